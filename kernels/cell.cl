@@ -1,0 +1,21 @@
+// A cell of the pruned grid is one word: a tag in the low two bits, and above them the field at
+// the cell's centre, the start of its tape, or the index of its brick of 4 x 4 x 4 smaller cells.
+
+#define CELL_FAR 0u
+#define CELL_TAPE 1u
+#define CELL_BRICK 2u
+#define CELL_TAG_BITS 2
+#define CELL_TAG_MASK 3u
+
+uint cell_tag(uint cell) { return cell & CELL_TAG_MASK; }
+uint cell_index(uint cell) { return cell >> CELL_TAG_BITS; }
+uint make_cell(uint tag, uint index) { return index << CELL_TAG_BITS | tag; }
+
+// Clearing the tag's bits rounds towards zero, which is the safe way.
+uint make_far_cell(float value) { return as_uint(value) & ~CELL_TAG_MASK; }
+
+uint place_in_level(uint3 cell, uint3 cells) {
+    return (cell.z * cells.y + cell.y) * cells.x + cell.x;
+}
+
+uint place_in_brick(uint3 cell) { return place_in_level(cell & 3u, (uint3)(4)); }

@@ -1,0 +1,42 @@
+// The evaluator that looks up the point's cell and runs that cell's short tape.
+
+// A far cell knows one empty ball, around its centre. The ray can go on to where it leaves that.
+Probe probe_ball(float3 from_centre, float radius, float3 direction) {
+    if (radius < 0.0f) return (Probe){-FAR_AWAY, radius, radius, 0};
+
+    float distance_squared = dot(from_centre, from_centre);
+    float along = dot(from_centre, direction);
+    float half_chord = native_sqrt(max(square(radius) - distance_squared + square(along), 0.0f));
+    return (Probe){FAR_AWAY, radius - native_sqrt(distance_squared), half_chord - along, 0};
+}
+
+Probe probe_field(const Field* field, float3 p, float3 direction, float side) {
+    float3 origin = field->extent.grid_origin.xyz;
+    float fine_size = field->extent.grid_origin.w;
+    uint3 coarse_cells = field->extent.grid_cells.xyz;
+    float3 fine_cells = convert_float3(4 * coarse_cells);
+    float3 place = (p - origin) * native_recip(fine_size);
+
+    uint tape = field->extent.outskirts;
+    float limit = FAR_AWAY;
+    float beyond_grid = largest(max(-place, place - fine_cells));
+    if (HAS_OUTSKIRTS && beyond_grid > 0.0f) {
+        // The outskirts know nothing of the shapes that start one coarse cell inside the grid.
+        limit = (beyond_grid + 4.0f) * fine_size;
+    } else {
+        uint3 fine = convert_uint3(clamp(place, (float3)(0.0f), fine_cells - 1.0f));
+        uint cell = field->cells[place_in_level(fine >> 2, coarse_cells)];
+        float3 centre = convert_float3(fine & ~3u) + 2.0f;
+        if (cell_tag(cell) == CELL_BRICK) {
+            cell = field->bricks[64 * cell_index(cell) + place_in_brick(fine)];
+            centre = convert_float3(fine) + 0.5f;
+        }
+        if (cell_tag(cell) == CELL_FAR) {
+            return probe_ball((place - centre) * fine_size, side * as_float(cell), direction);
+        }
+        tape = cell_index(cell);
+    }
+
+    float value = side * run_tape(field->leaves, field->tapes + tape, p);
+    return (Probe){value, min(value, limit), min(value, limit), tape};
+}

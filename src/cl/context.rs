@@ -1,0 +1,92 @@
+//! A device's context, with the programs built in it.
+
+use std::collections::HashMap;
+use std::ptr;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use cl3::context::{create_context, release_context};
+use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_formats};
+
+use super::cache::{Cache, Key};
+use super::memory::is_rgba8;
+use super::program::{OPTIONS, Program};
+use super::{Device, Handle, Result, Status};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Context(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    handle: Handle,
+    device: Device,
+    cache: Option<Cache>,
+    /// Programs that are still in use, so that a scene reloaded with new numbers builds nothing.
+    live: Mutex<HashMap<Key, Weak<Program>>>,
+}
+
+impl Context {
+    pub fn new(device: &Device) -> Result<Self> {
+        // SAFETY: the platform property refers to nothing that can go away.
+        unsafe { Self::with_properties(device, &device.platform_property()) }
+    }
+
+    /// # Safety
+    /// Whatever the pairs in `properties` refer to outlives the context and all made in it.
+    pub unsafe fn with_properties(device: &Device, properties: &[isize]) -> Result<Self> {
+        let properties = [properties, &[0]].concat();
+        let raw = create_context(&[device.id()], properties.as_ptr(), None, ptr::null_mut())
+            .of("clCreateContext")?;
+        // SAFETY: the context was just created.
+        let handle = unsafe { Handle::new(raw, release_context, "clReleaseContext") };
+        Ok(Self(Arc::new(Shared {
+            handle,
+            device: device.clone(),
+            cache: Cache::of_user(),
+            live: Mutex::default(),
+        })))
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The program for `source`: one in use, else one from the disk cache, else newly compiled.
+    pub fn program(&self, source: &str) -> Result<Arc<Program>> {
+        let key = Key::new(source, OPTIONS, self.device());
+        let live = || self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(program) = live().get(&key).and_then(Weak::upgrade) {
+            return Ok(program);
+        }
+        let program = Arc::new(self.load_or_compile(source, &key)?);
+        let mut live = live();
+        live.retain(|_, program| program.strong_count() > 0);
+        live.insert(key, Arc::downgrade(&program));
+        Ok(program)
+    }
+
+    fn load_or_compile(&self, source: &str, key: &Key) -> Result<Program> {
+        let Some(cache) = &self.0.cache else { return Program::compile(self, source) };
+        if let Some(program) =
+            cache.load(key).and_then(|binary| Program::from_binary(self, &binary).ok())
+        {
+            return Ok(program);
+        }
+        let program = Program::compile(self, source)?;
+        // A cache that cannot be written costs time and nothing else.
+        if let Ok(binary) = program.binary() {
+            let _ = cache.store(key, &binary);
+        }
+        Ok(program)
+    }
+
+    /// Whether kernels can write images of four 8-bit channels.
+    pub fn writes_rgba8(&self) -> Result<bool> {
+        let formats =
+            get_supported_image_formats(self.raw(), CL_MEM_WRITE_ONLY, CL_MEM_OBJECT_IMAGE2D);
+        Ok(formats.of("clGetSupportedImageFormats")?.iter().any(is_rgba8))
+    }
+
+    pub(super) fn raw(&self) -> cl3::types::cl_context {
+        self.0.handle.raw
+    }
+}

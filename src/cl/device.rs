@@ -1,0 +1,130 @@
+//! Finding and choosing devices.
+
+use std::sync::Mutex;
+
+use cl3::device::{self, get_device_ids, get_device_info};
+use cl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
+use cl3::platform::{self, get_platform_ids, get_platform_info};
+use cl3::types::{cl_device_id, cl_platform_id};
+
+use super::{Error, Result, Status};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Device {
+    /// Its place in [`Device::all`], which is what `--device` takes.
+    pub index: usize,
+    pub name: String,
+    pub platform_name: String,
+    pub driver: String,
+    pub is_gpu: bool,
+    pub compute_units: u32,
+    pub memory_bytes: u64,
+    pub max_buffer_bytes: u64,
+    /// Why the device cannot render.
+    pub defect: Option<&'static str>,
+    pub(super) platform_version: String,
+    has_own_memory: bool,
+    // Addresses, so that a device can cross threads. Neither is ever released.
+    id: usize,
+    platform: usize,
+}
+
+impl Device {
+    pub fn all() -> Result<Vec<Self>> {
+        // Some loaders and drivers initialise themselves without a lock.
+        static DISCOVERY: Mutex<()> = Mutex::new(());
+        let _alone = DISCOVERY.lock();
+
+        if !cl3::is_opencl_runtime_available() {
+            return Err(Error::NoLibrary);
+        }
+        let platforms = match get_platform_ids() {
+            Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
+            other => other.of("clGetPlatformIDs")?,
+        };
+        let mut devices = Vec::new();
+        for platform in platforms {
+            // One broken driver must not hide the others.
+            if let Err(error) = Self::add_from(platform, &mut devices) {
+                eprintln!("warning: passing over an OpenCL platform: {error}");
+            }
+        }
+        if devices.is_empty() { Err(Error::NoDevice) } else { Ok(devices) }
+    }
+
+    /// The device with this number or with this text in its name; with none named, the best.
+    pub fn choose(wanted: Option<&str>) -> Result<Self> {
+        let usable: Vec<_> =
+            Self::all()?.into_iter().filter(|device| device.defect.is_none()).collect();
+        let Some(wanted) = wanted.filter(|_| !usable.is_empty()) else {
+            return Self::best(usable.iter()).cloned().ok_or(Error::NoDevice);
+        };
+        let by_number = usable.iter().find(|device| wanted.parse() == Ok(device.index));
+        // A lone digit is a device's number, never a piece of its name.
+        let is_name = wanted.len() > 1 || wanted.parse::<usize>().is_err();
+        let by_name = usable.iter().filter(|device| {
+            let names = format!("{} {}", device.name, device.platform_name);
+            is_name && names.to_lowercase().contains(&wanted.to_lowercase())
+        });
+        by_number.or_else(|| Self::best(by_name)).cloned().ok_or_else(|| {
+            let lines: Vec<_> = usable
+                .iter()
+                .map(|device| format!("  {}: {}", device.index, device.name))
+                .collect();
+            Error::UnknownDevice { wanted: wanted.to_owned(), available: lines.join("\n") }
+        })
+    }
+
+    /// GPUs before CPUs, discrete before integrated, larger before smaller, then the first.
+    fn best<'a>(devices: impl DoubleEndedIterator<Item = &'a Self>) -> Option<&'a Self> {
+        devices
+            .rev()
+            .max_by_key(|device| (device.is_gpu, device.has_own_memory, device.compute_units))
+    }
+
+    fn add_from(platform: cl_platform_id, devices: &mut Vec<Self>) -> Result<()> {
+        let about_platform =
+            |name| get_platform_info(platform, name).of("clGetPlatformInfo").map(String::from);
+        for id in get_device_ids(platform, device::CL_DEVICE_TYPE_ALL).of("clGetDeviceIDs")? {
+            let about = |name| get_device_info(id, name).of("clGetDeviceInfo");
+            let has = |name| about(name).map(|flag| flag.to_uint() != 0);
+            let needs = [
+                (device::CL_DEVICE_AVAILABLE, "its driver reports it as unavailable"),
+                (device::CL_DEVICE_COMPILER_AVAILABLE, "its driver has no compiler"),
+                (device::CL_DEVICE_IMAGE_SUPPORT, "its driver has no images"),
+            ];
+            let mut defect = None;
+            for (flag, lack) in needs {
+                defect = defect.or((!has(flag)?).then_some(lack));
+            }
+            devices.push(Self {
+                index: devices.len(),
+                name: String::from(about(device::CL_DEVICE_NAME)?).trim().to_owned(),
+                platform_name: about_platform(platform::CL_PLATFORM_NAME)?,
+                driver: about(device::CL_DRIVER_VERSION)?.into(),
+                // Simulators claim every type at once.
+                is_gpu: about(device::CL_DEVICE_TYPE)?.to_ulong()
+                    & (device::CL_DEVICE_TYPE_GPU | device::CL_DEVICE_TYPE_CPU)
+                    == device::CL_DEVICE_TYPE_GPU,
+                compute_units: about(device::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint(),
+                memory_bytes: about(device::CL_DEVICE_GLOBAL_MEM_SIZE)?.to_ulong(),
+                max_buffer_bytes: about(device::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
+                defect,
+                platform_version: about_platform(platform::CL_PLATFORM_VERSION)?,
+                has_own_memory: !has(device::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
+                id: id.expose_provenance(),
+                platform: platform.expose_provenance(),
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn id(&self) -> cl_device_id {
+        std::ptr::with_exposed_provenance_mut(self.id)
+    }
+
+    /// The context property that names the device's platform.
+    pub fn platform_property(&self) -> [isize; 2] {
+        [cl3::context::CL_CONTEXT_PLATFORM, self.platform as isize]
+    }
+}

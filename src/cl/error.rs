@@ -1,0 +1,54 @@
+//! What can go wrong in OpenCL, in words that say what to do.
+
+use cl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, error_text,
+};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+const DRIVERS: &str = "install your GPU's OpenCL driver (on Debian or Ubuntu: nvidia-opencl-icd, \
+    intel-opencl-icd or mesa-opencl-icd), or PoCL to render on the CPU (pocl-opencl-icd)";
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(
+        "the OpenCL library is missing: install its loader (ocl-icd-libopencl1), then {DRIVERS}"
+    )]
+    NoLibrary,
+    #[error("there is no OpenCL device that can render: {DRIVERS}")]
+    NoDevice,
+    #[error("no OpenCL device matches `{wanted}`; these can render:\n{available}")]
+    UnknownDevice { wanted: String, available: String },
+    #[error("{call} failed with {} ({code}){}", error_text(*code), remedy(*code))]
+    Call { call: &'static str, code: i32 },
+    #[error("the device's compiler rejected the kernels:\n{log}")]
+    Build { log: String },
+    #[error("{0}")]
+    Unsupported(&'static str),
+}
+
+fn remedy(code: i32) -> &'static str {
+    match code {
+        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE => {
+            "; memory is short, so try a smaller size or scene"
+        }
+        _ => "",
+    }
+}
+
+impl From<Error> for crate::Error {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+/// Names the call that a `cl3` status came from.
+pub(super) trait Status<T> {
+    fn of(self, call: &'static str) -> Result<T>;
+}
+
+impl<T> Status<T> for Result<T, i32> {
+    fn of(self, call: &'static str) -> Result<T> {
+        self.map_err(|code| Error::Call { call, code })
+    }
+}

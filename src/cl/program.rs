@@ -1,0 +1,142 @@
+//! Programs and kernels.
+//!
+//! Kernels are trusted as the crate's own code is: nothing here can check that one stays within
+//! the buffers it is given. The tests run every kernel under Oclgrind for that.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cl3::command_queue::enqueue_nd_range_kernel;
+use cl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
+use cl3::kernel::{create_kernel, release_kernel, set_kernel_arg};
+use cl3::program::{
+    self, build_program, get_program_build_info, get_program_info, release_program,
+};
+
+use super::{Context, Error, Event, Handle, Queue, Result, Status};
+
+pub(super) const OPTIONS: &str =
+    "-cl-std=CL1.2 -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
+
+#[derive(Debug)]
+pub(crate) struct Program(Handle);
+
+impl Program {
+    pub(super) fn compile(context: &Context, source: &str) -> Result<Self> {
+        let raw = program::create_program_with_source(context.raw(), &[source])
+            .of("clCreateProgramWithSource")?;
+        // SAFETY: the program was just created.
+        Self(unsafe { Handle::new(raw, release_program, "clReleaseProgram") }).built(context)
+    }
+
+    pub(super) fn from_binary(context: &Context, binary: &[u8]) -> Result<Self> {
+        // SAFETY: the device is the context's, with one binary for it; the program is newly created.
+        let handle = unsafe {
+            let raw = program::create_program_with_binary(
+                context.raw(),
+                &[context.device().id()],
+                &[binary],
+            );
+            Handle::new(raw.of("clCreateProgramWithBinary")?, release_program, "clReleaseProgram")
+        };
+        Self(handle).built(context)
+    }
+
+    fn built(self, context: &Context) -> Result<Self> {
+        let device = context.device().id();
+        let options = CString::new(OPTIONS).expect("the options hold no NUL");
+        match build_program(self.0.raw, &[device], &options, None, ptr::null_mut()) {
+            Err(CL_BUILD_PROGRAM_FAILURE) => {
+                let log = get_program_build_info(self.0.raw, device, program::CL_PROGRAM_BUILD_LOG);
+                Err(Error::Build { log: log.of("clGetProgramBuildInfo")?.into() })
+            }
+            other => other.of("clBuildProgram").map(|()| self),
+        }
+    }
+
+    pub(super) fn binary(&self) -> Result<Vec<u8>> {
+        let binaries =
+            get_program_info(self.0.raw, program::CL_PROGRAM_BINARIES).of("clGetProgramInfo")?;
+        let binary = binaries.to_vec_vec_uchar().pop().filter(|binary| !binary.is_empty());
+        binary.ok_or(Error::Unsupported("the driver gives no program binaries"))
+    }
+
+    pub fn kernel(self: &Arc<Self>, name: &CStr) -> Result<Kernel> {
+        let raw = create_kernel(self.0.raw, name).of("clCreateKernel")?;
+        // SAFETY: the kernel was just created.
+        let handle = unsafe { Handle::new(raw, release_kernel, "clReleaseKernel") };
+        Ok(Kernel { handle, _program: self.clone() })
+    }
+}
+
+/// A value, a buffer or an image, borrowed for a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Argument<'a>(Passed<'a>);
+
+#[derive(Clone, Copy)]
+enum Passed<'a> {
+    Value(&'a [u8]),
+    Memory(&'a Handle),
+}
+
+impl<'a> Argument<'a> {
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self(Passed::Value(bytemuck::bytes_of(value)))
+    }
+
+    pub(super) fn memory(handle: &'a Handle) -> Self {
+        Self(Passed::Memory(handle))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Kernel {
+    handle: Handle,
+    /// Keeps the program findable by [`Context::program`].
+    _program: Arc<Program>,
+}
+
+impl Kernel {
+    /// Runs at least `items` work-items: enough whole groups to cover them.
+    pub fn launch<const AXES: usize>(
+        &mut self,
+        queue: &Queue,
+        arguments: &[Argument],
+        items: [usize; AXES],
+        group: [usize; AXES],
+    ) -> Result<Event> {
+        for (index, argument) in (0..).zip(arguments) {
+            let (size, address): (_, *const c_void) = match argument.0 {
+                Passed::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+                Passed::Memory(handle) => {
+                    (size_of_val(&handle.raw), (&raw const handle.raw).cast())
+                }
+            };
+            // SAFETY: `address` holds `size` bytes, which the driver copies.
+            unsafe { set_kernel_arg(self.handle.raw, index, size, address) }
+                .of("clSetKernelArg")?;
+        }
+        let items: [usize; AXES] =
+            std::array::from_fn(|axis| items[axis].max(1).next_multiple_of(group[axis]));
+        // SAFETY: both sizes have `AXES` entries. OpenCL keeps the arguments' memory alive until
+        // the kernel has finished, and the event is new.
+        unsafe {
+            let (offset, waits) = (ptr::null(), ptr::null());
+            let (items, group) = (items.as_ptr(), group.as_ptr());
+            enqueue_nd_range_kernel(
+                queue.raw(),
+                self.handle.raw,
+                AXES as u32,
+                offset,
+                items,
+                group,
+                0,
+                waits,
+            )
+            .of("clEnqueueNDRangeKernel")
+            .map(|event| Event::new(event))
+        }
+    }
+}

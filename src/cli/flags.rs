@@ -1,0 +1,153 @@
+//! Flags that several subcommands share.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+
+use crate::MAX_SAMPLES;
+use crate::cl::Device;
+use crate::error::Result;
+use crate::evaluate::Method;
+use crate::interop::Route;
+use crate::render::{Camera, Look, Pass, Shading, Tonemap, World};
+use crate::scene::model::{Vec3, Viewpoint};
+use crate::scene::{Bindings, Rule};
+use crate::size::Size;
+
+#[derive(Args)]
+#[command(next_help_heading = "Scene")]
+pub(super) struct SceneFlags {
+    /// Give a `param` another value; may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    settings: Vec<(String, f64)>,
+    /// The value of `t` in expressions
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = number, allow_hyphen_values = true)]
+    time: f64,
+}
+
+impl SceneFlags {
+    pub fn bindings(&self) -> Bindings {
+        Bindings { time: self.time, params: self.settings.clone() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Camera")]
+pub(super) struct CameraFlags {
+    /// Where the camera stands
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
+    from: Option<Vec3>,
+    /// What it looks at
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
+    to: Option<Vec3>,
+    /// Its vertical field of view
+    #[arg(long, value_name = "DEG", value_parser = aperture, allow_hyphen_values = true)]
+    fov: Option<f64>,
+}
+
+impl CameraFlags {
+    pub fn overrides(&self) -> Viewpoint {
+        Viewpoint { from: self.from, to: self.to, fov: self.fov }
+    }
+
+    /// The camera for a picture of this size, with a note if it is walled in.
+    pub fn camera(&self, world: &World, size: Size) -> Result<Camera> {
+        let camera = world.camera(self.overrides(), size.aspect())?;
+        if world.encloses(&camera) {
+            eprintln!("note: the camera is inside a solid, so the picture shows its inner walls");
+        }
+        Ok(camera)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rendering")]
+pub(super) struct RenderFlags {
+    /// How surfaces are lit; `classic` is one fixed light with a hard shadow, on white
+    #[arg(long, default_value = "preview", value_parser = shading())]
+    shading: Shading,
+    /// What the picture shows
+    #[arg(long, default_value = "color")]
+    pass: Pass,
+    /// How light becomes display colours; `none` clamps
+    #[arg(long, default_value = "agx")]
+    tonemap: Tonemap,
+    /// Samples a pixel [default: 16, or 1 for `bench`]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
+    pub samples: Option<u32>,
+    /// Sphere-trace the whole tree with no acceleration: slow, and the reference
+    #[arg(long)]
+    plain: bool,
+    /// A number or part of a name from `isolume devices` [default: the best GPU]
+    #[arg(long, value_name = "N|NAME")]
+    device: Option<String>,
+}
+
+impl RenderFlags {
+    pub fn look(&self) -> Look {
+        Look { shading: self.shading, pass: self.pass, tonemap: self.tonemap }
+    }
+
+    pub fn method(&self) -> Option<Method> {
+        self.plain.then_some(Method::Plain)
+    }
+
+    pub fn device(&self) -> Result<Device> {
+        let device = Device::choose(self.device.as_deref())?;
+        if self.device.is_none() && !device.is_gpu {
+            eprintln!("note: OpenCL has no GPU here, so the CPU renders, slowly ({})", device.name);
+        }
+        Ok(device)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum RouteFlag {
+    /// The best route that works
+    Auto,
+    /// Kernels write OpenGL's texture directly
+    Shared,
+    /// Frames pass through host memory
+    Copy,
+}
+
+impl RouteFlag {
+    pub fn wanted(self) -> Option<Route> {
+        match self {
+            Self::Auto => None,
+            Self::Shared => Some(Route::Shared),
+            Self::Copy => Some(Route::Copy),
+        }
+    }
+}
+
+/// [`Shading`] is public, and so stays free of `clap`'s traits.
+fn shading() -> impl TypedValueParser<Value = Shading> {
+    PossibleValuesParser::new(Shading::ALL.map(Shading::name)).map(|name| {
+        Shading::ALL.into_iter().find(|shading| shading.name() == name).unwrap_or_default()
+    })
+}
+
+fn number_by(rule: Rule, text: &str) -> Result<f64, String> {
+    let value = text.trim().parse().map_err(|_| format!("`{text}` is not a number"))?;
+    rule.check(value).map_err(|wanted| format!("`{text}` must be {wanted}"))
+}
+
+fn number(text: &str) -> Result<f64, String> {
+    number_by(Rule::Any, text)
+}
+
+fn aperture(text: &str) -> Result<f64, String> {
+    number_by(Rule::Aperture, text)
+}
+
+fn point(text: &str) -> Result<Vec3, String> {
+    match text.split(',').collect::<Vec<_>>()[..] {
+        [x, y, z] => Ok(Vec3::new(number(x)?, number(y)?, number(z)?)),
+        _ => Err("write three numbers with commas between them, like -1,2,3".to_owned()),
+    }
+}
+
+fn setting(text: &str) -> Result<(String, f64), String> {
+    let (name, value) = text.split_once('=').ok_or("write a name and a number, like blend=0.4")?;
+    Ok((name.trim().to_owned(), number(value)?))
+}

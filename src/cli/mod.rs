@@ -1,0 +1,74 @@
+//! The command line.
+
+mod bench;
+mod check;
+mod devices;
+mod flags;
+mod render;
+mod report;
+mod view;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Result};
+
+/// A GPU ray marcher for signed distance fields
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  isolume view                                    explore the built-in showpiece
+  isolume render cup.kdl -o cup.png --size 4k     make a picture
+  isolume bench cup.kdl --size 1080p,4k           time it"
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Explore a scene in a window, which reloads when the file is saved
+    #[command(after_help = crate::viewer::HELP)]
+    View(view::Arguments),
+    /// Render a scene to a PNG; needs no display and no OpenGL
+    Render(render::Arguments),
+    /// Time scenes at one or more resolutions
+    Bench(bench::Arguments),
+    /// Read and validate scenes; needs no OpenCL
+    Check(check::Arguments),
+    /// List OpenCL devices, and the route by which each can present
+    Devices,
+}
+
+/// Runs the `isolume` command with the process's arguments.
+pub fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::View(arguments) => view::run(arguments),
+        Command::Render(arguments) => render::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Devices => devices::run(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Prints a line of results. A reader that has seen enough, as `head` has, is no failure.
+fn print(line: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{line}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot print: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,49 @@
+//! `isolume view`
+
+use std::path::PathBuf;
+
+use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
+use crate::error::Result;
+use crate::render::World;
+use crate::scene::{Scene, builtin};
+use crate::size::Size;
+use crate::{DEFAULT_SAMPLES, viewer};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A .kdl or .json file [default: the built-in showpiece]
+    #[arg(value_name = "SCENE")]
+    path: Option<PathBuf>,
+    /// The window's size before the display's scaling: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
+    #[arg(long, default_value = "720p")]
+    size: Size,
+    /// How frames reach OpenGL; a named route that fails is an error
+    #[arg(long, default_value = "auto")]
+    route: RouteFlag,
+    #[command(flatten)]
+    rendering: RenderFlags,
+    #[command(flatten)]
+    camera: CameraFlags,
+    #[command(flatten)]
+    scene: SceneFlags,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<()> {
+    let Arguments { path, size, route, rendering, camera, scene } = arguments;
+    let bindings = scene.bindings();
+    let world =
+        World::new(&path.as_ref().map_or_else(builtin::showpiece, Scene::load)?, &bindings)?;
+    camera.camera(&world, size)?;
+    let settings = viewer::Settings {
+        path,
+        bindings,
+        overrides: camera.overrides(),
+        size,
+        samples: rendering.samples.unwrap_or(DEFAULT_SAMPLES),
+        look: rendering.look(),
+        method: rendering.method(),
+        device: rendering.device()?,
+        route: route.wanted(),
+    };
+    viewer::run(settings, world)
+}

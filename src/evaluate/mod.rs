@@ -1,0 +1,196 @@
+//! A field made ready on a device.
+//!
+//! An [`Evaluator`] holds the field's buffers and gives the source that ends in `probe_field` and
+//! `surface_at`. Kernels built on that source work with every [`Method`].
+
+mod grid;
+mod lattice;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use crate::cl::{self, Argument, Buffer, Context, Queue};
+use crate::field::{Aabb, Field, Instruction, Leaf, source};
+use crate::layout::{DeviceStruct, device_struct, float4, kernel_file};
+use crate::scene::model::{self, Vec3};
+use grid::Grid;
+#[cfg(test)]
+pub(crate) use grid::{Level, Parent};
+
+/// Up to this many leaves, generated code beats the grid; `docs/performance.md` has the times.
+const FEW_LEAVES: usize = 16;
+/// Up to this many, straight-line code compiles in seconds.
+const MAX_UNROLLED_LEAVES: usize = 64;
+/// Leaves and materials that fit the 64 KiB of constant memory that every device has.
+const MAX_CONSTANT_RECORDS: usize = 256;
+/// Stands for the bounds of an endless field.
+const ENDLESS: f64 = 1e16;
+
+device_struct! {
+    struct Material {
+        /// Albedo, then metallic.
+        color: [f32; 4],
+        /// Roughness, then specular.
+        finish: [f32; 4],
+    }
+}
+
+device_struct! {
+    struct FieldExtent {
+        bounds_min: [f32; 4],
+        bounds_max: [f32; 4],
+        /// The grid's least corner, then the side of its finest cells.
+        grid_origin: [f32; 4],
+        /// Coarse cells along each axis.
+        grid_cells: [u32; 4],
+        plane_count: u32,
+        /// Where the tape for points outside the grid starts.
+        outskirts: u32,
+        unused: [u32; 2],
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    /// The whole tree at every step, with no bounds and no analytic planes.
+    Plain,
+    /// Straight-line code for the whole body.
+    Generated,
+    /// An interpreter over a grid of pruned tapes.
+    Grid,
+}
+
+impl Method {
+    pub fn fastest_for(field: &Field) -> Self {
+        if field.body_leaf_count() <= FEW_LEAVES || field.detail.is_empty() {
+            Self::Generated
+        } else {
+            Self::Grid
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Evaluator {
+    leaves: Buffer<Leaf>,
+    materials: Buffer<Material>,
+    /// The whole tape comes first. A grid keeps its pruned tapes here too.
+    tapes: Buffer<Instruction>,
+    grid: Grid,
+    extent: FieldExtent,
+    source: String,
+}
+
+impl Evaluator {
+    /// An evaluator with no field yet.
+    pub fn new(context: &Context) -> cl::Result<Self> {
+        Ok(Self {
+            leaves: Buffer::new(context, 0)?,
+            materials: Buffer::new(context, 0)?,
+            tapes: Buffer::new(context, 0)?,
+            grid: Grid::new(context)?,
+            extent: FieldExtent::default(),
+            source: String::new(),
+        })
+    }
+
+    /// Replaces the field, reusing what buffers and programs it can. Returns the time that went
+    /// on compiling.
+    pub fn load(
+        &mut self,
+        queue: &Queue,
+        field: &Field,
+        materials: &[model::Material],
+        method: Method,
+    ) -> cl::Result<Duration> {
+        let materials: Vec<_> = materials.iter().map(Material::from).collect();
+        self.materials.write(queue, &materials)?;
+        self.leaves.write(queue, &field.leaves)?;
+
+        let is_plain = method == Method::Plain;
+        let bounds =
+            if is_plain && !field.leaves.is_empty() { Aabb::ENDLESS } else { padded(field.bounds) };
+        let corner = |corner: Vec3| float4(corner.map(|x| x.clamp(-ENDLESS, ENDLESS)), 0.0);
+        self.extent = FieldExtent {
+            bounds_min: corner(bounds.min),
+            bounds_max: corner(bounds.max),
+            plane_count: if is_plain { 0 } else { field.plane_count as u32 },
+            outskirts: field.body.instructions.len() as u32,
+            ..FieldExtent::default()
+        };
+
+        let mut compiling = Duration::ZERO;
+        let (memory, probe) = if method == Method::Grid {
+            compiling = self.grid.compile(queue, field)?;
+            let lattice = self.grid.build(queue, field, &self.leaves, &mut self.tapes)?;
+            (self.extent.grid_origin, self.extent.grid_cells) =
+                (lattice.origin(0), lattice.cells(1));
+            let has_outskirts = !field.outskirts.instructions.is_empty();
+            let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
+            ("global", format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}"))
+        } else {
+            let tape = if is_plain { &field.whole() } else { &field.body };
+            self.tapes.write(queue, &tape.instructions)?;
+            let run = if field.body_leaf_count().max(tape.instructions.len() / 2)
+                <= MAX_UNROLLED_LEAVES
+            {
+                source::unrolled(tape) + "#define RUN_WHOLE run_unrolled\n"
+            } else {
+                "#define RUN_WHOLE run_tape\n".to_owned()
+            };
+            let fits = self.leaves.capacity().max(self.materials.capacity())
+                <= MAX_CONSTANT_RECORDS
+                && self.tapes.capacity() <= 2 * MAX_CONSTANT_RECORDS;
+            (if fits { "constant" } else { "global" }, run + kernel_file!("probe_whole.cl"))
+        };
+        self.source = [
+            &source::interpreter(field, memory),
+            &Material::typedef(),
+            &FieldExtent::typedef(),
+            kernel_file!("field.cl"),
+            &probe,
+            kernel_file!("surface.cl"),
+        ]
+        .concat();
+        Ok(compiling)
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The values of the kernels' `FIELD_PARAMETERS`.
+    pub fn arguments(&self) -> [Argument<'_>; 6] {
+        [
+            self.leaves.argument(),
+            self.tapes.argument(),
+            self.materials.argument(),
+            self.grid.cells.argument(),
+            self.grid.bricks.argument(),
+            Argument::value(&self.extent),
+        ]
+    }
+
+    pub fn device_bytes(&self) -> usize {
+        self.leaves.bytes() + self.materials.bytes() + self.tapes.bytes() + self.grid.bytes()
+    }
+}
+
+/// Grown so that a ray clipped to it starts clear of the surface, whatever the rounding.
+fn padded(bounds: Aabb) -> Aabb {
+    if bounds.is_empty() {
+        bounds
+    } else {
+        bounds.grown(1e-3 * bounds.radius() + 1e-6 * bounds.magnitude())
+    }
+}
+
+impl From<&model::Material> for Material {
+    fn from(material: &model::Material) -> Self {
+        Self {
+            color: float4(material.color, material.metallic),
+            finish: [material.roughness as f32, material.specular as f32, 0.0, 0.0],
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Rendering from another program.
+
+use std::path::Path;
+
+use image::RgbaImage;
+
+use crate::cl::{Context, Device, Queue};
+use crate::error::{Error, Result};
+use crate::render::{Look, Renderer, Shading, World};
+use crate::scene::model::Viewpoint;
+use crate::scene::{Bindings, Rule, Scene};
+use crate::size::Size;
+use crate::{DEFAULT_SAMPLES, MAX_SAMPLES, job, output};
+
+/// How to [`render`]. Start from [`Options::default`], which is what `isolume render` does.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// In pixels.
+    pub width: u32,
+    /// In pixels.
+    pub height: u32,
+    /// Samples a pixel. With 1, each ray goes through its pixel's centre.
+    pub samples: u32,
+    /// How surfaces are lit.
+    pub shading: Shading,
+    /// The value of `t` in the scene's expressions, in seconds.
+    pub time: f64,
+    /// Values for the scene's params, by name.
+    pub params: Vec<(String, f64)>,
+    /// A device's number or part of its name, as `isolume devices` lists them; else the best GPU.
+    pub device: Option<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            width: Size::FULL_HD.width,
+            height: Size::FULL_HD.height,
+            samples: DEFAULT_SAMPLES,
+            shading: Shading::default(),
+            time: 0.0,
+            params: Vec::new(),
+            device: None,
+        }
+    }
+}
+
+/// A rendered picture.
+#[derive(Clone, Debug)]
+pub struct Picture(RgbaImage);
+
+impl Picture {
+    /// In pixels.
+    pub fn width(&self) -> u32 {
+        self.0.width()
+    }
+
+    /// In pixels.
+    pub fn height(&self) -> u32 {
+        self.0.height()
+    }
+
+    /// Four bytes a pixel, in sRGB, row by row from the top left.
+    pub fn rgba(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Writes a PNG, which replaces an existing file only once it is complete.
+    ///
+    /// # Errors
+    /// The file cannot be written.
+    pub fn save_png(&self, path: impl AsRef<Path>) -> Result<()> {
+        output::save_png(path.as_ref(), &self.0)
+    }
+}
+
+/// Renders `scene` from its own camera. Needs an OpenCL device, but no display.
+///
+/// # Errors
+/// An option or one of the scene's numbers is out of range, or OpenCL is missing or fails.
+pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
+    let size = Size::checked(options.width, options.height).map_err(Error::new)?;
+    if !(1..=MAX_SAMPLES).contains(&options.samples) {
+        return Err(Error::new(format!("`samples` must be from 1 to {MAX_SAMPLES}")));
+    }
+    let params = options.params.iter().map(|(name, value)| (name.as_str(), *value));
+    for (name, value) in params.chain([("time", options.time)]) {
+        Rule::Any
+            .check(value)
+            .map_err(|wanted| Error::new(format!("`{name}` must be {wanted}")))?;
+    }
+    let world =
+        World::new(scene, &Bindings { time: options.time, params: options.params.clone() })?;
+    let camera = world.camera(Viewpoint::default(), size.aspect())?;
+
+    let queue = Queue::new(&Context::new(&Device::choose(options.device.as_deref())?)?)?;
+    let mut renderer =
+        Renderer::new(&queue, &world, Look { shading: options.shading, ..Look::default() }, None)?;
+    Ok(Picture(job::still(&mut renderer, &queue, camera, size, options.samples)?))
+}

@@ -1,0 +1,40 @@
+//! A GPU ray marcher for signed distance fields.
+//!
+//! ```
+//! use isolume::{Options, Scene};
+//!
+//! let scene = Scene::from_kdl("ball.kdl", "sphere 1")?;
+//! let mut options = Options::default();
+//! (options.width, options.height) = (64, 48);
+//! let picture = isolume::render(&scene, &options)?;
+//! assert_eq!(picture.rgba().len(), 4 * 64 * 48);
+//! # Ok::<(), isolume::Error>(())
+//! ```
+
+mod cl;
+mod cli;
+mod error;
+mod evaluate;
+mod facade;
+mod field;
+mod interop;
+mod job;
+mod layout;
+mod output;
+mod render;
+mod scene;
+mod size;
+#[cfg(test)]
+mod testing;
+mod viewer;
+
+#[doc(hidden)]
+pub use cli::main as run_command_line;
+pub use error::Error;
+pub use facade::{Options, Picture, render};
+pub use render::Shading;
+pub use scene::Scene;
+
+const DEFAULT_SAMPLES: u32 = 16;
+/// Sums are single precision, which would stop registering samples not far beyond this.
+const MAX_SAMPLES: u32 = 65_536;

@@ -1,0 +1,74 @@
+//! Writes pictures. A file appears whole or not at all: it is written under a temporary name in
+//! its own folder, then renamed.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use image::buffer::ConvertBuffer;
+use image::codecs::png::PngEncoder;
+use image::{RgbImage, RgbaImage};
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, Result};
+
+/// Finds what would stop [`save_png`], before any time goes into the picture.
+pub(crate) fn check_png(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Err(cannot_write(path, "it is a folder; name a .png file in it"));
+    }
+    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Err(cannot_write(path, "only PNG is supported; end the name with .png"));
+    }
+    temporary_beside(path).map(drop).map_err(|error| failure(path, &error))
+}
+
+pub(crate) fn save_png(path: &Path, picture: &RgbaImage) -> Result<()> {
+    let saved = encode_beside(path, picture).and_then(|file| Ok(file.persist(path)?));
+    saved.map(drop).map_err(|error| failure(path, &error))
+}
+
+/// Saves as `STEM-001.png`, or with the first later number that is free.
+pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathBuf> {
+    let numbered = |number: u32| PathBuf::from(format!("{stem}-{number:03}.png"));
+    let mut file =
+        encode_beside(&numbered(1), picture).map_err(|error| failure(&numbered(1), &error))?;
+    for path in (1..).map(numbered) {
+        match file.persist_noclobber(&path) {
+            Ok(_) => return Ok(path),
+            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
+            Err(other) => return Err(failure(&path, &other.error)),
+        }
+    }
+    unreachable!("the numbers never end")
+}
+
+fn encode_beside(path: &Path, picture: &RgbaImage) -> io::Result<NamedTempFile> {
+    let file = temporary_beside(path)?;
+    let mut writer = BufWriter::new(file.as_file());
+    let opaque: RgbImage = picture.convert();
+    opaque.write_with_encoder(PngEncoder::new(&mut writer)).map_err(io::Error::other)?;
+    writer.flush()?;
+    drop(writer);
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    // Temporary files are private by default, and this one becomes an ordinary file.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder.prefix(".isolume-").suffix(".tmp").tempfile_in(path.parent().unwrap_or(path))
+}
+
+fn failure(path: &Path, error: &io::Error) -> Error {
+    match error.kind() {
+        ErrorKind::NotFound => cannot_write(path, "its folder does not exist"),
+        ErrorKind::PermissionDenied => cannot_write(path, "permission denied"),
+        _ => cannot_write(path, &error.to_string()),
+    }
+}
+
+fn cannot_write(path: &Path, reason: &str) -> Error {
+    Error::new(format!("cannot write {}: {reason}", path.display()))
+}

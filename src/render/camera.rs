@@ -1,0 +1,51 @@
+//! A pinhole camera with Y up.
+
+use nalgebra::vector;
+
+use crate::field::Aabb;
+use crate::scene::model::Vec3;
+
+/// Where a default camera stands, seen from its target: front right, and a little above.
+const DEFAULT_BEARING: Vec3 = vector![0.55, 0.48, 0.9];
+/// The share of the picture that a framed box may fill.
+const FRAMING: f64 = 0.96;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Camera {
+    pub from: Vec3,
+    pub to: Vec3,
+    /// Vertical, in degrees.
+    pub fov: f64,
+}
+
+impl Camera {
+    /// Looks at `to` from just far enough away to see all of `subject`.
+    pub fn framing(subject: &Aabb, to: Vec3, fov: f64, aspect: f64) -> Self {
+        let bearing = DEFAULT_BEARING.normalize();
+        let camera = Self { from: to + bearing, to, fov };
+        let [right, up, _] = camera.axes();
+        let distance_to_see = |corner: Vec3| {
+            let offset = corner - to;
+            let spread = (offset.dot(&right).abs() / aspect).max(offset.dot(&up).abs());
+            offset.dot(&bearing) + spread / (FRAMING * camera.half_height())
+        };
+        let distance = subject.corners().map(distance_to_see).into_iter().fold(1e-9, f64::max);
+        Self { from: to + distance * bearing, ..camera }
+    }
+
+    /// Right, up and forward. Looking straight down or up, +X is to the right.
+    pub fn axes(&self) -> [Vec3; 3] {
+        let forward = (self.to - self.from).normalize();
+        let right = forward.cross(&Vec3::y()).try_normalize(1e-12).unwrap_or(Vec3::x());
+        [right, right.cross(&forward), forward]
+    }
+
+    pub fn distance(&self) -> f64 {
+        (self.to - self.from).norm()
+    }
+
+    /// Half the picture's height, one unit in front of the camera.
+    pub fn half_height(&self) -> f64 {
+        (self.fov.to_radians() / 2.0).tan()
+    }
+}

@@ -1,0 +1,117 @@
+//! A picture in the making: what it shows, and how far it has got.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::{Camera, GROUP};
+use crate::size::Size;
+
+const MAX_DRAFT_BLOCK: u32 = 32;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    pub(super) camera: Camera,
+    pub(super) picture: Size,
+    /// The part of the picture that goes into the image.
+    pub(super) tile_origin: [u32; 2],
+    pub(super) tile: Size,
+    pub(super) samples: u32,
+    answers_input: bool,
+    /// Every pixel has `samples_done`, and the first `rows_done` rows have one more.
+    samples_done: u32,
+    rows_done: u32,
+    rays_traced: u64,
+    time_spent: Duration,
+}
+
+/// One launch's share of a frame.
+#[derive(Debug)]
+pub(super) struct Work {
+    pub rows: Range<u32>,
+    pub samples: Range<u32>,
+    /// Above 1 this is a draft, in squares of that many pixels, which adds no samples.
+    pub block: u32,
+}
+
+impl Work {
+    pub fn rays(&self, frame: &Frame) -> u64 {
+        let blocks = |pixels: u32| u64::from(pixels.div_ceil(self.block));
+        blocks(frame.tile.width) * blocks(self.rows.len() as u32) * self.samples.len() as u64
+    }
+}
+
+impl Frame {
+    pub fn new(camera: Camera, picture: Size, samples: u32) -> Self {
+        Self {
+            camera,
+            picture,
+            tile_origin: [0, 0],
+            tile: picture,
+            samples,
+            answers_input: false,
+            samples_done: 0,
+            rows_done: 0,
+            rays_traced: 0,
+            time_spent: Duration::ZERO,
+        }
+    }
+
+    pub fn cropped(self, tile_origin: [u32; 2], tile: Size) -> Self {
+        Self { tile_origin, tile, ..self }
+    }
+
+    /// The first launch will be brief and cover every pixel, coarsely if it must.
+    pub fn answering_input(self) -> Self {
+        Self { answers_input: true, ..self }
+    }
+
+    pub fn is_begun(&self) -> bool {
+        self.rays_traced > 0
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.samples_done == self.samples
+    }
+
+    pub fn samples_done(&self) -> u32 {
+        self.samples_done
+    }
+
+    /// The device time of one sample for every pixel, going by the work so far.
+    pub fn time_per_sample(&self) -> Duration {
+        self.time_spent.mul_f64(self.tile.pixels() as f64 / self.rays_traced.max(1) as f64)
+    }
+
+    /// The next launch, of about `rays` camera rays.
+    pub(super) fn next_work(&self, rays: u64) -> Work {
+        let Size { width, height } = self.tile;
+        let affordable_samples = (rays / self.tile.pixels() as u64).min(self.samples.into()) as u32;
+        let is_answer = self.answers_input && !self.is_begun();
+        let first = self.samples_done;
+        if is_answer && affordable_samples == 0 {
+            let block = (self.tile.pixels() as f64 / rays as f64).sqrt().ceil() as u32;
+            Work { rows: 0..height, samples: 0..1, block: block.clamp(2, MAX_DRAFT_BLOCK) }
+        } else if self.rows_done == 0 && affordable_samples > 0 {
+            // A quarter of the usual time keeps up with a display.
+            let count =
+                if is_answer { (rays / 4 / self.tile.pixels() as u64).max(1) } else { u64::MAX };
+            let count = count.min(affordable_samples.into()) as u32;
+            Work { rows: 0..height, samples: first..self.samples.min(first + count), block: 1 }
+        } else {
+            let rows = (rays / u64::from(width)).clamp(1, height.into()) as u32;
+            let end = height.min(self.rows_done + rows.next_multiple_of(GROUP[1] as u32));
+            Work { rows: self.rows_done..end, samples: first..first + 1, block: 1 }
+        }
+    }
+
+    pub(super) fn complete(&mut self, work: &Work, time: Duration) {
+        self.rays_traced += work.rays(self);
+        self.time_spent += time;
+        if work.block == 1 {
+            (self.samples_done, self.rows_done) = match work.rows.end {
+                end if end == self.tile.height => (work.samples.end, 0),
+                end => (self.samples_done, end),
+            };
+        }
+    }
+}

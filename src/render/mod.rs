@@ -1,0 +1,192 @@
+//! Camera, light and samples: from a [`World`] to the pixels of any OpenCL image.
+//!
+//! A [`Renderer`] never blocks for long. Each call traces as much of a [`Frame`] as the device
+//! manages in some tens of milliseconds, adds it to linear sums, and writes their mean.
+
+mod camera;
+mod frame;
+mod look;
+mod pace;
+#[cfg(test)]
+mod tests;
+mod uniforms;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use camera::Camera;
+pub(crate) use frame::Frame;
+pub use look::Shading;
+pub(crate) use look::{Look, Pass, Tonemap};
+pub(crate) use world::World;
+
+use crate::cl::{self, Argument, Buffer, Image, Kernel, Queue};
+use crate::evaluate::{Evaluator, Method};
+use crate::field::Aabb;
+use crate::layout::{DeviceStruct, kernel_file};
+use crate::size::Size;
+use frame::Work;
+use pace::Pace;
+use uniforms::{Launch, Sky, Sun, View};
+
+const GROUP: [usize; 2] = [8, 8];
+
+#[derive(Debug)]
+pub(crate) struct Renderer {
+    evaluator: Evaluator,
+    method: Method,
+    kernel: Kernel,
+    suns: Buffer<Sun>,
+    sky: Sky,
+    subject: Aabb,
+    sums: Buffer<[f32; 4]>,
+    pace: Pace,
+    compile_time: Duration,
+}
+
+impl Renderer {
+    /// Compiles and builds all that `world` needs. With no `method`, takes the fastest.
+    pub fn new(
+        queue: &Queue,
+        world: &World,
+        look: Look,
+        method: Option<Method>,
+    ) -> cl::Result<Self> {
+        let context = queue.context();
+        let method = method.unwrap_or_else(|| Method::fastest_for(&world.field));
+        let mut evaluator = Evaluator::new(context)?;
+        let compile_time = evaluator.load(queue, &world.field, &world.model.materials, method)?;
+
+        let start = Instant::now();
+        let mut renderer = Self {
+            kernel: context.program(&source(&evaluator, look, method))?.kernel(c"trace")?,
+            evaluator,
+            method,
+            suns: Buffer::new(context, 0)?,
+            sky: Sky::from(&world.model.lighting),
+            subject: world.field.subject,
+            sums: Buffer::new(context, 0)?,
+            pace: Pace::default(),
+            compile_time,
+        };
+        renderer
+            .suns
+            .write(queue, &world.model.lighting.suns.iter().map(Sun::from).collect::<Vec<_>>())?;
+        // Some drivers finish compiling at the first launch, so make an empty one now.
+        let image = Image::new(context, Size { width: 1, height: 1 })?;
+        renderer.launch(
+            queue,
+            &View::default(),
+            &Launch { block: 1, ..Launch::default() },
+            &image,
+        )?;
+        renderer.compile_time += start.elapsed();
+        Ok(renderer)
+    }
+
+    /// Takes up the shapes and materials of a world of the same structure, as after a change of
+    /// its numbers. Nothing is compiled.
+    pub fn rebuild(&mut self, queue: &Queue, world: &World) -> cl::Result<()> {
+        self.subject = world.field.subject;
+        self.evaluator.load(queue, &world.field, &world.model.materials, self.method).map(drop)
+    }
+
+    pub fn compile_time(&self) -> Duration {
+        self.compile_time
+    }
+
+    /// The scene's structures and the scratch memory for building them; no images.
+    pub fn device_bytes(&self) -> usize {
+        self.evaluator.device_bytes() + self.suns.bytes()
+    }
+
+    /// Does the next part of `frame`, and returns the device time that it took. The sums belong to
+    /// one frame at a time: starting another abandons the last.
+    pub fn advance(
+        &mut self,
+        queue: &Queue,
+        frame: &mut Frame,
+        image: &Image,
+    ) -> cl::Result<Duration> {
+        let work = frame.next_work(self.pace.rays());
+        let time = self.trace(queue, frame, &work, image)?;
+        self.pace.observe(work.rays(frame), time);
+        frame.complete(&work, time);
+        Ok(time)
+    }
+
+    /// Does all that is left of `frame`, and returns the device time that it took.
+    pub fn finish(
+        &mut self,
+        queue: &Queue,
+        frame: &mut Frame,
+        image: &Image,
+    ) -> cl::Result<Duration> {
+        let mut time = Duration::ZERO;
+        while !frame.is_finished() {
+            time += self.advance(queue, frame, image)?;
+        }
+        Ok(time)
+    }
+
+    fn trace(
+        &mut self,
+        queue: &Queue,
+        frame: &Frame,
+        work: &Work,
+        image: &Image,
+    ) -> cl::Result<Duration> {
+        let keeps_sums = work.block == 1 && work.samples.end < frame.samples;
+        if keeps_sums {
+            self.sums.reserve(queue.context(), frame.tile.pixels())?;
+        }
+        let launch = Launch {
+            tile_origin: frame.tile_origin,
+            start: [0, work.rows.start],
+            end: [frame.tile.width, work.rows.end],
+            first_sample: work.samples.start,
+            end_sample: work.samples.end,
+            block: work.block,
+            keeps_sums: keeps_sums.into(),
+        };
+        self.launch(queue, &View::new(&frame.camera, frame.picture, &self.subject), &launch, image)
+    }
+
+    fn launch(
+        &mut self,
+        queue: &Queue,
+        view: &View,
+        launch: &Launch,
+        image: &Image,
+    ) -> cl::Result<Duration> {
+        let own = [
+            self.suns.argument(),
+            Argument::value(&self.sky),
+            Argument::value(view),
+            Argument::value(launch),
+            self.sums.argument(),
+            image.argument(),
+        ];
+        let items = [0, 1]
+            .map(|axis| (launch.end[axis] - launch.start[axis]).div_ceil(launch.block) as usize);
+        self.kernel.launch(queue, &[self.evaluator.arguments(), own].concat(), items, GROUP)?.wait()
+    }
+}
+
+fn source(evaluator: &Evaluator, look: Look, method: Method) -> String {
+    [
+        evaluator.source(),
+        &format!("#define RELAX {}\n", method != Method::Plain),
+        &View::typedef(),
+        &Sky::typedef(),
+        &Sun::typedef(),
+        &Launch::typedef(),
+        kernel_file!("march.cl"),
+        kernel_file!("sight.cl"),
+        kernel_file!("sampling.cl"),
+        kernel_file!("develop.cl"),
+        &look.source(),
+        kernel_file!("trace.cl"),
+    ]
+    .concat()
+}

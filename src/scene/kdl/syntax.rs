@@ -1,0 +1,55 @@
+//! Text to a KDL document, with syntax errors that point at the slip and say how to mend it.
+
+use kdl::{KdlDiagnostic, KdlDocument};
+
+use super::nesting;
+use crate::scene::problem::abridged;
+use crate::scene::{Problem, Span};
+
+pub(super) fn parse(text: &str) -> Result<KdlDocument, Problem> {
+    nesting::check(text)?;
+    KdlDocument::parse_v2(text).map_err(|error| match error.diagnostics.first() {
+        Some(diagnostic) => explain(text, diagnostic),
+        None => Problem::new("this is not valid KDL", Span::default(), GENERAL_HINT),
+    })
+}
+
+const GENERAL_HINT: &str =
+    "a node is a name, then numbers, \"text\" or name=value, then { children }";
+
+fn explain(text: &str, diagnostic: &KdlDiagnostic) -> Problem {
+    // Only the end of the parser's span can be trusted, so take the word there.
+    let end = text.floor_char_boundary(diagnostic.span.offset() + diagnostic.span.len());
+    let is_boundary = |character: char| character.is_whitespace() || "{};".contains(character);
+    let end = text[..end].trim_end().len();
+    let start = text[..end].trim_end_matches(|character| !is_boundary(character)).len();
+    let word = text[start..].split(is_boundary).next().unwrap_or_default();
+    let message = match word {
+        "" => "this is not valid KDL".to_owned(),
+        _ => format!("`{}` is not valid KDL", abridged(word)),
+    };
+    Problem::new(message, Span::new(start, word.len()), hint(word))
+}
+
+fn hint(word: &str) -> &'static str {
+    let value = word.split_once('=').map_or(word, |(_, value)| value);
+    let unsigned = value.trim_start_matches(['-', '+']);
+    match value {
+        _ if unsigned.starts_with('.') || unsigned.ends_with('.') => {
+            "a number needs a digit on each side of its point, as in 0.5"
+        }
+        _ if value.contains([',', '[', ']']) => {
+            "separate numbers with spaces, without commas or brackets, and write decimals with a point"
+        }
+        _ if word.starts_with('#') => "a comment starts with `//`",
+        _ if value.starts_with('#') => "a colour goes in quotes, as in color=\"#ff0000\"",
+        "nan" | "inf" | "-inf" => "write a finite number",
+        _ if value.contains(['*', '/', '(', ')', '+', '^']) => {
+            "an expression goes in quotes, as in \"2 * r\""
+        }
+        _ if unsigned.starts_with(|first: char| first.is_ascii_digit()) => {
+            "write a plain number, such as 0.5 or 1e-3, without a unit"
+        }
+        _ => GENERAL_HINT,
+    }
+}

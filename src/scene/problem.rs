@@ -1,0 +1,85 @@
+//! Mistakes in a scene, and how they are shown.
+
+use super::{Source, Span};
+use crate::error::Error;
+
+/// Characters shown on each side of a mistake: a generated file may be one endless line.
+const CONTEXT: usize = 60;
+
+#[derive(Debug)]
+pub(crate) struct Problem {
+    message: String,
+    span: Span,
+    hint: String,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>, span: Span, hint: impl Into<String>) -> Self {
+        Self { message: message.into(), span, hint: hint.into() }
+    }
+
+    pub(super) fn no_shapes() -> Self {
+        Self::new("the scene has no shapes", Span::default(), "add one, such as `sphere 1`")
+    }
+
+    /// `name` is not among the `known` names of its kind.
+    pub(super) fn unknown(kind: &str, name: &str, span: Span, known: &[&str]) -> Self {
+        Self::new(format!("unknown {kind} `{}`", abridged(name)), span, suggestion(name, known))
+    }
+
+    pub(super) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    /// The message, over the line at fault with the hint beneath it.
+    pub fn report(&self, source: &Source) -> Error {
+        let text = &source.text;
+        let start = text.floor_char_boundary(self.span.range().start);
+        let end = text.ceil_char_boundary(self.span.range().end);
+        let line_start = text[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+        let line_end = text[start..].find(['\n', '\r']).map_or(text.len(), |at| start + at);
+        let (before, after) = (&text[line_start..start], &text[start..line_end]);
+
+        let line = text[..line_start].replace("\r\n", "\n").matches(['\n', '\r']).count() + 1;
+        let column = before.chars().count() + 1;
+        let lead = match column.checked_sub(CONTEXT + 2) {
+            Some(hidden) => format!("…{}", printable(before.chars().skip(hidden + 1))),
+            None => printable(before.chars()),
+        };
+        let rest = abridged(after);
+        let marked = abridged(&text[start..end.min(line_end)]).chars().count().max(1);
+
+        let gutter = " ".repeat(line.to_string().len());
+        Error::new(format!(
+            "{}\n{gutter} ┌─ {}:{line}:{column}\n{line} │ {lead}{rest}\n{gutter} │ {}{} {}",
+            self.message,
+            source.name,
+            " ".repeat(lead.chars().count()),
+            "^".repeat(marked),
+            self.hint,
+        ))
+    }
+}
+
+/// The known name that `name` is probably a slip for, or else all of them.
+pub(super) fn suggestion(name: &str, known: &[&str]) -> String {
+    let name = abridged(name).to_lowercase();
+    let slips = |candidate: &str| strsim::damerau_levenshtein(&name, &candidate.to_lowercase());
+    match known.iter().min_by_key(|candidate| slips(candidate)) {
+        Some(best) if slips(best) <= (best.chars().count() + 1) / 3 => {
+            format!("did you mean `{best}`?")
+        }
+        Some(_) => format!("expected one of: {}", known[..known.len().min(30)].join(", ")),
+        None => "there are none here".to_owned(),
+    }
+}
+
+/// Users' text, short and safe enough to quote on a terminal.
+pub(super) fn abridged(text: &str) -> String {
+    let ellipsis = text.chars().nth(CONTEXT).map(|_| '…');
+    printable(text.chars().take(CONTEXT).chain(ellipsis))
+}
+
+fn printable(characters: impl Iterator<Item = char>) -> String {
+    characters.map(|character| if character.is_control() { ' ' } else { character }).collect()
+}

@@ -1,0 +1,70 @@
+//! The size of a picture.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// A picture is held whole in memory: at this size, a gigabyte.
+const MAX_SIDE: u32 = 16_384;
+
+const NAMED: [(&str, Size); 5] = [
+    ("720p", Size::HD),
+    ("1080p", Size::FULL_HD),
+    ("1440p", Size { width: 2560, height: 1440 }),
+    ("4k", Size { width: 3840, height: 2160 }),
+    ("8k", Size { width: 7680, height: 4320 }),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub const HD: Self = Self { width: 1280, height: 720 };
+    pub const FULL_HD: Self = Self { width: 1920, height: 1080 };
+
+    pub fn checked(width: u32, height: u32) -> Result<Self, String> {
+        if [width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {
+            Ok(Self { width, height })
+        } else {
+            Err(format!("each side of a picture must be from 1 to {MAX_SIDE} pixels"))
+        }
+    }
+
+    pub fn pixels(self) -> usize {
+        self.width as usize * self.height as usize
+    }
+
+    pub fn aspect(self) -> f64 {
+        f64::from(self.width) / f64::from(self.height)
+    }
+}
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase();
+        if let Some((_, size)) = NAMED.iter().find(|(name, _)| *name == text) {
+            return Ok(*size);
+        }
+        let side = |text: &str| {
+            text.trim().parse::<u64>().ok().map(|side| side.try_into().unwrap_or(u32::MAX))
+        };
+        match text.split_once(['x', '×']).and_then(|(width, height)| side(width).zip(side(height)))
+        {
+            Some((width, height)) => Self::checked(width, height),
+            None => Err(format!(
+                "write a size like 1280x720, or one of {}",
+                NAMED.map(|named| named.0).join(", ")
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}x{}", self.width, self.height)
+    }
+}
