@@ -26,7 +26,7 @@ float smooth_min(float a, float b, float width) {
 }
 
 // From an offset in the world to the leaf's own axes.
-float3 to_local(FIELD_MEMORY const Leaf* leaf, float3 offset) {
+float3 to_local(global const Leaf* leaf, float3 offset) {
     return (float3)(dot(leaf->x_axis.xyz, offset), dot(leaf->y_axis.xyz, offset),
                     dot(leaf->z_axis.xyz, offset));
 }

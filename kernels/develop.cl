@@ -31,9 +31,9 @@ float3 develop_agx(float3 mean) {
 
 // Stephen Hill's fit of the ACES reference and sRGB output transforms.
 float3 develop_aces(float3 mean) {
-    float3 x = transform((float3)(0.59719f, 0.35458f, 0.04823f),
-                         (float3)(0.07600f, 0.90834f, 0.01566f),
-                         (float3)(0.02840f, 0.13383f, 0.83777f), min(mean, 1e6f));
+    float3 x =
+        transform((float3)(0.59719f, 0.35458f, 0.04823f), (float3)(0.07600f, 0.90834f, 0.01566f),
+                  (float3)(0.02840f, 0.13383f, 0.83777f), min(mean, 1e6f));
     float3 curve =
         (x * (x + 0.0245786f) - 0.000090537f) / (x * (0.983729f * x + 0.432951f) + 0.238081f);
     return develop_srgb(transform((float3)(1.60475f, -0.53108f, -0.07367f),

@@ -1,9 +1,9 @@
 // What a kernel holds of a field, and what either evaluator says about a point.
 
 typedef struct {
-    FIELD_MEMORY const Leaf* leaves;
-    FIELD_MEMORY const Instruction* tapes;
-    FIELD_MEMORY const Material* materials;
+    global const Leaf* leaves;
+    global const Instruction* tapes;
+    global const Material* materials;
     global const uint* cells;
     global const uint* bricks;
     FieldExtent extent;
@@ -11,10 +11,11 @@ typedef struct {
 
 // The first parameters of a kernel that reads a field; `Evaluator::arguments` fills them.
 #define FIELD_PARAMETERS                                                                           \
-    FIELD_MEMORY const Leaf* restrict leaves, FIELD_MEMORY const Instruction* restrict tapes,      \
-        FIELD_MEMORY const Material* restrict materials, global const uint* restrict cells,        \
-        global const uint* restrict bricks, FieldExtent extent
-#define FIELD_FROM_PARAMETERS {leaves, tapes, materials, cells, bricks, extent}
+    global const Leaf *restrict leaves, global const Instruction *restrict tapes,                  \
+        global const Material *restrict materials, global const uint *restrict cells,              \
+        global const uint *restrict bricks, FieldExtent extent
+#define FIELD_FROM_PARAMETERS                                                                      \
+    { leaves, tapes, materials, cells, bricks, extent }
 
 // The side of the surface that a ray travels on. Every length in a probe is positive on that side.
 #define OUTSIDE 1.0f

@@ -78,7 +78,7 @@ float2 clip_to_bounds(const Field* field, Ray ray) {
 Hit meet_planes(const Field* field, Ray ray, float end) {
     Hit hit = {false, end, 0, NO_PLANE, 0};
     for (uint index = 0; index < field->extent.plane_count; index++) {
-        FIELD_MEMORY const Leaf* leaf = field->leaves + index;
+        global const Leaf* leaf = field->leaves + index;
         float height = dot(leaf->y_axis.xyz, ray.origin - leaf->origin.xyz);
         float descent = -dot(leaf->y_axis.xyz, ray.direction);
         if (height * descent > 0.0f && fabs(height) < hit.t * fabs(descent)) {

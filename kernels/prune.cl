@@ -45,7 +45,7 @@ float judge(global const Leaf* leaves, global const Instruction* tape, uint leng
 // null, also writes them, so that they finish there.
 uint sift(global const Instruction* tape, uint length, global const uint* verdicts,
           global Instruction* end) {
-    bool needed = true;     // whether the accumulator matters at this point
+    bool needed = true;      // whether the accumulator matters at this point
     uint needed_outside = 0; // the same for each enclosing bracket, a bit each
     uint count = 0;
     Instruction following = {0}; // the instruction kept last

@@ -97,7 +97,8 @@ float3 ambient_light(const Stage* stage, Sight sight, float range, Sampler sampl
             Hit hit = cast(&stage->field, ray, range, OUTSIDE);
             if (hit.found) openness = square(hit.t / range);
         }
-        sum += surroundings(stage, ray) * mix(OCCLUDED_LIGHT * sight.albedo, (float3)(1.0f), openness);
+        sum +=
+            surroundings(stage, ray) * mix(OCCLUDED_LIGHT * sight.albedo, (float3)(1.0f), openness);
     }
     return sum / OCCLUSION_RAYS;
 }
@@ -120,7 +121,8 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
         radiance += weight * sunlight(stage, sight, finish, sampler, purposes);
         if (largest(finish.diffuse) > 0.0f) {
             float range = bounce == 0 ? stage->view.occlusion_range : 0.0f;
-            radiance += weight * finish.diffuse * ambient_light(stage, sight, range, sampler, purposes);
+            radiance +=
+                weight * finish.diffuse * ambient_light(stage, sight, range, sampler, purposes);
         }
 
         float2 u = draw(sampler, purposes + FOR_REFLECTION, sampler.index);

@@ -20,7 +20,9 @@ float3 shade_normal(const Stage* stage, Ray ray, Sampler sampler) {
     return sight.found ? 0.5f + 0.5f * sight.normal : 0.0f;
 }
 
-float3 shade_albedo(const Stage* stage, Ray ray, Sampler sampler) { return look(stage, ray).albedo; }
+float3 shade_albedo(const Stage* stage, Ray ray, Sampler sampler) {
+    return look(stage, ray).albedo;
+}
 
 float3 shade_steps(const Stage* stage, Ray ray, Sampler sampler) {
     return (float)look(stage, ray).steps;

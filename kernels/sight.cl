@@ -50,7 +50,8 @@ Sight look(const Stage* stage, Ray ray) {
     sight.normal = sight.is_within ? -outward : outward;
     // A Newton step onto the surface, kept short because a shallow slope may not last.
     float limit = 16.0f * sight.tolerance;
-    sight.position = p - outward * (has_normal ? clamp(surface.value / slope, -limit, limit) : 0.0f);
+    sight.position =
+        p - outward * (has_normal ? clamp(surface.value / slope, -limit, limit) : 0.0f);
     sight.slope = clamp(slope, 1e-3f, 1.0f);
 
     sight.albedo = surface.color.xyz;

@@ -11,7 +11,7 @@ typedef struct {
 // Fills in all but the value, which the caller has.
 void describe_leaf(Surface* surface, const Field* field, Instruction instruction, float3 p,
                    float spacing) {
-    FIELD_MEMORY const Leaf* leaf = leaf_of(field->leaves, instruction);
+    global const Leaf* leaf = leaf_of(field->leaves, instruction);
     float3 offset = p - leaf->origin.xyz;
     // Differences must stand clear of the rounding error, which grows with the leaf.
     float h = max(spacing, 256.0f * ULP * largest(fabs(offset)));
@@ -23,7 +23,7 @@ void describe_leaf(Surface* surface, const Field* field, Instruction instruction
         surface->gradient += native_divide(rise, h) * along;
     }
 
-    FIELD_MEMORY const Material* material = field->materials + leaf->material;
+    global const Material* material = field->materials + leaf->material;
     surface->color = material->color;
     surface->finish = material->finish.xy;
     surface->leaf = instruction.code & LEAF_MASK;
@@ -54,7 +54,7 @@ Surface surface_at(const Field* field, uint tape, float3 p, float spacing) {
                 PUSH(stack, result);
                 result.value = FAR_AWAY;
             }
-            FIELD_MEMORY const Leaf* leaf = leaf_of(field->leaves, instruction);
+            global const Leaf* leaf = leaf_of(field->leaves, instruction);
             operand.value = operand_at(instruction, leaf, p - leaf->origin.xyz);
             float gap = operand.value - result.value;
             if ((instruction.blend > 0.0f ? gap : -gap) >= fabs(instruction.blend)) continue;
@@ -66,8 +66,9 @@ Surface surface_at(const Field* field, uint tape, float3 p, float spacing) {
 }
 
 Surface surface_of_plane(const Field* field, uint index, float3 p) {
-    FIELD_MEMORY const Leaf* leaf = field->leaves + index;
-    FIELD_MEMORY const Material* material = field->materials + leaf->material;
+    global const Leaf* leaf = field->leaves + index;
+    global const Material* material = field->materials + leaf->material;
     float3 up = leaf->y_axis.xyz;
-    return (Surface){dot(up, p - leaf->origin.xyz), up, material->color, material->finish.xy, index};
+    return (Surface){dot(up, p - leaf->origin.xyz), up, material->color, material->finish.xy,
+                     index};
 }

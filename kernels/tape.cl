@@ -3,19 +3,18 @@
 // A stack that shifts instead of moving an index, so that it stays in registers.
 #define PUSH(stack, value)                                                                         \
     do {                                                                                           \
-        _Pragma("unroll") for (int slot = STACK_SIZE; slot > 0; slot--) stack[slot] = stack[slot - 1]; \
+        for (int slot = STACK_SIZE - 1; slot > 0; slot--) stack[slot] = stack[slot - 1];           \
         stack[0] = value;                                                                          \
     } while (0)
-
 #define POP(stack, value)                                                                          \
     do {                                                                                           \
         value = stack[0];                                                                          \
-        _Pragma("unroll") for (int slot = 0; slot < STACK_SIZE - 1; slot++) stack[slot] = stack[slot + 1]; \
+        for (int slot = 1; slot < STACK_SIZE; slot++) stack[slot - 1] = stack[slot];               \
     } while (0)
 
 // One load instead of two.
-Instruction fetch(FIELD_MEMORY const Instruction* tape) {
-    uint2 words = *(FIELD_MEMORY const uint2*)tape;
+Instruction fetch(global const Instruction* tape) {
+    uint2 words = *(global const uint2*)tape;
     return (Instruction){words.x, as_float(words.y)};
 }
 
@@ -23,12 +22,12 @@ Instruction fetch(FIELD_MEMORY const Instruction* tape) {
 bool opens(Instruction instruction) { return STACK_SIZE > 0 && (instruction.code & OPEN); }
 bool closes(Instruction instruction) { return STACK_SIZE > 0 && (instruction.code & CLOSE); }
 
-FIELD_MEMORY const Leaf* leaf_of(FIELD_MEMORY const Leaf* leaves, Instruction instruction) {
+global const Leaf* leaf_of(global const Leaf* leaves, Instruction instruction) {
     return leaves + (instruction.code & LEAF_MASK);
 }
 
 // The instruction's leaf, with its sign, at an offset from the leaf's origin.
-float operand_at(Instruction instruction, FIELD_MEMORY const Leaf* leaf, float3 offset) {
+float operand_at(Instruction instruction, global const Leaf* leaf, float3 offset) {
     float value = leaf_value(instruction.code >> KIND_SHIFT & KIND_MASK, leaf, offset);
     return as_float(as_uint(value) ^ (instruction.code & NEGATE));
 }
@@ -45,8 +44,7 @@ typedef struct {
 } Machine;
 
 // Carries out all of an instruction but its blend, and returns what is to be blended in.
-float take_operand(Machine* machine, Instruction instruction, FIELD_MEMORY const Leaf* leaves,
-                   float3 p) {
+float take_operand(Machine* machine, Instruction instruction, global const Leaf* leaves, float3 p) {
     if (closes(instruction)) {
         float operand = machine->value;
         POP(machine->stack, machine->value);
@@ -56,11 +54,11 @@ float take_operand(Machine* machine, Instruction instruction, FIELD_MEMORY const
         PUSH(machine->stack, machine->value);
         machine->value = FAR_AWAY;
     }
-    FIELD_MEMORY const Leaf* leaf = leaf_of(leaves, instruction);
+    global const Leaf* leaf = leaf_of(leaves, instruction);
     return operand_at(instruction, leaf, p - leaf->origin.xyz);
 }
 
-float run_tape(FIELD_MEMORY const Leaf* leaves, FIELD_MEMORY const Instruction* tape, float3 p) {
+float run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p) {
     Machine machine = {FAR_AWAY};
     Instruction instruction;
     do {

@@ -4,9 +4,7 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use bytemuck::Pod;
-use cl3::command_queue::{
-    enqueue_fill_buffer, enqueue_read_buffer, enqueue_read_image, enqueue_write_buffer,
-};
+use cl3::command_queue::{enqueue_read_buffer, enqueue_read_image, enqueue_write_buffer};
 use cl3::gl::{create_from_gl_texture, enqueue_acquire_gl_objects, enqueue_release_gl_objects};
 use cl3::memory::{
     CL_BGRA, CL_IMAGE_FORMAT, CL_MEM_OBJECT_IMAGE2D, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_RGBA,
@@ -88,26 +86,6 @@ impl<T: Pod> Buffer<T> {
                 ptr::null(),
             );
             Event::new(event.of("clEnqueueWriteBuffer")?);
-        }
-        Ok(())
-    }
-
-    pub fn clear(&mut self, queue: &Queue) -> Result<()> {
-        let zero = T::zeroed();
-        // SAFETY: the driver copies the pattern before it returns; the event is new.
-        unsafe {
-            let (pattern, size) = ((&raw const zero).cast(), size_of::<T>());
-            let event = enqueue_fill_buffer(
-                queue.raw(),
-                self.handle.raw,
-                pattern,
-                size,
-                0,
-                self.bytes(),
-                0,
-                ptr::null(),
-            );
-            Event::new(event.of("clEnqueueFillBuffer")?);
         }
         Ok(())
     }

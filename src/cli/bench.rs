@@ -133,27 +133,32 @@ impl Arguments {
         }
 
         let measure = |&size: &Size| {
-            let frame = Frame::new(
-                world.camera(self.camera.overrides(), size.aspect())?,
-                size,
-                self.samples(),
-            );
+            let camera = world.camera(self.camera.overrides(), size.aspect())?;
+            let new_frame = || Frame::new(camera, size, self.samples());
             let (traces, frames) = match outlet {
                 Outlet::Gl(presenter, gl) => {
                     // A hidden window's pixels may be skipped, so the blit gets a target of its own.
                     let target = Framebuffer::new(gl, size)?;
                     self.time_frames(|| {
-                        let traced = presenter.draw(size, |queue, image| {
-                            renderer.finish(queue, &mut frame.clone(), image)
+                        let mut frame = new_frame();
+                        presenter.draw(size, |queue, image| {
+                            renderer.complete(queue, &mut frame, image)
                         })?;
                         presenter.blit(Some(&target))?;
+                        gl.finish()?;
                         presenter.announce_fallback();
-                        Ok(gl.finish().map(|()| traced)?)
+                        renderer.wait(&mut frame)?;
+                        Ok(frame.time_spent())
                     })?
                 }
                 Outlet::Nowhere(queue) => {
                     let image = Image::new(queue.context(), size)?;
-                    self.time_frames(|| Ok(renderer.finish(queue, &mut frame.clone(), &image)?))?
+                    self.time_frames(|| {
+                        let mut frame = new_frame();
+                        renderer.complete(queue, &mut frame, &image)?;
+                        renderer.wait(&mut frame)?;
+                        Ok(frame.time_spent())
+                    })?
                 }
             };
             Ok(Measurement {

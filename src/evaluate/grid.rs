@@ -58,13 +58,6 @@ device_struct! {
 }
 
 #[derive(Debug)]
-struct Kernels {
-    source: String,
-    prune: Kernel,
-    share_tapes: Kernel,
-}
-
-#[derive(Debug)]
 pub(super) struct Grid {
     pub cells: Buffer<u32>,
     pub bricks: Buffer<u32>,
@@ -74,7 +67,8 @@ pub(super) struct Grid {
     children: Buffer<Parent>,
     scratch: Buffer<u32>,
     counters: Buffer<u32>,
-    kernels: Option<Kernels>,
+    /// The `prune` kernel, with the source that it was built from.
+    kernel: Option<(Kernel, String)>,
 }
 
 /// What splitting a level leaves for the next.
@@ -97,7 +91,7 @@ impl Grid {
             children: Buffer::new(context, 0)?,
             scratch: Buffer::new(context, 0)?,
             counters: Buffer::new(context, 3)?,
-            kernels: None,
+            kernel: None,
         })
     }
 
@@ -106,11 +100,11 @@ impl Grid {
         words.iter().sum::<usize>() + self.parents.bytes() + self.children.bytes()
     }
 
-    /// Gets the kernels for this field's structure, and returns how long that took.
+    /// Gets the kernel for this field's structure, and returns how long that took.
     pub fn compile(&mut self, queue: &Queue, field: &Field) -> cl::Result<Duration> {
         let start = Instant::now();
         let source = [
-            &source::interpreter(field, "global"),
+            &source::interpreter(field),
             &Parent::typedef(),
             &Level::typedef(),
             &defines(&[
@@ -123,13 +117,10 @@ impl Grid {
             ]),
             kernel_file!("cell.cl"),
             kernel_file!("prune.cl"),
-            kernel_file!("share_tapes.cl"),
         ]
         .concat();
-        if self.kernels.as_ref().is_none_or(|kernels| kernels.source != source) {
-            let program = queue.context().program(&source)?;
-            let (prune, share_tapes) = (program.kernel(c"prune")?, program.kernel(c"share_tapes")?);
-            self.kernels = Some(Kernels { source, prune, share_tapes });
+        if self.kernel.as_ref().is_none_or(|(_, built)| *built != source) {
+            self.kernel = Some((queue.context().program(&source)?.kernel(c"prune")?, source));
         }
         Ok(start.elapsed())
     }
@@ -159,9 +150,7 @@ impl Grid {
                 longest_tape: root.length,
                 pool_used: tapes.len() as u32,
             };
-            let mut brick_count = 0;
             for height in (0..lattice.root_height()).rev() {
-                brick_count = frontier.parent_count;
                 frontier = self.split(queue, &lattice, height, frontier, leaves, pool)?;
                 if frontier.pool_used as usize > pool.capacity()
                     && pool.capacity() < self.pool_limit
@@ -170,7 +159,6 @@ impl Grid {
                     continue 'attempt;
                 }
             }
-            self.share_tapes(queue, pool, lattice.cell_count(1), brick_count * CELLS_PER_BRICK)?;
             return Ok(lattice);
         }
     }
@@ -202,7 +190,7 @@ impl Grid {
         self.scratch.reserve(context, batch * words_per_parent)?;
         self.counters.write(queue, &[frontier.pool_used, 0, 0])?;
 
-        let prune = &mut self.kernels.as_mut().expect("`compile` comes first").prune;
+        let (prune, _) = self.kernel.as_mut().expect("`compile` comes first");
         for first_parent in (0..frontier.parent_count).step_by(batch) {
             let level = Level {
                 origin: lattice.origin(height),
@@ -235,30 +223,5 @@ impl Grid {
             longest_tape: counters[LONGEST_TAPE],
             pool_used: counters[POOL_USED],
         })
-    }
-
-    fn share_tapes(
-        &mut self,
-        queue: &Queue,
-        pool: &Buffer<Instruction>,
-        coarse_count: usize,
-        fine_count: usize,
-    ) -> cl::Result<()> {
-        let slots = ((coarse_count + fine_count) / 4).next_power_of_two().min(SCRATCH_WORDS);
-        self.scratch.reserve(queue.context(), slots)?;
-        self.scratch.clear(queue)?;
-        let kernel = &mut self.kernels.as_mut().expect("`compile` comes first").share_tapes;
-        for (cells, count) in [(&self.cells, coarse_count), (&self.bricks, fine_count)] {
-            let (count_word, mask) = (count as u32, slots as u32 - 1);
-            let arguments = [
-                pool.argument(),
-                cells.argument(),
-                Argument::value(&count_word),
-                self.scratch.argument(),
-                Argument::value(&mask),
-            ];
-            kernel.launch(queue, &arguments, [count], [CELLS_PER_BRICK])?;
-        }
-        queue.finish()
     }
 }

@@ -19,11 +19,9 @@ use grid::Grid;
 pub(crate) use grid::{Level, Parent};
 
 /// Up to this many leaves, generated code beats the grid; `docs/performance.md` has the times.
-const FEW_LEAVES: usize = 16;
-/// Up to this many, straight-line code compiles in seconds.
-const MAX_UNROLLED_LEAVES: usize = 64;
-/// Leaves and materials that fit the 64 KiB of constant memory that every device has.
-const MAX_CONSTANT_RECORDS: usize = 256;
+const FEW_LEAVES: usize = 8;
+/// Up to this many instructions, straight-line code compiles in seconds.
+const MAX_UNROLLED: usize = 64;
 /// Stands for the bounds of an endless field.
 const ENDLESS: f64 = 1e16;
 
@@ -121,31 +119,26 @@ impl Evaluator {
         };
 
         let mut compiling = Duration::ZERO;
-        let (memory, probe) = if method == Method::Grid {
+        let probe = if method == Method::Grid {
             compiling = self.grid.compile(queue, field)?;
             let lattice = self.grid.build(queue, field, &self.leaves, &mut self.tapes)?;
             (self.extent.grid_origin, self.extent.grid_cells) =
                 (lattice.origin(0), lattice.cells(1));
             let has_outskirts = !field.outskirts.instructions.is_empty();
             let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
-            ("global", format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}"))
+            format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}")
         } else {
             let tape = if is_plain { &field.whole() } else { &field.body };
             self.tapes.write(queue, &tape.instructions)?;
-            let run = if field.body_leaf_count().max(tape.instructions.len() / 2)
-                <= MAX_UNROLLED_LEAVES
-            {
+            let run = if tape.instructions.len() <= MAX_UNROLLED {
                 source::unrolled(tape) + "#define RUN_WHOLE run_unrolled\n"
             } else {
                 "#define RUN_WHOLE run_tape\n".to_owned()
             };
-            let fits = self.leaves.capacity().max(self.materials.capacity())
-                <= MAX_CONSTANT_RECORDS
-                && self.tapes.capacity() <= 2 * MAX_CONSTANT_RECORDS;
-            (if fits { "constant" } else { "global" }, run + kernel_file!("probe_whole.cl"))
+            run + kernel_file!("probe_whole.cl")
         };
         self.source = [
-            &source::interpreter(field, memory),
+            &source::interpreter(field),
             &Material::typedef(),
             &FieldExtent::typedef(),
             kernel_file!("field.cl"),

@@ -5,11 +5,11 @@ use super::leaf::{LeafKind, NUMBER_FIELDS};
 use super::{Field, Instruction, Leaf, Tape};
 use crate::layout::{DeviceStruct, kernel_file};
 
-/// Everything up to `run_tape`, which interprets `field`'s tapes from the address space `memory`.
-pub(crate) fn interpreter(field: &Field, memory: &str) -> String {
+/// Everything up to `run_tape`, which interprets `field`'s tapes.
+pub(crate) fn interpreter(field: &Field) -> String {
     let stack_size = field.body.stack_size.max(field.outskirts.stack_size);
     [
-        &format!("#define FIELD_MEMORY {memory}\n#define STACK_SIZE {stack_size}\n"),
+        &format!("#define STACK_SIZE {stack_size}\n"),
         &Instruction::defines(),
         &Instruction::typedef(),
         &Leaf::typedef(),
@@ -33,7 +33,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
             .map(|field| format!(", copy.{field}"))
             .collect();
         source += &format!(
-            "float leaf_{index}(FIELD_MEMORY const Leaf* leaf, float3 offset) {{\n    \
+            "float leaf_{index}(global const Leaf* leaf, float3 offset) {{\n    \
                  const Leaf copy = *leaf;\n    \
                  return {}({place}{numbers});\n\
              }}\n",
@@ -45,7 +45,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
     }
     let first = if kinds.is_empty() { "FAR_AWAY" } else { "leaf_0(leaf, offset)" };
     format!(
-        "{source}float leaf_value(uint kind, FIELD_MEMORY const Leaf* leaf, float3 offset) {{\n\
+        "{source}float leaf_value(uint kind, global const Leaf* leaf, float3 offset) {{\n\
          {cases}    return {first};\n}}\n"
     )
 }
@@ -77,7 +77,7 @@ pub(crate) fn unrolled(tape: &Tape) -> String {
     }
     format!(
         "#line 1 \"generated field\"\n\
-         float run_unrolled(FIELD_MEMORY const Leaf* leaves, FIELD_MEMORY const Instruction* tape, float3 p) {{\n    \
+         float run_unrolled(global const Leaf* leaves, global const Instruction* tape, float3 p) {{\n    \
              float value[STACK_SIZE + 1] = {{FAR_AWAY}};\n\
              {lines}    return value[0];\n\
          }}\n"

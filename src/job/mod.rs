@@ -27,11 +27,9 @@ pub(crate) fn still(
     for y in (0..size.height).step_by(TILE.height as usize) {
         for x in (0..size.width).step_by(TILE.width as usize) {
             let tile = tile_at(x, y);
-            renderer.finish(
-                queue,
-                &mut Frame::new(camera, size, samples).cropped([x, y], tile),
-                &image,
-            )?;
+            let mut frame = Frame::new(camera, size, samples).cropped([x, y], tile);
+            renderer.complete(queue, &mut frame, &image)?;
+            renderer.wait(&mut frame)?;
             let bytes: &mut [u8] = &mut picture;
             image.read(
                 queue,

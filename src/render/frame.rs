@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::{Camera, GROUP};
+use crate::cl::{self, Event};
 use crate::size::Size;
 
 const MAX_DRAFT_BLOCK: u32 = 32;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Frame {
     pub(super) camera: Camera,
     pub(super) picture: Size,
@@ -22,6 +23,8 @@ pub(crate) struct Frame {
     rows_done: u32,
     rays_traced: u64,
     time_spent: Duration,
+    /// The launch that may still be running, and its camera rays.
+    running: Option<(Event, u64)>,
 }
 
 /// One launch's share of a frame.
@@ -34,7 +37,7 @@ pub(super) struct Work {
 }
 
 impl Work {
-    pub fn rays(&self, frame: &Frame) -> u64 {
+    fn rays(&self, frame: &Frame) -> u64 {
         let blocks = |pixels: u32| u64::from(pixels.div_ceil(self.block));
         blocks(frame.tile.width) * blocks(self.rows.len() as u32) * self.samples.len() as u64
     }
@@ -53,6 +56,7 @@ impl Frame {
             rows_done: 0,
             rays_traced: 0,
             time_spent: Duration::ZERO,
+            running: None,
         }
     }
 
@@ -69,12 +73,18 @@ impl Frame {
         self.rays_traced > 0
     }
 
-    pub fn is_finished(&self) -> bool {
+    /// Whether all of its work has been started.
+    pub fn is_complete(&self) -> bool {
         self.samples_done == self.samples
     }
 
     pub fn samples_done(&self) -> u32 {
         self.samples_done
+    }
+
+    /// The device time of the launches that have been waited for.
+    pub fn time_spent(&self) -> Duration {
+        self.time_spent
     }
 
     /// The device time of one sample for every pixel, going by the work so far.
@@ -85,7 +95,8 @@ impl Frame {
     /// The next launch, of about `rays` camera rays.
     pub(super) fn next_work(&self, rays: u64) -> Work {
         let Size { width, height } = self.tile;
-        let affordable_samples = (rays / self.tile.pixels() as u64).min(self.samples.into()) as u32;
+        let affordable_samples =
+            u32::try_from(rays / self.tile.pixels() as u64).unwrap_or(u32::MAX);
         let is_answer = self.answers_input && !self.is_begun();
         let first = self.samples_done;
         if is_answer && affordable_samples == 0 {
@@ -93,10 +104,12 @@ impl Frame {
             Work { rows: 0..height, samples: 0..1, block: block.clamp(2, MAX_DRAFT_BLOCK) }
         } else if self.rows_done == 0 && affordable_samples > 0 {
             // A quarter of the usual time keeps up with a display.
-            let count =
-                if is_answer { (rays / 4 / self.tile.pixels() as u64).max(1) } else { u64::MAX };
-            let count = count.min(affordable_samples.into()) as u32;
-            Work { rows: 0..height, samples: first..self.samples.min(first + count), block: 1 }
+            let count = if is_answer { affordable_samples.div_ceil(4) } else { affordable_samples };
+            Work {
+                rows: 0..height,
+                samples: first..first + count.min(self.samples - first),
+                block: 1,
+            }
         } else {
             let rows = (rays / u64::from(width)).clamp(1, height.into()) as u32;
             let end = height.min(self.rows_done + rows.next_multiple_of(GROUP[1] as u32));
@@ -104,9 +117,18 @@ impl Frame {
         }
     }
 
-    pub(super) fn complete(&mut self, work: &Work, time: Duration) {
-        self.rays_traced += work.rays(self);
+    /// Waits for the running launch, and returns its camera rays and device time.
+    pub(super) fn wait(&mut self) -> cl::Result<Option<(u64, Duration)>> {
+        let Some((event, rays)) = self.running.take() else { return Ok(None) };
+        let time = event.wait()?;
         self.time_spent += time;
+        Ok(Some((rays, time)))
+    }
+
+    pub(super) fn record(&mut self, work: &Work, event: Event) {
+        let rays = work.rays(self);
+        self.rays_traced += rays;
+        self.running = Some((event, rays));
         if work.block == 1 {
             (self.samples_done, self.rows_done) = match work.rows.end {
                 end if end == self.tile.height => (work.samples.end, 0),

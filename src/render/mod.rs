@@ -20,7 +20,7 @@ pub use look::Shading;
 pub(crate) use look::{Look, Pass, Tonemap};
 pub(crate) use world::World;
 
-use crate::cl::{self, Argument, Buffer, Image, Kernel, Queue};
+use crate::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
 use crate::evaluate::{Evaluator, Method};
 use crate::field::Aabb;
 use crate::layout::{DeviceStruct, kernel_file};
@@ -74,12 +74,8 @@ impl Renderer {
             .write(queue, &world.model.lighting.suns.iter().map(Sun::from).collect::<Vec<_>>())?;
         // Some drivers finish compiling at the first launch, so make an empty one now.
         let image = Image::new(context, Size { width: 1, height: 1 })?;
-        renderer.launch(
-            queue,
-            &View::default(),
-            &Launch { block: 1, ..Launch::default() },
-            &image,
-        )?;
+        let nothing = Launch { block: 1, ..Launch::default() };
+        renderer.launch(queue, &View::default(), &nothing, &image)?.wait()?;
         renderer.compile_time += start.elapsed();
         Ok(renderer)
     }
@@ -100,32 +96,31 @@ impl Renderer {
         self.evaluator.device_bytes() + self.suns.bytes()
     }
 
-    /// Does the next part of `frame`, and returns the device time that it took. The sums belong to
-    /// one frame at a time: starting another abandons the last.
-    pub fn advance(
-        &mut self,
-        queue: &Queue,
-        frame: &mut Frame,
-        image: &Image,
-    ) -> cl::Result<Duration> {
+    /// Starts the next part of `frame`, once the last has ended. The sums belong to one frame at a
+    /// time: starting another abandons the last.
+    ///
+    /// It does not wait, so that a shared image's release can be queued right behind the kernel.
+    /// Left idle in between, NVIDIA's driver adds 0.3 ms to the hand-over.
+    pub fn advance(&mut self, queue: &Queue, frame: &mut Frame, image: &Image) -> cl::Result<()> {
+        self.wait(frame)?;
         let work = frame.next_work(self.pace.rays());
-        let time = self.trace(queue, frame, &work, image)?;
-        self.pace.observe(work.rays(frame), time);
-        frame.complete(&work, time);
-        Ok(time)
+        let event = self.trace(queue, frame, &work, image)?;
+        frame.record(&work, event);
+        Ok(())
     }
 
-    /// Does all that is left of `frame`, and returns the device time that it took.
-    pub fn finish(
-        &mut self,
-        queue: &Queue,
-        frame: &mut Frame,
-        image: &Image,
-    ) -> cl::Result<Duration> {
-        let mut time = Duration::ZERO;
-        while !frame.is_finished() {
-            time += self.advance(queue, frame, image)?;
+    /// Advances until the last part of `frame` has been started.
+    pub fn complete(&mut self, queue: &Queue, frame: &mut Frame, image: &Image) -> cl::Result<()> {
+        while !frame.is_complete() {
+            self.advance(queue, frame, image)?;
         }
+        Ok(())
+    }
+
+    /// Waits for the part that is running, and returns its device time.
+    pub fn wait(&mut self, frame: &mut Frame) -> cl::Result<Duration> {
+        let Some((rays, time)) = frame.wait()? else { return Ok(Duration::ZERO) };
+        self.pace.observe(rays, time);
         Ok(time)
     }
 
@@ -135,7 +130,7 @@ impl Renderer {
         frame: &Frame,
         work: &Work,
         image: &Image,
-    ) -> cl::Result<Duration> {
+    ) -> cl::Result<Event> {
         let keeps_sums = work.block == 1 && work.samples.end < frame.samples;
         if keeps_sums {
             self.sums.reserve(queue.context(), frame.tile.pixels())?;
@@ -158,7 +153,7 @@ impl Renderer {
         view: &View,
         launch: &Launch,
         image: &Image,
-    ) -> cl::Result<Duration> {
+    ) -> cl::Result<Event> {
         let own = [
             self.suns.argument(),
             Argument::value(&self.sky),
@@ -169,7 +164,7 @@ impl Renderer {
         ];
         let items = [0, 1]
             .map(|axis| (launch.end[axis] - launch.start[axis]).div_ceil(launch.block) as usize);
-        self.kernel.launch(queue, &[self.evaluator.arguments(), own].concat(), items, GROUP)?.wait()
+        self.kernel.launch(queue, &[self.evaluator.arguments(), own].concat(), items, GROUP)
     }
 }
 

@@ -23,6 +23,7 @@ pub(super) struct Session {
     loader: Loader,
     /// `None` until the first scene has compiled.
     renderer: Option<Renderer>,
+    frame: Frame,
     presenter: Presenter,
     window: GlWindow,
     settings: Settings,
@@ -33,7 +34,6 @@ pub(super) struct Session {
     viewpoint: Viewpoint,
     home: Camera,
     camera: Camera,
-    frame: Frame,
     /// The last launch's hand-over from OpenCL to OpenGL.
     hand_over: Duration,
     is_save_wanted: bool,
@@ -155,18 +155,17 @@ impl Session {
         }
         let Some(renderer) = &mut self.renderer else { return Ok(self.window.show_blank()?) };
 
-        if !self.frame.is_finished() {
+        if !self.frame.is_complete() {
             let start = Instant::now();
-            let traced = self
-                .presenter
+            self.presenter
                 .draw(size, |queue, image| renderer.advance(queue, &mut self.frame, image))?;
-            self.hand_over = start.elapsed().saturating_sub(traced);
+            self.hand_over = start.elapsed().saturating_sub(renderer.wait(&mut self.frame)?);
             self.presenter.announce_fallback();
         }
         self.presenter.blit(None)?;
         self.window.swap()?;
 
-        if self.frame.is_finished() {
+        if self.frame.is_complete() {
             self.save_if_wanted();
         } else {
             self.window.window.request_redraw();
