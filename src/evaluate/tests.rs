@@ -1,1 +1,171 @@
+//! Every method faces the same checks against the CPU evaluator.
 
+use super::{Evaluator, Method};
+use crate::cl::{Buffer, Queue};
+use crate::field::random_scene::Dice;
+use crate::field::{Aabb, cpu};
+use crate::layout::{DeviceStruct, device_struct, float4};
+use crate::render::World;
+use crate::scene::model::Vec3;
+use crate::testing::{queue, world};
+
+const TOLERANCE: f64 = 2e-4;
+
+device_struct! {
+    /// A point and a direction going in, and what the device says about them coming out.
+    struct Query {
+        point: [f32; 4],
+        direction: [f32; 4],
+        gradient: [f32; 4],
+        color: [f32; 4],
+        value: f32,
+        clearance: f32,
+        reach: f32,
+        leaf: u32,
+    }
+}
+
+const ANSWER: &str = "
+kernel void answer(FIELD_PARAMETERS, global Query* queries) {
+    const Field field = FIELD_FROM_PARAMETERS;
+    global Query* query = queries + get_global_id(0);
+    Probe probe = probe_field(&field, query->point.xyz, query->direction.xyz, query->point.w);
+    query->value = probe.value;
+    query->clearance = probe.clearance;
+    query->reach = probe.reach;
+    if (fabs(probe.value) == FAR_AWAY) return;
+    Surface surface = surface_at(&field, probe.tape, query->point.xyz, 1e-4f);
+    query->gradient.xyz = surface.gradient;
+    query->color = surface.color;
+    query->leaf = surface.leaf;
+}";
+
+fn loaded(queue: &Queue, world: &World, method: Method, pool_limit: usize) -> Evaluator {
+    let mut evaluator = Evaluator::new(queue.context()).unwrap();
+    evaluator.grid.pool_limit = evaluator.grid.pool_limit.min(pool_limit);
+    evaluator.load(queue, &world.field, &world.model.materials, method).unwrap();
+    evaluator
+}
+
+fn answers(queue: &Queue, evaluator: &Evaluator, queries: &[Query]) -> Vec<Query> {
+    let source = [evaluator.source(), &Query::typedef(), ANSWER].concat();
+    let mut kernel = queue.context().program(&source).unwrap().kernel(c"answer").unwrap();
+    let mut buffer = Buffer::new(queue.context(), 0).unwrap();
+    buffer.write(queue, queries).unwrap();
+    let arguments = [&evaluator.arguments()[..], &[buffer.argument()]].concat();
+    kernel.launch(queue, &arguments, [queries.len()], [1]).unwrap();
+    buffer.read(queue).unwrap()
+}
+
+fn xyz(lanes: [f32; 4]) -> Vec3 {
+    Vec3::new(lanes[0].into(), lanes[1].into(), lanes[2].into())
+}
+
+/// Returns how many points had exact values.
+fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
+    let (queue, world, mut dice) = (queue(), world(text), Dice::new(7));
+    let truth = |p: Vec3| cpu::sample(&world.model, p);
+    // Rays are clipped to the bounds, so an evaluator is asked about nothing else.
+    let space = world.field.bounds.overlap(&Aabb::UNIT.grown(7.0));
+    let queries: Vec<_> = (0..1000)
+        .map(|index| match index % 2 {
+            0 => dice.point_in(&space),
+            _ => dice.point_near_surface(&world.model, &space).sup(&space.min).inf(&space.max),
+        })
+        .zip(0..)
+        .map(|(p, seed)| Query {
+            point: float4(p, truth(p).0.signum()),
+            direction: float4(Dice::new(seed).direction(), 0.0),
+            ..Query::default()
+        })
+        .collect();
+
+    let mut exact = 0;
+    for answer in answers(&queue, &loaded(&queue, &world, method, pool_limit), &queries) {
+        let (p, side) = (xyz(answer.point), f64::from(answer.point[3]));
+        let (value, material) = truth(p);
+        let context = || format!("{method:?}: {answer:?} against {value} in\n{text}");
+
+        let reach = f64::from(answer.reach).min(100.0);
+        let clearance = f64::from(answer.clearance).min(100.0);
+        for step in [reach * xyz(answer.direction), clearance * dice.direction()] {
+            for share in [0.25, 0.5, 0.75, 1.0] {
+                assert!(side * truth(p + share * step).0 > -TOLERANCE, "{}", context());
+            }
+        }
+
+        // Beyond the grid only the surface is promised, and in a far cell no value at all.
+        let is_in_detail = !world.field.detail.overlap(&Aabb::around(p, Vec3::zeros())).is_empty();
+        if answer.value > 1e29 || (method == Method::Grid && !is_in_detail && value.abs() > 1e-3) {
+            assert!(value.abs() > TOLERANCE, "{}", context());
+            continue;
+        }
+        exact += 1;
+        assert!((side * f64::from(answer.value) - value).abs() < TOLERANCE, "{}", context());
+        let slopes = |step: f64| {
+            Vec3::from_fn(|axis, _| (truth(p + step * Vec3::ith(axis, 1.0)).0 - value) / step)
+        };
+        let is_on_crease = (slopes(2e-3) - slopes(-2e-3)).norm() > 0.03;
+        if !is_on_crease {
+            assert!((xyz(answer.gradient) - slopes(1e-6)).norm() < 0.03, "{}", context());
+            assert!((xyz(answer.color) - material.color).norm() < 0.01, "{}", context());
+            assert!((f64::from(answer.color[3]) - material.metallic).abs() < 0.01, "{}", context());
+        }
+    }
+    exact
+}
+
+/// Random scenes that have a body, and no planes for the marcher to meet by itself.
+fn scenes(first_seed: u64, shapes: usize) -> impl Iterator<Item = String> {
+    (first_seed..).map(move |seed| Dice::new(seed).scene(shapes)).filter(|text| {
+        let field = world(text).field;
+        field.plane_count == 0 && !field.bounds.is_empty() && !field.detail.is_empty()
+    })
+}
+
+#[test]
+fn generated_code_agrees_with_the_cpu() {
+    for text in scenes(0, 8).take(8) {
+        assert_eq!(check_against_cpu(&text, Method::Generated, usize::MAX), 1000);
+    }
+}
+
+#[test]
+fn the_plain_interpreter_agrees_with_the_cpu() {
+    for text in scenes(100, 90).take(3) {
+        assert_eq!(check_against_cpu(&text, Method::Plain, usize::MAX), 1000);
+    }
+}
+
+#[test]
+fn the_grid_agrees_with_the_cpu() {
+    let texts = scenes(200, 12).take(4).chain(scenes(300, 60).take(6));
+    let exact: usize = texts.map(|text| check_against_cpu(&text, Method::Grid, usize::MAX)).sum();
+    assert!(exact > 2000, "{exact}");
+}
+
+#[test]
+fn a_grid_whose_pool_is_full_is_still_right() {
+    let text = "union smooth=0.1 { for i 0 40 { move \"rand(i)\" \"rand(-i)\" 0 { sphere 0.1 } } }";
+    let (queue, world) = (queue(), world(text));
+    assert_eq!(loaded(&queue, &world, Method::Grid, 200).tapes.capacity(), 200);
+    assert!(loaded(&queue, &world, Method::Grid, usize::MAX).tapes.capacity() > 2000);
+    assert!(check_against_cpu(text, Method::Grid, 200) > 200);
+}
+
+#[test]
+fn a_hit_knows_its_leaf() {
+    let (queue, world) = (queue(), world("for i 0 20 { move \"3 * i\" 0 0 { sphere 1 } }"));
+    let on_top = |i: u32| Query { point: [3.0 * i as f32, 1.0, 0.0, 1.0], ..Query::default() };
+    let queries: Vec<_> = (0..20).map(on_top).collect();
+    for answer in answers(&queue, &loaded(&queue, &world, Method::Grid, usize::MAX), &queries) {
+        assert_eq!(world.field.leaves[answer.leaf as usize].origin[0], answer.point[0]);
+    }
+}
+
+#[test]
+fn few_leaves_get_generated_code_and_many_the_grid() {
+    let method =
+        |count| Method::fastest_for(&world(&format!("for i 0 {count} {{ sphere 1 }}")).field);
+    assert_eq!((method(2), method(200)), (Method::Generated, Method::Grid));
+}

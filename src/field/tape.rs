@@ -9,14 +9,16 @@ use std::ops::Range;
 use super::leaf::{LeafKind, Shape};
 use super::tree::{Blend, Term};
 use crate::layout::{defines, device_struct};
+use crate::scene::limits::MAX_NODES;
 
 const NEGATE: u32 = 1 << 31;
 const LAST: u32 = 1 << 30;
 const OPEN: u32 = 1 << 29;
 const CLOSE: u32 = 1 << 28;
-const KIND_SHIFT: u32 = 20;
-const KIND_MASK: u32 = 0xff;
+const KIND_SHIFT: u32 = 21;
+const KIND_MASK: u32 = 0x7f;
 const LEAF_MASK: u32 = (1 << KIND_SHIFT) - 1;
+const _: () = assert!(MAX_NODES <= LEAF_MASK as usize);
 
 /// The width that stands for a sharp join: too small to show, yet safe to divide by.
 const SHARP: f32 = 1e-20;

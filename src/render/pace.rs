@@ -14,11 +14,15 @@ pub(super) struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { rays: 16_384.0 }
+        Self::of(16_384)
     }
 }
 
 impl Pace {
+    pub fn of(rays: u32) -> Self {
+        Self { rays: rays.into() }
+    }
+
     /// Camera rays that should take about the target time.
     pub fn rays(&self) -> u64 {
         (self.rays as u64).max(1)

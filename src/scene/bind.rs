@@ -3,16 +3,15 @@
 use nalgebra::{Matrix3, Rotation3};
 
 use super::catalog::{Operator, Primitive};
+use super::limits::{MAX_NODES, too_many_nodes};
 use super::model::{self, Form, Lighting, Model, Solid, Vec3, Viewpoint, coincide};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Content, Node, NodeId, NodeKind, Problem, Scene, Span, Triple};
 use crate::error::{Error, Result};
 
-pub(crate) const MAX_SHAPES: usize = 1_000_000;
-const MAX_SOLIDS: usize = 5 * MAX_SHAPES;
-/// Loop turns and expression steps: what a runaway loop spends before it is refused.
-const MAX_WORK: usize = 200 * MAX_SHAPES;
+/// Steps of expressions: what a loop over long ones spends before it is refused.
+const MAX_WORK: usize = 100 * MAX_NODES;
 
 /// What a scene's expressions may depend on from outside.
 #[derive(Clone, Debug, Default)]
@@ -153,7 +152,7 @@ impl Binder<'_> {
         };
         schedule(&mut pending, &content.roots, 0, content.materials.len() as u32);
 
-        let (mut shapes, mut work) = (0, 0);
+        let (mut has_shapes, mut turns, mut work) = (false, 0, 0);
         while let Some(visit) = pending.pop() {
             let node = &content.nodes[visit.node as usize];
             let material = node.material.unwrap_or(visit.material);
@@ -161,13 +160,14 @@ impl Binder<'_> {
                 node.numbers.iter().map(|number| self.number(number)).collect::<Result<_, _>>()?;
 
             if let NodeKind::For { variable } = node.kind {
-                if numbers[1] - numbers[0] > MAX_SHAPES as f64 {
-                    return Err(too_large(node));
+                if numbers[1] - numbers[0] > MAX_NODES as f64 {
+                    return Err(too_many_nodes(node.span));
                 }
                 let value = numbers[0] + f64::from(visit.turns);
                 if value < numbers[1] {
                     self.variables.truncate(variable);
                     self.variables.push(value);
+                    turns += 1;
                     pending.push(Visit { turns: visit.turns + 1, ..visit });
                     schedule(&mut pending, &node.children, visit.parent, material);
                 }
@@ -179,19 +179,14 @@ impl Binder<'_> {
                 schedule(&mut pending, &node.children, index, material);
             }
 
-            shapes += usize::from(matches!(node.kind, NodeKind::Primitive(_)));
+            has_shapes |= matches!(node.kind, NodeKind::Primitive(_));
             work += 10 + node.numbers.iter().map(|number| number.expression.cost()).sum::<usize>();
-            if shapes > MAX_SHAPES || solids.len() > MAX_SOLIDS || work > MAX_WORK {
-                return Err(too_large(node));
+            if turns.max(solids.len() - 1) > MAX_NODES || work > MAX_WORK {
+                return Err(too_many_nodes(node.span));
             }
         }
-        if shapes == 0 { Err(Problem::no_shapes()) } else { Ok(solids) }
+        if has_shapes { Ok(solids) } else { Err(Problem::no_shapes()) }
     }
-}
-
-fn too_large(node: &Node) -> Problem {
-    let hint = format!("the limit is {MAX_SHAPES} shapes; make the loops shorter");
-    Problem::new("the scene is too large", node.span, hint)
 }
 
 fn form(node: &Node, numbers: Vec<f64>, material: u32) -> Result<Form, Problem> {

@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::catalog::{self, Operator, Parameter, Primitive, required};
+use super::limits::{self, MAX_DEPTH};
 use super::number::Number;
 use super::{Content, Material, Node, NodeId, NodeKind, Problem, Rule, Span};
 
-const MAX_DEPTH: usize = 20_000;
 /// How far a matrix may be from rigid: enough for sines typed to two places.
 const RIGID_TOLERANCE: f64 = 0.02;
 const MATRIX: Parameter = required("matrix", Rule::Any);
@@ -76,12 +76,7 @@ fn check_depth(text: &str) -> Result<(), Problem> {
         }
         escaped = byte == b'\\' && !escaped;
         if depth > MAX_DEPTH {
-            let message = format!("nodes nest more than {MAX_DEPTH} deep");
-            return Err(Problem::new(
-                message,
-                Span::new(at, 1),
-                "a KDL `union` takes any number of shapes",
-            ));
+            return Err(limits::too_deep(Span::new(at, 1)));
         }
     }
     Ok(())

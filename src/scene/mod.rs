@@ -9,6 +9,7 @@ pub(crate) mod catalog;
 mod expression;
 mod json;
 mod kdl;
+pub(crate) mod limits;
 pub(crate) mod model;
 mod number;
 mod problem;

@@ -6,7 +6,7 @@ use kdl::{KdlEntry, KdlNode, KdlValue};
 
 use super::{children_of, name_of, name_span};
 use crate::scene::catalog::{Declaration, Parameter};
-use crate::scene::expression::Expression;
+use crate::scene::expression::{Expression, is_name};
 use crate::scene::number::Number;
 use crate::scene::problem::abridged;
 use crate::scene::{Problem, Span, Triple};
@@ -123,7 +123,14 @@ impl<'a, 'v> Entries<'a, 'v> {
             )
         };
         if let Some(extra) = self.arguments.get(wanted) {
-            return Err(wrong_count(span_of(extra)));
+            let problem = wrong_count(span_of(extra));
+            return Err(match extra.value().as_string().filter(|word| is_name(word)) {
+                Some(word) => problem.with_hint(format!(
+                    "if `{}` starts a new node, put a `;` before it",
+                    abridged(word)
+                )),
+                None => problem,
+            });
         }
 
         let span = name_span(self.node);

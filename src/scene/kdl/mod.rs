@@ -1,7 +1,7 @@
 //! The reader of KDL scenes.
 
 mod entries;
-mod nesting;
+mod outline;
 mod settings;
 mod shapes;
 mod syntax;

@@ -9,7 +9,7 @@ use crate::scene::catalog::{self, Declaration, Operator, Primitive};
 use crate::scene::{Node, NodeId, NodeKind, Problem, Span};
 
 impl<'a> Reader<'a> {
-    /// Recurses no deeper than the nesting that `nesting::check` lets through.
+    /// Recurses no deeper than the nesting that `Outline` lets through.
     pub(super) fn shape(&mut self, node: &'a KdlNode) -> Result<NodeId, Problem> {
         let (name, span) = (name_of(node), name_span(node));
         let (kind, declaration) = self.identify(node)?;

@@ -2,15 +2,18 @@
 
 use kdl::{KdlDiagnostic, KdlDocument};
 
-use super::nesting;
+use super::outline::Outline;
 use crate::scene::problem::abridged;
 use crate::scene::{Problem, Span};
 
 pub(super) fn parse(text: &str) -> Result<KdlDocument, Problem> {
-    nesting::check(text)?;
-    KdlDocument::parse_v2(text).map_err(|error| match error.diagnostics.first() {
-        Some(diagnostic) => explain(text, diagnostic),
-        None => Problem::new("this is not valid KDL", Span::default(), GENERAL_HINT),
+    let mut outline = Outline::of(text)?;
+    KdlDocument::parse_v2(outline.text()).map_err(|error| {
+        outline.flatten();
+        match KdlDocument::parse_v2(outline.text()).err().unwrap_or(error).diagnostics.first() {
+            Some(diagnostic) => explain(outline.text(), diagnostic),
+            None => Problem::new("this is not valid KDL", Span::default(), GENERAL_HINT),
+        }
     })
 }
 
@@ -43,7 +46,12 @@ fn hint(word: &str) -> &'static str {
         }
         _ if word.starts_with('#') => "a comment starts with `//`",
         _ if value.starts_with('#') => "a colour goes in quotes, as in color=\"#ff0000\"",
+        "" if word.ends_with('=') => "put a value right after the `=`",
+        "true" | "false" | "null" => "in KDL this word needs quotes, or a `#` before it",
         "nan" | "inf" | "-inf" => "write a finite number",
+        _ if word == value && word.starts_with(char::is_alphabetic) && word.contains('(') => {
+            "a node's numbers follow its name without brackets, and an expression goes in quotes"
+        }
         _ if value.contains(['*', '/', '(', ')', '+', '^']) => {
             "an expression goes in quotes, as in \"2 * r\""
         }

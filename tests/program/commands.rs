@@ -1,0 +1,163 @@
+//! `render`, `bench`, `check` and `devices`.
+
+use std::fs;
+
+use crate::desk::{Desk, Outcome};
+
+const BALL: (&str, &str) = ("ball.kdl", "param size 1; sphere size");
+const QUICK: &str = "--size 33x17 --pass mask --samples 1";
+
+#[test]
+fn render_writes_exactly_the_size_asked_and_nothing_else() {
+    let desk = Desk::with(&[BALL]);
+    // The second is wider than a tile.
+    for (width, height) in [(1, 1), (2051, 3)] {
+        let picture = desk.render(&format!("ball.kdl --pass mask --size {width}x{height}"));
+        assert_eq!(picture.dimensions(), (width, height));
+    }
+    assert_eq!(desk.files(), ["ball.kdl", "rendered.png"]);
+}
+
+#[test]
+fn flags_move_the_camera_and_set_params() {
+    let desk = Desk::with(&[BALL]);
+    let lit = |flags: &str| {
+        let mask = desk.render(&format!("ball.kdl {QUICK} --from -9,0,0 {flags}"));
+        mask.pixels().filter(|pixel| pixel[0] == 255).count()
+    };
+    assert!(lit("") > 0 && lit("--set size=2") > 3 * lit("") && lit("--fov 20") > 3 * lit(""));
+    assert_eq!(lit("--to -9,0,1"), 0);
+}
+
+#[test]
+fn any_path_works() {
+    let desk = Desk::with(&[("mes scènes/tasse à thé.KDL", "sphere 1")]);
+    let mut command = desk.command(&format!("render {QUICK}"));
+    Outcome::of(command.args(["mes scènes/tasse à thé.KDL", "-o", "mes scènes/é 1.PNG"])).succeeded();
+    assert_eq!(desk.picture("mes scènes/é 1.PNG").dimensions(), (33, 17));
+}
+
+#[test]
+fn bad_input_fails_with_1_and_leaves_an_earlier_picture_alone() {
+    let desk = Desk::with(&[BALL, ("bad.kdl", "plane\nsphere -1"), ("out.png", "earlier")]);
+    for (arguments, words) in [
+        ("bad.kdl -o out.png", "bad.kdl:2:8"),
+        ("gone.kdl -o out.png", "cannot read gone.kdl"),
+        ("ball.kdl -o out.png --from 1,2,3 --to 1,2,3", "stands on its target"),
+        ("ball.kdl -o out.png --set sise=2", "did you mean `size`"),
+        ("ball.kdl -o out.png --device 99", "no OpenCL device matches"),
+        ("ball.kdl -o gone/out.png", "folder does not exist"),
+        ("ball.kdl -o out.bmp", ".png"),
+    ] {
+        desk.run(&format!("render {arguments}")).failed_with(1, words);
+    }
+    assert_eq!(desk.files(), ["bad.kdl", "ball.kdl", "out.png"]);
+    assert_eq!(fs::read(desk.path("out.png")).unwrap(), b"earlier");
+}
+
+#[test]
+fn wrong_usage_fails_with_2() {
+    let desk = Desk::with(&[BALL]);
+    for (flags, words) in [
+        ("--size 0x5", "from 1 to"),
+        ("--size huge", "1280x720"),
+        ("--from 1,2", "three numbers"),
+        ("--fov nan", "finite"),
+        ("--samples 0", "--samples"),
+    ] {
+        desk.run(&format!("render ball.kdl -o out.png {flags}")).failed_with(2, words);
+    }
+}
+
+#[test]
+fn check_reports_every_scene() {
+    let desk = Desk::with(&[BALL, ("bad.kdl", "spere 1")]);
+    let outcome = desk.run("check bad.kdl ball.kdl");
+    assert_eq!((outcome.code, &*outcome.stdout), (Some(1), "ball.kdl: ok, 1 shape, within 2 x 2 x 2\n"));
+    assert!(outcome.stderr.contains("bad.kdl:1:1"));
+}
+
+#[test]
+fn without_opencl_the_message_names_what_to_install_and_check_still_works() {
+    let desk = Desk::with(&[BALL]);
+    for (variable, value, package) in [
+        ("OPENCL_DYLIB_PATH", desk.path("gone.so"), "ocl-icd-libopencl1"),
+        ("OCL_ICD_VENDORS", desk.path(""), "pocl-opencl-icd"),
+    ] {
+        let run = |arguments| Outcome::of(desk.command(arguments).env(variable, &value));
+        for arguments in ["render ball.kdl -o out.png", "bench", "devices", "view"] {
+            run(arguments).failed_with(1, package);
+        }
+        run("--help").succeeded();
+        run("check ball.kdl").succeeded();
+    }
+}
+
+#[test]
+fn view_without_a_display_points_to_render() {
+    Desk::with(&[]).run("view").failed_with(1, "isolume render");
+}
+
+#[test]
+fn programs_are_cached_and_a_damaged_cache_is_rebuilt() {
+    let desk = Desk::with(&[BALL]);
+    let render = || {
+        let mut command = desk.command(&format!("render ball.kdl {QUICK} -o out.png"));
+        Outcome::of(command.env("XDG_CACHE_HOME", desk.path("cache"))).succeeded();
+        desk.picture("out.png")
+    };
+    let first = render();
+    let entry = fs::read_dir(desk.path("cache/isolume/programs")).unwrap().next().unwrap();
+    let entry = entry.unwrap().path();
+    let written = || fs::metadata(&entry).unwrap().modified().unwrap();
+    let stored = written();
+    assert!(render() == first && written() == stored);
+
+    let whole = fs::read(&entry).unwrap();
+    fs::write(&entry, &whole[..whole.len() / 2]).unwrap();
+    assert!(render() == first && fs::read(&entry).unwrap().len() > whole.len() * 3 / 4);
+}
+
+#[test]
+fn bench_prints_the_promised_json_for_each_scene_and_size() {
+    let desk = Desk::with(&[BALL, ("row.kdl", "for i 0 20 { move i 0 0 { sphere 0.4 } }")]);
+    let flags = "--size 32x16,16x8 --runs 3 --shading classic --json";
+    let json = desk.run(&format!("bench ball.kdl row.kdl {flags}")).succeeded().json();
+    assert!(!json["device"].as_str().unwrap().is_empty());
+
+    let results = json["results"].as_array().unwrap();
+    let rows: Vec<_> = (results.iter())
+        .map(|row| ["scene", "width", "height", "shading", "samples"].map(|key| row[key].to_string()))
+        .map(|cells| cells.join(" ").replace('"', ""))
+        .collect();
+    let expected = ["ball.kdl 32 16", "ball.kdl 16 8", "row.kdl 32 16", "row.kdl 16 8"];
+    assert_eq!(rows, expected.map(|start| format!("{start} classic 1")));
+    for row in results {
+        assert!(["shared", "copy", "none"].contains(&row["route"].as_str().unwrap()));
+        for key in ["compile_ms", "build_ms", "device_bytes"] {
+            assert!(row[key].as_f64().unwrap() > 0.0, "{key}");
+        }
+        let [trace, frame] = ["trace_ms", "frame_ms"]
+            .map(|key| ["min", "median", "p95"].map(|rank| row[key][rank].as_f64().unwrap()));
+        assert!(trace[0] > 0.0 && trace.is_sorted() && frame.is_sorted() && trace[1] <= frame[1]);
+    }
+}
+
+#[test]
+fn bench_runs_without_opengl_unless_a_route_is_named() {
+    let desk = Desk::with(&[BALL]);
+    let bench = |flags: &str| {
+        let mut command = desk.command(&format!("bench ball.kdl {QUICK} --runs 1 {flags}"));
+        Outcome::of(command.env("__EGL_VENDOR_LIBRARY_FILENAMES", desk.path("gone.json")))
+    };
+    let table = bench("").succeeded();
+    assert!(table.stdout.contains("Mrays/s") && table.stdout.contains("33x17   none"), "{table:?}");
+    assert!(table.stderr.contains("frames are not presented"));
+    bench("--route copy").failed_with(1, "needs OpenGL");
+}
+
+#[test]
+fn devices_gives_a_route_and_the_reason_for_no_better() {
+    let listing = Desk::with(&[]).run("devices").succeeded().stdout;
+    assert!(listing.contains("(default)") && listing.contains("route: copy, because"), "{listing}");
+}

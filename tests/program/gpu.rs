@@ -1,0 +1,41 @@
+//! What only a GPU can show. Run these one at a time: `scripts/test --gpu`.
+
+use std::fs;
+
+use crate::desk::{Desk, share_that_differs};
+use crate::screen::{Screen, Window};
+use crate::viewer::LOPSIDED;
+
+#[test]
+#[ignore = "needs a GPU whose OpenCL shares with the X display's OpenGL"]
+fn both_routes_show_exactly_what_render_writes() {
+    let (screen, desk) = (Screen::of_user(), Desk::with(&[("scene.kdl", LOPSIDED)]));
+    for route in ["shared", "copy"] {
+        let mut command = desk.command(&format!("view scene.kdl --route {route}"));
+        let mut window = Window::open(&screen, &desk, &mut command);
+        for (width, height) in [(641, 361), (333, 555)] {
+            let expected = desk.render(&format!("scene.kdl --size {width}x{height}"));
+            window.input(&format!("windowsize @ {width} {height}"));
+            window.await_that("it equals the render", |window| window.screenshot() == expected);
+        }
+        assert!(window.title().contains(&format!("| {route} |")));
+        window.quit();
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU: `--plain` takes hours on a CPU at this size"]
+fn every_example_scene_agrees_with_plain() {
+    let (desk, mut scenes) = (Desk::with(&[]), 0);
+    for entry in fs::read_dir("scenes").unwrap() {
+        let path = entry.unwrap().path();
+        fs::copy(&path, desk.path("scene.kdl")).unwrap();
+        let [fast, plain] = ["", "--plain"]
+            .map(|flag| desk.render(&format!("scene.kdl --shading classic --samples 4 {flag}")));
+        let share = share_that_differs(&fast, &plain);
+        println!("{}: {:.3}% of pixels differ", path.display(), 100.0 * share);
+        assert!(share <= 0.005);
+        scenes += 1;
+    }
+    assert!(scenes >= 4);
+}

@@ -1,0 +1,10 @@
+//! The `isolume` program, run as a user runs it.
+
+#![cfg(target_os = "linux")]
+
+mod commands;
+mod desk;
+mod gpu;
+mod oclgrind;
+mod screen;
+mod viewer;

@@ -1,0 +1,122 @@
+//! A real window, driven by `xdotool`.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use image::{Rgb, RgbImage};
+
+use crate::desk::Desk;
+
+/// Long enough for a busy CPU device to compile.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Screen {
+    pub display: String,
+    _server: Option<Process>,
+}
+
+impl Screen {
+    /// An X server of the test's own.
+    pub fn start() -> Self {
+        let mut server = Command::new("Xvfb")
+            .args(["-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp", "-noreset"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(Process)
+            .expect("install xvfb; scripts/test does");
+        let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next();
+        Self { display: format!(":{}", number.unwrap().unwrap()), _server: Some(server) }
+    }
+
+    pub fn of_user() -> Self {
+        Self { display: std::env::var("DISPLAY").expect("an X display"), _server: None }
+    }
+
+    fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).env("DISPLAY", &self.display);
+        command.output().expect("install xdotool and x11-apps; scripts/test does").stdout
+    }
+
+    fn xdotool(&self, arguments: &str) -> String {
+        String::from_utf8(self.tool("xdotool", arguments)).unwrap().trim().to_owned()
+    }
+}
+
+pub struct Window<'a> {
+    viewer: Process,
+    screen: &'a Screen,
+    desk: &'a Desk,
+    id: String,
+}
+
+impl<'a> Window<'a> {
+    pub fn open(screen: &'a Screen, desk: &'a Desk, command: &mut Command) -> Self {
+        command.env("DISPLAY", &screen.display).stderr(File::create(desk.path("stderr")).unwrap());
+        let viewer = Process(command.spawn().unwrap());
+        let mut window = Self { viewer, screen, desk, id: String::new() };
+        let search = || screen.xdotool("search --onlyvisible --name samples.*isolume$");
+        window.await_that("a picture is shown", |_| !search().is_empty());
+        window.id = search();
+        window.input(&format!("windowfocus --sync {}", window.id));
+        window
+    }
+
+    /// Runs `xdotool`, with `@` standing for the window.
+    pub fn input(&self, actions: &str) {
+        self.screen.xdotool(&actions.replace('@', &self.id));
+    }
+
+    pub fn title(&self) -> String {
+        self.screen.xdotool(&format!("getwindowname {}", self.id))
+    }
+
+    pub fn stderr(&self) -> String {
+        fs::read_to_string(self.desk.path("stderr")).unwrap()
+    }
+
+    pub fn screenshot(&self) -> RgbImage {
+        let dump = self.screen.tool("xwd", &format!("-silent -id {}", self.id));
+        let header = |word: usize| u32::from_be_bytes(dump[4 * word..][..4].try_into().unwrap());
+        let (width, height, pixel_bytes, row_bytes) = (header(4), header(5), header(11) / 8, header(12));
+        let pixels = &dump[dump.len() - (height * row_bytes) as usize..];
+        RgbImage::from_fn(width, height, |x, y| {
+            let at = (y * row_bytes + x * pixel_bytes) as usize;
+            Rgb([pixels[at + 2], pixels[at + 1], pixels[at]])
+        })
+    }
+
+    #[track_caller]
+    pub fn await_that(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
+        let start = Instant::now();
+        while !holds(self) {
+            let is_running = self.viewer.0.try_wait().unwrap().is_none();
+            assert!(is_running && start.elapsed() < PATIENCE, "never: {what}\n{}", self.stderr());
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    /// The processor time that the viewer has used, in clock ticks.
+    pub fn ticks(&self) -> u64 {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.viewer.0.id())).unwrap();
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    }
+
+    /// Presses Q, and expects a clean end.
+    pub fn quit(mut self) {
+        self.input("key q");
+        assert!(self.viewer.0.wait().unwrap().success(), "{}", self.stderr());
+    }
+}

@@ -1,0 +1,105 @@
+//! `view`, in a real window.
+
+use std::fs;
+use std::time::Duration;
+
+use crate::desk::{Desk, Outcome, share_that_differs};
+use crate::screen::{Screen, Window};
+
+/// No two sides alike, so that a flipped or swizzled picture shows.
+pub const LOPSIDED: &str = r#"
+camera { from 0 0 5; to 0 0 0 }
+material "red" color="red"
+move 0.8 0.6 0 { sphere 0.6 material="red" }
+box 1 0.5 2
+"#;
+const LOOK: &str = "scene.kdl --shading classic --samples 2";
+
+#[track_caller]
+fn await_render(window: &mut Window, desk: &Desk, flags: &str) {
+    let expected = desk.render(&format!("{LOOK} {flags}"));
+    window.await_that(&format!("the window shows {flags}"), |window| {
+        let shown = window.screenshot();
+        shown.dimensions() == expected.dimensions() && share_that_differs(&shown, &expected) < 1e-3
+    });
+}
+
+#[test]
+fn the_window_equals_render_then_rests_and_saves_without_overwriting() {
+    let desk = Desk::with(&[("scene.kdl", LOPSIDED), ("scene-001.png", "earlier")]);
+    let (screen, expected) = (Screen::start(), desk.render("scene.kdl --size 161x121"));
+    let mut window = Window::open(&screen, &desk, &mut desk.command("view scene.kdl --size 161x121"));
+    window.await_that("it equals the render", |window| window.screenshot() == expected);
+    window.await_that("it is done", |window| window.title().contains(" ms | copy | 16/16 samples"));
+    assert_eq!(window.stderr().matches("take the `copy` route, because").count(), 1);
+
+    let before = window.ticks();
+    std::thread::sleep(Duration::from_secs(1));
+    assert!(window.ticks() - before <= 2);
+
+    window.input("key s");
+    window.await_that("it has saved", |window| window.stderr().contains("saved scene-002.png"));
+    assert!(desk.picture("scene-002.png") == expected);
+    assert_eq!(fs::read(desk.path("scene-001.png")).unwrap(), b"earlier");
+    window.quit();
+}
+
+#[test]
+fn the_mouse_orbits_pans_and_zooms_and_the_picture_follows_a_resize() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
+    let mut window = Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
+    let drag = |button| {
+        format!("mousemove --window @ 40 60 mousedown {button} mousemove --window @ 100 60 mouseup {button}")
+    };
+    window.input(&drag(1));
+    await_render(&mut window, &desk, "--size 160x120 --from -5,0,0");
+
+    window.input(&format!("key r {}", drag(3)));
+    let x = -5.0 * 20f64.to_radians().tan();
+    await_render(&mut window, &desk, &format!("--size 160x120 --from {x},0,5 --to {x},0,0"));
+
+    window.input("key r key plus");
+    await_render(&mut window, &desk, "--size 160x120 --from 0,0,4.4");
+    let zoomed_in = window.screenshot();
+    window.input("click 5");
+    window.await_that("the wheel zooms", |window| window.screenshot() != zoomed_in);
+
+    window.input("key r windowsize @ 97 203");
+    await_render(&mut window, &desk, "--size 97x203");
+    window.quit();
+}
+
+#[test]
+fn a_dense_display_gets_more_pixels() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
+    let mut command = desk.command(&format!("view {LOOK} --size 80x60"));
+    let mut window = Window::open(&screen, &desk, command.env("WINIT_X11_SCALE_FACTOR", "2"));
+    await_render(&mut window, &desk, "--size 160x120");
+}
+
+#[test]
+fn a_saved_file_reloads_and_a_broken_one_keeps_the_picture() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
+    let mut window = Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
+    desk.write("draft", &LOPSIDED.replace("0.8", "-0.8"));
+    fs::rename(desk.path("draft"), desk.path("scene.kdl")).unwrap();
+    await_render(&mut window, &desk, "--size 160x120");
+
+    let good = window.screenshot();
+    desk.write("scene.kdl", "spere 1");
+    window.await_that("it says so", |window| window.title().contains("has an error"));
+    assert!(window.stderr().contains("scene.kdl:1:1"));
+    assert!(share_that_differs(&window.screenshot(), &good) < 0.05);
+
+    desk.write("scene.kdl", LOPSIDED);
+    await_render(&mut window, &desk, "--size 160x120");
+    window.quit();
+}
+
+#[test]
+fn a_named_route_that_fails_is_an_error() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[]));
+    let mut command = desk.command("view --route shared");
+    Outcome::of(command.env("DISPLAY", &screen.display))
+        .failed_with(1, "the `shared` route does not work here");
+}
