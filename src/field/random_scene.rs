@@ -84,7 +84,8 @@ impl Dice {
             };
             text += &format!(" {}={value}", parameter.name);
         }
-        text + "\n"
+        // Two planes in one place would tie, and either's material be right.
+        format!("move y={} {{ {text} }}\n", self.between(-0.1, 0.1))
     }
 
     fn between(&mut self, low: f64, high: f64) -> f64 {

@@ -33,7 +33,8 @@ fn flags_move_the_camera_and_set_params() {
 fn any_path_works() {
     let desk = Desk::with(&[("mes scènes/tasse à thé.KDL", "sphere 1")]);
     let mut command = desk.command(&format!("render {QUICK}"));
-    Outcome::of(command.args(["mes scènes/tasse à thé.KDL", "-o", "mes scènes/é 1.PNG"])).succeeded();
+    Outcome::of(command.args(["mes scènes/tasse à thé.KDL", "-o", "mes scènes/é 1.PNG"]))
+        .succeeded();
     assert_eq!(desk.picture("mes scènes/é 1.PNG").dimensions(), (33, 17));
 }
 
@@ -73,15 +74,19 @@ fn wrong_usage_fails_with_2() {
 fn check_reports_every_scene() {
     let desk = Desk::with(&[BALL, ("bad.kdl", "spere 1")]);
     let outcome = desk.run("check bad.kdl ball.kdl");
-    assert_eq!((outcome.code, &*outcome.stdout), (Some(1), "ball.kdl: ok, 1 shape, within 2 x 2 x 2\n"));
+    assert_eq!(
+        (outcome.code, &*outcome.stdout),
+        (Some(1), "ball.kdl: ok, 1 shape, within 2 x 2 x 2\n")
+    );
     assert!(outcome.stderr.contains("bad.kdl:1:1"));
 }
 
 #[test]
 fn without_opencl_the_message_names_what_to_install_and_check_still_works() {
-    let desk = Desk::with(&[BALL]);
+    // Files that are no libraries hide the system's loader.
+    let desk = Desk::with(&[BALL, ("lib/libOpenCL.so", "-"), ("lib/libOpenCL.so.1", "-")]);
     for (variable, value, package) in [
-        ("OPENCL_DYLIB_PATH", desk.path("gone.so"), "ocl-icd-libopencl1"),
+        ("LD_LIBRARY_PATH", desk.path("lib"), "ocl-icd-libopencl1"),
         ("OCL_ICD_VENDORS", desk.path(""), "pocl-opencl-icd"),
     ] {
         let run = |arguments| Outcome::of(desk.command(arguments).env(variable, &value));
@@ -127,7 +132,9 @@ fn bench_prints_the_promised_json_for_each_scene_and_size() {
 
     let results = json["results"].as_array().unwrap();
     let rows: Vec<_> = (results.iter())
-        .map(|row| ["scene", "width", "height", "shading", "samples"].map(|key| row[key].to_string()))
+        .map(|row| {
+            ["scene", "width", "height", "shading", "samples"].map(|key| row[key].to_string())
+        })
         .map(|cells| cells.join(" ").replace('"', ""))
         .collect();
     let expected = ["ball.kdl 32 16", "ball.kdl 16 8", "row.kdl 32 16", "row.kdl 16 8"];

@@ -16,6 +16,8 @@ fn assert_runs_clean(scene: &str) {
     // `bench` also proves a route, which runs the test pattern.
     let mut command = desk.command("bench scene.kdl --size 9x5 --samples 2 --runs 1 --json");
     command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", desk.path("cache"));
+    // Oclgrind cannot run the aliasing hints that its own optimiser leaves when it inlines.
+    command.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     command.env("OCLGRIND_DATA_RACES", "1").env("OCLGRIND_LOG", desk.path("log"));
     assert_eq!(Outcome::of(&mut command).succeeded().json()["device"], "Oclgrind Simulator");
     assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");

@@ -90,7 +90,8 @@ impl<'a> Window<'a> {
     pub fn screenshot(&self) -> RgbImage {
         let dump = self.screen.tool("xwd", &format!("-silent -id {}", self.id));
         let header = |word: usize| u32::from_be_bytes(dump[4 * word..][..4].try_into().unwrap());
-        let (width, height, pixel_bytes, row_bytes) = (header(4), header(5), header(11) / 8, header(12));
+        let (width, height, pixel_bytes, row_bytes) =
+            (header(4), header(5), header(11) / 8, header(12));
         let pixels = &dump[dump.len() - (height * row_bytes) as usize..];
         RgbImage::from_fn(width, height, |x, y| {
             let at = (y * row_bytes + x * pixel_bytes) as usize;

@@ -28,7 +28,8 @@ fn await_render(window: &mut Window, desk: &Desk, flags: &str) {
 fn the_window_equals_render_then_rests_and_saves_without_overwriting() {
     let desk = Desk::with(&[("scene.kdl", LOPSIDED), ("scene-001.png", "earlier")]);
     let (screen, expected) = (Screen::start(), desk.render("scene.kdl --size 161x121"));
-    let mut window = Window::open(&screen, &desk, &mut desk.command("view scene.kdl --size 161x121"));
+    let mut window =
+        Window::open(&screen, &desk, &mut desk.command("view scene.kdl --size 161x121"));
     window.await_that("it equals the render", |window| window.screenshot() == expected);
     window.await_that("it is done", |window| window.title().contains(" ms | copy | 16/16 samples"));
     assert_eq!(window.stderr().matches("take the `copy` route, because").count(), 1);
@@ -47,9 +48,12 @@ fn the_window_equals_render_then_rests_and_saves_without_overwriting() {
 #[test]
 fn the_mouse_orbits_pans_and_zooms_and_the_picture_follows_a_resize() {
     let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
-    let mut window = Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
+    let mut window =
+        Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
     let drag = |button| {
-        format!("mousemove --window @ 40 60 mousedown {button} mousemove --window @ 100 60 mouseup {button}")
+        format!(
+            "mousemove --window @ 40 60 mousedown {button} mousemove --window @ 100 60 mouseup {button}"
+        )
     };
     window.input(&drag(1));
     await_render(&mut window, &desk, "--size 160x120 --from -5,0,0");
@@ -80,7 +84,8 @@ fn a_dense_display_gets_more_pixels() {
 #[test]
 fn a_saved_file_reloads_and_a_broken_one_keeps_the_picture() {
     let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
-    let mut window = Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
+    let mut window =
+        Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
     desk.write("draft", &LOPSIDED.replace("0.8", "-0.8"));
     fs::rename(desk.path("draft"), desk.path("scene.kdl")).unwrap();
     await_render(&mut window, &desk, "--size 160x120");
