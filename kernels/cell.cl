@@ -7,6 +7,12 @@
 #define CELL_TAG_BITS 2
 #define CELL_TAG_MASK 3u
 
+// A cell's tape is right in a ball this many times the cell's half-diagonal. Where all slopes are
+// 1, the tape's value is a safe step by itself. Elsewhere a step must end within that ball.
+#define JUDGED_SHARE (HAS_SCOPES ? 1.5f : 1.0f)
+
+float half_diagonal(float size) { return 0.5f * sqrt(3.0f) * size; }
+
 uint cell_tag(uint cell) { return cell & CELL_TAG_MASK; }
 uint cell_index(uint cell) { return cell >> CELL_TAG_BITS; }
 uint make_cell(uint tag, uint index) { return index << CELL_TAG_BITS | tag; }

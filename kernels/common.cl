@@ -19,14 +19,28 @@ float smallest(float3 v) { return min(v.x, min(v.y, v.z)); }
 
 float saturated(float x) { return clamp(x, 0.0f, 1.0f); }
 
-// The quadratic smooth minimum: the plain one wherever a and b are further apart than `width`.
-float smooth_min(float a, float b, float width) {
-    float overlap = max(width - fabs(a - b), 0.0f);
-    return min(a, b) - native_divide(0.25f * overlap * overlap, width);
+float3 transform(float3 row0, float3 row1, float3 row2, float3 v) {
+    return (float3)(dot(row0, v), dot(row1, v), dot(row2, v));
+}
+
+uint scramble(uint bits) {
+    bits = (bits ^ bits >> 16) * 0x7feb352du;
+    bits = (bits ^ bits >> 15) * 0x846ca68bu;
+    return bits ^ bits >> 16;
 }
 
 // From an offset in the world to the leaf's own axes.
 float3 to_local(global const Leaf* leaf, float3 offset) {
-    return (float3)(dot(leaf->x_axis.xyz, offset), dot(leaf->y_axis.xyz, offset),
-                    dot(leaf->z_axis.xyz, offset));
+    return transform(leaf->x_axis.xyz, leaf->y_axis.xyz, leaf->z_axis.xyz, offset);
+}
+
+// The numbers that did not fit into the leaf.
+global const float4* words_of(global const Leaf* leaf) {
+    return (global const float4*)leaf + leaf->words;
+}
+
+// A shape cut to a convex container. `outside` is the signed distance to that, and `value` is the
+// shape's at the container's nearest point, so it is never asked about a point beyond.
+float contained(float value, float outside) {
+    return outside > 0.0f ? norm2((float2)(max(value, 0.0f), outside)) : max(value, outside);
 }

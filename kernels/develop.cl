@@ -8,10 +8,6 @@ float3 develop_srgb(float3 mean) {
     return select(curve, 12.92f * x, x <= 0.0031308f);
 }
 
-float3 transform(float3 row0, float3 row1, float3 row2, float3 v) {
-    return (float3)(dot(row0, v), dot(row1, v), dot(row2, v));
-}
-
 // Troy Sobotka's AgX, with Benjamin Wrensch's polynomial for its curve. Bright colours bleach
 // towards white instead of shifting hue. The curve's output is already encoded for display.
 float3 develop_agx(float3 mean) {

@@ -26,4 +26,18 @@ typedef struct {
     float clearance; // no surface is nearer, in any direction
     float reach;     // no surface is nearer along the ray
     uint tape;       // the start of a tape that gives the field here
+    float threshold; // a lower value is a hit
 } Probe;
+
+// A cut flush with a face leaves a sheet with no thickness, where the field touches zero. With the
+// cutters grown by just over twice the tolerance, the field stays above the tolerance there.
+Survey survey_for_ray(float3 p, float tolerance) {
+    return (Survey){0.0f, 2.05f * tolerance + 8.0f * ULP * largest(fabs(p)), FAR_AWAY};
+}
+
+Probe probe_of(const Field* field, Sample sample, Survey survey, float side, float tolerance,
+               uint tape) {
+    float value = side * sample.value, clearance = value;
+    if (HAS_SCOPES) clearance = min(native_divide(value, sample.slope), max(survey.limit, tolerance));
+    return (Probe){value, clearance, clearance, tape, tolerance * field->extent.shallowest};
+}

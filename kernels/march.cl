@@ -37,7 +37,7 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
             break;
         }
         float next = min(t + stride, end);
-        Probe probe = probe_field(field, point_on(ray, next), ray.direction, side);
+        Probe probe = probe_field(field, point_on(ray, next), ray.direction, side, tolerance_at(ray, next));
         if (RELAX && stride > reach && next - t > reach + probe.clearance) {
             stride = reach;
             slope = -1.0f;
@@ -46,20 +46,20 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
 
         hit.t = next;
         hit.tape = probe.tape;
-        if (probe.value < tolerance_at(ray, next)) {
+        if (probe.value < probe.threshold) {
             hit.found = true;
             break;
         }
 
         bool is_exact = probe.value != FAR_AWAY;
-        is_closing_in = is_exact && probe.clearance <= clearance;
+        is_closing_in = is_exact && probe.clearance < clearance;
         if (RELAX && is_exact && next > t) {
             float recent = native_divide(probe.clearance - clearance, next - t);
             slope = mix(slope, clamp(recent, -1.0f, 0.8f), 0.3f);
         }
         t = next;
         clearance = probe.clearance;
-        reach = max(probe.reach, tolerance_at(ray, t));
+        reach = max(probe.reach, 4.0f * ULP * t);
         stride = RELAX && is_exact ? max(reach, native_divide(2.0f * reach, 1.0f - slope)) : reach;
     }
     return hit;

@@ -1,83 +1,131 @@
 // Builds the pruned grid, after Barbier et al., "Lipschitz Pruning" (Eurographics 2025).
 //
-// Within a cell of half-diagonal R no value moves more than R from what it is at the centre. So
-// where a blend's operands are more than its width plus 2R apart there, one of them is the result
-// in the whole cell, and the other can be dropped without changing the field.
+// Within a ball of radius R no value moves more than its slope times R from what it is at the
+// centre. So where a blend's operands are further apart than its width and those two amounts, one
+// of them is the result in the whole ball, and the other can be dropped without changing the field.
 
 // Which operands of an instruction's blend matter in a cell.
-#define BOTH_MATTER 0u
-#define ONLY_ACCUMULATOR 1u
-#define ONLY_OPERAND 2u
+#define ACCUMULATOR_MATTERS 1u
+#define OPERAND_MATTERS 2u
+#define BOTH_MATTER 3u
 
 // A cell is far when the empty ball at its centre holds it with this much to spare, which
 // bounds how short a step through it can be.
 #define FAR_MARGIN 1.1f
 
 // Verdicts take two bits each. The 64 children of a parent interleave their words.
-uint verdict_at(global const uint* verdicts, uint position) {
-    return verdicts[64 * (position / VERDICTS_PER_WORD)] >> 2 * (position % VERDICTS_PER_WORD) & 3u;
+global uint* verdict_word(global uint* verdicts, uint position) {
+    return verdicts + 64 * (position / VERDICTS_PER_WORD);
+}
+uint verdict_shift(uint position) { return 2 * (position % VERDICTS_PER_WORD); }
+
+uint verdict_on(Sample accumulator, Sample operand, float width, float radius) {
+    float lead = width > 0.0f ? accumulator.value - operand.value : operand.value - accumulator.value;
+    float drift = (HAS_SCOPES ? accumulator.slope + operand.slope : 2.0f) * radius;
+    if (style_of(width) >= MORPH || !(fabs(lead) > fabs(width) + drift)) return BOTH_MATTER;
+    return lead > 0.0f ? OPERAND_MATTERS : ACCUMULATOR_MATTERS;
 }
 
-// Runs the tape at the cell's centre, notes a verdict on each blend, and returns the field there.
-float judge(global const Leaf* leaves, global const Instruction* tape, uint length, float3 centre,
-            float radius, global uint* verdicts) {
-    Machine machine = {FAR_AWAY};
+// Runs the tape at the ball's centre, notes a verdict on each blend, and returns the field there.
+// What a repeat runs several times matters if it does in any copy, and what is skipped does not.
+Sample judge(global const Leaf* leaves, global const Instruction* tape, uint length, float3 centre,
+             Survey* survey, global uint* verdicts) {
+    for (uint position = 0; HAS_SCOPES && position < length; position += VERDICTS_PER_WORD) {
+        *verdict_word(verdicts, position) = 0;
+    }
+    Machine machine = machine_at(centre);
     uint word = 0;
-    for (uint position = 0; position < length; position++) {
+    while (machine.position < length) {
+        uint position = machine.position++;
         Instruction instruction = fetch(tape + position);
-        float operand = take_operand(&machine, instruction, leaves, centre);
-        float lead = instruction.blend > 0.0f ? machine.value - operand : operand - machine.value;
-        if (fabs(lead) > fabs(instruction.blend) + 2.0f * radius) {
-            uint verdict = lead > 0.0f ? ONLY_OPERAND : ONLY_ACCUMULATOR;
-            word |= verdict << 2 * (position % VERDICTS_PER_WORD);
+        if (steers(&machine, survey, instruction, leaves)) {
+            bool is_blind = enters(instruction) && repeats(instruction) && machine.loops[0].leaves_some_out;
+            for (uint inner = position + 1; is_blind && inner <= position + body_length(instruction); inner++) {
+                *verdict_word(verdicts, inner) |= BOTH_MATTER << verdict_shift(inner);
+            }
+            continue;
         }
-        machine.value = blend(machine.value, operand, instruction.blend);
 
+        Sample operand = take_operand(&machine, survey, instruction, leaves);
+        uint verdict = verdict_on(machine.sample, operand, instruction.blend, survey->radius);
+        machine.sample = join(survey, machine.sample, operand, instruction.blend);
+        if (HAS_SCOPES) {
+            *verdict_word(verdicts, position) |= verdict << verdict_shift(position);
+            continue;
+        }
+        // A tape without scopes runs straight through, so whole words can be written.
+        word |= verdict << verdict_shift(position);
         if ((position + 1) % VERDICTS_PER_WORD == 0 || position + 1 == length) {
-            verdicts[64 * (position / VERDICTS_PER_WORD)] = word;
+            *verdict_word(verdicts, position) = word;
             word = 0;
         }
     }
-    return machine.value;
+    return machine.sample;
 }
+
+#if STACK_SIZE < 32
+typedef uint Bits;
+#else
+typedef ulong Bits;
+#endif
+
+// What sifting decides at a scope's end, and needs at its start.
+typedef struct {
+    bool is_kept, opens, needs_accumulator;
+    uint count;
+} ScopeEnd;
 
 // Walks back from the result and counts the instructions that it depends on. Unless `end` is
 // null, also writes them, so that they finish there.
-uint sift(global const Instruction* tape, uint length, global const uint* verdicts,
+uint sift(global const Instruction* tape, uint length, global uint* verdicts,
           global Instruction* end) {
     bool needed = true;      // whether the accumulator matters at this point
-    uint needed_outside = 0; // the same for each enclosing bracket, a bit each
-    uint count = 0;
+    Bits needed_outside = 0; // the same for each enclosing bracket, a bit each
+    uint count = 0, depth = 0;
     Instruction following = {0}; // the instruction kept last
+    ScopeEnd ends[SCOPE_DEPTH + 1];
 
-    for (uint position = length; position-- > 0 && (needed || needed_outside);) {
+    for (uint position = length; position-- > 0 && (needed || needed_outside || depth);) {
         Instruction instruction = fetch(tape + position);
-        uint verdict = verdict_at(verdicts, position);
-        bool needs_operand = needed && verdict != ONLY_ACCUMULATOR;
-        bool needs_accumulator = needed && verdict != ONLY_OPERAND;
+        uint verdict = *verdict_word(verdicts, position) >> verdict_shift(position);
+        bool needs_operand = needed && (verdict & OPERAND_MATTERS);
+        bool needs_accumulator = needed && (verdict & ACCUMULATOR_MATTERS) && !opens(instruction);
+        bool was_needed = needed, did_open = opens(instruction);
 
         bool is_kept = needs_operand;
         needed = needs_accumulator;
         if (closes(instruction)) {
-            is_kept = needs_operand && needs_accumulator;
+            is_kept = needs_operand && (needs_accumulator || is_scope(instruction));
             needed_outside = needed_outside << 1 | needs_accumulator;
             needed = needs_operand;
-        } else if (opens(instruction)) {
+        }
+        for (int brackets = enters(instruction) + did_open; brackets > 0; brackets--) {
             needed = needed_outside & 1u;
             needed_outside >>= 1;
         }
-        if (!is_kept) continue;
 
         instruction.code &= ~(OPEN | LAST);
-        if (!needs_accumulator && closes(following)) {
-            // A bracket around one leaf is just that leaf, with the bracket's blend.
-            instruction.blend = following.blend;
-            count--;
-        } else if (!needs_accumulator) {
-            instruction.code |= OPEN;
-            instruction.blend = SHARP;
+        bool will_open = false;
+        if (enters(instruction)) {
+            ScopeEnd scope = ends[--depth];
+            is_kept = scope.is_kept;
+            will_open = scope.opens || (did_open && scope.needs_accumulator);
+            instruction.blend = count - scope.count;
+            // Entering starts a new value, so the body's first instruction need not.
+            if (end && is_kept && !was_needed && count > scope.count) (end - count)->code &= ~OPEN;
+        } else if (is_kept && !needs_accumulator) {
+            // A bracket around one operand is just that operand, with the bracket's blend.
+            will_open = !closes(following) || is_scope(following);
+            instruction.blend = will_open ? SHARP : following.blend;
+            count -= !will_open;
         }
-        if (count++ == 0) instruction.code |= LAST;
+        if (is_scope(instruction) && closes(instruction)) {
+            ends[depth++] = (ScopeEnd){is_kept, will_open, needs_accumulator, count + 1};
+            will_open = false;
+        }
+        if (!is_kept) continue;
+
+        instruction.code |= (will_open ? OPEN : 0) | (count++ == 0 ? LAST : 0);
         if (end) *(end - count) = instruction;
         following = instruction;
     }
@@ -86,7 +134,7 @@ uint sift(global const Instruction* tape, uint length, global const uint* verdic
 
 // Gives a cell its own tape, unless nothing can be dropped or the pool is full. It then keeps its
 // parent's, which is slower and as correct.
-void shorten(Parent* cell, global Instruction* pool, uint capacity, global const uint* verdicts,
+void shorten(Parent* cell, global Instruction* pool, uint capacity, global uint* verdicts,
              global uint* counters) {
     uint length = sift(pool + cell->tape, cell->length, verdicts, 0);
     if (length == cell->length) return;
@@ -113,16 +161,23 @@ kernel void prune(global const Leaf* restrict leaves, global Instruction* pool,
 
     float size = level.origin.w;
     float3 centre = level.origin.xyz + (convert_float3(cell) + 0.5f) * size;
-    float radius = 0.5f * sqrt(3.0f) * size + level.rounding;
+    float radius = half_diagonal(size) + level.rounding;
     global uint* verdicts = scratch + 64 * slot * level.verdict_words + child;
-    float value = judge(leaves, pool + own.tape, own.length, centre, radius, verdicts);
+    Survey survey = {JUDGED_SHARE * radius, 0.0f, FAR_AWAY};
+    Sample sample = judge(leaves, pool + own.tape, own.length, centre, &survey, verdicts);
+    float clearance = fabs(sample.value);
+    if (HAS_SCOPES) {
+        float off_centre = size * norm3(convert_float3(cell & 3u) - 1.5f);
+        float within_parent = JUDGED_SHARE * half_diagonal(4.0f * size) - off_centre;
+        clearance = min(clearance / sample.slope, min(survey.limit, within_parent));
+    }
 
     // The upper levels split every cell, so that each far cell gets a value of its own.
     bool is_stored = level.role != UPPER_LEVEL;
     uint place = level.role == BRICK_LEVEL ? 64 * parent_index + child
                                            : place_in_level(cell, level.cells.xyz);
-    if (is_stored && fabs(value) > FAR_MARGIN * radius) {
-        cells[place] = make_far_cell(value - copysign(level.rounding, value));
+    if (is_stored && clearance > FAR_MARGIN * radius) {
+        cells[place] = make_far_cell(copysign(clearance - level.rounding, sample.value));
         return;
     }
 

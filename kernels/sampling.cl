@@ -15,12 +15,6 @@ float2 to_unit_square(uint2 fixed_point) { return convert_float2(fixed_point >> 
 // Sample 0 is the pixel's centre.
 float2 place_in_pixel(Sampler sampler) { return to_unit_square(0x80000000u + sampler.index * R2); }
 
-uint scramble(uint bits) {
-    bits = (bits ^ bits >> 16) * 0x7feb352du;
-    bits = (bits ^ bits >> 15) * 0x846ca68bu;
-    return bits ^ bits >> 16;
-}
-
 // Point `index` of the sequence, shifted by an amount of its own for each pixel and `purpose`.
 float2 draw(Sampler sampler, uint purpose, uint index) {
     uint shift = scramble(sampler.pixel.x + scramble(sampler.pixel.y + scramble(purpose + 1)));

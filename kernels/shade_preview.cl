@@ -30,8 +30,9 @@ Finish finish_of(Sight sight, Ray ray, float min_alpha) {
 }
 
 float3 sky_radiance(const Stage* stage, float3 direction) {
-    float3 pole = direction.y > 0.0f ? stage->sky.zenith.xyz : stage->sky.nadir.xyz;
-    return mix(pole, stage->sky.horizon.xyz, square(1.0f - fabs(direction.y)));
+    float height = dot(direction, stage->sky.up.xyz);
+    float3 pole = height > 0.0f ? stage->sky.zenith.xyz : stage->sky.nadir.xyz;
+    return mix(pole, stage->sky.horizon.xyz, square(1.0f - fabs(height)));
 }
 
 // What an unobstructed ray brings back: the sky, or a plane as the sky and the suns light it.
@@ -39,7 +40,7 @@ float3 surroundings(const Stage* stage, Ray ray) {
     Hit hit = meet_planes(&stage->field, ray, stage->view.range);
     if (!hit.found) return sky_radiance(stage, ray.direction);
 
-    Surface plane = surface_of_plane(&stage->field, hit.plane, ray.origin);
+    Surface plane = surface_of_plane(&stage->field, hit.plane, point_on(ray, hit.t), ray.tolerance);
     float3 normal = unit(plane.gradient);
     float3 light = sky_radiance(stage, 0.6f * normal);
     for (uint index = 0; index < stage->sky.sun_count; index++) {

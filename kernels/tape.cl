@@ -1,16 +1,13 @@
 // The interpreter of tapes; src/field/tape.rs describes them.
 
-// A stack that shifts instead of moving an index, so that it stays in registers.
-#define PUSH(stack, value)                                                                         \
+// Stacks shift instead of moving an index, so that they stay in registers.
+#define PUSH(stack, size, value)                                                                   \
     do {                                                                                           \
-        for (int slot = STACK_SIZE - 1; slot > 0; slot--) stack[slot] = stack[slot - 1];           \
+        for (int slot = size - 1; slot > 0; slot--) stack[slot] = stack[slot - 1];                 \
         stack[0] = value;                                                                          \
     } while (0)
-#define POP(stack, value)                                                                          \
-    do {                                                                                           \
-        value = stack[0];                                                                          \
-        for (int slot = 1; slot < STACK_SIZE; slot++) stack[slot - 1] = stack[slot];               \
-    } while (0)
+#define POP(stack, size)                                                                           \
+    for (int slot = 1; slot < size; slot++) stack[slot - 1] = stack[slot]
 
 // One load instead of two.
 Instruction fetch(global const Instruction* tape) {
@@ -18,53 +15,114 @@ Instruction fetch(global const Instruction* tape) {
     return (Instruction){words.x, as_float(words.y)};
 }
 
-// A field of plain chains has no brackets, and these tests compile away.
+uint kind_of(Instruction instruction) { return instruction.code >> KIND_SHIFT & KIND_MASK; }
+
+// In a field that has no use for one of these, its test compiles away.
 bool opens(Instruction instruction) { return STACK_SIZE > 0 && (instruction.code & OPEN); }
 bool closes(Instruction instruction) { return STACK_SIZE > 0 && (instruction.code & CLOSE); }
+bool cuts(Instruction instruction) { return HAS_CUTS && (instruction.code & NEGATE); }
+bool is_scope(Instruction instruction) { return HAS_SCOPES && kind_of(instruction) >= FIRST_SCOPE; }
+bool enters(Instruction instruction) { return is_scope(instruction) && !closes(instruction); }
+bool repeats(Instruction instruction) { return LOOP_DEPTH > 0 && kind_of(instruction) == REPEAT; }
+
+uint body_length(Instruction entry) { return entry.blend; }
 
 global const Leaf* leaf_of(global const Leaf* leaves, Instruction instruction) {
     return leaves + (instruction.code & LEAF_MASK);
 }
 
-// The instruction's leaf, with its sign, at an offset from the leaf's origin.
-float operand_at(Instruction instruction, global const Leaf* leaf, float3 offset) {
-    float value = leaf_value(instruction.code >> KIND_SHIFT & KIND_MASK, leaf, offset);
-    return as_float(as_uint(value) ^ (instruction.code & NEGATE));
-}
-
-// The smooth minimum for a positive width, and the smooth maximum for a negative one.
-float blend(float a, float b, float width) {
-    float overlap = max(fabs(width) - fabs(a - b), 0.0f);
-    return (width > 0.0f ? min(a, b) : max(a, b)) - native_divide(0.25f * overlap * overlap, width);
+// A leaf's value, with its slope in the world.
+Sample measured(const Survey* survey, uint kind, global const Leaf* leaf, Place place, float value) {
+    bool is_estimate = HAS_SCOPES && kind >= FIRST_ESTIMATE;
+    return is_estimate ? estimated(survey, value, leaf->ninth * place.gain) : (Sample){value, place.gain};
 }
 
 typedef struct {
-    float value;
-    float stack[STACK_SIZE + 1];
+    uint position; // of the next instruction
+    Sample sample, samples[STACK_SIZE + 1];
+    Place place, places[SCOPE_DEPTH + 1];
+    Copies loops[LOOP_DEPTH + 1];
 } Machine;
 
-// Carries out all of an instruction but its blend, and returns what is to be blended in.
-float take_operand(Machine* machine, Instruction instruction, global const Leaf* leaves, float3 p) {
-    if (closes(instruction)) {
-        float operand = machine->value;
-        POP(machine->stack, machine->value);
-        return operand;
-    }
-    if (opens(instruction)) {
-        PUSH(machine->stack, machine->value);
-        machine->value = FAR_AWAY;
-    }
-    global const Leaf* leaf = leaf_of(leaves, instruction);
-    return operand_at(instruction, leaf, p - leaf->origin.xyz);
+Machine machine_at(float3 p) {
+    Machine machine = {0, NOTHING};
+    machine.place = (Place){p, 1.0f};
+    return machine;
 }
 
-float run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p) {
-    Machine machine = {FAR_AWAY};
-    Instruction instruction;
-    do {
-        instruction = fetch(tape++);
-        float operand = take_operand(&machine, instruction, leaves, p);
-        machine.value = blend(machine.value, operand, instruction.blend);
-    } while (!(instruction.code & LAST));
-    return machine.value;
+void open_bracket(Machine* machine) {
+    PUSH(machine->samples, STACK_SIZE, machine->sample);
+    machine->sample = NOTHING;
+}
+
+void enter(Machine* machine, Survey* survey, Instruction instruction, global const Leaf* scope) {
+    if (opens(instruction)) open_bracket(machine);
+    open_bracket(machine);
+    PUSH(machine->places, SCOPE_DEPTH, machine->place);
+    machine->place = place_in(scope, machine->place);
+
+    bool is_skipped = is_guarded(survey, scope, machine->place);
+    if (repeats(instruction)) {
+        Copies copies = is_skipped ? NO_COPIES : copies_near(survey, scope, machine->place);
+        copies.start = machine->position;
+        PUSH(machine->loops, LOOP_DEPTH, copies);
+        machine->place.p = copies.in_first;
+        is_skipped = !is_on_a_copy(&copies);
+    } else if (!is_skipped) {
+        machine->place = warped(survey, kind_of(instruction), scope, machine->place);
+    }
+    if (is_skipped) machine->position += body_length(instruction);
+}
+
+// Carries out an instruction that blends nothing in: one that enters a scope, or that goes back for
+// a repeat's next copy. Returns whether this was one.
+bool steers(Machine* machine, Survey* survey, Instruction instruction, global const Leaf* leaves) {
+    global const Leaf* scope = leaf_of(leaves, instruction);
+    if (enters(instruction)) {
+        enter(machine, survey, instruction, scope);
+        return true;
+    }
+    if (!repeats(instruction)) return false;
+
+    next_copy(machine->loops);
+    if (!is_on_a_copy(machine->loops)) {
+        POP(machine->loops, LOOP_DEPTH);
+        return false;
+    }
+    machine->place.p = point_in_copy(scope, machine->loops);
+    machine->position = machine->loops[0].start;
+    return true;
+}
+
+// Carries out all of any other instruction but its blend, and returns what is to be blended in.
+Sample take_operand(Machine* machine, const Survey* survey, Instruction instruction,
+                    global const Leaf* leaves) {
+    global const Leaf* leaf = leaf_of(leaves, instruction);
+    uint kind = kind_of(instruction);
+    Sample operand = machine->sample;
+    if (closes(instruction)) {
+        machine->sample = machine->samples[0];
+        POP(machine->samples, STACK_SIZE);
+        if (is_scope(instruction)) {
+            machine->place = machine->places[0];
+            POP(machine->places, SCOPE_DEPTH);
+            operand = finished(kind, leaf, operand, machine->place);
+        }
+    } else {
+        if (opens(instruction)) open_bracket(machine);
+        float value = leaf_value(kind, leaf, machine->place.p - leaf->origin.xyz);
+        operand = measured(survey, kind, leaf, machine->place, value);
+    }
+    return cuts(instruction) ? as_cutter(survey, operand) : operand;
+}
+
+Sample run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p, Survey* survey) {
+    Machine machine = machine_at(p);
+    for (;;) {
+        Instruction instruction = fetch(tape + machine.position++);
+        if (steers(&machine, survey, instruction, leaves)) continue;
+        Sample operand = take_operand(&machine, survey, instruction, leaves);
+        machine.sample = join(survey, machine.sample, operand, instruction.blend);
+        if (instruction.code & LAST) return machine.sample;
+    }
 }

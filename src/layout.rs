@@ -19,6 +19,7 @@ macro_rules! device_types {
 device_types! {
     f32 => "float",
     u32 => "uint",
+    [f32; 2] => "float2",
     [u32; 2] => "uint2",
     [f32; 4] => "float4",
     [u32; 4] => "uint4",

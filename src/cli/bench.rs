@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
-use super::print;
 use super::report::{self, Measurement, Report, Spread, milliseconds};
+use super::{load, print};
 use crate::cl::{Context, Device, Image, Queue};
 use crate::error::{Error, Result};
 use crate::interop::{self, Framebuffer, Gl, Presenter};
@@ -22,7 +22,7 @@ const REBUILDS: usize = 3;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// .kdl or .json files [default: the built-in scenes]
+    /// .kdl or .json files, or - for standard input [default: the built-in scenes]
     #[arg(value_name = "SCENE")]
     paths: Vec<PathBuf>,
     /// Sizes with commas between them: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
@@ -48,7 +48,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let scenes = match &arguments.paths[..] {
         [] => builtin::all()?,
-        paths => paths.iter().map(Scene::load).collect::<Result<_>>()?,
+        paths => paths.iter().map(|path| load(path)).collect::<Result<_>>()?,
     };
     // A mistake in the last scene should not wait for the timing of the first.
     for scene in &scenes {

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::SceneFlags;
-use super::print;
+use super::{load, print};
 use crate::error::{Error, Result};
 use crate::render::World;
-use crate::scene::Scene;
+
 use crate::scene::model::Viewpoint;
 use crate::size::Size;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// .kdl or .json files
+    /// .kdl or .json files, or - for standard input
     #[arg(value_name = "SCENE", required = true)]
     scenes: Vec<PathBuf>,
     #[command(flatten)]
@@ -41,9 +41,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
-    let world = World::new(&Scene::load(path)?, &arguments.scene.bindings())?;
+    let world = World::new(&load(path)?, &arguments.scene.bindings())?;
     world.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
-    let count = world.field.leaves.len();
+    let count = world.field.plane_count + world.field.shape_count;
     let shapes = format!("{count} shape{}", if count == 1 { "" } else { "s" });
     let bounds = world.field.bounds;
     Ok(if bounds.is_endless() || world.field.plane_count > 0 {

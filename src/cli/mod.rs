@@ -9,11 +9,13 @@ mod report;
 mod view;
 
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
+use crate::scene::Scene;
 
 /// A GPU ray marcher for signed distance fields
 #[derive(Parser)]
@@ -61,6 +63,13 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// The SCENE that stands for standard input.
+const STDIN: &str = "-";
+
+fn load(path: &Path) -> Result<Scene> {
+    if path == STDIN { Scene::read("stdin", std::io::stdin()) } else { Scene::load(path) }
 }
 
 /// Prints a line of results. A reader that has seen enough, as `head` has, is no failure.

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use super::flags::{CameraFlags, RenderFlags, SceneFlags};
+use super::load;
 use crate::cl::{Context, Queue};
 use crate::error::Result;
 use crate::render::{Renderer, World};
-use crate::scene::Scene;
+
 use crate::size::Size;
 use crate::{DEFAULT_SAMPLES, job, output};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A .kdl or .json file
+    /// A .kdl or .json file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
     /// The PNG to write
@@ -31,7 +32,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { size, ref rendering, .. } = *arguments;
-    let world = World::new(&Scene::load(&arguments.path)?, &arguments.scene.bindings())?;
+    let world = World::new(&load(&arguments.path)?, &arguments.scene.bindings())?;
     let camera = arguments.camera.camera(&world, size)?;
     output::check_png(&arguments.output)?;
 

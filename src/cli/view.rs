@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
+use super::{STDIN, load};
 use crate::error::Result;
 use crate::render::World;
-use crate::scene::{Scene, builtin};
+use crate::scene::builtin;
 use crate::size::Size;
 use crate::{DEFAULT_SAMPLES, viewer};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A .kdl or .json file [default: the built-in showpiece]
+    /// A .kdl or .json file, or - for standard input [default: the built-in showpiece]
     #[arg(value_name = "SCENE")]
     path: Option<PathBuf>,
     /// The window's size before the display's scaling: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
@@ -31,11 +32,10 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: Arguments) -> Result<()> {
     let Arguments { path, size, route, rendering, camera, scene } = arguments;
     let bindings = scene.bindings();
-    let world =
-        World::new(&path.as_ref().map_or_else(builtin::showpiece, Scene::load)?, &bindings)?;
+    let world = World::new(&path.as_deref().map_or_else(builtin::showpiece, load)?, &bindings)?;
     camera.camera(&world, size)?;
     let settings = viewer::Settings {
-        path,
+        path: path.filter(|path| path != STDIN),
         bindings,
         overrides: camera.overrides(),
         size,

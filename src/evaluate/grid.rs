@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::lattice::Lattice;
 use crate::cl::{self, Argument, Buffer, Context, Kernel, Queue};
-use crate::field::{Field, Instruction, Leaf, source};
+use crate::field::{Field, Instruction, Word, source};
 use crate::layout::{DeviceStruct, defines, device_struct, kernel_file};
 
 const CELLS_PER_BRICK: usize = 64;
@@ -130,10 +130,10 @@ impl Grid {
         &mut self,
         queue: &Queue,
         field: &Field,
-        leaves: &Buffer<Leaf>,
+        leaves: &Buffer<Word>,
         pool: &mut Buffer<Instruction>,
     ) -> cl::Result<Lattice> {
-        let budget = (COARSE_CELLS_PER_LEAF * field.body_leaf_count()).min(MAX_COARSE_CELLS);
+        let budget = (COARSE_CELLS_PER_LEAF * field.shape_count).min(MAX_COARSE_CELLS);
         let lattice = Lattice::covering(super::padded(field.detail), budget);
         let tapes = [&field.body.instructions[..], &field.outskirts.instructions].concat();
         let root = Parent { length: field.body.instructions.len() as u32, ..Parent::default() };
@@ -170,7 +170,7 @@ impl Grid {
         lattice: &Lattice,
         height: u32,
         frontier: Frontier,
-        leaves: &Buffer<Leaf>,
+        leaves: &Buffer<Word>,
         pool: &Buffer<Instruction>,
     ) -> cl::Result<Frontier> {
         let context = queue.context();

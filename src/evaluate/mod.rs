@@ -11,9 +11,9 @@ mod tests;
 use std::time::Duration;
 
 use crate::cl::{self, Argument, Buffer, Context, Queue};
-use crate::field::{Aabb, Field, Instruction, Leaf, source};
+use crate::field::{Aabb, Field, Instruction, Material, Word, source, unrolled};
 use crate::layout::{DeviceStruct, device_struct, float4, kernel_file};
-use crate::scene::model::{self, Vec3};
+use crate::scene::model::Vec3;
 use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{Level, Parent};
@@ -26,15 +26,6 @@ const MAX_UNROLLED: usize = 64;
 const ENDLESS: f64 = 1e16;
 
 device_struct! {
-    struct Material {
-        /// Albedo, then metallic.
-        color: [f32; 4],
-        /// Roughness, then specular.
-        finish: [f32; 4],
-    }
-}
-
-device_struct! {
     struct FieldExtent {
         bounds_min: [f32; 4],
         bounds_max: [f32; 4],
@@ -45,13 +36,14 @@ device_struct! {
         plane_count: u32,
         /// Where the tape for points outside the grid starts.
         outskirts: u32,
-        unused: [u32; 2],
+        shallowest: f32,
+        unused: u32,
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Method {
-    /// The whole tree at every step, with no bounds and no analytic planes.
+    /// The whole tree at every step, with no clipping to its box and no analytic planes.
     Plain,
     /// Straight-line code for the whole body.
     Generated,
@@ -61,7 +53,7 @@ pub(crate) enum Method {
 
 impl Method {
     pub fn fastest_for(field: &Field) -> Self {
-        if field.body_leaf_count() <= FEW_LEAVES || field.detail.is_empty() {
+        if field.shape_count <= FEW_LEAVES || field.detail.is_empty() {
             Self::Generated
         } else {
             Self::Grid
@@ -71,7 +63,7 @@ impl Method {
 
 #[derive(Debug)]
 pub(crate) struct Evaluator {
-    leaves: Buffer<Leaf>,
+    leaves: Buffer<Word>,
     materials: Buffer<Material>,
     /// The whole tape comes first. A grid keeps its pruned tapes here too.
     tapes: Buffer<Instruction>,
@@ -95,26 +87,23 @@ impl Evaluator {
 
     /// Replaces the field, reusing what buffers and programs it can. Returns the time that went
     /// on compiling.
-    pub fn load(
-        &mut self,
-        queue: &Queue,
-        field: &Field,
-        materials: &[model::Material],
-        method: Method,
-    ) -> cl::Result<Duration> {
-        let materials: Vec<_> = materials.iter().map(Material::from).collect();
-        self.materials.write(queue, &materials)?;
-        self.leaves.write(queue, &field.leaves)?;
+    pub fn load(&mut self, queue: &Queue, field: &Field, method: Method) -> cl::Result<Duration> {
+        self.materials.write(queue, &field.materials)?;
+        self.leaves.write(queue, &field.records)?;
 
         let is_plain = method == Method::Plain;
-        let bounds =
-            if is_plain && !field.leaves.is_empty() { Aabb::ENDLESS } else { padded(field.bounds) };
+        let bounds = if is_plain && !field.records.is_empty() {
+            Aabb::ENDLESS
+        } else {
+            padded(field.bounds)
+        };
         let corner = |corner: Vec3| float4(corner.map(|x| x.clamp(-ENDLESS, ENDLESS)), 0.0);
         self.extent = FieldExtent {
             bounds_min: corner(bounds.min),
             bounds_max: corner(bounds.max),
             plane_count: if is_plain { 0 } else { field.plane_count as u32 },
             outskirts: field.body.instructions.len() as u32,
+            shallowest: field.shallowest as f32,
             ..FieldExtent::default()
         };
 
@@ -131,7 +120,7 @@ impl Evaluator {
             let tape = if is_plain { &field.whole() } else { &field.body };
             self.tapes.write(queue, &tape.instructions)?;
             let run = if tape.instructions.len() <= MAX_UNROLLED {
-                source::unrolled(tape) + "#define RUN_WHOLE run_unrolled\n"
+                unrolled(tape) + "#define RUN_WHOLE run_unrolled\n"
             } else {
                 "#define RUN_WHOLE run_tape\n".to_owned()
             };
@@ -172,18 +161,5 @@ impl Evaluator {
 
 /// Grown so that a ray clipped to it starts clear of the surface, whatever the rounding.
 fn padded(bounds: Aabb) -> Aabb {
-    if bounds.is_empty() {
-        bounds
-    } else {
-        bounds.grown(1e-3 * bounds.radius() + 1e-6 * bounds.magnitude())
-    }
-}
-
-impl From<&model::Material> for Material {
-    fn from(material: &model::Material) -> Self {
-        Self {
-            color: float4(material.color, material.metallic),
-            finish: [material.roughness as f32, material.specular as f32, 0.0, 0.0],
-        }
-    }
+    bounds.grown(1e-3 * bounds.finite_size() + 1e-6 * bounds.magnitude())
 }

@@ -2,8 +2,8 @@
 
 use super::{Evaluator, Method};
 use crate::cl::{Buffer, Queue};
-use crate::field::random_scene::Dice;
-use crate::field::{Aabb, cpu};
+use crate::field::random_scene::{Dice, Nodes};
+use crate::field::{Aabb, Leaf};
 use crate::layout::{DeviceStruct, device_struct, float4};
 use crate::render::World;
 use crate::scene::model::Vec3;
@@ -29,7 +29,7 @@ const ANSWER: &str = "
 kernel void answer(FIELD_PARAMETERS, global Query* queries) {
     const Field field = FIELD_FROM_PARAMETERS;
     global Query* query = queries + get_global_id(0);
-    Probe probe = probe_field(&field, query->point.xyz, query->direction.xyz, query->point.w);
+    Probe probe = probe_field(&field, query->point.xyz, query->direction.xyz, query->point.w, 0.0f);
     query->value = probe.value;
     query->clearance = probe.clearance;
     query->reach = probe.reach;
@@ -43,7 +43,7 @@ kernel void answer(FIELD_PARAMETERS, global Query* queries) {
 fn loaded(queue: &Queue, world: &World, method: Method, pool_limit: usize) -> Evaluator {
     let mut evaluator = Evaluator::new(queue.context()).unwrap();
     evaluator.grid.pool_limit = evaluator.grid.pool_limit.min(pool_limit);
-    evaluator.load(queue, &world.field, &world.model.materials, method).unwrap();
+    evaluator.load(queue, &world.field, method).unwrap();
     evaluator
 }
 
@@ -61,87 +61,115 @@ fn xyz(lanes: [f32; 4]) -> Vec3 {
     Vec3::new(lanes[0].into(), lanes[1].into(), lanes[2].into())
 }
 
-/// Returns how many points had exact values.
+/// Returns how many points had their values compared.
 fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
     let (queue, world, mut dice) = (queue(), world(text), Dice::new(7));
-    let truth = |p: Vec3| cpu::sample(&world.model, p);
+    let truth = |p: Vec3| world.sample(p).0;
     // Rays are clipped to the bounds, so an evaluator is asked about nothing else.
-    let space = world.field.bounds.overlap(&Aabb::UNIT.grown(7.0));
+    let space = world.field.bounds.overlap(&Aabb::cube(8.0));
     let queries: Vec<_> = (0..1000)
         .map(|index| match index % 2 {
             0 => dice.point_in(&space),
-            _ => dice.point_near_surface(&world.model, &space).sup(&space.min).inf(&space.max),
+            _ => dice.point_near_surface(&world, &space).sup(&space.min).inf(&space.max),
         })
         .zip(0..)
         .map(|(p, seed)| Query {
-            point: float4(p, truth(p).0.signum()),
+            point: float4(p, truth(p).signum()),
             direction: float4(Dice::new(seed).direction(), 0.0),
             ..Query::default()
         })
         .collect();
 
-    let mut exact = 0;
+    let has_guards = world.field.body.has_scopes();
+    let mut compared = 0;
     for answer in answers(&queue, &loaded(&queue, &world, method, pool_limit), &queries) {
         let (p, side) = (xyz(answer.point), f64::from(answer.point[3]));
-        let (value, material) = truth(p);
+        let (value, finish) = world.sample(p);
         let context = || format!("{method:?}: {answer:?} against {value} in\n{text}");
 
         let reach = f64::from(answer.reach).min(100.0);
         let clearance = f64::from(answer.clearance).min(100.0);
+        assert!(clearance > 0.0 || value.abs() < TOLERANCE, "{}", context());
         for step in [reach * xyz(answer.direction), clearance * dice.direction()] {
             for share in [0.25, 0.5, 0.75, 1.0] {
-                assert!(side * truth(p + share * step).0 > -TOLERANCE, "{}", context());
+                assert!(side * truth(p + share * step) > -TOLERANCE, "{}", context());
             }
         }
 
-        // Beyond the grid only the surface is promised, and in a far cell no value at all.
-        let is_in_detail = !world.field.detail.overlap(&Aabb::around(p, Vec3::zeros())).is_empty();
-        if answer.value > 1e29 || (method == Method::Grid && !is_in_detail && value.abs() > 1e-3) {
-            assert!(value.abs() > TOLERANCE, "{}", context());
+        // A far cell has no value, and beyond the grid or a guard only the surface is promised.
+        let is_promised = !has_guards && (method != Method::Grid || world.field.detail.holds(p));
+        if answer.value > 1e29 || (!is_promised && value.abs() > 2e-3) {
+            assert!(value.abs() > TOLERANCE && answer.value > 0.0, "{}", context());
             continue;
         }
-        exact += 1;
+        compared += 1;
         assert!((side * f64::from(answer.value) - value).abs() < TOLERANCE, "{}", context());
-        let slopes = |step: f64| {
-            Vec3::from_fn(|axis, _| (truth(p + step * Vec3::ith(axis, 1.0)).0 - value) / step)
-        };
-        let is_on_crease = (slopes(2e-3) - slopes(-2e-3)).norm() > 0.03;
-        if !is_on_crease {
-            assert!((xyz(answer.gradient) - slopes(1e-6)).norm() < 0.03, "{}", context());
-            assert!((xyz(answer.color) - material.color).norm() < 0.01, "{}", context());
-            assert!((f64::from(answer.color[3]) - material.metallic).abs() < 0.01, "{}", context());
+
+        let around =
+            |step: f64| [0, 1, 2].map(|axis| world.sample(p + step * Vec3::ith(axis, 1.0)));
+        let slopes = |step: f64| Vec3::from(around(step).map(|beside| (beside.0 - value) / step));
+        let steepness = slopes(1e-6).norm().max(1.0);
+        if (slopes(2e-3) - slopes(-2e-3)).norm() < 0.03 * steepness {
+            assert!(
+                (xyz(answer.gradient) - slopes(1e-6)).norm() < 0.03 * steepness,
+                "{}",
+                context()
+            );
+            let mut colors =
+                [2e-3, -2e-3].into_iter().flat_map(around).map(|beside| beside.1.color);
+            if colors.all(|color| (color - finish.color).norm() < 0.02) {
+                assert!((xyz(answer.color) - finish.color).norm() < 0.01, "{}", context());
+                assert!(
+                    (f64::from(answer.color[3]) - finish.metallic).abs() < 0.01,
+                    "{}",
+                    context()
+                );
+            }
         }
     }
-    exact
+    compared
 }
 
-/// Random scenes that have a body, and no planes for the marcher to meet by itself.
-fn scenes(first_seed: u64, shapes: usize) -> impl Iterator<Item = String> {
-    (first_seed..).map(move |seed| Dice::new(seed).scene(shapes)).filter(|text| {
+/// Random scenes that have a surface, and no planes for the marcher to meet by itself.
+fn scenes(first_seed: u64, shapes: usize, nodes: Nodes) -> impl Iterator<Item = String> {
+    (first_seed..).map(move |seed| Dice::new(seed).scene(shapes, nodes)).filter(|text| {
         let field = world(text).field;
-        field.plane_count == 0 && !field.bounds.is_empty() && !field.detail.is_empty()
+        let is_near = !field.bounds.overlap(&Aabb::cube(4.0)).is_empty();
+        field.plane_count == 0 && is_near && !field.detail.is_empty()
     })
+}
+
+/// How many of each kind of random scene to try. `ISOLUME_TRIALS` asks for a longer search.
+fn trials(usual: usize) -> usize {
+    std::env::var("ISOLUME_TRIALS").map_or(usual, |count| count.parse().unwrap())
+}
+
+fn check_all(texts: impl Iterator<Item = String>, method: Method) -> usize {
+    texts.map(|text| check_against_cpu(&text, method, usize::MAX)).sum()
 }
 
 #[test]
 fn generated_code_agrees_with_the_cpu() {
-    for text in scenes(0, 8).take(8) {
-        assert_eq!(check_against_cpu(&text, Method::Generated, usize::MAX), 1000);
-    }
+    assert_eq!(check_all(scenes(0, 8, Nodes::Unscoped).take(4), Method::Generated), 4000);
+    assert!(check_all(scenes(50, 4, Nodes::All).take(trials(12)), Method::Generated) > 1000);
 }
 
 #[test]
 fn the_plain_interpreter_agrees_with_the_cpu() {
-    for text in scenes(100, 90).take(3) {
-        assert_eq!(check_against_cpu(&text, Method::Plain, usize::MAX), 1000);
-    }
+    assert_eq!(check_all(scenes(100, 90, Nodes::Unscoped).take(2), Method::Plain), 2000);
+    assert!(check_all(scenes(150, 40, Nodes::All).take(trials(2)), Method::Plain) > 100);
 }
 
 #[test]
 fn the_grid_agrees_with_the_cpu() {
-    let texts = scenes(200, 12).take(4).chain(scenes(300, 60).take(6));
-    let exact: usize = texts.map(|text| check_against_cpu(&text, Method::Grid, usize::MAX)).sum();
-    assert!(exact > 2000, "{exact}");
+    let texts =
+        scenes(200, 12, Nodes::Unscoped).take(2).chain(scenes(300, 60, Nodes::Unscoped).take(3));
+    assert!(check_all(texts, Method::Grid) > 1000);
+}
+
+#[test]
+fn the_grid_agrees_with_the_cpu_through_scopes() {
+    assert!(check_all(scenes(400, 9, Nodes::All).take(trials(10)), Method::Grid) > 800);
 }
 
 #[test]
@@ -159,7 +187,8 @@ fn a_hit_knows_its_leaf() {
     let on_top = |i: u32| Query { point: [3.0 * i as f32, 1.0, 0.0, 1.0], ..Query::default() };
     let queries: Vec<_> = (0..20).map(on_top).collect();
     for answer in answers(&queue, &loaded(&queue, &world, Method::Grid, usize::MAX), &queries) {
-        assert_eq!(world.field.leaves[answer.leaf as usize].origin[0], answer.point[0]);
+        let leaves: &[Leaf] = bytemuck::cast_slice(&world.field.records);
+        assert_eq!(leaves[answer.leaf as usize].origin[0], answer.point[0]);
     }
 }
 

@@ -1,4 +1,6 @@
-//! Axis-aligned boxes.
+//! Axis-aligned boxes. Any side may lie at infinity.
+
+use nalgebra::Matrix3;
 
 use crate::scene::model::Vec3;
 
@@ -13,7 +15,7 @@ impl Aabb {
     pub const ENDLESS: Self = Self::cube(f64::INFINITY);
     pub const UNIT: Self = Self::cube(1.0);
 
-    const fn cube(half: f64) -> Self {
+    pub const fn cube(half: f64) -> Self {
         Self { min: Vec3::new(-half, -half, -half), max: Vec3::new(half, half, half) }
     }
 
@@ -29,6 +31,11 @@ impl Aabb {
         self.size().max() == f64::INFINITY
     }
 
+    #[cfg(test)]
+    pub fn holds(&self, point: Vec3) -> bool {
+        self.min <= point && point <= self.max
+    }
+
     pub fn size(&self) -> Vec3 {
         self.max - self.min
     }
@@ -41,9 +48,14 @@ impl Aabb {
         self.size().norm() / 2.0
     }
 
-    /// The largest coordinate in the box, which sets the rounding error of points in it.
+    /// The longest side that has an end.
+    pub fn finite_size(&self) -> f64 {
+        largest_finite(self.size().iter())
+    }
+
+    /// The largest finite coordinate of its sides, which sets the rounding error of points there.
     pub fn magnitude(&self) -> f64 {
-        self.min.amax().max(self.max.amax())
+        largest_finite(self.min.iter().chain(&self.max))
     }
 
     pub fn corners(&self) -> [Vec3; 8] {
@@ -52,7 +64,36 @@ impl Aabb {
     }
 
     pub fn grown(&self, margin: f64) -> Self {
-        Self { min: self.min.add_scalar(-margin), max: self.max.add_scalar(margin) }
+        self.grown_by(Vec3::repeat(margin))
+    }
+
+    pub fn grown_by(&self, margins: Vec3) -> Self {
+        if self.is_empty() {
+            *self
+        } else {
+            Self { min: self.min - margins, max: self.max + margins }
+        }
+    }
+
+    pub fn moved(&self, offset: Vec3) -> Self {
+        Self { min: self.min + offset, max: self.max + offset }
+    }
+
+    pub fn transformed(&self, matrix: &Matrix3<f64>) -> Self {
+        if self.is_empty() {
+            return Self::EMPTY;
+        }
+        let mut image = Self::cube(0.0);
+        for (row, column) in (0..9).map(|index| (index / 3, index % 3)) {
+            let factor = matrix[(row, column)];
+            // The rounding in a quarter turn must not make one endless axis into three.
+            if factor.abs() > 1e-12 * matrix.column(column).amax() {
+                let (a, b) = (factor * self.min[column], factor * self.max[column]);
+                image.min[row] += a.min(b);
+                image.max[row] += a.max(b);
+            }
+        }
+        image
     }
 
     pub fn hull(&self, other: &Self) -> Self {
@@ -63,4 +104,8 @@ impl Aabb {
         let overlap = Self { min: self.min.sup(&other.min), max: self.max.inf(&other.max) };
         if overlap.is_empty() { Self::EMPTY } else { overlap }
     }
+}
+
+fn largest_finite<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
+    values.map(|value| value.abs()).filter(|value| value.is_finite()).fold(0.0, f64::max)
 }

@@ -1,115 +1,169 @@
-//! Where a field's surface can be, and which shapes can matter where.
+//! Where a field's surface can be, and where each of its scopes can matter.
+
+use std::ops::RangeInclusive;
 
 use super::Aabb;
-use super::leaf::LeafKind;
-use super::tree::{Blend, Term, Tree};
+use super::scope::Action;
+use super::tree::{Blend, Style, Term, Tree};
+use crate::scene::model::{Joint, Vec3};
+use crate::scene::{Problem, limits};
 
-/// How far the smooth minimum of `a` and `b` lies below the sharp one.
-fn sag(a: f64, b: f64, width: f64) -> f64 {
-    let overlap = width - (a - b).abs();
-    if overlap > 0.0 { overlap * overlap / (4.0 * width) } else { 0.0 }
+/// How far a blend of `a` and `b` lies beyond the sharp one.
+fn sag(a: f64, b: f64, blend: Blend) -> f64 {
+    let overlap = blend.width() - (a - b).abs();
+    match blend.style {
+        _ if overlap <= 0.0 => 0.0,
+        Style::Joint(Joint::Chamfer(_)) => overlap / 2.0,
+        _ => overlap * overlap / (4.0 * blend.width()),
+    }
 }
 
-/// A box around every point where the field is not positive.
-pub(super) fn of_surface(tree: &Tree) -> Aabb {
-    let terms = &tree.terms;
-
-    // How far a nest of unions can lie below the least of its operands. Along a chain this stays
-    // under the widest blend, however long the chain is.
-    let mut depth = vec![0.0f64; terms.len()];
+/// How far each nest of minima, or of maxima, can lie beyond all of its operands. Along a chain
+/// this stays under the widest blend, however long the chain is. `terms` start at index `first`.
+fn depths(terms: &[Term], first: usize) -> Vec<f64> {
+    let mut depths = vec![0.0f64; terms.len()];
     for (index, term) in terms.iter().enumerate() {
-        if let Term::Join { left, right, blend: blend @ Blend { is_min: true, .. } } = *term {
-            depth[index] =
-                depth[left].max(depth[right]) + sag(depth[left], depth[right], blend.width());
-        }
+        let Term::Join { left, right, blend } = *term else { continue };
+        let [a, b] = [left - first, right - first].map(|operand| match terms[operand] {
+            Term::Join { blend: inner, .. } if inner.is_min == blend.is_min => depths[operand],
+            _ => 0.0,
+        });
+        depths[index] = a.max(b) + sag(a, b, blend);
     }
+    depths
+}
+
+/// A box around every point where the last of these terms, a whole subtree, is at most `level`.
+pub(super) fn of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) -> Aabb {
+    let (first, terms) = (*range.start(), &tree.terms[range]);
+    let depths = depths(terms, first);
 
     // The value up to which each term can belong to the solid, and whether the nest of unions
     // around it has already been allowed for.
-    let mut levels = vec![(0.0, false); terms.len()];
-    for (index, term) in terms.iter().enumerate().rev() {
-        let Term::Join { left, right, blend } = *term else { continue };
-        let inner = match levels[index] {
-            (level, _) if !blend.is_min => (level, false),
-            (level, false) if blend.width() > 0.0 => (level + depth[index], true),
-            unchanged => unchanged,
-        };
-        (levels[left], levels[right]) = (inner, inner);
+    let mut levels = vec![(level, false); terms.len()];
+    for (at, term) in terms.iter().enumerate().rev() {
+        match *term {
+            Term::Shape { .. } => {}
+            Term::Scope { index, child, .. } => {
+                let growth = tree.scopes[index].action.growth();
+                levels[child - first] = ((levels[at].0 + growth).max(0.0), false);
+            }
+            Term::Join { left, right, blend } => {
+                let inner = match levels[at] {
+                    (level, _) if !blend.is_min => (level, false),
+                    (level, false) if blend.width() > 0.0 => (level + depths[at], true),
+                    unchanged => unchanged,
+                };
+                (levels[left - first], levels[right - first]) = (inner, inner);
+            }
+        }
     }
 
     let mut boxes: Vec<Aabb> = Vec::with_capacity(terms.len());
     for (term, (level, _)) in terms.iter().zip(levels) {
+        let of = |term: usize| boxes[term - first];
         boxes.push(match *term {
-            Term::Shape { negated: true, .. } => Aabb::ENDLESS,
+            Term::Shape { negated: true, .. } | Term::Scope { negated: true, .. } => Aabb::ENDLESS,
             Term::Shape { index, .. } => tree.shapes[index].bounds(level),
-            Term::Join { left, right, blend } if blend.is_min => boxes[left].hull(&boxes[right]),
-            Term::Join { left, right, .. } => boxes[left].overlap(&boxes[right]),
+            Term::Scope { index, child, .. } => {
+                let scope = &tree.scopes[index];
+                scope.placement.outer_box(&scope.action.image(&of(child), level))
+            }
+            Term::Join { left, right, blend } if blend.is_min => of(left).hull(&of(right)),
+            Term::Join { left, right, .. } => of(left).overlap(&of(right)),
         });
     }
     boxes.pop().unwrap_or(Aabb::EMPTY)
 }
 
-/// A box outside which every shape but the planes is above `level`.
-pub(super) fn of_bounded_shapes(tree: &Tree, level: f64) -> Aabb {
-    let bounded = tree.shapes.iter().filter(|shape| shape.kind != LeafKind::PLANE);
-    bounded.fold(Aabb::EMPTY, |hull, shape| hull.hull(&shape.bounds(level)))
+/// The blends of one direction that a term lies directly under.
+#[derive(Clone, Copy, Default)]
+struct Nest {
+    is_min: Option<bool>,
+    /// The reach of the whole nest, and its depth.
+    base: f64,
+    depth: f64,
+    total_width: f64,
+    widest: f64,
 }
 
-/// A term at a point where every bounded shape is at least some margin M away.
-#[derive(Clone, Copy)]
-enum Distant {
-    /// Its magnitude is at least `M - slack`.
-    Far { positive: bool, slack: f64 },
-    /// It equals `term` of the outskirts wherever the magnitude of either is under `M - slack`.
-    Near { term: usize, slack: f64 },
+impl Nest {
+    /// An operand further out than two widths has no effect that a float could hold.
+    fn reach(&self) -> f64 {
+        self.base + self.total_width.min(self.depth + 2.0 * self.widest)
+    }
 }
 
-/// The field without its bounded shapes, and the margin from them beyond which that has the same
-/// surface as the whole field.
-pub(super) fn outskirts(tree: &Tree) -> (f64, Vec<Term>) {
-    use Distant::{Far, Near};
-
-    let mut kept = Vec::new();
-    let mut keep = |term, slack| {
-        kept.push(term);
-        Near { term: kept.len() - 1, slack }
-    };
-    let mut states: Vec<Distant> = Vec::with_capacity(tree.terms.len());
-    for term in &tree.terms {
-        states.push(match *term {
-            Term::Shape { index, .. } if tree.shapes[index].kind == LeafKind::PLANE => {
-                keep(*term, 0.0)
+/// For each term, how far from zero its value can be and still shape the field's surface.
+pub(super) fn reaches(tree: &Tree) -> Vec<f64> {
+    let depths = depths(&tree.terms, 0);
+    let mut nests = vec![Nest::default(); tree.terms.len()];
+    for (at, term) in tree.terms.iter().enumerate().rev() {
+        let fresh = Nest { base: nests[at].reach(), depth: depths[at], ..Nest::default() };
+        match *term {
+            Term::Shape { .. } => {}
+            Term::Scope { index, child, .. } => {
+                nests[child] =
+                    Nest { base: fresh.base + tree.scopes[index].action.added_reach(), ..fresh };
             }
-            Term::Shape { negated, .. } => Far { positive: !negated, slack: 0.0 },
-            Term::Join { left, right, blend } => match (states[left], states[right]) {
-                (Near { term: left, slack: a }, Near { term: right, slack: b }) => {
-                    keep(Term::Join { left, right, blend }, a.max(b) + blend.width())
+            Term::Join { left, right, blend } => {
+                let mut nest =
+                    if nests[at].is_min == Some(blend.is_min) { nests[at] } else { fresh };
+                nest.is_min = Some(blend.is_min);
+                nest.total_width += blend.width();
+                nest.widest = nest.widest.max(blend.width());
+                if let Style::Morph(_) = blend.style {
+                    nest.base = f64::INFINITY;
                 }
-                (left, right) => join_with_far(left, right, blend),
-            },
-        });
+                (nests[left], nests[right]) = (nest, nest);
+            }
+        }
     }
-    match states.pop() {
-        Some(Near { term, slack }) => (slack, kept[..=term].to_vec()),
-        Some(Far { slack, .. }) => (slack, Vec::new()),
-        None => (0.0, Vec::new()),
-    }
+    nests.iter().map(Nest::reach).collect()
 }
 
-fn join_with_far(left: Distant, right: Distant, blend: Blend) -> Distant {
-    use Distant::{Far, Near};
-
-    // A minimum is decided by a far negative operand, and a maximum by a far positive one.
-    let decides = |state| matches!(state, Far { positive, .. } if positive != blend.is_min);
-    match (left, right) {
-        (decisive, _) | (_, decisive) if decides(decisive) => decisive,
-        (Far { positive, slack: a }, Far { slack: b, .. }) => {
-            Far { positive, slack: a.max(b) + sag(a, b, blend.width()) }
-        }
-        (Near { term, slack }, Far { slack: far, .. })
-        | (Far { slack: far, .. }, Near { term, slack }) => {
-            Near { term, slack: slack.max(far + blend.width()) }
-        }
-        (Near { .. }, Near { .. }) => unreachable!("one operand is far"),
+/// Gives each scope its reach and its guard, and each repeat its window.
+pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
+    if tree.scopes.is_empty() {
+        return Ok(());
     }
+    let reaches = reaches(tree);
+    let (mut overlaps, mut flattening) = (vec![1.0f64; tree.terms.len()], 1.0f64);
+    for (at, reach) in reaches.into_iter().enumerate() {
+        let (index, first, child) = match tree.terms[at] {
+            Term::Scope { index, first, child, .. } => (index, first, child),
+            Term::Join { left, right, .. } => {
+                overlaps[at] = overlaps[left].max(overlaps[right]);
+                continue;
+            }
+            Term::Shape { .. } => continue,
+        };
+        let action = tree.scopes[index].action;
+        let children = |level: f64| of_terms(tree, first..=child, level.max(0.0));
+        let (inner, solid) = (children(reach + action.growth()), children(0.0));
+        let (mut guard, mut window) = (action.image(&inner, reach), Aabb::EMPTY);
+        if let Action::Repeat(repetition) = action {
+            // However far a value reaches, the nearest surface is within half a cell along an axis.
+            let spacing = repetition.spacing;
+            let solid = if solid.is_empty() { children(reach.min(spacing.max())) } else { solid };
+            let half_cell = spacing.map(|side| if side > 0.0 { side / 2.0 } else { f64::INFINITY });
+            window = inner.overlap(&solid.grown_by(half_cell));
+            if window.is_empty() {
+                window = Aabb::cube(0.0);
+            }
+            if repetition.is_wound {
+                guard = guard.grown_by(Vec3::new(0.0, f64::INFINITY, 0.0));
+            }
+        }
+        flattening = flattening.min(action.flattening(&solid));
+
+        let scope = &mut tree.scopes[index];
+        (scope.reach, scope.guard, scope.window) = (reach, guard, window);
+        overlaps[at] = overlaps[child] * scope.overlap();
+        limits::OVERLAPS.check(overlaps[at] as usize, scope.span).map_err(|problem| {
+            problem.with_hint("space the copies further apart, or place them with `for`")
+        })?;
+    }
+    tree.shallowest *= flattening;
+    Ok(())
 }

@@ -1,85 +1,125 @@
 //! A model's shapes in the form that a device evaluates.
 //!
 //! Transforms are folded into the leaves, and subtraction into signs, so that a field is a binary
-//! tree of smooth minima and maxima over signed [`Leaf`]s. Written out in postfix order, that tree
-//! is a [`Tape`]. Every field here changes by at most 1 for each unit of length, which is what
-//! makes both sphere tracing and pruning exact.
+//! tree of smooth minima and maxima over signed [`Leaf`]s. What cannot be folded, such as a twist,
+//! a shell or a repeat, is a scope around a subtree. Written out in postfix order, that tree is a
+//! [`Tape`].
+//!
+//! Without scopes a field changes by at most 1 for each unit of length. With them, each value
+//! comes with a limit on its slope. Either makes both sphere tracing and pruning exact.
 
 mod aabb;
 mod bounds;
 pub(crate) mod cpu;
+mod formulas;
 mod leaf;
-mod primitives;
+mod outskirts;
+mod paint;
+mod placement;
 #[cfg(test)]
 pub(crate) mod random_scene;
+mod scope;
+mod shape;
 pub(crate) mod source;
 mod tape;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unrolled;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use aabb::Aabb;
-pub(crate) use leaf::Leaf;
-use leaf::LeafKind;
+use formulas::Formulas;
+pub(crate) use leaf::{Leaf, Word};
+pub(crate) use paint::Material;
+use scope::ScopeKind;
+use shape::LeafKind;
 pub(crate) use tape::{Instruction, Tape};
+use tree::{Term, Tree};
+pub(crate) use unrolled::unrolled;
 
 use crate::error::Result;
+use crate::scene::catalog::Pattern;
 use crate::scene::model::Model;
+use crate::scene::{Problem, Span, limits};
+
+/// A field is never taken to be shallower, so that a hit stays above the rounding error.
+const SHALLOWEST: f64 = 1e-3;
 
 #[derive(Debug)]
 pub(crate) struct Field {
-    /// First the `plane_count` planes that rays meet analytically, then the body's leaves.
-    pub leaves: Vec<Leaf>,
+    /// The leaves of the `plane_count` planes that rays meet analytically, of the body's
+    /// `shape_count` shapes and of its scopes, then the words that they point to.
+    pub records: Vec<Word>,
     pub plane_count: usize,
+    pub shape_count: usize,
+    pub materials: Vec<Material>,
     /// Everything but those planes.
     pub body: Tape,
-    /// Holds the body. Endless if it is blended with a plane or cut from one.
+    /// Holds the body.
     pub bounds: Aabb,
-    /// Where the body's bounded leaves shape its surface.
+    /// Where the body's bounded parts shape its surface.
     pub detail: Aabb,
     /// Has the body's surface outside `detail`; empty if there is none.
     pub outskirts: Tape,
     /// What a default camera shows.
     pub subject: Aabb,
+    /// A value is at least this share of the distance to the surface, so hits must be that much closer.
+    pub shallowest: f64,
+    pub formulas: Formulas,
     kinds: Vec<LeafKind>,
+    scope_kinds: BTreeSet<ScopeKind>,
+    patterns: BTreeSet<Pattern>,
+    /// For each repeat of the model, the box of its children.
+    repeated: BTreeMap<usize, Aabb>,
 }
 
 impl Field {
     pub fn new(model: &Model) -> Result<Self> {
-        let tree = tree::Tree::new(model).map_err(|problem| problem.report(&model.source))?;
-        let mut kinds: Vec<_> =
-            tree.shapes.iter().chain(&tree.planes).map(|shape| shape.kind).collect();
-        kinds.sort_unstable();
-        kinds.dedup();
+        Self::of(model).map_err(|problem| problem.report(&model.sources))
+    }
 
-        let plane_count = tree.planes.len();
-        let write = |terms: &[tree::Term]| Tape::write(terms, &tree.shapes, plane_count, &kinds);
-        let bounds = bounds::of_surface(&tree);
-        let (detail, outskirts) = if bounds.is_endless() {
-            let (margin, terms) = bounds::outskirts(&tree);
-            (bounds::of_bounded_shapes(&tree, margin), write(&terms))
-        } else {
-            (bounds, Tape::default())
-        };
-        let subject = [bounds, bounds::of_bounded_shapes(&tree, 0.0)]
-            .into_iter()
-            .find(|aabb| !aabb.is_empty() && !aabb.is_endless())
-            .unwrap_or(Aabb::UNIT);
+    fn of(model: &Model) -> Result<Self, Problem> {
+        let tree = Tree::new(model)?;
+        let shapes = || tree.planes.iter().chain(&tree.shapes);
+        let kinds: BTreeSet<_> = shapes().map(|shape| &shape.kind).collect();
+        let kinds: Vec<_> = kinds.into_iter().cloned().collect();
+        limits::PROGRAMS
+            .check(kinds.iter().filter(|kind| kind.is_estimate()).count(), Span::default())?;
 
+        let mut records = leaf::Records::new(shapes().count() + tree.scopes.len());
+        shapes().for_each(|shape| shape.record(&mut records));
+        tree.scopes.iter().for_each(|scope| scope.record(&mut records));
+        let materials = tree.palette.record(&model.materials, &mut records);
+
+        let write = |terms: &[Term]| Tape::write(terms, &tree, &kinds);
+        let root = tree.terms.len().checked_sub(1);
+        let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(&tree, 0..=root, 0.0));
+        let (detail, outskirts) =
+            if bounds.is_endless() { outskirts::split(&tree) } else { (bounds, Vec::new()) };
         Ok(Self {
-            leaves: tree.planes.iter().chain(&tree.shapes).map(|shape| shape.leaf()).collect(),
-            plane_count,
+            records: records.words,
+            plane_count: tree.planes.len(),
+            shape_count: tree.shapes.len(),
+            materials,
             body: write(&tree.terms),
             bounds,
             detail,
-            outskirts,
-            subject,
+            outskirts: write(&outskirts),
+            subject: if detail.is_empty() { endless_subject(&tree) } else { detail },
+            shallowest: tree.shallowest.max(SHALLOWEST),
+            formulas: Formulas::of(&tree.shapes),
+            scope_kinds: tree.scopes.iter().map(|scope| scope.action.kind()).collect(),
+            patterns: tree.palette.patterns(&model.materials).collect(),
             kinds,
+            repeated: tree.repeated,
         })
     }
 
-    pub fn body_leaf_count(&self) -> usize {
-        self.leaves.len() - self.plane_count
+    /// Whether it has a fractal or a formula, whose steps must not be lengthened.
+    pub fn has_estimates(&self) -> bool {
+        self.kinds.iter().any(LeafKind::is_estimate)
     }
 
     /// The body and the planes in one tape.
@@ -87,4 +127,10 @@ impl Field {
         let plane = self.kinds.iter().position(|kind| *kind == LeafKind::PLANE).unwrap_or_default();
         self.body.united_with(0..self.plane_count, plane)
     }
+}
+
+/// A few times the size of what is repeated, where nothing in the world has an end.
+fn endless_subject(tree: &Tree) -> Aabb {
+    let size = tree.shapes.iter().map(|shape| shape.bounds(0.0).finite_size()).fold(0.0, f64::max);
+    if size > 0.0 { Aabb::cube(3.0 * size) } else { Aabb::UNIT }
 }

@@ -1,85 +1,184 @@
 //! The OpenCL C that evaluates a field. It depends on the field's structure and on none of its
-//! numbers, and no text from a scene ever enters it.
+//! numbers, and no text from a scene ever enters it but a formula's own code.
 
-use super::leaf::{LeafKind, NUMBER_FIELDS};
-use super::{Field, Instruction, Leaf, Tape};
-use crate::layout::{DeviceStruct, kernel_file};
+use super::leaf::NUMBER_FIELDS;
+use super::scope::{COPY_MARGIN, NARROWEST, ScopeKind};
+use super::shape::{EDGES_PER_GROUP, LeafKind};
+use super::tape::{FIRST_SCOPE, Needs};
+use super::{Field, Instruction, Leaf, formulas};
+use crate::layout::{DeviceStruct, defines, kernel_file};
+use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};
 
-/// Everything up to `run_tape`, which interprets `field`'s tapes.
+/// Everything up to `run_tape`, which interprets `field`'s tapes, and `ramp_color`.
 pub(crate) fn interpreter(field: &Field) -> String {
-    let stack_size = field.body.stack_size.max(field.outskirts.stack_size);
-    [
-        &format!("#define STACK_SIZE {stack_size}\n"),
-        &Instruction::defines(),
-        &Instruction::typedef(),
-        &Leaf::typedef(),
-        kernel_file!("common.cl"),
-        kernel_file!("primitives.cl"),
-        &leaf_functions(&field.kinds),
-        kernel_file!("tape.cl"),
-    ]
-    .concat()
+    let has = |is_it: fn(&LeafKind) -> bool| field.kinds.iter().any(is_it);
+    let (has_scopes, has_patterns) = (!field.scope_kinds.is_empty(), !field.patterns.is_empty());
+    let files = [
+        (true, kernel_file!("common.cl")),
+        (true, kernel_file!("primitives.cl")),
+        (true, kernel_file!("sample.cl")),
+        (true, kernel_file!("scope.cl")),
+        (has_scopes || has_patterns, kernel_file!("noise.cl")),
+        (has_scopes, kernel_file!("modifiers.cl")),
+        (has(|kind| *kind == LeafKind::Curve), kernel_file!("curve.cl")),
+        (has(|kind| *kind == LeafKind::Outline), kernel_file!("outline.cl")),
+        (has(|kind| matches!(kind, LeafKind::Fractal(_))), kernel_file!("fractal.cl")),
+        (!field.formulas.is_empty(), kernel_file!("formula.cl")),
+        (true, "#line 1 \"generated leaves\"\n"),
+        (true, &leaf_functions(&field.kinds)),
+        (true, &scope_functions(field)),
+        (true, kernel_file!("tape.cl")),
+        (has_patterns, kernel_file!("patterns.cl")),
+    ];
+    let files: String = files.iter().filter(|file| file.0).map(|file| file.1).collect();
+    field.formulas.source() + &definitions(field) + &files
 }
 
-/// `leaf_N` for each kind, and `leaf_value` to choose among them.
+fn definitions(field: &Field) -> String {
+    let needs = Needs::of([&field.body, &field.outskirts]);
+    // Signed, since loops count down from them.
+    let sizes = [
+        ("STACK_SIZE", needs.brackets),
+        ("SCOPE_DEPTH", needs.scopes),
+        ("LOOP_DEPTH", needs.loops),
+    ]
+    .map(|(name, size)| format!("#define {name} {size}\n"));
+    let constants = defines(&[
+        ("HAS_SCOPES", (needs.scopes > 0).into()),
+        ("HAS_CUTS", needs.has_cuts.into()),
+        ("HAS_STYLES", needs.has_styles.into()),
+        ("HAS_PATTERNS", (!field.patterns.is_empty()).into()),
+        ("HAS_CHECKER", field.patterns.contains(&Pattern::Checker).into()),
+        ("FIRST_ESTIMATE", field.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
+        ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
+        ("CHECKER", Pattern::Checker as u32),
+        ("NOISE", Pattern::Noise as u32),
+        ("GRADIENT", Pattern::Gradient as u32),
+    ]);
+    format!(
+        "#line 1 \"generated definitions\"\n{}{constants}\
+         #define NARROWEST {NARROWEST:e}f\n#define COPY_MARGIN {COPY_MARGIN:e}f\n{}{}{}",
+        sizes.concat(),
+        Instruction::defines(),
+        Instruction::typedef(),
+        Leaf::typedef(),
+    )
+}
+
+/// The declared numbers, from the leaf `copy`, each after a comma.
+fn arguments(declaration: &Declaration) -> String {
+    let fields = &NUMBER_FIELDS[..declaration.parameters.len()];
+    fields.iter().map(|field| format!(", copy.{field}")).collect()
+}
+
+/// `leaf_N` for each kind, `leaf_value` to choose among them, and `leaf_trap` among the fractals.
 fn leaf_functions(kinds: &[LeafKind]) -> String {
-    let mut source = String::from("#line 1 \"generated leaves\"\n");
-    let mut cases = String::new();
+    let (mut source, mut values, mut traps) = (String::new(), String::new(), String::new());
     for (index, kind) in kinds.iter().enumerate() {
-        let declaration = kind.primitive.declaration();
-        let place = if kind.uses_axes { "to_local(leaf, offset)" } else { "offset" };
-        let numbers: String = NUMBER_FIELDS[..declaration.parameters.len()]
-            .iter()
-            .map(|field| format!(", copy.{field}"))
-            .collect();
+        // A costly leaf has a scope to itself, and that has placed the point.
+        let value = match kind {
+            LeafKind::Primitive { primitive, uses_axes } => {
+                let place = if *uses_axes { "to_local(leaf, offset)" } else { "offset" };
+                format!(
+                    "{}({place}{})",
+                    primitive.declaration().name,
+                    arguments(primitive.declaration())
+                )
+            }
+            LeafKind::Curve => "curve(to_local(leaf, offset), words_of(leaf))".to_owned(),
+            LeafKind::Outline => {
+                "outline(offset, words_of(leaf), copy.origin.w, copy.x_axis.w)".to_owned()
+            }
+            LeafKind::Fractal(steps) => {
+                source += &fractal_function(index, steps);
+                traps += &format!(
+                    "    if (kind == {index}) return fractal_{index}(leaf, offset, trap).y;\n"
+                );
+                format!("fractal_{index}(leaf, offset, 0.0f).x")
+            }
+            LeafKind::Formula { id } => format!(
+                "copy.origin.w * formula_value(\n        \
+                     {}sdf(formula_point(offset / copy.origin.w, copy.more.xyz), words_of(leaf)),\n        \
+                     offset / copy.origin.w, copy.more.xyz, copy.x_axis.w)",
+                formulas::prefix(*id)
+            ),
+        };
         source += &format!(
             "float leaf_{index}(global const Leaf* leaf, float3 offset) {{\n    \
                  const Leaf copy = *leaf;\n    \
-                 return {}({place}{numbers});\n\
-             }}\n",
-            declaration.name
+                 return {value};\n\
+             }}\n"
         );
         if index > 0 {
-            cases += &format!("    if (kind == {index}) return leaf_{index}(leaf, offset);\n");
+            values += &format!("    if (kind == {index}) return leaf_{index}(leaf, offset);\n");
         }
     }
     let first = if kinds.is_empty() { "FAR_AWAY" } else { "leaf_0(leaf, offset)" };
     format!(
         "{source}float leaf_value(uint kind, global const Leaf* leaf, float3 offset) {{\n\
-         {cases}    return {first};\n}}\n"
+         {values}    return {first};\n}}\n\
+         float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float3 trap) {{\n\
+         {traps}    return 0.0f;\n}}\n"
     )
 }
 
-/// `run_unrolled`, which does what `run_tape` does for this one tape, in straight-line code.
-pub(crate) fn unrolled(tape: &Tape) -> String {
-    let mut lines = String::new();
-    let mut depth = 0;
-    for (position, instruction) in tape.instructions.iter().enumerate() {
-        let operand = match instruction.leaf() {
-            Some((kind, leaf, negated)) => {
-                let sign = if negated { "-" } else { "" };
-                depth += usize::from(instruction.opens());
-                format!("{sign}leaf_{kind}(leaves + {leaf}, p - leaves[{leaf}].origin.xyz)")
-            }
-            None => {
-                depth -= 1;
-                format!("value[{}]", depth + 1)
-            }
+/// Each step has two words: its numbers and its schedule.
+fn fractal_function(index: usize, steps: &[(Fold, bool)]) -> String {
+    let line = |(position, (fold, is_scheduled)): (usize, &(Fold, bool))| {
+        let (name, numbers) = (fold.declaration().name, 2 * position);
+        let condition = if *is_scheduled {
+            format!("if (is_due(words[{}], round)) ", numbers + 1)
+        } else {
+            String::new()
         };
-        let value = match instruction.blend > 0.0 {
-            _ if position == 0 || instruction.opens() => operand,
-            true if instruction.is_sharp() => format!("min(value[{depth}], {operand})"),
-            false if instruction.is_sharp() => format!("max(value[{depth}], {operand})"),
-            true => format!("smooth_min(value[{depth}], {operand}, tape[{position}].blend)"),
-            false => format!("-smooth_min(-value[{depth}], -({operand}), -tape[{position}].blend)"),
-        };
-        lines += &format!("    value[{depth}] = {value};\n");
-    }
+        format!("        {condition}step_{name}(&orbit, words[{numbers}]);\n")
+    };
+    let lines: String = steps.iter().enumerate().map(line).collect();
+    let estimate =
+        if steps.iter().any(|step| step.0.is_polynomial()) { "polynomial" } else { "linear" };
     format!(
-        "#line 1 \"generated field\"\n\
-         float run_unrolled(global const Leaf* leaves, global const Instruction* tape, float3 p) {{\n    \
-             float value[STACK_SIZE + 1] = {{FAR_AWAY}};\n\
-             {lines}    return value[0];\n\
-         }}\n"
+        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float3 trap) {{
+    global const float4* words = words_of(leaf);
+    float scale = leaf->origin.w, escape = leaf->y_axis.w;
+    Orbit orbit = begin_orbit(offset / scale, leaf->more.xy);
+#pragma unroll 1
+    for (uint round = 0; round < (uint)leaf->x_axis.w; round++) {{
+{lines}        if (!end_round(&orbit, trap, escape)) break;
+    }}
+    return end_orbit(orbit, {estimate}_estimate(orbit, leaf->more.zw), scale);
+}}\n"
+    )
+}
+
+/// `warped`, which takes a place into a scope, and `finished`, which takes a value out of it.
+fn scope_functions(field: &Field) -> String {
+    let cases = |applies: fn(Modifier) -> bool, call: &dyn Fn(&str, String) -> String| -> String {
+        let case = |kind: &ScopeKind| match *kind {
+            ScopeKind::Modify(modifier) if applies(modifier) => {
+                let call = call(modifier.declaration().name, arguments(modifier.declaration()));
+                Some(format!("    if (kind == {}) return {call};\n", FIRST_SCOPE + kind.number()))
+            }
+            _ => None,
+        };
+        field.scope_kinds.iter().filter_map(case).collect()
+    };
+    let warps = cases(Modifier::warps, &|name, numbers| {
+        format!(
+            "warped_by(survey, place, warp_{name}(place.p, survey->radius * place.gain{numbers}))"
+        )
+    });
+    let finishes = cases(Modifier::finishes, &|name, numbers| {
+        format!("finish_{name}(child, place_in(scope, outer){numbers})")
+    });
+    format!(
+        "Place warped(Survey* survey, uint kind, global const Leaf* scope, Place place) {{
+    const Leaf copy = *scope;
+{warps}    return place;
+}}
+Sample finished(uint kind, global const Leaf* scope, Sample child, Place outer) {{
+    if (child.value >= FAR_AWAY) return NOTHING;
+    const Leaf copy = *scope;
+{finishes}    return child;
+}}\n"
     )
 }

@@ -3,13 +3,19 @@
 //! Each instruction blends one operand into the accumulator. The operand is a leaf, so a chain of
 //! any length needs no stack. A right operand that is itself a tree is bracketed: its first
 //! instruction has [`OPEN`] and saves the accumulator, and a [`CLOSE`] blends the two.
+//!
+//! A scope is a bracket with an instruction of the scope's kind at each end. The first saves the
+//! point as well, and may skip to the last. The last may go back for a repeat's next copy.
 
 use std::ops::Range;
 
-use super::leaf::{LeafKind, Shape};
-use super::tree::{Blend, Term};
+use super::scope::ScopeKind;
+use super::shape::LeafKind;
+use super::tree::{Blend, Style, Term, Tree};
 use crate::layout::{defines, device_struct};
-use crate::scene::limits::MAX_NODES;
+use crate::scene::catalog::{Modifier, Primitive};
+use crate::scene::limits::{MAX_NODES, PROGRAMS};
+use crate::scene::model::Joint;
 
 const NEGATE: u32 = 1 << 31;
 const LAST: u32 = 1 << 30;
@@ -18,23 +24,53 @@ const CLOSE: u32 = 1 << 28;
 const KIND_SHIFT: u32 = 21;
 const KIND_MASK: u32 = 0x7f;
 const LEAF_MASK: u32 = (1 << KIND_SHIFT) - 1;
-const _: () = assert!(MAX_NODES <= LEAF_MASK as usize);
+/// Kinds from here on are scopes'.
+pub(super) const FIRST_SCOPE: u32 = 112;
+const _: () = assert!(
+    MAX_NODES <= LEAF_MASK as usize
+        && 2 * Primitive::ALL.len() + 2 + PROGRAMS.0 <= FIRST_SCOPE as usize
+        && FIRST_SCOPE as usize + 2 + Modifier::ALL.len() <= KIND_MASK as usize
+);
+
+// The lowest bits of a blend. Pruning keeps both operands of the last two.
+const SMOOTH: u32 = 0;
+const CHAMFER: u32 = 1;
+const MORPH: u32 = 2;
+const COPIES: u32 = 3;
+const STYLE_MASK: u32 = 3;
 
 /// The width that stands for a sharp join: too small to show, yet safe to divide by.
-const SHARP: f32 = 1e-20;
+const SHARP: f32 = 1.0 / (1u128 << 66) as f32;
 
 device_struct! {
     struct Instruction {
         /// Flags, the leaf's kind and the leaf's index.
         code: u32,
-        /// The blend's width: positive for a minimum, negative for a maximum.
+        /// The blend's width, positive for a minimum and negative for a maximum; for a morph, 1
+        /// plus the operand's share. At the start of a scope, the length of its body.
         blend: f32,
     }
 }
 
+/// An instruction, taken apart.
+pub(super) enum Operation {
+    Leaf { kind: u32, index: u32 },
+    Enter { kind: u32, index: u32 },
+    Leave { kind: u32, index: u32 },
+    Close,
+}
+
 impl Instruction {
     fn new(code: u32, blend: Blend) -> Self {
-        let width = blend.smooth.map_or(SHARP, |width| (width as f32).max(2.0 * SHARP));
+        let wide = |width: f64| (width as f32).max(2.0 * SHARP);
+        let (width, style) = match blend.style {
+            Style::Joint(Joint::Sharp) => (SHARP, SMOOTH),
+            Style::Joint(Joint::Smooth(width)) => (wide(width), SMOOTH),
+            Style::Joint(Joint::Chamfer(width)) => (wide(width), CHAMFER),
+            Style::Morph(share) => (1.0 + share as f32, MORPH),
+            Style::Copies => (SHARP, COPIES),
+        };
+        let width = f32::from_bits(width.to_bits() & !STYLE_MASK | style);
         Self { code, blend: if blend.is_min { width } else { -width } }
     }
 
@@ -42,18 +78,22 @@ impl Instruction {
         self.code & OPEN != 0
     }
 
-    pub(super) fn is_sharp(self) -> bool {
-        self.blend.abs() == SHARP
+    pub(super) fn cuts(self) -> bool {
+        self.code & NEGATE != 0
     }
 
-    /// The operand's kind, its index and whether it is negated, unless this closes a bracket.
-    pub(super) fn leaf(self) -> Option<(u32, u32, bool)> {
-        let Self { code, .. } = self;
-        (code & CLOSE == 0).then_some((
-            code >> KIND_SHIFT & KIND_MASK,
-            code & LEAF_MASK,
-            code & NEGATE != 0,
-        ))
+    pub(super) fn is_sharp(self) -> bool {
+        self.blend.abs() < 1.5 * SHARP
+    }
+
+    pub(super) fn operation(self) -> Operation {
+        let (kind, index) = (self.code >> KIND_SHIFT & KIND_MASK, self.code & LEAF_MASK);
+        match (kind >= FIRST_SCOPE, self.code & CLOSE != 0) {
+            (false, false) => Operation::Leaf { kind, index },
+            (false, true) => Operation::Close,
+            (true, false) => Operation::Enter { kind, index },
+            (true, true) => Operation::Leave { kind, index },
+        }
     }
 
     pub(super) fn defines() -> String {
@@ -65,72 +105,102 @@ impl Instruction {
             ("KIND_SHIFT", KIND_SHIFT),
             ("KIND_MASK", KIND_MASK),
             ("LEAF_MASK", LEAF_MASK),
+            ("FIRST_SCOPE", FIRST_SCOPE),
+            ("REPEAT", REPEAT),
+            ("SMOOTH", SMOOTH),
+            ("CHAMFER", CHAMFER),
+            ("MORPH", MORPH),
+            ("STYLE_MASK", STYLE_MASK),
         ]);
         format!("{bits}#define SHARP {SHARP:e}f\n")
     }
 }
 
+pub(super) const REPEAT: u32 = FIRST_SCOPE + ScopeKind::Repeat.number();
+
+/// What a machine needs to run a tape, and whatever is pruned from it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Needs {
+    /// The most brackets, scopes and repeats that are open at once.
+    pub brackets: u32,
+    pub scopes: u32,
+    pub loops: u32,
+    pub has_cuts: bool,
+    pub has_styles: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tape {
     pub instructions: Vec<Instruction>,
-    /// The most brackets that are open at once.
-    pub stack_size: u32,
+}
+
+enum Task {
+    /// Leaves the term's value in the accumulator; the flags go on its first instruction.
+    Start(usize, u32),
+    BlendIn(usize, Blend),
+    Close(Blend),
+    /// Ends the scope that starts at this position.
+    Leave(usize, Instruction),
 }
 
 impl Tape {
-    /// Writes the tree whose root is the last of `terms`. Shape 0 is leaf `first_leaf`.
-    pub(super) fn write(
-        terms: &[Term],
-        shapes: &[Shape],
-        first_leaf: usize,
-        kinds: &[LeafKind],
-    ) -> Self {
-        enum Task {
-            /// Leaves the term's value in the accumulator; the flags go on its first instruction.
-            Start(usize, u32),
-            BlendIn(usize, Blend),
-            Close(Blend),
-        }
-
+    /// Writes the tree whose root is the last of `terms`, over the shapes and scopes of `tree`.
+    pub(super) fn write(terms: &[Term], tree: &Tree, kinds: &[LeafKind]) -> Self {
         let needs = stack_needs(terms);
-        let leaf_code = |index: usize, negated: bool| {
-            let kind = kinds.partition_point(|kind| *kind < shapes[index].kind);
-            (kind as u32) << KIND_SHIFT
-                | (first_leaf + index) as u32
-                | if negated { NEGATE } else { 0 }
-        };
-        let mut instructions = Vec::new();
+        let code = |kind: u32, leaf: usize| kind << KIND_SHIFT | (tree.planes.len() + leaf) as u32;
+        let sign = |negated: bool| if negated { NEGATE } else { 0 };
+        let mut instructions: Vec<Instruction> = Vec::new();
         let mut tasks: Vec<_> =
             terms.len().checked_sub(1).map(|root| Task::Start(root, 0)).into_iter().collect();
         while let Some(task) = tasks.pop() {
-            match task {
-                Task::Start(term, flags) => match terms[term] {
-                    Term::Shape { index, negated } => {
-                        instructions.push(Instruction::new(
-                            leaf_code(index, negated) | flags,
-                            Blend::SHARP_MIN,
-                        ));
-                    }
-                    // One blend is commutative, so the needier side can go first (Sethi and
-                    // Ullman, 1970). The stack then grows with the logarithm of the tree's size.
-                    Term::Join { left, right, blend } => {
-                        let (first, second) =
-                            if needs[right] > needs[left] { (right, left) } else { (left, right) };
-                        tasks.extend([Task::BlendIn(second, blend), Task::Start(first, flags)]);
-                    }
-                },
-                Task::BlendIn(term, blend) => match terms[term] {
-                    Term::Shape { index, negated } => {
-                        instructions.push(Instruction::new(leaf_code(index, negated), blend));
-                    }
-                    Term::Join { .. } => {
-                        tasks.extend([Task::Close(blend), Task::Start(term, OPEN)])
-                    }
-                },
-                Task::Close(blend) => instructions.push(Instruction::new(CLOSE, blend)),
+            let (term, flags, blend) = match task {
+                Task::Start(term, flags) => (term, flags, None),
+                Task::BlendIn(term, blend) => (term, 0, Some(blend)),
+                Task::Close(blend) => {
+                    instructions.push(Instruction::new(CLOSE, blend));
+                    continue;
+                }
+                Task::Leave(entry, instruction) => {
+                    instructions[entry].blend = (instructions.len() - entry - 1) as f32;
+                    instructions.push(instruction);
+                    continue;
+                }
+            };
+            let blended = |code| Instruction::new(code, blend.unwrap_or(Blend::SHARP_MIN));
+            match (terms[term], blend) {
+                (Term::Shape { index, negated }, _) => {
+                    let kind = kinds.partition_point(|kind| *kind < tree.shapes[index].kind);
+                    instructions.push(blended(code(kind as u32, index) | sign(negated) | flags));
+                }
+                (Term::Scope { index, child, negated, .. }, _) => {
+                    let kind = tree.scopes[index].action.kind();
+                    let code = code(FIRST_SCOPE + kind.number(), tree.shapes.len() + index);
+                    tasks.push(Task::Leave(
+                        instructions.len(),
+                        blended(code | CLOSE | sign(negated)),
+                    ));
+                    tasks.push(match kind {
+                        ScopeKind::Repeat => {
+                            Task::BlendIn(child, Blend { is_min: true, style: Style::Copies })
+                        }
+                        _ => Task::Start(child, 0),
+                    });
+                    instructions.push(Instruction { code: code | flags, blend: 0.0 });
+                }
+                (Term::Join { .. }, Some(blend)) => {
+                    tasks.extend([Task::Close(blend), Task::Start(term, OPEN)])
+                }
+                // One blend is commutative, so the needier side can go first (Sethi and Ullman,
+                // 1970). The stack then grows with the logarithm of the tree's size.
+                (Term::Join { left, right, blend }, None) if needs[right] > needs[left] => {
+                    tasks.extend([Task::BlendIn(left, blend.swapped()), Task::Start(right, flags)]);
+                }
+                (Term::Join { left, right, blend }, None) => {
+                    tasks.extend([Task::BlendIn(right, blend), Task::Start(left, flags)]);
+                }
             }
         }
-        Self::ended(instructions, needs.last().map_or(0, |need| need.saturating_sub(1)))
+        Self::ended(instructions)
     }
 
     /// This tape, then a sharp union with each of `leaves`, which are all of one kind.
@@ -142,23 +212,56 @@ impl Tape {
         let added = leaves.map(|leaf| {
             Instruction::new((kind as u32) << KIND_SHIFT | leaf as u32, Blend::SHARP_MIN)
         });
-        Self::ended(body.chain(added).collect(), self.stack_size)
+        Self::ended(body.chain(added).collect())
     }
 
-    fn ended(mut instructions: Vec<Instruction>, stack_size: u32) -> Self {
+    #[cfg(test)]
+    pub fn has_scopes(&self) -> bool {
+        Needs::of([self]).scopes > 0
+    }
+
+    fn ended(mut instructions: Vec<Instruction>) -> Self {
         if let Some(last) = instructions.last_mut() {
             last.code |= LAST;
         }
-        Self { instructions, stack_size }
+        Self { instructions }
     }
 }
 
-/// How many partial results each term holds at once, the accumulator included. A leaf holds none.
+impl Needs {
+    pub fn of<'a>(tapes: impl IntoIterator<Item = &'a Tape>) -> Self {
+        let (mut needs, mut open) = (Self::default(), [0u32; 3]);
+        for instruction in tapes.into_iter().flat_map(|tape| &tape.instructions) {
+            let operation = instruction.operation();
+            let change = match operation {
+                Operation::Leaf { .. } => [0, 0, 0],
+                Operation::Close => [-1, 0, 0],
+                Operation::Enter { kind, .. } => [1, 1, i32::from(kind == REPEAT)],
+                Operation::Leave { kind, .. } => [-1, -1, -i32::from(kind == REPEAT)],
+            };
+            open[0] += u32::from(instruction.opens());
+            open = [0, 1, 2].map(|stack| open[stack].strict_add_signed(change[stack]));
+            let is_styled = instruction.blend.to_bits() & STYLE_MASK != SMOOTH;
+            needs = Self {
+                brackets: needs.brackets.max(open[0]),
+                scopes: needs.scopes.max(open[1]),
+                loops: needs.loops.max(open[2]),
+                has_cuts: needs.has_cuts || instruction.cuts(),
+                has_styles: needs.has_styles
+                    || (is_styled && !matches!(operation, Operation::Enter { .. })),
+            };
+        }
+        needs
+    }
+}
+
+/// How many partial results each term holds at once, where a leaf or a scope, which need no
+/// bracket, count as holding none.
 fn stack_needs(terms: &[Term]) -> Vec<u32> {
     let mut needs: Vec<u32> = Vec::with_capacity(terms.len());
     for term in terms {
         needs.push(match *term {
-            Term::Shape { .. } => 0,
+            Term::Shape { .. } | Term::Scope { .. } => 0,
             Term::Join { left, right, .. } if needs[left] == needs[right] => needs[left] + 1,
             Term::Join { left, right, .. } => needs[left].max(needs[right]),
         });

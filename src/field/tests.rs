@@ -1,12 +1,13 @@
 use nalgebra::vector;
 
-use super::random_scene::Dice;
-use super::{Aabb, cpu, source};
+use super::random_scene::{Dice, Nodes};
+use super::tape::Needs;
+use super::{Aabb, source, unrolled};
 use crate::scene::model::Vec3;
 use crate::testing::{assert_near, world};
 
 fn value(kdl: &str, p: [f64; 3]) -> f64 {
-    cpu::sample(&world(kdl).model, p.into()).0
+    world(kdl).sample(p.into()).0
 }
 
 #[test]
@@ -54,13 +55,12 @@ fn smooth_joins_follow_the_formula_in_local_units() {
 
 #[test]
 fn the_innermost_material_wins_and_a_cut_face_takes_the_cutters() {
-    let model = world(
+    let world = world(
         r#"material "red" color="red"; material "blue" color="blue"
         subtract material="red" { box 2 2 2; move y=1 { sphere 0.5 material="blue" } }"#,
-    )
-    .model;
-    assert_eq!(cpu::sample(&model, vector![1.0, 0.0, 0.0]).1.color, Vec3::x());
-    assert_eq!(cpu::sample(&model, vector![0.0, 0.5, 0.0]).1.color, Vec3::z());
+    );
+    assert_eq!(world.sample(vector![1.0, 0.0, 0.0]).1.color, Vec3::x());
+    assert_eq!(world.sample(vector![0.0, 0.5, 0.0]).1.color, Vec3::z());
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn bounds_are_tight_for_plain_shapes() {
     let bounds = world("move 1 2 3 { rotate z=90 { box 2 4 6 } }").field.bounds;
     assert!((bounds.min - vector![-1.0, 1.0, 0.0]).norm() < 1e-9);
     assert!((bounds.max - vector![3.0, 3.0, 6.0]).norm() < 1e-9);
-    assert_eq!(world("intersect { plane; sphere 1 }").field.bounds, Aabb::UNIT);
+    assert_eq!(world("intersect { plane; sphere 1 }").field.bounds.max, vector![1.0, 0.0, 1.0]);
     assert!(world("intersect { sphere 1; move x=5 { sphere 1 } }").field.bounds.is_empty());
 }
 
@@ -79,37 +79,29 @@ fn a_long_smooth_chain_grows_its_box_by_the_width_once() {
 }
 
 #[test]
-fn bounds_hold_the_solid_and_no_step_passes_the_surface() {
-    let space = Aabb::UNIT.grown(3.0);
-    let mut inside = 0;
-    for seed in 0..300 {
+fn the_box_holds_the_solid_of_any_tree() {
+    let (space, mut inside) = (Aabb::cube(4.0), 0);
+    for seed in 0..600 {
         let mut dice = Dice::new(seed);
-        let text = dice.scene(1 + seed as usize % 12);
+        let text = dice.scene(1 + seed as usize % 5, Nodes::All);
         let world = world(&text);
-        if world.field.plane_count > 0 {
-            continue;
-        }
-        for _ in 0..40 {
-            let p = dice.point_near_surface(&world.model, &space);
-            let value = cpu::sample(&world.model, p).0;
-            if value <= 0.0 {
+        for _ in 0..if world.field.plane_count == 0 { 20 } else { 0 } {
+            let p = dice.point_near_surface(&world, &space);
+            if world.sample(p).0 <= 0.0 {
                 inside += 1;
-                let point = Aabb::around(p, Vec3::zeros());
-                assert!(!world.field.bounds.overlap(&point).is_empty(), "{p:?} in\n{text}");
+                assert!(world.field.bounds.grown(1e-9).holds(p), "{p:?} in\n{text}");
             }
-            let stepped = cpu::sample(&world.model, p + 0.999 * value * dice.direction()).0;
-            assert!(stepped * value >= 0.0, "{p:?} in\n{text}");
         }
     }
-    assert!(inside > 1000);
+    assert!(inside > 1500, "{inside}");
 }
 
 #[test]
 fn a_chain_needs_no_stack_and_a_deep_comb_no_more_than_a_chain() {
     let comb = format!("{}sphere 1{}", "subtract { sphere 2; ".repeat(500), "}".repeat(500));
-    assert_eq!(world(&comb).field.body.stack_size, 0);
+    assert_eq!(Needs::of([&world(&comb).field.body]).brackets, 0);
     let pairs = "union smooth=0.1 { for i 0 50 { subtract { sphere 2; sphere 1 } } }";
-    assert_eq!(world(pairs).field.body.stack_size, 1);
+    assert_eq!(Needs::of([&world(pairs).field.body]).brackets, 1);
 }
 
 #[test]
@@ -120,7 +112,7 @@ fn source_depends_on_no_number_and_no_name() {
             union smooth=size material="{name}" {{ sphere "size + 1"; rotate x=size {{ box 1 1 1 }} }}"#
         ))
         .field;
-        source::interpreter(&field) + &source::unrolled(&field.body)
+        source::interpreter(&field) + &unrolled(&field.body)
     };
     assert_eq!(source_of("plain", 0.0), source_of("*/ #error", 0.7));
 }

@@ -1,9 +1,9 @@
-//! A pinhole camera with Y up.
+//! A pinhole camera.
 
 use nalgebra::vector;
 
 use crate::field::Aabb;
-use crate::scene::model::Vec3;
+use crate::scene::model::{Up, Vec3};
 
 /// Where a default camera stands, seen from its target: front right, and a little above.
 const DEFAULT_BEARING: Vec3 = vector![0.55, 0.48, 0.9];
@@ -16,13 +16,14 @@ pub(crate) struct Camera {
     pub to: Vec3,
     /// Vertical, in degrees.
     pub fov: f64,
+    pub up: Up,
 }
 
 impl Camera {
     /// Looks at `to` from just far enough away to see all of `subject`.
-    pub fn framing(subject: &Aabb, to: Vec3, fov: f64, aspect: f64) -> Self {
-        let bearing = DEFAULT_BEARING.normalize();
-        let camera = Self { from: to + bearing, to, fov };
+    pub fn framing(subject: &Aabb, to: Vec3, fov: f64, up: Up, aspect: f64) -> Self {
+        let bearing = up.rotation() * DEFAULT_BEARING.normalize();
+        let camera = Self { from: to + bearing, to, fov, up };
         let [right, up, _] = camera.axes();
         let distance_to_see = |corner: Vec3| {
             let offset = corner - to;
@@ -36,7 +37,7 @@ impl Camera {
     /// Right, up and forward. Looking straight down or up, +X is to the right.
     pub fn axes(&self) -> [Vec3; 3] {
         let forward = (self.to - self.from).normalize();
-        let right = forward.cross(&Vec3::y()).try_normalize(1e-12).unwrap_or(Vec3::x());
+        let right = forward.cross(&self.up.direction()).try_normalize(1e-12).unwrap_or(Vec3::x());
         [right, right.cross(&forward), forward]
     }
 

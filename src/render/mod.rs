@@ -21,6 +21,7 @@ pub(crate) use look::{Look, Pass, Tonemap};
 pub(crate) use world::World;
 
 use crate::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
+use crate::error::Result;
 use crate::evaluate::{Evaluator, Method};
 use crate::field::Aabb;
 use crate::layout::{DeviceStruct, kernel_file};
@@ -46,7 +47,11 @@ pub(crate) struct Renderer {
 
 impl Renderer {
     /// Compiles and builds all that `world` needs. With no `method`, takes the fastest.
-    pub fn new(
+    pub fn new(queue: &Queue, world: &World, look: Look, method: Option<Method>) -> Result<Self> {
+        Self::compiled(queue, world, look, method).map_err(|error| world.explain(error))
+    }
+
+    fn compiled(
         queue: &Queue,
         world: &World,
         look: Look,
@@ -55,15 +60,16 @@ impl Renderer {
         let context = queue.context();
         let method = method.unwrap_or_else(|| Method::fastest_for(&world.field));
         let mut evaluator = Evaluator::new(context)?;
-        let compile_time = evaluator.load(queue, &world.field, &world.model.materials, method)?;
+        let compile_time = evaluator.load(queue, &world.field, method)?;
 
         let start = Instant::now();
+        let relaxes = method != Method::Plain && !world.field.has_estimates();
         let mut renderer = Self {
-            kernel: context.program(&source(&evaluator, look, method))?.kernel(c"trace")?,
+            kernel: context.program(&source(&evaluator, look, relaxes))?.kernel(c"trace")?,
             evaluator,
             method,
             suns: Buffer::new(context, 0)?,
-            sky: Sky::from(&world.model.lighting),
+            sky: Sky::from(&world.model),
             subject: world.field.subject,
             sums: Buffer::new(context, 0)?,
             pace: Pace::default(),
@@ -84,7 +90,7 @@ impl Renderer {
     /// its numbers. Nothing is compiled.
     pub fn rebuild(&mut self, queue: &Queue, world: &World) -> cl::Result<()> {
         self.subject = world.field.subject;
-        self.evaluator.load(queue, &world.field, &world.model.materials, self.method).map(drop)
+        self.evaluator.load(queue, &world.field, self.method).map(drop)
     }
 
     pub fn compile_time(&self) -> Duration {
@@ -168,10 +174,10 @@ impl Renderer {
     }
 }
 
-fn source(evaluator: &Evaluator, look: Look, method: Method) -> String {
+fn source(evaluator: &Evaluator, look: Look, relaxes: bool) -> String {
     [
         evaluator.source(),
-        &format!("#define RELAX {}\n", method != Method::Plain),
+        &format!("#define RELAX {relaxes}\n"),
         &View::typedef(),
         &Sky::typedef(),
         &Sun::typedef(),

@@ -3,7 +3,7 @@
 use super::Camera;
 use crate::field::Aabb;
 use crate::layout::{device_struct, float4};
-use crate::scene::model::{self, Lighting};
+use crate::scene::model::{self, Lighting, Model};
 use crate::size::Size;
 
 /// How near a ray must come to a surface to hit it, in pixels.
@@ -49,6 +49,7 @@ impl View {
 
 device_struct! {
     struct Sky {
+        up: [f32; 4],
         nadir: [f32; 4],
         horizon: [f32; 4],
         zenith: [f32; 4],
@@ -58,9 +59,10 @@ device_struct! {
     }
 }
 
-impl From<&Lighting> for Sky {
-    fn from(Lighting { environment, suns }: &Lighting) -> Self {
+impl From<&Model> for Sky {
+    fn from(Model { up, lighting: Lighting { environment, suns }, .. }: &Model) -> Self {
         Self {
+            up: float4(up.direction(), 0.0),
             nadir: float4(environment.nadir, 0.0),
             horizon: float4(environment.horizon, 0.0),
             zenith: float4(environment.zenith, 0.0),

@@ -1,9 +1,10 @@
 //! A scene at one moment, ready for a device.
 
 use super::Camera;
+use crate::cl;
 use crate::error::{Error, Result};
 use crate::field::{Field, cpu};
-use crate::scene::model::{Model, Viewpoint, coincide};
+use crate::scene::model::{Finish, Model, Vec3, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
 
 #[derive(Debug)]
@@ -22,17 +23,41 @@ impl World {
     pub fn camera(&self, overrides: Viewpoint, aspect: f64) -> Result<Camera> {
         let viewpoint = overrides.or(self.model.viewpoint);
         let (to, fov) = (viewpoint.to.unwrap_or(self.field.subject.centre()), viewpoint.fov());
+        let up = self.model.up;
         match viewpoint.from {
-            None => Ok(Camera::framing(&self.field.subject, to, fov, aspect)),
+            None => Ok(Camera::framing(&self.field.subject, to, fov, up, aspect)),
             Some(from) if coincide(from, to) => Err(Error::new(format!(
                 "the camera for {} stands on its target, at {},{},{}; give `from` and `to` different points",
-                self.model.source.name, to.x, to.y, to.z
+                self.name(),
+                to.x,
+                to.y,
+                to.z
             ))),
-            Some(from) => Ok(Camera { from, to, fov }),
+            Some(from) => Ok(Camera { from, to, fov, up }),
         }
     }
 
+    pub fn name(&self) -> &str {
+        &self.model.sources.main().name
+    }
+
+    /// Whether the camera is known to be in a solid. Only a device can run a formula.
     pub fn encloses(&self, camera: &Camera) -> bool {
-        cpu::sample(&self.model, camera.from).0 < 0.0
+        self.field.formulas.is_empty() && self.sample(camera.from).0 < 0.0
+    }
+
+    /// The field's value at `p`, and the finish that a surface there would have.
+    pub fn sample(&self, p: Vec3) -> (f64, Finish) {
+        cpu::sample(&self.model, &self.field, p)
+    }
+
+    /// A device's error, placed in the user's file if a formula caused it.
+    pub(super) fn explain(&self, error: cl::Error) -> Error {
+        match &error {
+            cl::Error::Build { log } if let Some(problem) = self.field.formulas.blame(log) => {
+                problem.report(&self.model.sources)
+            }
+            _ => error.into(),
+        }
     }
 }

@@ -11,6 +11,8 @@ const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("tau", TAU)];
 
 #[derive(Clone, Debug)]
 pub(super) enum Expression {
+    /// Stands for a parameter that was left out and has no default. Its value is NaN.
+    Absent,
     Literal(f64),
     Steps(Box<[Step]>),
 }
@@ -97,6 +99,7 @@ impl Expression {
 
     pub fn evaluate(&self, variables: &[f64]) -> f64 {
         let steps = match self {
+            Self::Absent => return f64::NAN,
             Self::Literal(value) => return *value,
             Self::Steps(steps) => steps,
         };
@@ -120,7 +123,7 @@ impl Expression {
     /// The work of one evaluation.
     pub fn cost(&self) -> usize {
         match self {
-            Self::Literal(_) => 1,
+            Self::Absent | Self::Literal(_) => 1,
             Self::Steps(steps) => steps.len(),
         }
     }

@@ -6,10 +6,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::catalog::{self, Operator, Parameter, Primitive, required};
+use super::catalog::settings::{ALBEDO, Setting};
+use super::catalog::{Construct, Operator, Parameter, Primitive, required};
+use super::content::{Content, Material, Node, NodeId, NodeKind};
 use super::limits::{self, MAX_DEPTH};
 use super::number::Number;
-use super::{Content, Material, Node, NodeId, NodeKind, Problem, Rule, Span};
+use super::{Problem, Rule, Span};
 
 /// How far a matrix may be from rigid: enough for sines typed to two places.
 const RIGID_TOLERANCE: f64 = 0.02;
@@ -61,7 +63,7 @@ pub(super) fn read(text: &str) -> Result<Content, Problem> {
 
     let mut reader = Reader { text, content: Content::default() };
     let root = reader.node(&root, &Matrix4::identity())?;
-    reader.content.roots.push(root);
+    reader.content.routines.push(vec![root]);
     Ok(reader.content)
 }
 
@@ -121,7 +123,9 @@ impl Reader<'_> {
     fn operator(&mut self, node: &JsonNode, to_local: &Matrix4<f64>) -> Result<NodeId, Problem> {
         let operator = Operator::ALL
             [self.choice(node, "blendMode", node.blend_mode, &["union", "inter", "sub"])?];
-        let numbers = vec![self.scalar(node, &BLEND_RADIUS, node.blend_radius)?];
+        let smooth = self.scalar(node, &BLEND_RADIUS, node.blend_radius)?;
+        let chamfer = Number::literal(0.0, &BLEND_RADIUS, smooth.span);
+        let numbers = vec![smooth, chamfer];
         let mut children = Vec::new();
         for (name, child) in [("leftChild", &node.left_child), ("rightChild", &node.right_child)] {
             let child = child.as_ref().ok_or_else(|| self.missing(node, name))?;
@@ -189,13 +193,19 @@ impl Reader<'_> {
     }
 
     fn material(&mut self, node: &JsonNode) -> Result<u32, Problem> {
-        let (color, span) = self.array::<3>(node, &catalog::ALBEDO, node.color)?;
+        let (color, span) = self.array::<3>(node, &ALBEDO, node.color)?;
         let [metallic, roughness, specular] = [0, 1, 2].map(|index| {
-            Number::default_of(&catalog::MATERIAL.parameters[index], span)
+            Number::default_of(&Setting::Material.declaration().parameters[index], span)
                 .expect("materials have defaults")
         });
-        let color = Some(color.map(|channel| Number::literal(channel, &catalog::ALBEDO, span)));
-        self.content.materials.push(Material { color, metallic, roughness, specular });
+        let color = Some(color.map(|channel| Number::literal(channel, &ALBEDO, span)));
+        self.content.materials.push(Material {
+            color,
+            metallic,
+            roughness,
+            specular,
+            pattern: None,
+        });
         Ok(self.content.materials.len() as u32 - 1)
     }
 
@@ -211,7 +221,7 @@ impl Reader<'_> {
         if rotation != Matrix3::identity() {
             shape = wrap(NodeKind::Orient, rotation.transpose().as_slice(), shape);
         }
-        wrap(NodeKind::Move, origin.as_slice(), shape)
+        wrap(NodeKind::Construct(Construct::Move), origin.as_slice(), shape)
     }
 
     /// The node's matrix, with the rounding taken out of its rotation.

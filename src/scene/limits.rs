@@ -6,12 +6,41 @@ pub(super) const MAX_DEPTH: usize = 4096;
 /// Nodes in a file, nodes once loops are unrolled, and turns of all loops: each at most this.
 pub(crate) const MAX_NODES: usize = 2_000_000;
 
+/// A limit on how many there may be of something.
+pub(crate) struct Quota(pub usize, &'static str);
+
+pub(super) const FILES: Quota = Quota(1024, "included files, formula files and fonts in a scene");
+pub(super) const PARAMS: Quota = Quota(4096, "params in a scene");
+pub(super) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
+/// Each sun costs a shadow ray.
+pub(super) const SUNS: Quota = Quota(8, "suns in a scene");
+pub(super) const STOPS: Quota = Quota(256, "stops in a pattern");
+pub(super) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
+pub(super) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
+pub(super) const EDGES: Quota = Quota(4_000_000, "edges of polygons and letters in a scene");
+pub(super) const STEPS: Quota = Quota(64, "steps in a `hybrid`");
+pub(crate) const PROGRAMS: Quota = Quota(64, "different formulas and fractals in a scene");
+/// Each takes registers in every kernel.
+pub(crate) const SCOPES: Quota = Quota(32, "warps and repeats inside one another");
+/// All of them are evaluated at each step of each ray.
+pub(crate) const OVERLAPS: Quota = Quota(4096, "copies from `repeat` that reach one point");
+
+impl Quota {
+    pub fn check(&self, count: usize, span: Span) -> Result<(), Problem> {
+        let Self(limit, things) = *self;
+        if count <= limit {
+            return Ok(());
+        }
+        Err(Problem::new(format!("too many {things}"), span, format!("the limit is {limit}")))
+    }
+}
+
 pub(super) fn too_deep(span: Span) -> Problem {
     let hint = "put shapes side by side: a KDL `union` takes any number";
     Problem::new(format!("nodes nest more than {MAX_DEPTH} deep"), span, hint)
 }
 
-pub(super) fn too_many_nodes(span: Span) -> Problem {
+pub(crate) fn too_many_nodes(span: Span) -> Problem {
     let hint = format!("the limit is {MAX_NODES} nodes, and as many loop turns");
     Problem::new("the scene is too large", span, hint)
 }

@@ -2,14 +2,21 @@
 //!
 //! A reader turns text into a [`Scene`], whose numbers are still expressions. [`Scene::bind`]
 //! gives the params and the time their values and unrolls the loops, which yields a [`Model`].
+//!
+//! [`Model`]: model::Model
 
 mod bind;
 pub(crate) mod builtin;
 pub(crate) mod catalog;
+mod code;
+mod content;
 mod expression;
 mod json;
 mod kdl;
+mod lettering;
 pub(crate) mod limits;
+#[cfg(test)]
+mod manual_tests;
 pub(crate) mod model;
 mod number;
 mod problem;
@@ -17,15 +24,16 @@ mod source;
 #[cfg(test)]
 mod tests;
 
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use bind::Bindings;
-use catalog::{Operator, Primitive};
-use number::Number;
+pub(crate) use code::{Code, Mark};
+use content::Content;
 pub(crate) use number::Rule;
 pub(crate) use problem::Problem;
-pub(crate) use source::{Source, Span};
+pub(crate) use source::{Sources, Span};
 
 use crate::error::{Error, Result};
 
@@ -35,87 +43,8 @@ const READER_STACK_BYTES: usize = 256 << 20;
 /// A scene as its file describes it, ready to [`render`](crate::render).
 #[derive(Debug)]
 pub struct Scene {
-    source: Arc<Source>,
+    sources: Arc<Sources>,
     content: Content,
-}
-
-#[derive(Debug, Default)]
-struct Content {
-    params: Vec<Param>,
-    camera: Option<Camera>,
-    environment: Option<Environment>,
-    suns: Vec<Sun>,
-    materials: Vec<Material>,
-    nodes: Vec<Node>,
-    roots: Vec<NodeId>,
-}
-
-type NodeId = u32;
-type Triple = [Number; 3];
-
-#[derive(Debug)]
-struct Node {
-    kind: NodeKind,
-    /// In the order of the kind's declaration.
-    numbers: Vec<Number>,
-    material: Option<u32>,
-    children: Vec<NodeId>,
-    span: Span,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum NodeKind {
-    Primitive(Primitive),
-    Move,
-    Rotate,
-    /// A rotation given as the nine numbers of its world-to-local matrix, row by row.
-    Orient,
-    Scale,
-    Stretch,
-    Combine(Operator),
-    For {
-        variable: usize,
-    },
-}
-
-#[derive(Debug)]
-struct Param {
-    name: String,
-    value: Number,
-}
-
-#[derive(Debug)]
-struct Camera {
-    from: Option<Triple>,
-    to: Option<Triple>,
-    fov: Number,
-    span: Span,
-}
-
-#[derive(Debug)]
-struct Environment {
-    color: Option<Triple>,
-    zenith: Option<Triple>,
-    nadir: Option<Triple>,
-    intensity: Number,
-    fog: Number,
-}
-
-#[derive(Debug)]
-struct Sun {
-    direction: Option<Triple>,
-    color: Option<Triple>,
-    intensity: Number,
-    angle: Number,
-    span: Span,
-}
-
-#[derive(Debug)]
-struct Material {
-    color: Option<Triple>,
-    metallic: Number,
-    roughness: Number,
-    specular: Number,
 }
 
 #[derive(Clone, Copy)]
@@ -132,11 +61,23 @@ impl Format {
         }
     }
 
-    fn max_mebibytes(self) -> u64 {
+    const fn max_bytes(self) -> usize {
         match self {
-            Self::Kdl => 16,
-            Self::Json => 128,
+            Self::Kdl => 16 << 20,
+            Self::Json => 128 << 20,
         }
+    }
+
+    fn unreadable(self, name: &str, error: &io::Error) -> Error {
+        let hint = match error.kind() {
+            io::ErrorKind::NotFound => "; check the name and the current folder".to_owned(),
+            io::ErrorKind::IsADirectory => "; name a .kdl or .json file in it".to_owned(),
+            io::ErrorKind::FileTooLarge => {
+                format!("; the limit for its format is {} MiB", self.max_bytes() >> 20)
+            }
+            _ => String::new(),
+        };
+        Error::new(format!("cannot read {name}: {error}{hint}"))
     }
 }
 
@@ -147,30 +88,45 @@ impl Scene {
     /// The file cannot be read or is no scene. The message shows the line at fault.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let format = Format::of(path);
-        Self::parse(Source::read(path, format.max_mebibytes())?, format)
+        let (name, format) = (path.display().to_string(), Format::of(path));
+        let bytes = source::read_file(path, format.max_bytes())
+            .map_err(|error| format.unreadable(&name, &error))?;
+        Self::parse(Sources::new(&name, &bytes), path, format)
     }
 
-    /// Reads a scene from KDL text. Error messages call it `name`.
+    /// Reads a scene from KDL text, as if it were the file `name`: error messages call it that,
+    /// and the files that it names are looked for beside that.
     ///
     /// # Errors
     /// The text is no scene. The message shows the line at fault.
     pub fn from_kdl(name: &str, text: &str) -> Result<Self> {
-        let source = Source::new(name, text.as_bytes(), Format::Kdl.max_mebibytes())?;
-        Self::parse(source, Format::Kdl)
+        Self::parse(Sources::new(name, text.as_bytes()), Path::new(name), Format::Kdl)
+    }
+
+    /// Reads either format from a stream. No KDL file starts with a `{`, and every JSON scene does.
+    pub(crate) fn read(name: &str, input: impl Read) -> Result<Self> {
+        let bytes = source::read_at_most(input, Format::Json.max_bytes())
+            .map_err(|error| Format::Json.unreadable(name, &error))?;
+        let sources = Sources::new(name, &bytes);
+        let is_json = sources.main().text.trim_start().starts_with('{');
+        Self::parse(sources, Path::new(name), if is_json { Format::Json } else { Format::Kdl })
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.source.name
+        &self.sources.main().name
     }
 
-    fn parse(source: Source, format: Format) -> Result<Self> {
+    fn parse(mut sources: Sources, path: &Path, format: Format) -> Result<Self> {
+        let name = sources.main().name.clone();
+        if sources.main().text.len() > format.max_bytes() {
+            return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
+        }
         let read = || match format {
-            _ if source.text.trim().is_empty() => Err(Problem::no_shapes()),
-            Format::Kdl => kdl::read(&source.text),
-            Format::Json => json::read(&source.text),
+            _ if sources.main().text.trim().is_empty() => Err(Problem::no_shapes()),
+            Format::Kdl => kdl::read(&mut sources, path),
+            Format::Json => json::read(&sources.main().text),
         };
-        let failed = |why: &str| Error::new(format!("cannot read {}: {why}", source.name));
+        let failed = |why: &str| Error::new(format!("cannot read {name}: {why}"));
         let content = std::thread::scope(|scope| {
             std::thread::Builder::new()
                 .stack_size(READER_STACK_BYTES)
@@ -179,14 +135,7 @@ impl Scene {
                 .join()
                 .map_err(|_| failed("the parser failed"))
         })?
-        .map_err(|problem| problem.report(&source))?;
-        Ok(Self { source: Arc::new(source), content })
-    }
-}
-
-impl Content {
-    fn add(&mut self, node: Node) -> NodeId {
-        self.nodes.push(node);
-        (self.nodes.len() - 1) as NodeId
+        .map_err(|problem| problem.report(&sources))?;
+        Ok(Self { sources: Arc::new(sources), content })
     }
 }

@@ -2,21 +2,28 @@
 
 use std::sync::Arc;
 
-use nalgebra::{Matrix3, Vector3, vector};
+use nalgebra::{Matrix3, Vector2, Vector3, Vector4, vector};
 
-use super::catalog::{DEFAULT_FOV, DEFAULT_ROUGHNESS, DEFAULT_SPECULAR, Operator, Primitive};
-use super::{Source, Span};
+use super::catalog::{Fold, Modifier, Operator, Pattern, Primitive};
+use super::{Code, Sources, Span};
 
+pub(crate) type Vec2 = Vector2<f64>;
 pub(crate) type Vec3 = Vector3<f64>;
+pub(crate) type Vec4 = Vector4<f64>;
+
+pub(super) const DEFAULT_FOV: f64 = 40.0;
+pub(super) const DEFAULT_ROUGHNESS: f64 = 0.4;
+pub(super) const DEFAULT_SPECULAR: f64 = 0.5;
 
 #[derive(Debug)]
 pub(crate) struct Model {
-    pub source: Arc<Source>,
+    pub sources: Arc<Sources>,
+    pub up: Up,
     pub viewpoint: Viewpoint,
     pub lighting: Lighting,
     pub materials: Vec<Material>,
-    /// The root comes first and a parent before its children, so a loop forwards walks down the
-    /// tree and a loop backwards walks up it.
+    /// In depth-first order from the root, so a loop forwards walks down the tree and a loop
+    /// backwards walks up it.
     pub solids: Vec<Solid>,
 }
 
@@ -25,35 +32,149 @@ pub(crate) struct Solid {
     pub form: Form,
     /// United, unless the form combines them otherwise.
     pub children: Vec<u32>,
+    pub material: u32,
+    /// The material's pattern lies in the space that this solid, or ancestor, stands in.
+    pub anchor: u32,
     pub span: Span,
 }
 
 #[derive(Debug)]
 pub(crate) enum Form {
-    Primitive {
-        primitive: Primitive,
-        numbers: Vec<f64>,
-        material: u32,
-    },
+    Shape(Geometry),
     Move(Vec3),
-    /// The matrix takes a point into the children's space.
+    /// The matrix takes a point into the children's space. It may reflect.
     Rotate(Matrix3<f64>),
     Scale(f64),
     Stretch(Vec3),
-    /// `smooth` is `None` where no param or time can make the join smooth.
-    Combine {
-        operator: Operator,
-        smooth: Option<f64>,
-    },
+    Combine(Operator, Joint),
+    /// At 0 the first child, at 1 the second, and so on.
+    Morph(f64),
+    Modify(Modifier, Vec<f64>),
+    Repeat(Repetition),
+}
+
+/// `Sharp` only where no param or time can make it otherwise.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Joint {
+    Sharp,
+    Smooth(f64),
+    Chamfer(f64),
 }
 
 impl Form {
-    /// How the children are joined.
-    pub fn join(&self) -> (Operator, Option<f64>) {
+    /// How the children are joined, unless this morphs them.
+    pub fn join(&self) -> (Operator, Joint) {
         match *self {
-            Self::Combine { operator, smooth } => (operator, smooth),
-            _ => (Operator::Union, None),
+            Self::Combine(operator, joint) => (operator, joint),
+            _ => (Operator::Union, Joint::Sharp),
         }
+    }
+}
+
+/// Copies on a grid that is centred on the origin.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Repetition {
+    /// Zero along an axis that has one copy.
+    pub spacing: Vec3,
+    /// Infinite along an endless axis.
+    pub counts: Vec3,
+    /// A bend above this lays all the copies on one another.
+    pub is_wound: bool,
+}
+
+impl Repetition {
+    /// Where the copy with index 0 is: the first, or along an endless axis the one at the origin.
+    pub fn start(&self) -> Vec3 {
+        self.spacing.zip_map(&self.counts, |spacing, count| {
+            if count.is_finite() { spacing * (1.0 - count) / 2.0 } else { 0.0 }
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Geometry {
+    Primitive(Primitive, Vec<f64>),
+    /// A flat shape: what its closed chains of edges wind around.
+    Outline(Arc<[Edge]>),
+    /// Spheres swept along a short cubic Bézier curve. The fourth coordinate is their radius.
+    Curve(Box<[Vec4; 4]>),
+    Fractal(Box<Fractal>),
+    Formula(Box<Formula>),
+}
+
+pub(crate) type Edge = [Vec2; 2];
+
+/// A cube with this half side, grown by a radius: a cube, a ball, or something between.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cubeball {
+    pub cube: f64,
+    pub ball: f64,
+}
+
+/// The points of `container` that `iterations` rounds of `steps` take into `core`.
+#[derive(Debug)]
+pub(crate) struct Fractal {
+    pub steps: Vec<Step>,
+    pub iterations: u32,
+    pub container: Cubeball,
+    pub core: Cubeball,
+    /// An orbit that gets this far out is followed no further.
+    pub escape: f64,
+    pub slope: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    pub fold: Fold,
+    /// As declared, except that a rotation is a unit quaternion and a plane's normal is a unit.
+    pub numbers: Vec4,
+    /// `None` runs in every round, whatever the params are.
+    pub schedule: Option<Schedule>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Schedule {
+    pub first: u32,
+    pub last: u32,
+    pub every: u32,
+}
+
+impl Fold {
+    /// Whether it raises lengths to a power, which calls for the logarithmic distance estimate.
+    pub fn is_polynomial(self) -> bool {
+        matches!(self, Self::Power | Self::Square)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Formula {
+    pub code: Arc<Code>,
+    /// Of the code's variables.
+    pub values: Vec<f64>,
+    /// Half the sides of the box that it is cut to.
+    pub half_extent: Option<Vec3>,
+    pub slope: f64,
+}
+
+/// The axis that the sky, the default camera and `plane` take for up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Up {
+    #[default]
+    Y,
+    Z,
+}
+
+impl Up {
+    /// Turns what was meant for a world with Y up.
+    pub fn rotation(self) -> Matrix3<f64> {
+        match self {
+            Self::Y => Matrix3::identity(),
+            Self::Z => Matrix3::from_columns(&[Vec3::x(), Vec3::z(), -Vec3::y()]),
+        }
+    }
+
+    pub fn direction(self) -> Vec3 {
+        self.rotation() * Vec3::y()
     }
 }
 
@@ -84,15 +205,32 @@ pub(crate) fn coincide(a: Vec3, b: Vec3) -> bool {
     (a - b).norm() <= 1e-9 * a.amax().max(1e-9)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Material {
+    pub finish: Finish,
+    /// Gives the colour instead of the finish.
+    pub ramp: Option<Box<Ramp>>,
+}
+
+/// Colours along the values of a pattern.
+#[derive(Clone, Debug)]
+pub(crate) struct Ramp {
+    pub pattern: Pattern,
+    pub numbers: Vec<f64>,
+    /// At least one, in order of position.
+    pub stops: Vec<(f64, Vec3)>,
+}
+
+/// A material at one point.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Finish {
     pub color: Vec3,
     pub metallic: f64,
     pub roughness: f64,
     pub specular: f64,
 }
 
-impl Default for Material {
+impl Default for Finish {
     fn default() -> Self {
         Self {
             color: vector![0.7, 0.7, 0.7],
@@ -130,9 +268,9 @@ pub(crate) struct Sun {
 
 impl Lighting {
     /// A warm key light and a cool rim light under a dome, placed for the default camera.
-    pub(super) fn studio() -> Self {
+    pub(super) fn studio(up: Up) -> Self {
         let sun = |towards: Vec3, irradiance, angle| Sun {
-            direction: towards.normalize(),
+            direction: up.rotation() * towards.normalize(),
             irradiance,
             angle,
         };

@@ -7,30 +7,47 @@ use super::{Problem, Span};
 /// No number is larger, so that squares of sums stay finite in single precision.
 const LARGEST: f64 = 1e9;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
     Any,
     Positive,
     NotNegative,
     Fraction,
     Aperture,
-    Spread,
+    Between(f64, f64),
+    Whole(u32, u32),
 }
 
 impl Rule {
     /// What `value` should have been, if it breaks the rule.
-    pub fn check(self, value: f64) -> Result<f64, &'static str> {
-        match self {
-            _ if !value.is_finite() => Err("a finite number"),
-            _ if value.abs() > LARGEST => Err("between -1e9 and 1e9"),
-            Self::Positive if value <= 0.0 => Err("greater than 0"),
-            Self::NotNegative if value < 0.0 => Err("0 or greater"),
-            Self::Fraction if !(0.0..=1.0).contains(&value) => Err("from 0 to 1"),
-            Self::Aperture if !(0.001..=179.0).contains(&value) => Err("from 0.001 to 179 degrees"),
-            Self::Spread if !(0.0..=90.0).contains(&value) => Err("from 0 to 90 degrees"),
-            _ => Ok(value),
-        }
+    pub fn check(self, value: f64) -> Result<f64, String> {
+        let wanted = match self {
+            _ if !value.is_finite() => "a finite number",
+            _ if value.abs() > LARGEST => "between -1e9 and 1e9",
+            Self::Positive if value <= 0.0 => "greater than 0",
+            Self::NotNegative if value < 0.0 => "0 or greater",
+            Self::Fraction => return Self::Between(0.0, 1.0).check(value),
+            Self::Aperture if !(0.001..=179.0).contains(&value) => "from 0.001 to 179 degrees",
+            Self::Between(least, most) if !(least..=most).contains(&value) => {
+                &format!("from {least} to {most}")
+            }
+            Self::Whole(least, most) => {
+                // An expression may miss a whole number by its rounding.
+                let whole = value.round();
+                if (value - whole).abs() < 1e-9 && (least.into()..=most.into()).contains(&whole) {
+                    return Ok(whole);
+                }
+                &format!("a whole number from {least} to {most}")
+            }
+            _ => return Ok(value),
+        };
+        Err(wanted.to_owned())
     }
+}
+
+/// The value of a parameter that may be left out, if it was not.
+pub(super) fn given(value: f64) -> Option<f64> {
+    (!value.is_nan()).then_some(value)
 }
 
 #[derive(Clone, Debug)]
@@ -47,7 +64,8 @@ impl Number {
 
     /// The value that `parameter` has when the node at `span` leaves it out.
     pub fn default_of(parameter: &'static Parameter, span: Span) -> Option<Self> {
-        parameter.default.map(|value| Self::literal(value, parameter, span))
+        let expression = given(parameter.default?).map_or(Expression::Absent, Expression::Literal);
+        Some(Self { expression, parameter, span })
     }
 
     /// Zero whatever the params and the time are.
@@ -57,6 +75,9 @@ impl Number {
 
     pub fn evaluate(&self, variables: &[f64]) -> Result<f64, Problem> {
         let value = self.expression.evaluate(variables);
+        if matches!(self.expression, Expression::Absent) {
+            return Ok(value);
+        }
         self.parameter.rule.check(value).map_err(|wanted| {
             let name = self.parameter.name;
             let shown =

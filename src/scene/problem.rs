@@ -1,6 +1,6 @@
 //! Mistakes in a scene, and how they are shown.
 
-use super::{Source, Span};
+use super::{Sources, Span};
 use crate::error::Error;
 
 /// Characters shown on each side of a mistake: a generated file may be one endless line.
@@ -27,15 +27,21 @@ impl Problem {
         Self::new(format!("unknown {kind} `{}`", abridged(name)), span, suggestion(name, known))
     }
 
-    pub(super) fn with_hint(self, hint: impl Into<String>) -> Self {
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
     }
 
+    /// From a place in one file's text to a place in the sources, where that file is at `base`.
+    pub(super) fn shifted(self, base: usize) -> Self {
+        Self { span: Span::new(base + self.span.range().start, self.span.range().len()), ..self }
+    }
+
     /// The message, over the line at fault with the hint beneath it.
-    pub fn report(&self, source: &Source) -> Error {
+    pub fn report(&self, sources: &Sources) -> Error {
+        let (source, range) = sources.find(self.span);
         let text = &source.text;
-        let start = text.floor_char_boundary(self.span.range().start);
-        let end = text.ceil_char_boundary(self.span.range().end);
+        let (start, end) =
+            (text.floor_char_boundary(range.start), text.ceil_char_boundary(range.end));
         let line_start = text[..start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
         let line_end = text[start..].find(['\n', '\r']).map_or(text.len(), |at| start + at);
         let (before, after) = (&text[line_start..start], &text[start..line_end]);

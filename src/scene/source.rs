@@ -1,47 +1,67 @@
-//! A scene file's text, and places in it.
+//! The text of a scene's files, and places in it.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
-use crate::error::{Error, Result};
+/// The files of a scene, its own first. A [`Span`] counts bytes through all of them in turn.
+#[derive(Debug)]
+pub(crate) struct Sources(Vec<Source>);
 
 #[derive(Debug)]
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
+    /// The offset of its first byte.
+    pub base: usize,
 }
 
-impl Source {
-    pub fn read(path: &Path, max_mebibytes: u64) -> Result<Self> {
-        let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take((max_mebibytes << 20) + 1).read_to_end(&mut bytes))
-            .map_err(|error| {
-                let hint = match error.kind() {
-                    io::ErrorKind::NotFound => "; check the name and the current folder",
-                    io::ErrorKind::IsADirectory => "; name a .kdl or .json file in it",
-                    _ => "",
-                };
-                Error::new(format!("cannot read {name}: {error}{hint}"))
-            })?;
-        Self::new(&name, &bytes, max_mebibytes)
+/// Reads to the end, unless that is further than the limit.
+pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    input.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > max_bytes {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    Ok(bytes)
+}
+
+pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+    read_at_most(File::open(path)?, max_bytes)
+}
+
+impl Sources {
+    pub fn new(name: &str, bytes: &[u8]) -> Self {
+        let mut sources = Self(Vec::new());
+        sources.add(name, bytes);
+        sources
     }
 
-    pub fn new(name: &str, bytes: &[u8], max_mebibytes: u64) -> Result<Self> {
-        if bytes.len() as u64 > max_mebibytes << 20 {
-            return Err(Error::new(format!(
-                "{name} is larger than {max_mebibytes} MiB, the limit for its format"
-            )));
-        }
+    pub fn add(&mut self, name: &str, bytes: &[u8]) -> &Source {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        Ok(Self { name: name.to_owned(), text: text.into_owned() })
+        self.0.push(Source { name: name.to_owned(), text: text.into_owned(), base: self.end() });
+        &self.0[self.0.len() - 1]
+    }
+
+    pub fn main(&self) -> &Source {
+        &self.0[0]
+    }
+
+    /// Past all files. One byte lies between two, so that a file's end is a place in that file.
+    pub fn end(&self) -> usize {
+        self.0.last().map_or(0, |last| last.base + last.text.len() + 1)
+    }
+
+    /// The file that `span` is in, and its bytes there.
+    pub fn find(&self, span: Span) -> (&Source, Range<usize>) {
+        let Range { start, end } = span.range();
+        let source = &self.0[self.0.partition_point(|source| source.base <= start) - 1];
+        (source, start - source.base..end - source.base)
     }
 }
 
-/// A range of bytes in a [`Source`].
+/// A range of bytes in [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Span {
     start: u32,

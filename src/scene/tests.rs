@@ -1,14 +1,18 @@
-use nalgebra::vector;
-
 use super::limits::MAX_DEPTH;
 use super::model::Model;
-use super::{Bindings, Format, Scene, Source, builtin};
+use super::{Bindings, Format, Scene, Sources, builtin};
 use crate::error::Result;
-use crate::field::cpu;
+use crate::field::{Field, cpu};
 use crate::testing::assert_near;
 
 fn bound(format: Format, bytes: &[u8]) -> Result<Model> {
-    Scene::parse(Source::new("s", bytes, 16)?, format)?.bind(&Bindings::default())
+    let model =
+        Scene::parse(Sources::new("s", bytes), "s".as_ref(), format)?.bind(&Bindings::default())?;
+    Field::new(&model).map(|_| model)
+}
+
+fn value_in(model: &Model, p: [f64; 3]) -> f64 {
+    cpu::sample(model, &Field::new(model).unwrap(), p.into()).0
 }
 
 /// The model without its source and spans, to compare two spellings of one scene.
@@ -144,7 +148,7 @@ fn params_and_time_are_bound_late() {
     let scene = Scene::from_kdl("s", "param a 1; param b \"2 * a\"; sphere \"b + t\"").unwrap();
     let radius = |time, name: &str| {
         let model = scene.bind(&Bindings { time, params: vec![(name.to_owned(), 5.0)] });
-        model.map(|model| -cpu::sample(&model, vector![0.0, 0.0, 0.0]).0)
+        model.map(|model| -value_in(&model, [0.0; 3]))
     };
     assert_eq!((radius(0.0, "a").unwrap(), radius(0.5, "b").unwrap()), (10.0, 5.5));
     assert!(radius(0.0, "c").unwrap_err().to_string().contains("no param `c`"));
@@ -154,8 +158,8 @@ fn params_and_time_are_bound_late() {
 fn css_colours_are_srgb_and_triples_are_linear() {
     let kdl = b"material a color=\"#808080\"; material b { color 0.5 0.5 0.5 }; plane";
     let materials = bound(Format::Kdl, kdl).unwrap().materials;
-    assert_near(materials[0].color.x, 0.2159, 1e-4);
-    assert_eq!(materials[1].color.x, 0.5);
+    assert_near(materials[0].finish.color.x, 0.2159, 1e-4);
+    assert_eq!(materials[1].finish.color.x, 0.5);
 }
 
 #[test]
@@ -186,7 +190,7 @@ fn json_join(matrix: &str, mode: &str, left: &str, right: &str) -> String {
 }
 
 fn json_value(json: &str, p: [f64; 3]) -> f64 {
-    cpu::sample(&bound(Format::Json, json.as_bytes()).unwrap(), p.into()).0
+    value_in(&bound(Format::Json, json.as_bytes()).unwrap(), p)
 }
 
 #[test]

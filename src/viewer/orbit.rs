@@ -12,13 +12,14 @@ const ZOOM_PER_NOTCH: f64 = 0.88;
 
 /// Half a turn for each height dragged; the scene follows the pointer.
 pub(super) fn orbit(camera: Camera, drag: Vector2<f64>) -> Camera {
-    let [right, _, forward] = camera.axes();
+    let upright = camera.up.rotation();
+    let [right, _, forward] = camera.axes().map(|axis| upright.tr_mul(&axis));
     let azimuth = (-right.z).atan2(right.x) - PI * drag.x;
     let elevation =
         ((-forward.y).clamp(-1.0, 1.0).asin() + PI * drag.y).clamp(-MAX_ELEVATION, MAX_ELEVATION);
     let bearing =
         vector![azimuth.sin() * elevation.cos(), elevation.sin(), azimuth.cos() * elevation.cos()];
-    Camera { from: camera.to + camera.distance() * bearing, ..camera }
+    Camera { from: camera.to + camera.distance() * upright * bearing, ..camera }
 }
 
 /// What lies at the target's depth stays under the pointer.
@@ -38,10 +39,10 @@ pub(super) fn zoom(camera: Camera, notches: f64) -> Camera {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scene::model::Vec3;
+    use crate::scene::model::{Up, Vec3};
 
     const FRONT: Camera =
-        Camera { from: vector![1.0, 0.0, 4.0], to: vector![1.0, 0.0, 0.0], fov: 90.0 };
+        Camera { from: vector![1.0, 0.0, 4.0], to: vector![1.0, 0.0, 0.0], fov: 90.0, up: Up::Y };
 
     fn assert_near(found: Vec3, expected: Vec3) {
         assert!((found - expected).norm() < 1e-9, "{found:?} is not {expected:?}");
@@ -51,6 +52,13 @@ mod tests {
     fn dragging_right_takes_the_camera_round_to_the_left() {
         assert_near(orbit(FRONT, vector![0.5, 0.0]).from, vector![-3.0, 0.0, 0.0]);
         assert_near(orbit(FRONT, vector![0.0, 0.0]).from, FRONT.from);
+    }
+
+    #[test]
+    fn with_z_up_the_orbit_is_about_z() {
+        let front = Camera { from: vector![1.0, -4.0, 0.0], up: Up::Z, ..FRONT };
+        assert_near(orbit(front, vector![0.5, 0.0]).from, vector![-3.0, 0.0, 0.0]);
+        assert!(orbit(front, vector![0.0, 5.0]).from.z > 3.999);
     }
 
     #[test]

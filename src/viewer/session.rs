@@ -50,11 +50,8 @@ impl Session {
     ) -> Result<Self> {
         let Size { width, height } = settings.size;
         let camera = world.camera(settings.overrides, settings.size.aspect())?;
-        let name = Path::new(&world.model.source.name)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
+        let name =
+            Path::new(world.name()).file_name().unwrap_or_default().to_string_lossy().into_owned();
         let title = format!("{name} | compiling | isolume");
         let attributes = Window::default_attributes()
             .with_title(&title)
@@ -127,7 +124,8 @@ impl Session {
 
     fn adopt(&mut self, Loaded { world, renderer }: Loaded) -> Result<()> {
         // An edit to the file's camera is the user's latest word on it, over flags and drags.
-        let is_camera_edited = world.model.viewpoint != self.viewpoint;
+        let is_camera_edited =
+            world.model.viewpoint != self.viewpoint || world.model.up != self.camera.up;
         let overrides =
             if is_camera_edited { Viewpoint::default() } else { self.settings.overrides };
         self.home = world.camera(overrides, self.size.aspect())?;

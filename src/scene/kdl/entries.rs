@@ -6,10 +6,11 @@ use kdl::{KdlEntry, KdlNode, KdlValue};
 
 use super::{children_of, name_of, name_span};
 use crate::scene::catalog::{Declaration, Parameter};
+use crate::scene::content::Triple;
 use crate::scene::expression::{Expression, is_name};
 use crate::scene::number::Number;
 use crate::scene::problem::abridged;
-use crate::scene::{Problem, Span, Triple};
+use crate::scene::{Problem, Span};
 
 pub(super) struct Entries<'a, 'v> {
     node: &'a KdlNode,
@@ -17,8 +18,8 @@ pub(super) struct Entries<'a, 'v> {
     variables: &'v [&'v str],
     arguments: VecDeque<&'a KdlEntry>,
     /// The names asked for so far; any other is a mistake.
-    properties: Vec<&'static str>,
-    triples: Vec<&'static str>,
+    properties: Vec<&'a str>,
+    children: Vec<&'static str>,
 }
 
 impl<'a, 'v> Entries<'a, 'v> {
@@ -34,20 +35,27 @@ impl<'a, 'v> Entries<'a, 'v> {
             variables,
             arguments,
             properties: Vec::new(),
-            triples: Vec::new(),
+            children: Vec::new(),
         }
     }
 
-    /// The name that the node declares, as its first argument.
-    pub fn label(&mut self) -> Result<(&'a str, Span), Problem> {
-        let entry = self.arguments.pop_front();
-        let span = entry.map_or(name_span(self.node), span_of);
-        match entry.and_then(|entry| entry.value().as_string()) {
-            Some(label) => Ok((label, span)),
-            None => {
-                Err(self.misuse(format!("`{}` needs a name first", self.declaration.name), span))
-            }
-        }
+    /// The text that is the node's first argument. `what` says what that should be.
+    pub fn label(&mut self, what: &str) -> Result<(&'a str, Span), Problem> {
+        self.any_label().ok_or_else(|| {
+            let span = self.arguments.front().copied().map_or(name_span(self.node), span_of);
+            self.misuse(format!("`{}` needs {what} first", self.declaration.name), span)
+        })
+    }
+
+    pub fn any_label(&mut self) -> Option<(&'a str, Span)> {
+        let label = self.arguments.front().copied()?.value().as_string()?;
+        Some((label, span_of(self.arguments.pop_front()?)))
+    }
+
+    /// The child nodes that have one of these names.
+    pub fn children(&mut self, names: &[&'static str]) -> Vec<&'a KdlNode> {
+        self.children.extend(names);
+        children_of(self.node).iter().filter(|child| names.contains(&name_of(child))).collect()
     }
 
     pub fn text(&mut self, name: &'static str) -> Result<Option<(&'a str, Span)>, Problem> {
@@ -64,8 +72,7 @@ impl<'a, 'v> Entries<'a, 'v> {
     /// Three numbers in a child node.
     pub fn triple(&mut self, parameter: &'static Parameter) -> Result<Option<Triple>, Problem> {
         let name = parameter.name;
-        self.triples.push(name);
-        let mut found = children_of(self.node).iter().filter(|child| name_of(child) == name);
+        let mut found = self.children(&[name]).into_iter();
         let Some(child) = found.next() else { return Ok(None) };
         if let Some(second) = found.next() {
             return Err(given_twice(name, name_span(second)));
@@ -151,17 +158,22 @@ impl<'a, 'v> Entries<'a, 'v> {
     /// [`Self::numbers`], for a node that holds no shapes.
     pub fn finish<const COUNT: usize>(mut self) -> Result<[Number; COUNT], Problem> {
         let numbers = self.numbers()?;
+        self.refuse_other_children()?;
+        Ok(numbers.try_into().expect("COUNT is the number of declared parameters"))
+    }
+
+    pub fn refuse_other_children(&self) -> Result<(), Problem> {
         if let Some(child) =
-            children_of(self.node).iter().find(|child| !self.triples.contains(&name_of(child)))
+            children_of(self.node).iter().find(|child| !self.children.contains(&name_of(child)))
         {
             let span = name_span(child);
             return Err(if self.properties.contains(&name_of(child)) {
                 self.misuse(format!("`{}` is a property, not a child node", name_of(child)), span)
             } else {
-                Problem::unknown("child node", name_of(child), span, &self.triples)
+                Problem::unknown("child node", name_of(child), span, &self.children)
             });
         }
-        Ok(numbers.try_into().expect("COUNT is the number of declared parameters"))
+        Ok(())
     }
 
     /// A mistake that the node's example sets right.
@@ -169,7 +181,7 @@ impl<'a, 'v> Entries<'a, 'v> {
         Problem::new(message, span, format!("write it like `{}`", self.declaration.example))
     }
 
-    fn property(&mut self, name: &'static str) -> Result<Option<&'a KdlEntry>, Problem> {
+    pub fn property(&mut self, name: &'a str) -> Result<Option<&'a KdlEntry>, Problem> {
         self.properties.push(name);
         let mut found = self.node.entries().iter().filter(|entry| key_of(entry) == Some(name));
         match (found.next(), found.next()) {
@@ -178,7 +190,7 @@ impl<'a, 'v> Entries<'a, 'v> {
         }
     }
 
-    fn refuse_other_properties(&self) -> Result<(), Problem> {
+    pub fn refuse_other_properties(&self) -> Result<(), Problem> {
         if self.node.ty().is_some() {
             return Err(annotated(name_span(self.node)));
         }
@@ -186,7 +198,7 @@ impl<'a, 'v> Entries<'a, 'v> {
             let span = span_of(entry);
             match key_of(entry) {
                 Some(key) if self.properties.contains(&key) => {}
-                Some(key) if self.triples.contains(&key) => {
+                Some(key) if self.children.contains(&key) => {
                     return Err(
                         self.misuse(format!("`{key}` is a child node, not a property"), span)
                     );
@@ -207,7 +219,11 @@ impl<'a, 'v> Entries<'a, 'v> {
         Ok(())
     }
 
-    fn number(&self, entry: &KdlEntry, parameter: &'static Parameter) -> Result<Number, Problem> {
+    pub fn number(
+        &self,
+        entry: &KdlEntry,
+        parameter: &'static Parameter,
+    ) -> Result<Number, Problem> {
         let span = span_of(entry);
         if entry.ty().is_some() {
             return Err(annotated(span));
@@ -225,11 +241,11 @@ impl<'a, 'v> Entries<'a, 'v> {
     }
 }
 
-fn key_of(entry: &KdlEntry) -> Option<&str> {
+pub(super) fn key_of(entry: &KdlEntry) -> Option<&str> {
     entry.name().map(|name| name.value())
 }
 
-fn span_of(entry: &KdlEntry) -> Span {
+pub(super) fn span_of(entry: &KdlEntry) -> Span {
     Span::new(entry.span().offset(), entry.span().len())
 }
 

@@ -1,42 +1,96 @@
 //! The reader of KDL scenes.
 
+mod defines;
 mod entries;
+mod files;
+mod materials;
 mod outline;
 mod settings;
 mod shapes;
 mod syntax;
+mod texts;
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
 use kdl::KdlNode;
 
-use super::{Content, Problem, Span};
+use super::catalog::settings::Setting;
+use super::content::Content;
+use super::{Code, Problem, Sources, Span};
+use defines::Define;
+use files::{Files, Shelf};
+use shapes::Block;
 
 struct Reader<'a> {
     content: Content,
+    files: &'a Files,
+    shelf: Shelf<'a>,
+    /// The file and the routine that are being read.
+    file: usize,
+    routine: usize,
     /// What expressions can name here, in the order in which they are bound.
     variables: Vec<&'a str>,
     material_names: BTreeMap<&'a str, u32>,
+    defines: BTreeMap<&'a str, Define<'a>>,
+    /// For each routine, those that it calls, and where.
+    calls: Vec<Vec<(usize, Span)>>,
+    formulas: Vec<Arc<Code>>,
+    edge_count: usize,
 }
 
-pub(super) fn read(text: &str) -> Result<Content, Problem> {
-    let document = syntax::parse(text)?;
+/// Reads the main file of `sources`, which is at `path`, and adds the files that it names.
+pub(super) fn read(sources: &mut Sources, path: &Path) -> Result<Content, Problem> {
+    let mut shelf = Shelf::new(sources);
+    let files = Files::load(&mut shelf, path)?;
     let mut reader = Reader {
         content: Content::default(),
+        files: &files,
+        shelf,
+        file: 0,
+        routine: 0,
         variables: vec!["t"],
         material_names: BTreeMap::new(),
+        defines: BTreeMap::new(),
+        calls: Vec::new(),
+        formulas: Vec::new(),
+        edge_count: 0,
     };
     // Settings first, so that a file can declare them in any order and anywhere.
-    for (name, read) in settings::SETTINGS {
-        for node in document.nodes().iter().filter(|node| name_of(node) == name) {
-            read(&mut reader, node)?;
-        }
+    let defines = reader.settings()?;
+    for file in 0..files.count() {
+        let nodes = files.nodes(file).iter().filter(|node| reader.setting_of(node).is_none());
+        let nodes: Vec<_> = nodes.collect();
+        reader.routine(file, nodes)?;
     }
-    for node in document.nodes().iter().filter(|node| !settings::is_setting(name_of(node))) {
-        let root = reader.shape(node)?;
-        reader.content.roots.push(root);
+    for (file, node) in defines {
+        reader.body_of_define(file, node)?;
     }
+    reader.refuse_cycles()?;
     Ok(reader.content)
+}
+
+impl<'a> Reader<'a> {
+    fn routine(
+        &mut self,
+        file: usize,
+        nodes: impl IntoIterator<Item = &'a KdlNode>,
+    ) -> Result<(), Problem> {
+        (self.file, self.routine) = (file, self.content.routines.len());
+        self.calls.push(Vec::new());
+        let shapes = nodes.into_iter().map(|node| self.node(node, Block::Shapes));
+        let shapes = shapes.collect::<Result<_, _>>()?;
+        self.content.routines.push(shapes);
+        Ok(())
+    }
+
+    /// The setting that a top-level node is, unless the scene has its own meaning for the name.
+    fn setting_of(&self, node: &KdlNode) -> Option<Setting> {
+        let name = name_of(node);
+        let setting = Setting::ALL.iter().find(|setting| setting.declaration().name == name);
+        setting.copied().filter(|_| !self.defines.contains_key(name))
+    }
 }
 
 fn name_of(node: &KdlNode) -> &str {

@@ -1,32 +1,121 @@
 //! The top-level nodes that are not shapes.
 
+use std::collections::BTreeMap;
+
 use kdl::KdlNode;
 
 use super::entries::{Entries, given_twice};
-use super::{Reader, name_span};
-use crate::scene::catalog::{self, CAMERA, ENVIRONMENT, MATERIAL, PARAM, SUN, VERSION};
+use super::{Reader, name_of, name_span};
+use crate::scene::catalog::settings::{DIRECTION, FROM, LIGHT, NADIR, Setting, TO, ZENITH};
+use crate::scene::content::{Camera, Environment, Param, Sun};
 use crate::scene::expression::is_name;
+use crate::scene::model::Up;
 use crate::scene::problem::abridged;
-use crate::scene::{Camera, Environment, Material, Param, Problem, Span, Sun};
+use crate::scene::{Problem, Span, limits};
 
 const FORMAT_VERSION: f64 = 1.0;
-/// Each sun costs a shadow ray.
-const MAX_SUNS: usize = 8;
 
-type Read = for<'a> fn(&mut Reader<'a>, &'a KdlNode) -> Result<(), Problem>;
+/// A top-level node, and the file that it is in.
+pub(super) type Placed<'a> = (usize, &'a KdlNode);
 
-/// In the order of reading: each may use those before it.
-pub(super) const SETTINGS: [(&str, Read); 6] = [
-    (VERSION.name, version),
-    (PARAM.name, param),
-    (MATERIAL.name, material),
-    (CAMERA.name, camera),
-    (ENVIRONMENT.name, environment),
-    (SUN.name, sun),
-];
+impl<'a> Reader<'a> {
+    /// Reads all but the bodies of the defines, which it returns.
+    pub(super) fn settings(&mut self) -> Result<Vec<Placed<'a>>, Problem> {
+        // A newer version may define in ways that this one cannot read.
+        for (_, node) in self.in_force(Setting::Version)? {
+            version(Entries::new(node, Setting::Version.declaration(), &[]))?;
+        }
+        let defines = self.in_force(Setting::Define)?;
+        for (index, (_, node)) in defines.iter().enumerate() {
+            self.declare(node, self.files.count() + index)?;
+        }
+        for &setting in Setting::ALL {
+            for (_, node) in self.in_force(setting)? {
+                self.setting(setting, node)?;
+            }
+        }
+        Ok(defines)
+    }
 
-pub(super) fn is_setting(name: &str) -> bool {
-    SETTINGS.iter().any(|setting| setting.0 == name)
+    /// The nodes of a setting that count. Where files set the same thing, the earliest file to be
+    /// opened has its way, so a scene overrides what it includes.
+    fn in_force(&self, setting: Setting) -> Result<Vec<Placed<'a>>, Problem> {
+        let all = self.files.top_level().filter(|(_, node)| self.setting_of(node) == Some(setting));
+        let mut nodes: Vec<Placed> = all.collect();
+        let first_file = nodes.iter().map(|(file, _)| *file).min();
+        match setting {
+            Setting::Version => return Ok(nodes),
+            Setting::Sun => {
+                nodes.retain(|(file, _)| Some(*file) == first_file);
+                return Ok(nodes);
+            }
+            _ => {}
+        }
+
+        let (mut chosen, mut places, mut seen) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+        for (file, node) in nodes {
+            let (name, span) = match setting {
+                Setting::Param | Setting::Material | Setting::Define => {
+                    Entries::new(node, setting.declaration(), &[]).label("a name")?
+                }
+                _ => (name_of(node), name_span(node)),
+            };
+            if seen.insert((file, name), ()).is_some() {
+                return Err(given_twice(name, span));
+            }
+            let place = *places.entry(name).or_insert(chosen.len());
+            match chosen.get_mut(place) {
+                None => chosen.push((file, node)),
+                Some(earlier) if file < earlier.0 => *earlier = (file, node),
+                Some(_) => {}
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn setting(&mut self, setting: Setting, node: &'a KdlNode) -> Result<(), Problem> {
+        let span = name_span(node);
+        let mut entries = Entries::new(node, setting.declaration(), &self.variables);
+        match setting {
+            Setting::Version | Setting::Define => {}
+            Setting::Up => {
+                self.content.up = match entries.label("an axis")? {
+                    ("y" | "Y", _) => Up::Y,
+                    ("z" | "Z", _) => Up::Z,
+                    (_, span) => return Err(entries.misuse("up is \"y\" or \"z\"".into(), span)),
+                };
+                entries.finish::<0>()?;
+            }
+            Setting::Param => {
+                let (name, span) = entries.label("a name")?;
+                check_variable_name(name, span)?;
+                let [value, _min, _max, _step] = entries.finish()?;
+                self.content.params.push(Param { name: name.to_owned(), value });
+                self.variables.push(name);
+                limits::PARAMS.check(self.content.params.len(), span)?;
+            }
+            Setting::Material => self.declare_material(node)?,
+            Setting::Camera => {
+                let (from, to) = (entries.triple(&FROM)?, entries.triple(&TO)?);
+                let [fov] = entries.finish()?;
+                self.content.camera = Some(Camera { from, to, fov, span });
+            }
+            Setting::Environment => {
+                let color = entries.color(&LIGHT)?;
+                let (zenith, nadir) = (entries.color(&ZENITH)?, entries.color(&NADIR)?);
+                let [intensity, fog] = entries.finish()?;
+                self.content.environment =
+                    Some(Environment { color, zenith, nadir, intensity, fog });
+            }
+            Setting::Sun => {
+                let (direction, color) = (entries.triple(&DIRECTION)?, entries.color(&LIGHT)?);
+                let [intensity, angle] = entries.finish()?;
+                self.content.suns.push(Sun { direction, color, intensity, angle, span });
+                limits::SUNS.check(self.content.suns.len(), span)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn check_variable_name(name: &str, span: Span) -> Result<(), Problem> {
@@ -37,8 +126,8 @@ pub(super) fn check_variable_name(name: &str, span: Span) -> Result<(), Problem>
     Err(Problem::new(message, span, "use letters, digits and `_`, and start with a letter"))
 }
 
-fn version(_: &mut Reader, node: &KdlNode) -> Result<(), Problem> {
-    let [number] = Entries::new(node, &VERSION, &[]).finish()?;
+fn version(entries: Entries) -> Result<(), Problem> {
+    let [number] = entries.finish()?;
     match number.evaluate(&[])? {
         FORMAT_VERSION => Ok(()),
         other => Err(Problem::new(
@@ -46,70 +135,5 @@ fn version(_: &mut Reader, node: &KdlNode) -> Result<(), Problem> {
             number.span,
             format!("it reads version {FORMAT_VERSION}; a newer isolume may read this one"),
         )),
-    }
-}
-
-fn param<'a>(reader: &mut Reader<'a>, node: &'a KdlNode) -> Result<(), Problem> {
-    let mut entries = Entries::new(node, &PARAM, &reader.variables);
-    let (name, span) = entries.label()?;
-    check_variable_name(name, span)?;
-    if reader.content.params.iter().any(|param| param.name == name) {
-        return Err(given_twice(name, span));
-    }
-    let [value, _min, _max, _step] = entries.finish()?;
-    reader.content.params.push(Param { name: name.to_owned(), value });
-    reader.variables.push(name);
-    Ok(())
-}
-
-fn material<'a>(reader: &mut Reader<'a>, node: &'a KdlNode) -> Result<(), Problem> {
-    let mut entries = Entries::new(node, &MATERIAL, &reader.variables);
-    let (name, span) = entries.label()?;
-    if reader.material_names.insert(name, reader.content.materials.len() as u32).is_some() {
-        return Err(given_twice(name, span));
-    }
-    let color = entries.color(&catalog::ALBEDO)?;
-    let [metallic, roughness, specular] = entries.finish()?;
-    reader.content.materials.push(Material { color, metallic, roughness, specular });
-    Ok(())
-}
-
-fn camera(reader: &mut Reader, node: &KdlNode) -> Result<(), Problem> {
-    let mut entries = Entries::new(node, &CAMERA, &reader.variables);
-    let (from, to) = (entries.triple(&catalog::FROM)?, entries.triple(&catalog::TO)?);
-    let [fov] = entries.finish()?;
-    set_once(&mut reader.content.camera, Camera { from, to, fov, span: name_span(node) }, node)
-}
-
-fn environment(reader: &mut Reader, node: &KdlNode) -> Result<(), Problem> {
-    let mut entries = Entries::new(node, &ENVIRONMENT, &reader.variables);
-    let color = entries.color(&catalog::LIGHT)?;
-    let (zenith, nadir) = (entries.color(&catalog::ZENITH)?, entries.color(&catalog::NADIR)?);
-    let [intensity, fog] = entries.finish()?;
-    set_once(
-        &mut reader.content.environment,
-        Environment { color, zenith, nadir, intensity, fog },
-        node,
-    )
-}
-
-fn sun(reader: &mut Reader, node: &KdlNode) -> Result<(), Problem> {
-    let span = name_span(node);
-    if reader.content.suns.len() == MAX_SUNS {
-        let message = format!("a scene can have at most {MAX_SUNS} suns");
-        return Err(Problem::new(message, span, "use `environment` for light from all around"));
-    }
-    let mut entries = Entries::new(node, &SUN, &reader.variables);
-    let (direction, color) =
-        (entries.triple(&catalog::DIRECTION)?, entries.color(&catalog::LIGHT)?);
-    let [intensity, angle] = entries.finish()?;
-    reader.content.suns.push(Sun { direction, color, intensity, angle, span });
-    Ok(())
-}
-
-fn set_once<T>(slot: &mut Option<T>, value: T, node: &KdlNode) -> Result<(), Problem> {
-    match slot.replace(value) {
-        Some(_) => Err(given_twice(node.name().value(), name_span(node))),
-        None => Ok(()),
     }
 }

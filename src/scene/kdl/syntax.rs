@@ -4,9 +4,30 @@ use kdl::{KdlDiagnostic, KdlDocument};
 
 use super::outline::Outline;
 use crate::scene::problem::abridged;
+use crate::scene::source::Source;
 use crate::scene::{Problem, Span};
 
-pub(super) fn parse(text: &str) -> Result<KdlDocument, Problem> {
+/// Spans in the document, and in a problem, are places in the sources.
+pub(super) fn parse(source: &Source) -> Result<KdlDocument, Problem> {
+    let mut document = parse_text(&source.text).map_err(|problem| problem.shifted(source.base))?;
+    shift(&mut document, source.base);
+    Ok(document)
+}
+
+fn shift(document: &mut KdlDocument, base: usize) {
+    for node in document.nodes_mut() {
+        let span = node.name().span();
+        node.name_mut().set_span((base + span.offset(), span.len()));
+        for entry in node.entries_mut() {
+            entry.set_span((base + entry.span().offset(), entry.span().len()));
+        }
+        if let Some(children) = node.children_mut() {
+            shift(children, base);
+        }
+    }
+}
+
+fn parse_text(text: &str) -> Result<KdlDocument, Problem> {
     let mut outline = Outline::of(text)?;
     KdlDocument::parse_v2(outline.text()).map_err(|error| {
         outline.flatten();
@@ -38,6 +59,9 @@ fn hint(word: &str) -> &'static str {
     let value = word.split_once('=').map_or(word, |(_, value)| value);
     let unsigned = value.trim_start_matches(['-', '+']);
     match value {
+        _ if value.starts_with('"') && value.contains('\\') => {
+            "in quotes a `\\` is written twice; a path can use `/` instead"
+        }
         _ if unsigned.starts_with('.') || unsigned.ends_with('.') => {
             "a number needs a digit on each side of its point, as in 0.5"
         }

@@ -1,0 +1,134 @@
+// The steps of fractals, and the distance estimate of an orbit. src/field/source.rs strings them
+// into one loop for each fractal.
+
+typedef struct {
+    float4 z;         // w is 0 but for quaternions
+    float3 start;     // the point that the orbit began at
+    float derivative; // how much faster than that point z moves
+    float outside;    // the signed distance from the point to the fractal's container
+    float trap;       // the square of the nearest that z has come to the trap
+} Orbit;
+
+// The distance to a cube of half side `size.x`, grown by `size.y`.
+float cubeball(float3 p, float2 size) {
+    return box(p, 2.0f * size.x, 2.0f * size.x, 2.0f * size.x, 0.0f) - size.y;
+}
+
+// An estimate overshoots far away, so outside the container the orbit starts on its surface.
+Orbit begin_orbit(float3 p, float2 container) {
+    float3 core = clamp(p, -container.x, container.x);
+    float3 start = core + (p - core) * min(1.0f, container.y / max(norm3(p - core), 1e-20f));
+    return (Orbit){(float4)(start, 0.0f), start, 1.0f, cubeball(p, container), FAR_AWAY};
+}
+
+// `schedule` is the first round, the last, and the interval.
+bool is_due(float4 schedule, uint round) {
+    uint3 rounds = convert_uint3(schedule.xyz);
+    return round >= rounds.x && round <= rounds.y && (round - rounds.x) % rounds.z == 0;
+}
+
+// Returns whether the orbit goes on.
+bool end_round(Orbit* orbit, float3 trap, float escape) {
+    float4 from_trap = orbit->z - (float4)(trap, 0.0f);
+    orbit->trap = min(orbit->trap, dot(from_trap, from_trap));
+    return dot(orbit->z, orbit->z) < square(escape) && orbit->derivative < 1e20f;
+}
+
+// The distance to the core, shrunk by all that the steps have magnified.
+float linear_estimate(Orbit orbit, float2 core) {
+    return native_divide(cubeball(orbit.z.xyz, core), orbit.derivative);
+}
+
+// Douady and Hubbard's potential over its gradient. Near a critical point that gradient vanishes,
+// and the estimate would leap.
+float polynomial_estimate(Orbit orbit, float2 core) {
+    float radius = native_sqrt(clamp(dot(orbit.z, orbit.z), 1e-30f, 1e36f));
+    float size = max(core.x + core.y, 1e-6f);
+    return 0.5f * native_log(radius / size) * native_divide(radius, max(orbit.derivative, 1.0f));
+}
+
+// The value, then the orbit's nearest approach to the trap. What overflowed counts as solid.
+float2 end_orbit(Orbit orbit, float estimate, float scale) {
+    float value = isnan(estimate) ? 0.0f : clamp(estimate, -1e6f, 1e6f);
+    return (float2)(scale * contained(value, orbit.outside), native_sqrt(orbit.trap));
+}
+
+void magnify(Orbit* orbit, float factor) {
+    orbit->z *= factor;
+    orbit->derivative *= fabs(factor);
+}
+
+float3 descending(float3 v) {
+    return (float3)(largest(v), max(min(v.x, v.y), min(max(v.x, v.y), v.z)), smallest(v));
+}
+
+void step_box_fold(Orbit* orbit, float4 limit) {
+    float3 z = orbit->z.xyz;
+    orbit->z.xyz = 2.0f * clamp(z, -fabs(limit.xyz), fabs(limit.xyz)) - z;
+}
+
+void step_sphere_fold(Orbit* orbit, float4 radii) {
+    float squared = max(dot(orbit->z, orbit->z), square(radii.x));
+    magnify(orbit, max(native_divide(square(radii.y), squared), 1.0f));
+}
+
+void step_ball_fold(Orbit* orbit, float4 ball) {
+    float3 offset = orbit->z.xyz - ball.xyz;
+    float factor = native_divide(square(ball.w), max(dot(offset, offset), 1e-12f * square(ball.w)));
+    if (factor <= 1.0f) return;
+    orbit->z.xyz = ball.xyz + factor * offset;
+    orbit->derivative *= factor;
+}
+
+void step_plane_fold(Orbit* orbit, float4 plane) {
+    orbit->z.xyz -= 2.0f * min(dot(orbit->z.xyz, plane.xyz) - plane.w, 0.0f) * plane.xyz;
+}
+
+void step_octa_fold(Orbit* orbit, float4 unused) { orbit->z.xyz = descending(fabs(orbit->z.xyz)); }
+
+// A tetrahedron's mirrors swap coordinates, and negate them only in pairs.
+void step_tetra_fold(Orbit* orbit, float4 unused) {
+    bool is_odd = (orbit->z.x < 0.0f) ^ (orbit->z.y < 0.0f) ^ (orbit->z.z < 0.0f);
+    step_octa_fold(orbit, unused);
+    if (is_odd) orbit->z.z = -orbit->z.z;
+}
+
+// Three mirrors make the other twelve, and five turns among them bring any point home.
+void step_icosa_fold(Orbit* orbit, float4 unused) {
+    for (int turn = 0; turn < 5; turn++) {
+        orbit->z.yz = fabs(orbit->z.yz);
+        step_plane_fold(orbit, (float4)(0.309016994f, -0.5f, -0.809016994f, 0.0f));
+    }
+}
+
+// Raises the length to the power, and multiplies both spherical angles by it. The pole is on Y.
+void step_power(Orbit* orbit, float4 exponent) {
+    float3 z = orbit->z.xyz;
+    float radius = max(norm3(z), 1e-20f), growth = native_powr(radius, exponent.x - 1.0f);
+    float polar = exponent.x * atan2(norm2(z.xz), z.y), around = exponent.x * atan2(z.z, z.x);
+    orbit->z.xyz = growth * radius *
+                   (float3)(native_sin(polar) * native_cos(around), native_cos(polar),
+                            native_sin(polar) * native_sin(around));
+    orbit->derivative *= exponent.x * growth;
+}
+
+// Squares the quaternion whose real part is x.
+void step_square(Orbit* orbit, float4 unused) {
+    float4 z = orbit->z;
+    orbit->derivative *= 2.0f * native_sqrt(dot(z, z));
+    orbit->z = (float4)(square(z.x) - dot(z.yzw, z.yzw), 2.0f * z.x * z.yzw);
+}
+
+void step_scale(Orbit* orbit, float4 factor) { magnify(orbit, factor.x); }
+
+void step_move(Orbit* orbit, float4 offset) { orbit->z += offset; }
+
+void step_rotate(Orbit* orbit, float4 quaternion) {
+    float3 z = orbit->z.xyz;
+    orbit->z.xyz = z + 2.0f * cross(quaternion.xyz, cross(quaternion.xyz, z) + quaternion.w * z);
+}
+
+void step_add_point(Orbit* orbit, float4 unused) {
+    orbit->z.xyz += orbit->start;
+    orbit->derivative += 1.0f;
+}

@@ -1,0 +1,84 @@
+// Values with their slope limits, and how two of them blend.
+//
+// In a field without scopes every slope is 1 and nothing reads it, so all of that compiles away.
+
+// At a distance d from the point, up to the survey's limit, the field is within slope * d of value.
+typedef struct {
+    float value, slope;
+} Sample;
+
+// An empty union, and what stands for a part that is too far away to shape the surface.
+#define NOTHING ((Sample){FAR_AWAY, 1.0f})
+
+// A point as a part of the field sees it. It moves up to `gain` times as fast as in the world.
+typedef struct {
+    float3 p;
+    float gain;
+} Place;
+
+// What holds for a whole evaluation.
+typedef struct {
+    float radius; // slopes must hold at least this far; 0 except when pruning
+    float kerf;   // how much the cutters are grown
+    float limit;  // comes back as the distance to which they do hold
+} Survey;
+
+#define PLAIN_SURVEY ((Survey){0.0f, 0.0f, FAR_AWAY})
+
+void limit_to(Survey* survey, Place place, float local_distance) {
+    survey->limit = min(survey->limit, native_divide(local_distance, place.gain));
+}
+
+// A fractal or a formula only estimates the distance outside it, and says nothing of the inside.
+Sample estimated(const Survey* survey, float value, float slope) {
+    if (survey->radius == 0.0f) return (Sample){value, slope};
+    return (Sample){value, 1.5f * slope + max(-value, 0.0f) / survey->radius};
+}
+
+Sample as_cutter(const Survey* survey, Sample sample) {
+    return (Sample){survey->kerf - sample.value, sample.slope};
+}
+
+// A blend is one float. Its magnitude is a width, its sign tells a minimum from a maximum, and its
+// lowest bits are a style.
+uint style_of(float width) { return HAS_STYLES ? as_uint(width) & STYLE_MASK : SMOOTH; }
+
+float morph_share(float width) { return saturated(width - 1.0f); }
+
+// The plain minimum or maximum wherever a and b are further apart than the width.
+float blend(float a, float b, float width) {
+    if (style_of(width) == MORPH) return mix(a, b, morph_share(width));
+    float overlap = max(fabs(width) - fabs(a - b), 0.0f);
+    float sag = style_of(width) == CHAMFER ? copysign(0.5f * overlap, width)
+                                           : native_divide(0.25f * overlap * overlap, width);
+    return (width > 0.0f ? min(a, b) : max(a, b)) - sag;
+}
+
+// The slope of a blend. A steep loser needs some distance to catch up, so the winner's own slope
+// will do for that far. Otherwise one twist would shorten the steps to every other shape.
+float blended_slope(Survey* survey, Sample a, Sample b, float width) {
+    if (!HAS_SCOPES) return 1.0f;
+    if (style_of(width) == MORPH) return mix(a.slope, b.slope, morph_share(width));
+
+    bool b_wins = (b.value < a.value) == (width > 0.0f);
+    Sample winner = b_wins ? b : a, loser = b_wins ? a : b;
+    float lead = fabs(a.value - b.value) - fabs(width);
+    if (lead <= 0.0f || loser.slope <= winner.slope) return max(a.slope, b.slope);
+
+    float wanted = max(survey->radius, native_divide(fabs(winner.value) + lead, loser.slope));
+    float spare = min(loser.slope - winner.slope, native_divide(lead, wanted));
+    survey->limit = min(survey->limit, native_divide(lead, spare));
+    return max(winner.slope, loser.slope - spare);
+}
+
+Sample join(Survey* survey, Sample a, Sample b, float width) {
+    return (Sample){blend(a.value, b.value, width), blended_slope(survey, a, b, width)};
+}
+
+Sample sharp_min(Survey* survey, Sample a, Sample b) {
+    return (Sample){min(a.value, b.value), blended_slope(survey, a, b, SHARP)};
+}
+
+Sample sharp_max(Survey* survey, Sample a, Sample b) {
+    return (Sample){max(a.value, b.value), blended_slope(survey, a, b, -SHARP)};
+}

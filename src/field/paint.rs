@@ -1,0 +1,86 @@
+//! Materials as a device has them. One with a pattern has a copy for each space that it lies in.
+
+use std::collections::HashMap;
+
+use super::leaf::Records;
+use super::placement::Placement;
+use crate::layout::{device_struct, float4};
+use crate::scene::catalog::Pattern;
+use crate::scene::model::{self, Ramp, Solid, Vec4};
+
+device_struct! {
+    struct Material {
+        /// Albedo, then metallic.
+        color: [f32; 4],
+        /// Roughness, then specular.
+        finish: [f32; 2],
+        /// Where the words of its ramp start among the records, or 0.
+        ramp: u32,
+        unused: u32,
+    }
+}
+
+/// A material, in the space of a placement that has this many scopes around it.
+type Use = (u32, Placement, usize);
+
+#[derive(Default)]
+pub(super) struct Palette {
+    uses: Vec<Use>,
+    /// By material and anchor.
+    indices: HashMap<(u32, u32), u32>,
+}
+
+impl Palette {
+    /// The index of a solid's material. `space` gives its anchor's placement and depth.
+    pub fn index(
+        &mut self,
+        materials: &[model::Material],
+        solid: &Solid,
+        space: (Placement, usize),
+    ) -> u32 {
+        if materials[solid.material as usize].ramp.is_none() {
+            return solid.material;
+        }
+        *self.indices.entry((solid.material, solid.anchor)).or_insert_with(|| {
+            self.uses.push((solid.material, space.0, space.1));
+            (materials.len() + self.uses.len() - 1) as u32
+        })
+    }
+
+    pub fn patterns(&self, materials: &[model::Material]) -> impl Iterator<Item = Pattern> {
+        self.uses.iter().filter_map(|used| Some(materials[used.0 as usize].ramp.as_ref()?.pattern))
+    }
+
+    pub fn record(&self, materials: &[model::Material], records: &mut Records) -> Vec<Material> {
+        let plain = |model::Material { finish, .. }: &model::Material| Material {
+            color: float4(finish.color, finish.metallic),
+            finish: [finish.roughness as f32, finish.specular as f32],
+            ..Material::default()
+        };
+        let placed = self.uses.iter().filter_map(|(index, placement, depth)| {
+            let material = &materials[*index as usize];
+            let ramp = record_ramp(material.ramp.as_ref()?, placement, *depth, records);
+            Some(Material { ramp, ..plain(material) })
+        });
+        materials.iter().map(plain).chain(placed).collect()
+    }
+}
+
+/// The words that `kernels/patterns.cl` reads.
+fn record_ramp(ramp: &Ramp, placement: &Placement, depth: usize, records: &mut Records) -> u32 {
+    let stops = records.add_shared_words(&ramp.stops, |stops| {
+        stops.iter().map(|(position, color)| float4(*color, *position)).collect()
+    });
+    let row = |row: usize| float4(placement.axes.row(row).transpose() / placement.scale, 0.0);
+    let numbers = Vec4::from_fn(|index, _| ramp.numbers.get(index).copied().unwrap_or(0.0));
+    let header = [ramp.pattern as usize, depth, ramp.stops.len(), records.words.len() - stops];
+    let header = bytemuck::cast(header.map(|count| count as u32));
+    records.add_words([
+        header,
+        float4(placement.origin, 0.0),
+        row(0),
+        row(1),
+        row(2),
+        numbers.cast().into(),
+    ]) as u32
+}

@@ -1,0 +1,78 @@
+//! Transforms, folded into one.
+
+use nalgebra::Matrix3;
+
+use super::Aabb;
+use crate::scene::catalog::Parameter;
+use crate::scene::model::{Form, Vec3};
+
+/// All the transforms between a node and the scope that it is in, or the world.
+///
+/// Below them a node's value is `scale * f(axes * (p - origin) / scale)`. Scaling unevenly takes
+/// the smallest factor for `scale`, so `axes` never lengthens a vector.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Placement {
+    pub origin: Vec3,
+    pub axes: Matrix3<f64>,
+    /// The inverse of `axes`.
+    pub basis: Matrix3<f64>,
+    pub scale: f64,
+    pub is_rotated: bool,
+    pub is_stretched: bool,
+}
+
+impl Placement {
+    /// A scope's children have its axes, and lengths stay in the world's units.
+    pub fn scaled(scale: f64) -> Self {
+        let (axes, basis) = (Matrix3::identity(), Matrix3::identity());
+        Self { origin: Vec3::zeros(), axes, basis, scale, is_rotated: false, is_stretched: false }
+    }
+
+    /// The placement of the children of a node that has this one.
+    pub fn inside(&self, form: &Form) -> Self {
+        let mut inner = *self;
+        match form {
+            Form::Move(offset) => inner.origin += self.basis * offset * self.scale,
+            Form::Rotate(to_local) => {
+                inner.axes = to_local * self.axes;
+                inner.basis = self.basis * to_local.transpose();
+                inner.is_rotated = true;
+            }
+            Form::Scale(factor) => inner.scale *= factor,
+            Form::Stretch(factors) => {
+                let relative = factors / factors.min();
+                inner.axes = Matrix3::from_diagonal(&relative.map(f64::recip)) * self.axes;
+                inner.basis = self.basis * Matrix3::from_diagonal(&relative);
+                inner.scale *= factors.min();
+                inner.is_stretched = true;
+            }
+            Form::Morph(_) | Form::Modify(..) | Form::Repeat(_) => inner = Self::scaled(self.scale),
+            Form::Shape(_) | Form::Combine(..) => {}
+        }
+        inner
+    }
+
+    /// A node's numbers in the world's units.
+    pub fn numbers<const COUNT: usize>(
+        &self,
+        parameters: &[Parameter],
+        local: &[f64],
+    ) -> [f64; COUNT] {
+        std::array::from_fn(|index| match parameters.get(index) {
+            Some(parameter) => local[index] * self.scale.powi(parameter.dimension),
+            None => 0.0,
+        })
+    }
+
+    /// A box around one that is given along `axes`.
+    pub fn outer_box(&self, local: &Aabb) -> Aabb {
+        local.transformed(&self.basis).moved(self.origin)
+    }
+
+    /// Whether single precision can hold it, and the squares of its lengths.
+    pub fn is_representable(&self) -> bool {
+        (1e-12..=1e12).contains(&self.scale)
+            && self.basis.amax() <= 1e9
+            && self.origin.amax() <= 1e10
+    }
+}

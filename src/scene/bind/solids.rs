@@ -1,0 +1,372 @@
+//! Nodes to solids: unrolls loops, calls, mirrors and rings of copies.
+
+use std::f64::consts::TAU;
+
+use nalgebra::{Matrix3, Rotation3, vector};
+
+use super::{Binder, fractal, tube};
+use crate::scene::catalog::{Construct, Modifier, Operator, Primitive};
+use crate::scene::content::{Node, NodeId, NodeKind};
+use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
+use crate::scene::model::{Form, Formula, Geometry, Joint, Repetition, Solid, Up, Vec2, Vec3};
+use crate::scene::number::given;
+use crate::scene::{Problem, Span};
+
+/// Steps of expressions: what a loop over long ones spends before it is refused.
+const MAX_WORK: usize = 100 * MAX_NODES;
+/// In degrees a unit. A bend has a centre, so it cannot be quite straight.
+const GENTLEST_BEND: f64 = 1e-6;
+const UNION: Form = Form::Combine(Operator::Union, Joint::Sharp);
+
+/// A point of a `polygon` or a `tube`, or a step of a `hybrid`, with its numbers.
+pub(super) type Piece<'a> = (&'a Node, Vec<f64>);
+
+/// What a node inherits from those around it.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    parent: usize,
+    depth: usize,
+    material: u32,
+    /// `None` where the next solid is the anchor.
+    anchor: Option<u32>,
+    takes_flat_shapes: bool,
+}
+
+enum Task<'a> {
+    Visit(&'a Node, Place),
+    /// The next turn of a loop.
+    Turn {
+        node: &'a Node,
+        place: Place,
+        variable: usize,
+        value: f64,
+        end: f64,
+    },
+    /// The next copy of a mirror or a ring.
+    Copy {
+        node: &'a Node,
+        place: Place,
+        index: u32,
+        count: u32,
+    },
+    /// Makes a shape of the pieces that its children have left.
+    Assemble(&'a Node, Place, Vec<f64>),
+    /// Gives the caller its variables back.
+    Return(Vec<f64>),
+}
+
+struct Unroller<'a> {
+    binder: Binder<'a>,
+    tasks: Vec<Task<'a>>,
+    solids: Vec<Solid>,
+    pieces: Vec<Piece<'a>>,
+    turns: usize,
+    work: usize,
+    edges: usize,
+}
+
+pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
+    let content = binder.content;
+    let material = content.materials.len() as u32;
+    let root =
+        Solid { form: UNION, children: Vec::new(), material, anchor: 0, span: Span::default() };
+    let (tasks, solids, pieces) = (Vec::new(), vec![root], Vec::new());
+    let mut unroller = Unroller { binder, tasks, solids, pieces, turns: 0, work: 0, edges: 0 };
+    unroller
+        .schedule(&content.routines[0], Place { material, anchor: Some(0), ..Place::default() });
+    while let Some(task) = unroller.tasks.pop() {
+        unroller.carry_out(task)?;
+    }
+    let has_shapes = unroller.solids.iter().any(|solid| matches!(solid.form, Form::Shape(_)));
+    if has_shapes { Ok(unroller.solids) } else { Err(Problem::no_shapes()) }
+}
+
+impl<'a> Unroller<'a> {
+    fn schedule(&mut self, nodes: &[NodeId], place: Place) {
+        let arena = &self.binder.content.nodes;
+        self.tasks.extend(nodes.iter().rev().map(|&id| Task::Visit(&arena[id as usize], place)));
+    }
+
+    /// Adds a solid, and returns the place inside it.
+    fn add(&mut self, form: Form, node: &Node, place: Place) -> Result<Place, Problem> {
+        let index = self.solids.len();
+        if index > MAX_NODES {
+            return Err(too_many_nodes(node.span));
+        }
+        let (material, anchor) = (place.material, place.anchor.unwrap_or(index as u32));
+        self.solids[place.parent].children.push(index as u32);
+        self.solids.push(Solid { form, children: Vec::new(), material, anchor, span: node.span });
+        Ok(Place { parent: index, anchor: Some(anchor), ..place })
+    }
+
+    fn add_shape(&mut self, geometry: Geometry, node: &Node, place: Place) -> Result<(), Problem> {
+        let is_flat = match geometry {
+            Geometry::Primitive(primitive, _) => primitive.is_flat(),
+            _ => matches!(geometry, Geometry::Outline(_)),
+        };
+        if is_flat && !place.takes_flat_shapes {
+            let hint = "put it in `extrude 0.5 { … }` or `revolve { … }`";
+            return Err(Problem::new("a flat shape needs a third dimension", node.span, hint));
+        }
+        self.add(Form::Shape(geometry), node, place).map(drop)
+    }
+
+    fn carry_out(&mut self, task: Task<'a>) -> Result<(), Problem> {
+        match task {
+            Task::Visit(node, place) => self.visit(node, place)?,
+            Task::Turn { node, place, variable, value, end } if value < end => {
+                self.turns += 1;
+                if self.turns > MAX_NODES {
+                    return Err(too_many_nodes(node.span));
+                }
+                self.binder.variables.truncate(variable);
+                self.binder.variables.push(value);
+                self.tasks.push(Task::Turn { node, place, variable, value: value + 1.0, end });
+                self.schedule(&node.children, place);
+            }
+            Task::Copy { node, place, index, count } if index < count => {
+                self.tasks.push(Task::Copy { node, place, index: index + 1, count });
+                let inside =
+                    self.add(Form::Rotate(copy_to_local(node, index, count)), node, place)?;
+                self.schedule(&node.children, inside);
+            }
+            Task::Turn { .. } | Task::Copy { .. } => {}
+            Task::Assemble(node, place, numbers) => self.assemble(node, place, &numbers)?,
+            Task::Return(locals) => self.set_locals(locals),
+        }
+        Ok(())
+    }
+
+    fn set_locals(&mut self, locals: Vec<f64>) {
+        self.binder.variables.truncate(self.global_count());
+        self.binder.variables.extend(locals);
+    }
+
+    fn global_count(&self) -> usize {
+        1 + self.binder.content.params.len()
+    }
+
+    fn visit(&mut self, node: &'a Node, mut place: Place) -> Result<(), Problem> {
+        self.work += 10 + node.numbers.iter().map(|number| number.expression.cost()).sum::<usize>();
+        if self.work > MAX_WORK {
+            return Err(too_many_nodes(node.span));
+        }
+        // Each file is within the limit, but defines and includes add up.
+        if place.depth > MAX_DEPTH + 2 {
+            return Err(limits::too_deep(node.span));
+        }
+        place.depth += 1;
+        if let Some(material) = node.material {
+            (place.material, place.anchor) = (material, None);
+        }
+
+        let numbers = self.binder.numbers(&node.numbers)?;
+        match &node.kind {
+            &NodeKind::For { variable } => {
+                let (value, end) = (numbers[0], numbers[1]);
+                if end - value > MAX_NODES as f64 {
+                    return Err(too_many_nodes(node.span));
+                }
+                self.tasks.push(Task::Turn { node, place, variable, value, end });
+            }
+            &NodeKind::Call { routine } => {
+                let inside = self.add(UNION, node, place)?;
+                self.tasks
+                    .push(Task::Return(self.binder.variables[self.global_count()..].to_vec()));
+                self.set_locals(numbers);
+                self.schedule(&self.binder.content.routines[routine], inside);
+            }
+            NodeKind::Mirror { .. } | NodeKind::Construct(Construct::RepeatAround) => {
+                let count = match &node.kind {
+                    NodeKind::Mirror { axes } => 1 << axes.len(),
+                    _ => numbers[2] as u32,
+                };
+                let union = Form::Combine(Operator::Union, joint(node, &numbers)?);
+                let place = self.add(union, node, place)?;
+                self.tasks.push(Task::Copy { node, place, index: 0, count });
+            }
+            NodeKind::Construct(Construct::Polygon | Construct::Tube) | NodeKind::Fractal(_) => {
+                self.tasks.push(Task::Assemble(node, place, numbers));
+                self.schedule(&node.children, place);
+            }
+            NodeKind::Part(_) | NodeKind::Fold(_) => {
+                self.pieces.push((node, numbers));
+                let is_point = matches!(node.kind, NodeKind::Part(_));
+                let quota = if is_point { limits::POINTS } else { limits::STEPS };
+                quota.check(self.pieces.len(), node.span)?;
+            }
+            &NodeKind::Primitive(primitive) => {
+                check_rounding(node, &numbers, || {
+                    Vec3::from(primitive.half_extent(&numbers)).min()
+                })?;
+                let up = self.binder.content.up;
+                if primitive == Primitive::Plane && up != Up::Y {
+                    place = self.add(Form::Rotate(up.rotation().transpose()), node, place)?;
+                }
+                self.add_shape(Geometry::Primitive(primitive, numbers), node, place)?;
+            }
+            NodeKind::Text(glyphs) => {
+                let inside = self.add(Form::Scale(numbers[0]), node, place)?;
+                for glyph in glyphs {
+                    self.add_shape(Geometry::Outline(glyph.clone()), node, inside)?;
+                }
+            }
+            NodeKind::Formula(code) => {
+                let (values, bounds) = numbers[1..].split_at(code.variables.len());
+                let formula = Formula {
+                    code: code.clone(),
+                    values: values.to_vec(),
+                    half_extent: (!bounds.is_empty())
+                        .then(|| Vec3::from_column_slice(bounds) / 2.0),
+                    slope: numbers[0],
+                };
+                self.add_shape(Geometry::Formula(Box::new(formula)), node, place)?;
+            }
+            &NodeKind::Modify(modifier) => self.modify(modifier, node, place, numbers)?,
+            _ => {
+                let form = form(node, &numbers)?;
+                let is_transform =
+                    !matches!(form, Form::Combine(..) | Form::Morph(_) | Form::Repeat(_));
+                let mut inside = self.add(form, node, place)?;
+                // A pattern moves, turns and grows with the node that names it.
+                if is_transform && node.material.is_some() {
+                    inside.anchor = None;
+                }
+                self.schedule(&node.children, inside);
+            }
+        }
+        Ok(())
+    }
+
+    fn modify(
+        &mut self,
+        modifier: Modifier,
+        node: &'a Node,
+        mut place: Place,
+        mut numbers: Vec<f64>,
+    ) -> Result<(), Problem> {
+        check_rounding(node, &numbers, || numbers[0] / 2.0)?;
+        place.takes_flat_shapes |= matches!(modifier, Modifier::Extrude | Modifier::Revolve);
+        let winding = (modifier == Modifier::Bend).then(|| {
+            numbers[0] = numbers[0].abs().max(GENTLEST_BEND).copysign(numbers[0]);
+            // Lengths a whole circle apart bend to the same place, and both must be seen there.
+            let spacing = Vec3::y() * 360.0 / numbers[0].abs();
+            Repetition { spacing, counts: vector![1.0, f64::INFINITY, 1.0], is_wound: true }
+        });
+        let mut inside = self.add(Form::Modify(modifier, numbers), node, place)?;
+        if let Some(winding) = winding {
+            inside = self.add(Form::Repeat(winding), node, inside)?;
+        }
+        self.schedule(&node.children, inside);
+        Ok(())
+    }
+
+    fn assemble(&mut self, node: &Node, place: Place, numbers: &[f64]) -> Result<(), Problem> {
+        let pieces = std::mem::take(&mut self.pieces);
+        match node.kind {
+            NodeKind::Fractal(preset) => {
+                let fractal = fractal::of(preset, node, numbers, &pieces)?;
+                self.add_shape(Geometry::Fractal(Box::new(fractal)), node, place)
+            }
+            NodeKind::Construct(Construct::Tube) => {
+                let inside = self.add(UNION, node, place)?;
+                tube::curves(node, numbers[0], &pieces)?.into_iter().try_for_each(|curve| {
+                    self.add_shape(Geometry::Curve(Box::new(curve)), node, inside)
+                })
+            }
+            _ => {
+                let corners: Vec<_> =
+                    pieces.iter().map(|(_, at)| Vec2::new(at[0], at[1])).collect();
+                if corners.len() < 3 || corners.iter().all(|corner| *corner == corners[0]) {
+                    let hint =
+                        format!("write it like `{}`", Construct::Polygon.declaration().example);
+                    return Err(Problem::new("a polygon needs three points", node.span, hint));
+                }
+                self.edges += corners.len();
+                limits::EDGES.check(self.edges, node.span)?;
+                let edges = corners.iter().zip(corners.iter().cycle().skip(1));
+                let edges = edges.map(|(from, to)| [*from, *to]).collect();
+                self.add_shape(Geometry::Outline(edges), node, place)
+            }
+        }
+    }
+}
+
+/// From a mirror's or a ring's space into that of one of its copies.
+fn copy_to_local(node: &Node, index: u32, count: u32) -> Matrix3<f64> {
+    let NodeKind::Mirror { axes } = &node.kind else {
+        let angle = -TAU * f64::from(index) / f64::from(count);
+        return Rotation3::from_axis_angle(&Vec3::y_axis(), angle).into_inner();
+    };
+    let mut signs = Vec3::repeat(1.0);
+    for (bit, &axis) in axes.iter().enumerate() {
+        signs[axis] = if index >> bit & 1 == 1 { -1.0 } else { 1.0 };
+    }
+    Matrix3::from_diagonal(&signs)
+}
+
+/// The form of a node that is one solid, whatever its numbers.
+fn form(node: &Node, numbers: &[f64]) -> Result<Form, Problem> {
+    let vector = || Vec3::from_column_slice(&numbers[..3]);
+    Ok(match node.kind {
+        NodeKind::Combine(operator) => Form::Combine(operator, joint(node, numbers)?),
+        NodeKind::Orient => Form::Rotate(Matrix3::from_row_slice(numbers)),
+        NodeKind::Construct(Construct::Move) => Form::Move(vector()),
+        NodeKind::Construct(Construct::Rotate) => Form::Rotate(rotation(vector()).inverse().into()),
+        NodeKind::Construct(Construct::Scale) => Form::Scale(numbers[0]),
+        NodeKind::Construct(Construct::Stretch) => Form::Stretch(vector()),
+        NodeKind::Construct(Construct::Morph) => Form::Morph(numbers[0]),
+        NodeKind::Construct(Construct::Repeat) => Form::Repeat(repetition(node, numbers)?),
+        _ => unreachable!("`visit` has a rule for every other kind"),
+    })
+}
+
+/// About X, then Y, then Z.
+pub(super) fn rotation(degrees: Vec3) -> Rotation3<f64> {
+    let radians = degrees.map(f64::to_radians);
+    Rotation3::from_euler_angles(radians.x, radians.y, radians.z)
+}
+
+fn joint(node: &Node, numbers: &[f64]) -> Result<Joint, Problem> {
+    match (node.numbers[0].is_always_zero(), node.numbers[1].is_always_zero()) {
+        (true, true) => Ok(Joint::Sharp),
+        (false, true) => Ok(Joint::Smooth(numbers[0])),
+        (true, false) => Ok(Joint::Chamfer(numbers[1])),
+        (false, false) => {
+            let message = "a join is smooth or chamfered, not both";
+            Err(Problem::new(message, node.numbers[1].span, "keep one of the two"))
+        }
+    }
+}
+
+fn repetition(node: &Node, numbers: &[f64]) -> Result<Repetition, Problem> {
+    let spacing = Vec3::from_column_slice(&numbers[..3]);
+    let mut counts = Vec3::repeat(1.0);
+    for axis in 0..3 {
+        match given(numbers[4 + axis]) {
+            own if spacing[axis] > 0.0 => {
+                counts[axis] = own.or(given(numbers[3])).unwrap_or(f64::INFINITY);
+            }
+            Some(count) if count > 1.0 && node.numbers[axis].is_always_zero() => {
+                let hint = format!("give the spacing too, as in `{}=1`", ["x", "y", "z"][axis]);
+                let span = node.numbers[4 + axis].span;
+                return Err(Problem::new("these copies have no spacing", span, hint));
+            }
+            _ => {}
+        }
+    }
+    Ok(Repetition { spacing, counts, is_wound: false })
+}
+
+/// Rounding keeps a shape's size, so it cannot be more than the shape has room for.
+fn check_rounding(node: &Node, numbers: &[f64], room: impl Fn() -> f64) -> Result<(), Problem> {
+    let round = node.numbers.iter().position(|number| number.parameter.name == "round");
+    let Some(round) = round.filter(|&round| numbers[round] > room() * (1.0 + 1e-9)) else {
+        return Ok(());
+    };
+    Err(Problem::new(
+        format!("`round` cannot be {} on a shape this small", numbers[round]),
+        node.numbers[round].span,
+        format!("must be at most {}, half the smallest side", room()),
+    ))
+}

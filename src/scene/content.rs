@@ -1,0 +1,118 @@
+//! What a reader makes of a file: nodes in an arena, with their numbers unevaluated.
+
+use std::sync::Arc;
+
+use super::catalog::{self, Construct, Fold, Modifier, Operator, Part, Preset, Primitive};
+use super::model::{Edge, Up};
+use super::number::Number;
+use super::{Code, Span};
+
+pub(super) type NodeId = u32;
+pub(super) type Triple = [Number; 3];
+
+#[derive(Debug, Default)]
+pub(super) struct Content {
+    pub up: Up,
+    pub params: Vec<Param>,
+    pub camera: Option<Camera>,
+    pub environment: Option<Environment>,
+    pub suns: Vec<Sun>,
+    pub materials: Vec<Material>,
+    pub nodes: Vec<Node>,
+    /// The shapes of the scene's own file, then of each included file, then of each `define`.
+    pub routines: Vec<Vec<NodeId>>,
+}
+
+impl Content {
+    pub fn add(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        (self.nodes.len() - 1) as NodeId
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Node {
+    pub kind: NodeKind,
+    /// In the order of the kind's declaration.
+    pub numbers: Vec<Number>,
+    pub material: Option<u32>,
+    pub children: Vec<NodeId>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum NodeKind {
+    Primitive(Primitive),
+    Combine(Operator),
+    Modify(Modifier),
+    /// One that needs nothing but its numbers; the others have a kind below.
+    Construct(Construct),
+    Fractal(Preset),
+    Fold(Fold),
+    Part(Part),
+    /// A rotation given as the nine numbers of its world-to-local matrix, row by row.
+    Orient,
+    Mirror {
+        axes: Vec<usize>,
+    },
+    For {
+        variable: usize,
+    },
+    /// The numbers are the arguments.
+    Call {
+        routine: usize,
+    },
+    /// Each glyph's outline, with capitals one unit tall.
+    Text(Vec<Arc<[Edge]>>),
+    /// The numbers are the slope, the values of the code's variables, and any bounds.
+    Formula(Arc<Code>),
+}
+
+#[derive(Debug)]
+pub(super) struct Param {
+    pub name: String,
+    pub value: Number,
+}
+
+#[derive(Debug)]
+pub(super) struct Camera {
+    pub from: Option<Triple>,
+    pub to: Option<Triple>,
+    pub fov: Number,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(super) struct Environment {
+    pub color: Option<Triple>,
+    pub zenith: Option<Triple>,
+    pub nadir: Option<Triple>,
+    pub intensity: Number,
+    pub fog: Number,
+}
+
+#[derive(Debug)]
+pub(super) struct Sun {
+    pub direction: Option<Triple>,
+    pub color: Option<Triple>,
+    pub intensity: Number,
+    pub angle: Number,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(super) struct Material {
+    pub color: Option<Triple>,
+    pub metallic: Number,
+    pub roughness: Number,
+    pub specular: Number,
+    pub pattern: Option<Box<Pattern>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Pattern {
+    pub kind: catalog::Pattern,
+    pub numbers: Vec<Number>,
+    pub stops: Vec<(Number, Triple)>,
+    pub span: Span,
+}
