@@ -101,14 +101,36 @@ void step_icosa_fold(Orbit* orbit, float4 unused) {
     }
 }
 
+float2 complex_product(float2 a, float2 b) {
+    return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
 // Raises the length to the power, and multiplies both spherical angles by it. The pole is on Y.
+// Each angle is a unit complex number, so a whole power takes only a few products.
 void step_power(Orbit* orbit, float4 exponent) {
     float3 z = orbit->z.xyz;
-    float radius = max(norm3(z), 1e-20f), growth = native_powr(radius, exponent.x - 1.0f);
-    float polar = exponent.x * atan2(norm2(z.xz), z.y), around = exponent.x * atan2(z.z, z.x);
-    orbit->z.xyz = growth * radius *
-                   (float3)(native_sin(polar) * native_cos(around), native_cos(polar),
-                            native_sin(polar) * native_sin(around));
+    float radius = max(norm3(z), 1e-18f), across = max(norm2(z.xz), 1e-18f);
+    float2 polar = (float2)(z.y, across) / radius, around = z.zx / across;
+    float growth = 1.0f;
+    if (exponent.x == floor(exponent.x)) {
+        float2 polar_base = polar, around_base = around;
+        for (uint rest = (uint)exponent.x - 1; rest; rest >>= 1) {
+            if (rest & 1) {
+                growth *= radius;
+                polar = complex_product(polar, polar_base);
+                around = complex_product(around, around_base);
+            }
+            radius *= radius;
+            polar_base = complex_product(polar_base, polar_base);
+            around_base = complex_product(around_base, around_base);
+        }
+    } else {
+        float2 angles = exponent.x * (float2)(atan2(across, z.y), atan2(z.x, z.z));
+        growth = native_powr(radius, exponent.x - 1.0f);
+        polar = (float2)(native_cos(angles.x), native_sin(angles.x));
+        around = (float2)(native_cos(angles.y), native_sin(angles.y));
+    }
+    orbit->z.xyz = growth * norm3(z) * (float3)(polar.y * around.y, polar.x, polar.y * around.x);
     orbit->derivative *= exponent.x * growth;
 }
 

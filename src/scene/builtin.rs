@@ -10,8 +10,21 @@ macro_rules! scenes {
 }
 
 /// The showpiece comes first.
-const SCENES: &[(&str, &str)] =
-    &scenes!["orrery.kdl", "bearing.kdl", "coral.kdl", "rotunda.kdl", "still-life.kdl"];
+const SCENES: &[(&str, &str)] = &scenes![
+    "orrery.kdl",
+    "bearing.kdl",
+    "coral.kdl",
+    "rotunda.kdl",
+    "still-life.kdl",
+    "bracket.kdl",
+    "bulb.kdl",
+    "cloister.kdl",
+    "octopus.kdl",
+    "pendulums.kdl",
+    "relic.kdl",
+    "shell.kdl",
+    "vases.kdl"
+];
 
 pub(crate) fn showpiece() -> Result<Scene> {
     Scene::from_kdl(SCENES[0].0, SCENES[0].1)

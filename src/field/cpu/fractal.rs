@@ -67,9 +67,9 @@ fn apply(
             moved(kaleidoscope(v, [Vec3::y(), Vec3::z(), vector![1.0 / golden, -1.0, -golden]]))
         }
         Fold::Power => {
-            let (polar, around) = (n.x * v.xz().norm().atan2(v.y), n.x * v.z.atan2(v.x));
+            let (polar, around) = (n.x * v.xz().norm().atan2(v.y), n.x * v.x.atan2(v.z));
             let direction =
-                vector![polar.sin() * around.cos(), polar.cos(), polar.sin() * around.sin()];
+                vector![polar.sin() * around.sin(), polar.cos(), polar.sin() * around.cos()];
             ((radius.powf(n.x) * direction).push(z.w), n.x * radius.powf(n.x - 1.0) * derivative)
         }
         Fold::Square => {
