@@ -30,9 +30,15 @@ void limit_to(Survey* survey, Place place, float local_distance) {
 }
 
 // A fractal or a formula only estimates the distance outside it, and says nothing of the inside.
-Sample estimated(const Survey* survey, float value, float slope) {
-    if (survey->radius == 0.0f) return (Sample){value, slope};
-    return (Sample){value, 1.5f * slope + max(-value, 0.0f) / survey->radius};
+// Where it has no number at all, space is empty and is crossed in short steps.
+Sample estimated(Survey* survey, global const Leaf* leaf, Place place, float value) {
+    float slope = leaf->ninth * place.gain, blind_step = leaf->z_axis.w;
+    if (survey->radius > 0.0f) {
+        value = isnan(value) ? 0.0f : value;
+        return (Sample){value, 1.5f * slope + max(-value, 0.0f) / survey->radius};
+    }
+    if (isnan(value)) limit_to(survey, place, blind_step);
+    return isnan(value) ? NOTHING : (Sample){value, slope};
 }
 
 Sample as_cutter(const Survey* survey, Sample sample) {

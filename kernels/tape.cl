@@ -32,9 +32,9 @@ global const Leaf* leaf_of(global const Leaf* leaves, Instruction instruction) {
 }
 
 // A leaf's value, with its slope in the world.
-Sample measured(const Survey* survey, uint kind, global const Leaf* leaf, Place place, float value) {
+Sample measured(Survey* survey, uint kind, global const Leaf* leaf, Place place, float value) {
     bool is_estimate = HAS_SCOPES && kind >= FIRST_ESTIMATE;
-    return is_estimate ? estimated(survey, value, leaf->ninth * place.gain) : (Sample){value, place.gain};
+    return is_estimate ? estimated(survey, leaf, place, value) : (Sample){value, place.gain};
 }
 
 typedef struct {
@@ -95,7 +95,7 @@ bool steers(Machine* machine, Survey* survey, Instruction instruction, global co
 }
 
 // Carries out all of any other instruction but its blend, and returns what is to be blended in.
-Sample take_operand(Machine* machine, const Survey* survey, Instruction instruction,
+Sample take_operand(Machine* machine, Survey* survey, Instruction instruction,
                     global const Leaf* leaves) {
     global const Leaf* leaf = leaf_of(leaves, instruction);
     uint kind = kind_of(instruction);

@@ -2,9 +2,15 @@
 
 use std::sync::LazyLock;
 
+use image::RgbaImage;
+
 use crate::cl::{Context, Device, Queue};
-use crate::render::World;
+use crate::evaluate::Method;
+use crate::job;
+use crate::render::{Look, Renderer, World};
+use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Scene};
+use crate::size::Size;
 
 /// A queue of its own, in the one context that all tests use.
 pub(crate) fn queue() -> Queue {
@@ -15,6 +21,18 @@ pub(crate) fn queue() -> Queue {
 
 pub(crate) fn world(kdl: &str) -> World {
     World::new(&Scene::from_kdl("test.kdl", kdl).unwrap(), &Bindings::default()).unwrap()
+}
+
+pub(crate) fn picture(
+    world: &World,
+    look: Look,
+    method: Option<Method>,
+    size: Size,
+    samples: u32,
+) -> RgbaImage {
+    let (queue, camera) = (queue(), world.camera(Viewpoint::default(), size.aspect()).unwrap());
+    let mut renderer = Renderer::new(&queue, world, look, method).unwrap();
+    job::still(&mut renderer, &queue, camera, size, samples).unwrap()
 }
 
 #[track_caller]

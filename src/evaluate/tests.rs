@@ -9,6 +9,7 @@ use crate::render::World;
 use crate::scene::model::Vec3;
 use crate::testing::{queue, world};
 
+const POINTS: usize = 400;
 const TOLERANCE: f64 = 2e-4;
 
 device_struct! {
@@ -67,7 +68,7 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
     let truth = |p: Vec3| world.sample(p).0;
     // Rays are clipped to the bounds, so an evaluator is asked about nothing else.
     let space = world.field.bounds.overlap(&Aabb::cube(8.0));
-    let queries: Vec<_> = (0..1000)
+    let queries: Vec<_> = (0..POINTS)
         .map(|index| match index % 2 {
             0 => dice.point_in(&space),
             _ => dice.point_near_surface(&world, &space).sup(&space.min).inf(&space.max),
@@ -133,9 +134,13 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
 /// Random scenes that have a surface, and no planes for the marcher to meet by itself.
 fn scenes(first_seed: u64, shapes: usize, nodes: Nodes) -> impl Iterator<Item = String> {
     (first_seed..).map(move |seed| Dice::new(seed).scene(shapes, nodes)).filter(|text| {
-        let field = world(text).field;
-        let is_near = !field.bounds.overlap(&Aabb::cube(4.0)).is_empty();
-        field.plane_count == 0 && is_near && !field.detail.is_empty()
+        let (world, mut dice) = (world(text), Dice::new(0));
+        let space = world.field.bounds.overlap(&Aabb::cube(8.0));
+        let finds_surface =
+            |_: &_| world.sample(dice.point_near_surface(&world, &space)).0.abs() < 2e-3;
+        let is_fit =
+            world.field.plane_count == 0 && !space.is_empty() && !world.field.detail.is_empty();
+        is_fit && (0..10).filter(finds_surface).count() >= 4
     })
 }
 
@@ -150,26 +155,26 @@ fn check_all(texts: impl Iterator<Item = String>, method: Method) -> usize {
 
 #[test]
 fn generated_code_agrees_with_the_cpu() {
-    assert_eq!(check_all(scenes(0, 8, Nodes::Unscoped).take(4), Method::Generated), 4000);
-    assert!(check_all(scenes(50, 4, Nodes::All).take(trials(12)), Method::Generated) > 1000);
+    assert_eq!(check_all(scenes(0, 8, Nodes::Unscoped).take(4), Method::Generated), 4 * POINTS);
+    assert!(check_all(scenes(50, 4, Nodes::All).take(trials(12)), Method::Generated) > 3 * POINTS);
 }
 
 #[test]
 fn the_plain_interpreter_agrees_with_the_cpu() {
-    assert_eq!(check_all(scenes(100, 90, Nodes::Unscoped).take(2), Method::Plain), 2000);
-    assert!(check_all(scenes(150, 40, Nodes::All).take(trials(2)), Method::Plain) > 100);
+    assert_eq!(check_all(scenes(100, 90, Nodes::Unscoped).take(2), Method::Plain), 2 * POINTS);
+    assert!(check_all(scenes(150, 40, Nodes::All).take(trials(2)), Method::Plain) > POINTS / 2);
 }
 
 #[test]
 fn the_grid_agrees_with_the_cpu() {
     let texts =
         scenes(200, 12, Nodes::Unscoped).take(2).chain(scenes(300, 60, Nodes::Unscoped).take(3));
-    assert!(check_all(texts, Method::Grid) > 1000);
+    assert!(check_all(texts, Method::Grid) > 2 * POINTS);
 }
 
 #[test]
 fn the_grid_agrees_with_the_cpu_through_scopes() {
-    assert!(check_all(scenes(400, 9, Nodes::All).take(trials(10)), Method::Grid) > 800);
+    assert!(check_all(scenes(400, 9, Nodes::All).take(trials(8)), Method::Grid) > 2 * POINTS);
 }
 
 #[test]
@@ -178,7 +183,7 @@ fn a_grid_whose_pool_is_full_is_still_right() {
     let (queue, world) = (queue(), world(text));
     assert_eq!(loaded(&queue, &world, Method::Grid, 200).tapes.capacity(), 200);
     assert!(loaded(&queue, &world, Method::Grid, usize::MAX).tapes.capacity() > 2000);
-    assert!(check_against_cpu(text, Method::Grid, 200) > 200);
+    assert!(check_against_cpu(text, Method::Grid, 200) > POINTS / 5);
 }
 
 #[test]

@@ -113,7 +113,7 @@ impl<'a> Shape<'a> {
             Geometry::Formula(formula) => {
                 let half = formula.half_extent.unwrap_or(Vec3::repeat(UNBOUNDED));
                 let blind_step = formula.half_extent.map_or(1.0, |half| half.max()) / 16.0;
-                let own = vec![blind_step, 0.0, 0.0, half.x, half.y, half.z];
+                let own = vec![0.0, 0.0, blind_step * placement.scale, half.x, half.y, half.z];
                 let extent = formula.half_extent.map_or(Aabb::ENDLESS, around);
                 (LeafKind::Formula { id: formula.code.id }, extent, own, formula.slope)
             }

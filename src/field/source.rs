@@ -99,7 +99,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
             LeafKind::Formula { id } => format!(
                 "copy.origin.w * formula_value(\n        \
                      {}sdf(formula_point(offset / copy.origin.w, copy.more.xyz), words_of(leaf)),\n        \
-                     offset / copy.origin.w, copy.more.xyz, copy.x_axis.w)",
+                     offset / copy.origin.w, copy.more.xyz)",
                 formulas::prefix(*id)
             ),
         };

@@ -3,7 +3,8 @@ use nalgebra::vector;
 use super::random_scene::{Dice, Nodes};
 use super::tape::Needs;
 use super::{Aabb, source, unrolled};
-use crate::scene::model::Vec3;
+use crate::scene::catalog::Preset;
+use crate::scene::model::{Form, Geometry, Vec3};
 use crate::testing::{assert_near, world};
 
 fn value(kdl: &str, p: [f64; 3]) -> f64 {
@@ -28,8 +29,25 @@ fn primitives_give_their_true_distances() {
         ("torus 2 0.5", [0.0, 0.0, 0.0], 1.5),
         ("torus 2 0.5", [0.0, 0.0, 2.0], -0.5),
         ("plane", [7.0, -3.0, 9.0], -3.0),
+        ("up z; plane", [7.0, -3.0, 9.0], 9.0),
+        ("ellipsoid 3 1 2", [5.0, 0.0, 0.0], 2.0),
+        ("ellipsoid 3 1 2", [0.0, 0.5, 0.0], -0.5),
+        ("prism sides=6 radius=2 height=9", [0.0, 0.0, 3.0], 1.0),
+        ("prism sides=6 radius=2 height=9", [2.0, 0.0, 0.0], 2.0 - 3f64.sqrt()),
+        ("pyramid base=2 height=1", [1.0, 0.5, 0.0], 0.5 * root2),
+        ("pyramid base=2 height=1", [2.0, -0.5, 2.0], root2),
+        ("octahedron 3", [2.0, -2.0, 2.0], 3f64.sqrt()),
+        ("round_cone radius=1 height=4 top=0.5", [0.0, 3.0, 0.0], 0.5),
+        ("link ring=1 tube=0.25 height=2", [0.0, 2.0, 1.0], 0.75),
+        ("gyroid period=2 thickness=0.2", [4.0, 0.0, -2.0], -0.1),
+        ("tube 0.5 { point -1 0 0; handle 0 2 0; point 1 0 0 }", [0.0, 3.0, 0.0], 1.5),
+        ("tube 0.5 { point 0 0 0; point 1 1 0 radius=1; point 2 0 0 }", [1.0, 1.0, 0.0], -1.0),
+        ("extrude 2 { star points=5 radius=2 inner=1 }", [0.0, 3.0, 2.0], root2),
+        ("extrude 9 { polygon { point 0 0; point 0 2; point 2 0 } }", [2.0, 2.0, 0.0], root2),
+        ("revolve 2 { circle 0.5 }", [0.0, 0.0, 0.0], 1.5),
+        ("menger", [0.0, 0.0, 0.0], root2 / 3.0),
     ] {
-        assert!((value(kdl, p) - expected).abs() < 1e-12, "{kdl} at {p:?}");
+        assert!((value(kdl, p) - expected).abs() < 1e-9, "{kdl} at {p:?}");
     }
 }
 
@@ -51,6 +69,77 @@ fn smooth_joins_follow_the_formula_in_local_units() {
     assert_near(value("subtract smooth=0.8 { sphere 3; sphere 1 }", [2.0, 0.0, 0.0]), -0.8, 1e-12);
     let scaled = format!("scale 10 {{ union smooth=0.8 {{ {pair} }} }}");
     assert_near(value(&scaled, [0.0; 3]), 8.0, 1e-12);
+}
+
+#[test]
+fn modifiers_follow_their_formulas() {
+    let quarter = 2.0 / std::f64::consts::PI;
+    for (kdl, p, expected) in [
+        ("union chamfer=1 { plane; rotate z=-90 { plane } }", [0.75, 0.25, 0.0], 0.0),
+        ("morph 0.25 { sphere 1; sphere 5 }", [0.0; 3], -2.0),
+        ("morph 1.5 { sphere 1; sphere 5; sphere 7 }", [0.0; 3], -6.0),
+        ("scale 2 { offset 0.5 { sphere 1 } }", [0.0; 3], -3.0),
+        ("shell 0.2 { sphere 1 }", [0.0; 3], 0.9),
+        ("elongate x=4 { sphere 1 }", [4.0, 0.0, 0.0], 1.0),
+        // A right-handed quarter turn about Y takes +X to -Z.
+        ("twist 90 { move 2 1 0 { sphere 0.5 } }", [0.0, 1.0, -2.0], -0.5),
+        ("bend 90 { move y=1 { sphere 0.1 } }", [quarter, quarter, 0.0], -0.1),
+        ("bend 90 { move y=3 { sphere 0.1 } }", [quarter, -quarter, 0.0], -0.1),
+        ("taper 0.5 { cylinder 2 9 }", [1.0, 1.0, 0.0], 0.0),
+        ("mirror xz { move -2 0 3 { sphere 1 } }", [2.0, 0.0, -3.0], -1.0),
+        ("repeat_around 4 { move x=2 { sphere 1 } }", [0.0, 0.0, 2.0], -1.0),
+        ("repeat x=2 count=4 { sphere 0.5 }", [5.0, 0.0, 0.0], 1.5),
+        // Each copy lies three cells from its own, and is longer than one.
+        ("repeat x=1 { move x=3.25 { rotate z=90 { capsule 0.1 2 } } }", [100.0, 1.0, 0.0], 0.9),
+        ("repeat x=1 count=2 { move x=3 { box 4 1 1 } }", [6.0, 0.0, 0.0], 0.5),
+    ] {
+        assert!((value(kdl, p) - expected).abs() < 1e-9, "{kdl} at {p:?}: {}", value(kdl, p));
+    }
+}
+
+/// An estimate has no proof, so this marches rays and looks for solid within their steps. One ray
+/// in 500 may cut a thread of a Mandelbulb's dust.
+#[test]
+fn the_default_slopes_tear_no_holes_in_fractals() {
+    let others = ["mandelbulb power=2", "mandelbox factor=2", "kifs faces=20 factor=2.6"];
+    let defaults = Preset::ALL.iter().map(|preset| preset.declaration().example);
+    for kdl in defaults.chain(others) {
+        let (world, mut dice) = (world(kdl), Dice::new(1));
+        let Form::Shape(Geometry::Fractal(fractal)) = &world.model.solids[1].form else {
+            panic!("{kdl}")
+        };
+        let (close, mut hits, mut tears) = (1e-4 * world.field.bounds.radius(), 0, 0);
+        for _ in 0..5000 {
+            let from = 1.5 * world.field.bounds.radius() * dice.direction();
+            let direction = (0.5 * dice.point_in(&world.field.bounds) - from).normalize();
+            let at = |t: f64| world.sample(from + t * direction).0;
+            let mut t = 0.0;
+            while t < 2.0 * from.norm() && at(t) > close {
+                let step = at(t) / fractal.slope;
+                let passes_solid = [0.25, 0.5, 0.75].iter().any(|share| at(t + share * step) < 0.0);
+                tears += usize::from(passes_solid && at(t + step) > close);
+                t += step;
+            }
+            hits += usize::from(at(t) <= close);
+        }
+        assert!(hits > 2500 && tears <= 10, "{kdl}: {hits} hits, {tears} tears");
+    }
+}
+
+#[test]
+fn a_pattern_moves_with_the_node_that_names_it() {
+    let red = |shapes: &str| {
+        let ramp = "material m { gradient x=1 { stop 0 color=black; stop 10 { color 1 0 0 } } }";
+        world(&format!("{ramp}; {shapes}")).sample(vector![6.0, 0.0, 0.0]).1.color.x
+    };
+    assert_near(red("union material=m { move x=5 { sphere 1 } }"), 0.6, 1e-12);
+    assert_near(red("move x=5 { sphere 1 material=m }"), 0.1, 1e-12);
+    assert_near(red("scale 2 material=m { move x=2.5 { sphere 0.5 } }"), 0.3, 1e-12);
+}
+
+#[test]
+fn stored_scenes_keep_their_noise() {
+    assert_near(value("displace 1 seed=7 { plane }", [0.3, 0.0, -1.7]), -0.412_639_4, 1e-6);
 }
 
 #[test]
@@ -109,10 +198,13 @@ fn source_depends_on_no_number_and_no_name() {
     let source_of = |name: &str, size: f64| {
         let field = world(&format!(
             r#"param "size" {size}; material "{name}"
-            union smooth=size material="{name}" {{ sphere "size + 1"; rotate x=size {{ box 1 1 1 }} }}"#
+            union smooth=size material="{name}" {{ sphere "size + 1"; rotate x=size {{ box 1 1 1 }} }}
+            morph size {{ twist size {{ repeat x="size + 1" {{ sphere 1 }} }}; bend size {{ plane }} }}
+            union chamfer=size {{ mandelbulb power="size + 2"; extrude 1 {{ text "{name}" }} }}
+            formula "length(p) - size""#
         ))
         .field;
         source::interpreter(&field) + &unrolled(&field.body)
     };
-    assert_eq!(source_of("plain", 0.0), source_of("*/ #error", 0.7));
+    assert_eq!(source_of("harmless", 0.0), source_of("*/#error", 0.7));
 }

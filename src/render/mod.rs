@@ -5,6 +5,8 @@
 
 mod camera;
 mod frame;
+#[cfg(test)]
+mod language_tests;
 mod look;
 mod pace;
 #[cfg(test)]

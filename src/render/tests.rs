@@ -14,26 +14,23 @@ use crate::job;
 use crate::layout::DeviceStruct;
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;
-use crate::testing::{assert_near, queue, world};
+use crate::testing::{assert_near, picture, queue, world};
 
 /// Odd sides, so that a pixel lies on the camera's axis.
-const SIZE: Size = Size { width: 65, height: 49 };
-const CENTRE: [u32; 2] = [32, 24];
-const FRONT: &str = "camera fov=40 { from 0 0 5; to 0 0 0 }\n";
+pub(super) const SIZE: Size = Size { width: 65, height: 49 };
+pub(super) const CENTRE: [u32; 2] = [32, 24];
+pub(super) const FRONT: &str = "camera fov=40 { from 0 0 5; to 0 0 0 }\n";
 const ABOVE: &str = "camera fov=40 { from 0 8 0; to 0 0 0 }\n";
 
-const CLASSIC: Look = Look { shading: Shading::Classic, ..LINEAR };
+pub(super) const CLASSIC: Look = Look { shading: Shading::Classic, ..LINEAR };
 const LINEAR: Look = Look { shading: Shading::Preview, pass: Pass::Color, tonemap: Tonemap::None };
-const MASK: Look = Look { pass: Pass::Mask, ..LINEAR };
+pub(super) const MASK: Look = Look { pass: Pass::Mask, ..LINEAR };
 
-fn render_by(method: Option<Method>, kdl: &str, look: Look, samples: u32) -> RgbaImage {
-    let (queue, world) = (queue(), world(kdl));
-    let camera = world.camera(Viewpoint::default(), SIZE.aspect()).unwrap();
-    let mut renderer = Renderer::new(&queue, &world, look, method).unwrap();
-    job::still(&mut renderer, &queue, camera, SIZE, samples).unwrap()
+pub(super) fn render_by(method: Option<Method>, kdl: &str, look: Look, samples: u32) -> RgbaImage {
+    picture(&world(kdl), look, method, SIZE, samples)
 }
 
-fn render(kdl: &str, look: Look, samples: u32) -> RgbaImage {
+pub(super) fn render(kdl: &str, look: Look, samples: u32) -> RgbaImage {
     render_by(None, kdl, look, samples)
 }
 
@@ -43,11 +40,11 @@ fn light(picture: &RgbaImage, [x, y]: [u32; 2]) -> f64 {
     if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
 }
 
-fn coverage(mask: &RgbaImage) -> f64 {
+pub(super) fn coverage(mask: &RgbaImage) -> f64 {
     mask.pixels().map(|pixel| f64::from(pixel[0]) / 255.0).sum()
 }
 
-fn share_that_differs(a: &RgbaImage, b: &RgbaImage) -> f64 {
+pub(super) fn share_that_differs(a: &RgbaImage, b: &RgbaImage) -> f64 {
     let differs = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 16);
     a.chunks(4).zip(b.chunks(4)).filter(differs).count() as f64 / (a.len() / 4) as f64
 }

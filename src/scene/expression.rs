@@ -25,9 +25,9 @@ pub(super) enum Step {
 }
 
 /// How many arguments it takes, and the function of them.
-type Function = (usize, fn(&[f64]) -> f64);
+pub(super) type Function = (usize, fn(&[f64]) -> f64);
 
-const FUNCTIONS: &[(&str, Function)] = &[
+pub(super) const FUNCTIONS: &[(&str, Function)] = &[
     ("sin", (1, |x| x[0].to_radians().sin())),
     ("cos", (1, |x| x[0].to_radians().cos())),
     ("tan", (1, |x| x[0].to_radians().tan())),

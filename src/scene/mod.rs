@@ -20,6 +20,8 @@ mod manual_tests;
 pub(crate) mod model;
 mod number;
 mod problem;
+#[cfg(test)]
+mod programming_tests;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -30,6 +30,21 @@ fn flags_move_the_camera_and_set_params() {
 }
 
 #[test]
+fn a_scene_on_standard_input_is_either_format_and_includes_from_the_current_folder() {
+    let json = r#" {"nodeType": "primitive", "primitiveType": "sphere", "radius": 1.5,
+        "color": [1, 1, 1], "matrix": [1,0,0,0, 0,1,0,0, 0,0,1,0]}"#;
+    let desk = Desk::with(&[BALL, ("a", "scale 1.5 { include \"ball.kdl\" }"), ("b", json)]);
+    for name in ["a", "b"] {
+        let mut command = desk.command("check -");
+        command.stdin(fs::File::open(desk.path(name)).unwrap()).env("LC_ALL", "de_DE.UTF-8");
+        assert_eq!(
+            Outcome::of(&mut command).succeeded().stdout,
+            "-: ok, 1 shape, within 3 x 3 x 3\n"
+        );
+    }
+}
+
+#[test]
 fn any_path_works() {
     let desk = Desk::with(&[("mes scènes/tasse à thé.KDL", "sphere 1")]);
     let mut command = desk.command(&format!("render {QUICK}"));

@@ -11,27 +11,44 @@ fn simulator() -> PathBuf {
     found.into_iter().find(|path| path.exists()).expect("install oclgrind; scripts/test does")
 }
 
-fn assert_runs_clean(scene: &str) {
+fn assert_runs_clean(arguments: &str, scene: &str) {
     let desk = Desk::with(&[("scene.kdl", scene)]);
-    // `bench` also proves a route, which runs the test pattern.
-    let mut command = desk.command("bench scene.kdl --size 9x5 --samples 2 --runs 1 --json");
+    let mut command =
+        desk.command(&format!("{arguments} scene.kdl --size 9x5 --samples 2 --device Oclgrind"));
     command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", desk.path("cache"));
     // Oclgrind cannot run the aliasing hints that its own optimiser leaves when it inlines.
     command.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     command.env("OCLGRIND_DATA_RACES", "1").env("OCLGRIND_LOG", desk.path("log"));
-    assert_eq!(Outcome::of(&mut command).succeeded().json()["device"], "Oclgrind Simulator");
+    Outcome::of(&mut command).succeeded();
     assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
 }
 
 #[test]
 fn generated_code_runs_clean() {
-    assert_runs_clean("plane; subtract smooth=0.1 { box 1 1 1; union { torus 1 0.6; cone 1 1 } }");
+    // `bench` also proves a route, which runs the test pattern.
+    assert_runs_clean(
+        "bench --runs 1",
+        "plane; subtract smooth=0.1 { box 1 1 1; union { torus 1 0.6; cone 1 1 } }",
+    );
 }
 
 #[test]
 fn the_grid_and_its_build_run_clean() {
-    assert_runs_clean(
-        "plane; for i 0 5 { move \"300 * i\" 0 0 { subtract smooth=0.1 { box 1 1 1; sphere 0.6 } } }
+    assert_runs_clean("render -o out.png",
+"plane; for i 0 5 { move \"300 * i\" 0 0 { subtract smooth=0.1 { box 1 1 1; sphere 0.6 } } }
         camera { from 1 1 2; to 0 0 0 }",
     );
+}
+
+#[test]
+fn scopes_and_leaves_with_words_run_clean_in_both_evaluators() {
+    let shapes = r#"camera { from 1 1 3; to 0 0 0 }
+        material "m" { noise }; material "c" { checker }; material "o" { orbit }
+        plane material="c"
+        repeat x=0.7 count=3 material="m" { twist 30 { extrude 0.3 { text "I" } } }
+        move y=1 { morph 0.5 { quaternion_julia iterations=2 material="o"; formula "length(p) - 1 - t" { bounds 2 2 2 } } }
+    "#;
+    assert_runs_clean("render -o out.png", shapes);
+    let tube = "tube 0.1 { point 0 0 1; handle 1 1 1; point 1 0 1 }; move x=3000 { sphere 1 }";
+    assert_runs_clean("render -o out.png", &format!("{shapes}{tube}"));
 }
