@@ -31,11 +31,6 @@ impl Problem {
         Self { hint: hint.into(), ..self }
     }
 
-    /// From a place in one file's text to a place in the sources, where that file is at `base`.
-    pub(super) fn shifted(self, base: usize) -> Self {
-        Self { span: Span::new(base + self.span.range().start, self.span.range().len()), ..self }
-    }
-
     /// The message, over the line at fault with the hint beneath it.
     pub fn report(&self, sources: &Sources) -> Error {
         let (source, range) = sources.find(self.span);

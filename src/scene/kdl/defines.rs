@@ -1,10 +1,9 @@
 //! `define`, and the nodes that it makes.
 
-use kdl::{KdlEntry, KdlNode};
-
-use super::entries::{Entries, given_twice, key_of, span_of};
+use super::Reader;
+use super::entries::{Entries, given_twice};
 use super::settings::check_variable_name;
-use super::{Reader, children_of, name_of, name_span};
+use super::syntax::{Element, Entry};
 use crate::scene::catalog::settings::{ARGUMENT, Setting};
 use crate::scene::content::{Node, NodeKind};
 use crate::scene::number::Number;
@@ -16,13 +15,13 @@ const RESERVED: [&str; 3] = ["define", "include", "version"];
 
 pub(super) struct Define<'a> {
     pub routine: usize,
-    node: &'a KdlNode,
+    node: &'a Element,
     /// Each one's name, and its default if it has one.
-    arguments: Vec<(&'a str, Option<&'a KdlEntry>)>,
+    arguments: Vec<(&'a str, Option<&'a Entry>)>,
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn declare(&mut self, node: &'a KdlNode, routine: usize) -> Result<(), Problem> {
+    pub(super) fn declare(&mut self, node: &'a Element, routine: usize) -> Result<(), Problem> {
         let mut entries = Entries::new(node, Setting::Define.declaration(), &[]);
         let (name, label) = entries.label("a name")?;
         if RESERVED.contains(&name) {
@@ -32,15 +31,15 @@ impl<'a> Reader<'a> {
                 "choose another name",
             ));
         }
-        if node.children().is_none() {
-            return Err(entries.misuse("`define` needs shapes in braces".into(), name_span(node)));
+        if node.block.is_none() {
+            return Err(entries.misuse("`define` needs shapes in braces".into(), node.span));
         }
-        limits::ARGUMENTS.check(node.entries().len() - 1, label)?;
+        limits::ARGUMENTS.check(node.entries.len() - 1, label)?;
 
         let mut arguments: Vec<(&str, _)> = Vec::new();
-        for entry in node.entries().iter().filter(|entry| span_of(entry) != label) {
-            let span = span_of(entry);
-            let argument = match (key_of(entry), entry.value().as_string()) {
+        for entry in node.entries.iter().filter(|entry| entry.span != label) {
+            let span = entry.span;
+            let argument = match (entry.key.as_deref(), entry.value.as_text()) {
                 (Some(key), _) => (key, Some(entry)),
                 (None, Some(name)) => (name, None),
                 _ => return Err(entries.misuse("an argument needs a name".into(), span)),
@@ -59,7 +58,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub(super) fn body_of_define(&mut self, file: usize, node: &'a KdlNode) -> Result<(), Problem> {
+    pub(super) fn body_of_define(&mut self, file: usize, node: &'a Element) -> Result<(), Problem> {
         let (name, _) = Entries::new(node, Setting::Define.declaration(), &[]).label("a name")?;
         let define = &self.defines[name];
         for default in define.arguments.iter().filter_map(|argument| argument.1) {
@@ -67,19 +66,19 @@ impl<'a> Reader<'a> {
         }
         let globals = self.variables.len();
         self.variables.extend(define.arguments.iter().map(|argument| argument.0));
-        self.routine(file, children_of(node))?;
+        self.routine(file, node.children())?;
         self.variables.truncate(globals);
         Ok(())
     }
 
     /// A default sees the time and the params, and nothing of the place that calls.
-    fn default_value(&self, define: &Define, default: &KdlEntry) -> Result<Number, Problem> {
+    fn default_value(&self, define: &Define, default: &Entry) -> Result<Number, Problem> {
         let globals = &self.variables[..=self.content.params.len()];
         Entries::new(define.node, Setting::Define.declaration(), globals).number(default, &ARGUMENT)
     }
 
-    pub(super) fn call(&self, node: &'a KdlNode, define: &Define<'a>) -> Result<Node, Problem> {
-        let (name, span) = (abridged(name_of(node)), name_span(node));
+    pub(super) fn call(&self, node: &'a Element, define: &Define<'a>) -> Result<Node, Problem> {
+        let (name, span) = (abridged(node.name.as_str()), node.span);
         let names: Vec<_> = define.arguments.iter().map(|argument| argument.0).collect();
         let misuse = |message: String, span| match &names[..] {
             [] => Problem::new(message, span, "it takes no arguments"),
@@ -91,20 +90,20 @@ impl<'a> Reader<'a> {
         let named: Vec<_> =
             names.iter().map(|name| entries.property(name)).collect::<Result<_, _>>()?;
         entries.refuse_other_properties()?;
-        let mut unnamed = node.entries().iter().filter(|entry| entry.name().is_none());
+        let mut unnamed = node.arguments();
         let mut numbers = Vec::new();
         for (&(argument, default), named) in define.arguments.iter().zip(named) {
             numbers.push(match (unnamed.next(), named, default) {
-                (Some(_), Some(entry), _) => return Err(given_twice(argument, span_of(entry))),
+                (Some(_), Some(entry), _) => return Err(given_twice(argument, entry.span)),
                 (Some(entry), ..) | (_, Some(entry), _) => entries.number(entry, &ARGUMENT)?,
                 (.., Some(default)) => self.default_value(define, default)?,
                 _ => return Err(misuse(format!("`{name}` needs `{argument}`"), span)),
             });
         }
         if let Some(extra) = unnamed.next() {
-            return Err(misuse(format!("`{name}` is given too many numbers"), span_of(extra)));
+            return Err(misuse(format!("`{name}` is given too many numbers"), extra.span));
         }
-        if !children_of(node).is_empty() {
+        if !node.children().is_empty() {
             return Err(misuse(format!("`{name}` cannot hold other nodes"), span));
         }
         let kind = NodeKind::Call { routine: define.routine };

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use kdl::{KdlEntry, KdlNode, KdlValue};
-
-use super::{children_of, name_of, name_span};
+use super::atom::Value;
+use super::syntax::{Element, Entry};
 use crate::scene::catalog::{Declaration, Parameter};
 use crate::scene::content::Triple;
 use crate::scene::expression::{Expression, is_name};
@@ -13,10 +12,10 @@ use crate::scene::problem::abridged;
 use crate::scene::{Problem, Span};
 
 pub(super) struct Entries<'a, 'v> {
-    node: &'a KdlNode,
+    node: &'a Element,
     declaration: &'static Declaration,
     variables: &'v [&'v str],
-    arguments: VecDeque<&'a KdlEntry>,
+    arguments: VecDeque<&'a Entry>,
     /// The names asked for so far; any other is a mistake.
     properties: Vec<&'a str>,
     children: Vec<&'static str>,
@@ -24,11 +23,11 @@ pub(super) struct Entries<'a, 'v> {
 
 impl<'a, 'v> Entries<'a, 'v> {
     pub fn new(
-        node: &'a KdlNode,
+        node: &'a Element,
         declaration: &'static Declaration,
         variables: &'v [&'v str],
     ) -> Self {
-        let arguments = node.entries().iter().filter(|entry| entry.name().is_none()).collect();
+        let arguments = node.arguments().collect();
         Self {
             node,
             declaration,
@@ -42,29 +41,29 @@ impl<'a, 'v> Entries<'a, 'v> {
     /// The text that is the node's first argument. `what` says what that should be.
     pub fn label(&mut self, what: &str) -> Result<(&'a str, Span), Problem> {
         self.any_label().ok_or_else(|| {
-            let span = self.arguments.front().copied().map_or(name_span(self.node), span_of);
+            let span = self.arguments.front().copied().map_or(self.node.span, |entry| entry.span);
             self.misuse(format!("`{}` needs {what} first", self.declaration.name), span)
         })
     }
 
     pub fn any_label(&mut self) -> Option<(&'a str, Span)> {
-        let label = self.arguments.front().copied()?.value().as_string()?;
-        Some((label, span_of(self.arguments.pop_front()?)))
+        let label = self.arguments.front().copied()?.value.as_text()?;
+        Some((label, self.arguments.pop_front()?.span))
     }
 
     /// The child nodes that have one of these names.
-    pub fn children(&mut self, names: &[&'static str]) -> Vec<&'a KdlNode> {
+    pub fn children(&mut self, names: &[&'static str]) -> Vec<&'a Element> {
         self.children.extend(names);
-        children_of(self.node).iter().filter(|child| names.contains(&name_of(child))).collect()
+        self.node.children().iter().filter(|child| names.contains(&child.name.as_str())).collect()
     }
 
     pub fn text(&mut self, name: &'static str) -> Result<Option<(&'a str, Span)>, Problem> {
         let Some(entry) = self.property(name)? else { return Ok(None) };
-        match entry.value().as_string() {
-            Some(text) => Ok(Some((text, span_of(entry)))),
+        match entry.value.as_text() {
+            Some(text) => Ok(Some((text, entry.span))),
             None => {
                 let hint = format!("write `{name}=\"…\"`");
-                Err(Problem::new(format!("`{name}` takes text in quotes"), span_of(entry), hint))
+                Err(Problem::new(format!("`{name}` takes text in quotes"), entry.span, hint))
             }
         }
     }
@@ -75,11 +74,11 @@ impl<'a, 'v> Entries<'a, 'v> {
         let mut found = self.children(&[name]).into_iter();
         let Some(child) = found.next() else { return Ok(None) };
         if let Some(second) = found.next() {
-            return Err(given_twice(name, name_span(second)));
+            return Err(given_twice(name, second.span));
         }
-        let is_plain = child.children().is_none()
-            && child.entries().iter().all(|entry| entry.name().is_none());
-        match child.entries() {
+        let is_plain =
+            child.block.is_none() && child.entries.iter().all(|entry| entry.key.is_none());
+        match &child.entries[..] {
             [x, y, z] if is_plain => Ok(Some([
                 self.number(x, parameter)?,
                 self.number(y, parameter)?,
@@ -88,7 +87,7 @@ impl<'a, 'v> Entries<'a, 'v> {
             _ => {
                 let hint =
                     format!("write it like `{name} 1 0.5 0`, and end it with `;` or a new line");
-                Err(Problem::new(format!("`{name}` takes three numbers"), name_span(child), hint))
+                Err(Problem::new(format!("`{name}` takes three numbers"), child.span, hint))
             }
         }
     }
@@ -130,8 +129,8 @@ impl<'a, 'v> Entries<'a, 'v> {
             )
         };
         if let Some(extra) = self.arguments.get(wanted) {
-            let problem = wrong_count(span_of(extra));
-            return Err(match extra.value().as_string().filter(|word| is_name(word)) {
+            let problem = wrong_count(extra.span);
+            return Err(match extra.value.as_text().filter(|word| is_name(word)) {
                 Some(word) => problem.with_hint(format!(
                     "if `{}` starts a new node, put a `;` before it",
                     abridged(word)
@@ -140,13 +139,13 @@ impl<'a, 'v> Entries<'a, 'v> {
             });
         }
 
-        let span = name_span(self.node);
+        let span = self.node.span;
         let mut arguments = self.arguments.iter().copied();
-        let number = |(parameter, named): (&'static Parameter, Option<&KdlEntry>)| match (
+        let number = |(parameter, named): (&'static Parameter, Option<&Entry>)| match (
             parameter.positional.then(|| arguments.next()).flatten(),
             named,
         ) {
-            (Some(_), Some(entry)) => Err(given_twice(parameter.name, span_of(entry))),
+            (Some(_), Some(entry)) => Err(given_twice(parameter.name, entry.span)),
             (Some(entry), None) | (None, Some(entry)) => self.number(entry, parameter),
             (None, None) if parameter.positional && given > 0 => Err(wrong_count(span)),
             (None, None) => Number::default_of(parameter, span)
@@ -164,13 +163,16 @@ impl<'a, 'v> Entries<'a, 'v> {
 
     pub fn refuse_other_children(&self) -> Result<(), Problem> {
         if let Some(child) =
-            children_of(self.node).iter().find(|child| !self.children.contains(&name_of(child)))
+            self.node.children().iter().find(|child| !self.children.contains(&child.name.as_str()))
         {
-            let span = name_span(child);
-            return Err(if self.properties.contains(&name_of(child)) {
-                self.misuse(format!("`{}` is a property, not a child node", name_of(child)), span)
+            let span = child.span;
+            return Err(if self.properties.contains(&child.name.as_str()) {
+                self.misuse(
+                    format!("`{}` is a property, not a child node", child.name.as_str()),
+                    span,
+                )
             } else {
-                Problem::unknown("child node", name_of(child), span, &self.children)
+                Problem::unknown("child node", child.name.as_str(), span, &self.children)
             });
         }
         Ok(())
@@ -181,22 +183,19 @@ impl<'a, 'v> Entries<'a, 'v> {
         Problem::new(message, span, format!("write it like `{}`", self.declaration.example))
     }
 
-    pub fn property(&mut self, name: &'a str) -> Result<Option<&'a KdlEntry>, Problem> {
+    pub fn property(&mut self, name: &'a str) -> Result<Option<&'a Entry>, Problem> {
         self.properties.push(name);
-        let mut found = self.node.entries().iter().filter(|entry| key_of(entry) == Some(name));
+        let mut found = self.node.entries.iter().filter(|entry| entry.key.as_deref() == Some(name));
         match (found.next(), found.next()) {
-            (_, Some(second)) => Err(given_twice(name, span_of(second))),
+            (_, Some(second)) => Err(given_twice(name, second.span)),
             (first, None) => Ok(first),
         }
     }
 
     pub fn refuse_other_properties(&self) -> Result<(), Problem> {
-        if self.node.ty().is_some() {
-            return Err(annotated(name_span(self.node)));
-        }
-        for entry in self.node.entries() {
-            let span = span_of(entry);
-            match key_of(entry) {
+        for entry in &self.node.entries {
+            let span = entry.span;
+            match entry.key.as_deref() {
                 Some(key) if self.properties.contains(&key) => {}
                 Some(key) if self.children.contains(&key) => {
                     return Err(
@@ -219,40 +218,19 @@ impl<'a, 'v> Entries<'a, 'v> {
         Ok(())
     }
 
-    pub fn number(
-        &self,
-        entry: &KdlEntry,
-        parameter: &'static Parameter,
-    ) -> Result<Number, Problem> {
-        let span = span_of(entry);
-        if entry.ty().is_some() {
-            return Err(annotated(span));
-        }
-        let expression = match entry.value() {
-            KdlValue::Integer(value) => Expression::Literal(*value as f64),
-            KdlValue::Float(value) => Expression::Literal(*value),
-            KdlValue::String(text) => Expression::parse(text, self.variables, span)?,
-            other => {
+    pub fn number(&self, entry: &Entry, parameter: &'static Parameter) -> Result<Number, Problem> {
+        let span = entry.span;
+
+        let expression = match &entry.value {
+            Value::Number(value) => Expression::Literal(*value),
+            Value::Text(text) => Expression::parse(text, self.variables, span)?,
+            Value::Keyword(other) => {
                 let message = format!("`{}` takes a number, not {other}", parameter.name);
                 return Err(self.misuse(message, span));
             }
         };
         Ok(Number { expression, parameter, span })
     }
-}
-
-pub(super) fn key_of(entry: &KdlEntry) -> Option<&str> {
-    entry.name().map(|name| name.value())
-}
-
-pub(super) fn span_of(entry: &KdlEntry) -> Span {
-    Span::new(entry.span().offset(), entry.span().len())
-}
-
-/// `(mm)5` or `(rad)1` would be misread if the annotation were passed over.
-fn annotated(span: Span) -> Problem {
-    let hint = "remove it; an expression goes in quotes, as in \"(1 + 2) * 3\"";
-    Problem::new("type annotations mean nothing in a scene", span, hint)
 }
 
 pub(super) fn given_twice(name: &str, span: Span) -> Problem {

@@ -5,10 +5,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use kdl::{KdlDocument, KdlNode};
-
 use super::entries::Entries;
-use super::{children_of, name_of, name_span, syntax};
+use super::syntax::{self, Element};
+
 use crate::scene::catalog::Construct;
 use crate::scene::problem::abridged;
 use crate::scene::source::{Source, read_file};
@@ -79,7 +78,7 @@ struct File {
     /// The same for every path to one file.
     identity: Option<PathBuf>,
     /// `None` while the files that it includes are being loaded.
-    document: Option<KdlDocument>,
+    document: Option<Vec<Element>>,
 }
 
 impl Files {
@@ -94,17 +93,17 @@ impl Files {
         self.files.len()
     }
 
-    pub fn nodes(&self, file: usize) -> &[KdlNode] {
-        self.files[file].document.as_ref().map_or(&[], KdlDocument::nodes)
+    pub fn nodes(&self, file: usize) -> &[Element] {
+        self.files[file].document.as_deref().unwrap_or_default()
     }
 
     /// Every top-level node, with its file.
-    pub fn top_level(&self) -> impl Iterator<Item = (usize, &KdlNode)> {
+    pub fn top_level(&self) -> impl Iterator<Item = (usize, &Element)> {
         self.order.iter().map(|&(file, index)| (file, &self.nodes(file)[index]))
     }
 
-    pub fn included_by(&self, include: &KdlNode) -> usize {
-        self.included[&name_span(include).range().start]
+    pub fn included_by(&self, include: &Element) -> usize {
+        self.included[&include.span.range().start]
     }
 
     /// The path of what `file` calls `name`.
@@ -116,19 +115,19 @@ impl Files {
         &mut self,
         shelf: &mut Shelf,
         path: &Path,
-        document: KdlDocument,
+        document: Vec<Element>,
     ) -> Result<usize, Problem> {
         let file = self.files.len();
         let identity = path.canonicalize().ok();
         self.files.push(File { path: path.to_owned(), identity, document: None });
-        for (index, top) in document.nodes().iter().enumerate() {
+        for (index, top) in document.iter().enumerate() {
             let mut pending = vec![top];
             while let Some(node) = pending.pop() {
-                if name_of(node) == Construct::Include.declaration().name {
+                if node.name == Construct::Include.declaration().name {
                     let included = self.include(shelf, file, node)?;
-                    self.included.insert(name_span(node).range().start, included);
+                    self.included.insert(node.span.range().start, included);
                 }
-                pending.extend(children_of(node).iter().rev());
+                pending.extend(node.children().iter().rev());
             }
             self.order.push((file, index));
         }
@@ -140,7 +139,7 @@ impl Files {
         &mut self,
         shelf: &mut Shelf,
         from: usize,
-        node: &KdlNode,
+        node: &Element,
     ) -> Result<usize, Problem> {
         let (name, span) =
             Entries::new(node, Construct::Include.declaration(), &[]).label("a file")?;

@@ -1,15 +1,14 @@
 //! Materials and their patterns.
 
-use kdl::KdlNode;
-
+use super::Reader;
 use super::entries::Entries;
-use super::{Reader, name_of, name_span};
+use super::syntax::Element;
 use crate::scene::catalog::settings::{ALBEDO, STOP, Setting};
 use crate::scene::content::{Material, Pattern};
 use crate::scene::{Problem, Span, catalog, limits};
 
 impl<'a> Reader<'a> {
-    pub(super) fn declare_material(&mut self, node: &'a KdlNode) -> Result<(), Problem> {
+    pub(super) fn declare_material(&mut self, node: &'a Element) -> Result<(), Problem> {
         let mut entries = Entries::new(node, Setting::Material.declaration(), &self.variables);
         let (name, _) = entries.label("a name")?;
         let color = entries.color(&ALBEDO)?;
@@ -20,7 +19,7 @@ impl<'a> Reader<'a> {
             [child] => Some(Box::new(self.pattern(child)?)),
             [_, second, ..] => {
                 let message = "a material has one pattern";
-                return Err(Problem::new(message, name_span(second), "keep one of them"));
+                return Err(Problem::new(message, second.span, "keep one of them"));
             }
         };
         let [metallic, roughness, specular] = entries.finish()?;
@@ -29,15 +28,15 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn pattern(&self, node: &'a KdlNode) -> Result<Pattern, Problem> {
+    fn pattern(&self, node: &'a Element) -> Result<Pattern, Problem> {
         let mut kinds = catalog::Pattern::ALL.iter().copied();
-        let kind = kinds.find(|kind| kind.declaration().name == name_of(node));
-        let (kind, span) = (kind.expect("the node was chosen by its name"), name_span(node));
+        let kind = kinds.find(|kind| kind.declaration().name == node.name);
+        let (kind, span) = (kind.expect("the node was chosen by its name"), node.span);
         let mut entries = Entries::new(node, kind.declaration(), &self.variables);
         let stop = |node| {
             let mut entries = Entries::new(node, &STOP, &self.variables);
             let color = entries.color(&ALBEDO)?;
-            let lack = entries.misuse("`stop` needs a colour".to_owned(), name_span(node));
+            let lack = entries.misuse("`stop` needs a colour".to_owned(), node.span);
             let [position] = entries.finish()?;
             Ok((position, color.ok_or(lack)?))
         };

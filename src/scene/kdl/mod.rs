@@ -1,10 +1,11 @@
 //! The reader of KDL scenes.
 
+mod atom;
 mod defines;
 mod entries;
 mod files;
 mod materials;
-mod outline;
+
 mod settings;
 mod shapes;
 mod syntax;
@@ -14,14 +15,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use kdl::KdlNode;
-
 use super::catalog::settings::Setting;
 use super::content::Content;
 use super::{Code, Problem, Sources, Span};
 use defines::Define;
 use files::{Files, Shelf};
 use shapes::Block;
+use syntax::Element;
 
 struct Reader<'a> {
     content: Content,
@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
     fn routine(
         &mut self,
         file: usize,
-        nodes: impl IntoIterator<Item = &'a KdlNode>,
+        nodes: impl IntoIterator<Item = &'a Element>,
     ) -> Result<(), Problem> {
         (self.file, self.routine) = (file, self.content.routines.len());
         self.calls.push(Vec::new());
@@ -86,22 +86,9 @@ impl<'a> Reader<'a> {
     }
 
     /// The setting that a top-level node is, unless the scene has its own meaning for the name.
-    fn setting_of(&self, node: &KdlNode) -> Option<Setting> {
-        let name = name_of(node);
+    fn setting_of(&self, node: &Element) -> Option<Setting> {
+        let name = node.name.as_str();
         let setting = Setting::ALL.iter().find(|setting| setting.declaration().name == name);
         setting.copied().filter(|_| !self.defines.contains_key(name))
     }
-}
-
-fn name_of(node: &KdlNode) -> &str {
-    node.name().value()
-}
-
-fn name_span(node: &KdlNode) -> Span {
-    let span = node.name().span();
-    Span::new(span.offset(), span.len())
-}
-
-fn children_of(node: &KdlNode) -> &[KdlNode] {
-    node.children().map_or(&[], |block| block.nodes())
 }

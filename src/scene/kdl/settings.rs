@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use kdl::KdlNode;
-
+use super::Reader;
 use super::entries::{Entries, given_twice};
-use super::{Reader, name_of, name_span};
+use super::syntax::Element;
 use crate::scene::catalog::settings::{DIRECTION, FROM, LIGHT, NADIR, Setting, TO, ZENITH};
 use crate::scene::content::{Camera, Environment, Param, Sun};
 use crate::scene::expression::is_name;
@@ -16,7 +15,7 @@ use crate::scene::{Problem, Span, limits};
 const FORMAT_VERSION: f64 = 1.0;
 
 /// A top-level node, and the file that it is in.
-pub(super) type Placed<'a> = (usize, &'a KdlNode);
+pub(super) type Placed<'a> = (usize, &'a Element);
 
 impl<'a> Reader<'a> {
     /// Reads all but the bodies of the defines, which it returns.
@@ -58,7 +57,7 @@ impl<'a> Reader<'a> {
                 Setting::Param | Setting::Material | Setting::Define => {
                     Entries::new(node, setting.declaration(), &[]).label("a name")?
                 }
-                _ => (name_of(node), name_span(node)),
+                _ => (node.name.as_str(), node.span),
             };
             if seen.insert((file, name), ()).is_some() {
                 return Err(given_twice(name, span));
@@ -73,8 +72,8 @@ impl<'a> Reader<'a> {
         Ok(chosen)
     }
 
-    fn setting(&mut self, setting: Setting, node: &'a KdlNode) -> Result<(), Problem> {
-        let span = name_span(node);
+    fn setting(&mut self, setting: Setting, node: &'a Element) -> Result<(), Problem> {
+        let span = node.span;
         let mut entries = Entries::new(node, setting.declaration(), &self.variables);
         match setting {
             Setting::Version | Setting::Define => {}

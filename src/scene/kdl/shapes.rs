@@ -1,10 +1,9 @@
 //! Shapes, and the nodes that hold them.
 
-use kdl::KdlNode;
-
+use super::Reader;
 use super::entries::Entries;
 use super::settings::check_variable_name;
-use super::{Reader, children_of, name_of, name_span};
+use super::syntax::Element;
 use crate::scene::Problem;
 use crate::scene::catalog::settings::Setting;
 use crate::scene::catalog::{
@@ -61,11 +60,11 @@ impl Block {
 }
 
 impl<'a> Reader<'a> {
-    /// Recurses no deeper than the nesting that `Outline` lets through.
-    pub(super) fn node(&mut self, node: &'a KdlNode, block: Block) -> Result<NodeId, Problem> {
+    /// Recurses no deeper than the nesting that the parser lets through.
+    pub(super) fn node(&mut self, node: &'a Element, block: Block) -> Result<NodeId, Problem> {
         let built_in = identify(node, block);
         // Within a define, its name keeps the meaning that it had before.
-        let define = self.defines.get(name_of(node)).filter(|define| {
+        let define = self.defines.get(node.name.as_str()).filter(|define| {
             block == Block::Shapes && (define.routine != self.routine || built_in.is_none())
         });
         let read = match (define, built_in) {
@@ -83,12 +82,12 @@ impl<'a> Reader<'a> {
 
     fn built_in(
         &mut self,
-        node: &'a KdlNode,
+        node: &'a Element,
         mut kind: NodeKind,
         declaration: &'static Declaration,
         block: Block,
     ) -> Result<Node, Problem> {
-        let (name, span) = (name_of(node), name_span(node));
+        let (name, span) = (node.name.as_str(), node.span);
         let mut entries = Entries::new(node, declaration, &self.variables);
         let mut variable = None;
         match kind {
@@ -111,7 +110,7 @@ impl<'a> Reader<'a> {
 
         let mut children = Vec::new();
         match block.inside(&kind) {
-            None if children_of(node).is_empty() => {}
+            None if node.children().is_empty() => {}
             None if block == Block::Shapes => {
                 let hint =
                     "put both in `union { … }`, or wrap the shape, as in `move 0 1 0 { sphere 1 }`";
@@ -119,10 +118,10 @@ impl<'a> Reader<'a> {
             }
             None => return Err(entries.misuse(format!("`{name}` holds no nodes here"), span)),
             // A block whose nodes are all commented out is a normal state while editing.
-            Some(inner) if node.children().is_some() => {
+            Some(inner) if node.block.is_some() => {
                 let outer_variables = self.variables.len();
                 self.variables.extend(variable);
-                for child in children_of(node) {
+                for child in node.children() {
                     children.push(self.node(child, inner)?);
                 }
                 self.variables.truncate(outer_variables);
@@ -137,8 +136,8 @@ impl<'a> Reader<'a> {
         Ok(Node { kind, numbers, material, children, span })
     }
 
-    fn unknown_node(&self, node: &KdlNode, block: Block) -> Problem {
-        let (name, span) = (name_of(node), name_span(node));
+    fn unknown_node(&self, node: &Element, block: Block) -> Problem {
+        let (name, span) = (node.name.as_str(), node.span);
         if self.setting_of(node).is_some() {
             let message = format!("`{name}` belongs at the top level of the file");
             return Problem::new(message, span, "move it out of the braces");
@@ -174,12 +173,13 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn identify(node: &KdlNode, block: Block) -> Option<(NodeKind, &'static Declaration)> {
-    let found = block.kinds().find(|(_, declaration)| declaration.name == name_of(node))?;
-    let arguments = node.entries().iter().filter(|entry| entry.name().is_none()).count();
+fn identify(node: &Element, block: Block) -> Option<(NodeKind, &'static Declaration)> {
+    let found = block.kinds().find(|(_, declaration)| declaration.name == node.name)?;
+    let arguments = node.arguments().count();
     Some(match found.0 {
         NodeKind::Construct(Construct::Scale)
-            if arguments != 1 && node.entry("factor").is_none() =>
+            if arguments != 1
+                && !node.entries.iter().any(|entry| entry.key.as_deref() == Some("factor")) =>
         {
             (NodeKind::Construct(Construct::Stretch), Construct::Stretch.declaration())
         }

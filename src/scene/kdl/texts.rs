@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use kdl::KdlNode;
+use super::syntax::Element;
 use rustybuzz::Face;
 
+use super::Reader;
 use super::entries::Entries;
-use super::{Reader, name_span};
 use crate::scene::catalog::Construct;
 use crate::scene::catalog::settings::{ARGUMENT, BOUNDS};
 use crate::scene::content::{Node, NodeKind};
@@ -15,7 +15,7 @@ use crate::scene::number::Number;
 use crate::scene::{Code, Problem, Span, lettering, limits};
 
 impl<'a> Reader<'a> {
-    pub(super) fn text(&mut self, node: &'a KdlNode) -> Result<Node, Problem> {
+    pub(super) fn text(&mut self, node: &'a Element) -> Result<Node, Problem> {
         let mut entries = Entries::new(node, Construct::Text.declaration(), &self.variables);
         let (text, span) = entries.label("its text")?;
         let (font, material) = (entries.text("font")?, self.material(&mut entries)?);
@@ -36,12 +36,12 @@ impl<'a> Reader<'a> {
         })?;
         self.edge_count += glyphs.iter().map(|edges| edges.len()).sum::<usize>();
         limits::EDGES.check(self.edge_count, span)?;
-        let (kind, span) = (NodeKind::Text(glyphs), name_span(node));
+        let (kind, span) = (NodeKind::Text(glyphs), node.span);
         Ok(Node { kind, numbers: vec![size], material, children: Vec::new(), span })
     }
 
-    pub(super) fn formula(&mut self, node: &'a KdlNode) -> Result<Node, Problem> {
-        let span = name_span(node);
+    pub(super) fn formula(&mut self, node: &'a Element) -> Result<Node, Problem> {
+        let span = node.span;
         let mut entries = Entries::new(node, Construct::Formula.declaration(), &self.variables);
         let (inline, file) = (entries.any_label(), entries.text("file")?);
         let (bounds, material) = (entries.triple(&BOUNDS)?, self.material(&mut entries)?);

@@ -1,0 +1,106 @@
+//! One name, number or string, and what to type instead where it is none.
+
+use kdl::{KdlEntry, KdlValue};
+
+use crate::scene::problem::abridged;
+use crate::scene::{Problem, Span};
+
+const KEYWORDS: [&str; 5] = ["true", "false", "null", "nan", "inf"];
+
+#[derive(Debug)]
+pub(super) enum Value {
+    Number(f64),
+    Text(String),
+    /// `#true`, `#false` or `#null`, which no node takes.
+    Keyword(String),
+}
+
+impl Value {
+    /// The `kdl` crate reads all but the plainest spellings, on which it would spend most of a
+    /// large file's time.
+    pub fn of(atom: &str) -> Option<Self> {
+        let is_digit = |character: char| character.is_ascii_digit();
+        let is_in_name = |character: char| character.is_ascii_alphanumeric() || character == '_';
+        let is_unescaped = |text: &&str| {
+            text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\\\"".contains(&byte))
+        };
+        let digits = atom.strip_prefix('-').unwrap_or(atom);
+        if digits.starts_with(is_digit) {
+            if digits.ends_with(is_digit)
+                && !digits.contains(['e', 'E'])
+                && let Ok(number) = atom.parse()
+            {
+                return Some(Self::Number(number));
+            }
+        } else if !atom.is_empty() && atom.chars().all(is_in_name) && !KEYWORDS.contains(&atom) {
+            return Some(Self::Text(atom.to_owned()));
+        } else if let Some(text) =
+            atom.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(is_unescaped)
+        {
+            return Some(Self::Text(text.to_owned()));
+        }
+
+        // `(mm)5` or `(rad)1` would be misread if the annotation were passed over.
+        let entry = KdlEntry::parse(atom).ok().filter(|entry| entry.ty().is_none())?;
+        Some(match entry.value() {
+            KdlValue::Integer(value) => Self::Number(*value as f64),
+            KdlValue::Float(value) => Self::Number(*value),
+            KdlValue::String(text) => Self::Text(text.clone()),
+            other => Self::Keyword(other.to_string()),
+        })
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// `word` is a name, a value or a whole property.
+pub(super) fn invalid(word: &str, span: Span) -> Problem {
+    let first_line = abridged(word.lines().next().unwrap_or_default());
+    Problem::new(format!("`{first_line}` is not valid KDL"), span, hint(word))
+}
+
+fn hint(word: &str) -> &'static str {
+    let value = word
+        .split_once('=')
+        .filter(|(key, _)| !key.contains('"'))
+        .map_or(word, |(_, value)| value.trim_start());
+    let unsigned = value.trim_start_matches(['-', '+']);
+    match value {
+        _ if value.trim_start_matches('#').starts_with("\"\"\"") => {
+            "text starts on the line after `\"\"\"`, and no line of it is indented less than the closing \
+             `\"\"\"`; for a `\\` in it, write two"
+        }
+        _ if value.starts_with(['\'', '“', '”', '„', '‘']) => {
+            "text goes in straight double quotes"
+        }
+        _ if value.starts_with('"') && value.contains('\\') => {
+            "in quotes a `\\` is written twice; a path can use `/` instead"
+        }
+        _ if unsigned.starts_with('.') || unsigned.ends_with('.') => {
+            "a number needs a digit on each side of its point, as in 0.5"
+        }
+        _ if value.contains([',', '[', ']']) => {
+            "separate numbers with spaces, without commas or brackets, and write decimals with a point"
+        }
+        _ if word.starts_with('#') => "a comment starts with `//`",
+        _ if value.starts_with('#') => "a colour goes in quotes, as in color=\"#ff0000\"",
+        "" if word.ends_with('=') => "put a value right after the `=`",
+        "true" | "false" | "null" => "in KDL this word needs quotes, or a `#` before it",
+        "nan" | "inf" | "-inf" => "write a finite number",
+        _ if word == value && word.starts_with(char::is_alphabetic) && word.contains('(') => {
+            "a node's numbers follow its name without brackets, and an expression goes in quotes"
+        }
+        _ if value.contains(['*', '/', '(', ')', '+', '^']) => {
+            "an expression goes in quotes, as in \"2 * r\""
+        }
+        _ if unsigned.starts_with(|first: char| first.is_ascii_digit()) => {
+            "write a plain number, such as 0.5 or 1e-3, without a unit"
+        }
+        _ => "a node is a name, then numbers, \"text\" or name=value, then { children }",
+    }
+}
