@@ -12,7 +12,8 @@ float curve(float3 p, global const float4* points) {
     for (int round = 0; round < 4; round++) {
         float4 way = t * (linear + t * (quadratic + t * cubic));
         float4 velocity = linear + t * (2.0f * quadratic + 3.0f * t * cubic);
-        float3 acceleration = (2.0f * quadratic + 6.0f * t * cubic).xyz, away = from_start - way.xyz;
+        float3 acceleration = (2.0f * quadratic + 6.0f * t * cubic).xyz,
+               away = from_start - way.xyz;
         float apart = norm3(away), closing = dot(away, velocity.xyz);
         nearest = min(nearest, apart - a.w - way.w);
 

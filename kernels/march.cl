@@ -37,7 +37,8 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
             break;
         }
         float next = min(t + stride, end);
-        Probe probe = probe_field(field, point_on(ray, next), ray.direction, side, tolerance_at(ray, next));
+        Probe probe =
+            probe_field(field, point_on(ray, next), ray.direction, side, tolerance_at(ray, next));
         if (RELAX && stride > reach && next - t > reach + probe.clearance) {
             stride = reach;
             slope = -1.0f;

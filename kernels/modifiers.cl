@@ -53,8 +53,8 @@ Warp warp_taper(float3 p, float radius, float rate) {
     float change = max(radius * fabs(rate), 0.25f * max(fabs(unclamped), NARROWEST));
     float narrowest = max(unclamped - change, NARROWEST);
     float shear = unclamped + change > NARROWEST ? norm2(p.xz) * rate / (width * narrowest) : 0.0f;
-    return (Warp){(float3)(p.x / width, p.y, p.z / width), shear_gain(native_recip(narrowest), shear),
-                  change / max(fabs(rate), 1e-20f)};
+    return (Warp){(float3)(p.x / width, p.y, p.z / width),
+                  shear_gain(native_recip(narrowest), shear), change / max(fabs(rate), 1e-20f)};
 }
 
 Warp warp_extrude(float3 p, float radius, float depth, float rounding) {

@@ -27,7 +27,8 @@ float fractal_noise(float3 p, float octaves, float seed) {
     float sum = 0.0f, strength = 1.0f;
 #pragma unroll 1
     for (uint octave = 0; octave < (uint)octaves; octave++) {
-        p = transform((float3)(1, 4, 8), (float3)(4, 7, -4), (float3)(-8, 4, -1), p * (1.0f / 9.0f));
+        p = transform((float3)(1, 4, 8), (float3)(4, 7, -4), (float3)(-8, 4, -1),
+                      p * (1.0f / 9.0f));
         sum += strength * lattice_noise(p + 0.5f, scramble(16 * (uint)seed + octave + 1));
         p *= 2.0f;
         strength *= 0.5f;

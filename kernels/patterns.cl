@@ -11,7 +11,8 @@ float pattern_noise(float3 p, float4 numbers) {
 
 float pattern_gradient(float3 p, float4 direction) { return dot(p, normalize(direction.xyz)); }
 
-// The pattern, how many scopes lie around its space, the number of stops, and how far back they are.
+// The pattern, how many scopes lie around its space, the number of stops, and how far back they
+// are.
 uint4 ramp_header(global const float4* ramp) { return *(global const uint4*)ramp; }
 
 // `p` is in the space at the ramp's depth. An orbit needs the leaf, and the offset from it.
@@ -29,7 +30,8 @@ float3 ramp_color(global const float4* ramp, float3 p, uint kind, global const L
     float3 color = stops[0].xyz;
     for (uint index = 1; index < stop_count && position > stops[index - 1].w; index++) {
         float4 from = stops[index - 1], to = stops[index];
-        color = mix(from.xyz, to.xyz, position < to.w ? (position - from.w) / (to.w - from.w) : 1.0f);
+        color =
+            mix(from.xyz, to.xyz, position < to.w ? (position - from.w) / (to.w - from.w) : 1.0f);
     }
     return color;
 }

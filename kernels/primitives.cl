@@ -92,7 +92,8 @@ float roof(float3 p, float half_base, float height) {
     float slant = norm2((float2)(half_base, height));
     float above = native_divide(plan.x * height + p.y * half_base, slant);
     // In the face: along its foot from the corner, then up it.
-    float2 q = (float2)(half_base - plan.y, native_divide(p.y * height - plan.x * half_base, slant));
+    float2 q =
+        (float2)(half_base - plan.y, native_divide(p.y * height - plan.x * half_base, slant));
     float aside = q.y >= 0.0f && q.x * slant >= q.y * half_base
                       ? 0.0f
                       : min(norm2(from_segment(q, (float2)(half_base, 0.0f))),

@@ -32,18 +32,19 @@ Probe probe_field(const Field* field, float3 p, float3 direction, float side, fl
         uint3 fine = convert_uint3(clamp(place, (float3)(0.0f), fine_cells - 1.0f));
         uint cell = field->cells[place_in_level(fine >> 2, coarse_cells)];
         float3 centre = convert_float3(fine & ~3u) + 2.0f;
-float size = 4.0f * fine_size;
+        float size = 4.0f * fine_size;
         if (cell_tag(cell) == CELL_BRICK) {
             cell = field->bricks[64 * cell_index(cell) + place_in_brick(fine)];
             centre = convert_float3(fine) + 0.5f;
-size = fine_size;
+            size = fine_size;
         }
         float3 from_centre = (place - centre) * fine_size;
         if (cell_tag(cell) == CELL_FAR) {
             return probe_ball(from_centre, side * as_float(cell), direction);
         }
         tape = cell_index(cell);
-        if (HAS_SCOPES) known = probe_ball(from_centre, JUDGED_SHARE * half_diagonal(size), direction);
+        if (HAS_SCOPES)
+            known = probe_ball(from_centre, JUDGED_SHARE * half_diagonal(size), direction);
         // Further than this from a flush cut, a cell may have dropped one of its two faces.
         if (HAS_CUTS) tolerance = min(tolerance, 0.3f * fine_size);
     }

@@ -20,7 +20,8 @@ global uint* verdict_word(global uint* verdicts, uint position) {
 uint verdict_shift(uint position) { return 2 * (position % VERDICTS_PER_WORD); }
 
 uint verdict_on(Sample accumulator, Sample operand, float width, float radius) {
-    float lead = width > 0.0f ? accumulator.value - operand.value : operand.value - accumulator.value;
+    float lead =
+        width > 0.0f ? accumulator.value - operand.value : operand.value - accumulator.value;
     float drift = (HAS_SCOPES ? accumulator.slope + operand.slope : 2.0f) * radius;
     if (style_of(width) >= MORPH || !(fabs(lead) > fabs(width) + drift)) return BOTH_MATTER;
     return lead > 0.0f ? OPERAND_MATTERS : ACCUMULATOR_MATTERS;
@@ -39,8 +40,10 @@ Sample judge(global const Leaf* leaves, global const Instruction* tape, uint len
         uint position = machine.position++;
         Instruction instruction = fetch(tape + position);
         if (steers(&machine, survey, instruction, leaves)) {
-            bool is_blind = enters(instruction) && repeats(instruction) && machine.loops[0].leaves_some_out;
-            for (uint inner = position + 1; is_blind && inner <= position + body_length(instruction); inner++) {
+            bool is_blind =
+                enters(instruction) && repeats(instruction) && machine.loops[0].leaves_some_out;
+            for (uint inner = position + 1;
+                 is_blind && inner <= position + body_length(instruction); inner++) {
                 *verdict_word(verdicts, inner) |= BOTH_MATTER << verdict_shift(inner);
             }
             continue;
@@ -163,13 +166,15 @@ kernel void prune(global const Leaf* restrict leaves, global Instruction* pool,
     float3 centre = level.origin.xyz + (convert_float3(cell) + 0.5f) * size;
     float radius = half_diagonal(size) + level.rounding;
     global uint* verdicts = scratch + 64 * slot * level.verdict_words + child;
-    Survey survey = {JUDGED_SHARE * radius, 0.0f, FAR_AWAY};
+    Survey survey = {JUDGED_SHARE * radius, 0.0f, FAR_AWAY, FAR_AWAY};
     Sample sample = judge(leaves, pool + own.tape, own.length, centre, &survey, verdicts);
     float clearance = fabs(sample.value);
     if (HAS_SCOPES) {
         float off_centre = size * norm3(convert_float3(cell & 3u) - 1.5f);
         float within_parent = JUDGED_SHARE * half_diagonal(4.0f * size) - off_centre;
         clearance = min(clearance / sample.slope, min(survey.limit, within_parent));
+        // The parent's empty ball may well be larger.
+        clearance = max(clearance, own.clearance - off_centre);
     }
 
     // The upper levels split every cell, so that each far cell gets a value of its own.
@@ -189,6 +194,6 @@ kernel void prune(global const Leaf* restrict leaves, global Instruction* pool,
 
     uint index = atomic_inc(counters + CHILD_COUNT);
     atomic_max(counters + LONGEST_TAPE, own.length);
-    children[index] = (Parent){cell.x, cell.y, cell.z, own.tape, own.length};
+    children[index] = (Parent){cell.x, cell.y, cell.z, own.tape, own.length, clearance};
     if (is_stored) cells[place] = make_cell(CELL_BRICK, index);
 }

@@ -20,10 +20,11 @@ typedef struct {
 typedef struct {
     float radius; // slopes must hold at least this far; 0 except when pruning
     float kerf;   // how much the cutters are grown
-    float limit;  // comes back as the distance to which they do hold
+    float limit;  // comes back as the distance to which slopes do hold
+    float cut;    // comes back as the least magnitude of any cutter's value
 } Survey;
 
-#define PLAIN_SURVEY ((Survey){0.0f, 0.0f, FAR_AWAY})
+#define PLAIN_SURVEY ((Survey){0.0f, 0.0f, FAR_AWAY, FAR_AWAY})
 
 void limit_to(Survey* survey, Place place, float local_distance) {
     survey->limit = min(survey->limit, native_divide(local_distance, place.gain));
@@ -41,7 +42,8 @@ Sample estimated(Survey* survey, global const Leaf* leaf, Place place, float val
     return isnan(value) ? NOTHING : (Sample){value, slope};
 }
 
-Sample as_cutter(const Survey* survey, Sample sample) {
+Sample as_cutter(Survey* survey, Sample sample) {
+    survey->cut = min(survey->cut, fabs(sample.value));
     return (Sample){survey->kerf - sample.value, sample.slope};
 }
 
@@ -53,7 +55,8 @@ float morph_share(float width) { return saturated(width - 1.0f); }
 
 // The plain minimum or maximum wherever a and b are further apart than the width.
 float blend(float a, float b, float width) {
-    if (style_of(width) == MORPH) return mix(a, b, morph_share(width));
+    // `mix` would lose b beside an a that is FAR_AWAY.
+    if (style_of(width) == MORPH) return (1.0f - morph_share(width)) * a + morph_share(width) * b;
     float overlap = max(fabs(width) - fabs(a - b), 0.0f);
     float sag = style_of(width) == CHAMFER ? copysign(0.5f * overlap, width)
                                            : native_divide(0.25f * overlap * overlap, width);

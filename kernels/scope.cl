@@ -61,7 +61,8 @@ Copies copies_near(Survey* survey, global const Leaf* scope, Place place) {
     float3 last = clamp(floor(cell - low + margin), least, most);
 
     float3 ahead = select((float3)(FAR_AWAY), (last + 1.0f + low - cell) * spacing, last < most);
-    float3 behind = select((float3)(FAR_AWAY), (cell - first + 1.0f - high) * spacing, first > least);
+    float3 behind =
+        select((float3)(FAR_AWAY), (cell - first + 1.0f - high) * spacing, first > least);
     float3 to_others = min(ahead, behind);
     if (any(last < first)) {
         limit_to(survey, place, norm3(select((float3)(0.0f), to_others, last < first)));

@@ -37,8 +37,9 @@ Sight look(const Stage* stage, Ray ray) {
 
     float3 p = point_on(ray, hit.t);
     sight.tolerance = tolerance_at(ray, hit.t);
-    Surface surface = hit.plane == NO_PLANE ? surface_at(field, hit.tape, p, sight.tolerance)
-                                            : surface_of_plane(field, hit.plane, p, sight.tolerance);
+    Surface surface = hit.plane == NO_PLANE
+                          ? surface_at(field, hit.tape, p, sight.tolerance)
+                          : surface_of_plane(field, hit.plane, p, sight.tolerance);
     if (hit.plane != NO_PLANE && dot(surface.gradient, ray.direction) > 0.0f) {
         sight.is_within = true;
     }

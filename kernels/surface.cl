@@ -76,8 +76,8 @@ Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) 
     Surface result = {0}, stack[STACK_SIZE + 1] = {{0}};
     for (uint depth = 0;;) {
         Instruction instruction = fetch(field->tapes + tape + machine.position++);
-        if (opens(instruction)) PUSH(stack, STACK_SIZE, result);
-        if (enters(instruction)) PUSH(stack, STACK_SIZE, result);
+        if (opens(instruction)) PUSH(BRACKETS, stack, result);
+        if (enters(instruction)) PUSH(BRACKETS, stack, result);
         depth += enters(instruction);
         if (steers(&machine, &survey, instruction, field->leaves)) continue;
 
@@ -86,10 +86,11 @@ Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) 
         Surface operand = result;
         if (closes(instruction)) {
             result = stack[0];
-            POP(stack, STACK_SIZE);
+            POP(BRACKETS, stack);
             depth -= is_scope(instruction);
         } else if (shares.x > 0.0f) {
-            paint(&operand, field, kind_of(instruction), instruction.code & LEAF_MASK, &machine, depth);
+            paint(&operand, field, kind_of(instruction), instruction.code & LEAF_MASK, &machine,
+                  depth);
             if (BLENDS_GRADIENTS) {
                 global const Leaf* leaf = leaf_of(field->leaves, instruction);
                 operand.gradient = leaf_gradient(leaf, instruction, p, sample.value, spacing);

@@ -1,13 +1,9 @@
 // The interpreter of tapes; src/field/tape.rs describes them.
 
-// Stacks shift instead of moving an index, so that they stay in registers.
-#define PUSH(stack, size, value)                                                                   \
-    do {                                                                                           \
-        for (int slot = size - 1; slot > 0; slot--) stack[slot] = stack[slot - 1];                 \
-        stack[0] = value;                                                                          \
-    } while (0)
-#define POP(stack, size)                                                                           \
-    for (int slot = 1; slot < size; slot++) stack[slot - 1] = stack[slot]
+// Stacks shift instead of moving an index, so that they stay in registers. `kind` is BRACKETS,
+// SCOPES or LOOPS, each of which has its shifts written out for its size.
+#define PUSH(kind, stack, value) (kind##_DOWN(stack) stack[0] = value)
+#define POP(kind, stack) (kind##_UP(stack)(void) 0)
 
 // One load instead of two.
 Instruction fetch(global const Instruction* tape) {
@@ -51,21 +47,21 @@ Machine machine_at(float3 p) {
 }
 
 void open_bracket(Machine* machine) {
-    PUSH(machine->samples, STACK_SIZE, machine->sample);
+    PUSH(BRACKETS, machine->samples, machine->sample);
     machine->sample = NOTHING;
 }
 
 void enter(Machine* machine, Survey* survey, Instruction instruction, global const Leaf* scope) {
     if (opens(instruction)) open_bracket(machine);
     open_bracket(machine);
-    PUSH(machine->places, SCOPE_DEPTH, machine->place);
+    PUSH(SCOPES, machine->places, machine->place);
     machine->place = place_in(scope, machine->place);
 
     bool is_skipped = is_guarded(survey, scope, machine->place);
     if (repeats(instruction)) {
         Copies copies = is_skipped ? NO_COPIES : copies_near(survey, scope, machine->place);
         copies.start = machine->position;
-        PUSH(machine->loops, LOOP_DEPTH, copies);
+        PUSH(LOOPS, machine->loops, copies);
         machine->place.p = copies.in_first;
         is_skipped = !is_on_a_copy(&copies);
     } else if (!is_skipped) {
@@ -86,7 +82,7 @@ bool steers(Machine* machine, Survey* survey, Instruction instruction, global co
 
     next_copy(machine->loops);
     if (!is_on_a_copy(machine->loops)) {
-        POP(machine->loops, LOOP_DEPTH);
+        POP(LOOPS, machine->loops);
         return false;
     }
     machine->place.p = point_in_copy(scope, machine->loops);
@@ -102,10 +98,10 @@ Sample take_operand(Machine* machine, Survey* survey, Instruction instruction,
     Sample operand = machine->sample;
     if (closes(instruction)) {
         machine->sample = machine->samples[0];
-        POP(machine->samples, STACK_SIZE);
+        POP(BRACKETS, machine->samples);
         if (is_scope(instruction)) {
             machine->place = machine->places[0];
-            POP(machine->places, SCOPE_DEPTH);
+            POP(SCOPES, machine->places);
             operand = finished(kind, leaf, operand, machine->place);
         }
     } else {
@@ -116,7 +112,8 @@ Sample take_operand(Machine* machine, Survey* survey, Instruction instruction,
     return cuts(instruction) ? as_cutter(survey, operand) : operand;
 }
 
-Sample run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p, Survey* survey) {
+Sample run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p,
+                Survey* survey) {
     Machine machine = machine_at(p);
     for (;;) {
         Instruction instruction = fetch(tape + machine.position++);

@@ -38,6 +38,8 @@ device_struct! {
         z: u32,
         tape: u32,
         length: u32,
+        /// No surface is nearer to its centre.
+        clearance: f32,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Method};
 use crate::cl::{Buffer, Queue};
-use crate::field::random_scene::{Dice, Nodes};
+use crate::field::random_scene::{Dice, Nodes, with_formulas};
 use crate::field::{Aabb, Leaf};
 use crate::layout::{DeviceStruct, device_struct, float4};
 use crate::render::World;
@@ -64,7 +64,10 @@ fn xyz(lanes: [f32; 4]) -> Vec3 {
 
 /// Returns how many points had their values compared.
 fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
+    let on_device =
+        Some(world(&with_formulas(text))).filter(|world| !world.field.detail.is_empty());
     let (queue, world, mut dice) = (queue(), world(text), Dice::new(7));
+    let on_device = on_device.as_ref().unwrap_or(&world);
     let truth = |p: Vec3| world.sample(p).0;
     // Rays are clipped to the bounds, so an evaluator is asked about nothing else.
     let space = world.field.bounds.overlap(&Aabb::cube(8.0));
@@ -81,9 +84,9 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
         })
         .collect();
 
-    let has_guards = world.field.body.has_scopes();
+    let has_guards = on_device.field.body.has_scopes();
     let mut compared = 0;
-    for answer in answers(&queue, &loaded(&queue, &world, method, pool_limit), &queries) {
+    for answer in answers(&queue, &loaded(&queue, on_device, method, pool_limit), &queries) {
         let (p, side) = (xyz(answer.point), f64::from(answer.point[3]));
         let (value, finish) = world.sample(p);
         let context = || format!("{method:?}: {answer:?} against {value} in\n{text}");

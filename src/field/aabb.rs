@@ -75,6 +75,10 @@ impl Aabb {
         }
     }
 
+    pub fn scaled(&self, factor: f64) -> Self {
+        Self { min: self.min * factor, max: self.max * factor }
+    }
+
     pub fn moved(&self, offset: Vec3) -> Self {
         Self { min: self.min + offset, max: self.max + offset }
     }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::Aabb;
 use super::scope::Action;
 use super::tree::{Blend, Style, Term, Tree};
+use crate::scene::catalog::Modifier;
 use crate::scene::model::{Joint, Vec3};
 use crate::scene::{Problem, limits};
 
@@ -140,22 +141,20 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
         };
         let action = tree.scopes[index].action;
         let children = |level: f64| of_terms(tree, first..=child, level.max(0.0));
-        let (inner, solid) = (children(reach + action.growth()), children(0.0));
+        let inner = children(reach + action.growth());
         let (mut guard, mut window) = (action.image(&inner, reach), Aabb::EMPTY);
-        if let Action::Repeat(repetition) = action {
-            // However far a value reaches, the nearest surface is within half a cell along an axis.
-            let spacing = repetition.spacing;
-            let solid = if solid.is_empty() { children(reach.min(spacing.max())) } else { solid };
-            let half_cell = spacing.map(|side| if side > 0.0 { side / 2.0 } else { f64::INFINITY });
-            window = inner.overlap(&solid.grown_by(half_cell));
-            if window.is_empty() {
-                window = Aabb::cube(0.0);
+        match action {
+            Action::Repeat(repetition) => {
+                window = window_of(tree, first..=child, repetition.spacing, reach, &inner);
+                if repetition.is_wound {
+                    guard = guard.grown_by(Vec3::new(0.0, f64::INFINITY, 0.0));
+                }
             }
-            if repetition.is_wound {
-                guard = guard.grown_by(Vec3::new(0.0, f64::INFINITY, 0.0));
+            Action::Modify(Modifier::Taper, _) => {
+                flattening = flattening.min(action.flattening(&children(0.0)))
             }
+            _ => {}
         }
-        flattening = flattening.min(action.flattening(&solid));
 
         let scope = &mut tree.scopes[index];
         (scope.reach, scope.guard, scope.window) = (reach, guard, window);
@@ -166,4 +165,31 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
     }
     tree.shallowest *= flattening;
     Ok(())
+}
+
+/// Where a copy of `terms` can give the least value of all, if they are within `reach` in `inner`.
+fn window_of(
+    tree: &Tree,
+    terms: RangeInclusive<usize>,
+    spacing: Vec3,
+    reach: f64,
+    inner: &Aabb,
+) -> Aabb {
+    let is_distorted = tree.terms[terms.clone()].iter().any(|term| match *term {
+        Term::Shape { index, .. } => tree.shapes[index].placement.is_stretched,
+        Term::Scope { index, .. } => tree.scopes[index].distorts(),
+        Term::Join { .. } => false,
+    });
+    // By true distances the nearest surface is within half a cell along each axis, however far a
+    // value reaches. Only a morph reads distorted values without end, and they get a wider berth.
+    let cells = match (is_distorted, reach.is_finite()) {
+        (false, _) => 0.5,
+        (true, true) => f64::INFINITY,
+        (true, false) => 1.5,
+    };
+    let [solid, near] =
+        [0.0, reach.min(spacing.max())].map(|level| of_terms(tree, terms.clone(), level));
+    let margins = spacing.map(|side| if side > 0.0 { cells * side } else { f64::INFINITY });
+    let window = inner.overlap(&if solid.is_empty() { near } else { solid }.grown_by(margins));
+    if window.is_empty() { Aabb::cube(0.0) } else { window }
 }

@@ -33,15 +33,16 @@ pub(crate) use aabb::Aabb;
 use formulas::Formulas;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use paint::Material;
-use scope::ScopeKind;
+use scope::{Scope, ScopeKind};
 use shape::LeafKind;
+use tape::Needs;
 pub(crate) use tape::{Instruction, Tape};
 use tree::{Term, Tree};
 pub(crate) use unrolled::unrolled;
 
 use crate::error::Result;
 use crate::scene::catalog::Pattern;
-use crate::scene::model::Model;
+use crate::scene::model::{Model, Vec3};
 use crate::scene::{Problem, Span, limits};
 
 /// A field is never taken to be shallower, so that a hit stays above the rounding error.
@@ -71,8 +72,16 @@ pub(crate) struct Field {
     kinds: Vec<LeafKind>,
     scope_kinds: BTreeSet<ScopeKind>,
     patterns: BTreeSet<Pattern>,
-    /// For each repeat of the model, the box of its children.
-    repeated: BTreeMap<usize, Aabb>,
+    /// By the index of the repeat among the model's solids.
+    repeated: BTreeMap<usize, Repeated>,
+}
+
+/// What only boxes can tell of a repeat, in its own units.
+#[derive(Debug)]
+struct Repeated {
+    /// The sides of the slab that its children are cut to: 0 along an axis where they have an end.
+    cell: Vec3,
+    window: Aabb,
 }
 
 impl Field {
@@ -98,12 +107,18 @@ impl Field {
         let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(&tree, 0..=root, 0.0));
         let (detail, outskirts) =
             if bounds.is_endless() { outskirts::split(&tree) } else { (bounds, Vec::new()) };
+        let body = write(&tree.terms);
+        limits::BRACKETS.check(Needs::of([&body]).brackets as usize, Span::default())?;
+        let repeated = |&(solid, scope, cell): &(usize, usize, Vec3)| {
+            let Scope { window, placement, .. } = &tree.scopes[scope];
+            (solid, Repeated { cell, window: window.scaled(placement.scale.recip()) })
+        };
         Ok(Self {
             records: records.words,
             plane_count: tree.planes.len(),
             shape_count: tree.shapes.len(),
             materials,
-            body: write(&tree.terms),
+            body,
             bounds,
             detail,
             outskirts: write(&outskirts),
@@ -113,7 +128,7 @@ impl Field {
             scope_kinds: tree.scopes.iter().map(|scope| scope.action.kind()).collect(),
             patterns: tree.palette.patterns(&model.materials).collect(),
             kinds,
-            repeated: tree.repeated,
+            repeated: tree.repeats.iter().map(repeated).collect(),
         })
     }
 

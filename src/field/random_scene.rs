@@ -10,7 +10,7 @@ use crate::scene::Rule;
 use crate::scene::catalog::{Declaration, Fold, Modifier, Operator, Preset, Primitive};
 use crate::scene::model::Vec3;
 
-const MATERIALS: &str = r#"
+const PREAMBLE: &str = r#"
 material "m0" color="tomato" roughness=0.9
 material "m1" color="teal" metallic=1
 material "m2" color="gold" specular=0
@@ -18,6 +18,7 @@ material "m3" { noise 0.7 { stop 0.3 color="navy"; stop 0.5 color="red"; stop 0.
 material "m4" { gradient 1 2 3 { stop -1 color="lime"; stop 1 color="black" } }
 material "m5" { checker 0.6 }
 material "m6" { orbit 0.1 0.2 0.3 }
+define "ball" "r" { sphere r }
 "#;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +37,15 @@ struct Room {
     copiers: u32,
 }
 
+/// The same field with formulas for some of its spheres, which only a device can run. They are
+/// endless as far as boxes can tell, and so would be cut by a repeat.
+pub(crate) fn with_formulas(text: &str) -> String {
+    if text.contains("repeat ") || text.contains("bend") {
+        return text.to_owned();
+    }
+    text.replace("{ sphere r }", "{ formula \"length(p) - r\" }")
+}
+
 pub(crate) struct Dice(StdRng);
 
 impl Dice {
@@ -45,7 +55,7 @@ impl Dice {
 
     /// The text of a scene with this many shapes, a few units across.
     pub fn scene(&mut self, shapes: usize, nodes: Nodes) -> String {
-        format!("{MATERIALS}{}", self.tree(shapes, Room { nodes, is_flat: false, copiers: 2 }))
+        format!("{PREAMBLE}{}", self.tree(shapes, Room { nodes, is_flat: false, copiers: 2 }))
     }
 
     pub fn point_in(&mut self, aabb: &Aabb) -> Vec3 {
@@ -174,6 +184,7 @@ impl Dice {
                 )
             }
             1 => self.fractal(),
+            2 if !room.is_flat => format!("ball {}", self.between(0.2, 1.0)),
             _ => {
                 let is_fit = |primitive: &&Primitive| {
                     !primitive.declaration().example.is_empty()

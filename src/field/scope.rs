@@ -186,6 +186,13 @@ impl Scope {
         Self { action, placement, reach: 0.0, guard: Aabb::ENDLESS, window: Aabb::EMPTY, span }
     }
 
+    /// Whether its value is no true distance, even where its children's are.
+    pub fn distorts(&self) -> bool {
+        use Modifier::{Bend, Displace, Taper, Twist};
+        self.placement.is_stretched
+            || matches!(self.action, Action::Modify(Bend | Displace | Taper | Twist, _))
+    }
+
     /// The most copies that one evaluation walks over.
     pub fn overlap(&self) -> f64 {
         let Action::Repeat(Repetition { spacing, counts, .. }) = self.action else { return 1.0 };
@@ -208,13 +215,14 @@ impl Scope {
         match self.action {
             Action::Guard => {}
             Action::Modify(_, own) => numbers = own,
-            Action::Repeat(repetition @ Repetition { spacing, counts, .. }) => {
+            Action::Repeat(repetition @ Repetition { spacing, .. }) => {
                 let density =
                     spacing.map(|spacing| if spacing > 0.0 { spacing.recip() } else { 0.0 });
                 let in_cells =
                     |end: Vec3| end.zip_map(&density, |x, by| if by > 0.0 { x * by } else { 0.0 });
-                let least = counts.map(|count| if count.is_finite() { 0.0 } else { -LAST_CELL });
-                let most = counts.map(|count| (count - 1.0).min(LAST_CELL));
+                let [least, most] = repetition
+                    .indices()
+                    .map(|ends| ends.map(|end| end.clamp(-LAST_CELL, LAST_CELL)));
                 let (low, high) = (in_cells(self.window.min), in_cells(self.window.max));
                 let lanes = [spacing, density, repetition.start(), low, high, least, most];
                 records.add_words(lanes.map(|xyz| float4(xyz, 0.0)));

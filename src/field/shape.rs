@@ -120,7 +120,7 @@ impl<'a> Shape<'a> {
         };
         let mut numbers = [placement.scale, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, slope];
         numbers[1..=own.len()].copy_from_slice(&own);
-        let extent = Aabb { min: extent.min * placement.scale, max: extent.max * placement.scale };
+        let extent = extent.scaled(placement.scale);
         Self { kind, geometry: Some(geometry), placement, numbers, extent, material }
     }
 

@@ -3,20 +3,18 @@
 //! The negative of a smooth minimum is the smooth maximum of the negatives, so the sign of a
 //! subtraction sinks to the leaves and the scopes, and pruning never has a sign to repair.
 
-use std::collections::BTreeMap;
-
+use super::bounds;
 use super::paint::Palette;
 use super::placement::Placement;
 use super::scope::{Action, Scope};
 use super::shape::{LeafKind, Shape};
-use super::{Aabb, bounds};
 use crate::scene::catalog::{Operator, Primitive};
 use crate::scene::limits::{self, MAX_NODES};
 use crate::scene::model::{Form, Joint, Model, Repetition, Solid, Vec3};
 use crate::scene::{Problem, Span};
 
 /// Copies that are cut to their cells overlap by this share, so that no crack opens between them.
-pub(super) const CELL_OVERLAP: f64 = 1.001;
+const CELL_OVERLAP: f64 = 1.001;
 
 #[derive(Default)]
 pub(super) struct Tree<'a> {
@@ -27,8 +25,8 @@ pub(super) struct Tree<'a> {
     /// Planes that are only ever united sharply with the rest. No term mentions them.
     pub planes: Vec<Shape<'a>>,
     pub palette: Palette,
-    /// For each repeat of the model, the box of its children before they are cut to a cell.
-    pub repeated: BTreeMap<usize, Aabb>,
+    /// Each repeat's solid, its scope, and the sides of the slab that it cuts its children to.
+    pub repeats: Vec<(usize, usize, Vec3)>,
     /// The least slope that uneven scaling leaves any shape with.
     pub shallowest: f64,
 }
@@ -224,10 +222,12 @@ impl<'a> Tree<'a> {
     ) -> usize {
         let (scale, child) = (context.placement.scale, self.terms.len() - 1);
         let inner = bounds::of_terms(self, first..=child, 0.0);
-        self.repeated.insert(solid, Aabb { min: inner.min / scale, max: inner.max / scale });
 
         // Endless children would reach every cell, so they are cut to their own.
-        let cell = cell_for(repetition, &inner);
+        let cell = repetition.spacing.zip_map(&inner.size(), |spacing, side| {
+            if side == f64::INFINITY { CELL_OVERLAP * spacing } else { 0.0 }
+        });
+        self.repeats.push((solid, self.scopes.len(), cell));
         if cell != Vec3::zeros() {
             let inside = Placement::scaled(scale);
             self.shapes.push(Shape::primitive(Primitive::Slab, cell.as_slice(), material, inside));
@@ -246,13 +246,6 @@ impl<'a> Tree<'a> {
         self.terms.push(term);
         self.terms.len() - 1
     }
-}
-
-/// The sides of the slab that a repeat cuts children in `inner` to: 0 where they have an end.
-pub(super) fn cell_for(repetition: &Repetition, inner: &Aabb) -> Vec3 {
-    let cut =
-        |spacing: f64, side: f64| if side == f64::INFINITY { CELL_OVERLAP * spacing } else { 0.0 };
-    repetition.spacing.zip_map(&inner.size(), cut)
 }
 
 fn out_of_range(span: Span) -> Problem {
@@ -301,7 +294,7 @@ fn contexts(model: &Model) -> Result<Vec<Context>, Problem> {
 }
 
 /// Which nodes are nothing, because of an empty block, or a loop or a repeat with no turns.
-pub(super) fn empty_solids(model: &Model) -> Vec<bool> {
+fn empty_solids(model: &Model) -> Vec<bool> {
     let mut empty = vec![false; model.solids.len()];
     for (index, solid) in model.solids.iter().enumerate().rev() {
         let mut children = solid.children.iter().map(|&child| empty[child as usize]);

@@ -34,6 +34,43 @@ fn a_flush_cut_is_a_through_hole_and_a_thin_lid_is_not() {
 }
 
 #[test]
+fn a_cut_wall_far_thinner_than_a_pixel_is_whole_and_a_stretched_cutter_is_its_own_size() {
+    let mask = |kdl: &str| {
+        render(&format!("{FRONT} {kdl}; move x=2 {{ scale 1 3 1 {{ sphere 0.1 }} }}"), MASK, 1)
+    };
+    assert!(
+        share_that_differs(&mask("subtract { sphere 1; sphere 0.998 }"), &mask("sphere 1")) < 0.005
+    );
+    let plate =
+        |cutter: &str| mask(&format!("rotate x=90 {{ subtract {{ box 3 0.2 3; {cutter} }} }}"));
+    assert!(
+        share_that_differs(
+            &plate("scale 50 1 50 { cylinder 0.01 1 }"),
+            &plate("scale 50 { cylinder 0.01 1 }")
+        ) < 0.015
+    );
+}
+
+#[test]
+fn a_repeat_equals_its_copies_however_they_are_distorted_or_many() {
+    let normals =
+        |kdl: &str| render(&format!("{FRONT} {kdl}"), Look { pass: Pass::Normal, ..CLASSIC }, 1);
+    let streak = "rotate z=45 { scale 20 1 1 { sphere 0.01 } }";
+    for (repeat, copies) in [
+        (
+            format!("offset 0.1 {{ repeat x=1 count=3 {{ {streak} }} }}"),
+            format!("offset 0.1 {{ for i -1 2 {{ move x=i {{ {streak} }} }} }}"),
+        ),
+        (
+            "repeat x=1 count=1000000 { sphere 0.4 }".into(),
+            "repeat x=1 count=8 { sphere 0.4 }".into(),
+        ),
+    ] {
+        assert!(share_that_differs(&normals(&repeat), &normals(&copies)) < 0.01, "{repeat}");
+    }
+}
+
+#[test]
 fn a_flattened_shape_keeps_its_outline() {
     let round = coverage(&render(&format!("{FRONT} extrude 0.01 {{ circle 1 }}"), MASK, 16));
     let flat = coverage(&render(&format!("{FRONT} scale 1 1 0.005 {{ sphere 1 }}"), MASK, 16));
@@ -95,7 +132,7 @@ fn degenerate_shapes_give_pictures() {
 fn a_formula_is_a_shape_like_any_other() {
     let scene = |left: &str, right: &str| {
         let kdl = format!(
-            "{FRONT} param size 0.4
+            "{FRONT} param size 0.4; param größe size
             subtract smooth=0.1 {{ union {{ for i 2 3 {{ move x=-1 {{ {left} }} }}; scale 2 {{ {right} }} }}; box 9 0.3 9 }}"
         );
         render(&kdl, CLASSIC, 4)
@@ -107,8 +144,12 @@ fn a_formula_is_a_shape_like_any_other() {
         float sdf(float3 q) { return sphere(q, TWICE(size) * i / 2 + t); }
         """ { bounds 2 2 2 }"#;
     let right = r#"formula """
-        float sphere(float3 p) { return length(p - (float3)(0.5f, 0, 0)); }
-        float sdf(float3 p) { float t = sphere(p); return t - size; }
+        float sdf(float3 p);
+        enum { box, torus };
+        constant float shift = 0.5f;
+        typedef struct { float shift; } Ball;
+        float sphere(float3 p, Ball ball) { return length(p - (float3)(ball.shift, box, 0)); }
+        float sdf(float3 p) { float t = sphere(p, (Ball){shift}); return t - größe; }
         """"#;
     let expected = scene("sphere 0.8", "move x=0.5 { sphere size }");
     assert!(share_that_differs(&scene(left, right), &expected) < 0.01);
@@ -117,7 +158,7 @@ fn a_formula_is_a_shape_like_any_other() {
 #[test]
 fn where_a_formula_is_nan_space_is_empty() {
     let kdl = format!(
-        "{FRONT} formula \"p.x < 0 ? NAN : length(p) - 1\" {{ bounds 3 3 3 }}; formula \"NAN\""
+        "{FRONT} formula \"p.x < 0 ? NAN : length(p) - 1\" {{ bounds 3 3 3 }}; morph 1 {{ formula \"NAN\"; sphere 0.1 }}; formula \"NAN\""
     );
     let mask = render(&kdl, MASK, 1);
     assert_eq!([(26, 24), (38, 24), (60, 24)].map(|at| mask[at][0]), [0, 255, 0]);

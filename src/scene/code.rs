@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use super::{Problem, Span};
 
 const ENTRY: &str = "sdf";
+/// The others read files or renumber lines.
+const DIRECTIVES: [&str; 10] =
+    ["define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "pragma", "error"];
 
 #[derive(Debug)]
 pub(crate) struct Code {
@@ -36,11 +39,12 @@ struct Token<'a> {
     at: usize,
     text: &'a str,
     is_in_directive: bool,
+    starts_directive: bool,
 }
 
 impl Token<'_> {
     fn is_name(&self) -> bool {
-        self.text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        self.text.starts_with(|first: char| first.is_alphabetic() || first == '_')
     }
 }
 
@@ -71,14 +75,19 @@ impl Code {
         };
 
         let tokens = tokens(&text);
-        let (own_names, point, mut marks) = outline(&tokens).map_err(blame)?;
+        let Outline { names, members, point, mut marks } = Outline::of(&tokens).map_err(blame)?;
         let mut variables = BTreeSet::new();
         for (index, token) in tokens.iter().enumerate().skip(1) {
             let is_called = tokens.get(index + 1).is_some_and(|next| next.text == "(");
+            let before = text[..token.at].trim_end();
+            let is_member =
+                before.ends_with('.') || before.ends_with("->") || members.contains(&token.at);
             match token.text {
-                _ if !token.is_name() || tokens[index - 1].text == "." => {}
-                name if own_names.contains(name) => marks.push((token.at, Mark::OwnName)),
-                name if name != point && !is_called => drop(variables.insert(name)),
+                _ if !token.is_name() || is_member => {}
+                name if names.contains(name) => marks.push((token.at, Mark::OwnName)),
+                name if name != point && !is_called => {
+                    variables.insert(name);
+                }
                 _ => {}
             }
         }
@@ -88,66 +97,93 @@ impl Code {
     }
 }
 
-type Outline<'a> = (BTreeSet<&'a str>, &'a str, Vec<(usize, Mark)>);
+/// What the code's top level declares.
+#[derive(Default)]
+struct Outline<'a> {
+    names: BTreeSet<&'a str>,
+    /// Where structs name their members.
+    members: BTreeSet<usize>,
+    /// The name of `sdf`'s parameter.
+    point: &'a str,
+    marks: Vec<(usize, Mark)>,
+}
 
-/// The names defined at the top level, the name of `sdf`'s parameter, and the marks in `sdf`.
-fn outline<'a>(tokens: &[Token<'a>]) -> Result<Outline<'a>, (Option<Token<'a>>, &'static str)> {
-    let mut names = BTreeSet::new();
-    for words in tokens.windows(3).filter(|words| words[0].text == "#") {
-        match words[1].text {
-            "define" => drop(names.insert(words[2].text)),
-            "include" => return Err((Some(words[0]), "a formula cannot `#include` files")),
-            _ => {}
-        }
-    }
+type Slip<'a> = (Option<Token<'a>>, &'static str);
 
-    let code: Vec<_> = tokens.iter().filter(|token| !token.is_in_directive).copied().collect();
-    let (mut open, mut is_in_initialiser) = (Vec::new(), false);
-    let (mut last_function, mut entry) = ("", None);
-    for (index, token) in code.iter().enumerate() {
-        let next = code.get(index + 1).map_or("", |next| next.text);
-        match token.text {
-            "(" | "[" | "{" => open.push(index),
-            ")" | "]" | "}" => {
-                let pair = open.pop().filter(|&start| {
-                    matches!((code[start].text, token.text), ("(", ")") | ("[", "]") | ("{", "}"))
-                });
-                let start =
-                    pair.ok_or((Some(*token), "the formula's brackets do not match here"))?;
-                let is_body = token.text == "}" && start > 2 && code[start - 1].text == ")";
-                if is_body && open.is_empty() && last_function == ENTRY {
-                    entry = Some([start - 2, start - 1, start, index].map(|index| code[index]));
-                }
+impl<'a> Outline<'a> {
+    fn of(tokens: &[Token<'a>]) -> Result<Self, Slip<'a>> {
+        let mut outline = Self::default();
+        for words in
+            tokens.windows(3).filter(|words| words[1].is_in_directive && words[0].starts_directive)
+        {
+            if !DIRECTIVES.contains(&words[1].text) {
+                return Err((Some(words[0]), "a formula cannot use this directive"));
             }
-            _ if !open.is_empty() => {}
-            "=" | ";" | "," => is_in_initialiser = token.text == "=",
-            name if token.is_name() && !is_in_initialiser && !name.starts_with("__") => {
-                if ["(", "=", "[", ";", ",", "{"].contains(&next)
-                    && name != "struct"
-                    && name != "enum"
+            outline.names.extend((words[1].text == "define").then_some(words[2].text));
+        }
+
+        let code: Vec<_> = tokens.iter().filter(|token| !token.is_in_directive).copied().collect();
+        let word = |index: usize| code.get(index).map_or("", |token| token.text);
+        // `struct {`, or `struct Tag {`.
+        let follows =
+            |keyword, brace: usize| (1..=2).any(|back| word(brace.wrapping_sub(back)) == keyword);
+        let (mut open, mut is_in_initialiser, mut last_name) = (Vec::new(), false, "");
+        for (index, token) in code.iter().enumerate() {
+            let is_declared =
+                token.is_name() && ["(", "=", "[", ";", ",", "{", "}"].contains(&word(index + 1));
+            match (token.text, open.last().copied()) {
+                ("(" | "[" | "{", _) => open.push(index),
+                (")" | "]" | "}", start) => {
+                    let pairs = |&start: &usize| {
+                        ["()", "[]", "{}"].contains(&&*[word(start), token.text].concat())
+                    };
+                    let start = start
+                        .filter(pairs)
+                        .ok_or((Some(*token), "the formula's brackets do not match here"))?;
+                    open.pop();
+                    if open.is_empty() && last_name == ENTRY {
+                        outline.mark_entry(&code, start, index);
+                    }
+                }
+                (name, Some(brace)) if is_declared && follows("enum", brace) => {
+                    outline.names.insert(name);
+                }
+                (_, Some(brace))
+                    if is_declared && follows("struct", brace) && word(brace) == "{" =>
                 {
-                    names.insert(name);
-                    last_function = name;
+                    outline.members.insert(token.at);
                 }
+                ("=" | ";" | ",", None) => is_in_initialiser = token.text == "=",
+                ("struct" | "enum" | "union", _) | (_, Some(_)) => {}
+                (name, None) if is_declared && !is_in_initialiser && !name.starts_with("__") => {
+                    outline.names.insert(name);
+                    last_name = name;
+                }
+                _ => {}
             }
-            _ => {}
+        }
+        match open.last() {
+            Some(&start) => Err((Some(code[start]), "a bracket of the formula is never closed")),
+            None if outline.point.is_empty() => Err((None, "the formula does not define `sdf`")),
+            None => Ok(outline),
         }
     }
-    if let Some(&start) = open.last() {
-        return Err((Some(code[start]), "a bracket of the formula is never closed"));
+
+    /// Notes a pair of brackets that follows `sdf`, in its prototype or its definition.
+    fn mark_entry(&mut self, code: &[Token<'a>], start: usize, end: usize) {
+        let before = start.checked_sub(1).map_or("", |index| code[index].text);
+        if code[start].text == "(" && before == ENTRY {
+            self.marks.push((code[end].at, Mark::EndOfParameters));
+        } else if code[start].text == "{" && before == ")" {
+            self.point = code[start - 2].text;
+            self.marks
+                .extend([(code[start].at + 1, Mark::StartOfBody), (code[end].at, Mark::EndOfBody)]);
+        }
     }
-    let [point, parameters_end, body_start, body_end] =
-        entry.ok_or((None, "the formula does not define `sdf`"))?;
-    let marks = vec![
-        (parameters_end.at, Mark::EndOfParameters),
-        (body_start.at + 1, Mark::StartOfBody),
-        (body_end.at, Mark::EndOfBody),
-    ];
-    Ok((names, point.text, marks))
 }
 
 fn tokens(text: &str) -> Vec<Token<'_>> {
-    let is_in_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
     let (mut tokens, mut at, mut is_in_directive) = (Vec::new(), 0, false);
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
@@ -164,10 +200,11 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
                 first.len_utf8()
             }
             _ => {
-                is_in_directive |= first == '#';
+                let starts_directive = first == '#' && !is_in_directive;
+                is_in_directive |= starts_directive;
                 let word = rest.find(|next| !is_in_word(next)).unwrap_or(rest.len());
                 let length = word.max(first.len_utf8());
-                tokens.push(Token { at, text: &rest[..length], is_in_directive });
+                tokens.push(Token { at, text: &rest[..length], is_in_directive, starts_directive });
                 length
             }
         };

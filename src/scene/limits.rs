@@ -17,11 +17,14 @@ pub(super) const SUNS: Quota = Quota(8, "suns in a scene");
 pub(super) const STOPS: Quota = Quota(256, "stops in a pattern");
 pub(super) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
 pub(super) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
-pub(super) const EDGES: Quota = Quota(4_000_000, "edges of polygons and letters in a scene");
+pub(super) const PARTS: Quota =
+    Quota(1_000_000, "edges, fractal steps and formula variables in a scene");
 pub(super) const STEPS: Quota = Quota(64, "steps in a `hybrid`");
 pub(crate) const PROGRAMS: Quota = Quota(64, "different formulas and fractals in a scene");
 /// Each takes registers in every kernel.
 pub(crate) const SCOPES: Quota = Quota(32, "warps and repeats inside one another");
+/// Pruning has a bit of one word for each.
+pub(crate) const BRACKETS: Quota = Quota(63, "warps and groups of joins that wait on one another");
 /// All of them are evaluated at each step of each ray.
 pub(crate) const OVERLAPS: Quota = Quota(4096, "copies from `repeat` that reach one point");
 

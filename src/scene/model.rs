@@ -83,11 +83,17 @@ pub(crate) struct Repetition {
 }
 
 impl Repetition {
-    /// Where the copy with index 0 is: the first, or along an endless axis the one at the origin.
+    /// Where the copy with index 0 is: in the middle, where rounding is least.
     pub fn start(&self) -> Vec3 {
-        self.spacing.zip_map(&self.counts, |spacing, count| {
-            if count.is_finite() { spacing * (1.0 - count) / 2.0 } else { 0.0 }
-        })
+        self.spacing.zip_map(
+            &self.counts,
+            |spacing, count| if count % 2.0 == 0.0 { spacing / 2.0 } else { 0.0 },
+        )
+    }
+
+    /// The least and the greatest index along each axis.
+    pub fn indices(&self) -> [Vec3; 2] {
+        [-(self.counts / 2.0).map(f64::floor), (self.counts / 2.0).map(f64::ceil).add_scalar(-1.0)]
     }
 }
 

@@ -90,7 +90,9 @@ fn cycles_and_explosions_are_refused() {
         (format!("{}sphere 1{}", "mirror xyz {".repeat(12), "}".repeat(12)), "too large"),
         (format!("{}sphere 1{}", "twist 1 {".repeat(33), "}".repeat(33)), "the limit is 32"),
         ("repeat 0.01 0.01 0.01 { sphere 1 }".to_owned(), "further apart"),
-        ("hybrid { for i 0 99 { square } }".to_owned(), "the limit is 64"),
+        ("for i 0 1999999 { apollonian }".to_owned(), "fractal steps"),
+(format!("{}plane{}", "offset 1 { union smooth=1 { union { plane; plane }; union { plane; union { plane; ".repeat(32), "}}}}".repeat(32)), "the limit is 63"),
+("hybrid { for i 0 99 { square } }".to_owned(), "the limit is 64"),
     ] {
         let message = loaded(&[("scene.kdl", text.as_bytes())]).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");

@@ -48,6 +48,10 @@ impl Sources {
         &self.0[0]
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|source| source.name.as_str())
+    }
+
     /// Past all files. One byte lies between two, so that a file's end is a place in that file.
     pub fn end(&self) -> usize {
         self.0.last().map_or(0, |last| last.base + last.text.len() + 1)

@@ -74,6 +74,7 @@ fn mistakes_in_meaning_are_placed_and_explained() {
         ("kifs faces=6", "1:6", "4, 8 or 20"),
         ("formula", "1:1", "its code or a `file`"),
         ("formula \"length(p\"", "1:9", "brackets do not match"),
+        ("formula \"#import <a>\"", "1:9", "directive"),
         ("material m { gradient }; plane", "1:14", "no direction"),
         ("material m { noise { stop 1 } }; plane", "1:22", "needs a colour"),
         ("define peg h { plane }; peg", "1:25", "needs `h`"),

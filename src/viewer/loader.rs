@@ -1,5 +1,6 @@
-//! Prepares the scene away from the window's thread: at the start, and whenever its file is saved.
+//! Prepares the scene away from the window's thread: at the start, and whenever one of its files is saved.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
@@ -35,7 +36,6 @@ pub(super) struct Loader {
     news: Receiver<Result<Loaded>>,
     signals: Sender<Signal>,
     thread: Option<JoinHandle<()>>,
-    _watcher: Option<RecommendedWatcher>,
 }
 
 impl Loader {
@@ -47,17 +47,27 @@ impl Loader {
     ) -> Result<Self> {
         let (signals, inbox) = channel();
         let (outbox, news) = channel();
-        let watcher = settings.path.as_deref().and_then(|path| {
-            let warn = |error: &_| {
-                eprintln!("warning: {} will not reload when saved: {error}", path.display())
-            };
-            watch(path, signals.clone()).inspect_err(warn).ok()
-        });
-
         let queue = Queue::new(context)?;
+        let changes = signals.clone();
         let work = move || {
-            let mut world = Ok(first);
+            let (mut world, mut watchers) = (Ok(first), BTreeMap::new());
             loop {
+                // A broken scene names no files, so those of earlier ones stay watched.
+                let names = world
+                    .iter()
+                    .filter(|_| settings.path.is_some())
+                    .flat_map(|world| world.model.sources.names());
+                for path in settings.path.clone().into_iter().chain(names.map(PathBuf::from)) {
+                    watchers.entry(path).or_insert_with_key(|path| {
+                        let warn = |error: &_| {
+                            eprintln!(
+                                "warning: {} will not reload when saved: {error}",
+                                path.display()
+                            )
+                        };
+                        watch(path, changes.clone()).inspect_err(warn).ok()
+                    });
+                }
                 let loaded = world.and_then(|world| {
                     let renderer = Renderer::new(&queue, &world, settings.look, settings.method)?;
                     Ok(Loaded { world, renderer })
@@ -73,7 +83,7 @@ impl Loader {
         let thread = std::thread::Builder::new().name("loader".to_owned()).spawn(work);
         let thread =
             thread.map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
-        Ok(Self { news, signals, thread: Some(thread), _watcher: watcher })
+        Ok(Self { news, signals, thread: Some(thread) })
     }
 
     pub fn take_news(&self) -> Option<Result<Loaded>> {

@@ -96,7 +96,10 @@ fn a_saved_file_reloads_and_a_broken_one_keeps_the_picture() {
     assert!(window.stderr().contains("scene.kdl:1:1"));
     assert!(share_that_differs(&window.screenshot(), &good) < 0.05);
 
-    desk.write("scene.kdl", LOPSIDED);
+    desk.write("parts/part.kdl", LOPSIDED);
+    desk.write("scene.kdl", "include \"parts/part.kdl\"");
+    await_render(&mut window, &desk, "--size 160x120");
+    desk.write("parts/part.kdl", &LOPSIDED.replace("0.6 0", "-0.6 0"));
     await_render(&mut window, &desk, "--size 160x120");
     window.quit();
 }

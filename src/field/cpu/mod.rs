@@ -8,8 +8,8 @@ mod modifiers;
 mod patterns;
 mod primitives;
 
-use super::Field;
-use super::tree::cell_for;
+use super::{Field, Repeated};
+
 use crate::scene::catalog::{Operator, Primitive};
 use crate::scene::model::{Finish, Form, Geometry, Joint, Model, Repetition, Solid, Vec3};
 
@@ -76,11 +76,11 @@ pub(crate) fn sample(model: &Model, field: &Field, p: Vec3) -> Sample {
                 let joined = children.chunks(solid.children.len().max(1)).zip(copies).map(
                     |(children, inner)| {
                         let joined = fold(&solid.form, children).unwrap_or(nothing);
-                        let Form::Repeat(repetition) = &solid.form else { return joined };
+
                         let cell = field
                             .repeated
                             .get(&index)
-                            .map_or(Vec3::zeros(), |held| cell_for(repetition, held));
+                            .map_or(Vec3::zeros(), |repeated| repeated.cell);
                         let cut = primitives::distance(Primitive::Slab, inner, cell.as_slice());
                         if cut > joined.0 { (cut, finish(solid, &points, p)) } else { joined }
                     },
@@ -113,18 +113,14 @@ fn distance(geometry: &Geometry, p: Vec3) -> f64 {
 
 /// The point as each copy sees it, of those that come within a cell of it along every axis.
 fn copies_near(repetition: &Repetition, field: &Field, solid: usize, p: Vec3) -> Vec<Vec3> {
-    let Some(held) = field.repeated.get(&solid) else { return Vec::new() };
-    let Repetition { spacing, counts, .. } = *repetition;
+    let Some(Repeated { window, .. }) = field.repeated.get(&solid) else { return Vec::new() };
+    let (spacing, [least, most]) = (repetition.spacing, repetition.indices());
     let mut copies = vec![p - repetition.start()];
     for axis in (0..3).filter(|&axis| spacing[axis] > 0.0) {
-        let ends =
-            if held.size()[axis].is_finite() { [held.max[axis], held.min[axis]] } else { [0.0; 2] };
-        let [first, last] = ends.map(|end| (copies[0][axis] - end) / spacing[axis]);
         let [first, last] =
-            [first.ceil() - 1.0, last.floor() + 1.0].map(|index| match counts[axis] {
-                f64::INFINITY => index as i64,
-                count => index.clamp(0.0, count - 1.0) as i64,
-            });
+            [window.max, window.min].map(|end| (copies[0][axis] - end[axis]) / spacing[axis]);
+        let [first, last] = [first.ceil() - 1.0, last.floor() + 1.0]
+            .map(|index| index.clamp(least[axis], most[axis]) as i64);
         let step = Vec3::ith(axis, spacing[axis]);
         let row = |&p: &Vec3| (first..=last).map(move |index| p - index as f64 * step);
         copies = copies.iter().flat_map(row).collect();

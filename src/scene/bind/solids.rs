@@ -62,7 +62,7 @@ struct Unroller<'a> {
     pieces: Vec<Piece<'a>>,
     turns: usize,
     work: usize,
-    edges: usize,
+    parts: usize,
 }
 
 pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
@@ -71,7 +71,7 @@ pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
     let root =
         Solid { form: UNION, children: Vec::new(), material, anchor: 0, span: Span::default() };
     let (tasks, solids, pieces) = (Vec::new(), vec![root], Vec::new());
-    let mut unroller = Unroller { binder, tasks, solids, pieces, turns: 0, work: 0, edges: 0 };
+    let mut unroller = Unroller { binder, tasks, solids, pieces, turns: 0, work: 0, parts: 0 };
     unroller
         .schedule(&content.routines[0], Place { material, anchor: Some(0), ..Place::default() });
     while let Some(task) = unroller.tasks.pop() {
@@ -109,6 +109,11 @@ impl<'a> Unroller<'a> {
             return Err(Problem::new("a flat shape needs a third dimension", node.span, hint));
         }
         self.add(Form::Shape(geometry), node, place).map(drop)
+    }
+
+    fn count_parts(&mut self, count: usize, node: &Node) -> Result<(), Problem> {
+        self.parts += count;
+        limits::PARTS.check(self.parts, node.span)
     }
 
     fn carry_out(&mut self, task: Task<'a>) -> Result<(), Problem> {
@@ -213,6 +218,7 @@ impl<'a> Unroller<'a> {
             }
             NodeKind::Formula(code) => {
                 let (values, bounds) = numbers[1..].split_at(code.variables.len());
+                self.count_parts(1 + values.len(), node)?;
                 let formula = Formula {
                     code: code.clone(),
                     values: values.to_vec(),
@@ -266,6 +272,7 @@ impl<'a> Unroller<'a> {
         match node.kind {
             NodeKind::Fractal(preset) => {
                 let fractal = fractal::of(preset, node, numbers, &pieces)?;
+                self.count_parts(fractal.steps.len(), node)?;
                 self.add_shape(Geometry::Fractal(Box::new(fractal)), node, place)
             }
             NodeKind::Construct(Construct::Tube) => {
@@ -282,8 +289,7 @@ impl<'a> Unroller<'a> {
                         format!("write it like `{}`", Construct::Polygon.declaration().example);
                     return Err(Problem::new("a polygon needs three points", node.span, hint));
                 }
-                self.edges += corners.len();
-                limits::EDGES.check(self.edges, node.span)?;
+                self.count_parts(corners.len(), node)?;
                 let edges = corners.iter().zip(corners.iter().cycle().skip(1));
                 let edges = edges.map(|(from, to)| [*from, *to]).collect();
                 self.add_shape(Geometry::Outline(edges), node, place)

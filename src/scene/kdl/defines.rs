@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
                 is_on_path[routine] = next.is_some();
                 calls_followed[routine] += 1;
                 match next {
-                    None => drop(path.pop()),
+                    None => path.truncate(path.len() - 1),
                     Some(&(callee, span)) if is_on_path[callee] => {
                         let hint =
                             "a `define` cannot use itself; `for` and `kifs` make such shapes";

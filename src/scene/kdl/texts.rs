@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
             Problem::new(format!("the font has no {lacking:?}"), span, hint)
         })?;
         self.edge_count += glyphs.iter().map(|edges| edges.len()).sum::<usize>();
-        limits::EDGES.check(self.edge_count, span)?;
+        limits::PARTS.check(self.edge_count, span)?;
         let (kind, span) = (NodeKind::Text(glyphs), node.span);
         Ok(Node { kind, numbers: vec![size], material, children: Vec::new(), span })
     }
