@@ -32,16 +32,15 @@ typedef struct {
 // A cut flush with a face leaves a sheet with no thickness, where the field touches zero. With the
 // cutters grown by a kerf, it stays above half of that. So near a cutter a hit takes a third of the
 // kerf, which is far below the tolerance, so that real walls much thinner than a pixel still show.
-Survey survey_for_ray(float3 p, float tolerance) {
-    float kerf = max(0.05f * tolerance, 48.0f * ULP * largest(fabs(p)));
-    return (Survey){0.0f, kerf, FAR_AWAY, FAR_AWAY};
+float kerf_at(float3 p, float tolerance) {
+    return max(0.05f * tolerance, 48.0f * ULP * largest(fabs(p)));
 }
 
-Probe probe_of(const Field* field, Sample sample, Survey survey, float side, float tolerance,
+Probe probe_of(const Field* field, Reading reading, float side, float tolerance, float kerf,
                uint tape) {
-    float value = side * sample.value, clearance = value;
+    float value = side * reading.value, clearance = value;
     if (HAS_SCOPES)
-        clearance = min(native_divide(value, sample.slope), max(survey.limit, tolerance));
-    if (HAS_CUTS && survey.cut < 4.0f * tolerance + survey.kerf) tolerance = survey.kerf / 3.0f;
+        clearance = min(native_divide(value, reading.slope), max(reading.limit, tolerance));
+    if (HAS_CUTS && reading.cut < 4.0f * tolerance + kerf) tolerance = kerf / 3.0f;
     return (Probe){value, clearance, clearance, tape, tolerance * field->extent.shallowest};
 }

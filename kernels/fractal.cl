@@ -109,29 +109,30 @@ float2 complex_product(float2 a, float2 b) {
 // Each angle is a unit complex number, so a whole power takes only a few products.
 void step_power(Orbit* orbit, float4 exponent) {
     float3 z = orbit->z.xyz;
-    float radius = max(norm3(z), 1e-18f), across = max(norm2(z.xz), 1e-18f);
-    float2 polar = (float2)(z.y, across) / radius, around = z.zx / across;
-    float growth = 1.0f;
-    if (exponent.x == floor(exponent.x)) {
+    float radius = max(norm3(z), 1e-18f), across = max(norm2(z.xz), 1e-18f), raised = radius;
+    float2 polar = (float2)(z.y, across) * native_recip(radius),
+           around = z.zx * native_recip(across);
+    uint whole = exponent.x;
+    if (exponent.x == whole) {
         float2 polar_base = polar, around_base = around;
-        for (uint rest = (uint)exponent.x - 1; rest; rest >>= 1) {
-            if (rest & 1) {
-                growth *= radius;
+        for (uint bit = 0x40000000u >> clz(whole); bit; bit >>= 1) {
+            raised *= raised;
+            polar = complex_product(polar, polar);
+            around = complex_product(around, around);
+            if (whole & bit) {
+                raised *= radius;
                 polar = complex_product(polar, polar_base);
                 around = complex_product(around, around_base);
             }
-            radius *= radius;
-            polar_base = complex_product(polar_base, polar_base);
-            around_base = complex_product(around_base, around_base);
         }
     } else {
         float2 angles = exponent.x * (float2)(atan2(across, z.y), atan2(z.x, z.z));
-        growth = native_powr(radius, exponent.x - 1.0f);
+        raised = native_powr(radius, exponent.x);
         polar = (float2)(native_cos(angles.x), native_sin(angles.x));
         around = (float2)(native_cos(angles.y), native_sin(angles.y));
     }
-    orbit->z.xyz = growth * norm3(z) * (float3)(polar.y * around.y, polar.x, polar.y * around.x);
-    orbit->derivative *= exponent.x * growth;
+    orbit->z.xyz = raised * (float3)(polar.y * around.y, polar.x, polar.y * around.x);
+    orbit->derivative *= exponent.x * native_divide(raised, radius);
 }
 
 // Squares the quaternion whose real part is x.

@@ -17,8 +17,8 @@ Sample finish_shell(Sample child, Place place, float thickness) {
 Sample finish_displace(Sample child, Place place, float amount, float size, float octaves,
                        float seed) {
     float slope = fabs(amount) / size * NOISE_SLOPE * octaves / octaves_total(octaves);
-    return (Sample){child.value - amount * fractal_noise(place.p / size, octaves, seed),
-                    child.slope + place.gain * slope};
+    return (Sample){child.value - amount * fractal_noise(place.xyz / size, octaves, seed),
+                    child.slope + place.w * slope};
 }
 
 Warp warp_elongate(float3 p, float radius, float x, float y, float z) {
@@ -62,8 +62,8 @@ Warp warp_extrude(float3 p, float radius, float depth, float rounding) {
 }
 
 Sample finish_extrude(Sample child, Place place, float depth, float rounding) {
-    return (Sample){rounded_corner(child.value, fabs(place.p.z) - 0.5f * depth, rounding),
-                    max(child.slope, place.gain)};
+    return (Sample){rounded_corner(child.value, fabs(place.z) - 0.5f * depth, rounding),
+                    max(child.slope, place.w)};
 }
 
 Warp warp_revolve(float3 p, float radius, float ring) {

@@ -11,8 +11,7 @@ Probe probe_ball(float3 from_centre, float radius, float3 direction) {
 }
 
 float value_at(const Field* field, uint tape, float3 p) {
-    Survey survey = PLAIN_SURVEY;
-    return run_tape(field->leaves, field->tapes + tape, p, &survey).value;
+    return run_tape(field->leaves, field->tapes + tape, p, 0.0f).value;
 }
 
 Probe probe_field(const Field* field, float3 p, float3 direction, float side, float tolerance) {
@@ -49,9 +48,9 @@ Probe probe_field(const Field* field, float3 p, float3 direction, float side, fl
         if (HAS_CUTS) tolerance = min(tolerance, 0.3f * fine_size);
     }
 
-    Survey survey = survey_for_ray(p, tolerance);
-    Sample sample = run_tape(field->leaves, field->tapes + tape, p, &survey);
-    Probe probe = probe_of(field, sample, survey, side, tolerance, tape);
+    float kerf = kerf_at(p, tolerance);
+    Reading reading = run_tape(field->leaves, field->tapes + tape, p, kerf);
+    Probe probe = probe_of(field, reading, side, tolerance, kerf, tape);
     probe.clearance = min(probe.clearance, known.clearance);
     probe.reach = min(probe.reach, known.reach);
     return probe;

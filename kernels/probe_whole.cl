@@ -2,12 +2,11 @@
 // interpreter.
 
 float value_at(const Field* field, uint tape, float3 p) {
-    Survey survey = PLAIN_SURVEY;
-    return RUN_WHOLE(field->leaves, field->tapes, p, &survey).value;
+    return RUN_WHOLE(field->leaves, field->tapes, p, 0.0f).value;
 }
 
 Probe probe_field(const Field* field, float3 p, float3 direction, float side, float tolerance) {
-    Survey survey = survey_for_ray(p, tolerance);
-    Sample sample = RUN_WHOLE(field->leaves, field->tapes, p, &survey);
-    return probe_of(field, sample, survey, side, tolerance, 0);
+    float kerf = kerf_at(p, tolerance);
+    Reading reading = RUN_WHOLE(field->leaves, field->tapes, p, kerf);
+    return probe_of(field, reading, side, tolerance, kerf, 0);
 }

@@ -19,22 +19,32 @@ global uint* verdict_word(global uint* verdicts, uint position) {
 }
 uint verdict_shift(uint position) { return 2 * (position % VERDICTS_PER_WORD); }
 
-uint verdict_on(Sample accumulator, Sample operand, float width, float radius) {
-    float lead =
-        width > 0.0f ? accumulator.value - operand.value : operand.value - accumulator.value;
-    float drift = (HAS_SCOPES ? accumulator.slope + operand.slope : 2.0f) * radius;
-    if (style_of(width) >= MORPH || !(fabs(lead) > fabs(width) + drift)) return BOTH_MATTER;
-    return lead > 0.0f ? OPERAND_MATTERS : ACCUMULATOR_MATTERS;
+// A value above `levels.y` or below `levels.x` cannot shape the field in the ball, whatever it is
+// blended with. Without that test, shapes in a row would each be kept for being near the next.
+uint verdict_on(Sample accumulator, Sample operand, float width, float radius, float2 levels) {
+    if (style_of(width) >= MORPH) return BOTH_MATTER;
+    // As for a minimum.
+    float a = width > 0.0f ? accumulator.value : -accumulator.value;
+    float b = width > 0.0f ? operand.value : -operand.value;
+    float ceiling = width > 0.0f ? levels.y : -levels.x;
+    float a_drift = HAS_SCOPES ? accumulator.slope * radius : radius;
+    float b_drift = HAS_SCOPES ? operand.slope * radius : radius;
+
+    if (fabs(a - b) > fabs(width) + a_drift + b_drift)
+        return a > b ? OPERAND_MATTERS : ACCUMULATOR_MATTERS;
+    if (a - a_drift > ceiling) return OPERAND_MATTERS;
+    return b - b_drift > ceiling ? ACCUMULATOR_MATTERS : BOTH_MATTER;
 }
 
 // Runs the tape at the ball's centre, notes a verdict on each blend, and returns the field there.
 // What a repeat runs several times matters if it does in any copy, and what is skipped does not.
 Sample judge(global const Leaf* leaves, global const Instruction* tape, uint length, float3 centre,
-             Survey* survey, global uint* verdicts) {
+             float2 levels, Survey* survey, global uint* verdicts) {
     for (uint position = 0; HAS_SCOPES && position < length; position += VERDICTS_PER_WORD) {
         *verdict_word(verdicts, position) = 0;
     }
-    Machine machine = machine_at(centre);
+    Machine machine;
+    begin(&machine, centre);
     uint word = 0;
     while (machine.position < length) {
         uint position = machine.position++;
@@ -50,7 +60,8 @@ Sample judge(global const Leaf* leaves, global const Instruction* tape, uint len
         }
 
         Sample operand = take_operand(&machine, survey, instruction, leaves);
-        uint verdict = verdict_on(machine.sample, operand, instruction.blend, survey->radius);
+        uint verdict =
+            verdict_on(machine.sample, operand, instruction.blend, survey->radius, levels);
         machine.sample = join(survey, machine.sample, operand, instruction.blend);
         if (HAS_SCOPES) {
             *verdict_word(verdicts, position) |= verdict << verdict_shift(position);
@@ -166,11 +177,16 @@ kernel void prune(global const Leaf* restrict leaves, global Instruction* pool,
     float3 centre = level.origin.xyz + (convert_float3(cell) + 0.5f) * size;
     float radius = half_diagonal(size) + level.rounding;
     global uint* verdicts = scratch + 64 * slot * level.verdict_words + child;
-    Survey survey = {JUDGED_SHARE * radius, 0.0f, FAR_AWAY, FAR_AWAY};
-    Sample sample = judge(leaves, pool + own.tape, own.length, centre, &survey, verdicts);
+    Survey survey = survey_with(JUDGED_SHARE * radius, 0.0f);
+    float off_centre = size * norm3(convert_float3(cell & 3u) - 1.5f);
+    // With scopes only the surface is kept right, and without them every value.
+    float2 spread = (float2)(-1.0f, 1.0f);
+    float2 levels = HAS_SCOPES ? level.reach * spread
+                               : own.value + (level.reach + off_centre + radius) * spread;
+    Sample sample = judge(leaves, pool + own.tape, own.length, centre, levels, &survey, verdicts);
     float clearance = fabs(sample.value);
     if (HAS_SCOPES) {
-        float off_centre = size * norm3(convert_float3(cell & 3u) - 1.5f);
+
         float within_parent = JUDGED_SHARE * half_diagonal(4.0f * size) - off_centre;
         clearance = min(clearance / sample.slope, min(survey.limit, within_parent));
         // The parent's empty ball may well be larger.
@@ -194,6 +210,7 @@ kernel void prune(global const Leaf* restrict leaves, global Instruction* pool,
 
     uint index = atomic_inc(counters + CHILD_COUNT);
     atomic_max(counters + LONGEST_TAPE, own.length);
-    children[index] = (Parent){cell.x, cell.y, cell.z, own.tape, own.length, clearance};
+    children[index] =
+        (Parent){cell.x, cell.y, cell.z, own.tape, own.length, sample.value, clearance};
     if (is_stored) cells[place] = make_cell(CELL_BRICK, index);
 }

@@ -10,11 +10,9 @@ typedef struct {
 // An empty union, and what stands for a part that is too far away to shape the surface.
 #define NOTHING ((Sample){FAR_AWAY, 1.0f})
 
-// A point as a part of the field sees it. It moves up to `gain` times as fast as in the world.
-typedef struct {
-    float3 p;
-    float gain;
-} Place;
+// A point as a part of the field sees it, then its gain: how many times as fast as in the world it
+// can move. As a struct it would have padding, and NVIDIA's compiler would keep it in memory.
+typedef float4 Place;
 
 // What holds for a whole evaluation.
 typedef struct {
@@ -24,16 +22,25 @@ typedef struct {
     float cut;    // comes back as the least magnitude of any cutter's value
 } Survey;
 
-#define PLAIN_SURVEY ((Survey){0.0f, 0.0f, FAR_AWAY, FAR_AWAY})
+Survey survey_with(float radius, float kerf) { return (Survey){radius, kerf, FAR_AWAY, FAR_AWAY}; }
+
+// All that an evaluation finds.
+typedef struct {
+    float value, slope, limit, cut;
+} Reading;
+
+Reading reading_of(Sample sample, const Survey* survey) {
+    return (Reading){sample.value, sample.slope, survey->limit, survey->cut};
+}
 
 void limit_to(Survey* survey, Place place, float local_distance) {
-    survey->limit = min(survey->limit, native_divide(local_distance, place.gain));
+    survey->limit = min(survey->limit, native_divide(local_distance, place.w));
 }
 
 // A fractal or a formula only estimates the distance outside it, and says nothing of the inside.
 // Where it has no number at all, space is empty and is crossed in short steps.
 Sample estimated(Survey* survey, global const Leaf* leaf, Place place, float value) {
-    float slope = leaf->ninth * place.gain, blind_step = leaf->z_axis.w;
+    float slope = leaf->ninth * place.w, blind_step = leaf->z_axis.w;
     if (survey->radius > 0.0f) {
         value = isnan(value) ? 0.0f : value;
         return (Sample){value, 1.5f * slope + max(-value, 0.0f) / survey->radius};

@@ -8,19 +8,19 @@ typedef struct {
 } Warp;
 
 Place place_in(global const Leaf* scope, Place outer) {
-    return (Place){to_local(scope, outer.p - scope->origin.xyz), outer.gain};
+    return (Place)(to_local(scope, outer.xyz - scope->origin.xyz), outer.w);
 }
 
 Place warped_by(Survey* survey, Place place, Warp warp) {
     limit_to(survey, place, warp.trust);
-    return (Place){warp.p, place.gain * warp.gain};
+    return (Place)(warp.p, place.w * warp.gain);
 }
 
 // Outside its box a scope cannot shape the surface, and need only stop a step from passing it.
 bool is_guarded(Survey* survey, global const Leaf* scope, Place place) {
     float4 low = words_of(scope)[0], high = words_of(scope)[1];
-    float outside = norm3(max(max(low.xyz - place.p, place.p - high.xyz), 0.0f));
-    bool is_clear = outside > low.w + survey->radius * place.gain;
+    float outside = norm3(max(max(low.xyz - place.xyz, place.xyz - high.xyz), 0.0f));
+    bool is_clear = outside > low.w + survey->radius * place.w;
     if (is_clear) limit_to(survey, place, outside);
     return is_clear;
 }
@@ -30,7 +30,8 @@ typedef struct {
     float3 in_first; // the point, as the block's first copy sees it
     int3 index, last;
     uint start;           // of the body, in the tape
-    bool leaves_some_out; // other copies reach into the survey's ball
+    uint leaves_some_out; // whether other copies reach into the survey's ball
+    uint2 unused;         // in place of padding; see `Place`
 } Copies;
 
 #define NO_COPIES ((Copies){0.0f, 0, -1})
@@ -55,8 +56,8 @@ Copies copies_near(Survey* survey, global const Leaf* scope, Place place) {
     float3 low = words[5].xyz, high = words[6].xyz, least = words[7].xyz, most = words[8].xyz;
 
     // The nearest point of all the copies is never more than half a cell away along an axis.
-    float3 ball = survey->radius * place.gain * density;
-    float3 cell = (place.p - start) * density, margin = COPY_MARGIN + min(ball, 0.5f);
+    float3 ball = survey->radius * place.w * density;
+    float3 cell = (place.xyz - start) * density, margin = COPY_MARGIN + min(ball, 0.5f);
     float3 first = clamp(ceil(cell - high - margin), least, most);
     float3 last = clamp(floor(cell - low + margin), least, most);
 
@@ -69,6 +70,6 @@ Copies copies_near(Survey* survey, global const Leaf* scope, Place place) {
         return NO_COPIES;
     }
     limit_to(survey, place, smallest(to_others));
-    return (Copies){place.p - start - first * spacing, 0, convert_int3_sat(last - first), 0,
+    return (Copies){place.xyz - start - first * spacing, 0, convert_int3_sat(last - first), 0,
                     any(ball > 0.5f)};
 }

@@ -1,11 +1,11 @@
 // The gradient, the material and the leaf at a hit, from one more pass over its tape.
 
 typedef struct {
-    float value;
     float3 gradient;
     float4 color;  // albedo, metallic
     float2 finish; // roughness, specular
-    uint leaf;     // the one that shapes the surface most
+    float value;
+    uint leaf; // the one that shapes the surface most
 } Surface;
 
 // That pass gives the gradient too, unless a scope has moved the point or it has to be known first.
@@ -25,11 +25,11 @@ void paint(Surface* surface, const Field* field, uint kind, uint index, const Ma
 #if HAS_PATTERNS
     if (!material->ramp) return;
     global const float4* ramp = (global const float4*)field->leaves + material->ramp;
-    float3 p = machine->place.p;
+    float3 p = machine->place.xyz;
     for (int out = 0; out < SCOPE_DEPTH; out++) {
-        if (out + 1 == depth - ramp_header(ramp).y) p = machine->places[out].p;
+        if (out + 1 == depth - ramp_header(ramp).y) p = machine->places[out].xyz;
     }
-    surface->color.xyz = ramp_color(ramp, p, kind, leaf, machine->place.p - leaf->origin.xyz);
+    surface->color.xyz = ramp_color(ramp, p, kind, leaf, machine->place.xyz - leaf->origin.xyz);
 #endif
 }
 
@@ -71,13 +71,14 @@ float2 shares_of_second(float a, float b, float width) {
 }
 
 Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) {
-    Machine machine = machine_at(p);
-    Survey survey = PLAIN_SURVEY;
-    Surface result = {0}, stack[STACK_SIZE + 1] = {{0}};
+    Machine machine;
+    begin(&machine, p);
+    Survey survey = survey_with(0.0f, 0.0f);
+    Surface result = {0}, stack[STACK_SIZE + 1];
     for (uint depth = 0;;) {
         Instruction instruction = fetch(field->tapes + tape + machine.position++);
-        if (opens(instruction)) PUSH(BRACKETS, stack, result);
-        if (enters(instruction)) PUSH(BRACKETS, stack, result);
+        if (opens(instruction)) PUSH(stack, STACK_SIZE, result);
+        if (enters(instruction)) PUSH(stack, STACK_SIZE, result);
         depth += enters(instruction);
         if (steers(&machine, &survey, instruction, field->leaves)) continue;
 
@@ -86,7 +87,7 @@ Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) 
         Surface operand = result;
         if (closes(instruction)) {
             result = stack[0];
-            POP(BRACKETS, stack);
+            POP(stack, STACK_SIZE);
             depth -= is_scope(instruction);
         } else if (shares.x > 0.0f) {
             paint(&operand, field, kind_of(instruction), instruction.code & LEAF_MASK, &machine,
@@ -98,9 +99,9 @@ Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) 
         }
 
         machine.sample.value = blend(machine.sample.value, sample.value, instruction.blend);
-        result = (Surface){machine.sample.value, mix(result.gradient, operand.gradient, shares.x),
+        result = (Surface){mix(result.gradient, operand.gradient, shares.x),
                            mix(result.color, operand.color, shares.y),
-                           mix(result.finish, operand.finish, shares.y),
+                           mix(result.finish, operand.finish, shares.y), machine.sample.value,
                            shares.y > 0.5f ? operand.leaf : result.leaf};
         if (instruction.code & LAST) return result;
     }
@@ -120,8 +121,10 @@ Surface surface_at(const Field* field, uint tape, float3 p, float spacing) {
 
 Surface surface_of_plane(const Field* field, uint index, float3 p, float spacing) {
     global const Leaf* leaf = field->leaves + index;
-    Surface surface = {dot(leaf->y_axis.xyz, p - leaf->origin.xyz), leaf->y_axis.xyz};
-    Machine machine = machine_at(p - CHECKER_DEPTH * spacing * unit(surface.gradient));
+    Surface surface = {leaf->y_axis.xyz};
+    surface.value = dot(surface.gradient, p - leaf->origin.xyz);
+    Machine machine;
+    begin(&machine, p - CHECKER_DEPTH * spacing * unit(surface.gradient));
     paint(&surface, field, 0, index, &machine, 0);
     return surface;
 }

@@ -1,9 +1,21 @@
 // The interpreter of tapes; src/field/tape.rs describes them.
 
-// Stacks shift instead of moving an index, so that they stay in registers. `kind` is BRACKETS,
-// SCOPES or LOOPS, each of which has its shifts written out for its size.
-#define PUSH(kind, stack, value) (kind##_DOWN(stack) stack[0] = value)
-#define POP(kind, stack) (kind##_UP(stack)(void) 0)
+// Stacks shift instead of moving an index, so that they can stay in registers.
+#define PUSH(stack, size, value)                                                                   \
+    do {                                                                                           \
+        for (int slot = size - 1; slot > 0; slot--) stack[slot] = stack[slot - 1];                 \
+        stack[0] = value;                                                                          \
+    } while (0)
+#define POP(stack, size)                                                                           \
+    for (int slot = 1; slot < size; slot++) stack[slot - 1] = stack[slot]
+
+// With scopes a field's code is so large that a copy for each caller overflows the instruction
+// cache, and takes twice as long to compile.
+#if HAS_SCOPES
+#define ONE_COPY __attribute__((noinline))
+#else
+#define ONE_COPY
+#endif
 
 // One load instead of two.
 Instruction fetch(global const Instruction* tape) {
@@ -30,7 +42,7 @@ global const Leaf* leaf_of(global const Leaf* leaves, Instruction instruction) {
 // A leaf's value, with its slope in the world.
 Sample measured(Survey* survey, uint kind, global const Leaf* leaf, Place place, float value) {
     bool is_estimate = HAS_SCOPES && kind >= FIRST_ESTIMATE;
-    return is_estimate ? estimated(survey, leaf, place, value) : (Sample){value, place.gain};
+    return is_estimate ? estimated(survey, leaf, place, value) : (Sample){value, place.w};
 }
 
 typedef struct {
@@ -40,29 +52,29 @@ typedef struct {
     Copies loops[LOOP_DEPTH + 1];
 } Machine;
 
-Machine machine_at(float3 p) {
-    Machine machine = {0, NOTHING};
-    machine.place = (Place){p, 1.0f};
-    return machine;
+void begin(Machine* machine, float3 p) {
+    machine->position = 0;
+    machine->sample = NOTHING;
+    machine->place = (Place)(p, 1.0f);
 }
 
 void open_bracket(Machine* machine) {
-    PUSH(BRACKETS, machine->samples, machine->sample);
+    PUSH(machine->samples, STACK_SIZE, machine->sample);
     machine->sample = NOTHING;
 }
 
 void enter(Machine* machine, Survey* survey, Instruction instruction, global const Leaf* scope) {
     if (opens(instruction)) open_bracket(machine);
     open_bracket(machine);
-    PUSH(SCOPES, machine->places, machine->place);
+    PUSH(machine->places, SCOPE_DEPTH, machine->place);
     machine->place = place_in(scope, machine->place);
 
     bool is_skipped = is_guarded(survey, scope, machine->place);
     if (repeats(instruction)) {
         Copies copies = is_skipped ? NO_COPIES : copies_near(survey, scope, machine->place);
         copies.start = machine->position;
-        PUSH(LOOPS, machine->loops, copies);
-        machine->place.p = copies.in_first;
+        PUSH(machine->loops, LOOP_DEPTH, copies);
+        machine->place.xyz = copies.in_first;
         is_skipped = !is_on_a_copy(&copies);
     } else if (!is_skipped) {
         machine->place = warped(survey, kind_of(instruction), scope, machine->place);
@@ -82,10 +94,10 @@ bool steers(Machine* machine, Survey* survey, Instruction instruction, global co
 
     next_copy(machine->loops);
     if (!is_on_a_copy(machine->loops)) {
-        POP(LOOPS, machine->loops);
+        POP(machine->loops, LOOP_DEPTH);
         return false;
     }
-    machine->place.p = point_in_copy(scope, machine->loops);
+    machine->place.xyz = point_in_copy(scope, machine->loops);
     machine->position = machine->loops[0].start;
     return true;
 }
@@ -98,28 +110,30 @@ Sample take_operand(Machine* machine, Survey* survey, Instruction instruction,
     Sample operand = machine->sample;
     if (closes(instruction)) {
         machine->sample = machine->samples[0];
-        POP(BRACKETS, machine->samples);
+        POP(machine->samples, STACK_SIZE);
         if (is_scope(instruction)) {
             machine->place = machine->places[0];
-            POP(SCOPES, machine->places);
+            POP(machine->places, SCOPE_DEPTH);
             operand = finished(kind, leaf, operand, machine->place);
         }
     } else {
         if (opens(instruction)) open_bracket(machine);
-        float value = leaf_value(kind, leaf, machine->place.p - leaf->origin.xyz);
+        float value = leaf_value(kind, leaf, machine->place.xyz - leaf->origin.xyz);
         operand = measured(survey, kind, leaf, machine->place, value);
     }
     return cuts(instruction) ? as_cutter(survey, operand) : operand;
 }
 
-Sample run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p,
-                Survey* survey) {
-    Machine machine = machine_at(p);
+ONE_COPY Reading run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p,
+                          float kerf) {
+    Survey survey = survey_with(0.0f, kerf);
+    Machine machine;
+    begin(&machine, p);
     for (;;) {
         Instruction instruction = fetch(tape + machine.position++);
-        if (steers(&machine, survey, instruction, leaves)) continue;
-        Sample operand = take_operand(&machine, survey, instruction, leaves);
-        machine.sample = join(survey, machine.sample, operand, instruction.blend);
-        if (instruction.code & LAST) return machine.sample;
+        if (steers(&machine, &survey, instruction, leaves)) continue;
+        Sample operand = take_operand(&machine, &survey, instruction, leaves);
+        machine.sample = join(&survey, machine.sample, operand, instruction.blend);
+        if (instruction.code & LAST) return reading_of(machine.sample, &survey);
     }
 }

@@ -26,7 +26,7 @@ const COARSE_LEVEL: u32 = 1;
 const BRICK_LEVEL: u32 = 2;
 
 // Places in the buffer of counters.
-const POOL_USED: usize = 0;
+pub(super) const POOL_USED: usize = 0;
 const CHILD_COUNT: usize = 1;
 const LONGEST_TAPE: usize = 2;
 
@@ -38,7 +38,8 @@ device_struct! {
         z: u32,
         tape: u32,
         length: u32,
-        /// No surface is nearer to its centre.
+        /// The field at its centre, and how far from there no surface is.
+        value: f32,
         clearance: f32,
     }
 }
@@ -54,8 +55,9 @@ device_struct! {
         /// Scratch words for each cell.
         verdict_words: u32,
         pool_capacity: u32,
-        unused: u32,
-        also_unused: [u32; 2],
+        /// How far from the field's value an operand can be, and still shape it.
+        reach: f32,
+        unused: [u32; 2],
     }
 }
 
@@ -68,7 +70,7 @@ pub(super) struct Grid {
     parents: Buffer<Parent>,
     children: Buffer<Parent>,
     scratch: Buffer<u32>,
-    counters: Buffer<u32>,
+    pub counters: Buffer<u32>,
     /// The `prune` kernel, with the source that it was built from.
     kernel: Option<(Kernel, String)>,
 }
@@ -79,6 +81,7 @@ struct Frontier {
     parent_count: usize,
     longest_tape: u32,
     pool_used: u32,
+    reach: f32,
 }
 
 impl Grid {
@@ -151,9 +154,12 @@ impl Grid {
                 parent_count: 1,
                 longest_tape: root.length,
                 pool_used: tapes.len() as u32,
+                // The root has no value for its children to go by.
+                reach: f32::INFINITY,
             };
             for height in (0..lattice.root_height()).rev() {
                 frontier = self.split(queue, &lattice, height, frontier, leaves, pool)?;
+                frontier.reach = field.reach as f32;
                 if frontier.pool_used as usize > pool.capacity()
                     && pool.capacity() < self.pool_limit
                 {
@@ -202,6 +208,7 @@ impl Grid {
                 first_parent: first_parent as u32,
                 verdict_words,
                 pool_capacity: pool.capacity() as u32,
+                reach: frontier.reach,
                 ..Level::default()
             };
             let arguments = [
@@ -224,6 +231,7 @@ impl Grid {
             parent_count: counters[CHILD_COUNT] as usize,
             longest_tape: counters[LONGEST_TAPE],
             pool_used: counters[POOL_USED],
+            ..frontier
         })
     }
 }

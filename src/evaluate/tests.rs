@@ -1,5 +1,6 @@
 //! Every method faces the same checks against the CPU evaluator.
 
+use super::grid::POOL_USED;
 use super::{Evaluator, Method};
 use crate::cl::{Buffer, Queue};
 use crate::field::random_scene::{Dice, Nodes, with_formulas};
@@ -91,23 +92,30 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
         let (value, finish) = world.sample(p);
         let context = || format!("{method:?}: {answer:?} against {value} in\n{text}");
 
+        let around =
+            |step: f64| [0, 1, 2].map(|axis| world.sample(p + step * Vec3::ith(axis, 1.0)));
+        let slopes = |step: f64| Vec3::from(around(step).map(|beside| (beside.0 - value) / step));
+        // The rounding of the point grows with the slope, which near a taper's tip is 1000.
+        let steepness = slopes(1e-6).norm().max(1.0);
+        let tolerance = TOLERANCE.max(2e-6 * steepness);
+
         let reach = f64::from(answer.reach).min(100.0);
         let clearance = f64::from(answer.clearance).min(100.0);
-        assert!(clearance > 0.0 || value.abs() < TOLERANCE, "{}", context());
+        assert!(clearance > 0.0 || value.abs() < tolerance, "{}", context());
         for step in [reach * xyz(answer.direction), clearance * dice.direction()] {
             for share in [0.25, 0.5, 0.75, 1.0] {
-                assert!(side * truth(p + share * step) > -TOLERANCE, "{}", context());
+                assert!(side * truth(p + share * step) > -tolerance, "{}", context());
             }
         }
 
         // A far cell has no value, and beyond the grid or a guard only the surface is promised.
         let is_promised = !has_guards && (method != Method::Grid || world.field.detail.holds(p));
         if answer.value > 1e29 || (!is_promised && value.abs() > 2e-3) {
-            assert!(value.abs() > TOLERANCE && answer.value > 0.0, "{}", context());
+            assert!(value.abs() > tolerance && answer.value > 0.0, "{}", context());
             continue;
         }
         compared += 1;
-        assert!((side * f64::from(answer.value) - value).abs() < TOLERANCE, "{}", context());
+        assert!((side * f64::from(answer.value) - value).abs() < tolerance, "{}", context());
 
         let around =
             |step: f64| [0, 1, 2].map(|axis| world.sample(p + step * Vec3::ith(axis, 1.0)));
@@ -187,6 +195,21 @@ fn a_grid_whose_pool_is_full_is_still_right() {
     assert_eq!(loaded(&queue, &world, Method::Grid, 200).tapes.capacity(), 200);
     assert!(loaded(&queue, &world, Method::Grid, usize::MAX).tapes.capacity() > 2000);
     assert!(check_against_cpu(text, Method::Grid, 200) > POINTS / 5);
+}
+
+#[test]
+fn shapes_in_a_row_prune_as_well_as_shapes_in_any_order() {
+    let pool_size = |position: &str| {
+        let text = format!(
+            "union smooth=0.1 {{ for i 0 4000 {{ move x=\"{position}\" {{ sphere 0.4 }} }} }}"
+        );
+        loaded(&queue(), &world(&text), Method::Grid, usize::MAX)
+            .grid
+            .counters
+            .read(&queue())
+            .unwrap()[POOL_USED]
+    };
+    assert!(pool_size("i") < 2 * pool_size("i * 1531 % 4000"));
 }
 
 #[test]

@@ -62,7 +62,12 @@ impl Formulas {
         let mut lines =
             self.0.values().flat_map(|code| code.lines.iter().map(|span| (code.id, *span)));
         let (id, span) = lines.nth(line.checked_sub(1)?)?;
-        Some(Problem::new("the formula does not compile", span, message.replace(&prefix(id), "")))
+        // PoCL renames the built-in functions too.
+        let mut message = message.replace(&prefix(id), "").replace("'_cl_", "'");
+        if message.contains("'abs'") {
+            message += "; for floats it is `fabs`";
+        }
+        Some(Problem::new("the formula does not compile", span, message))
     }
 }
 

@@ -68,6 +68,8 @@ pub(crate) struct Field {
     pub subject: Aabb,
     /// A value is at least this share of the distance to the surface, so hits must be that much closer.
     pub shallowest: f64,
+    /// The furthest from zero that any part's value can be, and still shape the surface.
+    pub reach: f64,
     pub formulas: Formulas,
     kinds: Vec<LeafKind>,
     scope_kinds: BTreeSet<ScopeKind>,
@@ -124,6 +126,7 @@ impl Field {
             outskirts: write(&outskirts),
             subject: if detail.is_empty() { endless_subject(&tree) } else { detail },
             shallowest: tree.shallowest.max(SHALLOWEST),
+            reach: bounds::reaches(&tree).into_iter().fold(0.0, f64::max),
             formulas: Formulas::of(&tree.shapes),
             scope_kinds: tree.scopes.iter().map(|scope| scope.action.kind()).collect(),
             patterns: tree.palette.patterns(&model.materials).collect(),

@@ -36,11 +36,13 @@ pub(crate) fn interpreter(field: &Field) -> String {
 
 fn definitions(field: &Field) -> String {
     let needs = Needs::of([&field.body, &field.outskirts]);
+    // Signed, since loops count down from them.
     let sizes = [
-        stack("STACK_SIZE", "BRACKETS", needs.brackets),
-        stack("SCOPE_DEPTH", "SCOPES", needs.scopes),
-        stack("LOOP_DEPTH", "LOOPS", needs.loops),
-    ];
+        ("STACK_SIZE", needs.brackets),
+        ("SCOPE_DEPTH", needs.scopes),
+        ("LOOP_DEPTH", needs.loops),
+    ]
+    .map(|(name, size)| format!("#define {name} {size}\n"));
     let constants = defines(&[
         ("HAS_SCOPES", (needs.scopes > 0).into()),
         ("HAS_CUTS", needs.has_cuts.into()),
@@ -60,16 +62,6 @@ fn definitions(field: &Field) -> String {
         Instruction::defines(),
         Instruction::typedef(),
         Leaf::typedef(),
-    )
-}
-
-/// A stack's size and its shifts. Written as loops, NVIDIA's compiler puts the stack in memory.
-fn stack(size_name: &str, kind: &str, size: u32) -> String {
-    let down: String =
-        (1..size).rev().map(|slot| format!("s[{slot}] = s[{}], ", slot - 1)).collect();
-    let up: String = (1..size).map(|slot| format!("s[{}] = s[{slot}], ", slot - 1)).collect();
-    format!(
-        "#define {size_name} {size}\n#define {kind}_DOWN(s) {down}\n#define {kind}_UP(s) {up}\n"
     )
 }
 
@@ -172,7 +164,7 @@ fn scope_functions(field: &Field) -> String {
     };
     let warps = cases(Modifier::warps, &|name, numbers| {
         format!(
-            "warped_by(survey, place, warp_{name}(place.p, survey->radius * place.gain{numbers}))"
+            "warped_by(survey, place, warp_{name}(place.xyz, survey->radius * place.w{numbers}))"
         )
     });
     let finishes = cases(Modifier::finishes, &|name, numbers| {

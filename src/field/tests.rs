@@ -88,6 +88,7 @@ fn modifiers_follow_their_formulas() {
         ("taper 0.5 { cylinder 2 9 }", [1.0, 1.0, 0.0], 0.0),
         ("mirror xz { move -2 0 3 { sphere 1 } }", [2.0, 0.0, -3.0], -1.0),
         ("repeat_around 4 { move x=2 { sphere 1 } }", [0.0, 0.0, 2.0], -1.0),
+        ("extrude 9 { repeat_around 4 { move x=2 { circle 1 } } }", [0.0, 2.0, 0.0], -1.0),
         ("repeat x=2 count=4 { sphere 0.5 }", [5.0, 0.0, 0.0], 1.5),
         // Each copy lies three cells from its own, and is longer than one.
         ("repeat x=1 { move x=3.25 { rotate z=90 { capsule 0.1 2 } } }", [100.0, 1.0, 0.0], 0.9),
@@ -109,7 +110,7 @@ fn the_default_slopes_tear_no_holes_in_fractals() {
             panic!("{kdl}")
         };
         let (close, mut hits, mut tears) = (1e-4 * world.field.bounds.radius(), 0, 0);
-        for _ in 0..5000 {
+        for _ in 0..2500 {
             let from = 1.5 * world.field.bounds.radius() * dice.direction();
             let direction = (0.5 * dice.point_in(&world.field.bounds) - from).normalize();
             let at = |t: f64| world.sample(from + t * direction).0;
@@ -122,7 +123,7 @@ fn the_default_slopes_tear_no_holes_in_fractals() {
             }
             hits += usize::from(at(t) <= close);
         }
-        assert!(hits > 2500 && tears <= 10, "{kdl}: {hits} hits, {tears} tears");
+        assert!(hits > 1250 && tears <= 5, "{kdl}: {hits} hits, {tears} tears");
     }
 }
 

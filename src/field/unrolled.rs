@@ -19,7 +19,7 @@ pub(crate) fn unrolled(tape: &Tape) -> String {
         let operand = match instruction.operation() {
             Operation::Leaf { kind, index } => {
                 let value = format!(
-                    "leaf_{kind}(leaves + {index}, {outer}.p - leaves[{index}].origin.xyz)"
+                    "leaf_{kind}(leaves + {index}, {outer}.xyz - leaves[{index}].origin.xyz)"
                 );
                 format!("measured(survey, {kind}, leaves + {index}, {outer}, {value})")
             }
@@ -33,7 +33,7 @@ pub(crate) fn unrolled(tape: &Tape) -> String {
                     format!(
                         "for (Copies copies = copies_near(survey, {scope}, {inner}); \
                          is_on_a_copy(&copies); next_copy(&copies)) {{ \
-                         {inner}.p = point_in_copy({scope}, &copies);"
+                         {inner}.xyz = point_in_copy({scope}, &copies);"
                     )
                 } else {
                     format!("{{ {inner} = warped(survey, {kind}, {scope}, {inner});")
@@ -61,10 +61,13 @@ pub(crate) fn unrolled(tape: &Tape) -> String {
     }
     format!(
         "#line 1 \"generated field\"
-Sample run_unrolled(global const Leaf* leaves, global const Instruction* tape, float3 p, Survey* survey) {{
-    Sample value[STACK_SIZE + 1] = {{NOTHING}};
-    Place place[SCOPE_DEPTH + 1] = {{{{p, 1.0f}}}};
-{lines}    return value[0];
+ONE_COPY Reading run_unrolled(global const Leaf* leaves, global const Instruction* tape, float3 p, float kerf) {{
+    Survey own = survey_with(0.0f, kerf), *survey = &own;
+    Sample value[STACK_SIZE + 1];
+    Place place[SCOPE_DEPTH + 1];
+    value[0] = NOTHING;
+    place[0] = (Place)(p, 1.0f);
+{lines}    return reading_of(value[0], survey);
 }}\n"
     )
 }

@@ -61,6 +61,13 @@ impl Code {
         let (head, tail) = match (has(ENTRY), has("return")) {
             (true, _) => ("", ""),
             (false, true) => ("float sdf(float3 p) {", "}"),
+            (false, false) if written.trim_start().starts_with("float") => {
+                return Err(Problem::new(
+                    "the formula gives no value",
+                    node,
+                    "end it with a `return`",
+                ));
+            }
             (false, false) => ("float sdf(float3 p) { return", ";}"),
         };
         let last = lines.last().map_or(node, |line| line.1);

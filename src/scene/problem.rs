@@ -11,11 +11,13 @@ pub(crate) struct Problem {
     message: String,
     span: Span,
     hint: String,
+    /// How the place was reached, and where each such step is.
+    trace: Vec<(String, Span)>,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>, span: Span, hint: impl Into<String>) -> Self {
-        Self { message: message.into(), span, hint: hint.into() }
+        Self { message: message.into(), span, hint: hint.into(), trace: Vec::new() }
     }
 
     pub(super) fn no_shapes() -> Self {
@@ -31,6 +33,10 @@ impl Problem {
         Self { hint: hint.into(), ..self }
     }
 
+    pub(super) fn with_trace(self, trace: Vec<(String, Span)>) -> Self {
+        Self { trace, ..self }
+    }
+
     /// The message, over the line at fault with the hint beneath it.
     pub fn report(&self, sources: &Sources) -> Error {
         let (source, range) = sources.find(self.span);
@@ -41,7 +47,7 @@ impl Problem {
         let line_end = text[start..].find(['\n', '\r']).map_or(text.len(), |at| start + at);
         let (before, after) = (&text[line_start..start], &text[start..line_end]);
 
-        let line = text[..line_start].replace("\r\n", "\n").matches(['\n', '\r']).count() + 1;
+        let line = source.line_of(start);
         let column = before.chars().count() + 1;
         let lead = match column.checked_sub(CONTEXT + 2) {
             Some(hidden) => format!("…{}", printable(before.chars().skip(hidden + 1))),
@@ -51,8 +57,13 @@ impl Problem {
         let marked = abridged(&text[start..end.min(line_end)]).chars().count().max(1);
 
         let gutter = " ".repeat(line.to_string().len());
+        let step = |(how, span): &(String, Span)| {
+            let (source, range) = sources.find(*span);
+            format!("\n{gutter} = {how} at {}:{}", source.name, source.line_of(range.start))
+        };
+        let trace: String = self.trace.iter().map(step).collect();
         Error::new(format!(
-            "{}\n{gutter} ┌─ {}:{line}:{column}\n{line} │ {lead}{rest}\n{gutter} │ {}{} {}",
+            "{}\n{gutter} ┌─ {}:{line}:{column}\n{line} │ {lead}{rest}\n{gutter} │ {}{} {}{trace}",
             self.message,
             source.name,
             " ".repeat(lead.chars().count()),

@@ -17,6 +17,13 @@ pub(crate) struct Source {
     pub base: usize,
 }
 
+impl Source {
+    /// Counting from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.text[..offset].replace("\r\n", "\n").matches(['\n', '\r']).count() + 1
+    }
+}
+
 /// Reads to the end, unless that is further than the limit.
 pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

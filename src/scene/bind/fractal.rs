@@ -12,6 +12,9 @@ use crate::scene::number::given;
 /// Where steps only fold and scale, an orbit this many times the fractal's size away is gone.
 const LINEAR_ESCAPE: f64 = 100.0;
 
+/// Below power 2 the radius that provably holds a bulb is far larger than the bulb.
+const LARGEST_BULB: f64 = 2.0;
+
 fn step(fold: Fold, numbers: &[f64]) -> Step {
     let mut numbers = Vec4::from_fn(|index, _| numbers.get(index).copied().unwrap_or(0.0));
     match fold {
@@ -53,7 +56,7 @@ pub(super) fn of(
         // Daniel White and Paul Nylander, 2009.
         Preset::Mandelbulb => {
             let steps = vec![step(Fold::Power, n), step(Fold::AddPoint, &[])];
-            polynomial(steps, n[0], (n[0] - 1.0).recip().exp2())
+            polynomial(steps, n[0], (n[0] - 1.0).recip().exp2().min(LARGEST_BULB))
         }
         Preset::Juliabulb => {
             let steps = vec![step(Fold::Power, &n[..1]), step(Fold::Move, &n[1..])];
@@ -134,7 +137,9 @@ pub(super) fn of(
 /// The radius R at which R^power - constant = R, approached from above.
 fn julia_radius(power: f64, constant: f64) -> f64 {
     let start = constant.max((power - 1.0).recip().exp2());
-    (0..32).fold(start, |radius, _| (radius + constant).powf(power.recip()))
+    (0..32)
+        .fold(start, |radius, _| (radius + constant).powf(power.recip()))
+        .min(LARGEST_BULB + constant)
 }
 
 /// Soddy's packing of the unit ball, from four equal spheres. Inverting in the spheres that pass

@@ -9,7 +9,7 @@ use crate::scene::catalog::{Construct, Modifier, Operator, Primitive};
 use crate::scene::content::{Node, NodeId, NodeKind};
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
 use crate::scene::model::{Form, Formula, Geometry, Joint, Repetition, Solid, Up, Vec2, Vec3};
-use crate::scene::number::given;
+use crate::scene::number::{Number, given};
 use crate::scene::{Problem, Span};
 
 /// Steps of expressions: what a loop over long ones spends before it is refused.
@@ -51,8 +51,8 @@ enum Task<'a> {
     },
     /// Makes a shape of the pieces that its children have left.
     Assemble(&'a Node, Place, Vec<f64>),
-    /// Gives the caller its variables back.
-    Return(Vec<f64>),
+    /// Gives the caller, which is there, its variables back.
+    Return(Span, Vec<f64>),
 }
 
 struct Unroller<'a> {
@@ -75,10 +75,18 @@ pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
     unroller
         .schedule(&content.routines[0], Place { material, anchor: Some(0), ..Place::default() });
     while let Some(task) = unroller.tasks.pop() {
-        unroller.carry_out(task)?;
+        unroller.carry_out(task).map_err(|problem| unroller.traced(problem))?;
     }
     let has_shapes = unroller.solids.iter().any(|solid| matches!(solid.form, Form::Shape(_)));
-    if has_shapes { Ok(unroller.solids) } else { Err(Problem::no_shapes()) }
+    let is_loop =
+        |node: &&Node| matches!(node.kind, NodeKind::For { .. }) && !node.children.is_empty();
+    match content.nodes.iter().rfind(is_loop) {
+        _ if has_shapes => Ok(unroller.solids),
+        Some(node) if unroller.turns == 0 => {
+            Err(Problem::new("the scene has no shapes", node.span, "this loop has no turns"))
+        }
+        _ => Err(Problem::no_shapes()),
+    }
 }
 
 impl<'a> Unroller<'a> {
@@ -132,14 +140,26 @@ impl<'a> Unroller<'a> {
             Task::Copy { node, place, index, count } if index < count => {
                 self.tasks.push(Task::Copy { node, place, index: index + 1, count });
                 let inside =
-                    self.add(Form::Rotate(copy_to_local(node, index, count)), node, place)?;
+                    self.add(Form::Rotate(copy_to_local(node, place, index, count)), node, place)?;
                 self.schedule(&node.children, inside);
             }
             Task::Turn { .. } | Task::Copy { .. } => {}
             Task::Assemble(node, place, numbers) => self.assemble(node, place, &numbers)?,
-            Task::Return(locals) => self.set_locals(locals),
+            Task::Return(_, locals) => self.set_locals(locals),
         }
         Ok(())
+    }
+
+    /// Says in which turns and calls a problem arose, from the innermost outwards.
+    fn traced(&self, problem: Problem) -> Problem {
+        let step = |task: &Task| match *task {
+            Task::Turn { node, value, .. } => {
+                Some((format!("in turn {} of the loop", value - 1.0), node.span))
+            }
+            Task::Return(span, _) => Some(("in the call".to_owned(), span)),
+            _ => None,
+        };
+        problem.with_trace(self.tasks.iter().rev().filter_map(step).take(4).collect())
     }
 
     fn set_locals(&mut self, locals: Vec<f64>) {
@@ -176,8 +196,10 @@ impl<'a> Unroller<'a> {
             }
             &NodeKind::Call { routine } => {
                 let inside = self.add(UNION, node, place)?;
-                self.tasks
-                    .push(Task::Return(self.binder.variables[self.global_count()..].to_vec()));
+                self.tasks.push(Task::Return(
+                    node.span,
+                    self.binder.variables[self.global_count()..].to_vec(),
+                ));
                 self.set_locals(numbers);
                 self.schedule(&self.binder.content.routines[routine], inside);
             }
@@ -299,10 +321,11 @@ impl<'a> Unroller<'a> {
 }
 
 /// From a mirror's or a ring's space into that of one of its copies.
-fn copy_to_local(node: &Node, index: u32, count: u32) -> Matrix3<f64> {
+fn copy_to_local(node: &Node, place: Place, index: u32, count: u32) -> Matrix3<f64> {
     let NodeKind::Mirror { axes } = &node.kind else {
         let angle = -TAU * f64::from(index) / f64::from(count);
-        return Rotation3::from_axis_angle(&Vec3::y_axis(), angle).into_inner();
+        let axis = if place.takes_flat_shapes { Vec3::z_axis() } else { Vec3::y_axis() };
+        return Rotation3::from_axis_angle(&axis, angle).into_inner();
     };
     let mut signs = Vec3::repeat(1.0);
     for (bit, &axis) in axes.iter().enumerate() {
@@ -347,6 +370,10 @@ fn joint(node: &Node, numbers: &[f64]) -> Result<Joint, Problem> {
 
 fn repetition(node: &Node, numbers: &[f64]) -> Result<Repetition, Problem> {
     let spacing = Vec3::from_column_slice(&numbers[..3]);
+    if node.numbers[..3].iter().all(Number::is_always_zero) {
+        let hint = format!("write it like `{}`", Construct::Repeat.declaration().example);
+        return Err(Problem::new("`repeat` needs a spacing", node.span, hint));
+    }
     let mut counts = Vec3::repeat(1.0);
     for axis in 0..3 {
         match given(numbers[4 + axis]) {

@@ -33,7 +33,7 @@ pub(super) fn curves(
         }
     }
     if points.len() < 2 || !points[points.len() - 1].1.is_empty() {
-        return misuse("a tube starts and ends with a point", node.span);
+        return misuse("a tube needs two points, with any handles between them", node.span);
     }
 
     let last = points.len() - 1;

@@ -54,7 +54,7 @@ nodes! {
             iterations(12.0), slope(2.0), optional("radius", Between(1e-3, 1e3), 2.0),
             omissible("ball", NotNegative), optional("cube", NotNegative, 0.0),
             omissible("escape", Between(1e-3, 1e6))
-        ] "hybrid radius=2 { box_fold; sphere_fold; scale -1.5; add_point }",
+        ] "hybrid radius=1.6 { box_fold 0.7 0.7 0.7 every=2; power 4; add_point }",
     }
 }
 

@@ -5,6 +5,7 @@ use kdl::{KdlEntry, KdlValue};
 use crate::scene::problem::abridged;
 use crate::scene::{Problem, Span};
 
+const WRONG_QUOTES: [char; 5] = ['\'', '“', '”', '„', '‘'];
 const KEYWORDS: [&str; 5] = ["true", "false", "null", "nan", "inf"];
 
 #[derive(Debug)]
@@ -24,6 +25,10 @@ impl Value {
         let is_unescaped = |text: &&str| {
             text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\\\"".contains(&byte))
         };
+        // KDL would take these for part of a bare word.
+        if atom.starts_with(WRONG_QUOTES) {
+            return None;
+        }
         let digits = atom.strip_prefix('-').unwrap_or(atom);
         if digits.starts_with(is_digit) {
             if digits.ends_with(is_digit)
@@ -75,9 +80,7 @@ fn hint(word: &str) -> &'static str {
             "text starts on the line after `\"\"\"`, and no line of it is indented less than the closing \
              `\"\"\"`; for a `\\` in it, write two"
         }
-        _ if value.starts_with(['\'', '“', '”', '„', '‘']) => {
-            "text goes in straight double quotes"
-        }
+        _ if value.starts_with(WRONG_QUOTES) => "text goes in straight double quotes",
         _ if value.starts_with('"') && value.contains('\\') => {
             "in quotes a `\\` is written twice; a path can use `/` instead"
         }
