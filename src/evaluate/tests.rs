@@ -110,18 +110,15 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
 
         // A far cell has no value, and beyond the grid or a guard only the surface is promised.
         let is_promised = !has_guards && (method != Method::Grid || world.field.detail.holds(p));
-        if answer.value > 1e29 || (!is_promised && value.abs() > 2e-3) {
+        if answer.value > 1e29 || (!is_promised && value.abs() > tolerance.max(2e-3)) {
             assert!(value.abs() > tolerance && answer.value > 0.0, "{}", context());
             continue;
         }
         compared += 1;
         assert!((side * f64::from(answer.value) - value).abs() < tolerance, "{}", context());
 
-        let around =
-            |step: f64| [0, 1, 2].map(|axis| world.sample(p + step * Vec3::ith(axis, 1.0)));
-        let slopes = |step: f64| Vec3::from(around(step).map(|beside| (beside.0 - value) / step));
-        let steepness = slopes(1e-6).norm().max(1.0);
-        if (slopes(2e-3) - slopes(-2e-3)).norm() < 0.03 * steepness {
+        let is_smooth = |step: &f64| (slopes(*step) - slopes(1e-6)).norm() < 0.02 * steepness;
+        if [2e-3, -2e-3].iter().all(is_smooth) {
             assert!(
                 (xyz(answer.gradient) - slopes(1e-6)).norm() < 0.03 * steepness,
                 "{}",

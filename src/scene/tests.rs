@@ -147,8 +147,7 @@ fn comments_and_switched_off_parts_are_passed_over() {
 
 #[test]
 fn files_as_editors_save_them_read_like_clean_ones() {
-    let clean =
-        "// é\nmaterial \"crème\" color=\"red\"\nunion {\n\tsphere 1 material=\"crème\"\n}\n";
+    let clean = "// é\nmaterial \"crème\" color=\"red\"\nunion {\n\tsphere 1 material=\"\"\"\n\tcrème\n\t\"\"\"\n}\n";
     let utf16 = |order: fn(u16) -> [u8; 2]| {
         format!("\u{feff}{clean}").encode_utf16().flat_map(order).collect::<Vec<_>>()
     };
@@ -156,6 +155,7 @@ fn files_as_editors_save_them_read_like_clean_ones() {
         format!("\u{feff}{clean}").into_bytes(),
         clean.replace('\n', "\r\n").into_bytes(),
         clean.replace('\n', "\r").into_bytes(),
+        clean.replace("\"\n", "\"  \n").into_bytes(),
         clean.replace("sphere 1", "sphere\u{a0}1").into_bytes(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),

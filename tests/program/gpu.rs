@@ -30,12 +30,15 @@ fn every_example_scene_agrees_with_plain() {
     for entry in fs::read_dir("scenes").unwrap() {
         let path = entry.unwrap().path();
         fs::copy(&path, desk.path("scene.kdl")).unwrap();
-        let [fast, plain] = ["", "--plain"]
-            .map(|flag| desk.render(&format!("scene.kdl --shading classic --samples 4 {flag}")));
+        // A fractal's shading is noise at the scale of a pixel, and takes many samples to average out.
+        let is_fractal = fs::read_to_string(&path).unwrap().contains("iterations=");
+        let flags = format!("--shading classic --samples {}", if is_fractal { 64 } else { 4 });
+        let [fast, plain] =
+            ["", "--plain"].map(|method| desk.render(&format!("scene.kdl {flags} {method}")));
         let share = share_that_differs(&fast, &plain);
         println!("{}: {:.3}% of pixels differ", path.display(), 100.0 * share);
         assert!(share <= 0.005);
         scenes += 1;
     }
-    assert!(scenes >= 4);
+    assert!(scenes >= 12);
 }

@@ -40,7 +40,7 @@ pub(super) fn curves(
     let is_closed = last > 2 && (points[0].0 - points[last].0).xyz().norm() <= 1e-6 * radius;
     // Catmull and Rom's tangent: half the step from the point before to the point after.
     let tangent = |index: usize| match index {
-        _ if is_closed && index % last == 0 => (points[1].0 - points[last - 1].0) / 2.0,
+        _ if is_closed && index.is_multiple_of(last) => (points[1].0 - points[last - 1].0) / 2.0,
         0 => points[1].0 - points[0].0,
         _ if index == last => points[last].0 - points[last - 1].0,
         _ => (points[index + 1].0 - points[index - 1].0) / 2.0,

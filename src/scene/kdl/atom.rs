@@ -45,8 +45,11 @@ impl Value {
             return Some(Self::Text(text.to_owned()));
         }
 
+        // KDL forbids spaces after an opening `"""`, where nobody can see them.
+        let (first_line, rest) = atom.split_at(atom.find(['\n', '\r']).unwrap_or(atom.len()));
+        let atom = format!("{}{rest}", first_line.trim_end());
         // `(mm)5` or `(rad)1` would be misread if the annotation were passed over.
-        let entry = KdlEntry::parse(atom).ok().filter(|entry| entry.ty().is_none())?;
+        let entry = KdlEntry::parse(&atom).ok().filter(|entry| entry.ty().is_none())?;
         Some(match entry.value() {
             KdlValue::Integer(value) => Self::Number(*value as f64),
             KdlValue::Float(value) => Self::Number(*value),
