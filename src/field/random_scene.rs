@@ -163,7 +163,9 @@ impl Dice {
                 format!("repeat {}{count}", spacing.collect::<String>())
             }
         };
-        format!("{head} {{\n{}}}\n", self.tree(shapes, room))
+        // Copies with faces in one plane would tie, and either's pattern be right.
+        let tilt = if room.is_flat { "z=11" } else { "7 0 11" };
+        format!("{head} {{ rotate {tilt} {{\n{}}} }}\n", self.tree(shapes, room))
     }
 
     fn shape(&mut self, room: Room) -> String {

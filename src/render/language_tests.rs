@@ -107,6 +107,16 @@ fn warps_look_the_same_at_any_size_and_by_every_method() {
 }
 
 #[test]
+fn an_orbits_colour_does_not_depend_on_how_the_ray_stepped() {
+    let albedo = |slope: u32| {
+        let ramp = "material m { orbit { stop 1 color=black; stop 1.4 color=white } }";
+        let kdl = format!("{FRONT} {ramp}; menger iterations=3 slope={slope} material=m");
+        render(&kdl, Look { pass: Pass::Albedo, ..CLASSIC }, 1)
+    };
+    assert!(share_that_differs(&albedo(1), &albedo(8)) < 0.04);
+}
+
+#[test]
 fn a_tight_twist_has_no_holes() {
     // Along the axis of a twisted bar, every ray within half its thickness meets it.
     let mask = render(&format!("{FRONT} twist 2000 {{ box 2 3 0.4 }}"), MASK, 1);
