@@ -18,7 +18,7 @@ use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{Level, Parent};
 
-/// Up to this many leaves, generated code beats the grid; `docs/performance.md` has the times.
+/// Up to this many leaves, generated code beat the grid for smoothly joined spheres on an H200.
 const FEW_LEAVES: usize = 8;
 /// Up to this many instructions, straight-line code compiles in seconds.
 const MAX_UNROLLED: usize = 64;

@@ -34,7 +34,7 @@ use formulas::Formulas;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use paint::Material;
 use scope::{Scope, ScopeKind};
-use shape::LeafKind;
+use shape::{LeafKind, Shape};
 use tape::Needs;
 pub(crate) use tape::{Instruction, Tape};
 use tree::{Term, Tree};
@@ -73,7 +73,9 @@ pub(crate) struct Field {
     pub formulas: Formulas,
     kinds: Vec<LeafKind>,
     scope_kinds: BTreeSet<ScopeKind>,
-    patterns: BTreeSet<Pattern>,
+    has_patterns: bool,
+    /// On the body; an analytic plane needs no help with one.
+    has_checker: bool,
     /// By the index of the repeat among the model's solids.
     repeated: BTreeMap<usize, Repeated>,
 }
@@ -104,6 +106,7 @@ impl Field {
         tree.scopes.iter().for_each(|scope| scope.record(&mut records));
         let materials = tree.palette.record(&model.materials, &mut records);
 
+        let pattern = |shape: &Shape| tree.palette.pattern(&model.materials, shape.material);
         let write = |terms: &[Term]| Tape::write(terms, &tree, &kinds);
         let root = tree.terms.len().checked_sub(1);
         let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(&tree, 0..=root, 0.0));
@@ -129,7 +132,8 @@ impl Field {
             reach: bounds::reaches(&tree).into_iter().fold(0.0, f64::max),
             formulas: Formulas::of(&tree.shapes),
             scope_kinds: tree.scopes.iter().map(|scope| scope.action.kind()).collect(),
-            patterns: tree.palette.patterns(&model.materials).collect(),
+            has_patterns: shapes().any(|shape| pattern(shape).is_some()),
+            has_checker: tree.shapes.iter().any(|shape| pattern(shape) == Some(Pattern::Checker)),
             kinds,
             repeated: tree.repeats.iter().map(repeated).collect(),
         })

@@ -47,8 +47,10 @@ impl Palette {
         })
     }
 
-    pub fn patterns(&self, materials: &[model::Material]) -> impl Iterator<Item = Pattern> {
-        self.uses.iter().filter_map(|used| Some(materials[used.0 as usize].ramp.as_ref()?.pattern))
+    /// The pattern of the material that [`Self::index`] gave this index.
+    pub fn pattern(&self, materials: &[model::Material], index: u32) -> Option<Pattern> {
+        let (material, ..) = self.uses[(index as usize).checked_sub(materials.len())?];
+        Some(materials[material as usize].ramp.as_ref()?.pattern)
     }
 
     pub fn record(&self, materials: &[model::Material], records: &mut Records) -> Vec<Material> {

@@ -51,7 +51,7 @@ pub(super) struct Shape<'a> {
     numbers: Numbers,
     /// Holds the shape, along the placement's axes.
     extent: Aabb,
-    material: u32,
+    pub material: u32,
 }
 
 impl<'a> Shape<'a> {

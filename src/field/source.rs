@@ -12,7 +12,7 @@ use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};
 /// Everything up to `run_tape`, which interprets `field`'s tapes, and `ramp_color`.
 pub(crate) fn interpreter(field: &Field) -> String {
     let has = |is_it: fn(&LeafKind) -> bool| field.kinds.iter().any(is_it);
-    let (has_scopes, has_patterns) = (!field.scope_kinds.is_empty(), !field.patterns.is_empty());
+    let (has_scopes, has_patterns) = (!field.scope_kinds.is_empty(), field.has_patterns);
     let files = [
         (true, kernel_file!("common.cl")),
         (true, kernel_file!("primitives.cl")),
@@ -47,8 +47,8 @@ fn definitions(field: &Field) -> String {
         ("HAS_SCOPES", (needs.scopes > 0).into()),
         ("HAS_CUTS", needs.has_cuts.into()),
         ("HAS_STYLES", needs.has_styles.into()),
-        ("HAS_PATTERNS", (!field.patterns.is_empty()).into()),
-        ("HAS_CHECKER", field.patterns.contains(&Pattern::Checker).into()),
+        ("HAS_PATTERNS", field.has_patterns.into()),
+        ("HAS_CHECKER", field.has_checker.into()),
         ("FIRST_ESTIMATE", field.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
         ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
         ("CHECKER", Pattern::Checker as u32),
