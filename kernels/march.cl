@@ -28,6 +28,7 @@ float tolerance_at(Ray ray, float t) { return ray.tolerance + ray.spread * t; }
 Hit march(const Field* field, Ray ray, float start, float end, float side) {
     Hit hit = {false, start, 0, NO_PLANE, 0};
     float t = start, stride = 0.0f, reach = 0.0f, clearance = 0.0f, slope = -1.0f;
+    float excess = FAR_AWAY; // of the last value over its threshold
     bool is_closing_in = false;
 
     while (t + reach <= end) {
@@ -48,6 +49,11 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
         hit.t = next;
         hit.tape = probe.tape;
         if (probe.value < probe.threshold) {
+            // A fractal's colour changes within the tolerance, and would show each step as a band.
+            // So its hit is where the value crossed the threshold, however the ray came there.
+            if (HAS_ESTIMATES && excess < 0.5f * FAR_AWAY && probe.value > -probe.threshold) {
+                hit.t = mix(t, next, native_divide(excess, excess + probe.threshold - probe.value));
+            }
             hit.found = true;
             break;
         }
@@ -60,6 +66,7 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
         }
         t = next;
         clearance = probe.clearance;
+        excess = probe.value - probe.threshold;
         reach = max(probe.reach, 4.0f * ULP * t);
         stride = RELAX && is_exact ? max(reach, native_divide(2.0f * reach, 1.0f - slope)) : reach;
     }

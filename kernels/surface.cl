@@ -112,11 +112,7 @@ Surface surface_at(const Field* field, uint tape, float3 p, float spacing) {
     if (BLENDS_GRADIENTS) return blended_surface(field, tape, p, spacing);
 
     float4 measure = differences(field, tape, p, spacing);
-    // Painted where the ray stopped, an orbit's colour would show the bands of the marching steps.
-    // A shallow gradient is a fractal's noise, and is followed less far.
-    float slope = max(norm3(measure.xyz), 1e-10f);
-    float height = clamp(measure.w * min(slope, 1.0f / slope), -2.0f * spacing, 2.0f * spacing);
-    p -= (height + HAS_CHECKER * CHECKER_DEPTH * spacing) / slope * measure.xyz;
+    if (HAS_CHECKER) p -= CHECKER_DEPTH * spacing * measure.xyz / max(norm3(measure.xyz), 1e-10f);
     Surface surface = blended_surface(field, tape, p, spacing);
     surface.gradient = measure.xyz;
     surface.value = measure.w;

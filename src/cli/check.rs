@@ -6,7 +6,6 @@ use super::flags::SceneFlags;
 use super::{load, print};
 use crate::error::{Error, Result};
 use crate::render::World;
-
 use crate::scene::model::Viewpoint;
 use crate::size::Size;
 

@@ -7,7 +7,6 @@ use super::load;
 use crate::cl::{Context, Queue};
 use crate::error::Result;
 use crate::render::{Renderer, World};
-
 use crate::size::Size;
 use crate::{DEFAULT_SAMPLES, job, output};
 

@@ -45,6 +45,7 @@ fn definitions(field: &Field) -> String {
     .map(|(name, size)| format!("#define {name} {size}\n"));
     let constants = defines(&[
         ("HAS_SCOPES", (needs.scopes > 0).into()),
+        ("HAS_ESTIMATES", field.has_estimates().into()),
         ("HAS_CUTS", needs.has_cuts.into()),
         ("HAS_STYLES", needs.has_styles.into()),
         ("HAS_PATTERNS", field.has_patterns.into()),

@@ -107,14 +107,14 @@ fn warps_look_the_same_at_any_size_and_by_every_method() {
 }
 
 #[test]
-fn a_fractal_is_painted_on_its_surface_and_not_where_the_ray_stopped() {
-    // Short steps stop almost a whole tolerance, here 0.015, before the face.
-    let ramp = "material m { gradient z=1 { stop 1.001 color=red; stop 1.01 color=white } }";
-    let kdl = format!("{FRONT} {ramp}; menger iterations=1 slope=8 material=m");
-    assert_eq!(
-        render(&kdl, Look { pass: Pass::Albedo, ..CLASSIC }, 1)[(43, 24)].0,
-        [255, 0, 0, 255]
-    );
+fn a_fractals_colour_does_not_depend_on_how_the_ray_stepped() {
+    // The ramp spans the tolerance, which is 0.015 at this face.
+    let [long, short] = [1, 8].map(|slope| {
+        let ramp = "material m { gradient z=1 { stop 1 color=black; stop 1.03 color=white } }";
+        let kdl = format!("{FRONT} {ramp}; menger iterations=1 slope={slope} material=m");
+        render(&kdl, Look { pass: Pass::Albedo, ..CLASSIC }, 1)[(43, 24)][0]
+    });
+    assert!(long.abs_diff(short) <= 2 && (150..220).contains(&long), "{long} {short}");
 }
 
 #[test]

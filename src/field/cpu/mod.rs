@@ -9,7 +9,6 @@ mod patterns;
 mod primitives;
 
 use super::{Field, Repeated};
-
 use crate::scene::catalog::{Operator, Primitive};
 use crate::scene::model::{Finish, Form, Geometry, Joint, Model, Repetition, Solid, Vec3};
 

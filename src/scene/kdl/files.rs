@@ -7,7 +7,6 @@ use std::rc::Rc;
 
 use super::entries::Entries;
 use super::syntax::{self, Element};
-
 use crate::scene::catalog::Construct;
 use crate::scene::problem::abridged;
 use crate::scene::source::{Source, read_file};

@@ -5,7 +5,6 @@ mod defines;
 mod entries;
 mod files;
 mod materials;
-
 mod settings;
 mod shapes;
 mod syntax;

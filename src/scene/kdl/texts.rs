@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::syntax::Element;
 use rustybuzz::Face;
 
 use super::Reader;
 use super::entries::Entries;
+use super::syntax::Element;
 use crate::scene::catalog::Construct;
 use crate::scene::catalog::settings::{ARGUMENT, BOUNDS};
 use crate::scene::content::{Node, NodeKind};
