@@ -108,10 +108,11 @@ fn warps_look_the_same_at_any_size_and_by_every_method() {
 
 #[test]
 fn a_fractals_colour_does_not_depend_on_how_the_ray_stepped() {
-    // The ramp spans the tolerance, which is 0.015 at this face.
+    // The ramp spans the tolerance, which is 0.015 at this face. The sphere keeps the face clear of
+    // the scene's box, where rays start.
     let [long, short] = [1, 8].map(|slope| {
         let ramp = "material m { gradient z=1 { stop 1 color=black; stop 1.03 color=white } }";
-        let kdl = format!("{FRONT} {ramp}; menger iterations=1 slope={slope} material=m");
+        let kdl = format!("{FRONT} {ramp}; menger iterations=1 slope={slope} material=m; move 1 1 2 {{ sphere 0.1 }}");
         render(&kdl, Look { pass: Pass::Albedo, ..CLASSIC }, 1)[(43, 24)][0]
     });
     assert!(long.abs_diff(short) <= 2 && (150..220).contains(&long), "{long} {short}");

@@ -2,7 +2,8 @@
 
 use nalgebra::{UnitQuaternion, vector};
 
-use super::solids::{Piece, rotation};
+use super::forms::rotation;
+use super::solids::Piece;
 use crate::scene::Problem;
 use crate::scene::catalog::{Fold, Preset};
 use crate::scene::content::{Node, NodeKind};

@@ -1,5 +1,6 @@
 //! From a [`Scene`] to a [`Model`]: evaluates and checks every number, and unrolls the loops.
 
+mod forms;
 mod fractal;
 mod solids;
 mod tube;
