@@ -118,7 +118,8 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
         assert!((side * f64::from(answer.value) - value).abs() < tolerance, "{}", context());
 
         let is_smooth = |step: &f64| (slopes(*step) - slopes(1e-6)).norm() < 0.02 * steepness;
-        if [2e-3, -2e-3].iter().all(is_smooth) {
+        // A crease can lie within the device's differences, and wider ones step over it.
+        if [2e-3, -2e-3, 1e-4, -1e-4].iter().all(is_smooth) {
             assert!(
                 (xyz(answer.gradient) - slopes(1e-6)).norm() < 0.03 * steepness,
                 "{}",
