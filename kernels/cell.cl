@@ -1,5 +1,6 @@
-// A cell of the pruned grid is one word: a tag in the low two bits, and above them the field at
-// the cell's centre, the start of its tape, or the index of its brick of 4 x 4 x 4 smaller cells.
+// A cell of the pruned grid is one word: a tag in the low two bits, and above them the radius of
+// the empty ball at its centre (in cells, and negative within a solid), the start of its tape, or
+// the index of its brick of 4 x 4 x 4 smaller cells.
 
 #define CELL_FAR 0u
 #define CELL_TAPE 1u
@@ -9,9 +10,9 @@
 
 // A cell's tape is right in a ball this many times the cell's half-diagonal. Where all slopes are
 // 1, the tape's value is a safe step by itself. Elsewhere a step must end within that ball.
-#define JUDGED_SHARE (HAS_SCOPES ? 1.5f : 1.0f)
+#define JUDGED_SHARE (HAS_SLOPES ? 1.5f : 1.0f)
 
-float half_diagonal(float size) { return 0.5f * sqrt(3.0f) * size; }
+#define HALF_DIAGONAL 0.8660254f
 
 uint cell_tag(uint cell) { return cell & CELL_TAG_MASK; }
 uint cell_index(uint cell) { return cell >> CELL_TAG_BITS; }
@@ -23,5 +24,3 @@ uint make_far_cell(float value) { return as_uint(value) & ~CELL_TAG_MASK; }
 uint place_in_level(uint3 cell, uint3 cells) {
     return (cell.z * cells.y + cell.y) * cells.x + cell.x;
 }
-
-uint place_in_brick(uint3 cell) { return place_in_level(cell & 3u, (uint3)(4)); }

@@ -8,11 +8,30 @@
 
 float square(float x) { return x * x; }
 
-// The built-in `length` guards against overflow, at half as much again in time.
-float norm2(float2 v) { return native_sqrt(v.x * v.x + v.y * v.y); }
-float norm3(float3 v) { return native_sqrt(v.x * v.x + v.y * v.y + v.z * v.z); }
+// NVIDIA's `native_` functions spend three more instructions each on denormals, whatever the
+// options.
+#ifdef NVIDIA
+#define APPROXIMATE(name, instruction, standard)                                                   \
+    float name(float x) {                                                                          \
+        asm(#instruction ".approx.ftz.f32 %0, %0;" : "+f"(x));                                     \
+        return x;                                                                                  \
+    }
+#else
+#define APPROXIMATE(name, instruction, standard)                                                   \
+    float name(float x) { return standard(x); }
+#endif
+APPROXIMATE(root, sqrt, native_sqrt)
+APPROXIMATE(reciprocal, rcp, native_recip)
+APPROXIMATE(reciprocal_root, rsqrt, native_rsqrt)
 
-float3 unit(float3 v) { return v * native_rsqrt(dot(v, v)); }
+float3 reciprocals(float3 v) { return (float3)(reciprocal(v.x), reciprocal(v.y), reciprocal(v.z)); }
+float quotient(float a, float b) { return a * reciprocal(b); }
+
+// The built-in `length` guards against overflow, at half as much again in time.
+float norm2(float2 v) { return root(v.x * v.x + v.y * v.y); }
+float norm3(float3 v) { return root(v.x * v.x + v.y * v.y + v.z * v.z); }
+
+float3 unit(float3 v) { return v * reciprocal_root(dot(v, v)); }
 
 float largest(float3 v) { return max(v.x, max(v.y, v.z)); }
 float smallest(float3 v) { return min(v.x, min(v.y, v.z)); }

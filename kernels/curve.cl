@@ -8,7 +8,7 @@ float curve(float3 p, global const float4* points) {
     float3 from_start = p - a.xyz, chord = d.xyz - a.xyz;
 
     float nearest = min(norm3(from_start) - a.w, norm3(p - d.xyz) - d.w);
-    float t = saturated(native_divide(dot(from_start, chord), max(dot(chord, chord), FLT_MIN)));
+    float t = saturated(quotient(dot(from_start, chord), max(dot(chord, chord), FLT_MIN)));
     for (int round = 0; round < 4; round++) {
         float4 way = t * (linear + t * (quadratic + t * cubic));
         float4 velocity = linear + t * (2.0f * quadratic + 3.0f * t * cubic);
@@ -19,9 +19,9 @@ float curve(float3 p, global const float4* points) {
 
         float speed_squared = dot(velocity.xyz, velocity.xyz);
         float firmness = speed_squared - dot(away, acceleration) +
-                         velocity.w * native_divide(closing, max(apart, 1e-20f));
+                         velocity.w * quotient(closing, max(apart, 1e-20f));
         firmness = max(firmness, 0.05f * speed_squared + FLT_MIN);
-        t = saturated(t + native_divide(closing + velocity.w * apart, firmness));
+        t = saturated(t + quotient(closing + velocity.w * apart, firmness));
     }
     return nearest;
 }

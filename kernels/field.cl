@@ -21,26 +21,43 @@ typedef struct {
 #define OUTSIDE 1.0f
 #define INSIDE -1.0f
 
+// The tape of a region that is known to be on the other side of the surface.
+#define NO_TAPE UINT_MAX
+
+// What is known around a point of a ray before anything is evaluated.
 typedef struct {
-    float value;     // the field, or FAR_AWAY where only bounds are known: those never make a hit
-    float clearance; // no surface is nearer, in any direction
-    float reach;     // no surface is nearer along the ray
-    uint tape;       // the start of a tape that gives the field here
+    bool is_empty;
+    uint tape;           // unless it is empty: the start of a tape that gives the field here
+    float behind, ahead; // how far along the ray that holds
+    float loosest;       // the largest tolerance that the tape is fit for
+} Region;
+
+typedef struct {
+    float value;
     float threshold; // a lower value is a hit
+    float clearance; // no surface is nearer within the region
 } Probe;
 
 // A cut flush with a face leaves a sheet with no thickness, where the field touches zero. With the
-// cutters grown by a kerf, it stays above half of that. So near a cutter a hit takes a third of the
-// kerf, which is far below the tolerance, so that real walls much thinner than a pixel still show.
+// cutters grown by a kerf, it stays above half of that. So where a cutter meets a face, a hit takes
+// a third of the kerf, which is far below the tolerance, so that real walls much thinner than a
+// pixel still show.
 float kerf_at(float3 p, float tolerance) {
     return max(0.05f * tolerance, 48.0f * ULP * largest(fabs(p)));
 }
 
-Probe probe_of(const Field* field, Reading reading, float side, float tolerance, float kerf,
-               uint tape) {
+// Each evaluator defines these two. The second is for a region that has a tape.
+Region region_at(const Field* field, float3 p, float3 direction, float side);
+Reading read_field(const Field* field, uint tape, float3 p, float kerf);
+
+Probe probe_in(const Field* field, Region region, float3 p, float side, float tolerance) {
+    if (region.tape == NO_TAPE) return (Probe){-FAR_AWAY, 0.0f, -FAR_AWAY};
+    if (HAS_CUTS) tolerance = min(tolerance, region.loosest);
+    float kerf = kerf_at(p, tolerance);
+    Reading reading = read_field(field, region.tape, p, kerf);
+
     float value = side * reading.value, clearance = value;
-    if (HAS_SCOPES)
-        clearance = min(native_divide(value, reading.slope), max(reading.limit, tolerance));
+    if (HAS_SLOPES) clearance = min(quotient(value, reading.slope), max(reading.limit, tolerance));
     if (HAS_CUTS && reading.cut < 4.0f * tolerance + kerf) tolerance = kerf / 3.0f;
-    return (Probe){value, clearance, clearance, tape, tolerance * field->extent.shallowest};
+    return (Probe){value, tolerance * field->extent.shallowest, clearance};
 }

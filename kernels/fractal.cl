@@ -16,15 +16,20 @@ float cubeball(float3 p, float2 size) {
 
 // An estimate overshoots far away, so outside the container the orbit starts on its surface.
 Orbit begin_orbit(float3 p, float2 container) {
-    float3 core = clamp(p, -container.x, container.x);
-    float3 start = core + (p - core) * min(1.0f, container.y / max(norm3(p - core), 1e-20f));
-    return (Orbit){(float4)(start, 0.0f), start, 1.0f, cubeball(p, container), FAR_AWAY};
+    bool is_ball = container.x == 0.0f;
+    float3 core = is_ball ? 0.0f : clamp(p, -container.x, container.x), away = p - core;
+    float squared = max(dot(away, away), 1e-30f), inverse = reciprocal_root(squared);
+    float3 start = core + away * min(1.0f, container.y * inverse);
+    float depth = is_ball ? 0.0f : min(largest(fabs(p)) - container.x, 0.0f);
+    return (Orbit){(float4)(start, 0.0f), start, 1.0f, squared * inverse + depth - container.y,
+                   FAR_AWAY};
 }
 
-// `schedule` is the first round, the last, and the interval.
-bool is_due(float4 schedule, uint round) {
-    uint3 rounds = convert_uint3(schedule.xyz);
-    return round >= rounds.x && round <= rounds.y && (round - rounds.x) % rounds.z == 0;
+// `schedule` is the next round, the last, and the interval.
+bool is_due(float4* schedule, float round) {
+    if (round != schedule->x) return false;
+    schedule->x += schedule->z;
+    return round <= schedule->y;
 }
 
 // Returns whether the orbit goes on.
@@ -36,21 +41,22 @@ bool end_round(Orbit* orbit, float3 trap, float escape) {
 
 // The distance to the core, shrunk by all that the steps have magnified.
 float linear_estimate(Orbit orbit, float2 core) {
-    return native_divide(cubeball(orbit.z.xyz, core), orbit.derivative);
+    return quotient(cubeball(orbit.z.xyz, core), orbit.derivative);
 }
 
 // Douady and Hubbard's potential over its gradient. Near a critical point that gradient vanishes,
 // and the estimate would leap.
 float polynomial_estimate(Orbit orbit, float2 core) {
-    float radius = native_sqrt(clamp(dot(orbit.z, orbit.z), 1e-30f, 1e36f));
-    float size = max(core.x + core.y, 1e-6f);
-    return 0.5f * native_log(radius / size) * native_divide(radius, max(orbit.derivative, 1.0f));
+    float squared = clamp(dot(orbit.z, orbit.z), 1e-30f, 1e24f);
+    float potential =
+        0.25f * M_LN2_F * native_log2(quotient(squared, max(square(core.x + core.y), 1e-12f)));
+    return potential * quotient(root(squared), max(orbit.derivative, 1.0f));
 }
 
 // The value, then the orbit's nearest approach to the trap. What overflowed counts as solid.
 float2 end_orbit(Orbit orbit, float estimate, float scale) {
     float value = isnan(estimate) ? 0.0f : clamp(estimate, -1e6f, 1e6f);
-    return (float2)(scale * contained(value, orbit.outside), native_sqrt(orbit.trap));
+    return (float2)(scale * contained(value, orbit.outside), root(orbit.trap));
 }
 
 void magnify(Orbit* orbit, float factor) {
@@ -69,12 +75,12 @@ void step_box_fold(Orbit* orbit, float4 limit) {
 
 void step_sphere_fold(Orbit* orbit, float4 radii) {
     float squared = max(dot(orbit->z, orbit->z), square(radii.x));
-    magnify(orbit, max(native_divide(square(radii.y), squared), 1.0f));
+    magnify(orbit, max(quotient(square(radii.y), squared), 1.0f));
 }
 
 void step_ball_fold(Orbit* orbit, float4 ball) {
     float3 offset = orbit->z.xyz - ball.xyz;
-    float factor = native_divide(square(ball.w), max(dot(offset, offset), 1e-12f * square(ball.w)));
+    float factor = quotient(square(ball.w), max(dot(offset, offset), 1e-12f * square(ball.w)));
     if (factor <= 1.0f) return;
     orbit->z.xyz = ball.xyz + factor * offset;
     orbit->derivative *= factor;
@@ -105,13 +111,33 @@ float2 complex_product(float2 a, float2 b) {
     return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
+float2 complex_square(float2 a) { return (float2)(a.x * a.x - a.y * a.y, 2.0f * (a.x * a.y)); }
+
+// The usual power is three squarings, and needs no angle.
+void step_power_8(Orbit* orbit) {
+    float3 z = orbit->z.xyz;
+    float across_squared = max(z.x * z.x + z.z * z.z, 1e-36f), squared = across_squared + z.y * z.y;
+    float inverse = reciprocal_root(across_squared);
+    float2 polar = (float2)(z.y, across_squared * inverse), around = z.zx * inverse;
+    for (int round = 0; round < 3; round++) {
+        polar = complex_square(polar);
+        // This one has length 1.
+        around = 2.0f * around.x * around - (float2)(1.0f, 0.0f);
+    }
+    orbit->z.xyz = (float3)(polar.y * around.y, polar.x, polar.y * around.x);
+    orbit->derivative *= 8.0f * squared * square(squared) * root(squared);
+}
+
 // Raises the length to the power, and multiplies both spherical angles by it. The pole is on Y.
 // Each angle is a unit complex number, so a whole power takes only a few products.
 void step_power(Orbit* orbit, float4 exponent) {
+    if (exponent.x == 8.0f) {
+        step_power_8(orbit);
+        return;
+    }
     float3 z = orbit->z.xyz;
     float radius = max(norm3(z), 1e-18f), across = max(norm2(z.xz), 1e-18f), raised = radius;
-    float2 polar = (float2)(z.y, across) * native_recip(radius),
-           around = z.zx * native_recip(across);
+    float2 polar = (float2)(z.y, across) * reciprocal(radius), around = z.zx * reciprocal(across);
     uint whole = exponent.x;
     if (exponent.x == whole) {
         float2 polar_base = polar, around_base = around;
@@ -132,13 +158,13 @@ void step_power(Orbit* orbit, float4 exponent) {
         around = (float2)(native_cos(angles.y), native_sin(angles.y));
     }
     orbit->z.xyz = raised * (float3)(polar.y * around.y, polar.x, polar.y * around.x);
-    orbit->derivative *= exponent.x * native_divide(raised, radius);
+    orbit->derivative *= exponent.x * quotient(raised, radius);
 }
 
 // Squares the quaternion whose real part is x.
 void step_square(Orbit* orbit, float4 unused) {
     float4 z = orbit->z;
-    orbit->derivative *= 2.0f * native_sqrt(dot(z, z));
+    orbit->derivative *= 2.0f * root(dot(z, z));
     orbit->z = (float4)(square(z.x) - dot(z.yzw, z.yzw), 2.0f * z.x * z.yzw);
 }
 

@@ -7,6 +7,8 @@ typedef struct {
     float3 origin, direction;
     // The ray hits what it passes within `tolerance + spread * t`.
     float tolerance, spread;
+    // For a ray that leaves a surface: how far above it the origin is, and how fast that grows.
+    float lift, climb;
 } Ray;
 
 typedef struct {
@@ -20,55 +22,78 @@ typedef struct {
 float3 point_on(Ray ray, float t) { return ray.origin + t * ray.direction; }
 float tolerance_at(Ray ray, float t) { return ray.tolerance + ray.spread * t; }
 
+// Moves on by `distance`, and by enough to outgrow rounding.
+float beyond(float t, float distance) { return t * (1.0f + 4.0f * ULP) + distance; }
+
+// A steeper slope than this is not counted on, and a new one counts for this share.
+#define STEEPEST_CLIMB 0.7f
+#define ADAPTATION 0.4f
+
+// How much further than the clearance a step could safely go if that kept its slope along the ray
+// (Bán and Valasek, "Automatic Step Size Relaxation in Sphere Tracing", 2023).
+float relaxation(float clearance, float slope) {
+    return RELAX ? clearance * quotient(1.0f + slope, 1.0f - slope) : 0.0f;
+}
+
 // Sphere tracing (Hart, 1996) from `start` to `end`, on one side of the surface.
 //
-// With RELAX, each step is as long as would be safe if the field kept its recent slope (Bán and
-// Valasek, "Automatic Step Size Relaxation in Sphere Tracing", 2023). The step stands only if the
-// empty ball at its end reaches back to what was known to be empty, so nothing is skipped.
+// The ray is known to be clear up to `known`, and `t` may lie beyond that. What is found there
+// counts only if it is clear all the way back, so nothing is skipped.
 Hit march(const Field* field, Ray ray, float start, float end, float side) {
     Hit hit = {false, start, 0, NO_PLANE, 0};
-    float t = start, stride = 0.0f, reach = 0.0f, clearance = 0.0f, slope = -1.0f;
-    float excess = FAR_AWAY; // of the last value over its threshold
-    bool is_closing_in = false;
+    float known = start, t = start, slope = -1.0f;
+    if (start < ray.lift) {
+        known = ray.lift;
+        slope = min(ray.climb, STEEPEST_CLIMB);
+        t = min(known + relaxation(known, slope), end);
+    }
+    // At `hit.t`, if the last step started there: the clearance, and the value over its threshold.
+    float clearance = 0.0f, excess = FAR_AWAY;
 
-    while (t + reach <= end) {
-        if (hit.steps++ == MAX_STEPS) {
-            // Only a ray that skims a surface takes this long.
-            hit.found = is_closing_in;
-            break;
-        }
-        float next = min(t + stride, end);
-        Probe probe =
-            probe_field(field, point_on(ray, next), ray.direction, side, tolerance_at(ray, next));
-        if (RELAX && stride > reach && next - t > reach + probe.clearance) {
-            stride = reach;
-            slope = -1.0f;
+    // Giving empty cells a loop of their own takes half as long again: rays then wait for each
+    // other.
+    while (known <= end) {
+        hit.steps++;
+        Region region = region_at(field, point_on(ray, t), ray.direction, side);
+        if (region.is_empty) {
+            if (t == known || t - region.behind <= known) known = beyond(t, region.ahead);
+            t = known, slope = -1.0f, excess = FAR_AWAY;
             continue;
         }
 
-        hit.t = next;
-        hit.tape = probe.tape;
+        Probe probe = probe_in(field, region, point_on(ray, t), side, tolerance_at(ray, t));
+        if (RELAX && t > known && t - min(probe.clearance, region.behind) > known) {
+            t = known, slope = -1.0f;
+            continue;
+        }
+
+        float last = hit.t;
+        bool follows_a_value = excess < 0.5f * FAR_AWAY;
+        hit.t = t;
+        hit.tape = region.tape == NO_TAPE ? 0 : region.tape;
         if (probe.value < probe.threshold) {
             // A fractal's colour changes within the tolerance, and would show each step as a band.
             // So its hit is where the value crossed the threshold, however the ray came there.
-            if (HAS_ESTIMATES && excess < 0.5f * FAR_AWAY && probe.value > -probe.threshold) {
-                hit.t = mix(t, next, native_divide(excess, excess + probe.threshold - probe.value));
+            if (HAS_ESTIMATES && follows_a_value && probe.value > -probe.threshold) {
+                hit.t = mix(last, t, quotient(excess, excess + probe.threshold - probe.value));
             }
             hit.found = true;
             break;
         }
-
-        bool is_exact = probe.value != FAR_AWAY;
-        is_closing_in = is_exact && probe.clearance < clearance;
-        if (RELAX && is_exact && next > t) {
-            float recent = native_divide(probe.clearance - clearance, next - t);
-            slope = mix(slope, clamp(recent, -1.0f, 0.8f), 0.3f);
+        if (hit.steps >= MAX_STEPS) {
+            // Only a ray that skims a surface takes this long.
+            hit.found = probe.clearance < clearance;
+            break;
         }
-        t = next;
-        clearance = probe.clearance;
-        excess = probe.value - probe.threshold;
-        reach = max(probe.reach, 4.0f * ULP * t);
-        stride = RELAX && is_exact ? max(reach, native_divide(2.0f * reach, 1.0f - slope)) : reach;
+
+        if (RELAX && follows_a_value) {
+            float recent = quotient(probe.clearance - clearance, t - last);
+            slope = mix(slope, clamp(recent, -1.0f, STEEPEST_CLIMB), ADAPTATION);
+        }
+        clearance = probe.clearance, excess = probe.value - probe.threshold;
+        float reach = min(clearance, region.ahead);
+        known = beyond(t, reach);
+        t = min(known + relaxation(reach, slope), end);
     }
     return hit;
 }
@@ -76,15 +101,27 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
 // The stretch of the ray that lies in the body's bounds.
 float2 clip_to_bounds(const Field* field, Ray ray) {
     float3 direction = copysign(max(fabs(ray.direction), 1e-20f), ray.direction);
-    float3 to_min = native_divide(field->extent.bounds_min.xyz - ray.origin, direction);
-    float3 to_max = native_divide(field->extent.bounds_max.xyz - ray.origin, direction);
+    float3 rates = reciprocals(direction);
+    float3 to_min = (field->extent.bounds_min.xyz - ray.origin) * rates;
+    float3 to_max = (field->extent.bounds_max.xyz - ray.origin) * rates;
     float3 entry = select(to_min, to_max, signbit(direction));
     float3 exit = select(to_max, to_min, signbit(direction));
-    return (float2)(max(largest(entry), 0.0f), smallest(exit));
+    float2 stretch = (float2)(max(largest(entry), 0.0f), smallest(exit));
+    if (field->extent.ball.w == 0.0f) return stretch;
+
+    // By the ray's nearest point to the centre, since the usual quadratic cancels from far away.
+    float3 to_centre = field->extent.ball.xyz - ray.origin;
+    float nearest = dot(to_centre, ray.direction);
+    float3 aside = to_centre - nearest * ray.direction;
+    float radius = field->extent.ball.w + 8.0f * ULP * fabs(nearest);
+    float squared = square(radius) - dot(aside, aside), half_chord = root(max(squared, 0.0f));
+    if (squared < 0.0f) return (float2)(1.0f, 0.0f);
+    return (float2)(max(stretch.x, nearest - half_chord), min(stretch.y, nearest + half_chord));
 }
 
 Hit meet_planes(const Field* field, Ray ray, float end) {
     Hit hit = {false, end, 0, NO_PLANE, 0};
+#pragma unroll 1
     for (uint index = 0; index < field->extent.plane_count; index++) {
         global const Leaf* leaf = field->leaves + index;
         float height = dot(leaf->y_axis.xyz, ray.origin - leaf->origin.xyz);

@@ -10,7 +10,7 @@ float3 fresnel(float3 head_on, float cosine) {
 
 // The mean over a surface's facets, few of which are seen edge-on if it is rough.
 float3 mean_fresnel(float3 head_on, float cosine, float alpha) {
-    return mix(fresnel(head_on, cosine), head_on, native_sqrt(alpha));
+    return mix(fresnel(head_on, cosine), head_on, root(alpha));
 }
 
 float ggx_density(float3 normal, float3 facet, float alpha) {
@@ -21,7 +21,7 @@ float ggx_density(float3 normal, float3 facet, float alpha) {
 
 // The share of facets that are not hidden from a direction at this cosine (Smith).
 float ggx_unmasked(float cosine, float alpha) {
-    return 2.0f * cosine / (cosine + native_sqrt(mix(square(cosine), 1.0f, square(alpha))));
+    return 2.0f * cosine / (cosine + root(mix(square(cosine), 1.0f, square(alpha))));
 }
 
 // A facet's normal, drawn by how much of it `eye` sees (Dupuy and Benyoub, "Sampling Visible GGX

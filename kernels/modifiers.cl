@@ -45,7 +45,7 @@ Warp warp_bend(float3 p, float radius, float degrees_a_unit) {
 
     float reach = max(radius * fabs(curvature), 0.25f * out);
     if (reach > 0.5f * out) return (Warp){q, 1.0f + M_PI_F / out, FAR_AWAY};
-    return (Warp){q, max(1.0f, native_recip(out - reach)), reach / fabs(curvature)};
+    return (Warp){q, max(1.0f, reciprocal(out - reach)), reach / fabs(curvature)};
 }
 
 Warp warp_taper(float3 p, float radius, float rate) {
@@ -53,8 +53,8 @@ Warp warp_taper(float3 p, float radius, float rate) {
     float change = max(radius * fabs(rate), 0.25f * max(fabs(unclamped), NARROWEST));
     float narrowest = max(unclamped - change, NARROWEST);
     float shear = unclamped + change > NARROWEST ? norm2(p.xz) * rate / (width * narrowest) : 0.0f;
-    return (Warp){(float3)(p.x / width, p.y, p.z / width),
-                  shear_gain(native_recip(narrowest), shear), change / max(fabs(rate), 1e-20f)};
+    return (Warp){(float3)(p.x / width, p.y, p.z / width), shear_gain(reciprocal(narrowest), shear),
+                  change / max(fabs(rate), 1e-20f)};
 }
 
 Warp warp_extrude(float3 p, float radius, float depth, float rounding) {

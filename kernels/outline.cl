@@ -22,5 +22,5 @@ float outline(float3 point, global const float4* words, float scale, float group
             winding += rise * leftwards > 0.0f ? rise : 0;
         }
     }
-    return (winding ? -scale : scale) * native_sqrt(nearest_squared);
+    return (winding ? -scale : scale) * root(nearest_squared);
 }

@@ -16,8 +16,9 @@ float pattern_gradient(float3 p, float4 direction) { return dot(p, normalize(dir
 uint4 ramp_header(global const float4* ramp) { return *(global const uint4*)ramp; }
 
 // `p` is in the space at the ramp's depth. An orbit needs the leaf, and the offset from it.
-float3 ramp_color(global const float4* ramp, float3 p, uint kind, global const Leaf* leaf,
-                  float3 offset) {
+// It is called from several places, and a copy for each would slow the compiler.
+__attribute__((noinline)) float3 ramp_color(global const float4* ramp, float3 p, uint kind,
+                                            global const Leaf* leaf, float3 offset) {
     float3 q = transform(ramp[2].xyz, ramp[3].xyz, ramp[4].xyz, p - ramp[1].xyz);
     uint pattern = ramp_header(ramp).x, stop_count = ramp_header(ramp).z;
     float4 numbers = ramp[5];

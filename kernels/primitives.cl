@@ -9,7 +9,7 @@ float rounded_corner(float u, float v, float radius) {
 
 // The shortest way to p from the segment that runs from the origin to `end`.
 float2 from_segment(float2 p, float2 end) {
-    return p - saturated(native_divide(dot(p, end), max(dot(end, end), FLT_MIN))) * end;
+    return p - saturated(quotient(dot(p, end), max(dot(end, end), FLT_MIN))) * end;
 }
 
 float sphere(float3 p, float radius) { return norm3(p) - radius; }
@@ -31,7 +31,7 @@ float cone(float3 p, float radius, float height, float top) {
     float2 to_side =
         from_segment(profile - (float2)(radius, -0.5f * height), (float2)(top - radius, height));
 
-    float nearest = native_sqrt(min(dot(to_cap, to_cap), dot(to_side, to_side)));
+    float nearest = root(min(dot(to_cap, to_cap), dot(to_side, to_side)));
     return to_cap.y < 0.0f && to_side.x < 0.0f ? -nearest : nearest;
 }
 
@@ -53,18 +53,18 @@ float ellipsoid(float3 p, float x, float y, float z) {
     float3 excess = radii * radii - square(smallest(radii));
     float multiplier = largest(radii * q - excess);
     for (int round = 0; round < 6; round++) {
-        float3 share = native_recip(multiplier + excess), on_sphere = radii * q * share;
+        float3 share = reciprocals(multiplier + excess), on_sphere = radii * q * share;
         float squared = dot(on_sphere, on_sphere);
-        multiplier += max(native_sqrt(squared) - 1.0f, 0.0f) *
-                      native_divide(squared, dot(on_sphere * on_sphere, share));
+        multiplier +=
+            max(root(squared) - 1.0f, 0.0f) * quotient(squared, dot(on_sphere * on_sphere, share));
     }
-    float3 normal = unit(q * native_divide(multiplier, multiplier + excess) / largest(q));
+    float3 normal = unit(q * (multiplier * reciprocals(multiplier + excess)) / largest(q));
     return size * (dot(q, normal) - norm3(radii * normal));
 }
 
 // Folds p into the wedge between a tip, on +Y, and the next notch.
 float star(float3 p, float points, float radius, float inner) {
-    float wedge = M_PI_F / points, turns = native_divide(atan2(p.x, p.y), 2.0f * wedge);
+    float wedge = M_PI_F / points, turns = quotient(atan2(p.x, p.y), 2.0f * wedge);
     float angle = 2.0f * wedge * fabs(turns - rint(turns));
     float2 from_tip =
         norm2(p.xy) * (float2)(native_sin(angle), native_cos(angle)) - (float2)(0.0f, radius);
@@ -90,10 +90,9 @@ float prism(float3 p, float sides, float radius, float height) {
 float roof(float3 p, float half_base, float height) {
     float2 plan = (float2)(max(fabs(p.x), fabs(p.z)) - half_base, min(fabs(p.x), fabs(p.z)));
     float slant = norm2((float2)(half_base, height));
-    float above = native_divide(plan.x * height + p.y * half_base, slant);
+    float above = quotient(plan.x * height + p.y * half_base, slant);
     // In the face: along its foot from the corner, then up it.
-    float2 q =
-        (float2)(half_base - plan.y, native_divide(p.y * height - plan.x * half_base, slant));
+    float2 q = (float2)(half_base - plan.y, quotient(p.y * height - plan.x * half_base, slant));
     float aside = q.y >= 0.0f && q.x * slant >= q.y * half_base
                       ? 0.0f
                       : min(norm2(from_segment(q, (float2)(half_base, 0.0f))),
@@ -115,8 +114,8 @@ float octahedron(float3 p, float radius) {
 
 // The nearest of the spheres that lie between the two at its ends.
 float round_cone(float3 p, float radius, float height, float top) {
-    float across = norm2(p.xz), growth = native_divide(top - radius, height);
-    float lean = growth * native_rsqrt(max(1.0f - square(growth), 1e-12f));
+    float across = norm2(p.xz), growth = quotient(top - radius, height);
+    float lean = growth * reciprocal_root(max(1.0f - square(growth), 1e-12f));
     float y = fabs(growth) < 1.0f ? p.y + across * lean : growth * height;
     y = clamp(y, -0.5f * height, 0.5f * height);
     return norm2((float2)(across, p.y - y)) - (0.5f * (radius + top) + growth * y);

@@ -1,57 +1,52 @@
 // The evaluator that looks up the point's cell and runs that cell's short tape.
 
-// A far cell knows one empty ball, around its centre. The ray can go on to where it leaves that.
-Probe probe_ball(float3 from_centre, float radius, float3 direction) {
-    if (radius < 0.0f) return (Probe){-FAR_AWAY, radius, radius, 0};
+// Adding this rounds a float to a whole number, which is then in its low bits. GPUs add twice as
+// fast as they shift and mask, and eight times as fast as they convert.
+#define ROUNDER 0x1.8p23f
+// Just under 4, so that a point on a brick's face stays in it.
+#define BRICK_SIDE 0x1.fffff0p1f
 
-    float distance_squared = dot(from_centre, from_centre);
+// How far a point in a ball is from its surface: against the direction, then along it.
+float2 chord(float3 from_centre, float radius, float3 direction) {
     float along = dot(from_centre, direction);
-    float half_chord = native_sqrt(max(square(radius) - distance_squared + square(along), 0.0f));
-    return (Probe){FAR_AWAY, radius - native_sqrt(distance_squared), half_chord - along, 0};
+    float half_chord =
+        root(max(square(radius) + square(along) - dot(from_centre, from_centre), 0.0f));
+    return (float2)(half_chord + along, half_chord - along);
 }
 
-float value_at(const Field* field, uint tape, float3 p) {
-    return run_tape(field->leaves, field->tapes + tape, p, 0.0f).value;
-}
-
-Probe probe_field(const Field* field, float3 p, float3 direction, float side, float tolerance) {
-    float3 origin = field->extent.grid_origin.xyz;
-    float fine_size = field->extent.grid_origin.w;
-    uint3 coarse_cells = field->extent.grid_cells.xyz;
-    float3 fine_cells = convert_float3(4 * coarse_cells);
-    float3 place = (p - origin) * native_recip(fine_size);
-
-    uint tape = field->extent.outskirts;
-    Probe known = {FAR_AWAY, FAR_AWAY, FAR_AWAY}; // how far the tape can be trusted
-    float beyond_grid = largest(max(-place, place - fine_cells));
-    if (HAS_OUTSKIRTS && beyond_grid > 0.0f) {
-        // The outskirts know nothing of the shapes that start one coarse cell inside the grid.
-        known.clearance = known.reach = (beyond_grid + 4.0f) * fine_size;
-    } else {
-        uint3 fine = convert_uint3(clamp(place, (float3)(0.0f), fine_cells - 1.0f));
-        uint cell = field->cells[place_in_level(fine >> 2, coarse_cells)];
-        float3 centre = convert_float3(fine & ~3u) + 2.0f;
-        float size = 4.0f * fine_size;
-        if (cell_tag(cell) == CELL_BRICK) {
-            cell = field->bricks[64 * cell_index(cell) + place_in_brick(fine)];
-            centre = convert_float3(fine) + 0.5f;
-            size = fine_size;
-        }
-        float3 from_centre = (place - centre) * fine_size;
-        if (cell_tag(cell) == CELL_FAR) {
-            return probe_ball(from_centre, side * as_float(cell), direction);
-        }
-        tape = cell_index(cell);
-        if (HAS_SCOPES)
-            known = probe_ball(from_centre, JUDGED_SHARE * half_diagonal(size), direction);
-        // Further than this from a flush cut, a cell may have dropped one of its two faces.
-        if (HAS_CUTS) tolerance = min(tolerance, 0.3f * fine_size);
+Region region_at(const Field* field, float3 p, float3 direction, float side) {
+    const FieldExtent* extent = &field->extent;
+    float size = extent->grid_min.w;
+    if (HAS_OUTSKIRTS) {
+        float beyond = largest(max(extent->grid_min.xyz - p, p - extent->grid_max.xyz));
+        // The outskirts know nothing of the shapes, which start half a coarse cell further in.
+        float known = beyond + 0.5f * size;
+        if (beyond > 0.0f) return (Region){false, extent->outskirts, known, known, INFINITY};
     }
 
-    float kerf = kerf_at(p, tolerance);
-    Reading reading = run_tape(field->leaves, field->tapes + tape, p, kerf);
-    Probe probe = probe_of(field, reading, side, tolerance, kerf, tape);
-    probe.clearance = min(probe.clearance, known.clearance);
-    probe.reach = min(probe.reach, known.reach);
-    return probe;
+    // In cells, with their centres at the whole numbers.
+    float3 place = p * extent->grid_max.w - 0.5f, rounder = ROUNDER - extent->grid_first.xyz;
+    float3 rounded = place + rounder, from_centre = place - (rounded - rounder);
+    uint index = place_in_level(as_uint3(rounded), extent->grid_cells.xyz) -
+                 place_in_level((uint3)(as_uint(ROUNDER)), extent->grid_cells.xyz);
+    uint cell = field->cells[min(index, extent->grid_cells.w)];
+    while (cell_tag(cell) == CELL_BRICK) {
+        place = BRICK_SIDE * from_centre + 1.5f;
+        rounded = place + ROUNDER;
+        from_centre = place - (rounded - ROUNDER);
+        size *= 0.25f;
+        cell = field->bricks[64 * cell_index(cell) +
+                             place_in_level(as_uint3(rounded), (uint3)(4)) % 64];
+    }
+
+    bool is_far = cell_tag(cell) == CELL_FAR;
+    float radius = is_far ? side * as_float(cell) : JUDGED_SHARE * HALF_DIAGONAL;
+    bool is_empty = is_far && radius > 0.0f;
+    float2 ways = is_empty || HAS_SLOPES ? size * chord(from_centre, radius, direction) : INFINITY;
+    // Further than 0.3 of a cell from a flush cut, it may have dropped one of the two faces.
+    return (Region){is_empty, is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, 0.3f * size};
+}
+
+Reading read_field(const Field* field, uint tape, float3 p, float kerf) {
+    return run_tape(field->leaves, field->tapes, tape, p, kerf);
 }

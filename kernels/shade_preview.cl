@@ -1,14 +1,14 @@
 // Real-time physically based shading. Shadows, occlusion and reflections all come from rays, not
-// from the field's values, so both evaluators give the same picture.
+// from the field's values, so the grid's cells do not show.
 
-#define OCCLUSION_RAYS 2
 // The share of ambient light that an occluder is taken to pass on, before its albedo.
 #define OCCLUDED_LIGHT 0.35f
 
 // What `draw` is asked for. Each bounce has its own block of these.
 #define FOR_OCCLUSION 0u
 #define FOR_REFLECTION 1u
-#define FOR_FIRST_SUN 2u
+#define FOR_CHOICE 2u
+#define FOR_FIRST_SUN 3u
 #define PURPOSES_PER_BOUNCE 16u
 
 typedef struct {
@@ -50,11 +50,13 @@ float3 surroundings(const Stage* stage, Ray ray) {
     return plane.color.xyz * light;
 }
 
+float disc_radius(Sun sun) { return root(1.0f - square(sun.direction.w)); }
+
 // A sun's highlight, from the point of its disc that is nearest the mirror direction (Karis,
 // "Real Shading in Unreal Engine 4", 2013). Sampling the disc instead would speckle.
 float3 highlight(Sun sun, float3 normal, Finish finish) {
     float3 axis = sun.direction.xyz;
-    float disc = native_sqrt(1.0f - square(sun.direction.w));
+    float disc = disc_radius(sun);
     float3 aside = mirrored(finish.eye, normal) - axis;
     float3 light = unit(axis + aside * min(disc / max(norm3(aside), 1e-6f), 1.0f));
     float3 facet = unit(light + finish.eye + 1e-6f * normal);
@@ -66,42 +68,71 @@ float3 highlight(Sun sun, float3 normal, Finish finish) {
            ggx_density(normal, facet, finish.alpha) / (4.0f * finish.eye_cosine);
 }
 
-float3 sunlight(const Stage* stage, Sight sight, Finish finish, Sampler sampler, uint purposes) {
-    float3 radiance = 0.0f;
+// What an unshadowed point reflects of a sun, which was sampled in the direction `light`.
+float3 sunlit(Sun sun, float3 light, float3 normal, Finish finish) {
+    // Away from the terminator the disc's centre gives the mean cosine, with no noise.
+    float central = dot(normal, sun.direction.xyz);
+    bool is_whole = central > 0.0f && square(central) > 1.0f - square(sun.direction.w);
+    float cosine = is_whole ? central : max(dot(normal, light), 0.0f);
+    return sun.irradiance.xyz *
+           (M_1_PI_F * cosine * finish.diffuse + highlight(sun, normal, finish));
+}
+
+typedef struct {
+    uint suns;      // a bit for each that shines on the point
+    float openness; // to ambient light, from 0 to 1
+} Visibility;
+
+float3 towards_sun(const Stage* stage, uint index, Sampler sampler, uint purposes) {
+    float4 disc = stage->suns[index].direction;
+    return within_cone(disc.xyz, disc.w, draw(sampler, purposes + FOR_FIRST_SUN + index));
+}
+
+// One sun, drawn by how much light it gives a surface.
+uint chosen_sun(const Stage* stage, float3 normal, float u) {
+    uint chosen = 0;
+    float total = 0.0f;
 #pragma unroll 1
     for (uint index = 0; index < stage->sky.sun_count; index++) {
         Sun sun = stage->suns[index];
-        float2 u = draw(sampler, purposes + FOR_FIRST_SUN + index, sampler.index);
-        float3 light = within_cone(sun.direction.xyz, sun.direction.w, u);
-        float cosine = dot(sight.normal, light);
-        if (cosine <= 0.0f || is_shadowed(stage, sight, light)) continue;
-
-        // Away from the terminator the disc's centre gives the mean cosine, with no noise.
-        float central = dot(sight.normal, sun.direction.xyz);
-        if (central > 0.0f && square(central) > 1.0f - square(sun.direction.w)) cosine = central;
-        radiance += sun.irradiance.xyz *
-                    (M_1_PI_F * cosine * finish.diffuse + highlight(sun, sight.normal, finish));
+        float light = largest(sun.irradiance.xyz) * max(dot(normal, sun.direction.xyz), 1e-3f);
+        total += light;
+        float share = light / max(total, FLT_MIN);
+        if (u < share) chosen = index;
+        u = u < share ? u / share : (u - share) / (1.0f - share);
     }
-    return radiance;
+    return chosen;
 }
 
-// The mean radiance that reaches a matt surface. Occluders count for less the further they are,
-// and for nothing beyond `range`.
-float3 ambient_light(const Stage* stage, Sight sight, float range, Sampler sampler, uint purposes) {
-    float3 sum = 0.0f;
+// Casts a ray to each sun, and one along `ambient`. Occluders on that one count for less the
+// further they are, and for nothing beyond the view's range. In a reflection, one sun's ray stands
+// for them all and nothing is occluded. One loop does it all, so that the marcher is compiled once.
+Visibility visibility(const Stage* stage, Sight sight, float3 ambient, bool is_occluded,
+                      Sampler sampler, uint bounce) {
+    uint purposes = bounce * PURPOSES_PER_BOUNCE, sun_count = stage->sky.sun_count;
+    uint first =
+        bounce > 0 ? chosen_sun(stage, sight.normal, draw(sampler, purposes + FOR_CHOICE).x) : 0;
+    uint end = bounce > 0 ? min(first + 1, sun_count) : sun_count + is_occluded;
+    Visibility seen = {0, 1.0f};
 #pragma unroll 1
-    for (uint index = 0; index < OCCLUSION_RAYS; index++) {
-        float2 u = draw(sampler, purposes + FOR_OCCLUSION, OCCLUSION_RAYS * sampler.index + index);
-        Ray ray = leave(sight, cosine_weighted(sight.normal, u));
-        float openness = 1.0f;
-        if (range > 0.0f) {
-            Hit hit = cast(&stage->field, ray, range, OUTSIDE);
-            if (hit.found) openness = square(hit.t / range);
-        }
-        sum +=
-            surroundings(stage, ray) * mix(OCCLUDED_LIGHT * sight.albedo, (float3)(1.0f), openness);
+    for (uint index = first; index < end; index++) {
+        bool is_sun = index < sun_count;
+        float3 direction = is_sun ? towards_sun(stage, index, sampler, purposes) : ambient;
+        if (dot(sight.normal, direction) <= 0.0f) continue;
+
+        float blur = is_sun ? disc_radius(stage->suns[index]) : 1.0f;
+        float range = is_sun ? stage->view.range : stage->view.occlusion_range;
+        Hit hit = cast(&stage->field, leave_loosely(sight, direction, blur), range, OUTSIDE);
+        if (is_sun && !hit.found) seen.suns |= bounce > 0 ? UINT_MAX : 1u << index;
+        if (!is_sun && hit.found) seen.openness = square(hit.t / range);
     }
-    return sum / OCCLUSION_RAYS;
+    return seen;
+}
+
+// How much of a reflection is traced. One that is both faint and blurred shows no shapes, so it
+// takes the surroundings instead, dimmed like ambient light.
+float traced_share(Finish finish) {
+    return saturated(4.0f * largest(finish.reflectance) / finish.alpha - 1.0f);
 }
 
 float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
@@ -119,27 +150,41 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
 
         Finish finish = finish_of(sight, ray, min_alpha);
         uint purposes = bounce * PURPOSES_PER_BOUNCE;
-        radiance += weight * sunlight(stage, sight, finish, sampler, purposes);
-        if (largest(finish.diffuse) > 0.0f) {
-            float range = bounce == 0 ? stage->view.occlusion_range : 0.0f;
-            radiance +=
-                weight * finish.diffuse * ambient_light(stage, sight, range, sampler, purposes);
+        // Only a mirror seen in a mirror is bright and sharp enough for a second bounce.
+        float3 reflected =
+            weight * mean_fresnel(finish.reflectance, finish.eye_cosine, finish.alpha);
+        bool may_bounce =
+            bounce == 0 || (bounce == 1 && largest(reflected) >= 0.25f && finish.alpha < 0.2f);
+        float traced = may_bounce ? traced_share(finish) : 0.0f;
+
+        float3 ambient = cosine_weighted(sight.normal, draw(sampler, purposes + FOR_OCCLUSION));
+        bool is_occluded = largest(finish.diffuse) > 0.0f;
+        Visibility seen = visibility(stage, sight, ambient, is_occluded, sampler, bounce);
+#pragma unroll 1
+        for (uint index = 0; index < stage->sky.sun_count; index++) {
+            if (!(seen.suns >> index & 1u)) continue;
+            float3 light = towards_sun(stage, index, sampler, purposes);
+            radiance += weight * sunlit(stage->suns[index], light, sight.normal, finish);
         }
 
-        float2 u = draw(sampler, purposes + FOR_REFLECTION, sampler.index);
-        float3 facet = ggx_visible_facet(sight.normal, finish.eye, finish.alpha, u);
-        float3 direction = mirrored(finish.eye, facet);
+        float2 u = draw(sampler, purposes + FOR_REFLECTION);
+        float3 direction =
+            mirrored(finish.eye, ggx_visible_facet(sight.normal, finish.eye, finish.alpha, u));
         // Light that a facet sends into the surface comes out again from another.
         direction = unit(direction - 2.0f * min(dot(direction, sight.normal), 0.0f) * sight.normal);
-        weight *= mean_fresnel(finish.reflectance, finish.eye_cosine, finish.alpha);
-        min_alpha = max(min_alpha, min(6.0f * finish.alpha, 0.35f));
-        if (largest(weight) <= 0.0f) return radiance;
 
-        // Only a mirror seen in a mirror is bright enough for a second bounce.
-        ray = leave(sight, direction);
-        if (bounce == 2 || (bounce == 1 && largest(weight) < 0.25f)) {
-            return radiance + weight * surroundings(stage, ray);
+        float3 passed = mix(OCCLUDED_LIGHT * sight.albedo, (float3)(1.0f), seen.openness);
+#pragma unroll 1
+        for (int lobe = 0; lobe < 1 + (traced < 1.0f); lobe++) {
+            float3 share = lobe ? (1.0f - traced) * reflected : weight * finish.diffuse;
+            radiance +=
+                share * passed * surroundings(stage, leave(sight, lobe ? direction : ambient));
         }
-        ray.spread = 0.5f * stage->view.pixel_tolerance;
+
+        weight = traced * reflected;
+        if (largest(weight) <= 0.0f) return radiance;
+        min_alpha = max(min_alpha, min(6.0f * finish.alpha, 0.35f));
+        ray =
+            leave_loosely(sight, direction, max(finish.alpha, 10.0f * stage->view.pixel_tolerance));
     }
 }

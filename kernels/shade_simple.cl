@@ -7,7 +7,7 @@ float3 shade_classic(const Stage* stage, Ray ray, Sampler sampler) {
 
     float3 light = rsqrt(3.0f);
     float cosine = dot(sight.normal, light);
-    float lit = cosine > 0.0f && !is_shadowed(stage, sight, light) ? cosine : 0.0f;
+    float lit = cosine > 0.0f && !is_blocked(stage, leave(sight, light)) ? cosine : 0.0f;
     return min(sight.albedo * (0.4f + lit), 1.0f);
 }
 

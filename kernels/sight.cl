@@ -62,16 +62,33 @@ Sight look(const Stage* stage, Ray ray) {
     return sight;
 }
 
-// A ray from just above the surface. Its tolerance is under half the field's value there, so it
-// does not hit the surface that it leaves.
-Ray leave(Sight sight, float3 direction) {
-    float lift = max(sight.tolerance, 16.0f * ULP * largest(fabs(sight.position)));
-    return (Ray){sight.position + lift * sight.normal, direction, 0.25f * lift * sight.slope,
-                 4.0f * ULP};
+// A ray from `tolerances` above the surface. Its own tolerance is half the field's value there, so
+// it does not hit the surface that it leaves.
+Ray lifted(Sight sight, float3 direction, float tolerances) {
+    // An estimate is shallow, so the surface that rays see lies further out.
+    float lift =
+        quotient(tolerances * sight.tolerance, HAS_ESTIMATES ? max(sight.slope, 0.25f) : 1.0f);
+    lift = max(lift, 16.0f * ULP * largest(fabs(sight.position)));
+    // A little short of the cosine, so that a first step over a flat face is sure to stand.
+    float height = lift * sight.slope, climb = 0.85f * dot(sight.normal, direction);
+    return (Ray){
+        sight.position + lift * sight.normal, direction, 0.5f * height, 4.0f * ULP, height, climb};
 }
 
-bool is_shadowed(const Stage* stage, Sight sight, float3 towards_light) {
-    return cast(&stage->field, leave(sight, towards_light), stage->view.range, OUTSIDE).found;
+Ray leave(Sight sight, float3 direction) { return lifted(sight, direction, 2.0f); }
+
+// A ray that is one of many, spread over about `blur` radians, need not be exact. This one starts a
+// pixel up, and hits what it passes within a small share of that angle. Nor does it skim its
+// surface: one that did would take thousands of steps, and hold up the whole frame.
+Ray leave_loosely(Sight sight, float3 direction, float blur) {
+    float shortfall = max(min(0.5f * blur, 0.05f) - dot(sight.normal, direction), 0.0f);
+    Ray ray = lifted(sight, unit(direction + shortfall * sight.normal), 4.0f);
+    ray.spread = max(ray.spread, min(min(0.1f * blur, 0.05f), 0.5f * ray.climb * sight.slope));
+    return ray;
+}
+
+bool is_blocked(const Stage* stage, Ray ray) {
+    return cast(&stage->field, ray, stage->view.range, OUTSIDE).found;
 }
 
 // No light gets into a solid, so its walls are shown as if by a dim lamp on the camera.

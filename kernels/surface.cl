@@ -8,15 +8,15 @@ typedef struct {
     uint leaf; // the one that shapes the surface most
 } Surface;
 
-// That pass gives the gradient too, unless a scope has moved the point or it has to be known first.
-#define BLENDS_GRADIENTS (!HAS_SCOPES && !HAS_CHECKER)
+// That pass gives the gradient too, unless a scope or a guard may be in the way, or it has to be
+// known first.
+#define BLENDS_GRADIENTS (!HAS_SLOPES && !HAS_CHECKER)
 
 // A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
 #define CHECKER_DEPTH 2.0f
 
-// `machine` stands at the leaf, within `depth` scopes.
-void paint(Surface* surface, const Field* field, uint kind, uint index, const Machine* machine,
-           uint depth) {
+// `machine` stands at the leaf.
+void paint(Surface* surface, const Field* field, uint kind, uint index, const Machine* machine) {
     global const Leaf* leaf = field->leaves + index;
     global const Material* material = field->materials + leaf->material;
     surface->color = material->color;
@@ -25,10 +25,9 @@ void paint(Surface* surface, const Field* field, uint kind, uint index, const Ma
 #if HAS_PATTERNS
     if (!material->ramp) return;
     global const float4* ramp = (global const float4*)field->leaves + material->ramp;
-    float3 p = machine->place.xyz;
-    for (int out = 0; out < SCOPE_DEPTH; out++) {
-        if (out + 1 == depth - ramp_header(ramp).y) p = machine->places[out].xyz;
-    }
+    uint depth = ramp_header(ramp).y;
+    bool lies_outside = SCOPE_DEPTH > 0 && depth < machine->scopes;
+    float3 p = lies_outside ? machine->stacks->places[depth].xyz : machine->place.xyz;
     surface->color.xyz = ramp_color(ramp, p, kind, leaf, machine->place.xyz - leaf->origin.xyz);
 #endif
 }
@@ -36,16 +35,18 @@ void paint(Surface* surface, const Field* field, uint kind, uint index, const Ma
 // `value` is the leaf's at `p`, with the instruction's sign.
 float3 leaf_gradient(global const Leaf* leaf, Instruction instruction, float3 p, float value,
                      float spacing) {
-    float3 offset = p - leaf->origin.xyz, gradient = 0.0f;
     // Differences must stand clear of the rounding error, which grows with the leaf.
-    float h = max(spacing, 256.0f * ULP * largest(fabs(offset)));
+    float error = ULP * max(256.0f * largest(fabs(p - leaf->origin.xyz)), 4.0f * largest(fabs(p)));
+    float3 ahead = p + max(spacing, error), rise = 0.0f;
+    Survey survey = survey_with(0.0f, 0.0f);
 #pragma unroll 1
     for (int axis = 0; axis < 3; axis++) {
-        float3 along = (float3)(axis == 0, axis == 1, axis == 2);
-        float beside = leaf_value(kind_of(instruction), leaf, offset + h * along);
-        gradient += native_divide((cuts(instruction) ? -beside : beside) - value, h) * along;
+        int3 is_along = (int3)(0, 1, 2) == axis;
+        Place beside = (Place)(select(p, ahead, is_along), 1.0f);
+        float found = leaf_sample(&survey, kind_of(instruction), leaf, beside).value;
+        rise = select(rise, (float3)((cuts(instruction) ? -found : found) - value), is_along);
     }
-    return gradient;
+    return rise * reciprocals(ahead - p);
 }
 
 // The gradient, then the value, from the corners of a small tetrahedron.
@@ -56,7 +57,8 @@ float4 differences(const Field* field, uint tape, float3 p, float spacing) {
     for (int corner = 0; corner < 4; corner++) {
         float2 signs = (float2)(corner & 1 ? 1.0f : -1.0f, corner & 2 ? 1.0f : -1.0f);
         float3 towards = (float3)(signs, signs.x * signs.y);
-        sum += (float4)(towards, 1.0f) * clamp(value_at(field, tape, p + h * towards), -1e9f, 1e9f);
+        float value = read_field(field, tape, p + h * towards, 0.0f).value;
+        sum += (float4)(towards, 1.0f) * clamp(value, -1e9f, 1e9f);
     }
     return 0.25f * (float4)(sum.xyz / h, sum.w);
 }
@@ -64,34 +66,30 @@ float4 differences(const Field* field, uint tape, float3 p, float spacing) {
 // The share of b in a blend's derivative, then in its material.
 float2 shares_of_second(float a, float b, float width) {
     if (style_of(width) == MORPH) return morph_share(width);
-    float h = native_divide(max(fabs(width) - fabs(a - b), 0.0f), fabs(width));
+    float h = quotient(max(fabs(width) - fabs(a - b), 0.0f), fabs(width));
     float2 losers = style_of(width) == CHAMFER ? (float2)(h > 0.0f ? 0.5f : 0.0f, 0.5f * h)
                                                : 0.5f * (float2)(h, h * h);
-    return (width > 0.0f ? b < a : b > a) ? 1.0f - losers : losers;
+    return (is_minimum(width) ? b < a : b > a) ? 1.0f - losers : losers;
 }
 
 Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) {
-    Machine machine;
-    begin(&machine, p);
+    Stacks stacks;
+    Machine machine = machine_at(p, tape, &stacks);
     Survey survey = survey_with(0.0f, 0.0f);
     Surface result = {0}, stack[STACK_SIZE + 1];
-    for (uint depth = 0;;) {
-        Instruction instruction = fetch(field->tapes + tape + machine.position++);
-        if (opens(instruction)) PUSH(stack, STACK_SIZE, result);
-        if (enters(instruction)) PUSH(stack, STACK_SIZE, result);
-        depth += enters(instruction);
+    for (;;) {
+        Instruction instruction = fetch(field->tapes + machine.position++);
+        if (opens(instruction)) stack[machine.brackets] = result;
+        if (enters(instruction)) stack[machine.brackets + opens(instruction)] = result;
         if (steers(&machine, &survey, instruction, field->leaves)) continue;
 
         Sample sample = take_operand(&machine, &survey, instruction, field->leaves);
         float2 shares = shares_of_second(machine.sample.value, sample.value, instruction.blend);
         Surface operand = result;
         if (closes(instruction)) {
-            result = stack[0];
-            POP(stack, STACK_SIZE);
-            depth -= is_scope(instruction);
+            result = stack[machine.brackets];
         } else if (shares.x > 0.0f) {
-            paint(&operand, field, kind_of(instruction), instruction.code & LEAF_MASK, &machine,
-                  depth);
+            paint(&operand, field, kind_of(instruction), instruction.code & LEAF_MASK, &machine);
             if (BLENDS_GRADIENTS) {
                 global const Leaf* leaf = leaf_of(field->leaves, instruction);
                 operand.gradient = leaf_gradient(leaf, instruction, p, sample.value, spacing);
@@ -123,8 +121,7 @@ Surface surface_of_plane(const Field* field, uint index, float3 p, float spacing
     global const Leaf* leaf = field->leaves + index;
     Surface surface = {leaf->y_axis.xyz};
     surface.value = dot(surface.gradient, p - leaf->origin.xyz);
-    Machine machine;
-    begin(&machine, p - CHECKER_DEPTH * spacing * unit(surface.gradient));
-    paint(&surface, field, 0, index, &machine, 0);
+    Machine machine = machine_at(p - CHECKER_DEPTH * spacing * unit(surface.gradient), 0, 0);
+    paint(&surface, field, 0, index, &machine);
     return surface;
 }

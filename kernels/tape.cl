@@ -1,17 +1,8 @@
 // The interpreter of tapes; src/field/tape.rs describes them.
 
-// Stacks shift instead of moving an index, so that they can stay in registers.
-#define PUSH(stack, size, value)                                                                   \
-    do {                                                                                           \
-        for (int slot = size - 1; slot > 0; slot--) stack[slot] = stack[slot - 1];                 \
-        stack[0] = value;                                                                          \
-    } while (0)
-#define POP(stack, size)                                                                           \
-    for (int slot = 1; slot < size; slot++) stack[slot - 1] = stack[slot]
-
-// With scopes a field's code is so large that a copy for each caller overflows the instruction
-// cache, and takes twice as long to compile.
-#if HAS_SCOPES
+// A copy of a large interpreter for each caller overflows the instruction cache, and takes twice as
+// long to compile.
+#if IS_LARGE
 #define ONE_COPY __attribute__((noinline))
 #else
 #define ONE_COPY
@@ -29,7 +20,9 @@ uint kind_of(Instruction instruction) { return instruction.code >> KIND_SHIFT & 
 bool opens(Instruction instruction) { return STACK_SIZE > 0 && (instruction.code & OPEN); }
 bool closes(Instruction instruction) { return STACK_SIZE > 0 && (instruction.code & CLOSE); }
 bool cuts(Instruction instruction) { return HAS_CUTS && (instruction.code & NEGATE); }
-bool is_scope(Instruction instruction) { return HAS_SCOPES && kind_of(instruction) >= FIRST_SCOPE; }
+bool is_scope(Instruction instruction) {
+    return SCOPE_DEPTH > 0 && kind_of(instruction) >= FIRST_SCOPE;
+}
 bool enters(Instruction instruction) { return is_scope(instruction) && !closes(instruction); }
 bool repeats(Instruction instruction) { return LOOP_DEPTH > 0 && kind_of(instruction) == REPEAT; }
 
@@ -39,41 +32,45 @@ global const Leaf* leaf_of(global const Leaf* leaves, Instruction instruction) {
     return leaves + (instruction.code & LEAF_MASK);
 }
 
-// A leaf's value, with its slope in the world.
-Sample measured(Survey* survey, uint kind, global const Leaf* leaf, Place place, float value) {
-    bool is_estimate = HAS_SCOPES && kind >= FIRST_ESTIMATE;
-    return is_estimate ? estimated(survey, leaf, place, value) : (Sample){value, place.w};
-}
+// Being indexed, these live in memory. Kept apart from them, the machine stays in registers.
+typedef struct {
+    Sample samples[STACK_SIZE + 1];
+    Place places[SCOPE_DEPTH + 1];
+    Copies loops[LOOP_DEPTH + 1];
+} Stacks;
 
 typedef struct {
-    uint position; // of the next instruction
-    Sample sample, samples[STACK_SIZE + 1];
-    Place place, places[SCOPE_DEPTH + 1];
-    Copies loops[LOOP_DEPTH + 1];
+    Place place;
+    Sample sample;
+    Stacks* stacks;
+    uint position;                // of the next instruction
+    uint brackets, scopes, loops; // how many are open
 } Machine;
 
-void begin(Machine* machine, float3 p) {
-    machine->position = 0;
-    machine->sample = NOTHING;
-    machine->place = (Place)(p, 1.0f);
+Machine machine_at(float3 p, uint position, Stacks* stacks) {
+    return (Machine){(Place)(p, 1.0f), NOTHING, stacks, position, 0, 0, 0};
+}
+
+Copies* innermost_loop(const Machine* machine) {
+    return machine->stacks->loops + machine->loops - 1;
 }
 
 void open_bracket(Machine* machine) {
-    PUSH(machine->samples, STACK_SIZE, machine->sample);
+    machine->stacks->samples[machine->brackets++] = machine->sample;
     machine->sample = NOTHING;
 }
 
 void enter(Machine* machine, Survey* survey, Instruction instruction, global const Leaf* scope) {
     if (opens(instruction)) open_bracket(machine);
     open_bracket(machine);
-    PUSH(machine->places, SCOPE_DEPTH, machine->place);
+    machine->stacks->places[machine->scopes++] = machine->place;
     machine->place = place_in(scope, machine->place);
 
     bool is_skipped = is_guarded(survey, scope, machine->place);
     if (repeats(instruction)) {
         Copies copies = is_skipped ? NO_COPIES : copies_near(survey, scope, machine->place);
         copies.start = machine->position;
-        PUSH(machine->loops, LOOP_DEPTH, copies);
+        machine->stacks->loops[machine->loops++] = copies;
         machine->place.xyz = copies.in_first;
         is_skipped = !is_on_a_copy(&copies);
     } else if (!is_skipped) {
@@ -92,13 +89,14 @@ bool steers(Machine* machine, Survey* survey, Instruction instruction, global co
     }
     if (!repeats(instruction)) return false;
 
-    next_copy(machine->loops);
-    if (!is_on_a_copy(machine->loops)) {
-        POP(machine->loops, LOOP_DEPTH);
+    Copies* copies = innermost_loop(machine);
+    next_copy(copies);
+    if (!is_on_a_copy(copies)) {
+        machine->loops--;
         return false;
     }
-    machine->place.xyz = point_in_copy(scope, machine->loops);
-    machine->position = machine->loops[0].start;
+    machine->place.xyz = point_in_copy(scope, copies);
+    machine->position = copies->start;
     return true;
 }
 
@@ -109,28 +107,28 @@ Sample take_operand(Machine* machine, Survey* survey, Instruction instruction,
     uint kind = kind_of(instruction);
     Sample operand = machine->sample;
     if (closes(instruction)) {
-        machine->sample = machine->samples[0];
-        POP(machine->samples, STACK_SIZE);
+        machine->sample = machine->stacks->samples[--machine->brackets];
         if (is_scope(instruction)) {
-            machine->place = machine->places[0];
-            POP(machine->places, SCOPE_DEPTH);
+            machine->place = machine->stacks->places[--machine->scopes];
             operand = finished(kind, leaf, operand, machine->place);
         }
     } else {
         if (opens(instruction)) open_bracket(machine);
-        float value = leaf_value(kind, leaf, machine->place.xyz - leaf->origin.xyz);
-        operand = measured(survey, kind, leaf, machine->place, value);
+        operand = leaf_sample(survey, kind, leaf, machine->place);
     }
     return cuts(instruction) ? as_cutter(survey, operand) : operand;
 }
 
-ONE_COPY Reading run_tape(global const Leaf* leaves, global const Instruction* tape, float3 p,
-                          float kerf) {
+ONE_COPY Reading run_tape(global const Leaf* leaves, global const Instruction* tapes, uint start,
+                          float3 p, float kerf) {
     Survey survey = survey_with(0.0f, kerf);
-    Machine machine;
-    begin(&machine, p);
+    Stacks stacks;
+    Machine machine = machine_at(p, start, &stacks);
+    // Without jumps, the next instruction can be on its way while this one runs.
+    Instruction following = fetch(tapes + start);
     for (;;) {
-        Instruction instruction = fetch(tape + machine.position++);
+        Instruction instruction = SCOPE_DEPTH == 0 ? following : fetch(tapes + machine.position);
+        following = fetch(tapes + ++machine.position);
         if (steers(&machine, &survey, instruction, leaves)) continue;
         Sample operand = take_operand(&machine, &survey, instruction, leaves);
         machine.sample = join(&survey, machine.sample, operand, instruction.blend);

@@ -4,7 +4,7 @@
 Ray camera_ray(const View* view, float2 place) {
     float3 direction = view->top_left.xyz + place.x * view->right.xyz + place.y * view->down.xyz;
     // Off the axis a pixel spans a smaller angle, by the square of the cosine.
-    float cosine = native_rsqrt(dot(direction, direction));
+    float cosine = reciprocal_root(dot(direction, direction));
     float spread = max(view->pixel_tolerance * square(cosine), 4.0f * ULP);
     return (Ray){view->eye.xyz, direction * cosine, view->eye.w, spread};
 }
@@ -12,7 +12,11 @@ Ray camera_ray(const View* view, float2 place) {
 // Adds a range of samples to some rows of a tile, and writes their mean so far to `image`.
 kernel void trace(FIELD_PARAMETERS, constant const Sun* suns, Sky sky, View view, Launch launch,
                   global float4* sums, write_only image2d_t image) {
-    uint2 at = launch.start + launch.block * (uint2)(get_global_id(0), get_global_id(1));
+    // A group takes one pixel from each of 8 x 8 squares of strata; see `draw`.
+    uint2 group = (uint2)(get_group_id(0), get_group_id(1));
+    uint2 in_group = (uint2)(get_local_id(0), get_local_id(1));
+    uint2 item = (group / STRATA * 8 + in_group) * STRATA + group % STRATA;
+    uint2 at = launch.start + launch.block * item;
     if (any(at >= launch.end)) return;
 
     const Stage stage = {FIELD_FROM_PARAMETERS, view, sky, suns};

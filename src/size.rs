@@ -9,8 +9,8 @@ const MAX_SIDE: u32 = 16_384;
 const NAMED: [(&str, Size); 5] = [
     ("720p", Size::HD),
     ("1080p", Size::FULL_HD),
-    ("1440p", Size { width: 2560, height: 1440 }),
-    ("4k", Size { width: 3840, height: 2160 }),
+    ("1440p", Size::QUAD_HD),
+    ("4k", Size::ULTRA_HD),
     ("8k", Size { width: 7680, height: 4320 }),
 ];
 
@@ -23,6 +23,8 @@ pub(crate) struct Size {
 impl Size {
     pub const HD: Self = Self { width: 1280, height: 720 };
     pub const FULL_HD: Self = Self { width: 1920, height: 1080 };
+    pub const QUAD_HD: Self = Self { width: 2560, height: 1440 };
+    pub const ULTRA_HD: Self = Self { width: 3840, height: 2160 };
 
     pub fn checked(width: u32, height: u32) -> Result<Self, String> {
         if [width, height].iter().all(|side| (1..=MAX_SIDE).contains(side)) {

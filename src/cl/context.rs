@@ -9,8 +9,11 @@ use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_
 
 use super::cache::{Cache, Key};
 use super::memory::is_rgba8;
-use super::program::{OPTIONS, Program};
+use super::program::Program;
 use super::{Device, Handle, Result, Status};
+
+/// Our kernels wait on memory, so more work-items in flight are worth a few spilled registers.
+pub(crate) const REGISTERS: u32 = 64;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Context(Arc<Shared>);
@@ -52,26 +55,32 @@ impl Context {
 
     /// The program for `source`: one in use, else one from the disk cache, else newly compiled.
     pub fn program(&self, source: &str) -> Result<Arc<Program>> {
-        let key = Key::new(source, OPTIONS, self.device());
+        self.program_within(source, REGISTERS)
+    }
+
+    /// The same, with a limit of its own on each work-item's registers, where the driver takes one.
+    pub fn program_within(&self, source: &str, registers: u32) -> Result<Arc<Program>> {
+        let options = self.device().options(registers);
+        let key = Key::new(source, &options, self.device());
         let live = || self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(program) = live().get(&key).and_then(Weak::upgrade) {
             return Ok(program);
         }
-        let program = Arc::new(self.load_or_compile(source, &key)?);
+        let program = Arc::new(self.load_or_compile(source, &options, &key)?);
         let mut live = live();
         live.retain(|_, program| program.strong_count() > 0);
         live.insert(key, Arc::downgrade(&program));
         Ok(program)
     }
 
-    fn load_or_compile(&self, source: &str, key: &Key) -> Result<Program> {
-        let Some(cache) = &self.0.cache else { return Program::compile(self, source) };
+    fn load_or_compile(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
+        let Some(cache) = &self.0.cache else { return Program::compile(self, source, options) };
         if let Some(program) =
-            cache.load(key).and_then(|binary| Program::from_binary(self, &binary).ok())
+            cache.load(key).and_then(|binary| Program::from_binary(self, &binary, options).ok())
         {
             return Ok(program);
         }
-        let program = Program::compile(self, source)?;
+        let program = Program::compile(self, source, options)?;
         // A cache that cannot be written costs time and nothing else.
         if let Ok(binary) = program.binary() {
             let _ = cache.store(key, &binary);

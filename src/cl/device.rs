@@ -24,6 +24,7 @@ pub(crate) struct Device {
     pub defect: Option<&'static str>,
     pub(super) platform_version: String,
     has_own_memory: bool,
+    takes_nvidia_options: bool,
     // Addresses, so that a device can cross threads. Neither is ever released.
     id: usize,
     platform: usize,
@@ -50,6 +51,16 @@ impl Device {
             }
         }
         if devices.is_empty() { Err(Error::NoDevice) } else { Ok(devices) }
+    }
+
+    /// For its compiler.
+    pub(super) fn options(&self, registers: u32) -> String {
+        const STANDARD: &str =
+            "-cl-std=CL1.2 -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
+        match self.takes_nvidia_options {
+            true => format!("{STANDARD} -D NVIDIA -cl-nv-maxrregcount={registers}"),
+            false => STANDARD.to_owned(),
+        }
     }
 
     /// The device with this number or with this text in its name; with none named, the best.
@@ -112,6 +123,8 @@ impl Device {
                 defect,
                 platform_version: about_platform(platform::CL_PLATFORM_VERSION)?,
                 has_own_memory: !has(device::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
+                takes_nvidia_options: String::from(about(device::CL_DEVICE_EXTENSIONS)?)
+                    .contains("cl_nv_compiler_options"),
                 id: id.expose_provenance(),
                 platform: platform.expose_provenance(),
             });

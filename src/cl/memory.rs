@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use bytemuck::Pod;
-use cl3::command_queue::{enqueue_read_buffer, enqueue_read_image, enqueue_write_buffer};
+use cl3::command_queue::{
+    enqueue_copy_buffer, enqueue_read_buffer, enqueue_read_image, enqueue_write_buffer,
+};
 use cl3::gl::{create_from_gl_texture, enqueue_acquire_gl_objects, enqueue_release_gl_objects};
 use cl3::memory::{
     CL_BGRA, CL_IMAGE_FORMAT, CL_MEM_OBJECT_IMAGE2D, CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_RGBA,
@@ -63,6 +65,24 @@ impl<T: Pod> Buffer<T> {
         if capacity > self.capacity {
             *self = Self::new(context, capacity)?;
         }
+        Ok(())
+    }
+
+    /// Makes room for `capacity` elements, and keeps the contents.
+    pub fn grow(&mut self, queue: &Queue, capacity: usize) -> Result<()> {
+        if capacity <= self.capacity {
+            return Ok(());
+        }
+        let larger = Self::new(queue.context(), capacity)?;
+        // SAFETY: both buffers hold that many bytes, and OpenCL keeps the old one alive until it
+        // has been read; the event is new.
+        unsafe {
+            let (from, to) = (self.handle.raw, larger.handle.raw);
+            let event =
+                enqueue_copy_buffer(queue.raw(), from, to, 0, 0, self.bytes(), 0, ptr::null());
+            Event::new(event.of("clEnqueueCopyBuffer")?);
+        }
+        *self = larger;
         Ok(())
     }
 

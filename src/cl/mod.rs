@@ -14,7 +14,7 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, REGISTERS};
 pub(crate) use device::Device;
 use error::Status;
 pub(crate) use error::{Error, Result};

@@ -17,21 +17,19 @@ use cl3::program::{
 
 use super::{Context, Error, Event, Handle, Queue, Result, Status};
 
-pub(super) const OPTIONS: &str =
-    "-cl-std=CL1.2 -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
-
 #[derive(Debug)]
 pub(crate) struct Program(Handle);
 
 impl Program {
-    pub(super) fn compile(context: &Context, source: &str) -> Result<Self> {
+    pub(super) fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
         let raw = program::create_program_with_source(context.raw(), &[source])
             .of("clCreateProgramWithSource")?;
         // SAFETY: the program was just created.
-        Self(unsafe { Handle::new(raw, release_program, "clReleaseProgram") }).built(context)
+        Self(unsafe { Handle::new(raw, release_program, "clReleaseProgram") })
+            .built(context, options)
     }
 
-    pub(super) fn from_binary(context: &Context, binary: &[u8]) -> Result<Self> {
+    pub(super) fn from_binary(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
         // SAFETY: the device is the context's, with one binary for it; the program is newly created.
         let handle = unsafe {
             let raw = program::create_program_with_binary(
@@ -41,12 +39,12 @@ impl Program {
             );
             Handle::new(raw.of("clCreateProgramWithBinary")?, release_program, "clReleaseProgram")
         };
-        Self(handle).built(context)
+        Self(handle).built(context, options)
     }
 
-    fn built(self, context: &Context) -> Result<Self> {
+    fn built(self, context: &Context, options: &str) -> Result<Self> {
         let device = context.device().id();
-        let options = CString::new(OPTIONS).expect("the options hold no NUL");
+        let options = CString::new(options).expect("the options hold no NUL");
         match build_program(self.0.raw, &[device], &options, None, ptr::null_mut()) {
             Err(CL_BUILD_PROGRAM_FAILURE) => {
                 let log = get_program_build_info(self.0.raw, device, program::CL_PROGRAM_BUILD_LOG);

@@ -74,7 +74,7 @@ pub(super) struct RenderFlags {
     /// Samples a pixel [default: 16, or 1 for `bench`]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
     pub samples: Option<u32>,
-    /// Sphere-trace the whole tree with no acceleration: slow, and the reference
+    /// Sphere-trace the whole tree with no acceleration: slow, and the reference; `bench` times both ways
     #[arg(long)]
     plain: bool,
     /// A number or part of a name from `isolume devices` [default: the best GPU]

@@ -5,7 +5,7 @@ mod check;
 mod devices;
 mod flags;
 mod render;
-mod report;
+
 mod view;
 
 use std::io::{ErrorKind, Write};

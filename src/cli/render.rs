@@ -33,7 +33,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { size, ref rendering, .. } = *arguments;
     let world = World::new(&load(&arguments.path)?, &arguments.scene.bindings())?;
     let camera = arguments.camera.camera(&world, size)?;
-    output::check_png(&arguments.output)?;
+    output::check(&arguments.output, "png")?;
 
     let queue = Queue::new(&Context::new(&rendering.device()?)?)?;
     let mut renderer = Renderer::new(&queue, &world, rendering.look(), rendering.method())?;

@@ -1,24 +1,32 @@
 //! Builds the grid of pruned tapes on the device.
 //!
 //! One cell with the whole tape is split 4 x 4 x 4, again and again, and each child keeps what
-//! matters in it of its parent's tape (`kernels/prune.cl`). Only the last two levels are stored:
-//! a dense array of coarse cells, and a brick of fine cells for each coarse one near a surface.
+//! matters in it of its parent's tape (`kernels/prune.cl`). The upper levels are not stored. Below
+//! them is a dense array of coarse cells, and a brick of smaller cells for each one near a surface.
+//! A cell that is still crowded gets a brick in turn, so detail is found at any scale.
 
-use std::time::{Duration, Instant};
-
-use super::lattice::Lattice;
+use super::lattice::{FEWEST_CELLS, Lattice, ROUNDING, cells_for};
 use crate::cl::{self, Argument, Buffer, Context, Kernel, Queue};
 use crate::field::{Field, Instruction, Word, source};
-use crate::layout::{DeviceStruct, defines, device_struct, kernel_file};
+use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
 
 const CELLS_PER_BRICK: usize = 64;
 const VERDICTS_PER_WORD: u32 = 16;
-const COARSE_CELLS_PER_LEAF: usize = 2048;
-const MAX_COARSE_CELLS: usize = 64 * 64 * 64;
+/// A small cell is split again if this many of its blends are undecided.
+const CROWDED: u32 = 6;
+/// The same in a level that has so few cells that splitting them all costs little.
+const CROWDED_IF_SPARSE: u32 = 2;
+/// `thin` cuts a tape into about this many parts, of at least this many instructions.
+const THINNED_PARTS: u32 = 48;
+const SHORTEST_PART: u32 = 128;
+/// Levels of bricks. Single precision ends the splitting sooner.
+const MAX_DEPTH: i32 = 10;
 /// Bounds a launch's scratch memory, and with it the launch's duration.
-const SCRATCH_WORDS: usize = 4 << 20;
+const SCRATCH_WORDS_PER_UNIT: usize = 256 << 10;
 /// A cell has 30 bits for the start of its tape.
 const MAX_POOL_INSTRUCTIONS: usize = 1 << 28;
+/// What one coarse cell of the budget can take, if it has a brick: all but tapes and scratch.
+const BYTES_PER_BRICK: usize = 4 * (1 + CELLS_PER_BRICK) + 2 * size_of::<Parent>();
 
 // What `prune` does with the cells of a level.
 const UPPER_LEVEL: u32 = 0;
@@ -33,10 +41,8 @@ const LONGEST_TAPE: usize = 2;
 device_struct! {
     /// A cell that is to be split.
     struct Parent {
-        x: u32,
-        y: u32,
-        z: u32,
-        tape: u32,
+        centre: [f32; 4],
+ tape: u32,
         length: u32,
         /// The field at its centre, and how far from there no surface is.
         value: f32,
@@ -46,18 +52,26 @@ device_struct! {
 
 device_struct! {
     struct Level {
-        /// The grid's least corner, then the side of this level's cells.
+        /// The grid's least corner, then the side of its coarse cells.
         origin: [f32; 4],
-        cells: [u32; 4],
-        rounding: f32,
+        /// How many of this level's cells it has, unless they are in bricks.
+cells: [u32; 4],
+ size: f32,
         role: u32,
         first_parent: u32,
         /// Scratch words for each cell.
         verdict_words: u32,
         pool_capacity: u32,
+        child_capacity: u32,
+        /// Where this level's bricks start, and the next level's.
+        first_brick: u32,
+        next_brick: u32,
+        crowded: u32,
         /// How far from the field's value an operand can be, and still shape it.
         reach: f32,
-        unused: [u32; 2],
+ is_first: u32,
+ /// The instructions that a work-item of `thin` takes, or 0 if the tapes are not thinned.
+ part_length: u32,
     }
 }
 
@@ -65,38 +79,45 @@ device_struct! {
 pub(super) struct Grid {
     pub cells: Buffer<u32>,
     pub bricks: Buffer<u32>,
-    /// The most instructions that pruned tapes may take.
-    pub pool_limit: usize,
+    /// The most bytes to take: half for tapes, a quarter for cells and a quarter for scratch.
+    pub memory: usize,
     parents: Buffer<Parent>,
     children: Buffer<Parent>,
     scratch: Buffer<u32>,
     pub counters: Buffer<u32>,
-    /// The `prune` kernel, with the source that it was built from.
-    kernel: Option<(Kernel, String)>,
+    /// `thin` and `prune`, with the source that they were built from.
+    kernels: Option<([Kernel; 2], String)>,
 }
 
-/// What splitting a level leaves for the next.
-#[derive(Clone, Copy)]
-struct Frontier {
+/// One try at building a grid.
+struct Attempt<'a> {
+    queue: &'a Queue,
+    leaves: &'a Buffer<Word>,
+    pool: &'a mut Buffer<Instruction>,
+    lattice: Lattice,
+    /// How many bricks there may be.
+    budget: usize,
     parent_count: usize,
     longest_tape: u32,
-    pool_used: u32,
+    pool_used: usize,
+    bricks_used: usize,
+    top: i32,
+    has_slopes: bool,
     reach: f32,
 }
 
 impl Grid {
     pub fn new(context: &Context) -> cl::Result<Self> {
         let device = context.device();
-        let pool_bytes = device.max_buffer_bytes.min(device.memory_bytes / 4) as usize;
         Ok(Self {
             cells: Buffer::new(context, 0)?,
             bricks: Buffer::new(context, 0)?,
-            pool_limit: (pool_bytes / size_of::<Instruction>()).min(MAX_POOL_INSTRUCTIONS),
+            memory: (2 * device.max_buffer_bytes).min(device.memory_bytes / 2) as usize,
             parents: Buffer::new(context, 0)?,
             children: Buffer::new(context, 0)?,
             scratch: Buffer::new(context, 0)?,
             counters: Buffer::new(context, 3)?,
-            kernel: None,
+            kernels: None,
         })
     }
 
@@ -105,9 +126,8 @@ impl Grid {
         words.iter().sum::<usize>() + self.parents.bytes() + self.children.bytes()
     }
 
-    /// Gets the kernel for this field's structure, and returns how long that took.
-    pub fn compile(&mut self, queue: &Queue, field: &Field) -> cl::Result<Duration> {
-        let start = Instant::now();
+    /// Gets the kernel for this field's structure.
+    pub fn compile(&mut self, queue: &Queue, field: &Field) -> cl::Result<()> {
         let source = [
             &source::interpreter(field),
             &Parent::typedef(),
@@ -120,17 +140,22 @@ impl Grid {
                 ("CHILD_COUNT", CHILD_COUNT as u32),
                 ("LONGEST_TAPE", LONGEST_TAPE as u32),
             ]),
+            &format!("#define ROUNDING {ROUNDING:e}f\n"),
             kernel_file!("cell.cl"),
             kernel_file!("prune.cl"),
         ]
         .concat();
-        if self.kernel.as_ref().is_none_or(|(_, built)| *built != source) {
-            self.kernel = Some((queue.context().program(&source)?.kernel(c"prune")?, source));
+        if self.kernels.as_ref().is_none_or(|(_, built)| *built != source) {
+            let program = queue.context().program(&source)?;
+            self.kernels = Some(([program.kernel(c"thin")?, program.kernel(c"prune")?], source));
         }
-        Ok(start.elapsed())
+        Ok(())
     }
 
     /// Builds the grid, with its tapes in `pool`, after the field's own. Follows [`Self::compile`].
+    ///
+    /// While the tapes do not fit, it gets coarser. In the coarsest, cells that find the pool full
+    /// keep their parent's tape.
     pub fn build(
         &mut self,
         queue: &Queue,
@@ -138,82 +163,139 @@ impl Grid {
         leaves: &Buffer<Word>,
         pool: &mut Buffer<Instruction>,
     ) -> cl::Result<Lattice> {
-        let budget = (COARSE_CELLS_PER_LEAF * field.shape_count).min(MAX_COARSE_CELLS);
-        let lattice = Lattice::covering(super::padded(field.detail), budget);
-        let tapes = [&field.body.instructions[..], &field.outskirts.instructions].concat();
-        let root = Parent { length: field.body.instructions.len() as u32, ..Parent::default() };
-        self.cells.reserve(queue.context(), lattice.cell_count(1))?;
-
-        // What the pool must hold shows only in building, so start again whenever it proves small.
-        let mut capacity = pool.capacity().max(8 * budget + 64 * tapes.len());
-        'attempt: loop {
-            pool.reserve(queue.context(), capacity.min(self.pool_limit).max(tapes.len()))?;
-            pool.write(queue, &tapes)?;
-            self.parents.write(queue, &[root])?;
-            let mut frontier = Frontier {
-                parent_count: 1,
-                longest_tape: root.length,
-                pool_used: tapes.len() as u32,
-                // The root has no value for its children to go by.
-                reach: f32::INFINITY,
+        let tapes = super::followed(&[&field.body, &field.outskirts]);
+        let wanted = cells_for(field.shape_count, queue.context().device().is_gpu);
+        let mut budget = wanted.min(self.memory / 4 / BYTES_PER_BRICK).max(FEWEST_CELLS);
+        pool.reserve(queue.context(), (8 * budget + 64 * tapes.len()).min(self.pool_limit()))?;
+        pool.write(queue, &tapes)?;
+        loop {
+            let lattice = Lattice::covering(super::padded(field.detail), budget);
+            let attempt = Attempt {
+                queue,
+                leaves,
+                pool,
+                lattice,
+                budget,
+                parent_count: 0,
+                longest_tape: field.body.instructions.len() as u32,
+                pool_used: tapes.len(),
+                bricks_used: 0,
+                // Every cell of the first level runs the whole tape, which takes as long for many as for few until the device is full.
+                top: lattice.height_with(2 * queue.context().device().compute_units as usize),
+                reach: field.reach as f32,
+                has_slopes: field.has_slopes(),
             };
-            for height in (0..lattice.root_height()).rev() {
-                frontier = self.split(queue, &lattice, height, frontier, leaves, pool)?;
-                frontier.reach = field.reach as f32;
-                if frontier.pool_used as usize > pool.capacity()
-                    && pool.capacity() < self.pool_limit
-                {
-                    capacity = 2 * pool.capacity();
-                    continue 'attempt;
-                }
+            if self.fits(attempt)? {
+                return Ok(lattice);
             }
-            return Ok(lattice);
+            budget = (budget / 4).max(FEWEST_CELLS);
         }
     }
 
-    /// Makes the cells at `height` from their parents.
-    fn split(
-        &mut self,
-        queue: &Queue,
-        lattice: &Lattice,
-        height: u32,
-        frontier: Frontier,
-        leaves: &Buffer<Word>,
-        pool: &Buffer<Instruction>,
-    ) -> cl::Result<Frontier> {
-        let context = queue.context();
-        let (role, cells) = match height {
-            0 => {
-                self.bricks.reserve(context, frontier.parent_count * CELLS_PER_BRICK)?;
-                (BRICK_LEVEL, &self.bricks)
+    fn pool_limit(&self) -> usize {
+        (self.memory / 2 / size_of::<Instruction>()).min(MAX_POOL_INSTRUCTIONS)
+    }
+
+    fn fits(&mut self, mut attempt: Attempt) -> cl::Result<bool> {
+        let (queue, lattice) = (attempt.queue, attempt.lattice);
+        let root = |centre| Parent {
+            centre: float4(centre, 0.0),
+            length: attempt.longest_tape,
+            ..Parent::default()
+        };
+        let roots: Vec<_> = lattice.centres(attempt.top).map(root).collect();
+        attempt.parent_count = roots.len();
+        self.parents.write(queue, &roots)?;
+        self.cells.reserve(queue.context(), lattice.cell_count(0))?;
+
+        for height in (-MAX_DEPTH..attempt.top).rev() {
+            if attempt.parent_count == 0 {
+                break;
             }
-            _ => {
-                self.children.reserve(context, lattice.cell_count(height))?;
-                (if height == 1 { COARSE_LEVEL } else { UPPER_LEVEL }, &self.cells)
+            self.descend(&mut attempt, height)?;
+
+            if attempt.pool_used >= attempt.pool.capacity() && attempt.budget > FEWEST_CELLS {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes the cells at `height`. What they need shows only in making them, so it tries again
+    /// with a larger pool, or with fewer cells to be split, until they fit.
+    fn descend(&mut self, attempt: &mut Attempt, height: i32) -> cl::Result<()> {
+        let (queue, lattice) = (attempt.queue, attempt.lattice);
+        let is_first = height + 1 == attempt.top;
+        let mut level = Level {
+            origin: float4(lattice.aabb().min, lattice.size(0)),
+            size: lattice.size(height) as f32,
+            is_first: is_first.into(),
+            verdict_words: attempt.longest_tape.div_ceil(VERDICTS_PER_WORD).max(1),
+            reach: attempt.reach,
+            ..Level::default()
+        };
+        if is_first && !attempt.has_slopes && attempt.longest_tape > 2 * SHORTEST_PART {
+            level.part_length = (attempt.longest_tape / THINNED_PARTS)
+                .max(SHORTEST_PART)
+                .next_multiple_of(VERDICTS_PER_WORD);
+        }
+        let most_children = if height >= 0 {
+            level.role = if height == 0 { COARSE_LEVEL } else { UPPER_LEVEL };
+            level.cells = lattice.cells(height);
+            lattice.cell_count(height)
+        } else {
+            (level.role, level.first_brick) = (BRICK_LEVEL, attempt.bricks_used as u32);
+            attempt.bricks_used += attempt.parent_count;
+            level.next_brick = attempt.bricks_used as u32;
+            self.bricks.grow(queue, attempt.bricks_used * CELLS_PER_BRICK)?;
+
+            let spare = attempt.budget.saturating_sub(attempt.bricks_used) / 2;
+            level.crowded = match attempt.parent_count * CELLS_PER_BRICK {
+                _ if height == -MAX_DEPTH => u32::MAX,
+                cells if cells <= spare => CROWDED_IF_SPARSE,
+                _ => CROWDED,
+            };
+            spare
+        };
+        self.children.reserve(queue.context(), most_children)?;
+        level.child_capacity = most_children as u32;
+
+        let counters = loop {
+            level.pool_capacity = attempt.pool.capacity() as u32;
+            let counters = self.split(attempt, level)?;
+            let capacity = attempt.pool.capacity();
+            if counters[POOL_USED] as usize >= capacity && capacity < self.pool_limit() {
+                attempt.pool.grow(queue, (2 * capacity).min(self.pool_limit()))?;
+            } else if counters[CHILD_COUNT] > level.child_capacity {
+                level.crowded = level.crowded.saturating_mul(2);
+            } else {
+                break counters;
             }
         };
-        let verdict_words = frontier.longest_tape.div_ceil(VERDICTS_PER_WORD).max(1);
-        let words_per_parent = verdict_words as usize * CELLS_PER_BRICK;
-        let batch = (SCRATCH_WORDS / words_per_parent).min(frontier.parent_count).max(1);
-        self.scratch.reserve(context, batch * words_per_parent)?;
-        self.counters.write(queue, &[frontier.pool_used, 0, 0])?;
+        std::mem::swap(&mut self.parents, &mut self.children);
+        attempt.parent_count = counters[CHILD_COUNT] as usize;
+        attempt.longest_tape = counters[LONGEST_TAPE];
+        attempt.pool_used = counters[POOL_USED] as usize;
+        Ok(())
+    }
 
-        let (prune, _) = self.kernel.as_mut().expect("`compile` comes first");
-        for first_parent in (0..frontier.parent_count).step_by(batch) {
-            let level = Level {
-                origin: lattice.origin(height),
-                cells: lattice.cells(height),
-                rounding: lattice.rounding as f32,
-                role,
-                first_parent: first_parent as u32,
-                verdict_words,
-                pool_capacity: pool.capacity() as u32,
-                reach: frontier.reach,
-                ..Level::default()
-            };
+    /// Runs `prune` over all the parents, and returns the counters.
+    fn split(&mut self, attempt: &Attempt, mut level: Level) -> cl::Result<Vec<u32>> {
+        let Attempt { queue, parent_count, .. } = *attempt;
+        let words_per_parent = level.verdict_words as usize * CELLS_PER_BRICK;
+        let words = (SCRATCH_WORDS_PER_UNIT * queue.context().device().compute_units as usize)
+            .min(self.memory / 4 / size_of::<u32>());
+        let batch = (words / words_per_parent).clamp(1, parent_count);
+        self.scratch.reserve(queue.context(), batch * words_per_parent)?;
+        self.counters.write(queue, &[attempt.pool_used as u32, 0, 0])?;
+
+        let ([thin, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
+        let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
+        for first_parent in (0..parent_count).step_by(batch) {
+            level.first_parent = first_parent as u32;
             let arguments = [
-                leaves.argument(),
-                pool.argument(),
+                attempt.leaves.argument(),
+                attempt.pool.argument(),
                 self.parents.argument(),
                 self.children.argument(),
                 cells.argument(),
@@ -221,17 +303,14 @@ impl Grid {
                 self.counters.argument(),
                 Argument::value(&level),
             ];
-            let items = batch.min(frontier.parent_count - first_parent) * CELLS_PER_BRICK;
+            let items = batch.min(parent_count - first_parent) * CELLS_PER_BRICK;
+            if level.part_length > 0 {
+                let arguments = [0, 1, 2, 5, 7].map(|index| arguments[index]);
+                let parts = attempt.longest_tape.div_ceil(level.part_length) as usize;
+                thin.launch(queue, &arguments, [items, parts], [CELLS_PER_BRICK, 1])?;
+            }
             prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?;
         }
-
-        let counters = self.counters.read(queue)?;
-        std::mem::swap(&mut self.parents, &mut self.children);
-        Ok(Frontier {
-            parent_count: counters[CHILD_COUNT] as usize,
-            longest_tape: counters[LONGEST_TAPE],
-            pool_used: counters[POOL_USED],
-            ..frontier
-        })
+        self.counters.read(queue)
     }
 }

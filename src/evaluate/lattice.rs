@@ -3,54 +3,90 @@
 use nalgebra::Vector3;
 
 use crate::field::Aabb;
-use crate::layout::float4;
 use crate::scene::model::Vec3;
 
-/// No axis has more coarse cells, so that a fine cell's coordinates are exact in a `float`.
-const MAX_COARSE_CELLS_A_SIDE: f64 = 1024.0;
+/// How far rounding can move a point or a value, as a share of the point's largest coordinate.
+pub(super) const ROUNDING: f64 = 8.0 * f32::EPSILON as f64;
+/// One cell, and a spare one on every side.
+pub(super) const FEWEST_CELLS: usize = 27;
+const MAX_CELLS_A_SIDE: f64 = 1024.0;
 
-/// Cubic cells at several heights: the finest are at height 0, and each height joins 4 x 4 x 4.
+const CELLS_PER_SHAPE: usize = 4096;
+const USUAL_CELLS: usize = 262144;
+/// A CPU builds a grid about as slowly as it draws a picture, so it does better with a coarse one.
+const CPU_THRIFT: usize = 8;
+
+/// How many coarse cells pay for their building.
+pub(super) fn cells_for(shapes: usize, is_gpu: bool) -> usize {
+    let cells = (CELLS_PER_SHAPE * shapes).min(USUAL_CELLS + 4 * shapes);
+    if is_gpu { cells } else { cells / CPU_THRIFT }
+}
+
+/// Cubic cells at several heights. The coarse cells are at height 0, and each height joins
+/// 4 x 4 x 4 of the one below.
+///
+/// Cells are counted from the world's origin, and their side has only a few bits. So their centres
+/// are exact in a `float`, and a far-away shape costs those near the origin no precision.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lattice {
-    origin: Vec3,
     coarse_size: f64,
+    /// The index of the least coarse cell.
+    pub first: Vector3<i32>,
     coarse_cells: Vector3<u32>,
-    /// How far rounding can move a point, or a value, within the lattice.
-    pub rounding: f64,
 }
 
 impl Lattice {
-    /// Covers `aabb` with about `budget` coarse cells, and one more on every side.
+    /// Covers `aabb` with at most `budget` coarse cells, of which one on every side is spare.
     pub fn covering(aabb: Aabb, budget: usize) -> Self {
-        let rounding = 8.0 * f64::from(f32::EPSILON) * aabb.magnitude();
-        let cells_of = |size: f64| aabb.size().map(|side| (side / size).ceil().max(1.0) + 2.0);
-        let mut coarse_size =
-            (aabb.size().max() / MAX_COARSE_CELLS_A_SIDE).max(16.0 * rounding).max(1e-9);
-        while cells_of(coarse_size).product() > budget.max(27) as f64 {
-            coarse_size *= 1.02;
-        }
-        let cells = cells_of(coarse_size);
-        let origin = aabb.centre() - cells * coarse_size / 2.0;
-        let rounding = rounding + 1e-4 * coarse_size;
-        Self { origin, coarse_size, coarse_cells: cells.map(|count| count as u32), rounding }
+        let least = (aabb.size().max() / MAX_CELLS_A_SIDE)
+            .max(16.0 * ROUNDING * aabb.magnitude())
+            .max(1e-9);
+        let octaves = (least.log2().ceil() as i32 - 5..).map(|exponent| 2f64.powi(exponent));
+        let sizes = octaves.flat_map(|unit| (32..64).map(move |units| f64::from(units) * unit));
+        let with_size = |coarse_size: f64| {
+            let [first, last] = [aabb.min, aabb.max].map(|end| (end / coarse_size).map(f64::floor));
+            let coarse_cells = (last - first).map(|span| span as u32 + 3);
+            Self { coarse_size, first: first.map(|index| index as i32 - 1), coarse_cells }
+        };
+        // A box around the origin lies in two cells along each axis, however large they are.
+        sizes
+            .map(with_size)
+            .find(|lattice| {
+                lattice.cell_count(0) <= budget || lattice.coarse_size > aabb.size().max()
+            })
+            .expect("the sizes grow without end")
     }
 
-    /// The least corner, then the side of a cell.
-    pub fn origin(&self, height: u32) -> [f32; 4] {
-        float4(self.origin, self.coarse_size / 4.0 * f64::from(4u32.pow(height)))
+    pub fn size(&self, height: i32) -> f64 {
+        self.coarse_size * 4f64.powi(height)
     }
 
-    pub fn cells(&self, height: u32) -> [u32; 4] {
-        let cells = self.coarse_cells.map(|count| (4 * count).div_ceil(4u32.pow(height)));
+    pub fn aabb(&self) -> Aabb {
+        let min: Vec3 = self.first.cast() * self.coarse_size;
+        Aabb { min, max: min + self.coarse_cells.cast() * self.coarse_size }
+    }
+
+    /// Along each axis, at height 0 or above.
+    pub fn cells(&self, height: i32) -> [u32; 4] {
+        let cells = self.coarse_cells.map(|count| count.div_ceil(1 << (2 * height)));
         [cells.x, cells.y, cells.z, 1]
     }
 
-    pub fn cell_count(&self, height: u32) -> usize {
+    pub fn cell_count(&self, height: i32) -> usize {
         self.cells(height).iter().map(|&count| count as usize).product()
     }
 
-    /// The least height at which one cell covers everything; above the coarse cells at least.
-    pub fn root_height(&self) -> u32 {
-        (2..).find(|&height| self.cell_count(height) == 1).expect("each height has fewer cells")
+    /// The least height that has no more than `count` cells, and is above the coarse ones.
+    pub fn height_with(&self, count: usize) -> i32 {
+        (1..)
+            .find(|&height| self.cell_count(height) <= count.max(1))
+            .expect("each height has fewer cells")
+    }
+
+    /// Of the cells at height 0 or above.
+    pub fn centres(&self, height: i32) -> impl Iterator<Item = Vec3> {
+        let ([x, y, z, _], min, size) = (self.cells(height), self.aabb().min, self.size(height));
+        let index = move |place: u32| Vector3::new(place % x, place / x % y, place / x / y);
+        (0..x * y * z).map(move |place| min + index(place).cast().add_scalar(0.5) * size)
     }
 }

@@ -1,25 +1,25 @@
 //! A field made ready on a device.
 //!
-//! An [`Evaluator`] holds the field's buffers and gives the source that ends in `probe_field` and
-//! `surface_at`. Kernels built on that source work with every [`Method`].
+//! An [`Evaluator`] holds the field's buffers, and a [`Method`] gives the source with `region_at`,
+//! `probe_in` and `surface_at`. Kernels built on those work with every method.
 
 mod grid;
 mod lattice;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
+use std::borrow::Cow;
+use std::time::{Duration, Instant};
 
 use crate::cl::{self, Argument, Buffer, Context, Queue};
-use crate::field::{Aabb, Field, Instruction, Material, Word, source, unrolled};
+use crate::field::{Aabb, FEW_SHAPES, Field, Instruction, Material, Tape, Word, source, unrolled};
 use crate::layout::{DeviceStruct, device_struct, float4, kernel_file};
 use crate::scene::model::Vec3;
 use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{Level, Parent};
+use lattice::Lattice;
 
-/// Up to this many leaves, generated code beat the grid for smoothly joined spheres on an H200.
-const FEW_LEAVES: usize = 8;
 /// Up to this many instructions, straight-line code compiles in seconds.
 const MAX_UNROLLED: usize = 64;
 /// Stands for the bounds of an endless field.
@@ -29,15 +29,32 @@ device_struct! {
     struct FieldExtent {
         bounds_min: [f32; 4],
         bounds_max: [f32; 4],
-        /// The grid's least corner, then the side of its finest cells.
-        grid_origin: [f32; 4],
-        /// Coarse cells along each axis.
+/// The centre and radius of a ball that also holds the body, or zeros.
+ball: [f32; 4],
+        /// The centre of the grid's first coarse cell, then their side.
+        grid_min: [f32; 4],
+        /// The centre of its last, then how many go into a unit of length.
+        grid_max: [f32; 4],
+        /// The index of the first, counted from the world's origin.
+        grid_first: [f32; 4],
+        /// How many there are along each axis, then the place of the last.
         grid_cells: [u32; 4],
         plane_count: u32,
         /// Where the tape for points outside the grid starts.
         outskirts: u32,
         shallowest: f32,
-        unused: u32,
+ unused: u32,
+}
+}
+
+impl FieldExtent {
+    fn place_grid(&mut self, lattice: &Lattice) {
+        let centres = lattice.aabb().grown(-lattice.size(0) / 2.0);
+        self.grid_min = float4(centres.min, lattice.size(0));
+        self.grid_max = float4(centres.max, lattice.size(0).recip());
+        self.grid_first = float4(lattice.first.cast(), 0.0);
+        self.grid_cells = lattice.cells(0);
+        self.grid_cells[3] = lattice.cell_count(0) as u32 - 1;
     }
 }
 
@@ -53,11 +70,41 @@ pub(crate) enum Method {
 
 impl Method {
     pub fn fastest_for(field: &Field) -> Self {
-        if field.shape_count <= FEW_LEAVES || field.detail.is_empty() {
+        if field.shape_count <= FEW_SHAPES || field.detail.is_empty() {
             Self::Generated
         } else {
             Self::Grid
         }
+    }
+
+    fn tape(self, field: &Field) -> Cow<'_, Tape> {
+        if self == Self::Plain { Cow::Owned(field.whole()) } else { Cow::Borrowed(&field.body) }
+    }
+
+    /// The kernels' source for an evaluator that has loaded `field` by this method.
+    pub fn source(self, field: &Field) -> String {
+        let probe = match self.tape(field) {
+            _ if self == Self::Grid => {
+                let has_outskirts = !field.outskirts.instructions.is_empty();
+                let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
+                format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}")
+            }
+            tape if tape.instructions.len() <= MAX_UNROLLED => {
+                unrolled::whole(&tape)
+                    + "#define RUN_WHOLE run_unrolled\n"
+                    + kernel_file!("probe_whole.cl")
+            }
+            _ => "#define RUN_WHOLE run_tape\n".to_owned() + kernel_file!("probe_whole.cl"),
+        };
+        [
+            &source::interpreter(field),
+            &Material::typedef(),
+            &FieldExtent::typedef(),
+            kernel_file!("field.cl"),
+            &probe,
+            kernel_file!("surface.cl"),
+        ]
+        .concat()
     }
 }
 
@@ -69,7 +116,6 @@ pub(crate) struct Evaluator {
     tapes: Buffer<Instruction>,
     grid: Grid,
     extent: FieldExtent,
-    source: String,
 }
 
 impl Evaluator {
@@ -81,7 +127,6 @@ impl Evaluator {
             tapes: Buffer::new(context, 0)?,
             grid: Grid::new(context)?,
             extent: FieldExtent::default(),
-            source: String::new(),
         })
     }
 
@@ -101,45 +146,28 @@ impl Evaluator {
         self.extent = FieldExtent {
             bounds_min: corner(bounds.min),
             bounds_max: corner(bounds.max),
+            ball: match field.radius {
+                Some(radius) if !is_plain => {
+                    float4(field.bounds.centre(), radius + 2.0 * padding(&field.bounds))
+                }
+                _ => [0.0; 4],
+            },
             plane_count: if is_plain { 0 } else { field.plane_count as u32 },
             outskirts: field.body.instructions.len() as u32,
             shallowest: field.shallowest as f32,
             ..FieldExtent::default()
         };
 
-        let mut compiling = Duration::ZERO;
-        let probe = if method == Method::Grid {
-            compiling = self.grid.compile(queue, field)?;
-            let lattice = self.grid.build(queue, field, &self.leaves, &mut self.tapes)?;
-            (self.extent.grid_origin, self.extent.grid_cells) =
-                (lattice.origin(0), lattice.cells(1));
-            let has_outskirts = !field.outskirts.instructions.is_empty();
-            let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
-            format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}")
-        } else {
-            let tape = if is_plain { &field.whole() } else { &field.body };
-            self.tapes.write(queue, &tape.instructions)?;
-            let run = if tape.instructions.len() <= MAX_UNROLLED {
-                unrolled(tape) + "#define RUN_WHOLE run_unrolled\n"
-            } else {
-                "#define RUN_WHOLE run_tape\n".to_owned()
-            };
-            run + kernel_file!("probe_whole.cl")
-        };
-        self.source = [
-            &source::interpreter(field),
-            &Material::typedef(),
-            &FieldExtent::typedef(),
-            kernel_file!("field.cl"),
-            &probe,
-            kernel_file!("surface.cl"),
-        ]
-        .concat();
+        if method != Method::Grid {
+            self.tapes.write(queue, &followed(&[&method.tape(field)]))?;
+            return Ok(Duration::ZERO);
+        }
+        let start = Instant::now();
+        self.grid.compile(queue, field)?;
+        let compiling = start.elapsed();
+        let lattice = self.grid.build(queue, field, &self.leaves, &mut self.tapes)?;
+        self.extent.place_grid(&lattice);
         Ok(compiling)
-    }
-
-    pub fn source(&self) -> &str {
-        &self.source
     }
 
     /// The values of the kernels' `FIELD_PARAMETERS`.
@@ -159,7 +187,17 @@ impl Evaluator {
     }
 }
 
+/// The tapes in a row, then the spare instruction that the interpreter reads ahead.
+fn followed(tapes: &[&Tape]) -> Vec<Instruction> {
+    let instructions = tapes.iter().flat_map(|tape| &tape.instructions).copied();
+    instructions.chain([Instruction::default()]).collect()
+}
+
 /// Grown so that a ray clipped to it starts clear of the surface, whatever the rounding.
 fn padded(bounds: Aabb) -> Aabb {
-    bounds.grown(1e-3 * bounds.finite_size() + 1e-6 * bounds.magnitude())
+    bounds.grown(padding(&bounds))
+}
+
+fn padding(bounds: &Aabb) -> f64 {
+    1e-3 * bounds.finite_size() + 1e-6 * bounds.magnitude()
 }

@@ -21,36 +21,46 @@ device_struct! {
         gradient: [f32; 4],
         color: [f32; 4],
         value: f32,
-        clearance: f32,
-        reach: f32,
+        behind: f32,
+ ahead: f32,
         leaf: u32,
-    }
+/// Of the tape.
+ length: u32,
+ spare: u32,
+ unused: [u32; 2],
+}
 }
 
 const ANSWER: &str = "
 kernel void answer(FIELD_PARAMETERS, global Query* queries) {
     const Field field = FIELD_FROM_PARAMETERS;
     global Query* query = queries + get_global_id(0);
-    Probe probe = probe_field(&field, query->point.xyz, query->direction.xyz, query->point.w, 0.0f);
+    float3 p = query->point.xyz;
+    Region region = region_at(&field, p, query->direction.xyz, query->point.w);
+    Probe probe = {FAR_AWAY, 0.0f, FAR_AWAY};
+    if (!region.is_empty) probe = probe_in(&field, region, p, query->point.w, 0.0f);
     query->value = probe.value;
-    query->clearance = probe.clearance;
-    query->reach = probe.reach;
+    query->behind = min(probe.clearance, region.behind);
+    query->ahead = min(probe.clearance, region.ahead);
     if (fabs(probe.value) == FAR_AWAY) return;
-    Surface surface = surface_at(&field, probe.tape, query->point.xyz, 1e-4f);
+    while (!(tapes[region.tape + query->length++].code & LAST)) {}
+    Surface surface = surface_at(&field, region.tape, p, 1e-4f);
     query->gradient.xyz = surface.gradient;
     query->color = surface.color;
     query->leaf = surface.leaf;
 }";
 
-fn loaded(queue: &Queue, world: &World, method: Method, pool_limit: usize) -> Evaluator {
+fn loaded(queue: &Queue, world: &World, method: Method, memory: usize) -> Evaluator {
     let mut evaluator = Evaluator::new(queue.context()).unwrap();
-    evaluator.grid.pool_limit = evaluator.grid.pool_limit.min(pool_limit);
+    evaluator.grid.memory = evaluator.grid.memory.min(memory);
     evaluator.load(queue, &world.field, method).unwrap();
     evaluator
 }
 
-fn answers(queue: &Queue, evaluator: &Evaluator, queries: &[Query]) -> Vec<Query> {
-    let source = [evaluator.source(), &Query::typedef(), ANSWER].concat();
+fn answers(world: &World, method: Method, memory: usize, queries: &[Query]) -> Vec<Query> {
+    let queue = &queue();
+    let evaluator = loaded(queue, world, method, memory);
+    let source = [&method.source(&world.field), &Query::typedef(), ANSWER].concat();
     let mut kernel = queue.context().program(&source).unwrap().kernel(c"answer").unwrap();
     let mut buffer = Buffer::new(queue.context(), 0).unwrap();
     buffer.write(queue, queries).unwrap();
@@ -64,10 +74,10 @@ fn xyz(lanes: [f32; 4]) -> Vec3 {
 }
 
 /// Returns how many points had their values compared.
-fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
+fn check_against_cpu(text: &str, method: Method, memory: usize) -> usize {
     let on_device =
         Some(world(&with_formulas(text))).filter(|world| !world.field.detail.is_empty());
-    let (queue, world, mut dice) = (queue(), world(text), Dice::new(7));
+    let (world, mut dice) = (world(text), Dice::new(7));
     let on_device = on_device.as_ref().unwrap_or(&world);
     let truth = |p: Vec3| world.sample(p).0;
     // Rays are clipped to the bounds, so an evaluator is asked about nothing else.
@@ -85,9 +95,9 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
         })
         .collect();
 
-    let has_guards = on_device.field.body.has_scopes();
+    let has_guards = on_device.field.has_slopes();
     let mut compared = 0;
-    for answer in answers(&queue, &loaded(&queue, on_device, method, pool_limit), &queries) {
+    for answer in answers(on_device, method, memory, &queries) {
         let (p, side) = (xyz(answer.point), f64::from(answer.point[3]));
         let (value, finish) = world.sample(p);
         let context = || format!("{method:?}: {answer:?} against {value} in\n{text}");
@@ -99,10 +109,9 @@ fn check_against_cpu(text: &str, method: Method, pool_limit: usize) -> usize {
         let steepness = slopes(1e-6).norm().max(1.0);
         let tolerance = TOLERANCE.max(2e-6 * steepness);
 
-        let reach = f64::from(answer.reach).min(100.0);
-        let clearance = f64::from(answer.clearance).min(100.0);
-        assert!(clearance > 0.0 || value.abs() < tolerance, "{}", context());
-        for step in [reach * xyz(answer.direction), clearance * dice.direction()] {
+        let [behind, ahead] = [answer.behind, answer.ahead].map(|way| f64::from(way).min(100.0));
+        assert!(behind.min(ahead) > 0.0 || value.abs() < tolerance, "{}", context());
+        for step in [-behind, ahead].map(|way| way * xyz(answer.direction)) {
             for share in [0.25, 0.5, 0.75, 1.0] {
                 assert!(side * truth(p + share * step) > -tolerance, "{}", context());
             }
@@ -187,12 +196,19 @@ fn the_grid_agrees_with_the_cpu_through_scopes() {
 }
 
 #[test]
-fn a_grid_whose_pool_is_full_is_still_right() {
+fn a_grid_that_is_short_of_memory_gets_coarser_and_stays_right() {
     let text = "union smooth=0.1 { for i 0 40 { move \"rand(i)\" \"rand(-i)\" 0 { sphere 0.1 } } }";
     let (queue, world) = (queue(), world(text));
-    assert_eq!(loaded(&queue, &world, Method::Grid, 200).tapes.capacity(), 200);
-    assert!(loaded(&queue, &world, Method::Grid, usize::MAX).tapes.capacity() > 2000);
-    assert!(check_against_cpu(text, Method::Grid, 200) > POINTS / 5);
+    let mut finest = 0.0;
+    for memory in [usize::MAX, 1 << 20, 1 << 16] {
+        let evaluator = loaded(&queue, &world, Method::Grid, memory);
+        assert!(evaluator.device_bytes() < memory && evaluator.extent.grid_min[3] > finest);
+        finest = evaluator.extent.grid_min[3];
+        assert!(check_against_cpu(text, Method::Grid, memory) > POINTS / 5);
+    }
+    // Even the coarsest has no room, so most cells keep their parent's tape.
+    assert_eq!(loaded(&queue, &world, Method::Grid, 3200).tapes.capacity(), 200);
+    assert!(check_against_cpu(text, Method::Grid, 3200) > POINTS / 5);
 }
 
 #[test]
@@ -210,12 +226,55 @@ fn shapes_in_a_row_prune_as_well_as_shapes_in_any_order() {
     assert!(pool_size("i") < 2 * pool_size("i * 1531 % 4000"));
 }
 
+/// The mean length of the tapes at points on the field's surface, within `space`.
+fn mean_tape_length(text: &str, space: Aabb) -> f64 {
+    let (world, mut dice) = (world(text), Dice::new(3));
+    let query = |_| Query {
+        point: float4(dice.point_near_surface(&world, &space), 1.0),
+        ..Query::default()
+    };
+    let queries: Vec<_> = (0..100).map(query).collect();
+    answers(&world, Method::Grid, usize::MAX, &queries)
+        .iter()
+        .map(|answer| f64::from(answer.length))
+        .sum::<f64>()
+        / 100.0
+}
+
+#[test]
+fn a_far_away_shape_leaves_the_rest_well_pruned() {
+    let cloud = "union smooth=0.02 { for i 0 200 { move \"rand(i)\" \"rand(-i)\" \"rand(i + 0.5)\" { sphere 0.06 } } }";
+    for place in ["30 0 0", "-3000 2000 -1000"] {
+        let text = format!("{cloud}; move {place} {{ sphere 1 }}");
+        assert!(mean_tape_length(&text, Aabb::UNIT) < 4.0, "{place}");
+        assert!(check_against_cpu(&text, Method::Grid, usize::MAX) > POINTS / 8);
+    }
+}
+
+#[test]
+fn a_long_tape_that_is_thinned_first_agrees_with_the_cpu() {
+    let scattered = |count, shape| {
+        format!(
+            "for i 0 {count} {{ move \"2 * rand(i) - 1\" \"2 * rand(-i) - 1\" \"rand(i + 0.5) / 4\" {{ {shape} }} }}"
+        )
+    };
+    let (balls, pairs) = (
+        scattered(1500, "sphere 0.03"),
+        scattered(200, "intersect { box 0.1 0.1 0.1; sphere 0.06 }"),
+    );
+    let text = format!(
+        "subtract smooth=0.01 {{ union smooth=0.03 {{ {balls}; {pairs} }}; {} }}",
+        scattered(1100, "box 0.03 0.03 0.2")
+    );
+    assert!(check_against_cpu(&text, Method::Grid, usize::MAX) > POINTS / 2);
+}
+
 #[test]
 fn a_hit_knows_its_leaf() {
-    let (queue, world) = (queue(), world("for i 0 20 { move \"3 * i\" 0 0 { sphere 1 } }"));
+    let world = world("for i 0 20 { move \"3 * i\" 0 0 { sphere 1 } }");
     let on_top = |i: u32| Query { point: [3.0 * i as f32, 1.0, 0.0, 1.0], ..Query::default() };
     let queries: Vec<_> = (0..20).map(on_top).collect();
-    for answer in answers(&queue, &loaded(&queue, &world, Method::Grid, usize::MAX), &queries) {
+    for answer in answers(&world, Method::Grid, usize::MAX, &queries) {
         let leaves: &[Leaf] = bytemuck::cast_slice(&world.field.records);
         assert_eq!(leaves[answer.leaf as usize].origin[0], answer.point[0]);
     }

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::Aabb;
-use super::scope::Action;
+use super::scope::{self, Action, Scope};
+use super::shape::Shape;
 use super::tree::{Blend, Style, Term, Tree};
 use crate::scene::catalog::Modifier;
 use crate::scene::model::{Joint, Vec3};
@@ -34,13 +35,12 @@ fn depths(terms: &[Term], first: usize) -> Vec<f64> {
     depths
 }
 
-/// A box around every point where the last of these terms, a whole subtree, is at most `level`.
-pub(super) fn of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) -> Aabb {
-    let (first, terms) = (*range.start(), &tree.terms[range]);
+/// For each of these terms, a whole subtree that starts at `first`: the value up to which it can
+/// belong to the solid where the last is at most `level`.
+fn levels(tree: &Tree, terms: &[Term], first: usize, level: f64) -> impl Iterator<Item = f64> {
     let depths = depths(terms, first);
 
-    // The value up to which each term can belong to the solid, and whether the nest of unions
-    // around it has already been allowed for.
+    // Each with whether the nest of unions around it has already been allowed for.
     let mut levels = vec![(level, false); terms.len()];
     for (at, term) in terms.iter().enumerate().rev() {
         match *term {
@@ -60,21 +60,71 @@ pub(super) fn of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) ->
         }
     }
 
-    let mut boxes: Vec<Aabb> = Vec::with_capacity(terms.len());
-    for (term, (level, _)) in terms.iter().zip(levels) {
-        let of = |term: usize| boxes[term - first];
-        boxes.push(match *term {
-            Term::Shape { negated: true, .. } | Term::Scope { negated: true, .. } => Aabb::ENDLESS,
+    levels.into_iter().map(|(level, _)| level)
+}
+
+/// A box around every point where the last of these terms, a whole subtree, is at most `level`.
+pub(super) fn of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) -> Aabb {
+    let (first, terms) = (*range.start(), &tree.terms[range]);
+    let mut boxes: Vec<Aabb> = Vec::new();
+    for (term, level) in terms.iter().zip(levels(tree, terms, first, level)) {
+        let mut operand = || boxes.pop().expect("the terms are in postfix order");
+        let own = match *term {
             Term::Shape { index, .. } => tree.shapes[index].bounds(level),
-            Term::Scope { index, child, .. } => {
+            Term::Scope { index, .. } => {
                 let scope = &tree.scopes[index];
-                scope.placement.outer_box(&scope.action.image(&of(child), level))
+                scope.placement.outer_box(&scope.action.image(&operand(), level))
             }
-            Term::Join { left, right, blend } if blend.is_min => of(left).hull(&of(right)),
-            Term::Join { left, right, .. } => of(left).overlap(&of(right)),
-        });
+            Term::Join { blend, .. } if blend.is_min => operand().hull(&operand()),
+            Term::Join { .. } => operand().overlap(&operand()),
+        };
+        let is_negated =
+            matches!(term, Term::Shape { negated: true, .. } | Term::Scope { negated: true, .. });
+        boxes.push(if is_negated { Aabb::ENDLESS } else { own });
     }
     boxes.pop().unwrap_or(Aabb::EMPTY)
+}
+
+/// Of a ball at the centre of the solid's box that holds the solid, if it is much smaller than the
+/// box's own. Only a small tree is searched: a large one has a grid that skips the corners.
+pub(super) fn radius(tree: &Tree, aabb: &Aabb) -> Option<f64> {
+    const MAX_TERMS: usize = 512;
+    if tree.terms.len() > MAX_TERMS || aabb.is_empty() || aabb.is_endless() {
+        return None;
+    }
+    let (centre, mut radii) = (aabb.centre(), Vec::<f64>::new());
+    let levels: Vec<_> = levels(tree, &tree.terms, 0, 0.0).collect();
+    let corner = |own: Aabb| (own.min - centre).abs().sup(&(own.max - centre).abs()).norm();
+    // `own` is the shape's box in the world.
+    let furthest = |shape: &Shape, own: Aabb, level: f64| {
+        shape.radius().map_or(corner(own), |radius| (own.centre() - centre).norm() + radius + level)
+    };
+    for (at, term) in tree.terms.iter().enumerate() {
+        let mut operand = || radii.pop().expect("the terms are in postfix order");
+        let own = match *term {
+            Term::Shape { negated: true, .. } => f64::INFINITY,
+            Term::Shape { index, .. } => {
+                let shape = &tree.shapes[index];
+                furthest(shape, shape.bounds(levels[at]), levels[at])
+            }
+            Term::Scope { index, child, negated, .. } => {
+                // What it holds was measured in another space.
+                operand();
+                let Scope { action, placement, guard, .. } = &tree.scopes[index];
+                match (action, tree.terms[child]) {
+                    _ if negated => f64::INFINITY,
+                    (Action::Guard, Term::Shape { index, .. }) if !placement.is_stretched => {
+                        furthest(&tree.shapes[index], placement.outer_box(guard), levels[child])
+                    }
+                    _ => corner(placement.outer_box(guard)),
+                }
+            }
+            Term::Join { blend, .. } if blend.is_min => operand().max(operand()),
+            Term::Join { .. } => operand().min(operand()),
+        };
+        radii.push(own);
+    }
+    radii.pop().filter(|&radius| radius < 0.85 * aabb.radius())
 }
 
 /// The blends of one direction that a term lies directly under.
@@ -89,7 +139,8 @@ struct Nest {
 }
 
 impl Nest {
-    /// An operand further out than two widths has no effect that a float could hold.
+    /// The total width is an exact bound. In a long chain, what an operand changes shrinks with
+    /// each blend that passes it on, so two widths beyond the depth are taken to be enough.
     fn reach(&self) -> f64 {
         self.base + self.total_width.min(self.depth + 2.0 * self.widest)
     }
@@ -128,9 +179,9 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
     if tree.scopes.is_empty() {
         return Ok(());
     }
-    let reaches = reaches(tree);
+
     let (mut overlaps, mut flattening) = (vec![1.0f64; tree.terms.len()], 1.0f64);
-    for (at, reach) in reaches.into_iter().enumerate() {
+    for at in 0..tree.terms.len() {
         let (index, first, child) = match tree.terms[at] {
             Term::Scope { index, first, child, .. } => (index, first, child),
             Term::Join { left, right, .. } => {
@@ -139,7 +190,7 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
             }
             Term::Shape { .. } => continue,
         };
-        let action = tree.scopes[index].action;
+        let (action, reach) = (tree.scopes[index].action, tree.reaches[at]);
         let children = |level: f64| of_terms(tree, first..=child, level.max(0.0));
         let inner = children(reach + action.growth());
         let (mut guard, mut window) = (action.image(&inner, reach), Aabb::EMPTY);
@@ -150,8 +201,8 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
                     guard = guard.grown_by(Vec3::new(0.0, f64::INFINITY, 0.0));
                 }
             }
-            Action::Modify(Modifier::Taper, _) => {
-                flattening = flattening.min(action.flattening(&children(0.0)))
+            Action::Modify(Modifier::Taper, [rate, ..]) => {
+                flattening = flattening.min(scope::flattening(&children(0.0), rate))
             }
             _ => {}
         }
@@ -176,7 +227,7 @@ fn window_of(
     inner: &Aabb,
 ) -> Aabb {
     let is_distorted = tree.terms[terms.clone()].iter().any(|term| match *term {
-        Term::Shape { index, .. } => tree.shapes[index].placement.is_stretched,
+        Term::Shape { index, .. } => tree.shapes[index].is_stretched,
         Term::Scope { index, .. } => tree.scopes[index].distorts(),
         Term::Join { .. } => false,
     });
@@ -187,9 +238,11 @@ fn window_of(
         (true, true) => f64::INFINITY,
         (true, false) => 1.5,
     };
-    let [solid, near] =
-        [0.0, reach.min(spacing.max())].map(|level| of_terms(tree, terms.clone(), level));
+    let mut core = of_terms(tree, terms.clone(), 0.0);
+    if core.is_empty() {
+        core = of_terms(tree, terms, reach.min(spacing.max()));
+    }
     let margins = spacing.map(|side| if side > 0.0 { cells * side } else { f64::INFINITY });
-    let window = inner.overlap(&if solid.is_empty() { near } else { solid }.grown_by(margins));
+    let window = inner.overlap(&core.grown_by(margins));
     if window.is_empty() { Aabb::cube(0.0) } else { window }
 }

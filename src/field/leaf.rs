@@ -26,6 +26,22 @@ device_struct! {
     }
 }
 
+impl Leaf {
+    pub(super) fn new(placement: &Placement, n: &Numbers, material: u32) -> Self {
+        let axis = |row: usize| float4(placement.axes.row(row).transpose(), n[row + 1]);
+        Self {
+            origin: float4(placement.origin, n[0]),
+            x_axis: axis(0),
+            y_axis: axis(1),
+            z_axis: axis(2),
+            more: float4(Vec3::new(n[4], n[5], n[6]), n[7]),
+            ninth: n[8] as f32,
+            material,
+            ..Self::default()
+        }
+    }
+}
+
 const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
 
 /// Where kernels find each of a shape's numbers in a [`Leaf`].
@@ -65,26 +81,9 @@ impl Records {
     }
 
     /// Writes the next leaf. `words` is where its further numbers start.
-    pub(super) fn add_leaf(
-        &mut self,
-        placement: &Placement,
-        n: &Numbers,
-        material: u32,
-        words: usize,
-    ) {
+    pub(super) fn add_leaf(&mut self, leaf: Leaf, words: usize) {
         let start = WORDS_PER_LEAF * self.leaves_written;
-        let axis = |row: usize| float4(placement.axes.row(row).transpose(), n[row + 1]);
-        let leaf = Leaf {
-            origin: float4(placement.origin, n[0]),
-            x_axis: axis(0),
-            y_axis: axis(1),
-            z_axis: axis(2),
-            more: float4(Vec3::new(n[4], n[5], n[6]), n[7]),
-            ninth: n[8] as f32,
-            material,
-            words: (words - start) as u32,
-            unused: 0,
-        };
+        let leaf = Leaf { words: (words - start) as u32, ..leaf };
         self.words[start..][..WORDS_PER_LEAF].copy_from_slice(bytemuck::cast_slice(&[leaf]));
         self.leaves_written += 1;
     }

@@ -6,11 +6,13 @@
 //! [`Tape`].
 //!
 //! Without scopes a field changes by at most 1 for each unit of length. With them, each value
-//! comes with a limit on its slope. Either makes both sphere tracing and pruning exact.
+//! comes with a limit on its slope. Sphere tracing and pruning both rest on that.
 
 mod aabb;
 mod bounds;
+mod compound;
 pub(crate) mod cpu;
+mod fold;
 mod formulas;
 mod leaf;
 mod outskirts;
@@ -25,7 +27,7 @@ mod tape;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod unrolled;
+pub(crate) mod unrolled;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,20 +40,21 @@ use shape::{LeafKind, Shape};
 use tape::Needs;
 pub(crate) use tape::{Instruction, Tape};
 use tree::{Term, Tree};
-pub(crate) use unrolled::unrolled;
 
 use crate::error::Result;
 use crate::scene::catalog::Pattern;
 use crate::scene::model::{Model, Vec3};
 use crate::scene::{Problem, Span, limits};
 
+/// Up to this many shapes, generated code beats a grid.
+pub(crate) const FEW_SHAPES: usize = 8;
 /// A field is never taken to be shallower, so that a hit stays above the rounding error.
 const SHALLOWEST: f64 = 1e-3;
 
 #[derive(Debug)]
 pub(crate) struct Field {
-    /// The leaves of the `plane_count` planes that rays meet analytically, of the body's
-    /// `shape_count` shapes and of its scopes, then the words that they point to.
+    /// The leaves of the `plane_count` planes that rays meet analytically, then those of the body's
+    /// `shape_count` shapes and its scopes in postfix order, then the words that they point to.
     pub records: Vec<Word>,
     pub plane_count: usize,
     pub shape_count: usize,
@@ -60,6 +63,8 @@ pub(crate) struct Field {
     pub body: Tape,
     /// Holds the body.
     pub bounds: Aabb,
+    /// Of a ball at the centre of `bounds` that holds it too, if that cuts off much of their corners.
+    pub radius: Option<f64>,
     /// Where the body's bounded parts shape its surface.
     pub detail: Aabb,
     /// Has the body's surface outside `detail`; empty if there is none.
@@ -72,6 +77,10 @@ pub(crate) struct Field {
     pub reach: f64,
     pub formulas: Formulas,
     kinds: Vec<LeafKind>,
+    /// The kinds of leaf that come after those.
+    compounds: Vec<Tape>,
+    /// Of `body` and `outskirts`.
+    needs: Needs,
     scope_kinds: BTreeSet<ScopeKind>,
     has_patterns: bool,
     /// On the body; an analytic plane needs no help with one.
@@ -94,29 +103,42 @@ impl Field {
     }
 
     fn of(model: &Model) -> Result<Self, Problem> {
-        let tree = Tree::new(model)?;
-        let shapes = || tree.planes.iter().chain(&tree.shapes);
-        let kinds: BTreeSet<_> = shapes().map(|shape| &shape.kind).collect();
+        let mut tree = fold::fold(model)?;
+        let mut kinds = BTreeSet::new();
+        kinds.extend(tree.planes.iter().chain(&tree.shapes).map(|shape| &shape.kind));
         let kinds: Vec<_> = kinds.into_iter().cloned().collect();
         limits::PROGRAMS
             .check(kinds.iter().filter(|kind| kind.is_estimate()).count(), Span::default())?;
 
+        let compounds = compound::fuse(&mut tree, &kinds, &model.materials);
+
+        let shapes = || tree.planes.iter().chain(&tree.shapes);
         let mut records = leaf::Records::new(shapes().count() + tree.scopes.len());
-        shapes().for_each(|shape| shape.record(&mut records));
-        tree.scopes.iter().for_each(|scope| scope.record(&mut records));
+        tree.planes.iter().for_each(|plane| plane.record(&mut records));
+        for term in &tree.terms {
+            match *term {
+                Term::Shape { index, .. } => tree.shapes[index].record(&mut records),
+                Term::Scope { index, .. } => tree.scopes[index].record(&mut records),
+                Term::Join { .. } => {}
+            }
+        }
         let materials = tree.palette.record(&model.materials, &mut records);
 
-        let pattern = |shape: &Shape| tree.palette.pattern(&model.materials, shape.material);
+        let pattern = |shape: &Shape| tree.palette.pattern(&model.materials, shape.leaf.material);
         let write = |terms: &[Term]| Tape::write(terms, &tree, &kinds);
         let root = tree.terms.len().checked_sub(1);
         let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(&tree, 0..=root, 0.0));
         let (detail, outskirts) =
             if bounds.is_endless() { outskirts::split(&tree) } else { (bounds, Vec::new()) };
-        let body = write(&tree.terms);
-        limits::BRACKETS.check(Needs::of([&body]).brackets as usize, Span::default())?;
-        let repeated = |&(solid, scope, cell): &(usize, usize, Vec3)| {
-            let Scope { window, placement, .. } = &tree.scopes[scope];
-            (solid, Repeated { cell, window: window.scaled(placement.scale.recip()) })
+        let (body, outskirts) = (write(&tree.terms), write(&outskirts));
+        let needs = Needs::of([&body, &outskirts]);
+        limits::BRACKETS.check(needs.brackets as usize, Span::default())?;
+        let repeated = |&(solid, scope, cell): &(usize, Option<usize>, Vec3)| {
+            let window = scope.map_or(Aabb::ENDLESS, |scope| {
+                let Scope { window, placement, .. } = &tree.scopes[scope];
+                window.scaled(placement.scale.recip())
+            });
+            (solid, Repeated { cell, window })
         };
         Ok(Self {
             records: records.words,
@@ -125,22 +147,30 @@ impl Field {
             materials,
             body,
             bounds,
+            radius: bounds::radius(&tree, &bounds),
             detail,
-            outskirts: write(&outskirts),
+            outskirts,
             subject: if detail.is_empty() { endless_subject(&tree) } else { detail },
             shallowest: tree.shallowest.max(SHALLOWEST),
-            reach: bounds::reaches(&tree).into_iter().fold(0.0, f64::max),
+            reach: tree.reaches.iter().copied().fold(0.0, f64::max),
             formulas: Formulas::of(&tree.shapes),
             scope_kinds: tree.scopes.iter().map(|scope| scope.action.kind()).collect(),
             has_patterns: shapes().any(|shape| pattern(shape).is_some()),
             has_checker: tree.shapes.iter().any(|shape| pattern(shape) == Some(Pattern::Checker)),
             kinds,
+            compounds,
+            needs,
             repeated: tree.repeats.iter().map(repeated).collect(),
         })
     }
 
-    /// Whether it has a fractal or a formula, whose steps must not be lengthened.
-    pub fn has_estimates(&self) -> bool {
+    /// Whether slopes can be other than 1, and guards can leave values out.
+    pub fn has_slopes(&self) -> bool {
+        self.needs.scopes > 0 || Needs::of(&self.compounds).has_guards
+    }
+
+    /// Whether it has a fractal or a formula.
+    fn has_estimates(&self) -> bool {
         self.kinds.iter().any(LeafKind::is_estimate)
     }
 

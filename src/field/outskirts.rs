@@ -1,7 +1,7 @@
 //! An endless field far from its bounded parts, where a grid does not reach.
 
+use super::Aabb;
 use super::tree::{Term, Tree};
-use super::{Aabb, bounds};
 
 /// A term where none of the bounded parts is within its reach.
 #[derive(Clone, Copy)]
@@ -54,7 +54,6 @@ pub(super) fn split(tree: &Tree) -> (Aabb, Vec<Term>) {
 
 /// Which shapes and scopes matter only within a box of the world, and a box around all those.
 fn bounded_parts(tree: &Tree) -> (Aabb, Vec<bool>) {
-    let reaches = bounds::reaches(tree);
     let (mut detail, mut is_bounded) = (Aabb::EMPTY, vec![false; tree.terms.len()]);
     // The scopes around the term, each with its first term.
     let mut around: Vec<(usize, usize)> = Vec::new();
@@ -64,7 +63,7 @@ fn bounded_parts(tree: &Tree) -> (Aabb, Vec<bool>) {
         around.retain(|&(_, first)| first <= at);
         let (own, first) = match tree.terms[at] {
             Term::Join { .. } => continue,
-            Term::Shape { index, .. } => (tree.shapes[index].bounds(reaches[at]), at),
+            Term::Shape { index, .. } => (tree.shapes[index].bounds(tree.reaches[at]), at),
             Term::Scope { index, first, .. } => {
                 (tree.scopes[index].placement.outer_box(&tree.scopes[index].guard), first)
             }

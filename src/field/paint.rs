@@ -6,7 +6,7 @@ use super::leaf::Records;
 use super::placement::Placement;
 use crate::layout::{device_struct, float4};
 use crate::scene::catalog::Pattern;
-use crate::scene::model::{self, Ramp, Solid, Vec4};
+use crate::scene::model::{self, Ramp, Vec4};
 
 device_struct! {
     struct Material {
@@ -31,18 +31,16 @@ pub(super) struct Palette {
 }
 
 impl Palette {
-    /// The index of a solid's material. `space` gives its anchor's placement and depth.
+    /// The index of a material with a pattern. `space` gives its anchor's placement and depth.
     pub fn index(
         &mut self,
         materials: &[model::Material],
-        solid: &Solid,
+        material: u32,
+        anchor: u32,
         space: (Placement, usize),
     ) -> u32 {
-        if materials[solid.material as usize].ramp.is_none() {
-            return solid.material;
-        }
-        *self.indices.entry((solid.material, solid.anchor)).or_insert_with(|| {
-            self.uses.push((solid.material, space.0, space.1));
+        *self.indices.entry((material, anchor)).or_insert_with(|| {
+            self.uses.push((material, space.0, space.1));
             (materials.len() + self.uses.len() - 1) as u32
         })
     }
@@ -51,6 +49,11 @@ impl Palette {
     pub fn pattern(&self, materials: &[model::Material], index: u32) -> Option<Pattern> {
         let (material, ..) = self.uses[(index as usize).checked_sub(materials.len())?];
         Some(materials[material as usize].ramp.as_ref()?.pattern)
+    }
+
+    /// How many scopes lie around the space of that material's pattern.
+    pub fn depth(&self, materials: &[model::Material], index: u32) -> usize {
+        (index as usize).checked_sub(materials.len()).map_or(0, |used| self.uses[used].2)
     }
 
     pub fn record(&self, materials: &[model::Material], records: &mut Records) -> Vec<Material> {

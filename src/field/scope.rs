@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 use nalgebra::vector;
 
 use super::Aabb;
-use super::leaf::{Numbers, Records};
+use super::leaf::{Leaf, Numbers, Records, Word};
 use super::placement::Placement;
 use crate::layout::float4;
 use crate::scene::Span;
@@ -48,6 +48,19 @@ pub(super) struct Scope {
     /// A repeat evaluates a copy for the points in this box around that copy's origin.
     pub window: Aabb,
     pub span: Span,
+    /// The place of its leaf among those of the tree's terms.
+    pub slot: usize,
+    /// If it is run as one leaf.
+    pub fusion: Option<Fusion>,
+}
+
+#[derive(Debug)]
+pub(super) struct Fusion {
+    /// Which of the field's compounds it is.
+    pub compound: usize,
+    pub material: u32,
+    /// The compound's tape with this scope's widths.
+    pub words: Vec<Word>,
 }
 
 impl ScopeKind {
@@ -135,15 +148,14 @@ impl Action {
             },
         }
     }
+}
 
-    /// The least share of its children's slope that the scope keeps, if they lie in `inner`.
-    pub fn flattening(&self, inner: &Aabb) -> f64 {
-        match *self {
-            Self::Modify(Modifier::Taper, n) if !inner.is_empty() => {
-                taper_widths(inner, n[0]).into_iter().fold(1.0, f64::max).recip()
-            }
-            _ => 1.0,
-        }
+/// The least share of its children's slope that a taper keeps, if they lie in `inner`.
+pub(super) fn flattening(inner: &Aabb, rate: f64) -> f64 {
+    if inner.is_empty() {
+        1.0
+    } else {
+        taper_widths(inner, rate).into_iter().fold(1.0, f64::max).recip()
     }
 }
 
@@ -182,8 +194,17 @@ fn bent(inner: &Aabb, curvature: f64) -> Aabb {
 }
 
 impl Scope {
-    pub fn new(action: Action, placement: Placement, span: Span) -> Self {
-        Self { action, placement, reach: 0.0, guard: Aabb::ENDLESS, window: Aabb::EMPTY, span }
+    pub fn new(action: Action, placement: Placement, span: Span, slot: usize) -> Self {
+        Self {
+            action,
+            placement,
+            reach: 0.0,
+            guard: Aabb::ENDLESS,
+            window: Aabb::EMPTY,
+            span,
+            slot,
+            fusion: None,
+        }
     }
 
     /// Whether its value is no true distance, even where its children's are.
@@ -202,7 +223,7 @@ impl Scope {
             .product()
     }
 
-    /// The guard's two words, then a repeat's seven, as `kernels/scope.cl` reads them.
+    /// The guard's two words, then a repeat's seven or a compound's tape, as `kernels/scope.cl` reads them.
     pub fn record(&self, records: &mut Records) {
         let size = Some(self.guard.finite_size()).filter(|size| *size > 0.0);
         let margin = GUARD_MARGIN * size.unwrap_or(self.placement.scale);
@@ -228,6 +249,8 @@ impl Scope {
                 records.add_words(lanes.map(|xyz| float4(xyz, 0.0)));
             }
         }
-        records.add_leaf(&self.placement, &numbers, 0, words);
+        records.add_words(self.fusion.iter().flat_map(|fusion| &fusion.words).copied());
+        let material = self.fusion.as_ref().map_or(0, |fusion| fusion.material);
+        records.add_leaf(Leaf::new(&self.placement, &numbers, material), words);
     }
 }

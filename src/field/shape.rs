@@ -1,9 +1,9 @@
 //! A shape with its place in the world.
 
 use super::Aabb;
-use super::leaf::{Numbers, Records, Word};
+use super::leaf::{Leaf, Numbers, Records, Word};
 use super::placement::Placement;
-use crate::layout::float4;
+
 use crate::scene::catalog::{Fold, Primitive};
 use crate::scene::model::{Edge, Geometry, Vec2, Vec3};
 
@@ -21,8 +21,11 @@ pub(super) enum LeafKind {
     },
     Curve,
     Outline,
-    /// Each step, and whether it has a schedule.
-    Fractal(Vec<(Fold, bool)>),
+    Fractal {
+        /// Each with whether it has a schedule.
+        steps: Box<[(Fold, bool)]>,
+        is_in_ball: bool,
+    },
     Formula {
         id: usize,
     },
@@ -33,7 +36,7 @@ impl LeafKind {
 
     /// Whether its value only estimates a distance, with a slope that is taken on trust.
     pub fn is_estimate(&self) -> bool {
-        matches!(self, Self::Fractal(_) | Self::Formula { .. })
+        matches!(self, Self::Fractal { .. } | Self::Formula { .. })
     }
 
     /// Whether it is worth a scope, just for the scope's guard.
@@ -47,19 +50,45 @@ pub(super) struct Shape<'a> {
     pub kind: LeafKind,
     /// `None` for a primitive, which needs only its numbers.
     pub geometry: Option<&'a Geometry>,
-    pub placement: Placement,
-    numbers: Numbers,
-    /// Holds the shape, along the placement's axes.
-    extent: Aabb,
-    pub material: u32,
+    pub leaf: Leaf,
+    /// The place of that among the leaves of the tree's terms.
+    pub slot: usize,
+    /// Holds the shape, and how fast that box grows with the value.
+    aabb: Aabb,
+    growth: Vec3,
+    pub is_stretched: bool,
+    /// Whether single precision can hold the shape, and the squares of its lengths.
+    pub is_representable: bool,
 }
 
 impl<'a> Shape<'a> {
+    /// `extent` holds the shape, along the placement's axes.
+    fn placed(kind: LeafKind, leaf: Leaf, extent: Aabb, placement: &Placement) -> Self {
+        let (aabb, growth) = match kind {
+            LeafKind::Primitive { uses_axes: false, .. } => {
+                (extent.moved(placement.origin), Vec3::repeat(1.0))
+            }
+            _ => (placement.outer_box(&extent), placement.basis.abs().column_sum()),
+        };
+        let is_visible = !matches!(kind, LeafKind::Primitive { .. }) || extent.size().min() >= 2e-9;
+        let is_representable = is_visible && aabb.magnitude() <= 1e10;
+        Self {
+            kind,
+            geometry: None,
+            leaf,
+            slot: 0,
+            aabb,
+            growth,
+            is_stretched: placement.is_stretched,
+            is_representable,
+        }
+    }
+
     pub fn primitive(
         primitive: Primitive,
         local: &[f64],
         material: u32,
-        placement: Placement,
+        placement: &Placement,
     ) -> Self {
         let uses_axes = match primitive {
             Primitive::Sphere => placement.is_stretched,
@@ -74,10 +103,10 @@ impl<'a> Shape<'a> {
             extent.max.y = 0.0;
         }
         let kind = LeafKind::Primitive { primitive, uses_axes };
-        Self { kind, geometry: None, placement, numbers, extent, material }
+        Self::placed(kind, Leaf::new(placement, &numbers, material), extent, placement)
     }
 
-    pub fn new(geometry: &'a Geometry, material: u32, placement: Placement) -> Self {
+    pub fn new(geometry: &'a Geometry, material: u32, placement: &Placement) -> Self {
         let around = |half: Vec3| Aabb::around(Vec3::zeros(), half);
         // After the scale come the numbers that the generated code names, and last the slope.
         let (kind, extent, own, slope) = match geometry {
@@ -108,7 +137,12 @@ impl<'a> Shape<'a> {
                     core.ball,
                 ];
                 let extent = around(Vec3::repeat(container.cube + container.ball));
-                (LeafKind::Fractal(steps.collect()), extent, own, fractal.slope)
+                (
+                    LeafKind::Fractal { steps: steps.collect(), is_in_ball: container.cube == 0.0 },
+                    extent,
+                    own,
+                    fractal.slope,
+                )
             }
             Geometry::Formula(formula) => {
                 let half = formula.half_extent.unwrap_or(Vec3::repeat(UNBOUNDED));
@@ -121,44 +155,46 @@ impl<'a> Shape<'a> {
         let mut numbers = [placement.scale, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, slope];
         numbers[1..=own.len()].copy_from_slice(&own);
         let extent = extent.scaled(placement.scale);
-        Self { kind, geometry: Some(geometry), placement, numbers, extent, material }
+        let leaf = Leaf::new(placement, &numbers, material);
+        Self { geometry: Some(geometry), ..Self::placed(kind, leaf, extent, placement) }
     }
 
     /// Holds every point where the shape's value is at most `level`.
     pub fn bounds(&self, level: f64) -> Aabb {
-        let local = self.extent.grown(level);
-        match self.kind {
-            LeafKind::Primitive { uses_axes: false, .. } => local.moved(self.placement.origin),
-            _ => self.placement.outer_box(&local),
-        }
+        self.aabb.grown_by(level * self.growth)
     }
 
-    /// Whether single precision can hold the shape, and the squares of its lengths.
-    pub fn is_representable(&self) -> bool {
-        let is_visible = self.geometry.is_some() || self.extent.size().min() >= 2e-9;
-        is_visible && self.placement.is_representable() && self.bounds(0.0).magnitude() <= 1e10
+    /// Of a sphere, or of a fractal's ball.
+    pub fn radius(&self) -> Option<f64> {
+        let is_round = matches!(
+            self.kind,
+            LeafKind::Primitive { primitive: Primitive::Sphere, uses_axes: false }
+                | LeafKind::Fractal { is_in_ball: true, .. }
+        );
+        is_round.then(|| self.aabb.size().x / 2.0)
     }
 
     pub fn record(&self, records: &mut Records) {
         let words = match self.geometry {
             None | Some(Geometry::Primitive(..)) => records.add_words([]),
             Some(Geometry::Curve(points)) => {
-                records.add_words(points.map(|point| (point * self.placement.scale).cast().into()))
+                let scale = f64::from(self.leaf.origin[3]);
+                records.add_words(points.map(|point| (point * scale).cast().into()))
             }
             Some(Geometry::Outline(edges)) => records.add_shared_words(edges, edge_words),
             Some(Geometry::Fractal(fractal)) => {
                 records.add_words(fractal.steps.iter().flat_map(|step| {
-                    let rounds = step
-                        .schedule
-                        .map_or([0; 3], |due| [due.first, due.last.min(1 << 16), due.every]);
-                    [step.numbers.cast().into(), float4(rounds.map(f64::from).into(), 0.0)]
+                    let schedule = step.schedule.map_or([0.0; 4], |due| {
+                        [due.first as f32, due.last as f32, due.every as f32, 0.0]
+                    });
+                    [step.numbers.cast().into(), schedule]
                 }))
             }
             Some(Geometry::Formula(formula)) => {
                 records.add_words(formula.values.iter().map(|&value| [value as f32; 4]))
             }
         };
-        records.add_leaf(&self.placement, &self.numbers, self.material, words);
+        records.add_leaf(self.leaf, words);
     }
 }
 

@@ -5,7 +5,7 @@ use super::leaf::NUMBER_FIELDS;
 use super::scope::{COPY_MARGIN, NARROWEST, ScopeKind};
 use super::shape::{EDGES_PER_GROUP, LeafKind};
 use super::tape::{FIRST_SCOPE, Needs};
-use super::{Field, Instruction, Leaf, formulas};
+use super::{Field, Instruction, Leaf, formulas, unrolled};
 use crate::layout::{DeviceStruct, defines, kernel_file};
 use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};
 
@@ -22,11 +22,12 @@ pub(crate) fn interpreter(field: &Field) -> String {
         (has_scopes, kernel_file!("modifiers.cl")),
         (has(|kind| *kind == LeafKind::Curve), kernel_file!("curve.cl")),
         (has(|kind| *kind == LeafKind::Outline), kernel_file!("outline.cl")),
-        (has(|kind| matches!(kind, LeafKind::Fractal(_))), kernel_file!("fractal.cl")),
+        (has(|kind| matches!(kind, LeafKind::Fractal { .. })), kernel_file!("fractal.cl")),
         (!field.formulas.is_empty(), kernel_file!("formula.cl")),
         (true, "#line 1 \"generated leaves\"\n"),
         (true, &leaf_functions(&field.kinds)),
         (true, &scope_functions(field)),
+        (true, &dispatch(field)),
         (true, kernel_file!("tape.cl")),
         (has_patterns, kernel_file!("patterns.cl")),
     ];
@@ -35,7 +36,7 @@ pub(crate) fn interpreter(field: &Field) -> String {
 }
 
 fn definitions(field: &Field) -> String {
-    let needs = Needs::of([&field.body, &field.outskirts]);
+    let (needs, inner) = (field.needs, Needs::of(&field.compounds));
     // Signed, since loops count down from them.
     let sizes = [
         ("STACK_SIZE", needs.brackets),
@@ -44,10 +45,13 @@ fn definitions(field: &Field) -> String {
     ]
     .map(|(name, size)| format!("#define {name} {size}\n"));
     let constants = defines(&[
-        ("HAS_SCOPES", (needs.scopes > 0).into()),
+        ("HAS_SLOPES", field.has_slopes().into()),
+        ("IS_LARGE", (field.has_slopes() || field.kinds.contains(&LeafKind::Curve)).into()),
         ("HAS_ESTIMATES", field.has_estimates().into()),
-        ("HAS_CUTS", needs.has_cuts.into()),
-        ("HAS_STYLES", needs.has_styles.into()),
+        ("HAS_FORMULAS", (!field.formulas.is_empty()).into()),
+        ("HAS_CUTS", (needs.has_cuts || inner.has_cuts).into()),
+        ("HAS_MAXIMA", (needs.has_maxima || inner.has_maxima).into()),
+        ("HAS_STYLES", (needs.has_styles || inner.has_styles).into()),
         ("HAS_PATTERNS", field.has_patterns.into()),
         ("HAS_CHECKER", field.has_checker.into()),
         ("FIRST_ESTIMATE", field.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
@@ -72,9 +76,9 @@ fn arguments(declaration: &Declaration) -> String {
     fields.iter().map(|field| format!(", copy.{field}")).collect()
 }
 
-/// `leaf_N` for each kind, `leaf_value` to choose among them, and `leaf_trap` among the fractals.
+/// `leaf_N` for each kind, and `leaf_trap` to choose among the fractals.
 fn leaf_functions(kinds: &[LeafKind]) -> String {
-    let (mut source, mut values, mut traps) = (String::new(), String::new(), String::new());
+    let (mut source, mut traps) = (String::new(), String::new());
     for (index, kind) in kinds.iter().enumerate() {
         // A costly leaf has a scope to itself, and that has placed the point.
         let value = match kind {
@@ -90,8 +94,8 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
             LeafKind::Outline => {
                 "outline(offset, words_of(leaf), copy.origin.w, copy.x_axis.w)".to_owned()
             }
-            LeafKind::Fractal(steps) => {
-                source += &fractal_function(index, steps);
+            LeafKind::Fractal { steps, is_in_ball } => {
+                source += &fractal_function(index, steps, *is_in_ball);
                 traps += &format!(
                     "    if (kind == {index}) return fractal_{index}(leaf, offset, trap).y;\n"
                 );
@@ -110,40 +114,66 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
                  return {value};\n\
              }}\n"
         );
-        if index > 0 {
-            values += &format!("    if (kind == {index}) return leaf_{index}(leaf, offset);\n");
-        }
     }
-    let first = if kinds.is_empty() { "FAR_AWAY" } else { "leaf_0(leaf, offset)" };
     format!(
-        "{source}float leaf_value(uint kind, global const Leaf* leaf, float3 offset) {{\n\
-         {values}    return {first};\n}}\n\
-         float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float3 trap) {{\n\
+        "{source}float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float3 trap) {{\n\
          {traps}    return 0.0f;\n}}\n"
     )
 }
 
-/// Each step has two words: its numbers and its schedule.
-fn fractal_function(index: usize, steps: &[(Fold, bool)]) -> String {
+/// The compounds, and `leaf_sample` to choose among the kinds of leaf that a tape can name.
+fn dispatch(field: &Field) -> String {
+    let first = field.kinds.len();
+    let compounds =
+        field.compounds.iter().zip(first..).map(|(tape, kind)| unrolled::compound(tape, kind));
+    let is_named = |&kind: &usize| {
+        field.needs.kinds >> kind & 1 == 1
+            || field.kinds.get(kind) == Some(&LeafKind::PLANE) && field.plane_count > 0
+    };
+    let call = |kind: usize| match kind < first {
+        true => unrolled::measure(kind as u32, "leaf", "place"),
+        false => format!("compound_{kind}(survey, leaf, place)"),
+    };
+    let mut calls: Vec<_> = (0..first + field.compounds.len())
+        .filter(is_named)
+        .map(|kind| (kind, call(kind)))
+        .collect();
+    let last = calls.pop().map_or("NOTHING".to_owned(), |(_, call)| call);
+    let cases: String = calls
+        .iter()
+        .map(|(kind, call)| format!("    if (kind == {kind}) return {call};\n"))
+        .collect();
+    format!(
+        "{}Sample leaf_sample(Survey* survey, uint kind, global const Leaf* leaf, Place place) {{\n\
+         {cases}    return {last};\n}}\n",
+        compounds.collect::<String>()
+    )
+}
+
+/// Each step has two words: its numbers and its schedule. They are read once, before the loop.
+fn fractal_function(index: usize, steps: &[(Fold, bool)], is_in_ball: bool) -> String {
     let line = |(position, (fold, is_scheduled)): (usize, &(Fold, bool))| {
         let (name, numbers) = (fold.declaration().name, 2 * position);
         let condition = if *is_scheduled {
-            format!("if (is_due(words[{}], round)) ", numbers + 1)
+            format!("if (is_due(words + {}, round)) ", numbers + 1)
         } else {
             String::new()
         };
         format!("        {condition}step_{name}(&orbit, words[{numbers}]);\n")
     };
     let lines: String = steps.iter().enumerate().map(line).collect();
+    let (count, cube) = (2 * steps.len(), if is_in_ball { "0.0f" } else { "leaf->more.x" });
     let estimate =
         if steps.iter().any(|step| step.0.is_polynomial()) { "polynomial" } else { "linear" };
     format!(
         "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float3 trap) {{
-    global const float4* words = words_of(leaf);
-    float scale = leaf->origin.w, escape = leaf->y_axis.w;
-    Orbit orbit = begin_orbit(offset / scale, leaf->more.xy);
+    float4 words[{count}];
+#pragma unroll
+    for (int word = 0; word < {count}; word++) words[word] = words_of(leaf)[word];
+    float scale = leaf->origin.w, rounds = leaf->x_axis.w, escape = leaf->y_axis.w;
+    Orbit orbit = begin_orbit(offset * reciprocal(scale), (float2)({cube}, leaf->more.y));
 #pragma unroll 1
-    for (uint round = 0; round < (uint)leaf->x_axis.w; round++) {{
+    for (float round = 0.0f; round < rounds; round++) {{
 {lines}        if (!end_round(&orbit, trap, escape)) break;
     }}
     return end_orbit(orbit, {estimate}_estimate(orbit, leaf->more.zw), scale);

@@ -9,6 +9,7 @@
 
 use std::ops::Range;
 
+use super::leaf::Word;
 use super::scope::ScopeKind;
 use super::shape::LeafKind;
 use super::tree::{Blend, Style, Term, Tree};
@@ -118,6 +119,14 @@ impl Instruction {
 
 pub(super) const REPEAT: u32 = FIRST_SCOPE + ScopeKind::Repeat.number();
 
+/// Whether a kind of scope is costly, or grows steep, away from its children.
+pub(super) fn needs_guard(kind: u32) -> bool {
+    use {Modifier::*, ScopeKind::*};
+    [Guard, Modify(Twist), Modify(Taper), Modify(Bend), Modify(Displace)]
+        .iter()
+        .any(|guarded| FIRST_SCOPE + guarded.number() == kind)
+}
+
 /// What a machine needs to run a tape, and whatever is pruned from it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Needs {
@@ -126,10 +135,15 @@ pub(crate) struct Needs {
     pub scopes: u32,
     pub loops: u32,
     pub has_cuts: bool,
+    pub has_maxima: bool,
+    /// Whether a scope among them is guarded even in a compound.
+    pub has_guards: bool,
+    /// A bit for each kind of leaf.
+    pub kinds: u128,
     pub has_styles: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Tape {
     pub instructions: Vec<Instruction>,
 }
@@ -146,8 +160,43 @@ enum Task {
 impl Tape {
     /// Writes the tree whose root is the last of `terms`, over the shapes and scopes of `tree`.
     pub(super) fn write(terms: &[Term], tree: &Tree, kinds: &[LeafKind]) -> Self {
+        Self::with_leaves(terms, tree, kinds, |slot| tree.planes.len() + slot)
+    }
+
+    /// The same for a scope's terms, which start at `first`, with its leaves counted from 0 and its sign left out.
+    pub(super) fn of_subtree(
+        terms: &[Term],
+        first: usize,
+        tree: &Tree,
+        kinds: &[LeafKind],
+    ) -> Self {
+        let Term::Shape { index, .. } = terms[0] else {
+            unreachable!("a subtree starts with a shape")
+        };
+        let moved = |(at, term): (usize, &Term)| match *term {
+            Term::Shape { .. } => *term,
+            Term::Join { left, right, blend } => {
+                Term::Join { left: left - first, right: right - first, blend }
+            }
+            Term::Scope { index, child, negated, .. } => Term::Scope {
+                index,
+                first: 0,
+                child: child - first,
+                negated: negated && at + 1 < terms.len(),
+            },
+        };
+        let terms: Vec<_> = terms.iter().enumerate().map(moved).collect();
+        Self::with_leaves(&terms, tree, kinds, |slot| slot - tree.shapes[index].slot)
+    }
+
+    fn with_leaves(
+        terms: &[Term],
+        tree: &Tree,
+        kinds: &[LeafKind],
+        leaf: impl Fn(usize) -> usize,
+    ) -> Self {
         let needs = stack_needs(terms);
-        let code = |kind: u32, leaf: usize| kind << KIND_SHIFT | (tree.planes.len() + leaf) as u32;
+        let code = |kind: usize, slot: usize| (kind << KIND_SHIFT | leaf(slot)) as u32;
         let sign = |negated: bool| if negated { NEGATE } else { 0 };
         let mut instructions: Vec<Instruction> = Vec::new();
         let mut tasks: Vec<_> =
@@ -170,11 +219,19 @@ impl Tape {
             match (terms[term], blend) {
                 (Term::Shape { index, negated }, _) => {
                     let kind = kinds.partition_point(|kind| *kind < tree.shapes[index].kind);
-                    instructions.push(blended(code(kind as u32, index) | sign(negated) | flags));
+                    instructions
+                        .push(blended(code(kind, tree.shapes[index].slot) | sign(negated) | flags));
+                }
+                (Term::Scope { index, negated, .. }, _)
+                    if let Some(fusion) = &tree.scopes[index].fusion =>
+                {
+                    let code = code(kinds.len() + fusion.compound, tree.scopes[index].slot);
+                    instructions.push(blended(code | sign(negated) | flags));
                 }
                 (Term::Scope { index, child, negated, .. }, _) => {
                     let kind = tree.scopes[index].action.kind();
-                    let code = code(FIRST_SCOPE + kind.number(), tree.shapes.len() + index);
+                    let code =
+                        code((FIRST_SCOPE + kind.number()) as usize, tree.scopes[index].slot);
                     tasks.push(Task::Leave(
                         instructions.len(),
                         blended(code | CLOSE | sign(negated)),
@@ -215,9 +272,23 @@ impl Tape {
         Self::ended(body.chain(added).collect())
     }
 
-    #[cfg(test)]
-    pub fn has_scopes(&self) -> bool {
-        Needs::of([self]).scopes > 0
+    /// What generated code depends on: the tape with every width, other than a sharp join's, made 1.
+    pub(super) fn structure(&self) -> Self {
+        let unit = |&instruction: &Instruction| match instruction.operation() {
+            Operation::Enter { .. } => instruction,
+            _ if instruction.is_sharp() => instruction,
+            _ => {
+                let bits = 1f32.copysign(instruction.blend).to_bits()
+                    | instruction.blend.to_bits() & STYLE_MASK;
+                Instruction { blend: f32::from_bits(bits), ..instruction }
+            }
+        };
+        Self { instructions: self.instructions.iter().map(unit).collect() }
+    }
+
+    pub(super) fn words(&self) -> Vec<Word> {
+        let word = |pair: &[Instruction]| bytemuck::cast([pair[0], pair[pair.len() - 1]]);
+        self.instructions.chunks(2).map(word).collect()
     }
 
     fn ended(mut instructions: Vec<Instruction>) -> Self {
@@ -247,6 +318,11 @@ impl Needs {
                 scopes: needs.scopes.max(open[1]),
                 loops: needs.loops.max(open[2]),
                 has_cuts: needs.has_cuts || instruction.cuts(),
+                has_maxima: needs.has_maxima || instruction.blend < 0.0,
+                has_guards: needs.has_guards
+                    || matches!(operation, Operation::Enter { kind, .. } if needs_guard(kind)),
+                kinds: needs.kinds
+                    | if let Operation::Leaf { kind, .. } = operation { 1 << kind } else { 0 },
                 has_styles: needs.has_styles
                     || (is_styled && !matches!(operation, Operation::Enter { .. })),
             };

@@ -2,7 +2,7 @@ use nalgebra::vector;
 
 use super::random_scene::{Dice, Nodes};
 use super::tape::Needs;
-use super::{Aabb, source, unrolled};
+use super::{Aabb, Field, source, unrolled};
 use crate::scene::catalog::Preset;
 use crate::scene::model::{Form, Geometry, Vec3};
 use crate::testing::{assert_near, world};
@@ -114,9 +114,13 @@ fn the_default_slopes_tear_no_holes_in_fractals() {
             let from = 1.5 * world.field.bounds.radius() * dice.direction();
             let direction = (0.5 * dice.point_in(&world.field.bounds) - from).normalize();
             let at = |t: f64| world.sample(from + t * direction).0;
+            // As in `kernels/march.cl`, a longer step stands if what is clear at its end reaches back.
             let mut t = 0.0;
             while t < 2.0 * from.norm() && at(t) > close {
-                let step = at(t) / fractal.slope;
+                let clear = at(t) / fractal.slope;
+                let reaches_back = |step: &f64| at(t + step) / fractal.slope >= step - clear;
+                let step =
+                    [3.0 * clear, 1.5 * clear].into_iter().find(reaches_back).unwrap_or(clear);
                 let passes_solid = [0.25, 0.5, 0.75].iter().any(|share| at(t + share * step) < 0.0);
                 tears += usize::from(passes_solid && at(t + step) > close);
                 t += step;
@@ -163,13 +167,21 @@ fn bounds_are_tight_for_plain_shapes() {
 }
 
 #[test]
+fn round_things_get_a_ball_as_well() {
+    let radius = |kdl| world(kdl).field.radius;
+    assert_near(radius("move 5 0 0 { scale 2 { mandelbulb power=2 } }").unwrap(), 4.0, 1e-9);
+    assert_near(radius("subtract { sphere 2; box 9 1 1 }").unwrap(), 2.0, 1e-9);
+    assert_eq!([radius("box 1 1 1"), radius("scale 1 1 3 { mandelbulb }")], [None; 2]);
+}
+
+#[test]
 fn a_long_smooth_chain_grows_its_box_by_the_width_once() {
     let bounds = world("union smooth=0.5 { for i 0 1000 { sphere 1 } }").field.bounds;
     assert!(bounds.max.x > 1.45 && bounds.max.x <= 1.5, "{bounds:?}");
 }
 
 #[test]
-fn the_box_holds_the_solid_of_any_tree() {
+fn the_box_and_the_ball_hold_the_solid_of_any_tree() {
     let (space, mut inside) = (Aabb::cube(4.0), 0);
     for seed in 0..600 {
         let mut dice = Dice::new(seed);
@@ -179,7 +191,10 @@ fn the_box_holds_the_solid_of_any_tree() {
             let p = dice.point_near_surface(&world, &space);
             if world.sample(p).0 <= 0.0 {
                 inside += 1;
-                assert!(world.field.bounds.grown(1e-9).holds(p), "{p:?} in\n{text}");
+                let Field { bounds, radius, .. } = world.field;
+                let is_in_ball =
+                    radius.is_none_or(|radius| (p - bounds.centre()).norm() < radius + 1e-9);
+                assert!(bounds.grown(1e-9).holds(p) && is_in_ball, "{p:?} in\n{text}");
             }
         }
     }
@@ -195,6 +210,32 @@ fn a_chain_needs_no_stack_and_a_deep_comb_no_more_than_a_chain() {
 }
 
 #[test]
+fn small_scopes_become_leaves_unless_they_need_the_interpreter() {
+    let length = |kdl: &str| {
+        world(&format!("material m {{ noise 1 }}; material n; {kdl}")).field.body.instructions.len()
+    };
+    assert_eq!(
+        length("shell 0.1 material=m { twist 9 { extrude 1 { circle 1; rectangle 3 1 } } }"),
+        1
+    );
+    // A pattern inside the warp, two materials, and a loop.
+    assert_eq!(length("twist 9 { sphere 1 material=m }"), 3);
+    assert_eq!(length("twist 9 { sphere 1 material=n; box 1 2 3 }"), 4);
+    assert_eq!(length("repeat x=3 { sphere 1 }"), 3);
+
+    let field = world("for i 0 500 { move x=i { extrude \"1 + i\" { circle 1 } } }").field;
+    assert!(field.compounds.len() == 1 && !field.has_slopes());
+}
+
+#[test]
+fn a_repeat_is_unrolled_where_a_grid_will_prune_it() {
+    let shapes =
+        |count| world(&format!("repeat x=3 count={count} {{ sphere 1 }}")).field.shape_count;
+    assert_eq!([8, 9, 2000, 3000].map(shapes), [1, 9, 2000, 1]);
+    assert_near(value("repeat x=3 z=4 count=4 { sphere 1 }", [7.5, 0.0, -6.0]), 2.0, 1e-12);
+}
+
+#[test]
 fn source_depends_on_no_number_and_no_name() {
     let source_of = |name: &str, size: f64| {
         let field = world(&format!(
@@ -205,7 +246,7 @@ fn source_depends_on_no_number_and_no_name() {
             formula "length(p) - size""#
         ))
         .field;
-        source::interpreter(&field) + &unrolled(&field.body)
+        source::interpreter(&field) + &unrolled::whole(&field.body)
     };
     assert_eq!(source_of("harmless", 0.0), source_of("*/#error", 0.7));
 }

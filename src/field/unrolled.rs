@@ -1,34 +1,77 @@
 //! One tape as straight-line OpenCL C.
 
 use super::Tape;
-use super::tape::{Operation, REPEAT};
+use super::tape::{Needs, Operation, REPEAT, needs_guard};
 
 /// `run_unrolled`, which does what `run_tape` does for this one tape.
-pub(crate) fn unrolled(tape: &Tape) -> String {
-    let mut lines = String::new();
-    // How many brackets are open, and how many of them are scopes.
-    let (mut depth, mut scopes) = (0, 0);
+pub(crate) fn whole(tape: &Tape) -> String {
+    let body = statements(
+        tape,
+        |_| true,
+        |kind, leaf, place| format!("leaf_sample(survey, {kind}, {leaf}, {place})"),
+    );
+    format!(
+        "#line 1 \"generated field\"
+ Reading run_unrolled(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float kerf) {{
+    Survey own = survey_with(0.0f, kerf), *survey = &own;
+    Place outer = (Place)(p, 1.0f);
+{body}    return reading_of(value[0], survey);
+}}\n"
+    )
+}
+
+/// `compound_KIND`. The scope's leaf comes after the others, and has the tape after its guard.
+pub(super) fn compound(tape: &Tape, kind: usize) -> String {
+    let Operation::Enter { index, .. } = tape.instructions[0].operation() else {
+        unreachable!("a compound is a scope")
+    };
+    format!(
+        "Sample compound_{kind}(Survey* survey, global const Leaf* scope, Place outer) {{
+    global const Leaf* leaves = scope - {index};
+    global const Instruction* tape = (global const Instruction*)(words_of(scope) + 2);
+{}    return value[0];
+}}\n",
+        statements(tape, needs_guard, measure)
+    )
+}
+
+/// The sample of a leaf that is no compound.
+pub(super) fn measure(kind: u32, leaf: &str, place: &str) -> String {
+    format!(
+        "measured(survey, {kind}, {leaf}, {place}, leaf_{kind}({leaf}, {place}.xyz - ({leaf})->origin.xyz))"
+    )
+}
+
+/// Leaves the tape's result at the place `outer` in `value[0]`.
+fn statements(
+    tape: &Tape,
+    is_guarded: fn(u32) -> bool,
+    sample: fn(u32, &str, &str) -> String,
+) -> String {
+    let Needs { brackets, scopes, .. } = Needs::of([tape]);
+    let mut lines = format!(
+        "    Sample value[{brackets} + 1];\n    Place place[{scopes} + 1];\n    value[0] = NOTHING;\n    place[0] = outer;\n"
+    );
+    // For each open bracket, whether nothing has been blended into it yet.
+    let (mut is_fresh, mut scopes) = (vec![true], 0);
     for (position, instruction) in tape.instructions.iter().enumerate() {
         let indent = "    ".repeat(scopes + 1);
         let mut write = |line: String| lines += &format!("{indent}{line}\n");
         if instruction.opens() {
-            depth += 1;
-            write(format!("value[{depth}] = NOTHING;"));
+            is_fresh.push(true);
         }
-        let outer = format!("place[{scopes}]");
+        let (depth, outer) = (is_fresh.len() - 1, format!("place[{scopes}]"));
         let operand = match instruction.operation() {
-            Operation::Leaf { kind, index } => {
-                let value = format!(
-                    "leaf_{kind}(leaves + {index}, {outer}.xyz - leaves[{index}].origin.xyz)"
-                );
-                format!("measured(survey, {kind}, leaves + {index}, {outer}, {value})")
-            }
+            Operation::Leaf { kind, index } => sample(kind, &format!("leaves + {index}"), &outer),
             Operation::Enter { kind, index } => {
-                (depth, scopes) = (depth + 1, scopes + 1);
+                is_fresh.push(kind != REPEAT);
+                scopes += 1;
                 let (scope, inner) = (format!("leaves + {index}"), format!("place[{scopes}]"));
-                write(format!("value[{depth}] = NOTHING;"));
+                write(format!("value[{}] = NOTHING;", depth + 1));
                 write(format!("{inner} = place_in({scope}, {outer});"));
-                write(format!("if (!is_guarded(survey, {scope}, {inner}))"));
+                if is_guarded(kind) {
+                    write(format!("if (!is_guarded(survey, {scope}, {inner}))"));
+                }
                 write(if kind == REPEAT {
                     format!(
                         "for (Copies copies = copies_near(survey, {scope}, {inner}); \
@@ -41,33 +84,27 @@ pub(crate) fn unrolled(tape: &Tape) -> String {
                 continue;
             }
             Operation::Leave { kind, index } => {
-                (depth, scopes) = (depth - 1, scopes - 1);
+                is_fresh.pop();
+                scopes -= 1;
                 write("}".to_owned());
-                format!("finished({kind}, leaves + {index}, value[{}], place[{scopes}])", depth + 1)
+                format!("finished({kind}, leaves + {index}, value[{depth}], place[{scopes}])")
             }
             Operation::Close => {
-                depth -= 1;
-                format!("value[{}]", depth + 1)
+                is_fresh.pop();
+                format!("value[{depth}]")
             }
         };
         let operand =
             if instruction.cuts() { format!("as_cutter(survey, {operand})") } else { operand };
+        let depth = is_fresh.len() - 1;
         let operands = format!("survey, value[{depth}], {operand}");
-        write(match (instruction.is_sharp(), instruction.blend > 0.0) {
-            (true, true) => format!("value[{depth}] = sharp_min({operands});"),
-            (true, false) => format!("value[{depth}] = sharp_max({operands});"),
-            (false, _) => format!("value[{depth}] = join({operands}, tape[{position}].blend);"),
-        });
+        let joined = match (instruction.is_sharp(), instruction.blend > 0.0) {
+            _ if std::mem::take(&mut is_fresh[depth]) => operand,
+            (true, true) => format!("sharp_min({operands})"),
+            (true, false) => format!("sharp_max({operands})"),
+            (false, _) => format!("join({operands}, tape[{position}].blend)"),
+        };
+        write(format!("value[{depth}] = {joined};"));
     }
-    format!(
-        "#line 1 \"generated field\"
-ONE_COPY Reading run_unrolled(global const Leaf* leaves, global const Instruction* tape, float3 p, float kerf) {{
-    Survey own = survey_with(0.0f, kerf), *survey = &own;
-    Sample value[STACK_SIZE + 1];
-    Place place[SCOPE_DEPTH + 1];
-    value[0] = NOTHING;
-    place[0] = (Place)(p, 1.0f);
-{lines}    return reading_of(value[0], survey);
-}}\n"
-    )
+    lines
 }

@@ -1,4 +1,4 @@
-//! Writes pictures. A file appears whole or not at all: it is written under a temporary name in
+//! Writes pictures and charts. A file appears whole or not at all: it is written under a temporary name in
 //! its own folder, then renamed.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -11,13 +11,17 @@ use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 
-/// Finds what would stop [`save_png`], before any time goes into the picture.
-pub(crate) fn check_png(path: &Path) -> Result<()> {
+/// Finds what would stop a file of this format being saved, before any time goes into it.
+pub(crate) fn check(path: &Path, extension: &str) -> Result<()> {
     if path.is_dir() {
-        return Err(cannot_write(path, "it is a folder; name a .png file in it"));
+        return Err(cannot_write(path, &format!("it is a folder; name a .{extension} file in it")));
     }
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
-        return Err(cannot_write(path, "only PNG is supported; end the name with .png"));
+    if !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
+        let format = extension.to_uppercase();
+        return Err(cannot_write(
+            path,
+            &format!("only {format} is supported; end the name with .{extension}"),
+        ));
     }
     temporary_beside(path).map(drop).map_err(|error| failure(path, &error))
 }
@@ -25,6 +29,16 @@ pub(crate) fn check_png(path: &Path) -> Result<()> {
 pub(crate) fn save_png(path: &Path, picture: &RgbaImage) -> Result<()> {
     let saved = encode_beside(path, picture).and_then(|file| Ok(file.persist(path)?));
     saved.map(drop).map_err(|error| failure(path, &error))
+}
+
+pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
+    let save = || {
+        let mut file = temporary_beside(path)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        io::Result::Ok(file.persist(path)?)
+    };
+    save().map(drop).map_err(|error| failure(path, &error))
 }
 
 /// Saves as `STEM-001.png`, or with the first later number that is free.

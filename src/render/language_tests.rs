@@ -65,6 +65,10 @@ fn a_repeat_equals_its_copies_however_they_are_distorted_or_many() {
             "repeat x=1 count=1000000 { sphere 0.4 }".into(),
             "repeat x=1 count=8 { sphere 0.4 }".into(),
         ),
+        (
+            "subtract { box 5 3 1; repeat x=0.8 y=0.7 count=4 { rotate x=70 { cylinder 0.2 3 } } }".into(),
+            "subtract { box 5 3 1; for i 0 4 { for j 0 4 { move \"0.8 * i - 1.2\" \"0.7 * j - 1.05\" 0 { rotate x=70 { cylinder 0.2 3 } } } } }".into(),
+        ),
     ] {
         assert!(share_that_differs(&normals(&repeat), &normals(&copies)) < 0.01, "{repeat}");
     }

@@ -57,6 +57,15 @@ pub(crate) struct Look {
 }
 
 impl Look {
+    pub(super) fn is_preview(self) -> bool {
+        (self.pass, self.shading) == (Pass::Color, Shading::Preview)
+    }
+
+    /// The side of the squares of pixels that share out their random directions.
+    pub(super) fn strata(self) -> usize {
+        if self.is_preview() { 4 } else { 1 }
+    }
+
     /// Defines `SHADE` and `DEVELOP`.
     pub(super) fn source(self) -> String {
         let (shade, develop) = match (self.pass, self.shading, self.tonemap) {

@@ -14,6 +14,7 @@ mod tests;
 mod uniforms;
 mod world;
 
+use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
 pub(crate) use camera::Camera;
@@ -25,7 +26,7 @@ pub(crate) use world::World;
 use crate::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
 use crate::error::Result;
 use crate::evaluate::{Evaluator, Method};
-use crate::field::Aabb;
+use crate::field::{Aabb, Field};
 use crate::layout::{DeviceStruct, kernel_file};
 use crate::size::Size;
 use frame::Work;
@@ -33,12 +34,15 @@ use pace::Pace;
 use uniforms::{Launch, Sky, Sun, View};
 
 const GROUP: [usize; 2] = [8, 8];
+/// Enough for simple shading of a field without slopes.
+const LIGHT_REGISTERS: u32 = 56;
 
 #[derive(Debug)]
 pub(crate) struct Renderer {
     evaluator: Evaluator,
     method: Method,
     kernel: Kernel,
+    strata: usize,
     suns: Buffer<Sun>,
     sky: Sky,
     subject: Aabb,
@@ -62,14 +66,26 @@ impl Renderer {
         let context = queue.context();
         let method = method.unwrap_or_else(|| Method::fastest_for(&world.field));
         let mut evaluator = Evaluator::new(context)?;
-        let compile_time = evaluator.load(queue, &world.field, method)?;
+        let source = source(&world.field, method, look);
+        let is_light = !look.is_preview() && !world.field.has_slopes();
+        let registers = if is_light { LIGHT_REGISTERS } else { cl::REGISTERS };
+        // The grid's program is compiled, and the grid built, while the picture's is compiled.
+        let (loading, (program, compile_time)) = std::thread::scope(|scope| {
+            let compiling = scope.spawn(|| {
+                let start = Instant::now();
+                (context.program_within(&source, registers), start.elapsed())
+            });
+            let loading = evaluator.load(queue, &world.field, method);
+            (loading, compiling.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        let compile_time = compile_time.max(loading?);
 
         let start = Instant::now();
-        let relaxes = method != Method::Plain && !world.field.has_estimates();
         let mut renderer = Self {
-            kernel: context.program(&source(&evaluator, look, relaxes))?.kernel(c"trace")?,
+            kernel: program?.kernel(c"trace")?,
             evaluator,
             method,
+            strata: look.strata(),
             suns: Buffer::new(context, 0)?,
             sky: Sky::from(&world.model),
             subject: world.field.subject,
@@ -170,16 +186,19 @@ impl Renderer {
             self.sums.argument(),
             image.argument(),
         ];
-        let items = [0, 1]
-            .map(|axis| (launch.end[axis] - launch.start[axis]).div_ceil(launch.block) as usize);
+        let items = [0, 1].map(|axis| {
+            let blocks = (launch.end[axis] - launch.start[axis]).div_ceil(launch.block) as usize;
+            blocks.next_multiple_of(GROUP[axis] * self.strata)
+        });
         self.kernel.launch(queue, &[self.evaluator.arguments(), own].concat(), items, GROUP)
     }
 }
 
-fn source(evaluator: &Evaluator, look: Look, relaxes: bool) -> String {
+fn source(field: &Field, method: Method, look: Look) -> String {
+    let relaxes = method != Method::Plain;
     [
-        evaluator.source(),
-        &format!("#define RELAX {relaxes}\n"),
+        &method.source(field),
+        &format!("#define RELAX {relaxes}\n#define STRATA {}u\n", look.strata()),
         &View::typedef(),
         &Sky::typedef(),
         &Sun::typedef(),

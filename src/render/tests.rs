@@ -171,6 +171,18 @@ fn every_method_draws_the_same_picture() {
 }
 
 #[test]
+fn a_rough_floor_that_is_no_plane_reflects_the_sky_at_a_grazing_angle() {
+    let floor = |shape: &str| {
+        let view = "camera fov=10 { from 0 0.2 9; to 0 0 5 }; environment";
+        let kdl = format!(
+            "{view}; material m metallic=1 roughness=0.3 color=gray; union material=m {{ {shape} }}"
+        );
+        light(&render(&kdl, LINEAR, 64), CENTRE)
+    };
+    assert_near(floor("move y=-1 { box 20 2 20 }"), floor("plane"), 0.005);
+}
+
+#[test]
 fn a_picture_is_the_same_however_its_work_is_divided() {
     let (queue, world) = (queue(), world("sphere 1"));
     let camera = world.camera(Viewpoint::default(), SIZE.aspect()).unwrap();

@@ -1,35 +1,25 @@
-//! The scenes of `scenes/`, carried inside the program.
+//! The scenes that are carried inside the program.
 
 use super::Scene;
 use crate::error::Result;
 
-macro_rules! scenes {
-    ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../../scenes/", $name)))),*]
+macro_rules! scene {
+    ($folder:literal, $name:literal) => {
+        Scene::from_kdl($name, include_str!(concat!("../../", $folder, "/", $name)))
     };
 }
 
-/// The showpiece comes first.
-const SCENES: &[(&str, &str)] = &scenes![
-    "orrery.kdl",
-    "bearing.kdl",
-    "coral.kdl",
-    "rotunda.kdl",
-    "still-life.kdl",
-    "bracket.kdl",
-    "bulb.kdl",
-    "cloister.kdl",
-    "octopus.kdl",
-    "pendulums.kdl",
-    "relic.kdl",
-    "shell.kdl",
-    "vases.kdl"
-];
-
 pub(crate) fn showpiece() -> Result<Scene> {
-    Scene::from_kdl(SCENES[0].0, SCENES[0].1)
+    scene!("scenes", "orrery.kdl")
 }
 
-pub(crate) fn all() -> Result<Vec<Scene>> {
-    SCENES.iter().map(|(name, text)| Scene::from_kdl(name, text)).collect()
+/// What `bench` times unless it is given scenes: few shapes, more and many, warps, and a fractal.
+pub(crate) fn suite() -> Result<Vec<Scene>> {
+    Ok(vec![
+        scene!("scenes", "still-life.kdl")?,
+        showpiece()?,
+        scene!("benchmarks", "cloud.kdl")?,
+        scene!("scenes", "vases.kdl")?,
+        scene!("scenes", "bulb.kdl")?,
+    ])
 }

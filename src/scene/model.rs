@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use nalgebra::{Matrix3, Vector2, Vector3, Vector4, vector};
+use smallvec::SmallVec;
 
 use super::catalog::{Fold, Modifier, Operator, Pattern, Primitive};
 use super::{Code, Sources, Span};
@@ -10,6 +11,8 @@ use super::{Code, Sources, Span};
 pub(crate) type Vec2 = Vector2<f64>;
 pub(crate) type Vec3 = Vector3<f64>;
 pub(crate) type Vec4 = Vector4<f64>;
+/// A node's numbers. Most have so few that they need no allocation.
+pub(crate) type Values = SmallVec<[f64; 6]>;
 
 pub(super) const DEFAULT_FOV: f64 = 40.0;
 pub(super) const DEFAULT_ROUGHNESS: f64 = 0.4;
@@ -27,11 +30,22 @@ pub(crate) struct Model {
     pub solids: Vec<Solid>,
 }
 
+impl Model {
+    /// They are united, unless the solid's form combines them otherwise.
+    pub fn children(&self, solid: usize) -> impl Iterator<Item = usize> {
+        let before_end =
+            move |child: usize| (child < self.solids[solid].end as usize).then_some(child);
+        std::iter::successors(before_end(solid + 1), move |&child| {
+            before_end(self.solids[child].end as usize)
+        })
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Solid {
     pub form: Form,
-    /// United, unless the form combines them otherwise.
-    pub children: Vec<u32>,
+    /// The index after its last descendant.
+    pub end: u32,
     pub material: u32,
     /// The material's pattern lies in the space that this solid, or ancestor, stands in.
     pub anchor: u32,
@@ -49,7 +63,7 @@ pub(crate) enum Form {
     Combine(Operator, Joint),
     /// At 0 the first child, at 1 the second, and so on.
     Morph(f64),
-    Modify(Modifier, Vec<f64>),
+    Modify(Modifier, Values),
     Repeat(Repetition),
 }
 
@@ -91,6 +105,13 @@ impl Repetition {
         )
     }
 
+    /// Where the copy with this number is, of a repetition that has an end.
+    pub fn offset(&self, copy: usize) -> Vec3 {
+        let [x, y, _] = self.counts.map(|count| count as usize).into();
+        let index = vector![copy % x, copy / x % y, copy / x / y].cast() + self.indices()[0];
+        self.start() + index.component_mul(&self.spacing)
+    }
+
     /// The least and the greatest index along each axis.
     pub fn indices(&self) -> [Vec3; 2] {
         [-(self.counts / 2.0).map(f64::floor), (self.counts / 2.0).map(f64::ceil).add_scalar(-1.0)]
@@ -99,7 +120,7 @@ impl Repetition {
 
 #[derive(Debug)]
 pub(crate) enum Geometry {
-    Primitive(Primitive, Vec<f64>),
+    Primitive(Primitive, Values),
     /// A flat shape: what its closed chains of edges wind around.
     Outline(Arc<[Edge]>),
     /// Spheres swept along a short cubic Bézier curve. The fourth coordinate is their radius.

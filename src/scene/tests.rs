@@ -18,7 +18,7 @@ fn value_in(model: &Model, p: [f64; 3]) -> f64 {
 /// The model without its source and spans, to compare two spellings of one scene.
 fn meaning(bytes: impl AsRef<[u8]>) -> String {
     let Model { viewpoint, materials, solids, .. } = bound(Format::Kdl, bytes.as_ref()).unwrap();
-    let solids: Vec<_> = solids.iter().map(|solid| (&solid.form, &solid.children)).collect();
+    let solids: Vec<_> = solids.iter().map(|solid| (&solid.form, solid.end)).collect();
     format!("{viewpoint:?} {materials:?} {solids:?}")
 }
 
@@ -193,13 +193,14 @@ fn css_colours_are_srgb_and_triples_are_linear() {
 }
 
 #[test]
-fn the_built_in_scenes_are_the_folder_of_scenes() {
-    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes")).unwrap();
-    let scenes = builtin::all().unwrap();
-    assert_eq!(scenes.len(), folder.count());
-    for scene in scenes {
-        scene.bind(&Bindings::default()).unwrap();
+fn the_examples_and_the_benchmarks_are_valid() {
+    for folder in ["scenes", "benchmarks"] {
+        for file in std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
+            let model = Scene::load(file.unwrap().path()).unwrap().bind(&Bindings::default());
+            Field::new(&model.unwrap()).unwrap();
+        }
     }
+    assert!(builtin::suite().is_ok());
 }
 
 const UNMOVED: &str = "[1,0,0,0, 0,1,0,0, 0,0,1,0]";

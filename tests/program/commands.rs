@@ -1,5 +1,6 @@
 //! `render`, `bench`, `check` and `devices`.
 
+use std::collections::HashMap;
 use std::fs;
 
 use crate::desk::{Desk, Outcome};
@@ -163,6 +164,26 @@ fn bench_prints_the_promised_json_for_each_scene_and_size() {
             .map(|key| ["min", "median", "p95"].map(|rank| row[key][rank].as_f64().unwrap()));
         assert!(trace[0] > 0.0 && trace.is_sorted() && frame.is_sorted() && trace[1] <= frame[1]);
     }
+}
+
+#[test]
+fn bench_times_the_baseline_in_the_same_run_and_writes_csv_and_a_chart() {
+    let desk = Desk::with(&[BALL]);
+    let flags = "ball.kdl --size 32x16,16x8 --runs 1 --shading classic";
+    let csv =
+        desk.run(&format!("bench {flags} --plain --csv --chart times.svg")).succeeded().stdout;
+    let rows: Vec<HashMap<String, String>> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect();
+    let rows: Vec<_> =
+        rows.iter().map(|row| format!("{} {}", row["plain"], row["width"])).collect();
+    assert_eq!(rows, ["true 32", "true 16", "false 32", "false 16"]);
+    let chart = fs::read_to_string(desk.path("times.svg")).unwrap();
+    assert!(chart.contains("ball.kdl (plain)") && chart.contains("32x16"));
+
+    desk.run(&format!("bench {flags} --chart times.png")).failed_with(1, "end the name with .svg");
+    desk.run(&format!("bench {flags} --chart no/times.svg"))
+        .failed_with(1, "folder does not exist");
+    desk.run(&format!("bench {flags} --csv --json")).failed_with(2, "cannot be used with");
 }
 
 #[test]

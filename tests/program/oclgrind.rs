@@ -18,6 +18,8 @@ fn assert_runs_clean(arguments: &str, scene: &str) {
     command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", desk.path("cache"));
     // Oclgrind cannot run the aliasing hints that its own optimiser leaves when it inlines.
     command.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
+    // With so little memory the grid is coarse, and quick to simulate.
+    command.env("OCLGRIND_GLOBAL_MEM_SIZE", "400000");
     command.env("OCLGRIND_DATA_RACES", "1").env("OCLGRIND_LOG", desk.path("log"));
     Outcome::of(&mut command).succeeded();
     assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
@@ -37,6 +39,14 @@ fn the_grid_and_its_build_run_clean() {
     assert_runs_clean("render -o out.png",
 "plane; for i 0 5 { move \"300 * i\" 0 0 { subtract smooth=0.1 { box 1 1 1; sphere 0.6 } } }
         camera { from 1 1 2; to 0 0 0 }",
+    );
+}
+
+#[test]
+fn thinning_a_long_tape_runs_clean() {
+    assert_runs_clean(
+        "render -o out.png --pass mask",
+        "for i 0 260 { move \"3 * i\" 0 0 { sphere 1 } }",
     );
 }
 

@@ -58,32 +58,22 @@ pub(crate) fn sample(model: &Model, field: &Field, p: Vec3) -> Sample {
                     Form::Combine(..) | Form::Morph(_) => vec![p],
                 };
                 tasks.push(Task::Join { index, p, copies: copies.clone() });
+                let children: Vec<_> = model.children(index).collect();
                 for &inner in copies.iter().rev() {
-                    tasks.extend(
-                        solid
-                            .children
-                            .iter()
-                            .rev()
-                            .map(|&child| Task::Visit(child as usize, inner)),
-                    );
+                    tasks.extend(children.iter().rev().map(|&child| Task::Visit(child, inner)));
                 }
             }
             Task::Join { index, p, copies } => {
-                let solid = &model.solids[index];
-                let children =
-                    samples.split_off(samples.len() - copies.len() * solid.children.len());
-                let joined = children.chunks(solid.children.len().max(1)).zip(copies).map(
-                    |(children, inner)| {
-                        let joined = fold(&solid.form, children).unwrap_or(nothing);
+                let (solid, count) = (&model.solids[index], model.children(index).count());
+                let children = samples.split_off(samples.len() - copies.len() * count);
+                let joined = children.chunks(count.max(1)).zip(copies).map(|(children, inner)| {
+                    let joined = fold(&solid.form, children).unwrap_or(nothing);
 
-                        let cell = field
-                            .repeated
-                            .get(&index)
-                            .map_or(Vec3::zeros(), |repeated| repeated.cell);
-                        let cut = primitives::distance(Primitive::Slab, inner, cell.as_slice());
-                        if cut > joined.0 { (cut, finish(solid, &points, p)) } else { joined }
-                    },
-                );
+                    let cell =
+                        field.repeated.get(&index).map_or(Vec3::zeros(), |repeated| repeated.cell);
+                    let cut = primitives::distance(Primitive::Slab, inner, cell.as_slice());
+                    if cut > joined.0 { (cut, finish(solid, &points, p)) } else { joined }
+                });
                 let (value, finish) = joined.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or(nothing);
                 let value = match &solid.form {
                     Form::Scale(factor) => value * factor,

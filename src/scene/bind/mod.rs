@@ -7,7 +7,7 @@ mod tube;
 
 use super::catalog::Pattern;
 use super::content::{self, Content, Triple};
-use super::model::{self, Finish, Lighting, Model, Ramp, Vec3, Viewpoint, coincide};
+use super::model::{self, Finish, Lighting, Model, Ramp, Values, Vec3, Viewpoint, coincide};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Problem, Scene};
@@ -65,8 +65,12 @@ impl Binder<'_> {
         number.evaluate(&self.variables)
     }
 
-    fn numbers(&self, numbers: &[Number]) -> Result<Vec<f64>, Problem> {
-        numbers.iter().map(|number| self.number(number)).collect()
+    fn numbers(&self, numbers: &[Number]) -> Result<Values, Problem> {
+        let mut values = Values::new();
+        for number in numbers {
+            values.push(self.number(number)?);
+        }
+        Ok(values)
     }
 
     fn triple(&self, triple: &Option<Triple>) -> Result<Option<Vec3>, Problem> {
@@ -138,14 +142,14 @@ impl Binder<'_> {
 
     /// With no stops, a pattern runs from a dark shade of `color` to `color` itself.
     fn ramp(&self, pattern: &content::Pattern, color: Vec3) -> Result<Ramp, Problem> {
-        let numbers = self.numbers(&pattern.numbers)?;
+        let numbers = self.numbers(&pattern.numbers)?.to_vec();
         if pattern.kind == Pattern::Gradient && numbers == [0.0; 3] {
             let hint = "say which way it runs, as in `gradient y=1`";
             return Err(Problem::new("the gradient has no direction", pattern.span, hint));
         }
         let mut stops = Vec::new();
         for (position, color) in &pattern.stops {
-            stops.push((self.number(position)?, Vec3::from_vec(self.numbers(color)?)));
+            stops.push((self.number(position)?, Vec3::from_column_slice(&self.numbers(color)?)));
         }
         if stops.is_empty() {
             stops = vec![(0.0, 0.2 * color), (1.0, color)];

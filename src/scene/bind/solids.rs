@@ -7,7 +7,9 @@ use super::{Binder, fractal, tube};
 use crate::scene::catalog::{Construct, Modifier, Operator, Primitive};
 use crate::scene::content::{Node, NodeId, NodeKind};
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
-use crate::scene::model::{Form, Formula, Geometry, Joint, Repetition, Solid, Up, Vec2, Vec3};
+use crate::scene::model::{
+    Form, Formula, Geometry, Joint, Repetition, Solid, Up, Values, Vec2, Vec3,
+};
 use crate::scene::{Problem, Span};
 
 /// Steps of expressions: what a loop over long ones spends before it is refused.
@@ -17,7 +19,7 @@ const GENTLEST_BEND: f64 = 1e-6;
 const UNION: Form = Form::Combine(Operator::Union, Joint::Sharp);
 
 /// A point of a `polygon` or a `tube`, or a step of a `hybrid`, with its numbers.
-pub(super) type Piece<'a> = (&'a Node, Vec<f64>);
+pub(super) type Piece<'a> = (&'a Node, Values);
 
 /// What a node inherits from those around it.
 #[derive(Clone, Copy, Default)]
@@ -48,7 +50,7 @@ enum Task<'a> {
         count: u32,
     },
     /// Makes a shape of the pieces that its children have left.
-    Assemble(&'a Node, Place, Vec<f64>),
+    Assemble(&'a Node, Place, Values),
     /// Gives the caller, which is there, its variables back.
     Return(Span, Vec<f64>),
 }
@@ -57,6 +59,7 @@ struct Unroller<'a> {
     binder: Binder<'a>,
     tasks: Vec<Task<'a>>,
     solids: Vec<Solid>,
+    parents: Vec<u32>,
     pieces: Vec<Piece<'a>>,
     turns: usize,
     work: usize,
@@ -66,20 +69,28 @@ struct Unroller<'a> {
 pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
     let content = binder.content;
     let material = content.materials.len() as u32;
-    let root =
-        Solid { form: UNION, children: Vec::new(), material, anchor: 0, span: Span::default() };
-    let (tasks, solids, pieces) = (Vec::new(), vec![root], Vec::new());
-    let mut unroller = Unroller { binder, tasks, solids, pieces, turns: 0, work: 0, parts: 0 };
+    let root = Solid { form: UNION, end: 1, material, anchor: 0, span: Span::default() };
+    let (tasks, mut solids, pieces) =
+        (Vec::new(), Vec::with_capacity(2 + content.nodes.len()), Vec::new());
+    solids.push(root);
+    let mut unroller =
+        Unroller { binder, tasks, solids, parents: vec![0], pieces, turns: 0, work: 0, parts: 0 };
     unroller
         .schedule(&content.routines[0], Place { material, anchor: Some(0), ..Place::default() });
     while let Some(task) = unroller.tasks.pop() {
         unroller.carry_out(task).map_err(|problem| unroller.traced(problem))?;
     }
+    for (index, &parent) in unroller.parents.iter().enumerate().rev() {
+        let (end, parent) = (unroller.solids[index].end, &mut unroller.solids[parent as usize]);
+        parent.end = parent.end.max(end);
+    }
     let has_shapes = unroller.solids.iter().any(|solid| matches!(solid.form, Form::Shape(_)));
+    if has_shapes {
+        return Ok(unroller.solids);
+    }
     let is_loop =
         |node: &&Node| matches!(node.kind, NodeKind::For { .. }) && !node.children.is_empty();
     match content.nodes.iter().rfind(is_loop) {
-        _ if has_shapes => Ok(unroller.solids),
         Some(node) if unroller.turns == 0 => {
             Err(Problem::new("the scene has no shapes", node.span, "this loop has no turns"))
         }
@@ -100,8 +111,8 @@ impl<'a> Unroller<'a> {
             return Err(too_many_nodes(node.span));
         }
         let (material, anchor) = (place.material, place.anchor.unwrap_or(index as u32));
-        self.solids[place.parent].children.push(index as u32);
-        self.solids.push(Solid { form, children: Vec::new(), material, anchor, span: node.span });
+        self.parents.push(place.parent as u32);
+        self.solids.push(Solid { form, end: index as u32 + 1, material, anchor, span: node.span });
         Ok(Place { parent: index, anchor: Some(anchor), ..place })
     }
 
@@ -146,7 +157,7 @@ impl<'a> Unroller<'a> {
             }
             Task::Turn { .. } | Task::Copy { .. } => {}
             Task::Assemble(node, place, numbers) => self.assemble(node, place, &numbers)?,
-            Task::Return(_, locals) => self.set_locals(locals),
+            Task::Return(_, locals) => self.set_locals(&locals),
         }
         Ok(())
     }
@@ -163,7 +174,7 @@ impl<'a> Unroller<'a> {
         problem.with_trace(self.tasks.iter().rev().filter_map(step).take(4).collect())
     }
 
-    fn set_locals(&mut self, locals: Vec<f64>) {
+    fn set_locals(&mut self, locals: &[f64]) {
         self.binder.variables.truncate(self.global_count());
         self.binder.variables.extend(locals);
     }
@@ -201,7 +212,7 @@ impl<'a> Unroller<'a> {
                     node.span,
                     self.binder.variables[self.global_count()..].to_vec(),
                 ));
-                self.set_locals(numbers);
+                self.set_locals(&numbers);
                 self.schedule(&self.binder.content.routines[routine], inside);
             }
             NodeKind::Mirror { .. } | NodeKind::Construct(Construct::RepeatAround) => {
@@ -272,7 +283,7 @@ impl<'a> Unroller<'a> {
         modifier: Modifier,
         node: &'a Node,
         mut place: Place,
-        mut numbers: Vec<f64>,
+        mut numbers: Values,
     ) -> Result<(), Problem> {
         check_rounding(node, &numbers, || numbers[0] / 2.0)?;
         place.takes_flat_shapes |= matches!(modifier, Modifier::Extrude | Modifier::Revolve);

@@ -1,32 +1,42 @@
 //! `isolume bench`
 
+mod chart;
+mod outlet;
+mod report;
+
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
-use super::report::{self, Measurement, Report, Spread, milliseconds};
 use super::{load, print};
-use crate::cl::{Context, Device, Image, Queue};
-use crate::error::{Error, Result};
-use crate::interop::{self, Framebuffer, Gl, Presenter};
+use crate::cl::Image;
+use crate::error::Result;
+use crate::evaluate::Method;
+use crate::interop::{Framebuffer, Gl};
+use crate::output;
 use crate::render::{Frame, Renderer, World};
 use crate::scene::{Scene, builtin};
 use crate::size::Size;
+use chart::Abscissa;
+use outlet::Outlet;
+use report::{Measurement, Report, Spread, milliseconds};
 
 /// Long enough for a GPU's clocks to rise, and for launches to grow to whole frames.
 const WARM_UP: Duration = Duration::from_millis(200);
 /// Unless `--runs` says otherwise, a slow device times fewer frames instead of taking minutes.
-const DEFAULT_RUNS: std::ops::RangeInclusive<usize> = 3..=50;
+const DEFAULT_RUNS: RangeInclusive<usize> = 3..=50;
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(2);
-const REBUILDS: usize = 3;
+const REBUILDS: RangeInclusive<usize> = 1..=5;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// .kdl or .json files, or - for standard input [default: the built-in scenes]
+    /// .kdl or .json files, or - for standard input [default: the built-in suite]
     #[arg(value_name = "SCENE")]
     paths: Vec<PathBuf>,
     /// Sizes with commas between them: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
-    #[arg(long = "size", value_name = "SIZES", default_value = "1080p", value_delimiter = ',')]
+    /// [default: 1080p, or 720p to 4k for a chart by size]
+    #[arg(long = "size", value_name = "SIZES", value_delimiter = ',')]
     sizes: Vec<Size>,
     /// How many frames to time [default: 50, or as few as 3 on a slow device]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
@@ -34,6 +44,15 @@ pub(super) struct Arguments {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
+    /// Print CSV instead of a table
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// Also draw the times as a chart
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
+    /// What the chart plots them against
+    #[arg(long, default_value = "size", requires = "chart")]
+    chart_by: Abscissa,
     /// How frames reach OpenGL; a named route that fails is an error
     #[arg(long, default_value = "auto")]
     route: RouteFlag,
@@ -47,73 +66,41 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let scenes = match &arguments.paths[..] {
-        [] => builtin::all()?,
+        [] => builtin::suite()?,
         paths => paths.iter().map(|path| load(path)).collect::<Result<_>>()?,
     };
-    // A mistake in the last scene should not wait for the timing of the first.
+    // A mistake in the last scene, or in the chart's name, should not wait for the timing.
     for scene in &scenes {
         arguments
             .camera
-            .camera(&World::new(scene, &arguments.scene.bindings())?, arguments.sizes[0])?;
+            .camera(&World::new(scene, &arguments.scene.bindings())?, arguments.sizes()[0])?;
     }
+    arguments.chart.as_deref().map_or(Ok(()), |path| output::check(path, "svg"))?;
     let device = arguments.rendering.device()?;
 
     Gl::offscreen(|gl| {
         let mut outlet = Outlet::open(gl, &device, arguments.route)?;
-        if !arguments.json {
-            print(&report::heading(
-                &device.name,
-                arguments.rendering.look().shading,
-                arguments.samples(),
-            ))?;
+        let heading =
+            report::heading(&device.name, arguments.rendering.look().shading, arguments.samples());
+        if !arguments.json && !arguments.csv {
+            print(&format!("{heading}\n"))?;
         }
         let mut results = Vec::new();
         for scene in &scenes {
-            results.extend(arguments.measure(scene, &mut outlet)?);
+            if let Some(plain) = arguments.rendering.method() {
+                results.extend(arguments.measure(scene, Some(plain), &mut outlet)?);
+            }
+            results.extend(arguments.measure(scene, None, &mut outlet)?);
         }
         let report = Report { device: &device.name, results };
-        print(&if arguments.json { report.json() } else { report.table() })
+        print(&match (arguments.json, arguments.csv) {
+            (true, _) => report.json(),
+            (_, true) => report.csv(),
+            _ => report.table(),
+        })?;
+        let Some(path) = &arguments.chart else { return Ok(()) };
+        output::save_text(path, &chart::svg(&heading, &report.results, arguments.chart_by))
     })
-}
-
-/// Where frames go.
-enum Outlet {
-    Gl(Box<Presenter>, Gl),
-    Nowhere(Queue),
-}
-
-impl Outlet {
-    fn open(gl: interop::Result<Gl>, device: &Device, route: RouteFlag) -> Result<Self> {
-        let opened = gl.and_then(|gl| Ok((Presenter::open(&gl, device, route.wanted())?, gl)));
-        match (opened, route.wanted()) {
-            (Ok((mut presenter, gl)), _) => {
-                presenter.announce_fallback();
-                Ok(Self::Gl(Box::new(presenter), gl))
-            }
-            (Err(error @ interop::Error::Route { .. }), Some(_)) => Err(error.into()),
-            (Err(error), Some(route)) => {
-                Err(Error::new(format!("the `{route}` route needs OpenGL, and {error}")))
-            }
-            (Err(error), None) => {
-                eprintln!("note: frames are not presented, because {error}");
-                Ok(Self::Nowhere(Queue::new(&Context::new(device)?)?))
-            }
-        }
-    }
-
-    fn queue(&self) -> &Queue {
-        match self {
-            Self::Gl(presenter, _) => presenter.queue(),
-            Self::Nowhere(queue) => queue,
-        }
-    }
-
-    fn route(&self) -> String {
-        match self {
-            Self::Gl(presenter, _) => presenter.route().to_string(),
-            Self::Nowhere(_) => "none".to_owned(),
-        }
-    }
 }
 
 impl Arguments {
@@ -121,12 +108,27 @@ impl Arguments {
         self.rendering.samples.unwrap_or(1)
     }
 
-    fn measure(&self, scene: &Scene, outlet: &mut Outlet) -> Result<Vec<Measurement>> {
+    fn sizes(&self) -> &[Size] {
+        match (&self.sizes[..], &self.chart, self.chart_by) {
+            ([], Some(_), Abscissa::Size) => {
+                &[Size::HD, Size::FULL_HD, Size::QUAD_HD, Size::ULTRA_HD]
+            }
+            ([], ..) => &[Size::FULL_HD],
+            (sizes, ..) => sizes,
+        }
+    }
+
+    fn measure(
+        &self,
+        scene: &Scene,
+        method: Option<Method>,
+        outlet: &mut Outlet,
+    ) -> Result<Vec<Measurement>> {
         let (look, bindings) = (self.rendering.look(), self.scene.bindings());
         let world = World::new(scene, &bindings)?;
-        let mut renderer = Renderer::new(outlet.queue(), &world, look, self.rendering.method())?;
-        let mut builds = Vec::new();
-        for _ in 0..REBUILDS {
+        let mut renderer = Renderer::new(outlet.queue(), &world, look, method)?;
+        let mut builds: Vec<Duration> = Vec::new();
+        while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();
             renderer.rebuild(outlet.queue(), &World::new(scene, &bindings)?)?;
             builds.push(start.elapsed());
@@ -168,6 +170,8 @@ impl Arguments {
                 shading: look.shading.name(),
                 samples: self.samples(),
                 route: outlet.route(),
+                plain: method == Some(Method::Plain),
+                shapes: world.field.plane_count + world.field.shape_count,
                 compile_ms: milliseconds(renderer.compile_time()),
                 build_ms: Spread::of(&builds).median,
                 device_bytes: renderer.device_bytes(),
@@ -175,7 +179,7 @@ impl Arguments {
                 frame_ms: Spread::of(&frames),
             })
         };
-        self.sizes.iter().map(measure).collect()
+        self.sizes().iter().map(measure).collect()
     }
 
     /// The device's and the wall clock's times for each timed call of `frame`.
@@ -190,19 +194,20 @@ impl Arguments {
         }
 
         let start = Instant::now();
-        let wants_more = |done: usize| match self.runs {
+        let is_short = |done: usize| match self.runs {
             Some(runs) => done < runs as usize,
-            None => {
-                done < *DEFAULT_RUNS.start()
-                    || (done < *DEFAULT_RUNS.end() && start.elapsed() < DEFAULT_PATIENCE)
-            }
+            None => wants_more(&DEFAULT_RUNS, done, start.elapsed()),
         };
         let (mut traces, mut frames) = (Vec::new(), Vec::new());
-        while wants_more(frames.len()) {
+        while is_short(frames.len()) {
             let frame_start = Instant::now();
             traces.push(frame()?);
             frames.push(frame_start.elapsed());
         }
         Ok((traces, frames))
     }
+}
+
+fn wants_more(runs: &RangeInclusive<usize>, done: usize, spent: Duration) -> bool {
+    done < *runs.start() || (done < *runs.end() && spent < DEFAULT_PATIENCE)
 }

@@ -1,0 +1,80 @@
+//! Small scopes that are run as single leaves.
+//!
+//! Interpreting `twist { box }` takes three instructions and two stacks, and there is nothing in it
+//! to prune. So each structure of such a scope gets straight-line code, and becomes a kind of leaf.
+
+use super::scope::{Action, Fusion};
+use super::shape::LeafKind;
+use super::tape::{FIRST_SCOPE, Tape};
+use super::tree::{Term, Tree};
+use crate::scene::catalog::Pattern;
+use crate::scene::model::Material;
+
+const MAX_SHAPES: usize = 4;
+const MAX_TERMS: usize = 16;
+/// Every kernel holds the code of all compounds, several times.
+const MAX_INSTRUCTIONS: usize = 96;
+
+/// Marks the outermost scopes that can be fused, and returns a tape for each structure among them.
+/// Its leaves are counted from the scope's first, and its blends have no widths.
+pub(super) fn fuse(tree: &mut Tree, kinds: &[LeafKind], materials: &[Material]) -> Vec<Tape> {
+    let (mut compounds, mut instructions) = (Vec::<Tape>::new(), 0);
+    // The first term of each scope around this one.
+    let mut around: Vec<usize> = Vec::new();
+    let mut next = if tree.scopes.is_empty() { 0 } else { tree.terms.len() };
+    while let Some(at) = next.checked_sub(1) {
+        next = at;
+        let Term::Scope { index, first, .. } = tree.terms[at] else { continue };
+        around.retain(|&first| first <= at);
+        let terms = &tree.terms[first..=at];
+        let Some(material) = sole_material(tree, terms, materials, around.len()) else {
+            around.push(first);
+            continue;
+        };
+        let tape = Tape::of_subtree(terms, first, tree, kinds);
+        let structure = tape.structure();
+        let compound = compounds.iter().position(|known| *known == structure).or_else(|| {
+            let total = instructions + structure.instructions.len();
+            let fits =
+                total <= MAX_INSTRUCTIONS && kinds.len() + compounds.len() < FIRST_SCOPE as usize;
+            fits.then(|| {
+                instructions = total;
+                compounds.push(structure);
+                compounds.len() - 1
+            })
+        });
+        match compound {
+            Some(compound) => {
+                tree.scopes[index].fusion =
+                    Some(Fusion { compound, material, words: tape.words() });
+                next = first;
+            }
+            None => around.push(first),
+        }
+    }
+    compounds
+}
+
+/// The material of a scope that is small, has no loop, and can be painted from outside, where
+/// `depth` scopes are open.
+fn sole_material(tree: &Tree, terms: &[Term], materials: &[Material], depth: usize) -> Option<u32> {
+    if terms.len() > MAX_TERMS {
+        return None;
+    }
+    let mut shapes = Vec::new();
+    for term in terms {
+        match *term {
+            Term::Shape { index, .. } => shapes.push(&tree.shapes[index]),
+            Term::Scope { index, .. } if matches!(tree.scopes[index].action, Action::Repeat(_)) => {
+                return None;
+            }
+            _ => {}
+        }
+    }
+    let material = shapes[0].leaf.material;
+    let is_fit = shapes.len() <= MAX_SHAPES
+        && shapes.iter().all(|shape| shape.leaf.material == material && !shape.kind.is_estimate())
+        && tree.palette.depth(materials, material) <= depth
+        && tree.palette.pattern(materials, material) != Some(Pattern::Orbit);
+    is_fit.then_some(material)
+}
