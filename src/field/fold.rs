@@ -52,14 +52,21 @@ struct Folder<'a> {
     /// From the root down.
     visits: Vec<Visit>,
     serial: u32,
+    /// Whether the model has too many shapes for generated code, even with each repeat as one copy.
+    has_many_shapes: bool,
 }
 
 pub(super) fn fold(model: &Model) -> Result<Tree<'_>, Problem> {
     let empty = empty_solids(model);
-    let count = model.solids.iter().filter(|solid| matches!(solid.form, Form::Shape(_))).count();
+    let is_counted = |solid: &&Solid| match solid.form {
+        Form::Shape(Geometry::Primitive(Primitive::Plane, _)) => false,
+        ref form => matches!(form, Form::Shape(_)),
+    };
+    let count = model.solids.iter().filter(is_counted).count();
     let (terms, shapes) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
     let tree = Tree { terms, shapes, shallowest: 1.0, ..Tree::default() };
-    let mut folder = Folder { model, tree, visits: Vec::new(), serial: 0 };
+    let mut folder =
+        Folder { model, tree, visits: Vec::new(), serial: 0, has_many_shapes: count > FEW_SHAPES };
     let root = Context {
         placement: Placement::scaled(1.0),
         negated: false,
@@ -264,7 +271,8 @@ impl<'a> Folder<'a> {
             None => {
                 let size = count * (self.tree.terms.len() - terms + 1) as f64;
                 // A few shapes get generated code, which must not change with the count.
-                count * (self.tree.shapes.len() - shapes) as f64 > FEW_SHAPES as f64
+                let is_many = count * (self.tree.shapes.len() - shapes) as f64 > FEW_SHAPES as f64;
+                (is_many || self.has_many_shapes)
                     && count > 1.0
                     && size
                         <= UNROLLED_TERMS.min(MAX_TERMS_BY_UNROLLING.saturating_sub(terms)) as f64

@@ -232,6 +232,10 @@ fn a_repeat_is_unrolled_where_a_grid_will_prune_it() {
     let shapes =
         |count| world(&format!("repeat x=3 count={count} {{ sphere 1 }}")).field.shape_count;
     assert_eq!([8, 9, 2000, 3000].map(shapes), [1, 9, 2000, 1]);
+    assert_eq!(
+        world("repeat x=3 count=2 { sphere 1 }; for i 0 8 { box 1 1 1 }").field.shape_count,
+        10
+    );
     assert_near(value("repeat x=3 z=4 count=4 { sphere 1 }", [7.5, 0.0, -6.0]), 2.0, 1e-12);
 }
 

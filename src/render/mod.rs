@@ -34,8 +34,6 @@ use pace::Pace;
 use uniforms::{Launch, Sky, Sun, View};
 
 const GROUP: [usize; 2] = [8, 8];
-/// Enough for simple shading of a field without slopes.
-const LIGHT_REGISTERS: u32 = 56;
 
 #[derive(Debug)]
 pub(crate) struct Renderer {
@@ -66,23 +64,30 @@ impl Renderer {
         let context = queue.context();
         let method = method.unwrap_or_else(|| Method::fastest_for(&world.field));
         let mut evaluator = Evaluator::new(context)?;
-        let source = source(&world.field, method, look);
-        let is_light = !look.is_preview() && !world.field.has_slopes();
-        let registers = if is_light { LIGHT_REGISTERS } else { cl::REGISTERS };
-        // The grid's program is compiled, and the grid built, while the picture's is compiled.
-        let (loading, (program, compile_time)) = std::thread::scope(|scope| {
-            let compiling = scope.spawn(|| {
-                let start = Instant::now();
-                (context.program_within(&source, registers), start.elapsed())
-            });
-            let loading = evaluator.load(queue, &world.field, method);
-            (loading, compiling.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        });
-        let compile_time = compile_time.max(loading?);
+        let (source, registers) =
+            (source(&world.field, method, look), registers(&world.field, method, look));
+        let compile = || {
+            let start = Instant::now();
+            context.program_within(&source, registers).map(|program| (program, start.elapsed()))
+        };
+        let mut load = || evaluator.load(queue, &world.field, method);
+        // A GPU's driver compiles the grid's program and the picture's at once. PoCL takes turns, and
+        // Oclgrind crashes.
+        let (program, compile_time) = if context.device().is_gpu {
+            std::thread::scope(|scope| {
+                let (compiling, loaded) = (scope.spawn(compile), load());
+                let (program, time) =
+                    compiling.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+                cl::Result::Ok((program, time.max(loaded?)))
+            })?
+        } else {
+            let (loading, (program, time)) = (load()?, compile()?);
+            (program, loading + time)
+        };
 
         let start = Instant::now();
         let mut renderer = Self {
-            kernel: program?.kernel(c"trace")?,
+            kernel: program.kernel(c"trace")?,
             evaluator,
             method,
             strata: look.strata(),
@@ -191,6 +196,16 @@ impl Renderer {
             blocks.next_multiple_of(GROUP[axis] * self.strata)
         });
         self.kernel.launch(queue, &[self.evaluator.arguments(), own].concat(), items, GROUP)
+    }
+}
+
+/// The limits that were fastest on an H200. Fewer registers put more rays in flight, until the
+/// marcher's own variables are spilled.
+fn registers(field: &Field, method: Method, look: Look) -> u32 {
+    match (look.is_preview(), field.has_slopes()) {
+        (false, false) => 56,
+        (true, true) if method == Method::Grid => 96,
+        _ => cl::REGISTERS,
     }
 }
 

@@ -44,10 +44,8 @@ fn the_grid_and_its_build_run_clean() {
 
 #[test]
 fn thinning_a_long_tape_runs_clean() {
-    assert_runs_clean(
-        "render -o out.png --pass mask",
-        "for i 0 260 { move \"3 * i\" 0 0 { sphere 1 } }",
-    );
+    let scene = "subtract { sphere 1; for i 0 270 { move x=\"1 + 20 * i\" { sphere 0.5 } } }";
+    assert_runs_clean("render -o out.png --pass mask", scene);
 }
 
 #[test]
