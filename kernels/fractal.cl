@@ -47,10 +47,9 @@ float linear_estimate(Orbit orbit, float2 core) {
 // Douady and Hubbard's potential over its gradient. Near a critical point that gradient vanishes,
 // and the estimate would leap.
 float polynomial_estimate(Orbit orbit, float2 core) {
-    float squared = clamp(dot(orbit.z, orbit.z), 1e-30f, 1e24f);
-    float potential =
-        0.25f * M_LN2_F * native_log2(quotient(squared, max(square(core.x + core.y), 1e-12f)));
-    return potential * quotient(root(squared), max(orbit.derivative, 1.0f));
+    float radius = root(clamp(dot(orbit.z, orbit.z), 1e-30f, 1e36f));
+    float potential = 0.5f * M_LN2_F * native_log2(quotient(radius, max(core.x + core.y, 1e-6f)));
+    return potential * quotient(radius, max(orbit.derivative, 1.0f));
 }
 
 // The value, then the orbit's nearest approach to the trap. What overflowed counts as solid.
@@ -119,7 +118,7 @@ void step_power_8(Orbit* orbit) {
     float across_squared = max(z.x * z.x + z.z * z.z, 1e-36f), squared = across_squared + z.y * z.y;
     float inverse = reciprocal_root(across_squared);
     float2 polar = (float2)(z.y, across_squared * inverse), around = z.zx * inverse;
-    for (int round = 0; round < 3; round++) {
+    for (int squaring = 0; squaring < 3; squaring++) {
         polar = complex_square(polar);
         // This one has length 1.
         around = 2.0f * around.x * around - (float2)(1.0f, 0.0f);

@@ -82,7 +82,7 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
         }
         if (hit.steps >= MAX_STEPS) {
             // Only a ray that skims a surface takes this long.
-            hit.found = probe.clearance < clearance;
+            hit.found = follows_a_value && probe.clearance < clearance;
             break;
         }
 

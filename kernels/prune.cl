@@ -3,6 +3,7 @@
 // Within a ball of radius R no value moves more than its slope times R from what it is at the
 // centre. So where a blend's operands are further apart than its width and those two amounts, one
 // of them is the result in the whole ball, and the other can be dropped without changing the field.
+// Where there are guards, that holds near the surface only.
 
 // Which operands of an instruction's blend matter in a cell. With no verdict it is dropped, and
 // what came before stands.
@@ -236,7 +237,8 @@ kernel void thin(global const Leaf* restrict leaves, global const Instruction* r
     Parent own = parents[level.first_parent + get_group_id(0)];
     Ball ball = ball_in(own, level);
     Survey survey = survey_with(0.0f, 0.0f);
-    uint first = get_global_id(1) * level.part_length, end = min(first + level.part_length, own.length);
+    uint first = get_global_id(1) * level.part_length,
+         end = min(first + level.part_length, own.length);
     float best = FAR_AWAY, sense = 0.0f; // as for a minimum, and the sign of the run's widths
     for (uint position = first, word = 0; position < end; position++) {
         Instruction instruction = fetch(pool + own.tape + position);

@@ -1,6 +1,9 @@
 // Real-time physically based shading. Shadows, occlusion and reflections all come from rays, not
 // from the field's values, so the grid's cells do not show.
 
+// What counts as a mirror: its least reflectance, and the most blur.
+#define BRIGHT 0.25f
+#define SHARP_ALPHA 0.2f
 // The share of ambient light that an occluder is taken to pass on, before its albedo.
 #define OCCLUDED_LIGHT 0.35f
 
@@ -68,16 +71,6 @@ float3 highlight(Sun sun, float3 normal, Finish finish) {
            ggx_density(normal, facet, finish.alpha) / (4.0f * finish.eye_cosine);
 }
 
-// What an unshadowed point reflects of a sun, which was sampled in the direction `light`.
-float3 sunlit(Sun sun, float3 light, float3 normal, Finish finish) {
-    // Away from the terminator the disc's centre gives the mean cosine, with no noise.
-    float central = dot(normal, sun.direction.xyz);
-    bool is_whole = central > 0.0f && square(central) > 1.0f - square(sun.direction.w);
-    float cosine = is_whole ? central : max(dot(normal, light), 0.0f);
-    return sun.irradiance.xyz *
-           (M_1_PI_F * cosine * finish.diffuse + highlight(sun, normal, finish));
-}
-
 typedef struct {
     uint suns;      // a bit for each that shines on the point
     float openness; // to ambient light, from 0 to 1
@@ -86,6 +79,18 @@ typedef struct {
 float3 towards_sun(const Stage* stage, uint index, Sampler sampler, uint purposes) {
     float4 disc = stage->suns[index].direction;
     return within_cone(disc.xyz, disc.w, draw(sampler, purposes + FOR_FIRST_SUN + index));
+}
+
+// What a point reflects of a sun that shines on it.
+float3 sunlit(const Stage* stage, uint index, float3 normal, Finish finish, Sampler sampler,
+              uint purposes) {
+    // Away from the terminator the disc's centre gives the mean cosine, with no noise.
+    Sun sun = stage->suns[index];
+    float cosine = dot(normal, sun.direction.xyz);
+    if (cosine < disc_radius(sun))
+        cosine = max(dot(normal, towards_sun(stage, index, sampler, purposes)), 0.0f);
+    return sun.irradiance.xyz *
+           (M_1_PI_F * cosine * finish.diffuse + highlight(sun, normal, finish));
 }
 
 // One sun, drawn by how much light it gives a surface.
@@ -104,15 +109,16 @@ uint chosen_sun(const Stage* stage, float3 normal, float u) {
     return chosen;
 }
 
-// Casts a ray to each sun, and one along `ambient`. Occluders on that one count for less the
-// further they are, and for nothing beyond the view's range. In a reflection, one sun's ray stands
-// for them all and nothing is occluded. One loop does it all, so that the marcher is compiled once.
+// Casts a ray to each sun, and one along `ambient` if the point `is_occluded`. Occluders on that
+// one count for less the further they are, and for nothing beyond the view's range. Where the point
+// `is_vague`, one sun's ray stands for them all. One loop does it all, so that the marcher is
+// compiled once.
 Visibility visibility(const Stage* stage, Sight sight, float3 ambient, bool is_occluded,
-                      Sampler sampler, uint bounce) {
-    uint purposes = bounce * PURPOSES_PER_BOUNCE, sun_count = stage->sky.sun_count;
+                      bool is_vague, Sampler sampler, uint purposes) {
+    uint sun_count = stage->sky.sun_count;
     uint first =
-        bounce > 0 ? chosen_sun(stage, sight.normal, draw(sampler, purposes + FOR_CHOICE).x) : 0;
-    uint end = bounce > 0 ? min(first + 1, sun_count) : sun_count + is_occluded;
+        is_vague ? chosen_sun(stage, sight.normal, draw(sampler, purposes + FOR_CHOICE).x) : 0;
+    uint end = is_vague ? min(first + 1, sun_count) : sun_count + is_occluded;
     Visibility seen = {0, 1.0f};
 #pragma unroll 1
     for (uint index = first; index < end; index++) {
@@ -123,7 +129,7 @@ Visibility visibility(const Stage* stage, Sight sight, float3 ambient, bool is_o
         float blur = is_sun ? disc_radius(stage->suns[index]) : 1.0f;
         float range = is_sun ? stage->view.range : stage->view.occlusion_range;
         Hit hit = cast(&stage->field, leave_loosely(sight, direction, blur), range, OUTSIDE);
-        if (is_sun && !hit.found) seen.suns |= bounce > 0 ? UINT_MAX : 1u << index;
+        if (is_sun && !hit.found) seen.suns |= is_vague ? UINT_MAX : 1u << index;
         if (!is_sun && hit.found) seen.openness = square(hit.t / range);
     }
     return seen;
@@ -153,18 +159,20 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
         // Only a mirror seen in a mirror is bright and sharp enough for a second bounce.
         float3 reflected =
             weight * mean_fresnel(finish.reflectance, finish.eye_cosine, finish.alpha);
-        bool may_bounce =
-            bounce == 0 || (bounce == 1 && largest(reflected) >= 0.25f && finish.alpha < 0.2f);
+        bool may_bounce = bounce == 0 || (bounce == 1 && largest(reflected) >= BRIGHT &&
+                                          finish.alpha <= SHARP_ALPHA);
         float traced = may_bounce ? traced_share(finish) : 0.0f;
 
         float3 ambient = cosine_weighted(sight.normal, draw(sampler, purposes + FOR_OCCLUSION));
-        bool is_occluded = largest(finish.diffuse) > 0.0f;
-        Visibility seen = visibility(stage, sight, ambient, is_occluded, sampler, bounce);
+        bool is_occluded = bounce == 0 && largest(finish.diffuse) > 0.0f;
+        // In a faint or a blurred reflection, the hue of a shadow goes unseen.
+        bool is_vague = bounce > 0 && (largest(weight) < BRIGHT || min_alpha > SHARP_ALPHA);
+        Visibility seen =
+            visibility(stage, sight, ambient, is_occluded, is_vague, sampler, purposes);
 #pragma unroll 1
         for (uint index = 0; index < stage->sky.sun_count; index++) {
             if (!(seen.suns >> index & 1u)) continue;
-            float3 light = towards_sun(stage, index, sampler, purposes);
-            radiance += weight * sunlit(stage->suns[index], light, sight.normal, finish);
+            radiance += weight * sunlit(stage, index, sight.normal, finish, sampler, purposes);
         }
 
         float2 u = draw(sampler, purposes + FOR_REFLECTION);
@@ -184,7 +192,8 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
         weight = traced * reflected;
         if (largest(weight) <= 0.0f) return radiance;
         min_alpha = max(min_alpha, min(6.0f * finish.alpha, 0.35f));
-        ray =
-            leave_loosely(sight, direction, max(finish.alpha, 10.0f * stage->view.pixel_tolerance));
+        // A blurred reflection needs no exact hits.
+        float angle = max(stage->view.pixel_tolerance, 0.02f * finish.alpha);
+        ray = widened(leave_loosely(sight, direction, finish.alpha), sight, angle);
     }
 }

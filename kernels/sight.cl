@@ -25,11 +25,11 @@ Sight look(const Stage* stage, Ray ray) {
     const Field* field = &stage->field;
     Hit hit;
     float side = OUTSIDE;
-    // A hit at no distance means that the ray starts in a solid: try again from the inside.
+    // A hit at the very start means that the ray starts in a solid: try again from the inside.
 #pragma unroll 1
     for (;; side = INSIDE) {
         hit = cast(field, ray, stage->view.range, side);
-        if (!hit.found || hit.t > 0.0f || side == INSIDE) break;
+        if (!hit.found || hit.t > ray.lift || side == INSIDE) break;
     }
 
     Sight sight = {hit.found, side == INSIDE, hit.steps, hit.t};
@@ -77,14 +77,20 @@ Ray lifted(Sight sight, float3 direction, float tolerances) {
 
 Ray leave(Sight sight, float3 direction) { return lifted(sight, direction, 2.0f); }
 
+// Lets a ray hit what it passes within an angle, as long as it can still get away from its surface.
+Ray widened(Ray ray, Sight sight, float angle) {
+    ray.spread = max(ray.spread, min(angle, 0.5f * ray.climb * sight.slope));
+    return ray;
+}
+
 // A ray that is one of many, spread over about `blur` radians, need not be exact. This one starts a
-// pixel up, and hits what it passes within a small share of that angle. Nor does it skim its
-// surface: one that did would take thousands of steps, and hold up the whole frame.
+// pixel up, and does not skim its surface: one that did would take thousands of steps, and hold up
+// the whole frame.
 Ray leave_loosely(Sight sight, float3 direction, float blur) {
     float shortfall = max(min(0.5f * blur, 0.05f) - dot(sight.normal, direction), 0.0f);
     Ray ray = lifted(sight, unit(direction + shortfall * sight.normal), 4.0f);
-    ray.spread = max(ray.spread, min(min(0.1f * blur, 0.05f), 0.5f * ray.climb * sight.slope));
-    return ray;
+    // Widening darkens the shadows of thin things, and pays only among a fractal's dust.
+    return HAS_ESTIMATES ? widened(ray, sight, min(0.1f * blur, 0.003f)) : ray;
 }
 
 bool is_blocked(const Stage* stage, Ray ray) {

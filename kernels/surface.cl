@@ -37,7 +37,8 @@ float3 leaf_gradient(global const Leaf* leaf, Instruction instruction, float3 p,
                      float spacing) {
     // Differences must stand clear of the rounding error, which grows with the leaf.
     float error = ULP * max(256.0f * largest(fabs(p - leaf->origin.xyz)), 4.0f * largest(fabs(p)));
-    float3 ahead = p + max(spacing, error), rise = 0.0f;
+    // Nor may they reach through a wall that is thinner than a pixel.
+    float3 ahead = p + max(min(spacing, max(fabs(value), 4.0f * error)), error), rise = 0.0f;
     Survey survey = survey_with(0.0f, 0.0f);
 #pragma unroll 1
     for (int axis = 0; axis < 3; axis++) {

@@ -22,7 +22,7 @@ const SHORTEST_PART: u32 = 128;
 /// Levels of bricks. Single precision ends the splitting sooner.
 const MAX_DEPTH: i32 = 10;
 /// Bounds a launch's scratch memory, and with it the launch's duration.
-const SCRATCH_WORDS_PER_UNIT: usize = 256 << 10;
+const SCRATCH_WORDS_PER_UNIT: usize = 640 << 10;
 /// A cell has 30 bits for the start of its tape.
 const MAX_POOL_INSTRUCTIONS: usize = 1 << 28;
 /// What one coarse cell of the budget can take, if it has a brick: all but tapes and scratch.
@@ -42,7 +42,7 @@ device_struct! {
     /// A cell that is to be split.
     struct Parent {
         centre: [f32; 4],
- tape: u32,
+        tape: u32,
         length: u32,
         /// The field at its centre, and how far from there no surface is.
         value: f32,
@@ -55,8 +55,8 @@ device_struct! {
         /// The grid's least corner, then the side of its coarse cells.
         origin: [f32; 4],
         /// How many of this level's cells it has, unless they are in bricks.
-cells: [u32; 4],
- size: f32,
+        cells: [u32; 4],
+        size: f32,
         role: u32,
         first_parent: u32,
         /// Scratch words for each cell.
@@ -69,9 +69,9 @@ cells: [u32; 4],
         crowded: u32,
         /// How far from the field's value an operand can be, and still shape it.
         reach: f32,
- is_first: u32,
- /// The instructions that a work-item of `thin` takes, or 0 if the tapes are not thinned.
- part_length: u32,
+        is_first: u32,
+        /// The instructions that a work-item of `thin` takes, or 0 if the tapes are not thinned.
+        part_length: u32,
     }
 }
 
@@ -266,7 +266,7 @@ impl Grid {
             let capacity = attempt.pool.capacity();
             if counters[POOL_USED] as usize >= capacity && capacity < self.pool_limit() {
                 attempt.pool.grow(queue, (2 * capacity).min(self.pool_limit()))?;
-            } else if counters[CHILD_COUNT] > level.child_capacity {
+            } else if height < 0 && counters[CHILD_COUNT] > level.child_capacity {
                 level.crowded = level.crowded.saturating_mul(2);
             } else {
                 break counters;
@@ -293,22 +293,22 @@ impl Grid {
         let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
         for first_parent in (0..parent_count).step_by(batch) {
             level.first_parent = first_parent as u32;
-            let arguments = [
-                attempt.leaves.argument(),
-                attempt.pool.argument(),
-                self.parents.argument(),
-                self.children.argument(),
-                cells.argument(),
-                self.scratch.argument(),
-                self.counters.argument(),
-                Argument::value(&level),
-            ];
+            let (leaves, pool, parents) =
+                (attempt.leaves.argument(), attempt.pool.argument(), self.parents.argument());
+            let (scratch, own) = (self.scratch.argument(), Argument::value(&level));
             let items = batch.min(parent_count - first_parent) * CELLS_PER_BRICK;
             if level.part_length > 0 {
-                let arguments = [0, 1, 2, 5, 7].map(|index| arguments[index]);
                 let parts = attempt.longest_tape.div_ceil(level.part_length) as usize;
-                thin.launch(queue, &arguments, [items, parts], [CELLS_PER_BRICK, 1])?;
+                thin.launch(
+                    queue,
+                    &[leaves, pool, parents, scratch, own],
+                    [items, parts],
+                    [CELLS_PER_BRICK, 1],
+                )?;
             }
+            let (children, counters) = (self.children.argument(), self.counters.argument());
+            let arguments =
+                [leaves, pool, parents, children, cells.argument(), scratch, counters, own];
             prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?;
         }
         self.counters.read(queue)

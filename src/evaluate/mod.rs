@@ -29,8 +29,8 @@ device_struct! {
     struct FieldExtent {
         bounds_min: [f32; 4],
         bounds_max: [f32; 4],
-/// The centre and radius of a ball that also holds the body, or zeros.
-ball: [f32; 4],
+        /// The centre and radius of a ball that also holds the body, or zeros.
+        ball: [f32; 4],
         /// The centre of the grid's first coarse cell, then their side.
         grid_min: [f32; 4],
         /// The centre of its last, then how many go into a unit of length.
@@ -43,8 +43,8 @@ ball: [f32; 4],
         /// Where the tape for points outside the grid starts.
         outskirts: u32,
         shallowest: f32,
- unused: u32,
-}
+        unused: u32,
+    }
 }
 
 impl FieldExtent {

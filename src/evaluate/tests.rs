@@ -22,13 +22,13 @@ device_struct! {
         color: [f32; 4],
         value: f32,
         behind: f32,
- ahead: f32,
+        ahead: f32,
         leaf: u32,
-/// Of the tape.
- length: u32,
- spare: u32,
- unused: [u32; 2],
-}
+        /// Of the tape.
+        length: u32,
+        spare: u32,
+        unused: [u32; 2],
+    }
 }
 
 const ANSWER: &str = "

@@ -6,8 +6,8 @@
 use super::placement::Placement;
 use super::scope::{Action, Scope};
 use super::shape::{LeafKind, Shape};
-use super::tree::{Blend, Style, Term, Tree};
-use super::{FEW_SHAPES, bounds};
+use super::tree::{Blend, Repeat, Style, Term, Tree};
+use super::{Aabb, FEW_SHAPES, bounds};
 use crate::scene::catalog::{Operator, Primitive};
 use crate::scene::limits::{self, MAX_NODES};
 use crate::scene::model::{Form, Geometry, Joint, Model, Repetition, Solid, Vec3};
@@ -17,6 +17,7 @@ use crate::scene::{Problem, Span};
 const CELL_OVERLAP: f64 = 1.001;
 /// A grid prunes copies better than a loop over them, so a repeat is unrolled up to this size...
 const UNROLLED_TERMS: usize = 4096;
+const UNROLLED_SOLIDS: usize = 8 * UNROLLED_TERMS;
 /// ...while the whole tree stays under this one.
 const MAX_TERMS_BY_UNROLLING: usize = 1 << 17;
 
@@ -28,6 +29,8 @@ struct Context {
     scope_depth: usize,
     shallowest: f64,
     only_sharp_unions_above: bool,
+    /// False in a loop or a morph, where a grid may have to keep everything.
+    is_pruned: bool,
 }
 
 /// A solid whose children are being visited.
@@ -40,10 +43,18 @@ struct Visit {
     /// What the children so far come to, and how many had a term.
     joined: Option<usize>,
     operands: u32,
-    /// How many terms, shapes, scopes and repeats the tree had before.
-    marks: [usize; 4],
+    before: Lengths,
     /// The copy that is being made, if this is a repeat that is being unrolled.
     copy: Option<usize>,
+}
+
+/// Of a tree's lists.
+#[derive(Clone, Copy)]
+struct Lengths {
+    terms: usize,
+    shapes: usize,
+    scopes: usize,
+    repeats: usize,
 }
 
 struct Folder<'a> {
@@ -73,6 +84,7 @@ pub(super) fn fold(model: &Model) -> Result<Tree<'_>, Problem> {
         scope_depth: 0,
         shallowest: 1.0,
         only_sharp_unions_above: true,
+        is_pruned: true,
     };
     if !empty[0] {
         folder.enter(0, root)?;
@@ -119,6 +131,11 @@ impl Visit {
             },
             only_sharp_unions_above: outer.only_sharp_unions_above
                 && matches!((operator, joint, is_scope), (Operator::Union, Joint::Sharp, false)),
+            is_pruned: outer.is_pruned
+                && match form {
+                    Form::Repeat(repetition) => repetition.is_wound || !is_scope,
+                    _ => !matches!(form, Form::Morph(_)),
+                },
         }
     }
 
@@ -153,7 +170,12 @@ impl<'a> Folder<'a> {
             next_child: solid + 1,
             joined: None,
             operands: 0,
-            marks: [terms.len(), shapes.len(), scopes.len(), repeats.len()],
+            before: Lengths {
+                terms: terms.len(),
+                shapes: shapes.len(),
+                scopes: scopes.len(),
+                repeats: repeats.len(),
+            },
             copy: None,
         };
         limits::SCOPES.check(context.scope_depth + usize::from(visit.is_scope(form)), *span)?;
@@ -165,7 +187,7 @@ impl<'a> Folder<'a> {
     fn leave(&mut self) -> Result<(), Problem> {
         let visit = self.visit();
         let Solid { ref form, span, .. } = self.model.solids[visit.solid];
-        let (first, joined) = (visit.marks[0], visit.joined);
+        let (first, joined) = (visit.before.terms, visit.joined);
         if !visit.context.placement.is_representable() {
             return Err(out_of_range(span));
         }
@@ -264,20 +286,12 @@ impl<'a> Folder<'a> {
     /// Called when a repeat's children have been visited. The first time shows their size, and if
     /// they are to be unrolled, it is undone.
     fn takes_another_copy(&mut self, repetition: &Repetition) -> bool {
-        let &Visit { solid, marks: [terms, shapes, scopes, repeats], copy, .. } = self.visit();
-        let (count, next) = (repetition.counts.product(), copy.map_or(0, |copy| copy + 1));
+        let &Visit { solid, before: Lengths { terms, shapes, scopes, repeats }, copy, .. } =
+            self.visit();
+        let next = copy.map_or(0, |copy| copy + 1);
         let is_due = match copy {
-            Some(_) => (next as f64) < count,
-            None => {
-                let size = count * (self.tree.terms.len() - terms + 1) as f64;
-                // A few shapes get generated code, which must not change with the count.
-                let is_many = count * (self.tree.shapes.len() - shapes) as f64 > FEW_SHAPES as f64;
-                (is_many || self.has_many_shapes)
-                    && count > 1.0
-                    && size
-                        <= UNROLLED_TERMS.min(MAX_TERMS_BY_UNROLLING.saturating_sub(terms)) as f64
-                    && self.cell(repetition) == Vec3::zeros()
-            }
+            Some(_) => (next as f64) < repetition.counts.product(),
+            None => self.is_worth_unrolling(repetition.counts.product()),
         };
         let (Some(visit), true) = (self.visits.last_mut(), is_due) else { return false };
         if copy.is_none() {
@@ -285,7 +299,7 @@ impl<'a> Folder<'a> {
             self.tree.shapes.truncate(shapes);
             self.tree.scopes.truncate(scopes);
             self.tree.repeats.truncate(repeats);
-            self.tree.repeats.push((solid, None, Vec3::zeros()));
+            self.tree.repeats.push(Repeat { solid, scope: None, cell: Vec3::zeros() });
             visit.joined = None;
             visit.context.only_sharp_unions_above = false;
         }
@@ -293,19 +307,38 @@ impl<'a> Folder<'a> {
         true
     }
 
+    /// Of the repeat that has just been visited as a loop.
+    fn is_worth_unrolling(&self, count: f64) -> bool {
+        let &Visit { solid, before, ref context, .. } = self.visit();
+        let unrolled = |each: usize| count * each as f64;
+        let room = UNROLLED_TERMS.min(MAX_TERMS_BY_UNROLLING.saturating_sub(before.terms));
+        // A few shapes get generated code, which must not change with the count.
+        let gets_a_grid = self.has_many_shapes
+            || unrolled(self.tree.shapes.len() - before.shapes) > FEW_SHAPES as f64;
+        gets_a_grid
+            && context.is_pruned
+            && count > 1.0
+            && unrolled(self.tree.terms.len() - before.terms + 1) <= room as f64
+            && unrolled(self.model.solids[solid].end as usize - solid) <= UNROLLED_SOLIDS as f64
+            && !self.children_box().is_endless()
+    }
+
+    fn children_box(&self) -> Aabb {
+        bounds::of_terms(&self.tree, self.visit().before.terms..=self.tree.terms.len() - 1, 0.0)
+    }
+
     /// Endless children would reach every cell, so they are cut to their own: a slab with these sides.
     fn cell(&self, repetition: &Repetition) -> Vec3 {
-        let inner =
-            bounds::of_terms(&self.tree, self.visit().marks[0]..=self.tree.terms.len() - 1, 0.0);
-        repetition.spacing.zip_map(&inner.size(), |spacing, side| {
+        repetition.spacing.zip_map(&self.children_box().size(), |spacing, side| {
             if side == f64::INFINITY { CELL_OVERLAP * spacing } else { 0.0 }
         })
     }
 
     fn add_repeat(&mut self, repetition: &Repetition) -> usize {
         let (material, cell, visit) = (self.material(), self.cell(repetition), self.visit());
-        let (solid, first, scale) = (visit.solid, visit.marks[0], visit.context.placement.scale);
-        self.tree.repeats.push((solid, Some(self.tree.scopes.len()), cell));
+        let (solid, first, scale) =
+            (visit.solid, visit.before.terms, visit.context.placement.scale);
+        self.tree.repeats.push(Repeat { solid, scope: Some(self.tree.scopes.len()), cell });
         if cell != Vec3::zeros() {
             let (left, inside) = (self.tree.terms.len() - 1, Placement::scaled(scale));
             let right = self.add_term(

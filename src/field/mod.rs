@@ -39,7 +39,7 @@ use scope::{Scope, ScopeKind};
 use shape::{LeafKind, Shape};
 use tape::Needs;
 pub(crate) use tape::{Instruction, Tape};
-use tree::{Term, Tree};
+use tree::{Repeat, Term, Tree};
 
 use crate::error::Result;
 use crate::scene::catalog::Pattern;
@@ -133,7 +133,7 @@ impl Field {
         let (body, outskirts) = (write(&tree.terms), write(&outskirts));
         let needs = Needs::of([&body, &outskirts]);
         limits::BRACKETS.check(needs.brackets as usize, Span::default())?;
-        let repeated = |&(solid, scope, cell): &(usize, Option<usize>, Vec3)| {
+        let repeated = |&Repeat { solid, scope, cell }: &Repeat| {
             let window = scope.map_or(Aabb::ENDLESS, |scope| {
                 let Scope { window, placement, .. } = &tree.scopes[scope];
                 window.scaled(placement.scale.recip())

@@ -236,6 +236,14 @@ fn a_repeat_is_unrolled_where_a_grid_will_prune_it() {
         world("repeat x=3 count=2 { sphere 1 }; for i 0 8 { box 1 1 1 }").field.shape_count,
         10
     );
+    for unpruned in [
+        "repeat x=40 { repeat x=3 count=12 { sphere 1 } }",
+        "repeat x=40 count=9000 { repeat x=3 count=12 { sphere 1 } }",
+        "repeat x=3 count=12 { intersect { plane; move y=-9 { rotate x=180 { plane } } } }",
+        "repeat x=3 count=900 { sphere 1; for i 0 100 { move x=1 { for j 0 0 { sphere 1 } } } }",
+    ] {
+        assert!(world(unpruned).field.shape_count <= 3, "{unpruned}");
+    }
     assert_near(value("repeat x=3 z=4 count=4 { sphere 1 }", [7.5, 0.0, -6.0]), 2.0, 1e-12);
 }
 

@@ -16,10 +16,17 @@ pub(super) struct Tree<'a> {
     /// Planes that are only ever united sharply with the rest. No term mentions them.
     pub planes: Vec<Shape<'a>>,
     pub palette: Palette,
-    /// Each repeat's solid, its scope unless it is unrolled, and the sides of the slab that it cuts its children to.
-    pub repeats: Vec<(usize, Option<usize>, Vec3)>,
+    pub repeats: Vec<Repeat>,
     /// The least slope that uneven scaling leaves any shape with.
     pub shallowest: f64,
+}
+
+pub(super) struct Repeat {
+    pub solid: usize,
+    /// `None` if it is unrolled.
+    pub scope: Option<usize>,
+    /// The sides of the slab that it cuts its children to.
+    pub cell: Vec3,
 }
 
 #[derive(Clone, Copy, Debug)]

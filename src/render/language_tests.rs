@@ -123,6 +123,40 @@ fn a_fractals_colour_does_not_depend_on_how_the_ray_stepped() {
 }
 
 #[test]
+fn a_wall_far_thinner_than_a_pixel_faces_the_camera_from_either_side() {
+    let normals = |from: &str, kdl: &str| {
+        render(
+            &format!("camera {{ from {from}; to 0 0 0 }}; {kdl}"),
+            Look { pass: Pass::Normal, ..CLASSIC },
+            1,
+        )[CENTRE.into()]
+    };
+    for from in ["0.5 1 4", "-0.5 -1 -4"] {
+        for thin in ["box 2 2 0.002", "extrude 0.002 { circle 1 }", "shell 0.002 { box 2 2 2 }"] {
+            let [found, expected] = [thin, "box 2 2 2"].map(|kdl| normals(from, kdl));
+            assert!(
+                (0..3).all(|axis| found[axis].abs_diff(expected[axis]) <= 2),
+                "{thin} from {from}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_fractal_of_a_high_power_is_the_same_however_far_its_orbits_are_followed() {
+    let mask = |escape| {
+        render(
+            &format!(
+                "{FRONT} scale 1.4 {{ hybrid radius=1.2 escape={escape} {{ power 24; add_point }} }}"
+            ),
+            MASK,
+            4,
+        )
+    };
+    assert_near(coverage(&mask(4.8)) / coverage(&mask(2.0)), 1.0, 0.03);
+}
+
+#[test]
 fn a_tight_twist_has_no_holes() {
     // Along the axis of a twisted bar, every ray within half its thickness meets it.
     let mask = render(&format!("{FRONT} twist 2000 {{ box 2 3 0.4 }}"), MASK, 1);

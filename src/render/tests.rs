@@ -128,6 +128,27 @@ fn a_suns_intensity_is_its_irradiance() {
 }
 
 #[test]
+fn thin_bars_take_their_share_of_a_wide_suns_light() {
+    // They cover a tenth of the sky, and are above the camera.
+    let floor =
+        "camera fov=2 { from 0 1 0; to 0 0 0 }; sun intensity=2 angle=40 { direction 0 1 0 }
+        material m specular=0 { color 0.5 0.5 0.5 }; plane material=m";
+    let [open, barred] = ["", "for i -8 9 { move \"0.25 * i\" 3 0 { box 0.025 0.002 5 } }"]
+        .map(|bars| light(&render(&format!("{floor}; {bars}"), LINEAR, 256), CENTRE));
+    assert_near(barred / open, 0.9, 0.03);
+}
+
+#[test]
+fn a_mirror_shows_each_suns_shadow_in_the_others_colour() {
+    let kdl = "camera fov=2 { from 0 1 0; to 1 2 0 }
+        sun color=red intensity=3 angle=1 { direction 0 1 1 }; sun color=lime intensity=3 angle=1 { direction 0 1 -1 }
+        material mirror metallic=1 roughness=0 color=white; material matt specular=0
+        plane material=matt; move 1 2.1 0 { box 1 0.2 1 material=mirror }; move 3 1 1 { sphere 0.3 }";
+    let [red, green, ..] = render(kdl, LINEAR, 16)[CENTRE.into()].0;
+    assert!(red < 10 && green > 120, "{red} {green}");
+}
+
+#[test]
 fn fog_follows_the_law_of_beer() {
     let kdl = format!(
         "{ABOVE} environment fog=0.1; material \"m\" specular=0 color=black; plane material=m"

@@ -9,9 +9,11 @@ const RIGHT: f64 = WIDTH - 24.0;
 const TOP: f64 = 44.0;
 const BOTTOM: f64 = 380.0;
 const LINE_HEIGHT: f64 = 18.0;
-/// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLORS: [&str; 7] =
-    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000"];
+/// The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
+const COLORS: [&str; 10] = [
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000", "#882255", "#999933",
+    "#6644cc",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(super) enum Abscissa {
