@@ -23,7 +23,7 @@ pub(crate) struct Device {
     /// Why the device cannot render.
     pub defect: Option<&'static str>,
     pub(super) platform_version: String,
-    has_own_memory: bool,
+    pub has_own_memory: bool,
     takes_nvidia_options: bool,
     // Addresses, so that a device can cross threads. Neither is ever released.
     id: usize,

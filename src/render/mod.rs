@@ -95,7 +95,7 @@ impl Renderer {
             sky: Sky::from(&world.model),
             subject: world.field.subject,
             sums: Buffer::new(context, 0)?,
-            pace: Pace::default(),
+            pace: Pace::on(context.device()),
             compile_time,
         };
         renderer

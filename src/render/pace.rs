@@ -3,29 +3,37 @@
 
 use std::time::Duration;
 
+use crate::cl::Device;
+
 const TARGET: Duration = Duration::from_millis(40);
 /// Rays over empty sky say little about the next ones, so launches grow by no more than this.
 const MAX_GROWTH: f64 = 4.0;
 
+/// A graphics card takes as long over fewer rays than fill it, since each waits on its own steps.
+const RAYS_PER_UNIT: u32 = 1024;
+/// Some makers count much smaller units.
+const MOST_UNITS: u32 = 128;
+
 #[derive(Debug)]
 pub(super) struct Pace {
     rays: f64,
-}
-
-impl Default for Pace {
-    fn default() -> Self {
-        Self::of(16_384)
-    }
+    fewest: u64,
 }
 
 impl Pace {
+    pub fn on(device: &Device) -> Self {
+        let is_card = device.is_gpu && device.has_own_memory;
+        let fewest = if is_card { RAYS_PER_UNIT * device.compute_units.min(MOST_UNITS) } else { 1 };
+        Self { fewest: fewest.into(), ..Self::of(16_384) }
+    }
+
     pub fn of(rays: u32) -> Self {
-        Self { rays: rays.into() }
+        Self { rays: rays.into(), fewest: 1 }
     }
 
     /// Camera rays that should take about the target time.
     pub fn rays(&self) -> u64 {
-        (self.rays as u64).max(1)
+        (self.rays as u64).max(self.fewest)
     }
 
     pub fn observe(&mut self, rays: u64, time: Duration) {
@@ -41,7 +49,7 @@ mod tests {
 
     #[test]
     fn settles_on_the_target_and_backs_off_at_once() {
-        let mut pace = Pace::default();
+        let mut pace = Pace::of(16_384);
         for _ in 0..10 {
             pace.observe(pace.rays(), Duration::from_nanos(pace.rays()));
         }
@@ -50,5 +58,19 @@ mod tests {
         assert!(pace.rays().abs_diff(40_000_000) < 10);
         pace.observe(40_000_000, Duration::from_secs(4));
         assert_eq!(pace.rays(), 400_000);
+    }
+
+    #[test]
+    fn slow_rays_shrink_a_launch_no_further_than_fills_a_card() {
+        let mut device = Device::choose(None).unwrap();
+        device.compute_units = 20;
+        for (is_card, expected) in [(true, 20 * 1024), (false, 1)] {
+            (device.is_gpu, device.has_own_memory) = (is_card, is_card);
+            let mut pace = Pace::on(&device);
+            for _ in 0..20 {
+                pace.observe(pace.rays(), 3 * TARGET);
+            }
+            assert_eq!(pace.rays(), expected);
+        }
     }
 }

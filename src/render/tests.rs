@@ -88,7 +88,9 @@ fn normals_are_in_world_space_and_albedo_is_unlit() {
 
 #[test]
 fn steps_are_black_where_no_ray_marches_and_hottest_at_the_outline() {
-    let steps = render(&format!("{FRONT} sphere 1"), Look { pass: Pass::Steps, ..LINEAR }, 1);
+    // The speck in the corner keeps rays from being clipped to the sphere itself.
+    let kdl = format!("{FRONT} sphere 1; move -0.99 -0.99 -0.99 {{ sphere 0.01 }}");
+    let steps = render(&kdl, Look { pass: Pass::Steps, ..LINEAR }, 1);
     assert_eq!(steps[(0, 0)].0, [0, 0, 0, 255]);
     assert!(steps[(42, 14)][0] > steps[CENTRE.into()][0]);
 }

@@ -178,7 +178,7 @@ fn bench_times_the_baseline_in_the_same_run_and_writes_csv_and_a_chart() {
         rows.iter().map(|row| format!("{} {}", row["plain"], row["width"])).collect();
     assert_eq!(rows, ["true 32", "true 16", "false 32", "false 16"]);
     let chart = fs::read_to_string(desk.path("times.svg")).unwrap();
-    assert!(chart.contains("ball.kdl (plain)") && chart.contains("32x16"));
+    assert!([">ball.kdl<", ">plain<", ">32x16<"].iter().all(|label| chart.contains(label)));
 
     desk.run(&format!("bench {flags} --chart times.png")).failed_with(1, "end the name with .svg");
     desk.run(&format!("bench {flags} --chart no/times.svg"))

@@ -9,47 +9,66 @@ const RIGHT: f64 = WIDTH - 24.0;
 const TOP: f64 = 44.0;
 const BOTTOM: f64 = 380.0;
 const LINE_HEIGHT: f64 = 18.0;
-/// The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
-const COLORS: [&str; 10] = [
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000", "#882255", "#999933",
-    "#6644cc",
-];
+/// Okabe and Ito's colours, which colour-blind readers can tell apart.
+const COLORS: [&str; 7] =
+    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000"];
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(super) enum Abscissa {
-    /// The picture's size, with a line for each scene
+    /// The picture's size, with a colour for each scene
     Size,
-    /// The scene's number of shapes, with a line for each size
+    /// The scene's number of shapes, with a colour for each size
     Shapes,
 }
 
-/// A time to plot: its name, its line's dashes, and its value.
-type Quantity = (&'static str, &'static str, fn(&Measurement) -> f64);
+/// A time to plot.
+struct Quantity {
+    name: &'static str,
+    dashes: &'static str,
+    /// Its dots' radius and filling, which tell it apart where there is no line.
+    dot: (f64, &'static str),
+    of: fn(&Measurement) -> f64,
+}
 
-const QUANTITIES: [Quantity; 3] = [
-    ("frame", "none", |result| result.frame_ms.median),
-    ("trace", "7 4", |result| result.trace_ms.median),
-    ("build", "2 4", |result| result.build_ms),
-];
+const FRAME: Quantity = Quantity {
+    name: "frame",
+    dashes: "none",
+    dot: (3.5, "currentColor"),
+    of: |result| result.frame_ms.median,
+};
+const TRACE: Quantity = Quantity {
+    name: "trace",
+    dashes: "7 4",
+    dot: (3.5, "#fff"),
+    of: |result| result.trace_ms.median,
+};
+const BUILD: Quantity = Quantity {
+    name: "build",
+    dashes: "2 4",
+    dot: (1.5, "currentColor"),
+    of: |result| result.build_ms,
+};
 
 impl Abscissa {
-    /// A result's place along the axis, the label there, and the name of its line.
-    fn of(self, result: &Measurement) -> (f64, String, String) {
+    /// A result's place along the axis, and the label there.
+    fn place(self, result: &Measurement) -> (f64, String) {
         match self {
-            Self::Size => {
-                (result.size().pixels() as f64, result.size().to_string(), result.label())
-            }
-            Self::Shapes => {
-                let line =
-                    format!("{}{}", result.size(), if result.plain { " (plain)" } else { "" });
-                (result.shapes as f64, result.shapes.to_string(), line)
-            }
+            Self::Size => (result.size().pixels() as f64, result.size().to_string()),
+            Self::Shapes => (result.shapes as f64, result.shapes.to_string()),
         }
     }
 
-    /// Building takes as long at any size.
-    fn quantities(self) -> &'static [Quantity] {
-        &QUANTITIES[..if self == Self::Size { 2 } else { 3 }]
+    /// The name that a result shares with the others of its colour.
+    fn family(self, result: &Measurement) -> String {
+        match self {
+            Self::Size => result.scene.clone(),
+            Self::Shapes => result.size().to_string(),
+        }
+    }
+
+    /// Building takes as long at any size, so it is drawn for the first only.
+    fn quantities(self, family: usize) -> &'static [Quantity] {
+        if (self, family) == (Self::Shapes, 0) { &[FRAME, TRACE, BUILD] } else { &[FRAME, TRACE] }
     }
 }
 
@@ -98,68 +117,109 @@ fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
     format!("<text x='{x:.1}' y='{y:.1}' text-anchor='{anchor}'>{words}</text>\n")
 }
 
-fn line(points: &[[f64; 2]], color: &str, width: f64, dashes: &str) -> String {
+fn line(points: &[[f64; 2]], style: &str) -> String {
     let points: Vec<_> = points.iter().map(|[x, y]| format!("{x:.1},{y:.1}")).collect();
+    format!("<polyline points='{}' fill='none' {style}/>\n", points.join(" "))
+}
+
+/// A line through `points`, with a dot on each of `dots`. A baseline is paler.
+fn curve(
+    points: &[[f64; 2]],
+    dots: &[[f64; 2]],
+    quantity: &Quantity,
+    color: &str,
+    is_plain: bool,
+) -> String {
+    let ((radius, fill), opacity) = (quantity.dot, if is_plain { 0.4 } else { 1.0 });
+    let dot = |[x, y]: &[f64; 2]| {
+        format!("<circle cx='{x:.1}' cy='{y:.1}' r='{radius}' fill='{fill}'/>\n")
+    };
     format!(
-        "<polyline points='{}' fill='none' stroke='{color}' stroke-width='{width}' stroke-dasharray='{dashes}'/>\n",
-        points.join(" ")
+        "<g color='{color}' stroke='{color}' stroke-width='2' opacity='{opacity}'>\n{}{}</g>\n",
+        line(points, &format!("stroke-dasharray='{}'", quantity.dashes)),
+        dots.iter().map(dot).collect::<String>()
     )
 }
 
-pub(super) fn svg(title: &str, results: &[Measurement], abscissa: Abscissa) -> String {
-    let mut placed: Vec<_> = results.iter().map(|result| (abscissa.of(result), result)).collect();
-    let mut names: Vec<String> = Vec::new();
-    for ((.., name), _) in &placed {
-        if !names.contains(name) {
-            names.push(name.clone());
-        }
-    }
-    placed.sort_by(|(a, _), (b, _)| a.0.total_cmp(&b.0));
-    let quantities = abscissa.quantities();
-    let across = Scale::new(placed.iter().map(|((x, ..), _)| *x), [LEFT, RIGHT]);
-    let times = results.iter().flat_map(|result| quantities.iter().map(|(.., time)| time(result)));
-    let up = Scale::new(times, [BOTTOM, TOP]);
-
-    let mut body =
-        text(WIDTH / 2.0, 22.0, "middle", title) + &text(LEFT - 8.0, TOP - 6.0, "end", "ms");
+fn axes(across: &Scale, up: &Scale, results: &[&Measurement], abscissa: Abscissa) -> String {
+    let mut svg = text(LEFT - 8.0, TOP - 6.0, "end", "ms");
     for tick in up.ticks() {
         let y = up.place(tick);
-        body += &line(&[[LEFT, y], [RIGHT, y]], "#ddd", 1.0, "none");
-        body += &text(LEFT - 8.0, y + 4.0, "end", &(tick as f32).to_string());
+        svg += &line(&[[LEFT, y], [RIGHT, y]], "stroke='#ddd'");
+        svg += &text(LEFT - 8.0, y + 4.0, "end", &(tick as f32).to_string());
     }
     let mut free = f64::NEG_INFINITY;
-    for ((value, label, _), _) in &placed {
-        let (x, half_width) = (across.place(*value), 4.0 * label.len() as f64);
+    for (value, label) in results.iter().map(|result| abscissa.place(result)) {
+        let (x, half_width) = (across.place(value), 4.0 * label.len() as f64);
         if x - half_width > free {
-            body += &line(&[[x, TOP], [x, BOTTOM]], "#ddd", 1.0, "none");
-            body += &text(x, BOTTOM + LINE_HEIGHT, "middle", label);
+            svg += &line(&[[x, TOP], [x, BOTTOM]], "stroke='#ddd'");
+            svg += &text(x, BOTTOM + LINE_HEIGHT, "middle", &label);
             free = x + half_width;
         }
     }
-    let unit = if abscissa == Abscissa::Size { "pixels" } else { "shapes" };
-    body += &text((LEFT + RIGHT) / 2.0, BOTTOM + 2.0 * LINE_HEIGHT, "middle", unit);
+    let unit = if abscissa == Abscissa::Size { "Size, by its pixels" } else { "Shapes" };
+    svg + &text(
+        (LEFT + RIGHT) / 2.0,
+        BOTTOM + 2.0 * LINE_HEIGHT,
+        "middle",
+        &format!("{unit}; both axes are logarithmic"),
+    )
+}
 
-    let key = |x: f64, row: usize, color: &str, dashes: &str, name: &str| {
-        let y = BOTTOM + (3 + row) as f64 * LINE_HEIGHT;
-        line(&[[x, y - 4.0], [x + 30.0, y - 4.0]], color, 2.0, dashes)
-            + &text(x + 38.0, y, "start", name)
-    };
-    for (row, (name, dashes, _)) in quantities.iter().enumerate() {
-        body += &key(LEFT, row, "#666", dashes, name);
-    }
-    for (row, (name, color)) in names.iter().zip(COLORS.iter().cycle()).enumerate() {
-        body += &key(LEFT + 120.0, row, color, "none", name);
-        for (_, dashes, time) in quantities {
-            let own = placed.iter().filter(|((.., line), _)| line == name);
-            let points: Vec<_> =
-                own.map(|((x, ..), result)| [across.place(*x), up.place(time(result))]).collect();
-            body += &line(&points, color, 2.0, dashes);
-            for [x, y] in points {
-                body += &format!("<circle cx='{x:.1}' cy='{y:.1}' r='3' fill='{color}'/>\n");
-            }
+fn legend_entry(
+    [x, row]: [f64; 2],
+    quantity: &Quantity,
+    color: &str,
+    is_plain: bool,
+    name: &str,
+) -> String {
+    let y = BOTTOM + (3.0 + row) * LINE_HEIGHT;
+    curve(&[[x, y], [x + 36.0, y]], &[[x + 18.0, y]], quantity, color, is_plain)
+        + &text(x + 44.0, y + 4.0, "start", name)
+}
+
+pub(super) fn svg(title: &str, results: &[Measurement], abscissa: Abscissa) -> String {
+    let mut families: Vec<String> = Vec::new();
+    for family in results.iter().map(|result| abscissa.family(result)) {
+        if !families.contains(&family) {
+            families.push(family);
         }
     }
-    let height = BOTTOM + (3 + names.len().max(quantities.len())) as f64 * LINE_HEIGHT;
+    let mut results: Vec<_> = results.iter().collect();
+    results.sort_by(|a, b| abscissa.place(a).0.total_cmp(&abscissa.place(b).0));
+    let across = Scale::new(results.iter().map(|result| abscissa.place(result).0), [LEFT, RIGHT]);
+    let all = abscissa.quantities(0);
+    let up = Scale::new(
+        results.iter().flat_map(|result| all.iter().map(|quantity| (quantity.of)(result))),
+        [BOTTOM, TOP],
+    );
+
+    let mut body =
+        text(WIDTH / 2.0, 22.0, "middle", title) + &axes(&across, &up, &results, abscissa);
+    for (index, (family, color)) in families.iter().zip(COLORS.iter().cycle()).enumerate() {
+        for quantity in abscissa.quantities(index) {
+            for is_plain in [true, false] {
+                let own = results.iter().filter(|result| {
+                    abscissa.family(result) == *family && result.plain == is_plain
+                });
+                let points: Vec<_> = own
+                    .map(|result| {
+                        [across.place(abscissa.place(result).0), up.place((quantity.of)(result))]
+                    })
+                    .collect();
+                if !points.is_empty() {
+                    body += &curve(&points, &points, quantity, color, is_plain);
+                }
+            }
+        }
+        body += &legend_entry([LEFT + 140.0, index as f64], &FRAME, color, false, family);
+    }
+    let mut keys: Vec<_> = all.iter().map(|quantity| (quantity, false, quantity.name)).collect();
+    keys.extend(results.iter().any(|result| result.plain).then_some((&FRAME, true, "plain")));
+    for (row, &(quantity, is_plain, name)) in keys.iter().enumerate() {
+        body += &legend_entry([LEFT, row as f64], quantity, "#444", is_plain, name);
+    }
+    let height = BOTTOM + (3 + families.len().max(keys.len())) as f64 * LINE_HEIGHT;
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{WIDTH}' height='{height}' viewBox='0 0 {WIDTH} {height}' \
          font-family='sans-serif' font-size='12'>\n<rect width='100%' height='100%' fill='#fff'/>\n{body}</svg>\n"
@@ -174,9 +234,10 @@ mod tests {
     fn dots(svg: &str) -> Vec<[f64; 2]> {
         let document = roxmltree::Document::parse(svg).unwrap();
         let circles = document.descendants().filter(|node| node.has_tag_name("circle"));
-        circles
-            .map(|node| ["cx", "cy"].map(|name| node.attribute(name).unwrap().parse().unwrap()))
-            .collect()
+        let places = circles
+            .map(|node| ["cx", "cy"].map(|name| node.attribute(name).unwrap().parse().unwrap()));
+        // The rest are in the legend.
+        places.filter(|[_, y]| *y < BOTTOM + LINE_HEIGHT).collect()
     }
 
     #[test]

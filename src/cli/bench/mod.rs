@@ -44,7 +44,7 @@ pub(super) struct Arguments {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
-    /// Print CSV instead of a table
+    /// Print CSV instead of a table; save it with > FILE
     #[arg(long, conflicts_with = "json")]
     csv: bool,
     /// Also draw the times as a chart
@@ -81,7 +81,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     Gl::offscreen(|gl| {
         let mut outlet = Outlet::open(gl, &device, arguments.route)?;
         let heading =
-            report::heading(&device.name, arguments.rendering.look().shading, arguments.samples());
+            report::heading(&device.name, arguments.rendering.look(), arguments.samples());
         if !arguments.json && !arguments.csv {
             print(&format!("{heading}\n"))?;
         }
@@ -168,6 +168,7 @@ impl Arguments {
                 width: size.width,
                 height: size.height,
                 shading: look.shading.name(),
+                pass: report::pass_name(look.pass),
                 samples: self.samples(),
                 route: outlet.route(),
                 plain: method == Some(Method::Plain),

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use clap::ValueEnum;
 use serde::Serialize;
 
-use crate::render::Shading;
+use crate::render::{Look, Pass};
 use crate::size::Size;
 
 #[derive(Serialize)]
@@ -19,6 +20,7 @@ pub(super) struct Measurement {
     pub width: u32,
     pub height: u32,
     pub shading: &'static str,
+    pub pass: String,
     pub samples: u32,
     pub route: String,
     pub plain: bool,
@@ -59,9 +61,17 @@ impl Spread {
     }
 }
 
-pub(super) fn heading(device: &str, shading: Shading, samples: u32) -> String {
+pub(super) fn pass_name(pass: Pass) -> String {
+    pass.to_possible_value().expect("every pass has a name").get_name().to_owned()
+}
+
+pub(super) fn heading(device: &str, look: Look, samples: u32) -> String {
+    let shown = match look.pass {
+        Pass::Color => format!("{} shading", look.shading.name()),
+        pass => format!("{} pass", pass_name(pass)),
+    };
     let plural = if samples == 1 { "" } else { "s" };
-    format!("{device}: {} shading, {samples} sample{plural} a pixel, medians", shading.name())
+    format!("{device}: {shown}, {samples} sample{plural} a pixel, medians")
 }
 
 impl Report<'_> {
@@ -70,7 +80,7 @@ impl Report<'_> {
     }
 
     pub fn csv(&self) -> String {
-        const TITLES: &str = "device,scene,width,height,shading,samples,route,plain,shapes,compile_ms,build_ms,device_bytes,\
+        const TITLES: &str = "device,scene,width,height,shading,pass,samples,route,plain,shapes,compile_ms,build_ms,device_bytes,\
             trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95\n";
         let mut writer =
             csv::WriterBuilder::new().has_headers(false).from_writer(TITLES.as_bytes().to_vec());
@@ -144,7 +154,7 @@ impl Measurement {
         Size { width: self.width, height: self.height }
     }
 
-    pub fn label(&self) -> String {
+    fn label(&self) -> String {
         format!("{}{}", self.scene, if self.plain { " (plain)" } else { "" })
     }
 
@@ -189,6 +199,7 @@ pub(super) mod tests {
             width,
             height: 500,
             shading: "classic",
+            pass: "color".to_owned(),
             samples: 2,
             route: "none".to_owned(),
             plain: false,
