@@ -27,12 +27,20 @@ pub(crate) enum Error {
     Unsupported(&'static str),
 }
 
+impl Error {
+    pub fn is_lack_of_memory(&self) -> bool {
+        matches!(self, Self::Call { code, .. } if LACKS_OF_MEMORY.contains(code))
+    }
+}
+
+const LACKS_OF_MEMORY: [i32; 3] =
+    [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_INVALID_BUFFER_SIZE];
+
 fn remedy(code: i32) -> &'static str {
-    match code {
-        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE => {
-            "; memory is short, so try a smaller size or scene"
-        }
-        _ => "",
+    if LACKS_OF_MEMORY.contains(&code) {
+        "; memory is short, so try a smaller size or scene"
+    } else {
+        ""
     }
 }
 

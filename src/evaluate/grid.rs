@@ -25,6 +25,8 @@ const MAX_DEPTH: i32 = 10;
 const SCRATCH_WORDS_PER_UNIT: usize = 640 << 10;
 /// A cell has 30 bits for the start of its tape.
 const MAX_POOL_INSTRUCTIONS: usize = 1 << 28;
+/// A device that cannot spare this much has no room for a picture either.
+const LEAST_MEMORY: usize = 1 << 16;
 /// What one coarse cell of the budget can take, if it has a brick: all but tapes and scratch.
 const BYTES_PER_BRICK: usize = 4 * (1 + CELLS_PER_BRICK) + 2 * size_of::<Parent>();
 
@@ -142,6 +144,8 @@ impl Grid {
             ]),
             &format!("#define ROUNDING {ROUNDING:e}f\n"),
             kernel_file!("cell.cl"),
+            kernel_file!("judge.cl"),
+            kernel_file!("sift.cl"),
             kernel_file!("prune.cl"),
         ]
         .concat();
@@ -153,10 +157,40 @@ impl Grid {
     }
 
     /// Builds the grid, with its tapes in `pool`, after the field's own. Follows [`Self::compile`].
-    ///
-    /// While the tapes do not fit, it gets coarser. In the coarsest, cells that find the pool full
-    /// keep their parent's tape.
     pub fn build(
+        &mut self,
+        queue: &Queue,
+        field: &Field,
+        leaves: &Buffer<Word>,
+        pool: &mut Buffer<Instruction>,
+    ) -> cl::Result<Lattice> {
+        self.with_free_memory(queue, pool, |grid, pool| {
+            grid.build_within_limit(queue, field, leaves, pool)
+        })
+    }
+
+    /// No driver says how much memory other programs have left. So whenever `build` is refused some,
+    /// this gives back all that the grid has, and tries again with a lower limit.
+    pub fn with_free_memory<T>(
+        &mut self,
+        queue: &Queue,
+        pool: &mut Buffer<Instruction>,
+        mut build: impl FnMut(&mut Self, &mut Buffer<Instruction>) -> cl::Result<T>,
+    ) -> cl::Result<T> {
+        loop {
+            match build(self, pool) {
+                Err(error) if error.is_lack_of_memory() && self.memory > LEAST_MEMORY => {}
+                other => return other,
+            }
+            let memory = (self.bytes() + pool.bytes()).clamp(self.memory / 64, self.memory) / 2;
+            *self = Self { memory, kernels: self.kernels.take(), ..Self::new(queue.context())? };
+            *pool = Buffer::new(queue.context(), 0)?;
+        }
+    }
+
+    /// While the tapes do not fit, the grid gets coarser. In the coarsest, cells that find the pool
+    /// full keep their parent's tape.
+    pub fn build_within_limit(
         &mut self,
         queue: &Queue,
         field: &Field,
@@ -180,7 +214,8 @@ impl Grid {
                 longest_tape: field.body.instructions.len() as u32,
                 pool_used: tapes.len(),
                 bricks_used: 0,
-                // Every cell of the first level runs the whole tape, which takes as long for many as for few until the device is full.
+                // Every cell of the first level runs the whole tape. Until they fill the device, many
+                // take no longer than few.
                 top: lattice.height_with(2 * queue.context().device().compute_units as usize),
                 reach: field.reach as f32,
                 has_slopes: field.has_slopes(),

@@ -212,6 +212,26 @@ fn a_grid_that_is_short_of_memory_gets_coarser_and_stays_right() {
 }
 
 #[test]
+fn a_grid_that_is_refused_memory_tries_again_with_less() {
+    let (queue, world) =
+        (queue(), world("for i 0 40 { move \"rand(i)\" \"rand(-i)\" 0 { sphere 0.1 } }"));
+    let Evaluator { mut grid, leaves, mut tapes, extent, .. } =
+        loaded(&queue, &world, Method::Grid, usize::MAX);
+    let mut build_in = |free: usize| {
+        grid.with_free_memory(&queue, &mut tapes, |grid, pool| {
+            let lattice = grid.build_within_limit(&queue, &world.field, &leaves, pool)?;
+            if grid.bytes() + pool.bytes() > free {
+                // A buffer that no device has room for.
+                Buffer::<u8>::new(queue.context(), 1 << 60)?;
+            }
+            Ok(lattice)
+        })
+    };
+    assert!(build_in(200_000).unwrap().size(0) > extent.grid_min[3].into());
+    assert!(build_in(0).unwrap_err().to_string().contains("memory is short"));
+}
+
+#[test]
 fn shapes_in_a_row_prune_as_well_as_shapes_in_any_order() {
     let pool_size = |position: &str| {
         let text = format!(
