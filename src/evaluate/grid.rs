@@ -1,9 +1,9 @@
 //! Builds the grid of pruned tapes on the device.
 //!
-//! One cell with the whole tape is split 4 x 4 x 4, again and again, and each child keeps what
-//! matters in it of its parent's tape (`kernels/prune.cl`). The upper levels are not stored. Below
-//! them is a dense array of coarse cells, and a brick of smaller cells for each one near a surface.
-//! A cell that is still crowded gets a brick in turn, so detail is found at any scale.
+//! A few large cells with the whole tape are split 4 x 4 x 4, again and again, and each child keeps
+//! what matters in it of its parent's tape (`kernels/prune.cl`). The upper levels are not stored.
+//! Below them is a dense array of coarse cells, and a brick of smaller cells for each one near a
+//! surface. A cell that is still crowded gets a brick in turn, so detail is found at any scale.
 
 use super::lattice::{FEWEST_CELLS, Lattice, ROUNDING, cells_for};
 use crate::cl::{self, Argument, Buffer, Context, Kernel, Queue};
@@ -103,6 +103,7 @@ struct Attempt<'a> {
     longest_tape: u32,
     pool_used: usize,
     bricks_used: usize,
+    /// The height of the cells that start with the whole tape.
     top: i32,
     has_slopes: bool,
     reach: f32,
@@ -128,7 +129,7 @@ impl Grid {
         words.iter().sum::<usize>() + self.parents.bytes() + self.children.bytes()
     }
 
-    /// Gets the kernel for this field's structure.
+    /// Gets the kernels for this field's structure.
     pub fn compile(&mut self, queue: &Queue, field: &Field) -> cl::Result<()> {
         let source = [
             &source::interpreter(field),

@@ -12,7 +12,7 @@ pub(crate) fn whole(tape: &Tape) -> String {
     );
     format!(
         "#line 1 \"generated field\"
- Reading run_unrolled(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float kerf) {{
+Reading run_unrolled(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float kerf) {{
     Survey own = survey_with(0.0f, kerf), *survey = &own;
     Place outer = (Place)(p, 1.0f);
 {body}    return reading_of(value[0], survey);
