@@ -69,6 +69,7 @@ struct Folder<'a> {
 
 pub(super) fn fold(model: &Model) -> Result<Tree<'_>, Problem> {
     let empty = empty_solids(model);
+    // Most planes are met analytically, and do not count towards a grid.
     let is_counted = |solid: &&Solid| match solid.form {
         Form::Shape(Geometry::Primitive(Primitive::Plane, _)) => false,
         ref form => matches!(form, Form::Shape(_)),

@@ -3,7 +3,6 @@
 use super::Aabb;
 use super::leaf::{Leaf, Numbers, Records, Word};
 use super::placement::Placement;
-
 use crate::scene::catalog::{Fold, Primitive};
 use crate::scene::model::{Edge, Geometry, Vec2, Vec3};
 

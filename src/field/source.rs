@@ -37,7 +37,6 @@ pub(crate) fn interpreter(field: &Field) -> String {
 
 fn definitions(field: &Field) -> String {
     let (needs, inner) = (field.needs, Needs::of(&field.compounds));
-    // Signed, since loops count down from them.
     let sizes = [
         ("STACK_SIZE", needs.brackets),
         ("SCOPE_DEPTH", needs.scopes),

@@ -1,5 +1,5 @@
-//! Writes pictures and charts. A file appears whole or not at all: it is written under a temporary name in
-//! its own folder, then renamed.
+//! Writes pictures and charts. A file appears whole or not at all: it is written under a temporary
+//! name in its own folder, then renamed.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -27,25 +27,23 @@ pub(crate) fn check(path: &Path, extension: &str) -> Result<()> {
 }
 
 pub(crate) fn save_png(path: &Path, picture: &RgbaImage) -> Result<()> {
-    let saved = encode_beside(path, picture).and_then(|file| Ok(file.persist(path)?));
-    saved.map(drop).map_err(|error| failure(path, &error))
+    save(path, |writer| encode(picture, writer))
 }
 
 pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
-    let save = || {
-        let mut file = temporary_beside(path)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        io::Result::Ok(file.persist(path)?)
-    };
-    save().map(drop).map_err(|error| failure(path, &error))
+    save(path, |writer| writer.write_all(text.as_bytes()))
+}
+
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let saved = write_beside(path, write).and_then(|file| Ok(file.persist(path)?));
+    saved.map(drop).map_err(|error| failure(path, &error))
 }
 
 /// Saves as `STEM-001.png`, or with the first later number that is free.
 pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathBuf> {
     let numbered = |number: u32| PathBuf::from(format!("{stem}-{number:03}.png"));
-    let mut file =
-        encode_beside(&numbered(1), picture).map_err(|error| failure(&numbered(1), &error))?;
+    let mut file = write_beside(&numbered(1), |writer| encode(picture, writer))
+        .map_err(|error| failure(&numbered(1), &error))?;
     for path in (1..).map(numbered) {
         match file.persist_noclobber(&path) {
             Ok(_) => return Ok(path),
@@ -56,11 +54,18 @@ pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathB
     unreachable!("the numbers never end")
 }
 
-fn encode_beside(path: &Path, picture: &RgbaImage) -> io::Result<NamedTempFile> {
+fn encode(picture: &RgbaImage, writer: &mut dyn Write) -> io::Result<()> {
+    let opaque: RgbImage = picture.convert();
+    opaque.write_with_encoder(PngEncoder::new(writer)).map_err(io::Error::other)
+}
+
+fn write_beside(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
     let file = temporary_beside(path)?;
     let mut writer = BufWriter::new(file.as_file());
-    let opaque: RgbImage = picture.convert();
-    opaque.write_with_encoder(PngEncoder::new(&mut writer)).map_err(io::Error::other)?;
+    write(&mut writer)?;
     writer.flush()?;
     drop(writer);
     file.as_file().sync_all()?;
