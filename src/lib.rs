@@ -17,7 +17,7 @@ mod error;
 mod evaluate;
 mod facade;
 mod field;
-mod interop;
+pub mod interop;
 mod job;
 mod layout;
 mod output;
@@ -27,6 +27,7 @@ mod size;
 #[cfg(test)]
 mod testing;
 mod viewer;
+mod watchdog;
 
 #[doc(hidden)]
 pub use cli::main as run_command_line;

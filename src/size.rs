@@ -43,6 +43,12 @@ impl Size {
     }
 }
 
+impl From<Size> for [u32; 2] {
+    fn from(size: Size) -> Self {
+        [size.width, size.height]
+    }
+}
+
 impl FromStr for Size {
     type Err = String;
 

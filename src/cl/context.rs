@@ -8,9 +8,9 @@ use cl3::context::{create_context, release_context};
 use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_formats};
 
 use super::cache::{Cache, Key};
-use super::memory::is_rgba8;
 use super::program::Program;
-use super::{Device, Handle, Result, Status};
+use super::sharing::is_rgba8;
+use super::{Device, Handle, Result, call};
 
 /// Our kernels wait on memory, so more work-items in flight are worth a few spilled registers.
 pub(crate) const REGISTERS: u32 = 64;
@@ -37,8 +37,9 @@ impl Context {
     /// Whatever the pairs in `properties` refer to outlives the context and all made in it.
     pub unsafe fn with_properties(device: &Device, properties: &[isize]) -> Result<Self> {
         let properties = [properties, &[0]].concat();
-        let raw = create_context(&[device.id()], properties.as_ptr(), None, ptr::null_mut())
-            .of("clCreateContext")?;
+        let raw = call("clCreateContext", || {
+            create_context(&[device.id()], properties.as_ptr(), None, ptr::null_mut())
+        })?;
         // SAFETY: the context was just created.
         let handle = unsafe { Handle::new(raw, release_context, "clReleaseContext") };
         Ok(Self(Arc::new(Shared {
@@ -73,6 +74,11 @@ impl Context {
         Ok(program)
     }
 
+    /// A program that knows its parameters, which one from a binary need not, in standard arithmetic.
+    pub fn described_program(&self, source: &str) -> Result<Arc<Program>> {
+        Program::compile(self, source, "-cl-kernel-arg-info").map(Arc::new)
+    }
+
     fn load_or_compile(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
         let Some(cache) = &self.0.cache else { return Program::compile(self, source, options) };
         if let Some(program) =
@@ -90,12 +96,31 @@ impl Context {
 
     /// Whether kernels can write images of four 8-bit channels.
     pub fn writes_rgba8(&self) -> Result<bool> {
-        let formats =
-            get_supported_image_formats(self.raw(), CL_MEM_WRITE_ONLY, CL_MEM_OBJECT_IMAGE2D);
-        Ok(formats.of("clGetSupportedImageFormats")?.iter().any(is_rgba8))
+        let formats = call("clGetSupportedImageFormats", || {
+            get_supported_image_formats(self.raw(), CL_MEM_WRITE_ONLY, CL_MEM_OBJECT_IMAGE2D)
+        })?;
+        Ok(formats.iter().any(is_rgba8))
+    }
+
+    pub fn downgrade(&self) -> WeakContext {
+        WeakContext(Arc::downgrade(&self.0))
     }
 
     pub(super) fn raw(&self) -> cl3::types::cl_context {
         self.0.handle.raw
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+pub(crate) struct WeakContext(Weak<Shared>);
+
+impl WeakContext {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
     }
 }

@@ -1,5 +1,6 @@
 //! Finding and choosing devices.
 
+use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
 
 use cl3::device::{self, get_device_ids, get_device_info};
@@ -7,7 +8,10 @@ use cl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
 use cl3::platform::{self, get_platform_ids, get_platform_info};
 use cl3::types::{cl_device_id, cl_platform_id};
 
-use super::{Error, Result, Status};
+use super::{Error, Result, call};
+
+/// Names a device in the same way to OpenCL, OpenGL and Vulkan.
+pub(crate) type Uuid = [u8; 16];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Device {
@@ -24,7 +28,9 @@ pub(crate) struct Device {
     pub defect: Option<&'static str>,
     pub(super) platform_version: String,
     pub has_own_memory: bool,
-    takes_nvidia_options: bool,
+    pub uuid: Option<Uuid>,
+    pub is_nvidia: bool,
+    pub(super) lists_gl_sharing: bool,
     // Addresses, so that a device can cross threads. Neither is ever released.
     id: usize,
     platform: usize,
@@ -39,9 +45,9 @@ impl Device {
         if !cl3::is_opencl_runtime_available() {
             return Err(Error::NoLibrary);
         }
-        let platforms = match get_platform_ids() {
-            Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
-            other => other.of("clGetPlatformIDs")?,
+        let platforms = match call("clGetPlatformIDs", get_platform_ids) {
+            Err(Error::Call { code: CL_PLATFORM_NOT_FOUND_KHR, .. }) => Vec::new(),
+            other => other?,
         };
         let mut devices = Vec::new();
         for platform in platforms {
@@ -57,7 +63,7 @@ impl Device {
     pub(super) fn options(&self, registers: u32) -> String {
         const STANDARD: &str =
             "-cl-std=CL1.2 -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
-        match self.takes_nvidia_options {
+        match self.is_nvidia {
             true => format!("{STANDARD} -D NVIDIA -cl-nv-maxrregcount={registers}"),
             false => STANDARD.to_owned(),
         }
@@ -65,10 +71,15 @@ impl Device {
 
     /// The device with this number or with this text in its name; with none named, the best.
     pub fn choose(wanted: Option<&str>) -> Result<Self> {
+        Self::choose_near(wanted, None)
+    }
+
+    /// The same, but of equally good devices it takes `near`.
+    pub fn choose_near(wanted: Option<&str>, near: Option<Uuid>) -> Result<Self> {
         let usable: Vec<_> =
             Self::all()?.into_iter().filter(|device| device.defect.is_none()).collect();
         let Some(wanted) = wanted.filter(|_| !usable.is_empty()) else {
-            return Self::best(usable.iter()).cloned().ok_or(Error::NoDevice);
+            return Self::best(usable.iter(), near).cloned().ok_or(Error::NoDevice);
         };
         let by_number = usable.iter().find(|device| wanted.parse() == Ok(device.index));
         // A lone digit is a device's number, never a piece of its name.
@@ -77,7 +88,7 @@ impl Device {
             let names = format!("{} {}", device.name, device.platform_name);
             is_name && names.to_lowercase().contains(&wanted.to_lowercase())
         });
-        by_number.or_else(|| Self::best(by_name)).cloned().ok_or_else(|| {
+        by_number.or_else(|| Self::best(by_name, near)).cloned().ok_or_else(|| {
             let lines: Vec<_> = usable
                 .iter()
                 .map(|device| format!("  {}: {}", device.index, device.name))
@@ -86,18 +97,27 @@ impl Device {
         })
     }
 
-    /// GPUs before CPUs, discrete before integrated, larger before smaller, then the first.
-    fn best<'a>(devices: impl DoubleEndedIterator<Item = &'a Self>) -> Option<&'a Self> {
-        devices
-            .rev()
-            .max_by_key(|device| (device.is_gpu, device.has_own_memory, device.compute_units))
+    /// GPUs before CPUs, discrete before integrated, larger before smaller, `near`, then the first.
+    fn best<'a>(
+        devices: impl DoubleEndedIterator<Item = &'a Self>,
+        near: Option<Uuid>,
+    ) -> Option<&'a Self> {
+        devices.rev().max_by_key(|device| {
+            let is_near = near.is_some() && device.uuid == near;
+            (device.is_gpu, device.has_own_memory, device.compute_units, is_near)
+        })
     }
 
     fn add_from(platform: cl_platform_id, devices: &mut Vec<Self>) -> Result<()> {
-        let about_platform =
-            |name| get_platform_info(platform, name).of("clGetPlatformInfo").map(String::from);
-        for id in get_device_ids(platform, device::CL_DEVICE_TYPE_ALL).of("clGetDeviceIDs")? {
-            let about = |name| get_device_info(id, name).of("clGetDeviceInfo");
+        let about_platform = |name| {
+            call("clGetPlatformInfo", || get_platform_info(platform, name)).map(String::from)
+        };
+        for id in call("clGetDeviceIDs", || get_device_ids(platform, device::CL_DEVICE_TYPE_ALL))? {
+            let about = |name| call("clGetDeviceInfo", || get_device_info(id, name));
+            let extensions = String::from(about(device::CL_DEVICE_EXTENSIONS)?);
+            let uuid = extensions
+                .contains("cl_khr_device_uuid")
+                .then(|| about(device::CL_DEVICE_UUID_KHR));
             let has = |name| about(name).map(|flag| flag.to_uint() != 0);
             let needs = [
                 (device::CL_DEVICE_AVAILABLE, "its driver reports it as unavailable"),
@@ -123,8 +143,9 @@ impl Device {
                 defect,
                 platform_version: about_platform(platform::CL_PLATFORM_VERSION)?,
                 has_own_memory: !has(device::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
-                takes_nvidia_options: String::from(about(device::CL_DEVICE_EXTENSIONS)?)
-                    .contains("cl_nv_compiler_options"),
+                uuid: uuid.and_then(Result::ok).map(Uuid::from),
+                is_nvidia: extensions.contains("cl_nv_compiler_options"),
+                lists_gl_sharing: extensions.contains("cl_khr_gl_sharing"),
                 id: id.expose_provenance(),
                 platform: platform.expose_provenance(),
             });
@@ -134,6 +155,16 @@ impl Device {
 
     pub(super) fn id(&self) -> cl_device_id {
         std::ptr::with_exposed_provenance_mut(self.id)
+    }
+
+    /// An extension's function. The loader need not export it, so the platform is asked.
+    pub(super) fn function(&self, name: &CStr) -> Option<*mut c_void> {
+        let platform = std::ptr::with_exposed_provenance_mut(self.platform);
+        let address = cl3::load_library()
+            .as_ref()
+            .ok()?
+            .clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr());
+        address.filter(|address| !address.is_null())
     }
 
     /// The context property that names the device's platform.

@@ -19,7 +19,7 @@ pub(crate) enum Error {
     NoDevice,
     #[error("no OpenCL device matches `{wanted}`; these can render:\n{available}")]
     UnknownDevice { wanted: String, available: String },
-    #[error("{call} failed with {} ({code}){}", error_text(*code), remedy(*code))]
+    #[error("{call} failed with {} ({code}){}", status_name(*code), remedy(*code))]
     Call { call: &'static str, code: i32 },
     #[error("the device's compiler rejected the kernels:\n{log}")]
     Build { log: String },
@@ -36,6 +36,13 @@ impl Error {
 const LACKS_OF_MEMORY: [i32; 3] =
     [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_INVALID_BUFFER_SIZE];
 
+fn status_name(code: i32) -> &'static str {
+    match error_text(code) {
+        "UNKNOWN_ERROR" => "a status that OpenCL does not define",
+        name => name,
+    }
+}
+
 fn remedy(code: i32) -> &'static str {
     if LACKS_OF_MEMORY.contains(&code) {
         "; memory is short, so try a smaller size or scene"
@@ -47,16 +54,5 @@ fn remedy(code: i32) -> &'static str {
 impl From<Error> for crate::Error {
     fn from(error: Error) -> Self {
         Self::new(error.to_string())
-    }
-}
-
-/// Names the call that a `cl3` status came from.
-pub(super) trait Status<T> {
-    fn of(self, call: &'static str) -> Result<T>;
-}
-
-impl<T> Status<T> for Result<T, i32> {
-    fn of(self, call: &'static str) -> Result<T> {
-        self.map_err(|code| Error::Call { call, code })
     }
 }

@@ -4,25 +4,49 @@
 
 #![allow(unsafe_code)]
 
+mod buffer;
 mod cache;
 mod context;
 mod device;
 mod error;
+mod image;
 mod memory;
+mod pinned;
 mod program;
 mod queue;
+mod sharing;
+mod signature;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use context::{Context, REGISTERS};
-pub(crate) use device::Device;
-use error::Status;
+pub(crate) use buffer::Buffer;
+pub(crate) use context::{Context, REGISTERS, WeakContext};
+pub(crate) use device::{Device, Uuid};
 pub(crate) use error::{Error, Result};
-pub(crate) use memory::{Buffer, Image};
+pub(crate) use image::Image;
+pub(crate) use memory::{Extent, Memory};
+pub(crate) use pinned::Pinned;
 pub(crate) use program::{Argument, Kernel};
 pub(crate) use queue::{Event, Queue};
+pub(crate) use sharing::Custody;
+pub(crate) use signature::{Parameter, Takes};
 
 use std::ffi::c_void;
+
+use crate::watchdog::{Patience, watch};
+
+/// Makes a driver call under the watchdog's eye, and names it if it fails.
+fn call<T>(name: &'static str, make: impl FnOnce() -> Result<T, i32>) -> Result<T> {
+    call_with(Patience::Brief, name, make)
+}
+
+fn call_with<T>(
+    patience: Patience,
+    name: &'static str,
+    make: impl FnOnce() -> Result<T, i32>,
+) -> Result<T> {
+    watch(name, patience, make).map_err(|code| Error::Call { call: name, code })
+}
 
 type Release = unsafe fn(*mut c_void) -> Result<(), i32>;
 
@@ -51,7 +75,7 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: this is the one release of the reference that `new` took over.
-        if let Err(error) = unsafe { (self.release)(self.raw) }.of(self.release_name) {
+        if let Err(error) = call(self.release_name, || unsafe { (self.release)(self.raw) }) {
             eprintln!("warning: {error}");
         }
     }

@@ -14,30 +14,32 @@ use cl3::kernel::{create_kernel, release_kernel, set_kernel_arg};
 use cl3::program::{
     self, build_program, get_program_build_info, get_program_info, release_program,
 };
+use cl3::types::cl_kernel;
 
-use super::{Context, Error, Event, Handle, Queue, Result, Status};
+use super::{Context, Error, Event, Handle, Queue, Result, call, call_with};
+use crate::watchdog::Patience;
 
 #[derive(Debug)]
 pub(crate) struct Program(Handle);
 
 impl Program {
     pub(super) fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
-        let raw = program::create_program_with_source(context.raw(), &[source])
-            .of("clCreateProgramWithSource")?;
+        let raw = call("clCreateProgramWithSource", || {
+            program::create_program_with_source(context.raw(), &[source])
+        })?;
         // SAFETY: the program was just created.
         Self(unsafe { Handle::new(raw, release_program, "clReleaseProgram") })
             .built(context, options)
     }
 
     pub(super) fn from_binary(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
+        let devices = [context.device().id()];
         // SAFETY: the device is the context's, with one binary for it; the program is newly created.
         let handle = unsafe {
-            let raw = program::create_program_with_binary(
-                context.raw(),
-                &[context.device().id()],
-                &[binary],
-            );
-            Handle::new(raw.of("clCreateProgramWithBinary")?, release_program, "clReleaseProgram")
+            let raw = call_with(Patience::Long, "clCreateProgramWithBinary", || {
+                program::create_program_with_binary(context.raw(), &devices, &[binary])
+            })?;
+            Handle::new(raw, release_program, "clReleaseProgram")
         };
         Self(handle).built(context, options)
     }
@@ -45,24 +47,29 @@ impl Program {
     fn built(self, context: &Context, options: &str) -> Result<Self> {
         let device = context.device().id();
         let options = CString::new(options).expect("the options hold no NUL");
-        match build_program(self.0.raw, &[device], &options, None, ptr::null_mut()) {
-            Err(CL_BUILD_PROGRAM_FAILURE) => {
-                let log = get_program_build_info(self.0.raw, device, program::CL_PROGRAM_BUILD_LOG);
-                Err(Error::Build { log: log.of("clGetProgramBuildInfo")?.into() })
+        match call_with(Patience::Long, "clBuildProgram", || {
+            build_program(self.0.raw, &[device], &options, None, ptr::null_mut())
+        }) {
+            Err(Error::Call { code: CL_BUILD_PROGRAM_FAILURE, .. }) => {
+                let log = call("clGetProgramBuildInfo", || {
+                    get_program_build_info(self.0.raw, device, program::CL_PROGRAM_BUILD_LOG)
+                })?;
+                Err(Error::Build { log: log.into() })
             }
-            other => other.of("clBuildProgram").map(|()| self),
+            other => other.map(|()| self),
         }
     }
 
     pub(super) fn binary(&self) -> Result<Vec<u8>> {
-        let binaries =
-            get_program_info(self.0.raw, program::CL_PROGRAM_BINARIES).of("clGetProgramInfo")?;
+        let binaries = call_with(Patience::Long, "clGetProgramInfo", || {
+            get_program_info(self.0.raw, program::CL_PROGRAM_BINARIES)
+        })?;
         let binary = binaries.to_vec_vec_uchar().pop().filter(|binary| !binary.is_empty());
         binary.ok_or(Error::Unsupported("the driver gives no program binaries"))
     }
 
     pub fn kernel(self: &Arc<Self>, name: &CStr) -> Result<Kernel> {
-        let raw = create_kernel(self.0.raw, name).of("clCreateKernel")?;
+        let raw = call_with(Patience::Long, "clCreateKernel", || create_kernel(self.0.raw, name))?;
         // SAFETY: the kernel was just created.
         let handle = unsafe { Handle::new(raw, release_kernel, "clReleaseKernel") };
         Ok(Kernel { handle, _program: self.clone() })
@@ -81,7 +88,11 @@ enum Passed<'a> {
 
 impl<'a> Argument<'a> {
     pub fn value<T: Pod>(value: &'a T) -> Self {
-        Self(Passed::Value(bytemuck::bytes_of(value)))
+        Self::bytes(bytemuck::bytes_of(value))
+    }
+
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        Self(Passed::Value(bytes))
     }
 
     pub(super) fn memory(handle: &'a Handle) -> Self {
@@ -105,36 +116,44 @@ impl Kernel {
         items: [usize; AXES],
         group: [usize; AXES],
     ) -> Result<Event> {
-        for (index, argument) in (0..).zip(arguments) {
-            let (size, address): (_, *const c_void) = match argument.0 {
-                Passed::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Passed::Memory(handle) => {
-                    (size_of_val(&handle.raw), (&raw const handle.raw).cast())
-                }
-            };
-            // SAFETY: `address` holds `size` bytes, which the driver copies.
-            unsafe { set_kernel_arg(self.handle.raw, index, size, address) }
-                .of("clSetKernelArg")?;
+        let items = std::array::from_fn(|axis| items[axis].max(1).next_multiple_of(group[axis]));
+        for (index, argument) in arguments.iter().enumerate() {
+            self.set(index, argument)?;
         }
-        let items: [usize; AXES] =
-            std::array::from_fn(|axis| items[axis].max(1).next_multiple_of(group[axis]));
+        self.enqueue(queue, items, Some(group))
+    }
+
+    pub fn set(&mut self, index: usize, argument: &Argument) -> Result<()> {
+        let (size, address): (_, *const c_void) = match argument.0 {
+            Passed::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+            Passed::Memory(handle) => (size_of_val(&handle.raw), (&raw const handle.raw).cast()),
+        };
+        // SAFETY: `address` holds `size` bytes, which the driver copies.
+        call("clSetKernelArg", || unsafe {
+            set_kernel_arg(self.raw(), index as u32, size, address)
+        })
+    }
+
+    /// Every argument has just been set. With no `group`, the driver chooses one that divides `items`.
+    pub fn enqueue<const AXES: usize>(
+        &mut self,
+        queue: &Queue,
+        items: [usize; AXES],
+        group: Option<[usize; AXES]>,
+    ) -> Result<Event> {
+        let (kernel, axes, items) = (self.raw(), AXES as u32, items.as_ptr());
+        let group = group.as_ref().map_or(ptr::null(), |group| group.as_ptr());
         // SAFETY: both sizes have `AXES` entries. OpenCL keeps the arguments' memory alive until
-        // the kernel has finished, and the event is new.
+        // the kernel has finished.
         unsafe {
-            let (offset, waits) = (ptr::null(), ptr::null());
-            let (items, group) = (items.as_ptr(), group.as_ptr());
-            enqueue_nd_range_kernel(
-                queue.raw(),
-                self.handle.raw,
-                AXES as u32,
-                offset,
-                items,
-                group,
-                0,
-                waits,
-            )
-            .of("clEnqueueNDRangeKernel")
-            .map(|event| Event::new(event))
+            queue.enqueue("clEnqueueNDRangeKernel", |queue| {
+                let (offset, waits) = (ptr::null(), ptr::null());
+                enqueue_nd_range_kernel(queue, kernel, axes, offset, items, group, 0, waits)
+            })
         }
+    }
+
+    pub(super) fn raw(&self) -> cl_kernel {
+        self.handle.raw
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use cl3::command_queue::{
-    CL_QUEUE_PROFILING_ENABLE, create_command_queue, finish, release_command_queue,
+    CL_QUEUE_PROFILING_ENABLE, create_command_queue, finish, flush, release_command_queue,
 };
 use cl3::event::{
     CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START, get_event_profiling_info, release_event,
@@ -11,7 +11,8 @@ use cl3::event::{
 };
 use cl3::types::{cl_command_queue, cl_event};
 
-use super::{Context, Handle, Result, Status};
+use super::{Context, Handle, Result, call, call_with};
+use crate::watchdog::Patience;
 
 /// Runs commands in order, and times them.
 #[derive(Debug)]
@@ -24,16 +25,11 @@ impl Queue {
     pub fn new(context: &Context) -> Result<Self> {
         // SAFETY: the device is the context's, and the queue is newly created.
         let handle = unsafe {
-            let raw = create_command_queue(
-                context.raw(),
-                context.device().id(),
-                CL_QUEUE_PROFILING_ENABLE,
-            );
-            Handle::new(
-                raw.of("clCreateCommandQueue")?,
-                release_command_queue,
-                "clReleaseCommandQueue",
-            )
+            let raw = call("clCreateCommandQueue", || {
+                let device = context.device().id();
+                create_command_queue(context.raw(), device, CL_QUEUE_PROFILING_ENABLE)
+            })?;
+            Handle::new(raw, release_command_queue, "clReleaseCommandQueue")
         };
         Ok(Self { handle, context: context.clone() })
     }
@@ -42,32 +38,54 @@ impl Queue {
         &self.context
     }
 
-    pub fn finish(&self) -> Result<()> {
-        finish(self.raw()).of("clFinish")
+    /// Has the device start on what is queued.
+    pub fn flush(&self) -> Result<()> {
+        call_with(self.patience(), "clFlush", || flush(self.raw()))
     }
 
-    pub(super) fn raw(&self) -> cl_command_queue {
+    pub fn finish(&self) -> Result<()> {
+        call_with(self.patience(), "clFinish", || finish(self.raw()))
+    }
+
+    /// # Safety
+    /// `enqueue` returns the event that its call has just made.
+    pub(super) unsafe fn enqueue(
+        &self,
+        name: &'static str,
+        enqueue: impl FnOnce(cl_command_queue) -> Result<cl_event, i32>,
+    ) -> Result<Event> {
+        let patience = self.patience();
+        let raw = call_with(patience, name, || enqueue(self.raw()))?;
+        // SAFETY: an enqueue call hands its event's one reference to the caller.
+        Ok(Event { handle: unsafe { Handle::new(raw, release_event, "clReleaseEvent") }, patience })
+    }
+
+    pub fn raw(&self) -> cl_command_queue {
         self.handle.raw
+    }
+
+    fn patience(&self) -> Patience {
+        if self.context.device().is_gpu { Patience::Brief } else { Patience::Long }
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct Event(Handle);
+pub(crate) struct Event {
+    handle: Handle,
+    patience: Patience,
+}
 
 impl Event {
-    /// # Safety
-    /// `raw` has just come from an enqueue call.
-    pub(super) unsafe fn new(raw: cl_event) -> Self {
-        // SAFETY: an enqueue call hands its event's one reference to the caller.
-        Self(unsafe { Handle::new(raw, release_event, "clReleaseEvent") })
+    /// Waits for the command, and fails if it did.
+    pub fn complete(&self) -> Result<()> {
+        call_with(self.patience, "clWaitForEvents", || wait_for_events(&[self.handle.raw]))
     }
 
     /// Waits for the command, and returns how long the device spent on it.
     pub fn wait(self) -> Result<Duration> {
-        wait_for_events(&[self.0.raw]).of("clWaitForEvents")?;
+        self.complete()?;
         let clock = |moment| {
-            get_event_profiling_info(self.0.raw, moment)
-                .of("clGetEventProfilingInfo")
+            call("clGetEventProfilingInfo", || get_event_profiling_info(self.handle.raw, moment))
                 .map(u64::from)
         };
         Ok(Duration::from_nanos(

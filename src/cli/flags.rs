@@ -7,7 +7,7 @@ use crate::MAX_SAMPLES;
 use crate::cl::Device;
 use crate::error::Result;
 use crate::evaluate::Method;
-use crate::interop::Route;
+use crate::interop::{LinkOptions, Route};
 use crate::render::{Camera, Look, Pass, Shading, Tonemap, World};
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::scene::{Bindings, Rule};
@@ -98,6 +98,10 @@ impl RenderFlags {
         }
         Ok(device)
     }
+
+    pub fn link(&self, route: RouteFlag) -> LinkOptions {
+        LinkOptions { device: self.device.clone(), route: route.wanted(), quiet: false }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -106,15 +110,18 @@ pub(super) enum RouteFlag {
     Auto,
     /// Kernels write OpenGL's texture directly
     Shared,
+    /// Kernels and OpenGL use one Vulkan allocation
+    External,
     /// Frames pass through host memory
     Copy,
 }
 
 impl RouteFlag {
-    pub fn wanted(self) -> Option<Route> {
+    fn wanted(self) -> Option<Route> {
         match self {
             Self::Auto => None,
             Self::Shared => Some(Route::Shared),
+            Self::External => Some(Route::External),
             Self::Copy => Some(Route::Copy),
         }
     }

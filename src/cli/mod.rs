@@ -5,7 +5,6 @@ mod check;
 mod devices;
 mod flags;
 mod render;
-
 mod view;
 
 use std::io::{ErrorKind, Write};
@@ -43,8 +42,8 @@ enum Command {
     Bench(bench::Arguments),
     /// Read and validate scenes; needs no OpenCL
     Check(check::Arguments),
-    /// List OpenCL devices, and the route by which each can present
-    Devices,
+    /// List OpenCL devices, and try each route from them to OpenGL
+    Devices(devices::Arguments),
 }
 
 /// Runs the `isolume` command with the process's arguments.
@@ -54,7 +53,7 @@ pub fn main() -> ExitCode {
         Command::Render(arguments) => render::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
-        Command::Devices => devices::run(),
+        Command::Devices(arguments) => devices::run(&arguments),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

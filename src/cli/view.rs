@@ -34,6 +34,8 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
     let bindings = scene.bindings();
     let world = World::new(&path.as_deref().map_or_else(builtin::showpiece, load)?, &bindings)?;
     camera.camera(&world, size)?;
+    // A missing device should not flash a window.
+    rendering.device()?;
     let settings = viewer::Settings {
         path: path.filter(|path| path != STDIN),
         bindings,
@@ -42,8 +44,7 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         samples: rendering.samples.unwrap_or(DEFAULT_SAMPLES),
         look: rendering.look(),
         method: rendering.method(),
-        device: rendering.device()?,
-        route: route.wanted(),
+        link: rendering.link(route),
     };
     viewer::run(settings, world)
 }

@@ -1,67 +1,94 @@
-//! A texture that kernels can write, by either route.
+//! Shared textures.
 
-use super::{Error, Framebuffer, Gl, Result, Route};
-use crate::cl::{self, Image, Queue};
+use std::fmt;
+
+use super::object::Object;
+use super::opengl::Framebuffer;
+use super::scope::{Shareable, Token};
+use super::{ClImage, GlName, Link, Origin, Route, Writer};
+use crate::error::Error;
 use crate::size::Size;
 
-pub(super) struct Texture {
-    /// Declared first, so that it is released before the texture that it may stand for.
-    image: Image,
-    pub framebuffer: Framebuffer,
-    /// Where the copy route holds a frame on its way; `None` when the image is the texture.
-    staging: Option<Vec<u8>>,
-    gl: Gl,
+/// An `RGBA8` texture of one level, with a framebuffer, that kernels see as a [`ClImage`].
+///
+/// Its size and its GL names never change, even if its route does. To resize it, make another.
+pub struct SharedTexture(Object);
+
+impl Link {
+    /// A texture of this width and height, each from 1 to 16,384, in transparent black.
+    pub fn texture(
+        &self,
+        [width, height]: [u32; 2],
+        writer: Writer,
+    ) -> Result<SharedTexture, Error> {
+        let size = Size::checked(width, height).map_err(Error::new)?;
+        Ok(SharedTexture(self.0.texture(size, writer)?))
+    }
 }
 
-impl Texture {
-    /// # Safety
-    /// For the shared route, `queue`'s context was made to share with `gl`.
-    pub unsafe fn new(gl: &Gl, queue: &Queue, route: Route, size: Size) -> Result<Self> {
-        let context = queue.context();
-        if !context.writes_rgba8()? {
-            return Err(Error::Unsuitable("the OpenCL device cannot write RGBA8 images"));
-        }
-        let framebuffer = Framebuffer::new(gl, size)?;
-        let (image, staging) = match route {
-            Route::Copy => (Image::new(context, size)?, Some(vec![0; 4 * size.pixels()])),
-            Route::Shared => {
-                gl.finish()?;
-                // SAFETY: `Framebuffer` has validated the texture and never specifies it again, the
-                // field order drops the image first, and the caller vouches for the context.
-                (
-                    unsafe {
-                        Image::from_gl_texture(context, gl::TEXTURE_2D, framebuffer.texture(), size)
-                    }?,
-                    None,
-                )
-            }
-        };
-        Ok(Self { image, framebuffer, staging, gl: gl.clone() })
+impl SharedTexture {
+    /// Its width and height.
+    pub fn size(&self) -> [u32; 2] {
+        self.gl_side().size().into()
     }
 
-    /// Lends the image to `paint`. When this returns, GL has the texture back, with the picture.
-    pub fn write<T>(
-        &mut self,
-        queue: &Queue,
-        paint: impl FnOnce(&Image) -> cl::Result<T>,
-    ) -> Result<T> {
-        if let Some(staging) = &mut self.staging {
-            let painted = paint(&self.image)?;
-            let size = self.image.size();
-            self.image.read(queue, size, staging, 4 * size.width as usize)?;
-            self.framebuffer.upload(staging)?;
-            return Ok(painted);
-        }
+    /// The route that it takes now.
+    pub fn route(&self) -> Route {
+        self.0.route
+    }
 
-        self.gl.finish()?;
-        // SAFETY: the image is from a texture, and GL has just finished.
-        unsafe { self.image.acquire_from_gl(queue) }?;
-        let painted = paint(&self.image);
-        // SAFETY: the image was acquired above, and the queue finishes before GL's next call.
-        let released = unsafe { self.image.release_to_gl(queue) };
-        let finished = queue.finish();
-        let painted = painted?;
-        released.and(finished)?;
-        Ok(painted)
+    /// The texture, to sample.
+    pub fn gl_name(&self) -> GlName {
+        GlName(self.gl_side().texture())
+    }
+
+    /// The framebuffer that it is attached to, to draw into. That needs a [`Writer`] with OpenGL.
+    pub fn framebuffer(&self) -> GlName {
+        GlName(self.gl_side().name())
+    }
+
+    /// Stretches it over this many pixels of the framebuffer that is bound for drawing, which is
+    /// the window's unless you have bound another.
+    pub fn blit(&self, [width, height]: [u32; 2], origin: Origin) -> Result<(), Error> {
+        let size = Size::checked(width, height).map_err(Error::new)?;
+        Ok(self.gl_side().blit(None, size, origin)?)
+    }
+
+    /// The pixels as OpenGL has them: red, green, blue and alpha, row by row from `y` = 0.
+    pub fn read(&self) -> Result<Vec<[u8; 4]>, Error> {
+        let mut pixels = vec![[0; 4]; self.gl_side().size().pixels()];
+        self.0.storage.read(pixels.as_flattened_mut())?;
+        Ok(pixels)
+    }
+
+    /// Replaces every pixel, in the order of [`Self::read`]. It needs a [`Writer`] with OpenGL.
+    pub fn write(&mut self, pixels: &[[u8; 4]]) -> Result<(), Error> {
+        let (size, given) = (self.gl_side().size(), pixels.len());
+        if given != size.pixels() {
+            return Err(Error::new(format!("{given} pixels do not make a {size} texture")));
+        }
+        self.0.write(pixels.as_flattened())
+    }
+
+    pub(super) fn gl_side(&self) -> &Framebuffer {
+        self.0.texture()
+    }
+}
+
+impl Shareable for SharedTexture {
+    type Acquired = ClImage;
+
+    fn objects(&mut self, _: Token) -> Vec<&mut Object> {
+        vec![&mut self.0]
+    }
+
+    fn view(&self, _: Token) -> ClImage {
+        ClImage::new(&self.0, self.size())
+    }
+}
+
+impl fmt::Debug for SharedTexture {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "a {} texture by `{}`", self.gl_side().size(), self.route())
     }
 }

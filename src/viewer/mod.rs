@@ -17,10 +17,9 @@ use winit::window::WindowId;
 
 pub(crate) use controls::HELP;
 
-use crate::cl::Device;
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
-use crate::interop::{self, Route};
+use crate::interop::{self, LinkOptions};
 use crate::render::{Look, World};
 use crate::scene::Bindings;
 use crate::scene::model::Viewpoint;
@@ -39,8 +38,7 @@ pub(crate) struct Settings {
     pub samples: u32,
     pub look: Look,
     pub method: Option<Method>,
-    pub device: Device,
-    pub route: Option<Route>,
+    pub link: LinkOptions,
 }
 
 /// Shows `world` until the window is closed.

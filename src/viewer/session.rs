@@ -12,7 +12,7 @@ use super::controls::{Command, Controls};
 use super::loader::{Loaded, Loader, NewsWaiting};
 use super::{Settings, orbit};
 use crate::error::Result;
-use crate::interop::{GlWindow, Presenter};
+use crate::interop::{GlWindow, Link, Presenter};
 use crate::output;
 use crate::render::{Camera, Frame, Renderer, World};
 use crate::scene::model::Viewpoint;
@@ -34,7 +34,7 @@ pub(super) struct Session {
     viewpoint: Viewpoint,
     home: Camera,
     camera: Camera,
-    /// The last launch's hand-over from OpenCL to OpenGL.
+    /// What the hand-over from OpenCL to OpenGL added to the last launch.
     hand_over: Duration,
     is_save_wanted: bool,
     is_file_broken: bool,
@@ -57,8 +57,7 @@ impl Session {
             .with_title(&title)
             .with_inner_size(LogicalSize::new(width, height));
         let window = GlWindow::new(event_loop, attributes)?;
-        let mut presenter = Presenter::open(&window.gl, &settings.device, settings.route)?;
-        presenter.announce_fallback();
+        let presenter = Presenter::new(Link::open(&window.gl, &settings.link)?)?;
 
         let size = window.size().unwrap_or(settings.size);
         Ok(Self {
@@ -153,15 +152,21 @@ impl Session {
         }
         let Some(renderer) = &mut self.renderer else { return Ok(self.window.show_blank()?) };
 
-        if !self.frame.is_complete() {
-            let start = Instant::now();
+        let (start, traces) = (Instant::now(), !self.frame.is_complete());
+        if traces {
             self.presenter
                 .draw(size, |queue, image| renderer.advance(queue, &mut self.frame, image))?;
-            self.hand_over = start.elapsed().saturating_sub(renderer.wait(&mut self.frame)?);
-            self.presenter.announce_fallback();
         }
+        if self.frame.is_complete() {
+            self.presenter.catch_up()?;
+        }
+        let drawing = start.elapsed();
         self.presenter.blit(None)?;
         self.window.swap()?;
+        // On the `copy` route, the launch has been running all this while.
+        if traces {
+            self.hand_over = drawing.saturating_sub(renderer.wait(&mut self.frame)?);
+        }
 
         if self.frame.is_complete() {
             self.save_if_wanted();
@@ -176,7 +181,7 @@ impl Session {
     fn save_if_wanted(&mut self) {
         if self.frame.is_begun() && std::mem::take(&mut self.is_save_wanted) {
             let stem = Path::new(&self.name).file_stem().unwrap_or_default().to_string_lossy();
-            let picture = self.presenter.picture().map_err(Into::into);
+            let picture = self.presenter.picture();
             match picture.and_then(|picture| output::save_numbered_png(&stem, &picture)) {
                 Ok(path) => eprintln!("saved {}", path.display()),
                 Err(error) => eprintln!("error: {error}"),

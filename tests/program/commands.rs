@@ -156,7 +156,7 @@ fn bench_prints_the_promised_json_for_each_scene_and_size() {
     let expected = ["ball.kdl 32 16", "ball.kdl 16 8", "row.kdl 32 16", "row.kdl 16 8"];
     assert_eq!(rows, expected.map(|start| format!("{start} classic 1")));
     for row in results {
-        assert!(["shared", "copy", "none"].contains(&row["route"].as_str().unwrap()));
+        assert!(["shared", "external", "copy", "none"].contains(&row["route"].as_str().unwrap()));
         for key in ["compile_ms", "build_ms", "device_bytes"] {
             assert!(row[key].as_f64().unwrap() > 0.0, "{key}");
         }
@@ -202,5 +202,9 @@ fn bench_runs_without_opengl_unless_a_route_is_named() {
 #[test]
 fn devices_gives_a_route_and_the_reason_for_no_better() {
     let listing = Desk::with(&[]).run("devices").succeeded().stdout;
-    assert!(listing.contains("(default)") && listing.contains("route: copy, because"), "{listing}");
+    for words in
+        ["(default)", "route: copy", "shared    fails: ", "A CPU has no", "copy      works"]
+    {
+        assert!(listing.contains(words), "{listing}");
+    }
 }

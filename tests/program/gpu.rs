@@ -7,13 +7,13 @@ use crate::screen::{Screen, Window};
 use crate::viewer::LOPSIDED;
 
 #[test]
-#[ignore = "needs a GPU whose OpenCL shares with the X display's OpenGL"]
-fn both_routes_show_exactly_what_render_writes() {
+#[ignore = "needs a GPU with all three routes, and an X display on it"]
+fn all_routes_show_exactly_what_render_writes() {
     let (screen, desk) = (Screen::of_user(), Desk::with(&[("scene.kdl", LOPSIDED)]));
-    for route in ["shared", "copy"] {
+    for route in ["shared", "external", "copy"] {
         let mut command = desk.command(&format!("view scene.kdl --route {route}"));
         let mut window = Window::open(&screen, &desk, &mut command);
-        for (width, height) in [(641, 361), (333, 555)] {
+        for (width, height) in [(641, 361), (333, 555), (1921, 1081)] {
             let expected = desk.render(&format!("scene.kdl --size {width}x{height}"));
             window.input(&format!("windowsize @ {width} {height}"));
             window.await_that("it equals the render", |window| window.screenshot() == expected);

@@ -7,4 +7,6 @@ mod desk;
 mod gpu;
 mod oclgrind;
 mod screen;
+mod sharing;
 mod viewer;
+mod wayland;

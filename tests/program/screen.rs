@@ -12,7 +12,20 @@ use crate::desk::Desk;
 /// Long enough for a busy CPU device to compile.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-struct Process(Child);
+/// Whether `holds` comes true before patience runs out.
+pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !holds() {
+        if start.elapsed() > PATIENCE {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    true
+}
+
+/// Killed on drop.
+pub struct Process(pub Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -101,12 +114,12 @@ impl<'a> Window<'a> {
 
     #[track_caller]
     pub fn await_that(&mut self, what: &str, mut holds: impl FnMut(&Self) -> bool) {
-        let start = Instant::now();
-        while !holds(self) {
-            let is_running = self.viewer.0.try_wait().unwrap().is_none();
-            assert!(is_running && start.elapsed() < PATIENCE, "never: {what}\n{}", self.stderr());
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        let mut is_true = false;
+        eventually(|| {
+            is_true = holds(self);
+            is_true || self.viewer.0.try_wait().unwrap().is_some()
+        });
+        assert!(is_true, "never: {what}\n{}", self.stderr());
     }
 
     /// The processor time that the viewer has used, in clock ticks.

@@ -13,7 +13,7 @@ use super::{load, print};
 use crate::cl::Image;
 use crate::error::Result;
 use crate::evaluate::Method;
-use crate::interop::{Framebuffer, Gl};
+use crate::interop::Framebuffer;
 use crate::output;
 use crate::render::{Frame, Renderer, World};
 use crate::scene::{Scene, builtin};
@@ -56,6 +56,9 @@ pub(super) struct Arguments {
     /// How frames reach OpenGL; a named route that fails is an error
     #[arg(long, default_value = "auto")]
     route: RouteFlag,
+    /// Copy each frame while the next is traced, as a window does; it changes only the `copy` route
+    #[arg(long)]
+    overlap: bool,
     #[command(flatten)]
     rendering: RenderFlags,
     #[command(flatten)]
@@ -78,29 +81,27 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     arguments.chart.as_deref().map_or(Ok(()), |path| output::check(path, "svg"))?;
     let device = arguments.rendering.device()?;
 
-    Gl::offscreen(|gl| {
-        let mut outlet = Outlet::open(gl, &device, arguments.route)?;
-        let heading =
-            report::heading(&device.name, arguments.rendering.look(), arguments.samples());
-        if !arguments.json && !arguments.csv {
-            print(&format!("{heading}\n"))?;
+    let mut outlet = Outlet::open(&arguments.rendering.link(arguments.route), &device)?;
+    let device = outlet.queue().context().device().name.clone();
+    let heading = report::heading(&device, arguments.rendering.look(), arguments.samples());
+    if !arguments.json && !arguments.csv {
+        print(&format!("{heading}\n"))?;
+    }
+    let mut results = Vec::new();
+    for scene in &scenes {
+        if let Some(plain) = arguments.rendering.method() {
+            results.extend(arguments.measure(scene, Some(plain), &mut outlet)?);
         }
-        let mut results = Vec::new();
-        for scene in &scenes {
-            if let Some(plain) = arguments.rendering.method() {
-                results.extend(arguments.measure(scene, Some(plain), &mut outlet)?);
-            }
-            results.extend(arguments.measure(scene, None, &mut outlet)?);
-        }
-        let report = Report { device: &device.name, results };
-        print(&match (arguments.json, arguments.csv) {
-            (true, _) => report.json(),
-            (_, true) => report.csv(),
-            _ => report.table(),
-        })?;
-        let Some(path) = &arguments.chart else { return Ok(()) };
-        output::save_text(path, &chart::svg(&heading, &report.results, arguments.chart_by))
-    })
+        results.extend(arguments.measure(scene, None, &mut outlet)?);
+    }
+    let report = Report { device: &device, results };
+    print(&match (arguments.json, arguments.csv) {
+        (true, _) => report.json(),
+        (_, true) => report.csv(),
+        _ => report.table(),
+    })?;
+    let Some(path) = &arguments.chart else { return Ok(()) };
+    output::save_text(path, &chart::svg(&heading, &report.results, arguments.chart_by))
 }
 
 impl Arguments {
@@ -146,9 +147,11 @@ impl Arguments {
                         presenter.draw(size, |queue, image| {
                             renderer.complete(queue, &mut frame, image)
                         })?;
+                        if !self.overlap {
+                            presenter.catch_up()?;
+                        }
                         presenter.blit(Some(&target))?;
                         gl.finish()?;
-                        presenter.announce_fallback();
                         renderer.wait(&mut frame)?;
                         Ok(frame.time_spent())
                     })?
@@ -171,6 +174,7 @@ impl Arguments {
                 pass: report::pass_name(look.pass),
                 samples: self.samples(),
                 route: outlet.route(),
+                overlap: self.overlap,
                 plain: method == Some(Method::Plain),
                 shapes: world.field.plane_count + world.field.shape_count,
                 compile_ms: milliseconds(renderer.compile_time()),

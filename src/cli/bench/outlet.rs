@@ -1,9 +1,8 @@
 //! Where timed frames go.
 
 use crate::cl::{Context, Device, Queue};
-use crate::cli::flags::RouteFlag;
 use crate::error::{Error, Result};
-use crate::interop::{self, Gl, Presenter};
+use crate::interop::{Gl, Link, LinkOptions, Presenter};
 
 pub(super) enum Outlet {
     Gl(Box<Presenter>, Gl),
@@ -11,18 +10,16 @@ pub(super) enum Outlet {
 }
 
 impl Outlet {
-    pub fn open(gl: interop::Result<Gl>, device: &Device, route: RouteFlag) -> Result<Self> {
-        let opened = gl.and_then(|gl| Ok((Presenter::open(&gl, device, route.wanted())?, gl)));
-        match (opened, route.wanted()) {
-            (Ok((mut presenter, gl)), _) => {
-                presenter.announce_fallback();
-                Ok(Self::Gl(Box::new(presenter), gl))
-            }
-            (Err(error @ interop::Error::Route { .. }), Some(_)) => Err(error.into()),
-            (Err(error), Some(route)) => {
-                Err(Error::new(format!("the `{route}` route needs OpenGL, and {error}")))
-            }
-            (Err(error), None) => {
+    /// `device` is for a machine with no OpenGL.
+    pub fn open(options: &LinkOptions, device: &Device) -> Result<Self> {
+        let gl = Gl::offscreen().map_err(|error| match options.route {
+            Some(route) => Error::new(format!("the `{route}` route needs OpenGL, and {error}")),
+            None => error,
+        });
+        match gl.and_then(|gl| Ok((Presenter::new(Link::open(&gl, options)?)?, gl))) {
+            Ok((presenter, gl)) => Ok(Self::Gl(Box::new(presenter), gl)),
+            Err(error) if options.route.is_some() => Err(error),
+            Err(error) => {
                 eprintln!("note: frames are not presented, because {error}");
                 Ok(Self::Nowhere(Queue::new(&Context::new(device)?)?))
             }

@@ -30,6 +30,7 @@ pub(super) struct Measurement {
     pub device_bytes: usize,
     pub trace_ms: Spread,
     pub frame_ms: Spread,
+    pub overlap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -81,7 +82,7 @@ impl Report<'_> {
 
     pub fn csv(&self) -> String {
         const TITLES: &str = "device,scene,width,height,shading,pass,samples,route,plain,shapes,compile_ms,build_ms,device_bytes,\
-            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95\n";
+            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap\n";
         let mut writer =
             csv::WriterBuilder::new().has_headers(false).from_writer(TITLES.as_bytes().to_vec());
         for row in &self.results {
@@ -203,6 +204,7 @@ pub(super) mod tests {
             samples: 2,
             route: "none".to_owned(),
             plain: false,
+            overlap: false,
             shapes: 7,
             compile_ms: 1234.6,
             build_ms: 1.0,

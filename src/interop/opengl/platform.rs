@@ -1,19 +1,23 @@
 //! What differs between window systems. Only X11, Wayland and EGL have been run.
 
-use glutin::context::{AsRawContext, PossiblyCurrentContext, RawContext};
-use glutin::display::{AsRawDisplay, Display, DisplayApiPreference, GetGlDisplay, RawDisplay};
+use glutin::display::{Display, DisplayApiPreference};
 use winit::event_loop::EventLoop;
 use winit::window::Window;
 
-use super::{Error, Result};
+use crate::interop::{Fault, Result};
 
 pub(crate) use system::event_loop;
-pub(super) use system::{
-    display_preference, expose_gl_symbols, headless_displays, sharing_properties,
-};
+pub(super) use system::{current, display_preference, expose_gl_symbols, headless_displays};
 
 #[cfg(not(target_os = "macos"))]
 const CL_GL_CONTEXT_KHR: isize = 0x2008;
+
+/// The context that is current on this thread, as its window system knows it.
+pub(super) struct Native {
+    pub binding: &'static str,
+    /// The pairs that make an OpenCL context share with it.
+    pub sharing_properties: Vec<isize>,
+}
 
 #[cfg(not(any(windows, target_os = "macos")))]
 mod system {
@@ -33,13 +37,13 @@ mod system {
         if is_set("DISPLAY") {
             // winit panics without this library.
             if load_globally("libxkbcommon-x11.so.0").is_none() {
-                return Err(Error::NoDisplay("install libxkbcommon-x11-0".to_owned()));
+                return Err(Fault::NoDisplay("install libxkbcommon-x11-0".to_owned()));
             }
             builder.with_x11();
         } else if !is_set("WAYLAND_DISPLAY") {
-            return Err(Error::NoDisplay("neither DISPLAY nor WAYLAND_DISPLAY is set".to_owned()));
+            return Err(Fault::NoDisplay("neither DISPLAY nor WAYLAND_DISPLAY is set".to_owned()));
         }
-        builder.build().map_err(no_display)
+        builder.with_any_thread(true).build().map_err(no_display)
     }
 
     pub fn display_preference(_: Option<&Window>) -> DisplayApiPreference {
@@ -65,13 +69,20 @@ mod system {
         Ok(egl::device::Device::query_devices()?.filter_map(open).map(Display::Egl).collect())
     }
 
-    pub fn sharing_properties(context: &PossiblyCurrentContext) -> Vec<isize> {
-        let (RawContext::Glx(raw) | RawContext::Egl(raw)) = context.raw_context();
-        let (key, display) = match context.display().raw_display() {
-            RawDisplay::Glx(display) => (CL_GLX_DISPLAY_KHR, display),
-            RawDisplay::Egl(display) => (CL_EGL_DISPLAY_KHR, display),
+    pub fn current() -> Native {
+        let process = Library::this();
+        let handle = |getter: &str| {
+            // SAFETY: each getter takes nothing and returns a pointer, from a library that stays.
+            let getter = unsafe { process.get::<extern "C" fn() -> isize>(getter.as_bytes()) };
+            getter.map_or(0, |getter| getter())
         };
-        vec![CL_GL_CONTEXT_KHR, raw as isize, key, display as isize]
+        let (binding, prefix, key) = match handle("glXGetCurrentContext") {
+            0 => ("EGL", "egl", CL_EGL_DISPLAY_KHR),
+            _ => ("GLX", "glX", CL_GLX_DISPLAY_KHR),
+        };
+        let [context, display] =
+            ["Context", "Display"].map(|part| handle(&format!("{prefix}GetCurrent{part}")));
+        Native { binding, sharing_properties: vec![CL_GL_CONTEXT_KHR, context, key, display] }
     }
 }
 
@@ -80,7 +91,10 @@ mod system {
     use super::*;
 
     pub fn event_loop<T>() -> Result<EventLoop<T>> {
-        EventLoop::with_user_event().build().map_err(no_display)
+        let mut builder = EventLoop::with_user_event();
+        #[cfg(windows)]
+        winit::platform::windows::EventLoopBuilderExtWindows::with_any_thread(&mut builder, true);
+        builder.build().map_err(no_display)
     }
 
     pub fn expose_gl_symbols() {}
@@ -91,20 +105,21 @@ mod system {
 
     #[cfg(windows)]
     pub fn display_preference(window: Option<&Window>) -> DisplayApiPreference {
-        DisplayApiPreference::Wgl(
-            window.and_then(|window| crate::interop::context::handle_of(window).ok()),
-        )
+        use crate::interop::opengl::surface::handle_of;
+        DisplayApiPreference::Wgl(window.and_then(|window| handle_of(window).ok()))
     }
 
     #[cfg(windows)]
-    pub fn sharing_properties(context: &PossiblyCurrentContext) -> Vec<isize> {
+    pub fn current() -> Native {
         const CL_WGL_HDC_KHR: isize = 0x200b;
         #[link(name = "opengl32")]
         unsafe extern "system" {
-            safe fn wglGetCurrentDC() -> *const std::ffi::c_void;
+            safe fn wglGetCurrentContext() -> isize;
+            safe fn wglGetCurrentDC() -> isize;
         }
-        let (RawContext::Wgl(raw) | RawContext::Egl(raw)) = context.raw_context();
-        vec![CL_GL_CONTEXT_KHR, raw as isize, CL_WGL_HDC_KHR, wglGetCurrentDC() as isize]
+        let sharing_properties =
+            vec![CL_GL_CONTEXT_KHR, wglGetCurrentContext(), CL_WGL_HDC_KHR, wglGetCurrentDC()];
+        Native { binding: "WGL", sharing_properties }
     }
 
     #[cfg(target_os = "macos")]
@@ -113,23 +128,23 @@ mod system {
     }
 
     #[cfg(target_os = "macos")]
-    pub fn sharing_properties(_: &PossiblyCurrentContext) -> Vec<isize> {
-        use std::ffi::c_void;
+    pub fn current() -> Native {
         const CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE: isize = 0x1000_0000;
         #[link(name = "OpenGL", kind = "framework")]
         unsafe extern "C" {
-            safe fn CGLGetCurrentContext() -> *mut c_void;
-            fn CGLGetShareGroup(context: *mut c_void) -> *mut c_void;
+            safe fn CGLGetCurrentContext() -> isize;
+            fn CGLGetShareGroup(context: isize) -> isize;
         }
         // SAFETY: a `Gl` keeps its context current on this thread.
         let group = unsafe { CGLGetShareGroup(CGLGetCurrentContext()) };
-        vec![CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE, group as isize]
+        let sharing_properties = vec![CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE, group];
+        Native { binding: "CGL", sharing_properties }
     }
 }
 
 /// winit starts an OS error with the place in its own source that raised it.
-pub(super) fn no_display(error: impl ToString) -> Error {
+pub(super) fn no_display(error: impl ToString) -> Fault {
     let message = error.to_string();
     let cause = message.strip_prefix("os error at ").and_then(|rest| rest.split_once(": "));
-    Error::NoDisplay(cause.map_or(&*message, |(_, cause)| cause).to_owned())
+    Fault::NoDisplay(cause.map_or(&*message, |(_, cause)| cause).to_owned())
 }

@@ -1,0 +1,72 @@
+//! Buffers of plain data.
+
+use std::marker::PhantomData;
+use std::ptr;
+
+use bytemuck::Pod;
+use cl3::command_queue::enqueue_copy_buffer;
+
+use super::{Argument, Context, Extent, Memory, Queue, Result};
+
+#[derive(Debug)]
+pub(crate) struct Buffer<T> {
+    memory: Memory,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    /// Room for `capacity` elements, or for one, since OpenCL has no empty buffers.
+    pub fn new(context: &Context, capacity: usize) -> Result<Self> {
+        let extent = Extent::Bytes(capacity.max(1) * size_of::<T>());
+        Ok(Self { memory: Memory::new(context, extent)?, element: PhantomData })
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.bytes() / size_of::<T>()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.memory.extent().bytes()
+    }
+
+    pub fn argument(&self) -> Argument<'_> {
+        self.memory.argument()
+    }
+
+    /// Makes room for `capacity` elements. The contents are lost if it has to grow.
+    pub fn reserve(&mut self, context: &Context, capacity: usize) -> Result<()> {
+        if capacity > self.capacity() {
+            *self = Self::new(context, capacity)?;
+        }
+        Ok(())
+    }
+
+    /// Makes room for `capacity` elements, and keeps the contents.
+    pub fn grow(&mut self, queue: &Queue, capacity: usize) -> Result<()> {
+        if capacity <= self.capacity() {
+            return Ok(());
+        }
+        let larger = Self::new(queue.context(), capacity)?;
+        let (from, to) = (self.memory.raw(), larger.memory.raw());
+        // SAFETY: both buffers hold that many bytes, and OpenCL keeps the old one alive until it
+        // has been read.
+        unsafe {
+            queue.enqueue("clEnqueueCopyBuffer", |queue| {
+                enqueue_copy_buffer(queue, from, to, 0, 0, self.bytes(), 0, ptr::null())
+            })
+        }?;
+        *self = larger;
+        Ok(())
+    }
+
+    /// Puts `data` at the start, growing if need be.
+    pub fn write(&mut self, queue: &Queue, data: &[T]) -> Result<()> {
+        self.reserve(queue.context(), data.len())?;
+        if data.is_empty() { Ok(()) } else { self.memory.write(queue, bytemuck::cast_slice(data)) }
+    }
+
+    pub fn read(&self, queue: &Queue) -> Result<Vec<T>> {
+        let mut data = vec![T::zeroed(); self.capacity()];
+        self.memory.read(queue, bytemuck::cast_slice_mut(&mut data)).map(|()| data)
+    }
+}

@@ -1,0 +1,24 @@
+//! The `external` route on systems that have no file descriptors for device memory.
+
+use std::any::Any;
+use std::convert::Infallible;
+
+use super::opengl::Framebuffer;
+use super::{Fault, Gl, Result};
+use crate::cl::{Context, Custody, Device, Memory};
+use crate::size::Size;
+
+pub(super) struct Exporter {
+    pub custody: Custody,
+    impossible: Infallible,
+}
+
+impl Exporter {
+    pub fn open(_: &Gl, _: &Device) -> Result<Self> {
+        Err(Fault::Lack("it needs Linux"))
+    }
+
+    pub fn texture(&self, _: &Context, _: Size) -> Result<(Memory, Framebuffer, Box<dyn Any>)> {
+        match self.impossible {}
+    }
+}

@@ -1,0 +1,50 @@
+//! The `external` route: Vulkan allocates an image, and both APIs import its memory.
+//!
+//! Vulkan runs no commands. It is there because OpenCL and OpenGL can import memory, but neither can
+//! export it.
+
+mod import;
+mod vulkan;
+
+use std::any::Any;
+use std::rc::Rc;
+
+use super::opengl::Framebuffer;
+use super::{Fault, Gl, Result};
+use crate::cl::{Context, Custody, Device, Memory};
+use crate::size::Size;
+use import::Importer;
+use vulkan::{Allocation, Vulkan};
+
+pub(super) struct Exporter {
+    pub custody: Custody,
+    importer: Importer,
+    vulkan: Rc<Vulkan>,
+}
+
+impl Exporter {
+    /// Vulkan takes a while to start, so the other two are asked first.
+    pub fn open(gl: &Gl, device: &Device) -> Result<Self> {
+        let (uuid, custody) = (device.uuid.zip(Custody::external(device)))
+            .ok_or(Fault::Lack("OpenCL lacks cl_khr_external_memory or cl_khr_device_uuid"))?;
+        if gl.device_uuid().is_some_and(|drawing| drawing != uuid) {
+            return Err(Fault::OtherDevice);
+        }
+        let importer = Importer::load(gl)?;
+        Ok(Self { custody, importer, vulkan: Rc::new(Vulkan::open(uuid)?) })
+    }
+
+    /// An image and a texture in one allocation, and what must outlive them both.
+    pub fn texture(
+        &self,
+        context: &Context,
+        size: Size,
+    ) -> Result<(Memory, Framebuffer, Box<dyn Any>)> {
+        let allocation = Allocation::new(&self.vulkan, size)?;
+        let imported = self.importer.import(&allocation)?;
+        let framebuffer = imported.texture(size)?;
+        // SAFETY: that is what an `Allocation` holds, on the device with OpenCL's UUID.
+        let memory = unsafe { Memory::import_image(context, allocation.export()?, size) }?;
+        Ok((memory, framebuffer, Box::new((imported, allocation))))
+    }
+}

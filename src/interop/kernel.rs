@@ -1,0 +1,193 @@
+//! The program's own kernels, and the queue that runs them.
+
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cl3::error_codes::{CL_INVALID_ARG_SIZE, CL_INVALID_KERNEL_NAME};
+
+use super::scope::Token;
+use super::views::{View, exact_bytes};
+use super::{ClBuffer, ClImage, Link};
+use crate::cl::{self, Context, Parameter, Takes};
+use crate::error::{Error, Result};
+
+/// A compiled kernel. It can move to any thread.
+#[derive(Debug)]
+pub struct Kernel {
+    kernel: cl::Kernel,
+    name: String,
+    parameters: Vec<Parameter>,
+    required_group: Option<[usize; 3]>,
+    context: Context,
+}
+
+impl Link {
+    /// Compiles OpenCL C 1.2 and finds the kernel of this name. An error holds the compiler's log.
+    ///
+    /// Its parameters may be values, 2D images and `global` or `constant` pointers. Declare local
+    /// memory and samplers inside it.
+    ///
+    /// # Safety
+    /// This is about the kernel, not the sharing. On a CPU device it runs in your process, and
+    /// nothing can check what it does. So however you run it, it must stay within the buffers,
+    /// images and values that it is given.
+    pub unsafe fn kernel(&self, source: &str, name: &str) -> Result<Kernel> {
+        let context = self.queue().0.context();
+        let missing = || Error::new(format!("the source has no kernel named `{name}`"));
+        // OpenCL takes a length of 0 to mean a C string.
+        let program = context.described_program(&format!("{source}\n"))?;
+        let kernel = match program.kernel(&CString::new(name).map_err(|_| missing())?) {
+            Err(cl::Error::Call { code: CL_INVALID_KERNEL_NAME, .. }) => return Err(missing()),
+            other => other?,
+        };
+        let kernel = Kernel {
+            name: name.to_owned(),
+            parameters: kernel.parameters()?,
+            required_group: kernel.required_group(context.device())?,
+            context: context.clone(),
+            kernel,
+        };
+        match kernel.parameters.iter().find(|parameter| parameter.takes == Takes::Other) {
+            Some(other) => Err(kernel.about(other, "is not a value, a buffer or a 2D image")),
+            None => Ok(kernel),
+        }
+    }
+}
+
+impl Kernel {
+    /// A driver takes any eight bytes for a `cl_mem`, and crashes later.
+    fn accept<'a>(&self, parameter: &Parameter, passed: Passed<'a>) -> Result<cl::Argument<'a>> {
+        let noun = |takes| match takes {
+            Takes::Buffer => "a buffer",
+            Takes::Image => "an image",
+            Takes::Value | Takes::Other => "a value",
+        };
+        let (given, view, argument) = match passed {
+            Passed::Value(bytes) => (Takes::Value, None, cl::Argument::bytes(bytes)),
+            Passed::Buffer(view) => (Takes::Buffer, Some(view), view.memory.argument()),
+            Passed::Image(view) => (Takes::Image, Some(view), view.memory.argument()),
+        };
+        let complaint = match view {
+            _ if given != parameter.takes => {
+                &format!("takes {}, and was given {}", noun(parameter.takes), noun(given))
+            }
+            Some(view) if view.context != self.context => "was given another link's object",
+            Some(view) if view.is_read_only && parameter.is_written => {
+                "must be `const` or `read_only` to take an object of `Writer::OpenGl`"
+            }
+            _ => return Ok(argument),
+        };
+        Err(self.about(parameter, complaint))
+    }
+
+    fn about(&self, Parameter { name, type_name, .. }: &Parameter, complaint: &str) -> Error {
+        Error::new(format!("`{type_name} {name}` of the kernel `{}` {complaint}", self.name))
+    }
+}
+
+/// What a kernel can be given: a [`ClImage`], a [`ClBuffer`], or plain data such as `f32` and
+/// `[u32; 2]` of the parameter's own size.
+pub trait Argument {
+    #[doc(hidden)]
+    fn passed(&self, _: Token) -> Passed<'_>;
+}
+
+/// Public only because a sealed trait names it.
+pub enum Passed<'a> {
+    Value(&'a [u8]),
+    Buffer(&'a View),
+    Image(&'a View),
+}
+
+impl<T: Pod> Argument for T {
+    fn passed(&self, _: Token) -> Passed<'_> {
+        Passed::Value(bytemuck::bytes_of(self))
+    }
+}
+
+impl<T> Argument for ClBuffer<T> {
+    fn passed(&self, _: Token) -> Passed<'_> {
+        Passed::Buffer(&self.view)
+    }
+}
+
+impl Argument for ClImage {
+    fn passed(&self, _: Token) -> Passed<'_> {
+        Passed::Image(&self.view)
+    }
+}
+
+/// A link's command queue, which runs commands in order. Any thread can use it, or a clone.
+#[derive(Clone, Debug)]
+pub struct Queue(pub(crate) Arc<cl::Queue>);
+
+impl Queue {
+    /// Queues `kernel` for exactly this many work-items, along one to three axes, and does not wait.
+    ///
+    /// The driver chooses the work-groups, unless the kernel has a `reqd_work_group_size`.
+    pub fn run<const AXES: usize>(
+        &self,
+        kernel: &mut Kernel,
+        items: [usize; AXES],
+        arguments: &[&dyn Argument],
+    ) -> Result<()> {
+        const { assert!(1 <= AXES && AXES <= 3, "a kernel runs along one to three axes") };
+        self.check_owner(&kernel.context)?;
+        let (name, wanted, given) = (&kernel.name, kernel.parameters.len(), arguments.len());
+        if given != wanted {
+            return Err(Error::new(format!(
+                "the kernel `{name}` takes {wanted} arguments, not {given}"
+            )));
+        }
+        let accepted: Vec<_> = (kernel.parameters.iter().zip(arguments))
+            .map(|(parameter, argument)| kernel.accept(parameter, argument.passed(Token::NEW)))
+            .collect::<Result<_>>()?;
+        for (index, argument) in accepted.iter().enumerate() {
+            match kernel.kernel.set(index, argument) {
+                Err(cl::Error::Call { code: CL_INVALID_ARG_SIZE, .. }) => {
+                    let complaint = "was given a value of another size; a bare `1.0` is an `f64`";
+                    return Err(kernel.about(&kernel.parameters[index], complaint));
+                }
+                other => other?,
+            }
+        }
+        if !items.contains(&0) {
+            let group = kernel.required_group.map(|group| std::array::from_fn(|axis| group[axis]));
+            kernel.kernel.enqueue(&self.0, items, group)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for what is queued, and returns the buffer's contents.
+    pub fn read<T: Pod>(&self, buffer: &ClBuffer<T>) -> Result<Vec<T>> {
+        self.check_owner(&buffer.view.context)?;
+        let mut contents = vec![T::zeroed(); buffer.count()];
+        buffer.view.memory.read(&self.0, bytemuck::cast_slice_mut(&mut contents))?;
+        Ok(contents)
+    }
+
+    /// Waits for what is queued, and replaces every element of the buffer.
+    pub fn write<T: Pod>(&self, buffer: &ClBuffer<T>, contents: &[T]) -> Result<()> {
+        self.check_owner(&buffer.view.context)?;
+        if buffer.view.is_read_only {
+            return Err(Error::new("OpenCL may not write a buffer of `Writer::OpenGl`"));
+        }
+        Ok(buffer.view.memory.write(&self.0, exact_bytes(contents, buffer.count())?)?)
+    }
+
+    /// Waits for what is queued.
+    pub fn finish(&self) -> Result<()> {
+        Ok(self.0.finish()?)
+    }
+
+    /// The `cl_command_queue`, for OpenCL calls of your own. It knows its context and device.
+    pub fn raw(&self) -> *mut c_void {
+        self.0.raw()
+    }
+
+    fn check_owner(&self, context: &Context) -> Result<()> {
+        let is_ours = context == self.0.context();
+        is_ours.then_some(()).ok_or_else(|| Error::new("a queue was given another link's object"))
+    }
+}

@@ -1,0 +1,111 @@
+//! Lends acquired objects to a thread that has no OpenGL context.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::handover::Delivery;
+use super::scope::{Scope, Shareable};
+use super::{Link, Queue};
+use crate::error::{Error, Result};
+use crate::watchdog::{Patience, watch};
+
+/// `None` once the loan has ended.
+type Lent<Views> = Arc<Mutex<Option<Views>>>;
+
+fn lock<Views>(lent: &Lent<Views>) -> MutexGuard<'_, Option<Views>> {
+    lent.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Link {
+    /// Acquires `objects` here, for work on another thread. Send that thread the [`Lease`], and
+    /// keep the [`Loan`] to get them back. If this fails, they are dropped.
+    ///
+    /// ```no_run
+    /// # use isolume::interop::*;
+    /// # fn step(link: &Link, points: SharedBuffer<f32>, mut kernel: Kernel) -> Result<(), isolume::Error> {
+    /// let (loan, mut lease) = link.lend(points)?;
+    /// let worker = std::thread::spawn(move || {
+    ///     lease.work(|queue, points| queue.run(&mut kernel, [points.count()], &[points]))
+    /// });
+    /// // This thread can draw other things meanwhile.
+    /// let points = loan.reclaim()?;
+    /// worker.join().unwrap()?;
+    /// # Ok(()) }
+    /// ```
+    pub fn lend<S: Shareable + 'static>(
+        &self,
+        objects: S,
+    ) -> Result<(Loan<S>, Lease<S::Acquired>)> {
+        let scope = Scope::begin(self, objects)?;
+        let (lent, (holding, returned)) = (Arc::new(Mutex::new(Some(scope.view()))), channel());
+        let lease = Lease { lent: lent.clone(), queue: self.queue().clone(), _holding: holding };
+        Ok((Loan { lent, returned, scope }, lease))
+    }
+}
+
+/// Holds lent objects on OpenGL's thread.
+///
+/// Dropping it drops them, once any [`Lease::work`] that has begun has ended.
+#[must_use = "dropping a loan drops its objects"]
+pub struct Loan<S: Shareable> {
+    lent: Lent<S::Acquired>,
+    /// Disconnects when the lease is dropped.
+    returned: Receiver<Infallible>,
+    scope: Scope<S>,
+}
+
+impl<S: Shareable> Loan<S> {
+    /// Whether the lease has been dropped.
+    pub fn is_returned(&self) -> bool {
+        self.returned.try_recv() == Err(TryRecvError::Disconnected)
+    }
+
+    /// Waits until the lease has been dropped and its kernels have ended, and gives the objects back
+    /// to OpenGL and to you. A worker that panics drops its lease too.
+    pub fn reclaim(mut self) -> Result<S> {
+        let Err(_) =
+            watch("the wait for a lease to be dropped", Patience::Brief, || self.returned.recv());
+        self.revoke();
+        self.scope.end(Delivery::Now)
+    }
+
+    fn revoke(&self) {
+        watch("the wait for a lease's work", Patience::Brief, || *lock(&self.lent) = None);
+    }
+}
+
+impl<S: Shareable> Drop for Loan<S> {
+    fn drop(&mut self) {
+        self.revoke();
+    }
+}
+
+impl<S: Shareable> fmt::Debug for Loan<S> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Loan").field("is_returned", &self.is_returned()).finish()
+    }
+}
+
+/// The right to use lent objects, on any thread. Drop it to give them back.
+#[derive(Debug)]
+pub struct Lease<Views> {
+    // The queue goes before the loan hears of it.
+    queue: Queue,
+    lent: Lent<Views>,
+    _holding: Sender<Infallible>,
+}
+
+impl<Views> Lease<Views> {
+    /// Runs `work` as [`Link::acquire`] would. It fails if the [`Loan`] has been dropped.
+    pub fn work<T>(&mut self, work: impl FnOnce(&Queue, &Views) -> Result<T>) -> Result<T> {
+        let lent = lock(&self.lent);
+        let views =
+            lent.as_ref().ok_or_else(|| Error::new("the loan of these objects has ended"))?;
+        let outcome = work(&self.queue, views)?;
+        // The device should not wait for the loan's end to begin.
+        self.queue.0.flush()?;
+        Ok(outcome)
+    }
+}

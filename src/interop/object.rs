@@ -1,0 +1,178 @@
+//! What textures and buffers have in common: a side in each API, and the route between them.
+
+use std::any::Any;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::link::Core;
+use super::opengl::{Framebuffer, GlBuffer};
+use super::staging::Staging;
+use super::{Result, Route};
+use crate::cl::{Extent, Memory};
+use crate::error::Error;
+
+/// Who changes an object. The `copy` route carries it only in the directions that this needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writer {
+    /// Kernels write it, and may read it. OpenGL only reads.
+    Kernels,
+    /// OpenGL draws or writes it. Kernels only read.
+    OpenGl,
+    /// Both do, in turn.
+    Both,
+}
+
+/// The number by which OpenGL knows an object. A kernel does not take one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GlName(pub(super) u32);
+
+impl GlName {
+    /// For your own OpenGL calls.
+    pub fn get(self) -> u32 {
+        self.0
+    }
+}
+
+/// OpenGL's side.
+pub(super) enum Storage {
+    Texture(Framebuffer),
+    Buffer(GlBuffer),
+}
+
+impl Storage {
+    /// All of a texture, or the start of a buffer.
+    pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
+        match self {
+            Self::Texture(texture) => texture.read([0, 0], texture.size(), bytes),
+            Self::Buffer(buffer) => buffer.read(bytes),
+        }
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        match self {
+            Self::Texture(texture) => texture.write(bytes),
+            Self::Buffer(buffer) => buffer.write(bytes),
+        }
+    }
+
+    pub fn copy_from(&self, source: &GlBuffer) -> Result<()> {
+        match self {
+            Self::Texture(texture) => texture.copy_from(source),
+            Self::Buffer(buffer) => buffer.copy_from(source),
+        }
+    }
+}
+
+/// Public only because a sealed trait names it.
+pub struct Object {
+    // Dropped in this order: OpenCL lets go before OpenGL, and both before Vulkan.
+    /// `Some` on the `copy` route.
+    pub(super) staging: Option<Staging>,
+    /// Its other owners are views, which end with their scope.
+    pub(super) memory: Arc<Memory>,
+    pub(super) storage: Storage,
+    _allocation: Option<Box<dyn Any>>,
+    pub(super) core: Rc<Core>,
+    pub(super) route: Route,
+    pub(super) writer: Writer,
+}
+
+impl Object {
+    /// Its contents are undefined.
+    pub(super) fn new(
+        core: &Rc<Core>,
+        extent: Extent,
+        route: Route,
+        writer: Writer,
+    ) -> Result<Self> {
+        let (gl, context) = (&core.gl, core.queue.0.context());
+        let exporter = core.exporter.as_ref().filter(|_| route == Route::External);
+        let (memory, storage, allocation) =
+            if let (Some(exporter), Extent::Pixels(size)) = (exporter, extent) {
+                let (memory, texture, allocation) = exporter.texture(context, size)?;
+                (memory, Storage::Texture(texture), Some(allocation))
+            } else {
+                let storage = match extent {
+                    Extent::Pixels(size) => Storage::Texture(Framebuffer::new(gl, size)?),
+                    Extent::Bytes(bytes) => Storage::Buffer(GlBuffer::for_sharing(gl, bytes)?),
+                };
+                let memory = match route {
+                    Route::Shared => Self::share(core, &storage, extent)?,
+                    _ => Memory::new(context, extent)?,
+                };
+                (memory, storage, None)
+            };
+        let mut own = Self {
+            staging: None,
+            memory: Arc::new(memory),
+            storage,
+            _allocation: allocation,
+            core: core.clone(),
+            route,
+            writer,
+        };
+        if route == Route::Copy {
+            own.staging = Some(Staging::new(gl, &core.queue.0, extent.bytes())?);
+        }
+        Ok(own)
+    }
+
+    fn share(core: &Core, storage: &Storage, extent: Extent) -> Result<Memory> {
+        let context = core.queue.0.context();
+        core.gl.finish()?;
+        // SAFETY: a link takes this route only with a context that was made to share. The storage
+        // is validated and never specified again, and the field order drops it last.
+        Ok(unsafe {
+            match storage {
+                Storage::Texture(texture) => Memory::from_gl_texture(
+                    context,
+                    gl::TEXTURE_2D,
+                    texture.texture(),
+                    texture.size(),
+                ),
+                Storage::Buffer(buffer) => {
+                    Memory::from_gl_buffer(context, buffer.name(), extent.bytes())
+                }
+            }
+        }?)
+    }
+
+    pub(super) fn texture(&self) -> &Framebuffer {
+        let Storage::Texture(texture) = &self.storage else { unreachable!("it was made so") };
+        texture
+    }
+
+    /// Moves to the `copy` route with the contents that OpenGL has. Its GL names stay.
+    pub(super) fn leave_route_from_gl(&mut self) -> Result<()> {
+        let mut contents = vec![0; self.memory.extent().bytes()];
+        self.storage.read(&mut contents)?;
+        self.leave_route(&contents)
+    }
+
+    /// The same for an object that OpenCL cannot give back.
+    pub(super) fn leave_route_from_cl(&mut self) -> Result<()> {
+        let mut contents = vec![0; self.memory.extent().bytes()];
+        self.memory.read(&self.core.queue.0, &mut contents)?;
+        self.leave_route(&contents)?;
+        self.storage.write(&contents)
+    }
+
+    fn leave_route(&mut self, contents: &[u8]) -> Result<()> {
+        let queue = &self.core.queue.0;
+        let memory = Memory::new(queue.context(), self.memory.extent())?;
+        memory.write(queue, contents)?;
+        self.staging = Some(Staging::new(&self.core.gl, queue, contents.len())?);
+        (self.memory, self.route) = (Arc::new(memory), Route::Copy);
+        Ok(())
+    }
+
+    /// Replaces the contents from OpenGL's side.
+    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        if self.writer == Writer::Kernels {
+            return Err(Error::new(
+                "only kernels may write this object; make it with `Writer::OpenGl` or `Writer::Both`",
+            ));
+        }
+        Ok(self.storage.write(bytes)?)
+    }
+}

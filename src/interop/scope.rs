@@ -1,0 +1,172 @@
+//! Acquire and release, as a scope.
+
+use std::rc::Rc;
+
+use super::handover::{Delivery, Hold, OnFailure};
+use super::link::Core;
+use super::object::Object;
+use super::{Link, Queue};
+use crate::error::{Error, Result};
+
+/// Keeps a trait's hidden methods to this crate: no other can name or make one.
+#[derive(Clone, Copy)]
+pub struct Token(());
+
+impl Token {
+    pub(super) const NEW: Self = Self(());
+}
+
+/// What can be acquired: a [`SharedTexture`](super::SharedTexture), a
+/// [`SharedBuffer`](super::SharedBuffer), a `&mut` to one, and tuples, arrays and `Vec`s of those.
+pub trait Shareable {
+    /// The same shape, of [`ClImage`](super::ClImage) and [`ClBuffer`](super::ClBuffer).
+    type Acquired: Send + Sync + 'static;
+
+    #[doc(hidden)]
+    fn objects(&mut self, _: Token) -> Vec<&mut Object>;
+
+    #[doc(hidden)]
+    fn view(&self, _: Token) -> Self::Acquired;
+}
+
+impl<S: Shareable> Shareable for &mut S {
+    type Acquired = S::Acquired;
+
+    fn objects(&mut self, token: Token) -> Vec<&mut Object> {
+        S::objects(self, token)
+    }
+
+    fn view(&self, token: Token) -> S::Acquired {
+        S::view(self, token)
+    }
+}
+
+impl<S: Shareable, const N: usize> Shareable for [S; N] {
+    type Acquired = [S::Acquired; N];
+
+    fn objects(&mut self, token: Token) -> Vec<&mut Object> {
+        self.iter_mut().flat_map(|each| each.objects(token)).collect()
+    }
+
+    fn view(&self, token: Token) -> Self::Acquired {
+        self.each_ref().map(|each| each.view(token))
+    }
+}
+
+impl<S: Shareable> Shareable for Vec<S> {
+    type Acquired = Vec<S::Acquired>;
+
+    fn objects(&mut self, token: Token) -> Vec<&mut Object> {
+        self.iter_mut().flat_map(|each| each.objects(token)).collect()
+    }
+
+    fn view(&self, token: Token) -> Self::Acquired {
+        self.iter().map(|each| each.view(token)).collect()
+    }
+}
+
+macro_rules! shareable_tuple {
+    ($($kind:ident $place:tt),*) => {
+        impl<$($kind: Shareable),*> Shareable for ($($kind,)*) {
+            type Acquired = ($($kind::Acquired,)*);
+
+            fn objects(&mut self, token: Token) -> Vec<&mut Object> {
+                [$(self.$place.objects(token)),*].into_iter().flatten().collect()
+            }
+
+            fn view(&self, token: Token) -> Self::Acquired {
+                ($(self.$place.view(token),)*)
+            }
+        }
+    };
+}
+
+shareable_tuple!(A 0, B 1);
+shareable_tuple!(A 0, B 1, C 2);
+shareable_tuple!(A 0, B 1, C 2, D 3);
+
+impl Link {
+    /// Gives `objects` to OpenCL for the length of `work`. When this returns, OpenGL has them
+    /// back with all that the kernels wrote, even if `work` failed or panicked.
+    ///
+    /// Your own OpenGL calls must leave the objects alone meanwhile. The queue and the views are
+    /// `Sync`, so `work` can share them among scoped threads.
+    pub fn acquire<S: Shareable, T>(
+        &self,
+        objects: &mut S,
+        work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
+    ) -> Result<T> {
+        self.scope(objects, Delivery::Now, work)
+    }
+
+    /// The same, for a stream of frames. On the `copy` route it does not wait for the kernels:
+    /// while they run, OpenGL is given what the *previous* call's wrote.
+    ///
+    /// Only objects of [`Writer::Kernels`](super::Writer::Kernels) fall behind like that. After the
+    /// last frame, call [`Self::catch_up`].
+    pub fn acquire_overlapped<S: Shareable, T>(
+        &self,
+        objects: &mut S,
+        work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
+    ) -> Result<T> {
+        self.scope(objects, Delivery::Overlapped, work)
+    }
+
+    /// Gives OpenGL what the last [`Self::acquire_overlapped`] wrote, if it lacks that.
+    pub fn catch_up(&self, objects: &mut impl Shareable) -> Result<()> {
+        for object in objects.objects(Token::NEW) {
+            if let Some(staging) = &mut object.staging {
+                staging.catch_up(&object.storage)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn scope<S: Shareable, T>(
+        &self,
+        objects: &mut S,
+        delivery: Delivery,
+        work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
+    ) -> Result<T> {
+        let mut scope = Scope::begin(self, objects)?;
+        let outcome = work(self.queue(), &scope.view());
+        let ended = scope.end(delivery);
+        outcome.and_then(|value| ended.map(|_| value))
+    }
+}
+
+/// Acquired objects, which are released on drop if not before.
+pub(super) struct Scope<S: Shareable> {
+    open: Option<(S, Hold)>,
+    core: Rc<Core>,
+}
+
+impl<S: Shareable> Scope<S> {
+    pub fn begin(link: &Link, mut objects: S) -> Result<Self> {
+        let mut list = objects.objects(Token::NEW);
+        if !list.iter().all(|object| Rc::ptr_eq(&object.core, &link.0)) {
+            return Err(Error::new("a link cannot acquire another link's object"));
+        }
+        let hold = Hold::begin(&link.0, &mut list, OnFailure::FallBack)?;
+        Ok(Self { open: Some((objects, hold)), core: link.0.clone() })
+    }
+
+    /// It must be dropped before the scope ends.
+    pub fn view(&self) -> S::Acquired {
+        self.open.as_ref().expect("a scope ends once").0.view(Token::NEW)
+    }
+
+    pub fn end(&mut self, delivery: Delivery) -> Result<S> {
+        let (mut objects, hold) = self.open.take().expect("a scope ends once");
+        hold.end(&self.core, &mut objects.objects(Token::NEW), delivery)?;
+        Ok(objects)
+    }
+}
+
+impl<S: Shareable> Drop for Scope<S> {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.open.is_some().then(|| self.end(Delivery::Now)) {
+            eprintln!("warning: {error}");
+        }
+    }
+}

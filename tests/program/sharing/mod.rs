@@ -1,0 +1,10 @@
+//! `isolume::interop` and its examples: against the double in `tests/double`, and on a real GPU.
+
+#![allow(unsafe_code)]
+
+mod behaviour;
+mod breaches;
+mod examples;
+mod faults;
+mod rig;
+mod soak;
