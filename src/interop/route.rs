@@ -99,8 +99,8 @@ impl Setting {
             _ if route == Route::Copy => "Update the driver, or choose another device.",
             _ if route == Route::External && !cfg!(target_os = "linux") => "Use another route.",
             _ if !self.is_gpu => {
-                "A CPU has no memory in common with OpenGL. Install a GPU's OpenCL driver and \
-                 choose that device, or keep to `copy`."
+                "A CPU has no memory in common with OpenGL. Keep to `copy`, or use a GPU with its \
+                 OpenCL driver."
             }
             _ if is_elsewhere && self.is_gl_software => {
                 "OpenGL is drawing in software. Install the GPU's OpenGL driver, and use a \

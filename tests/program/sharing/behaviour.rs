@@ -287,7 +287,7 @@ fn mistakes_are_named(gl: &Gl, link: &Link) {
     // SAFETY: none of these is run.
     let compile = |source, name| unsafe { link.kernel(source, name) };
     assert_fails(compile("kernel void k() { nonesuch = 1; }", "k"), "nonesuch");
-    assert_fails(compile("kernel void k() {}", "other"), "no kernel named `other`");
+    assert_fails(compile("kernel void k(int n) {}", "other"), "no kernel named `other`");
     assert_fails(
         compile("kernel void k(local int* tile) {}", "k"),
         "tile` of the kernel `k` is not",

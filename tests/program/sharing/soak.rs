@@ -62,7 +62,7 @@ fn twenty_thousand_frames_by_each_zero_copy_route_are_right_and_memory_stays_fla
     const CURRENT_AVAILABLE_VIDMEM_NVX: u32 = 0x9049;
     for route in [Route::Shared, Route::External] {
         let ((_gl, link), mut samples) = (open(Some(route)), Vec::new());
-        soak(&link, 200, 100, [1280, 720], || {
+        soak(&link, 200, 100, [1024, 576], || {
             let mut free_kib = 0;
             // SAFETY: the context is current, and the query writes one integer.
             unsafe {
@@ -71,11 +71,18 @@ fn twenty_thousand_frames_by_each_zero_copy_route_are_right_and_memory_stays_fla
             }
             samples.push((Usage::now(), i64::from(free_kib)));
         });
-        println!("{link:?}: (host, free device KiB) after each 20 resizes:");
-        samples.iter().skip(19).step_by(20).for_each(|sample| println!("  {sample:?}"));
-        // A leaked texture at each resize would be 160 MB, and a kilobyte at each frame 18 MB.
-        let ((early, early_free), (late, late_free)) = (samples[19], samples[199]);
-        assert!(late.files <= early.files && late.host_kib - early.host_kib < 8 << 10);
-        assert!(late_free > 0 && early_free - late_free < 8 << 10);
+        // One sample is off by megabytes, so take the mean of 40, early and late.
+        let [early, late] = [&samples[10..50], &samples[160..]].map(|samples| {
+            let mean = |of: fn(&(Usage, i64)) -> i64| samples.iter().map(of).sum::<i64>() / 40;
+            [
+                mean(|sample| sample.0.files as i64),
+                mean(|sample| sample.0.host_kib),
+                mean(|sample| sample.1),
+            ]
+        });
+        println!("{link:?}: files, host KiB and free device KiB went from {early:?} to {late:?}");
+        // A leaked texture at each resize would be 90 MB, and 300 bytes at each frame 4.5 MB.
+        assert!(late[0] <= early[0] && late[1] - early[1] < 4 << 10);
+        assert!(late[2] > 0 && early[2] - late[2] < 4 << 10);
     }
 }
