@@ -12,6 +12,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error of your own, as for the work that [`Link::acquire`](crate::interop::Link::acquire) runs.
+    pub fn other(cause: impl fmt::Display) -> Self {
+        Self::new(cause.to_string())
+    }
+
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { message: message.into() }
     }

@@ -60,8 +60,8 @@ impl Call {
 
     fn report(&mut self) -> String {
         let warning = format!(
-            "warning: {} has not returned after {:?}, on the thread `{}`. The driver has stalled, \
-             or the work is very long; {VARIABLE} sets the seconds to wait.",
+            "warning: {} has not returned after {:?}, on the thread `{}`. It has stalled, \
+             or its work is very long; {VARIABLE} sets the seconds to wait.",
             self.name,
             self.allowed,
             self.thread.name().unwrap_or("unnamed"),

@@ -14,6 +14,7 @@ mod memory;
 mod pinned;
 mod program;
 mod queue;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "`external` needs Linux"))]
 mod sharing;
 mod signature;
 #[cfg(test)]

@@ -69,6 +69,15 @@ impl Queue {
     }
 }
 
+/// Running commands would keep the context alive, past the GL context that it may share with.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Err(error) = self.finish() {
+            eprintln!("warning: {error}");
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Event {
     handle: Handle,

@@ -32,7 +32,9 @@ pub(super) struct Hold {
 
 impl Hold {
     pub fn begin(core: &Core, objects: &mut [&mut Object], on_failure: OnFailure) -> Result<Self> {
-        core.gl.check_earlier_calls()?;
+        if objects.iter().any(|object| object.is_spoilt) {
+            return Err(Fault::Unsuitable("the object's route has failed; make another"));
+        }
         let mut hold = Self { acquired: None, on_failure };
         if core.route() == Route::Copy {
             uncopied(objects).try_for_each(Object::leave_route_from_gl)?;
@@ -60,16 +62,7 @@ impl Hold {
 
     pub fn end(self, core: &Core, objects: &mut [&mut Object], delivery: Delivery) -> Result<()> {
         if let Some(acquired) = &self.acquired {
-            let queue = &core.queue.0;
-            // SAFETY: `begin` acquired them, and both waits come before GL's next call.
-            let released = unsafe { core.custody().release(queue, &memories(objects)) };
-            let released = released.and_then(|event| event.complete());
-            queue.finish()?;
-            // After a failed acquire, the kernels' work is not worth saving.
-            acquired.complete()?;
-            if let Err(error) = released {
-                self.recover(core, objects, error.into(), Object::leave_route_from_cl)?;
-            }
+            self.release(core, objects, acquired)?;
         }
         for object in objects {
             let Some(staging) = &mut object.staging else { continue };
@@ -84,6 +77,31 @@ impl Hold {
         Ok(())
     }
 
+    fn release(&self, core: &Core, objects: &mut [&mut Object], acquired: &Event) -> Result<()> {
+        let queue = &core.queue.0;
+        // SAFETY: `begin` acquired them, and the waits come before GL's next call.
+        let released = unsafe { core.custody().release(queue, &memories(objects)) };
+        let released = released.and_then(|event| event.complete());
+        let worked = queue.finish().and_then(|()| acquired.complete()).map_err(Fault::from);
+        if let Err(error) = released {
+            let held: Vec<_> = objects.iter().map(|object| object.route != Route::Copy).collect();
+            self.recover(core, objects, error.into(), Object::leave_route_from_cl).inspect_err(
+                |_| {
+                    for (object, _) in objects.iter_mut().zip(held).filter(|&(_, is_held)| is_held)
+                    {
+                        object.spoil();
+                    }
+                },
+            )?;
+        }
+        // This scope's work is lost, but the next need not be.
+        worked.inspect_err(|fault| {
+            if self.may_fall_back(core) {
+                core.fall_back(fault);
+            }
+        })
+    }
+
     /// If copying fails too, the trouble is not the route's, and the first fault says more.
     fn recover(
         &self,
@@ -92,12 +110,15 @@ impl Hold {
         fault: Fault,
         leave_route: fn(&mut Object) -> Result<()>,
     ) -> Result<()> {
-        let may_fall_back = self.on_failure == OnFailure::FallBack && core.may_fall_back();
-        if !may_fall_back || uncopied(objects).try_for_each(leave_route).is_err() {
+        if !self.may_fall_back(core) || uncopied(objects).try_for_each(leave_route).is_err() {
             return Err(fault);
         }
         core.fall_back(&fault);
         Ok(())
+    }
+
+    fn may_fall_back(&self, core: &Core) -> bool {
+        self.on_failure == OnFailure::FallBack && core.may_fall_back()
     }
 }
 

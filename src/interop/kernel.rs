@@ -1,11 +1,13 @@
 //! The program's own kernels, and the queue that runs them.
 
+use std::any::type_name;
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use cl3::error_codes::{CL_INVALID_ARG_SIZE, CL_INVALID_KERNEL_NAME};
 
+use super::element::is_misread;
 use super::scope::Token;
 use super::views::{View, exact_bytes};
 use super::{ClBuffer, ClImage, Link};
@@ -30,8 +32,9 @@ impl Link {
     ///
     /// # Safety
     /// This is about the kernel, not the sharing. On a CPU device it runs in your process, and
-    /// nothing can check what it does. So however you run it, it must stay within the buffers,
-    /// images and values that it is given.
+    /// nothing can check what it does. So in every [`Queue::run`] that your program makes of it,
+    /// it must stay within the buffers and images that it is given. Unless it tests its own bounds,
+    /// do not hand the [`Kernel`] to code that does not know them.
     pub unsafe fn kernel(&self, source: &str, name: &str) -> Result<Kernel> {
         let context = self.queue().0.context();
         let missing = || Error::new(format!("the source has no kernel named `{name}`"));
@@ -63,14 +66,21 @@ impl Kernel {
             Takes::Image => "an image",
             Takes::Value | Takes::Other => "a value",
         };
-        let (given, view, argument) = match passed {
-            Passed::Value(bytes) => (Takes::Value, None, cl::Argument::bytes(bytes)),
-            Passed::Buffer(view) => (Takes::Buffer, Some(view), view.memory.argument()),
-            Passed::Image(view) => (Takes::Image, Some(view), view.memory.argument()),
+        let (given, element, view, argument) = match passed {
+            Passed::Value(bytes, element) => {
+                (Takes::Value, element, None, cl::Argument::bytes(bytes))
+            }
+            Passed::Buffer(view, element) => {
+                (Takes::Buffer, element, Some(view), view.memory.argument())
+            }
+            Passed::Image(view) => (Takes::Image, "", Some(view), view.memory.argument()),
         };
         let complaint = match view {
             _ if given != parameter.takes => {
                 &format!("takes {}, and was given {}", noun(parameter.takes), noun(given))
+            }
+            _ if is_misread(element, &parameter.type_name) => {
+                &format!("would misread the `{element}` that it was given")
             }
             Some(view) if view.context != self.context => "was given another link's object",
             Some(view) if view.is_read_only && parameter.is_written => {
@@ -87,28 +97,28 @@ impl Kernel {
 }
 
 /// What a kernel can be given: a [`ClImage`], a [`ClBuffer`], or plain data such as `f32` and
-/// `[u32; 2]` of the parameter's own size.
+/// `[u32; 2]`. Numbers must be of the parameter's own kind and size; a struct is taken on trust.
 pub trait Argument {
     #[doc(hidden)]
     fn passed(&self, _: Token) -> Passed<'_>;
 }
 
-/// Public only because a sealed trait names it.
+/// With the name of the Rust type. Public only because a sealed trait names it.
 pub enum Passed<'a> {
-    Value(&'a [u8]),
-    Buffer(&'a View),
+    Value(&'a [u8], &'static str),
+    Buffer(&'a View, &'static str),
     Image(&'a View),
 }
 
 impl<T: Pod> Argument for T {
     fn passed(&self, _: Token) -> Passed<'_> {
-        Passed::Value(bytemuck::bytes_of(self))
+        Passed::Value(bytemuck::bytes_of(self), type_name::<T>())
     }
 }
 
 impl<T> Argument for ClBuffer<T> {
     fn passed(&self, _: Token) -> Passed<'_> {
-        Passed::Buffer(&self.view)
+        Passed::Buffer(&self.view, type_name::<T>())
     }
 }
 
@@ -146,7 +156,7 @@ impl Queue {
         for (index, argument) in accepted.iter().enumerate() {
             match kernel.kernel.set(index, argument) {
                 Err(cl::Error::Call { code: CL_INVALID_ARG_SIZE, .. }) => {
-                    let complaint = "was given a value of another size; a bare `1.0` is an `f64`";
+                    let complaint = "was given a value of another size";
                     return Err(kernel.about(&kernel.parameters[index], complaint));
                 }
                 other => other?,
@@ -154,7 +164,11 @@ impl Queue {
         }
         if !items.contains(&0) {
             let group = kernel.required_group.map(|group| std::array::from_fn(|axis| group[axis]));
-            kernel.kernel.enqueue(&self.0, items, group)?;
+            kernel.kernel.enqueue(&self.0, items, group).map_err(|error| {
+                let groups =
+                    group.map_or(String::new(), |group| format!(" in groups of {group:?}"));
+                Error::new(format!("cannot run the kernel `{name}` for {items:?}{groups}: {error}"))
+            })?;
         }
         Ok(())
     }

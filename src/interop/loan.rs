@@ -20,7 +20,8 @@ fn lock<Views>(lent: &Lent<Views>) -> MutexGuard<'_, Option<Views>> {
 
 impl Link {
     /// Acquires `objects` here, for work on another thread. Send that thread the [`Lease`], and
-    /// keep the [`Loan`] to get them back. If this fails, they are dropped.
+    /// keep the [`Loan`] to get them back. Only if the driver fails, and copying does too, are they
+    /// dropped; an error of your own OpenGL calls waits for a later call.
     ///
     /// ```no_run
     /// # use isolume::interop::*;
@@ -63,16 +64,21 @@ impl<S: Shareable> Loan<S> {
     }
 
     /// Waits until the lease has been dropped and its kernels have ended, and gives the objects back
-    /// to OpenGL and to you. A worker that panics drops its lease too.
+    /// to OpenGL and to you. A worker that panics drops its lease too. It fails as [`Link::lend`] does.
     pub fn reclaim(mut self) -> Result<S> {
-        let Err(_) =
-            watch("the wait for a lease to be dropped", Patience::Brief, || self.returned.recv());
+        let Err(_) = watch(
+            "Loan::reclaim, which waits until the `Lease` is dropped,",
+            Patience::Brief,
+            || self.returned.recv(),
+        );
         self.revoke();
         self.scope.end(Delivery::Now)
     }
 
     fn revoke(&self) {
-        watch("the wait for a lease's work", Patience::Brief, || *lock(&self.lent) = None);
+        watch("Lease::work, which a dropped `Loan` waits for,", Patience::Brief, || {
+            *lock(&self.lent) = None
+        });
     }
 }
 

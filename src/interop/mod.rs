@@ -41,11 +41,13 @@
 //!
 //! - A route that is passed over, or that fails later, is named on stderr with the reason and a
 //!   remedy, and in [`Link::refusals`]. After a later failure the link takes `copy` for good. Objects
-//!   keep their contents and their GL names, and the call that met the failure succeeds.
+//!   keep their contents and their GL names, and the call that met the failure succeeds, unless
+//!   the driver reports it only after the kernels have run.
 //! - A driver call that has not returned after 5 s is named on stderr. A compiler and a CPU device
 //!   get 60 s. The environment variable `ISOLUME_PATIENCE` sets other seconds for all.
-//! - An error that your own OpenGL calls left behind is returned by the next call here. The bindings,
-//!   pixel-store settings and scissor test that you set stay as they were, and do not affect these calls.
+//! - An error that your own OpenGL calls left behind is returned by the next call here that can stop
+//!   with nothing lost. The bindings, pixel-store settings and scissor test that you set stay as they
+//!   were, and do not affect these calls.
 //!
 //! # Mistakes that do not compile
 //!
@@ -103,6 +105,7 @@
 #![allow(unsafe_code)]
 
 mod buffer;
+mod element;
 #[cfg_attr(not(target_os = "linux"), path = "external/elsewhere.rs")]
 mod external;
 mod fault;

@@ -75,6 +75,8 @@ pub struct Object {
     pub(super) core: Rc<Core>,
     pub(super) route: Route,
     pub(super) writer: Writer,
+    /// OpenCL could not give it back, and nothing has taken the place of its route.
+    pub(super) is_spoilt: bool,
 }
 
 impl Object {
@@ -110,6 +112,7 @@ impl Object {
             core: core.clone(),
             route,
             writer,
+            is_spoilt: false,
         };
         if route == Route::Copy {
             own.staging = Some(Staging::new(gl, &core.queue.0, extent.bytes())?);
@@ -155,6 +158,13 @@ impl Object {
         self.memory.read(&self.core.queue.0, &mut contents)?;
         self.leave_route(&contents)?;
         self.storage.write(&contents)
+    }
+
+    /// Frees OpenCL's side if it can, so that OpenGL may still read it.
+    pub(super) fn spoil(&mut self) {
+        // The failure that has led here is the one to report.
+        let _ = self.leave_route_from_cl();
+        self.is_spoilt = true;
     }
 
     fn leave_route(&mut self, contents: &[u8]) -> Result<()> {

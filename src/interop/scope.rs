@@ -17,7 +17,7 @@ impl Token {
 }
 
 /// What can be acquired: a [`SharedTexture`](super::SharedTexture), a
-/// [`SharedBuffer`](super::SharedBuffer), a `&mut` to one, and tuples, arrays and `Vec`s of those.
+/// [`SharedBuffer`](super::SharedBuffer), a `&mut` to one, and tuples, arrays, slices and `Vec`s of those.
 pub trait Shareable {
     /// The same shape, of [`ClImage`](super::ClImage) and [`ClBuffer`](super::ClBuffer).
     type Acquired: Send + Sync + 'static;
@@ -29,7 +29,7 @@ pub trait Shareable {
     fn view(&self, _: Token) -> Self::Acquired;
 }
 
-impl<S: Shareable> Shareable for &mut S {
+impl<S: Shareable + ?Sized> Shareable for &mut S {
     type Acquired = S::Acquired;
 
     fn objects(&mut self, token: Token) -> Vec<&mut Object> {
@@ -41,19 +41,7 @@ impl<S: Shareable> Shareable for &mut S {
     }
 }
 
-impl<S: Shareable, const N: usize> Shareable for [S; N] {
-    type Acquired = [S::Acquired; N];
-
-    fn objects(&mut self, token: Token) -> Vec<&mut Object> {
-        self.iter_mut().flat_map(|each| each.objects(token)).collect()
-    }
-
-    fn view(&self, token: Token) -> Self::Acquired {
-        self.each_ref().map(|each| each.view(token))
-    }
-}
-
-impl<S: Shareable> Shareable for Vec<S> {
+impl<S: Shareable> Shareable for [S] {
     type Acquired = Vec<S::Acquired>;
 
     fn objects(&mut self, token: Token) -> Vec<&mut Object> {
@@ -62,6 +50,30 @@ impl<S: Shareable> Shareable for Vec<S> {
 
     fn view(&self, token: Token) -> Self::Acquired {
         self.iter().map(|each| each.view(token)).collect()
+    }
+}
+
+impl<S: Shareable> Shareable for Vec<S> {
+    type Acquired = Vec<S::Acquired>;
+
+    fn objects(&mut self, token: Token) -> Vec<&mut Object> {
+        self[..].objects(token)
+    }
+
+    fn view(&self, token: Token) -> Self::Acquired {
+        self[..].view(token)
+    }
+}
+
+impl<S: Shareable, const N: usize> Shareable for [S; N] {
+    type Acquired = [S::Acquired; N];
+
+    fn objects(&mut self, token: Token) -> Vec<&mut Object> {
+        self[..].objects(token)
+    }
+
+    fn view(&self, token: Token) -> Self::Acquired {
+        self.each_ref().map(|each| each.view(token))
     }
 }
 
@@ -90,8 +102,8 @@ impl Link {
     /// back with all that the kernels wrote, even if `work` failed or panicked.
     ///
     /// Your own OpenGL calls must leave the objects alone meanwhile. The queue and the views are
-    /// `Sync`, so `work` can share them among scoped threads.
-    pub fn acquire<S: Shareable, T>(
+    /// `Sync`, so `work` can share them among scoped threads. [`Error::other`] wraps its own errors.
+    pub fn acquire<S: Shareable + ?Sized, T>(
         &self,
         objects: &mut S,
         work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
@@ -100,11 +112,11 @@ impl Link {
     }
 
     /// The same, for a stream of frames. On the `copy` route it does not wait for the kernels:
-    /// while they run, OpenGL is given what the *previous* call's wrote.
+    /// while they run, OpenGL is given each object as its *previous* call left it.
     ///
     /// Only objects of [`Writer::Kernels`](super::Writer::Kernels) fall behind like that. After the
     /// last frame, call [`Self::catch_up`].
-    pub fn acquire_overlapped<S: Shareable, T>(
+    pub fn acquire_overlapped<S: Shareable + ?Sized, T>(
         &self,
         objects: &mut S,
         work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
@@ -113,7 +125,7 @@ impl Link {
     }
 
     /// Gives OpenGL what the last [`Self::acquire_overlapped`] wrote, if it lacks that.
-    pub fn catch_up(&self, objects: &mut impl Shareable) -> Result<()> {
+    pub fn catch_up(&self, objects: &mut (impl Shareable + ?Sized)) -> Result<()> {
         for object in objects.objects(Token::NEW) {
             if let Some(staging) = &mut object.staging {
                 staging.catch_up(&object.storage)?;
@@ -122,16 +134,20 @@ impl Link {
         Ok(())
     }
 
-    fn scope<S: Shareable, T>(
+    fn scope<S: Shareable + ?Sized, T>(
         &self,
         objects: &mut S,
         delivery: Delivery,
         work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
     ) -> Result<T> {
+        self.0.gl.check_earlier_calls()?;
         let mut scope = Scope::begin(self, objects)?;
         let outcome = work(self.queue(), &scope.view());
         let ended = scope.end(delivery);
-        outcome.and_then(|value| ended.map(|_| value))
+        match (outcome, ended) {
+            (Err(first), Err(second)) => Err(Error::new(format!("{first}; and then {second}"))),
+            (outcome, ended) => ended.and(outcome),
+        }
     }
 }
 
@@ -147,7 +163,10 @@ impl<S: Shareable> Scope<S> {
         if !list.iter().all(|object| Rc::ptr_eq(&object.core, &link.0)) {
             return Err(Error::new("a link cannot acquire another link's object"));
         }
-        let hold = Hold::begin(&link.0, &mut list, OnFailure::FallBack)?;
+        let hold = link
+            .0
+            .gl
+            .despite_earlier_calls(|| Hold::begin(&link.0, &mut list, OnFailure::FallBack))?;
         Ok(Self { open: Some((objects, hold)), core: link.0.clone() })
     }
 
@@ -158,7 +177,8 @@ impl<S: Shareable> Scope<S> {
 
     pub fn end(&mut self, delivery: Delivery) -> Result<S> {
         let (mut objects, hold) = self.open.take().expect("a scope ends once");
-        hold.end(&self.core, &mut objects.objects(Token::NEW), delivery)?;
+        let (core, mut list) = (&self.core, objects.objects(Token::NEW));
+        core.gl.despite_earlier_calls(|| hold.end(core, &mut list, delivery))?;
         Ok(objects)
     }
 }

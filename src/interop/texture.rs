@@ -48,7 +48,7 @@ impl SharedTexture {
     }
 
     /// Stretches it over this many pixels of the framebuffer that is bound for drawing, which is
-    /// the window's unless you have bound another.
+    /// the window's unless you have bound another. GL refuses one that is multisampled.
     pub fn blit(&self, [width, height]: [u32; 2], origin: Origin) -> Result<(), Error> {
         let size = Size::checked(width, height).map_err(Error::new)?;
         Ok(self.gl_side().blit(None, size, origin)?)

@@ -154,8 +154,16 @@ impl Session {
 
         let (start, traces) = (Instant::now(), !self.frame.is_complete());
         if traces {
-            self.presenter
-                .draw(size, |queue, image| renderer.advance(queue, &mut self.frame, image))?;
+            let route = self.presenter.route();
+            let drawn = self
+                .presenter
+                .draw(size, |queue, image| renderer.advance(queue, &mut self.frame, image));
+            if drawn.is_err() && self.presenter.route() != route {
+                // The route has taken this launch with it.
+                self.show(self.camera);
+                return Ok(());
+            }
+            drawn?;
         }
         if self.frame.is_complete() {
             self.presenter.catch_up()?;

@@ -63,7 +63,7 @@ impl Screen {
         command.output().expect("install xdotool and x11-apps; scripts/test does").stdout
     }
 
-    fn xdotool(&self, arguments: &str) -> String {
+    pub fn xdotool(&self, arguments: &str) -> String {
         String::from_utf8(self.tool("xdotool", arguments)).unwrap().trim().to_owned()
     }
 }

@@ -43,13 +43,20 @@ impl Importer {
 
     pub fn import(&self, allocation: &Allocation) -> Result<Imported> {
         let (file, mut imported) = (allocation.export()?, Imported { by: self.clone(), name: 0 });
-        // SAFETY: the context is current. One name is written and one integer read, and the size is
-        // the allocation's.
-        self.gl.run("glImportMemoryFdEXT", || unsafe {
+        let is_dedicated = i32::from(allocation.is_dedicated());
+        // SAFETY: the context is current. One name is written, and one integer read.
+        self.gl.run("glCreateMemoryObjectsEXT", || unsafe {
             (self.create)(1, &mut imported.name);
-            let (name, is_dedicated) = (imported.name, i32::from(allocation.is_dedicated()));
-            (self.set)(name, DEDICATED_MEMORY_OBJECT_EXT, &is_dedicated);
-            (self.import)(name, allocation.bytes, HANDLE_TYPE_OPAQUE_FD_EXT, file.as_raw_fd());
+            (self.set)(imported.name, DEDICATED_MEMORY_OBJECT_EXT, &is_dedicated);
+        })?;
+        // SAFETY: the context is current, and the size is the allocation's.
+        self.gl.run("glImportMemoryFdEXT", || unsafe {
+            (self.import)(
+                imported.name,
+                allocation.bytes,
+                HANDLE_TYPE_OPAQUE_FD_EXT,
+                file.as_raw_fd(),
+            );
         })?;
         // A successful import takes the descriptor over.
         let _ = file.into_raw_fd();

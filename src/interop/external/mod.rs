@@ -27,11 +27,13 @@ impl Exporter {
     pub fn open(gl: &Gl, device: &Device) -> Result<Self> {
         let (uuid, custody) = (device.uuid.zip(Custody::external(device)))
             .ok_or(Fault::Lack("OpenCL lacks cl_khr_external_memory or cl_khr_device_uuid"))?;
-        if gl.device_uuid().is_some_and(|drawing| drawing != uuid) {
+        let uuids @ [drawing, _] =
+            gl.uuids().ok_or(Fault::Lack("OpenGL lacks GL_EXT_memory_object"))?;
+        if drawing != uuid {
             return Err(Fault::OtherDevice);
         }
         let importer = Importer::load(gl)?;
-        Ok(Self { custody, importer, vulkan: Rc::new(Vulkan::open(uuid)?) })
+        Ok(Self { custody, importer, vulkan: Rc::new(Vulkan::open(uuids)?) })
     }
 
     /// An image and a texture in one allocation, and what must outlive them both.

@@ -49,7 +49,8 @@ pub(super) struct Vulkan {
 }
 
 impl Vulkan {
-    pub fn open(uuid: Uuid) -> Result<Self> {
+    /// On the device and the driver with these UUIDs.
+    pub fn open(uuids: [Uuid; 2]) -> Result<Self> {
         let instance = instance()?;
         // SAFETY: the instance is alive.
         let all =
@@ -57,8 +58,10 @@ impl Vulkan {
         let physical = all
             .map_err(|fault| Fault::NoVulkan(fault.to_string()))?
             .into_iter()
-            .find(|&physical| uuid_of(instance, physical) == Some(uuid))
-            .ok_or_else(|| Fault::NoVulkan("Vulkan 1.1 does not have this device".to_owned()))?;
+            .find(|&physical| uuids_of(instance, physical) == Some(uuids))
+            .ok_or_else(|| {
+                Fault::NoVulkan("Vulkan 1.1 does not have OpenGL's device and driver".to_owned())
+            })?;
         let features = export_features(instance, physical)?;
         if !features.contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE) {
             return Err(Fault::Lack("Vulkan cannot export an RGBA8 image"));
@@ -104,7 +107,7 @@ impl Drop for Vulkan {
     }
 }
 
-fn uuid_of(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Option<Uuid> {
+fn uuids_of(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Option<[Uuid; 2]> {
     let mut identity = vk::PhysicalDeviceIDProperties::default();
     // SAFETY: the device is the instance's, and is asked only what its version knows.
     unsafe {
@@ -114,7 +117,7 @@ fn uuid_of(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Option<Uui
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut identity);
         instance.get_physical_device_properties2(physical, &mut properties);
     }
-    Some(identity.device_uuid)
+    Some([identity.device_uuid, identity.driver_uuid])
 }
 
 fn export_features(

@@ -30,15 +30,30 @@ struct Current {
     owner: Option<Rc<dyn Any>>,
     load: Box<dyn Fn(&CStr) -> *const c_void>,
     sharers: RefCell<Vec<cl::WeakContext>>,
+    /// An error of the program's that has been taken from GL, and not yet reported.
+    set_aside: Cell<Option<u32>>,
 }
 
 impl Gl {
-    /// A context that shows nothing: a hidden window's where there is a display, since that is
-    /// what a visible one would get, and else EGL's without a display.
+    /// A context that shows nothing: a hidden window's, since that is what a visible one would
+    /// get, and else [`Self::headless`].
+    ///
+    /// A hidden window takes the process's one `winit` event loop for this thread, as a
+    /// [`Window`](super::Window) does. On other threads, and beside a loop of your own, there is none.
     pub fn offscreen() -> Result<Self, Error> {
+        Self::check_vacancy()?;
         let hidden = winit::window::Window::default_attributes().with_visible(false);
-        let in_window = window::with_event_loop(|event_loop| GlWindow::new(event_loop, hidden));
-        Ok(in_window.map(|window| window.gl).or_else(|_| surface::headless())?)
+        match window::with_event_loop(|event_loop| GlWindow::new(event_loop, hidden)) {
+            Ok(window) => Ok(window.gl),
+            Err(first) => {
+                Self::headless().map_err(|second| Error::new(format!("{second}; and {first}")))
+            }
+        }
+    }
+
+    /// EGL's context with no display, on the first device that gives one. Any thread can have one.
+    pub fn headless() -> Result<Self, Error> {
+        Ok(surface::headless()?)
     }
 
     /// Adopts a context that GLFW, SDL, glutin or the like has made. `load` finds a function by name.
@@ -72,7 +87,12 @@ impl Gl {
             gl::load_with(|name| CString::new(name).map_or(std::ptr::null(), |name| load(&name)));
         });
         HAS_CONTEXT.set(true);
-        let gl = Self(Rc::new(Current { owner, load, sharers: RefCell::default() }));
+        let gl = Self(Rc::new(Current {
+            owner,
+            load,
+            sharers: RefCell::default(),
+            set_aside: Cell::new(None),
+        }));
         if !gl::GetIntegerv::is_loaded() || !gl.has([3, 3], None) {
             return Err(Fault::NoContext("none of that version is current".to_owned()));
         }
@@ -121,16 +141,29 @@ impl Gl {
 
     /// The device that draws, if GL says.
     pub(crate) fn device_uuid(&self) -> Option<Uuid> {
+        self.uuids().map(|[device, _]| device)
+    }
+
+    /// That device's, then its driver's.
+    pub(in crate::interop) fn uuids(&self) -> Option<[Uuid; 2]> {
         const DEVICE_UUID_EXT: u32 = 0x9597;
-        type Query = Option<unsafe extern "system" fn(u32, u32, *mut Uuid)>;
+        const DRIVER_UUID_EXT: u32 = 0x9598;
+        type Indexed = Option<unsafe extern "system" fn(u32, u32, *mut Uuid)>;
+        type Plain = Option<unsafe extern "system" fn(u32, *mut Uuid)>;
         self.has_extension(c"GL_EXT_memory_object").then_some(())?;
-        let mut uuid = Uuid::default();
-        // SAFETY: that is the function's type, and it writes one UUID.
+        let [mut device, mut driver] = [Uuid::default(); 2];
+        let [indexed, plain] = [c"glGetUnsignedBytei_vEXT", c"glGetUnsignedBytevEXT"]
+            .map(|name| self.proc_address(name));
+        // SAFETY: those are the functions' types, and each writes one UUID.
         unsafe {
-            let query = self.proc_address(c"glGetUnsignedBytei_vEXT");
-            std::mem::transmute::<*const c_void, Query>(query)?(DEVICE_UUID_EXT, 0, &mut uuid);
+            std::mem::transmute::<*const c_void, Indexed>(indexed)?(
+                DEVICE_UUID_EXT,
+                0,
+                &mut device,
+            );
+            std::mem::transmute::<*const c_void, Plain>(plain)?(DRIVER_UUID_EXT, &mut driver);
         }
-        (uuid != Uuid::default()).then_some(uuid)
+        (device != Uuid::default()).then_some([device, driver])
     }
 
     /// An OpenCL context that shares with this one, if the driver agrees to make it.
@@ -153,10 +186,8 @@ impl Gl {
 
     /// Waits until GL has done all that it was asked.
     pub(crate) fn finish(&self) -> Result<()> {
-        self.check_earlier_calls()?;
         // SAFETY: the context is current.
-        watch("glFinish", Patience::Brief, || unsafe { gl::Finish() });
-        self.check("glFinish")
+        self.checked("glFinish", || unsafe { gl::Finish() })
     }
 
     /// Runs `calls` with GL's default pixel state, whatever the program has set, and then puts that
@@ -166,38 +197,49 @@ impl Gl {
         name: &'static str,
         calls: impl FnOnce() -> T,
     ) -> Result<T> {
-        self.check_earlier_calls()?;
-        let result = watch(name, Patience::Brief, || {
+        self.checked(name, || {
             let _saved = Saved::and_reset(self);
             calls()
-        });
-        self.check(name).map(|()| result)
+        })
     }
 
     /// For a `drop`, which can only warn.
     pub(in crate::interop) fn delete(&self, name: &'static str, calls: impl FnOnce()) {
-        let earlier = self.check_earlier_calls();
-        watch(name, Patience::Brief, calls);
-        if let Err(fault) = earlier.and(self.check(name)) {
+        if let Err(fault) = self.despite_earlier_calls(|| self.checked(name, calls)) {
             eprintln!("warning: {fault}");
         }
     }
 
+    fn checked<T>(&self, call: &'static str, calls: impl FnOnce() -> T) -> Result<T> {
+        self.check_earlier_calls()?;
+        // A driver with a thread of its own stalls in the check, and not in the call.
+        let (result, error) = watch(call, Patience::Brief, || (calls(), first_error()));
+        error.map_or(Ok(result), |code| Err(Fault::Gl { call, code }))
+    }
+
     /// The program's own mistake must not be taken for a route's failure.
     pub(in crate::interop) fn check_earlier_calls(&self) -> Result<()> {
-        self.take_error().map_or(Ok(()), |code| Err(Fault::EarlierGl { code }))
+        self.take_earlier_error().map_or(Ok(()), |code| Err(Fault::EarlierGl { code }))
     }
 
-    fn check(&self, call: &'static str) -> Result<()> {
-        self.take_error().map_or(Ok(()), |code| Err(Fault::Gl { call, code }))
+    /// Leaves that mistake for a later check, where stopping now would lose something.
+    pub(in crate::interop) fn despite_earlier_calls<T>(&self, work: impl FnOnce() -> T) -> T {
+        let earlier = self.take_earlier_error();
+        let result = work();
+        self.0.set_aside.set(earlier);
+        result
     }
 
-    /// GL may hold one error of each kind. A lost context has them for ever.
-    fn take_error(&self) -> Option<u32> {
-        // SAFETY: the context is current.
-        let errors = std::iter::repeat_with(|| unsafe { gl::GetError() });
-        errors.take(8).take_while(|&code| code != gl::NO_ERROR).reduce(|first, _| first)
+    fn take_earlier_error(&self) -> Option<u32> {
+        self.0.set_aside.take().or(watch("glGetError", Patience::Brief, first_error))
     }
+}
+
+/// Clears them all: GL may hold one of each kind. A lost context has them for ever.
+fn first_error() -> Option<u32> {
+    // SAFETY: only a `Gl` calls this, so its context is current.
+    let errors = std::iter::repeat_with(|| unsafe { gl::GetError() });
+    errors.take(8).take_while(|&code| code != gl::NO_ERROR).reduce(|first, _| first)
 }
 
 impl fmt::Debug for Gl {

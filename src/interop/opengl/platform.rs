@@ -43,7 +43,7 @@ mod system {
         } else if !is_set("WAYLAND_DISPLAY") {
             return Err(Fault::NoDisplay("neither DISPLAY nor WAYLAND_DISPLAY is set".to_owned()));
         }
-        builder.with_any_thread(true).build().map_err(no_display)
+        builder.with_any_thread(true).build().map_err(no_event_loop)
     }
 
     pub fn display_preference(_: Option<&Window>) -> DisplayApiPreference {
@@ -94,7 +94,7 @@ mod system {
         let mut builder = EventLoop::with_user_event();
         #[cfg(windows)]
         winit::platform::windows::EventLoopBuilderExtWindows::with_any_thread(&mut builder, true);
-        builder.build().map_err(no_display)
+        builder.build().map_err(no_event_loop)
     }
 
     pub fn expose_gl_symbols() {}
@@ -139,6 +139,16 @@ mod system {
         let group = unsafe { CGLGetShareGroup(CGLGetCurrentContext()) };
         let sharing_properties = vec![CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE, group];
         Native { binding: "CGL", sharing_properties }
+    }
+}
+
+fn no_event_loop(error: winit::error::EventLoopError) -> Fault {
+    match error {
+        winit::error::EventLoopError::RecreationAttempt => Fault::NoDisplay(
+            "a process has one event loop, which another thread has taken or failed to make"
+                .to_owned(),
+        ),
+        other => no_display(other),
     }
 }
 

@@ -24,17 +24,20 @@ use crate::size::Size;
 pub struct Window {
     inner: GlWindow,
     size: Size,
+    is_closed: bool,
+    _last: Flush,
 }
 
 impl Window {
     /// `size` is the width and height before the display's scaling.
     pub fn open(title: &str, [width, height]: [u32; 2]) -> Result<Self, Error> {
-        let wanted = Size::checked(width, height).map_err(Error::new)?;
+        let wanted = Size::checked(width, height)
+            .map_err(|why| Error::new(why.replace("picture", "window")))?;
         let attributes = winit::window::Window::default_attributes()
             .with_title(title.replace('\0', ""))
             .with_inner_size(LogicalSize::new(width, height));
         let inner = with_event_loop(|event_loop| GlWindow::new(event_loop, attributes))?;
-        Ok(Self { size: inner.size().unwrap_or(wanted), inner })
+        Ok(Self { size: inner.size().unwrap_or(wanted), inner, is_closed: false, _last: Flush })
     }
 
     /// Its context.
@@ -51,7 +54,7 @@ impl Window {
     /// has been closed, or Esc pressed. While it is minimised, this waits.
     pub fn next_frame(&mut self) -> Result<bool, Error> {
         let id = self.inner.window.id();
-        while !turn(|_| {})?.contains(&id) {
+        while !self.is_closed && !turn(|_| {})?.contains(&id) {
             match self.inner.size().filter(|_| self.inner.window.is_minimized() != Some(true)) {
                 Some(size) => {
                     if std::mem::replace(&mut self.size, size) != size {
@@ -62,12 +65,30 @@ impl Window {
                 None => std::thread::sleep(Duration::from_millis(100)),
             }
         }
+        self.is_closed = true;
         Ok(false)
     }
 
     /// Shows the back buffer.
     pub fn swap(&self) -> Result<(), Error> {
         Ok(self.inner.swap()?)
+    }
+}
+
+/// The window itself lasts as long as its context, which a link may still be using.
+impl Drop for Window {
+    fn drop(&mut self) {
+        self.inner.window.set_visible(false);
+    }
+}
+
+/// Sends what is queued for the display, which would otherwise keep showing a window that is gone.
+struct Flush;
+
+impl Drop for Flush {
+    fn drop(&mut self) {
+        // With the connection lost, so is the window.
+        let _ = turn(|_| {});
     }
 }
 

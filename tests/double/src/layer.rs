@@ -168,9 +168,19 @@ fn install(table: &mut cl_icd_dispatch) {
         clFinish(queue: cl_command_queue) -> cl_int,
         before { Play::Stalls.stall() },
         after |_| { sharing::complete_releases(|of, _| of == queue.addr()) };
-        clWaitForEvents(count: u32, events: *const cl_event) -> cl_int,
-        before { listed(count, events).for_each(|event| ledger().expect("cl_event", event)) },
-        after |_| { sharing::complete_releases(|_, event| listed(count, events).any(|of| of == event)) };
+    }
+    table.clWaitForEvents = Some(wait);
+}
+
+unsafe extern "C" fn wait(count: u32, events: *const cl_event) -> cl_int {
+    // SAFETY: the arguments are the program's.
+    unsafe {
+        listed(count, events).for_each(|event| ledger().expect("cl_event", event));
+        let status = next().clWaitForEvents.unwrap()(count, events);
+        let is_listed = |event| listed(count, events).any(|of| of == event);
+        sharing::complete_releases(|_, event| is_listed(event));
+        let failed = ledger().failed_event.take_if(|event| is_listed(*event));
+        failed.map_or(status, |_| CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     }
 }
 

@@ -55,6 +55,7 @@ pub struct Ledger {
     alive: BTreeMap<&'static str, HashSet<usize>>,
     most_alive: usize,
     pub acquires: usize,
+    pub failed_event: Option<usize>,
     /// By `cl_mem`.
     pub shared: HashMap<usize, Shared>,
     /// The GL context of each OpenCL context that shares.

@@ -26,7 +26,9 @@ pub enum Play {
     WrongFormat,
     FailsAcquire,
     FailsRelease,
-    /// Takes two seconds over one `clFinish`.
+    /// Accepts an acquire, and reports its failure through the event.
+    FailsLate,
+    /// Takes three seconds over one `clFinish`.
     Stalls,
     /// The same over one `glFinish`.
     StallsGl,
@@ -40,7 +42,7 @@ pub enum Play {
 
 use Play::*;
 
-const ALL: [Play; 17] = [
+const ALL: [Play; 18] = [
     Unlisted,
     Refuses,
     RefusesBuffers,
@@ -53,6 +55,7 @@ const ALL: [Play; 17] = [
     WrongFormat,
     FailsAcquire,
     FailsRelease,
+    FailsLate,
     Stalls,
     StallsGl,
     External,
@@ -92,7 +95,7 @@ impl Play {
 
     pub fn stall(self) {
         if self.is_on_once() {
-            std::thread::sleep(std::time::Duration::from_secs(2));
+            std::thread::sleep(std::time::Duration::from_secs(3));
         }
     }
 }

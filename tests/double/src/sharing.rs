@@ -215,7 +215,9 @@ unsafe extern "C" fn acquire<const IS_EXTERNAL: bool>(
                 transfer(queue, memory, shared, &mut mesa::read(shared), true);
             }
         }
-        mark(queue, wait_count, waits, event)
+        let status = mark(queue, wait_count, waits, event);
+        ledger().failed_event = Play::FailsLate.is_on().then(|| (*event).addr());
+        status
     }
 }
 

@@ -252,7 +252,17 @@ fn the_programs_gl_errors_are_reported_and_blame_no_route(_: &Gl, link: &Link) {
     assert_fails(link.acquire(&mut texture, |_, _| Ok(())), "own OpenGL calls has failed");
     blunder();
     assert_fails(link.texture(SIZE, Writer::Kernels), "GL_INVALID_ENUM");
-    paint(link, &mut kernel(link, "paint"), &mut texture, 1, ALL_ROWS).unwrap();
+
+    let mut kernel = kernel(link, "paint");
+    blunder();
+    let (loan, mut lease) = link.lend(texture).unwrap();
+    lease
+        .work(|queue, image| queue.run(&mut kernel, tiles(SIZE), &[image, &1, &ALL_ROWS]))
+        .unwrap();
+    drop(lease);
+    blunder();
+    let texture = loan.reclaim().unwrap();
+    assert_fails(texture.read(), "own OpenGL calls has failed");
     assert!(texture.read().unwrap() == painted(SIZE, 1) && link.refusals().len() == refusals);
 }
 
@@ -267,7 +277,8 @@ fn mistakes_are_named(gl: &Gl, link: &Link) {
         queue.run(&mut add, [1], &[&numbers, &numbers, &numbers]),
         "times` of the kernel `add`",
     );
-    assert_fails(queue.run(&mut add, [1], &[&numbers, &numbers, &1.0]), "another size");
+    assert_fails(queue.run(&mut add, [1], &[&numbers, &numbers, &1f32]), "would misread the `f32`");
+    assert_fails(queue.run(&mut add, [1], &[&numbers, &numbers, &[1, 2]]), "another size");
     assert_fails(queue.run(&mut add, [1], &[&numbers]), "takes 3 arguments, not 1");
     assert_fails(queue.write(&numbers, &[1, 2]), "holds 1 elements, not 2");
     queue.run(&mut add, [0], &[&numbers, &numbers, &1u32]).unwrap();

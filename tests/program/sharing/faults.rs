@@ -4,7 +4,7 @@ use isolume::interop::{Gl, Link, LinkOptions, Route, Writer};
 
 use super::rig::{clean, kernel, open, paint, painted, scenario, with_double};
 use crate::desk::{Desk, Outcome};
-use crate::screen::{Screen, Window};
+use crate::screen::{Screen, Window, eventually};
 use crate::viewer::LOPSIDED;
 
 const SIZE: [u32; 2] = [37, 21];
@@ -93,6 +93,19 @@ fn a_route_that_fails_mid_run_is_left_for_good_and_loses_nothing() {
 }
 
 #[test]
+fn a_failure_that_shows_only_in_an_event_costs_one_frame() {
+    let act = |(): &()| {
+        let (_gl, link) = open(None);
+        let (mut kernel, mut texture) =
+            (kernel(&link, "paint"), link.texture(SIZE, Writer::Kernels).unwrap());
+        let done =
+            [1, 2, 3].map(|frame| paint(&link, &mut kernel, &mut texture, frame, 99).is_ok());
+        assert!(done == [true, false, true] && texture.read().unwrap() == painted(SIZE, 3));
+    };
+    scenario(&[("FailsLate@5", ())], act, |(), outcome| noted_once(outcome, "frames now take"));
+}
+
+#[test]
 fn each_new_object_is_proven() {
     let cases = [
         ("DropsWideWrites", ("frames now take the `copy`", Route::Copy)),
@@ -120,6 +133,7 @@ fn a_named_route_that_fails_mid_run_is_an_error() {
         let mut texture = link.texture(SIZE, Writer::Kernels).unwrap();
         let error = link.acquire(&mut texture, |_, _| Ok(())).unwrap_err().to_string();
         assert!(error.contains(call) && link.route() == Route::Shared, "{error}");
+        assert!(texture.read().is_ok() && link.acquire(&mut texture, |_, _| Ok(())).is_err());
     };
     let cases = [("FailsAcquire@4", "Acquire"), ("FailsRelease@4", "Release")];
     scenario(&cases, act, |_, outcome| _ = clean(&outcome.succeeded().stderr));
@@ -138,8 +152,8 @@ fn a_call_that_stalls_is_named_while_it_does() {
                 format!("warning: {call} has not returned after 1.6s"),
                 format!("note: {call} returned after"),
             ];
-            let places = lines.map(|line| stderr.find(&line));
-            assert!(places[0].is_some() && places.is_sorted(), "{stderr}");
+            let mut rest = stderr.lines();
+            assert!(lines.iter().all(|line| rest.any(|found| found.starts_with(line))), "{stderr}");
         },
     );
 }
@@ -187,6 +201,24 @@ fn a_context_made_elsewhere_can_be_adopted() {
 }
 
 #[test]
+fn a_dropped_window_leaves_the_screen_though_its_link_lives_on() {
+    let act = |(): &()| {
+        let screen = Screen::start();
+        // SAFETY: this process runs one test, and has no other thread that reads the environment.
+        unsafe { std::env::set_var("DISPLAY", &screen.display) };
+        let is_shown = || !screen.xdotool("search --onlyvisible --name fleeting").is_empty();
+        for _ in 0..2 {
+            let mut window = isolume::interop::Window::open("fleeting", [64, 48]).unwrap();
+            let _link = Link::open(window.gl(), &LinkOptions::default()).unwrap();
+            assert!(window.next_frame().unwrap() && eventually(is_shown));
+            drop(window);
+            assert!(eventually(|| !is_shown()));
+        }
+    };
+    scenario(&[("", ())], act, |(), outcome| _ = clean(&outcome.succeeded().stderr));
+}
+
+#[test]
 fn devices_shows_each_route_with_its_result_and_remedy() {
     let desk = Desk::with(&[]);
     let run = |flags| {
@@ -218,6 +250,7 @@ fn the_window_equals_render_by_each_route_and_through_a_failure() {
         ("Bgra", "shared", "shared"),
         ("Refuses External", "external", "external"),
         ("DropsWideWrites", "shared", "copy"),
+        ("FailsLate@6", "copy", "copy"),
     ] {
         let mut command = desk.command(&format!("view {look} --size 161x121"));
         let mut window = Window::open(&screen, &desk, with_double(&mut command, &desk, plays));
