@@ -7,6 +7,7 @@ typedef struct {
     global const uint* cells;
     global const uint* bricks;
     FieldExtent extent;
+    bool is_glass;
 } Field;
 
 // The first parameters of a kernel that reads a field; `Evaluator::arguments` fills them.
@@ -16,6 +17,14 @@ typedef struct {
         global const uint *restrict bricks, FieldExtent extent
 #define FIELD_FROM_PARAMETERS                                                                      \
     { leaves, tapes, materials, cells, bricks, extent }
+
+// The same for a scene's glass, if it has any.
+#define GLASS_PARAMETERS                                                                           \
+    global const Leaf *restrict glass_leaves, global const Instruction *restrict glass_tapes,      \
+        global const Material *restrict glass_materials, global const uint *restrict glass_cells,  \
+        global const uint *restrict glass_bricks, FieldExtent glass_extent
+#define GLASS_FROM_PARAMETERS                                                                      \
+    { glass_leaves, glass_tapes, glass_materials, glass_cells, glass_bricks, glass_extent, true }
 
 // The side of the surface that a ray travels on. Every length in a probe is positive on that side.
 #define OUTSIDE 1.0f

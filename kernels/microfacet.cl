@@ -33,3 +33,21 @@ float3 ggx_visible_facet(float3 normal, float3 eye, float alpha, float2 u) {
 }
 
 float3 mirrored(float3 eye, float3 normal) { return 2.0f * dot(eye, normal) * normal - eye; }
+
+// The exact reflectance of glass. `index` is the far side's over the near side's.
+float glass_fresnel(float cosine, float index) {
+    float squared = square(index) - 1.0f + square(cosine);
+    if (squared <= 0.0f) return 1.0f;
+    float far = root(squared), along = square(index) * cosine;
+    return 0.5f * (square((cosine - far) / (cosine + far)) + square((along - far) / (along + far)));
+}
+
+// Reflects or refracts at a facet, as `u` falls, and ends up on the right side of the surface.
+float3 through_glass(float3 normal, float3 facet, float3 eye, float index, float u) {
+    float cosine = saturated(dot(eye, facet));
+    bool is_reflected = min(u, 1.0f - ULP) < glass_fresnel(cosine, index);
+    float far = root(max(square(index) - 1.0f + square(cosine), 0.0f));
+    float3 direction = unit(is_reflected ? mirrored(eye, facet) : (cosine - far) * facet - eye);
+    float height = dot(direction, normal);
+    return (height > 0.0f) == is_reflected ? direction : direction - 2.0f * height * normal;
+}

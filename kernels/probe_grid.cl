@@ -16,8 +16,9 @@ float2 chord(float3 from_centre, float radius, float3 direction) {
 
 Region region_at(const Field* field, float3 p, float3 direction, float side) {
     const FieldExtent* extent = &field->extent;
+    if (HAS_GLASS && !extent->has_grid) return (Region){false, 0, INFINITY, INFINITY, INFINITY};
     float size = extent->grid_min.w;
-    if (HAS_OUTSKIRTS) {
+    if (HAS_OUTSKIRTS && (!HAS_GLASS || extent->has_outskirts)) {
         float beyond = largest(max(extent->grid_min.xyz - p, p - extent->grid_max.xyz));
         // The outskirts know nothing of the shapes, which start half a coarse cell further in.
         float known = beyond + 0.5f * size;

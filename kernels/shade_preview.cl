@@ -6,13 +6,22 @@
 #define SHARP_ALPHA 0.2f
 // The share of ambient light that an occluder is taken to pass on, before its albedo.
 #define OCCLUDED_LIGHT 0.35f
+// With lamps, the occlusion ray goes this many times as far. What it meets is taken to be lit by
+// them, and to send on this share.
+#define ROOM_RANGES 4.0f
+#define BOUNCED_LIGHT 0.7f
+// The share of light that glass is taken to keep from its shadow.
+#define GLASS_SHADOW 0.4f
+#define MOST_PANES 12u
 
 // What `draw` is asked for. Each bounce has its own block of these.
 #define FOR_OCCLUSION 0u
 #define FOR_REFLECTION 1u
 #define FOR_CHOICE 2u
-#define FOR_FIRST_SUN 3u
+#define FOR_FIRST_LIGHT 3u
 #define PURPOSES_PER_BOUNCE 16u
+// What `sobol` is asked for: three at each surface of glass.
+#define FOR_FIRST_PANE 0u
 
 typedef struct {
     float3 eye; // towards the viewer
@@ -32,34 +41,35 @@ Finish finish_of(Sight sight, Ray ray, float min_alpha) {
                     max(square(sight.roughness), min_alpha)};
 }
 
+// Suns stand in for whatever in a picture is brighter than this lets through.
 float3 sky_radiance(const Stage* stage, float3 direction) {
-    float height = dot(direction, stage->sky.up.xyz);
-    float3 pole = height > 0.0f ? stage->sky.zenith.xyz : stage->sky.nadir.xyz;
-    return mix(pole, stage->sky.horizon.xyz, square(1.0f - fabs(height)));
+    float3 radiance = dome_radiance(stage, direction);
+    return HAS_PICTURE ? radiance * min(stage->sky.cap / max(largest(radiance), FLT_MIN), 1.0f)
+                       : radiance;
 }
 
-// What an unobstructed ray brings back: the sky, or a plane as the sky and the suns light it.
+// What an unobstructed ray brings back: the sky, or a plane as the sky and the lights fall on it.
 float3 surroundings(const Stage* stage, Ray ray) {
     Hit hit = meet_planes(&stage->field, ray, stage->view.range);
     if (!hit.found) return sky_radiance(stage, ray.direction);
 
     Surface plane = surface_of_plane(&stage->field, hit.plane, point_on(ray, hit.t), ray.tolerance);
     float3 normal = unit(plane.gradient);
-    float3 light = sky_radiance(stage, 0.6f * normal);
-    for (uint index = 0; index < stage->sky.sun_count; index++) {
-        Sun sun = stage->suns[index];
-        light += M_1_PI_F * sun.irradiance.xyz * max(dot(normal, sun.direction.xyz), 0.0f);
+    float3 light = gradient_radiance(stage, 0.6f * normal);
+    for (uint index = 0; index < light_count(stage); index++) {
+        Beam beam = beam_at(stage, index, point_on(ray, hit.t));
+        light += M_1_PI_F * beam.irradiance * max(dot(normal, beam.axis), 0.0f);
     }
     return plane.color.xyz * light;
 }
 
-float disc_radius(Sun sun) { return root(1.0f - square(sun.direction.w)); }
+float disc_radius(Beam beam) { return root(squared_sine(beam)); }
 
-// A sun's highlight, from the point of its disc that is nearest the mirror direction (Karis,
+// A light's highlight, from the point of its disc that is nearest the mirror direction (Karis,
 // "Real Shading in Unreal Engine 4", 2013). Sampling the disc instead would speckle.
-float3 highlight(Sun sun, float3 normal, Finish finish) {
-    float3 axis = sun.direction.xyz;
-    float disc = disc_radius(sun);
+float3 highlight(Beam beam, float3 normal, Finish finish) {
+    float3 axis = beam.axis;
+    float disc = disc_radius(beam);
     float3 aside = mirrored(finish.eye, normal) - axis;
     float3 light = unit(axis + aside * min(disc / max(norm3(aside), 1e-6f), 1.0f));
     float3 facet = unit(light + finish.eye + 1e-6f * normal);
@@ -71,36 +81,34 @@ float3 highlight(Sun sun, float3 normal, Finish finish) {
            ggx_density(normal, facet, finish.alpha) / (4.0f * finish.eye_cosine);
 }
 
+#if HAS_LAMPS
+typedef ulong LightSet;
+#else
+typedef uint LightSet;
+#endif
+
 typedef struct {
-    uint suns;      // a bit for each that shines on the point
-    float openness; // to ambient light, from 0 to 1
+    LightSet lights; // a bit for each that shines on the point
+    float openness;  // to ambient light, from 0 to 1
+    bool is_enclosed;
 } Visibility;
 
-float3 towards_sun(const Stage* stage, uint index, Sampler sampler, uint purposes) {
-    float4 disc = stage->suns[index].direction;
-    return within_cone(disc.xyz, disc.w, draw(sampler, purposes + FOR_FIRST_SUN + index));
-}
-
-// What a point reflects of a sun that shines on it.
-float3 sunlit(const Stage* stage, uint index, float3 normal, Finish finish, Sampler sampler,
-              uint purposes) {
+// What a point reflects of a light that shines on it.
+float3 sunlit(Beam beam, float3 normal, Finish finish, float2 u) {
     // Away from the terminator the disc's centre gives the mean cosine, with no noise.
-    Sun sun = stage->suns[index];
-    float cosine = dot(normal, sun.direction.xyz);
-    if (cosine < disc_radius(sun))
-        cosine = max(dot(normal, towards_sun(stage, index, sampler, purposes)), 0.0f);
-    return sun.irradiance.xyz *
-           (M_1_PI_F * cosine * finish.diffuse + highlight(sun, normal, finish));
+    float cosine = dot(normal, beam.axis);
+    if (cosine < disc_radius(beam)) cosine = max(dot(normal, within_beam(beam, u)), 0.0f);
+    return beam.irradiance * (M_1_PI_F * cosine * finish.diffuse + highlight(beam, normal, finish));
 }
 
-// One sun, drawn by how much light it gives a surface.
-uint chosen_sun(const Stage* stage, float3 normal, float u) {
+// One light, drawn by how much it gives a surface.
+uint chosen_light(const Stage* stage, Sight sight, float u) {
     uint chosen = 0;
     float total = 0.0f;
 #pragma unroll 1
-    for (uint index = 0; index < stage->sky.sun_count; index++) {
-        Sun sun = stage->suns[index];
-        float light = largest(sun.irradiance.xyz) * max(dot(normal, sun.direction.xyz), 1e-3f);
+    for (uint index = 0; index < light_count(stage); index++) {
+        Beam beam = beam_at(stage, index, sight.position);
+        float light = largest(beam.irradiance) * max(dot(sight.normal, beam.axis), 1e-3f);
         total += light;
         float share = light / max(total, FLT_MIN);
         if (u < share) chosen = index;
@@ -109,30 +117,54 @@ uint chosen_sun(const Stage* stage, float3 normal, float u) {
     return chosen;
 }
 
-// Casts a ray to each sun, and one along `ambient` if the point `is_occluded`. Occluders on that
+// Casts a ray to each light, and one along `ambient` if the point `is_occluded`. Occluders on that
 // one count for less the further they are, and for nothing beyond the view's range. Where the point
-// `is_vague`, one sun's ray stands for them all. One loop does it all, so that the marcher is
+// `is_vague`, one light's ray stands for them all. One loop does it all, so that the marcher is
 // compiled once.
 Visibility visibility(const Stage* stage, Sight sight, float3 ambient, bool is_occluded,
                       bool is_vague, Sampler sampler, uint purposes) {
-    uint sun_count = stage->sky.sun_count;
-    uint first =
-        is_vague ? chosen_sun(stage, sight.normal, draw(sampler, purposes + FOR_CHOICE).x) : 0;
-    uint end = is_vague ? min(first + 1, sun_count) : sun_count + is_occluded;
+    uint count = light_count(stage);
+    uint first = is_vague ? chosen_light(stage, sight, draw(sampler, purposes + FOR_CHOICE).x) : 0;
+    uint end = is_vague ? min(first + 1, count) : count + is_occluded;
+    bool heeds_glass = HAS_GLASS && sight.glass_side == OUTSIDE &&
+                       draw(sampler, purposes + FOR_CHOICE).y < GLASS_SHADOW;
     Visibility seen = {0, 1.0f};
 #pragma unroll 1
     for (uint index = first; index < end; index++) {
-        bool is_sun = index < sun_count;
-        float3 direction = is_sun ? towards_sun(stage, index, sampler, purposes) : ambient;
+        bool is_light = index < count;
+        Beam beam = is_light ? beam_at(stage, index, sight.position) : (Beam){ambient, 1.0f};
+        float3 direction =
+            is_light ? within_beam(beam, draw(sampler, purposes + FOR_FIRST_LIGHT + index))
+                     : ambient;
         if (dot(sight.normal, direction) <= 0.0f) continue;
 
-        float blur = is_sun ? disc_radius(stage->suns[index]) : 1.0f;
-        float range = is_sun ? stage->view.range : stage->view.occlusion_range;
-        Hit hit = cast(&stage->field, leave_loosely(sight, direction, blur), range, OUTSIDE);
-        if (is_sun && !hit.found) seen.suns |= is_vague ? UINT_MAX : 1u << index;
-        if (!is_sun && hit.found) seen.openness = square(hit.t / range);
+        Ray ray = leave_loosely(sight, direction, disc_radius(beam));
+        float near = stage->view.occlusion_range;
+        float range = is_light ? way_to_light(stage, index, beam, ray)
+                               : (HAS_LAMPS ? ROOM_RANGES : 1.0f) * near;
+        Hit hit = {false};
+#pragma unroll 1
+        for (int part = 0; part <= (is_light && heeds_glass) && !hit.found; part++) {
+            hit = cast(part_of(stage, part), ray, range, OUTSIDE);
+        }
+        if (is_light && !hit.found) seen.lights |= is_vague ? ~(LightSet)0 : (LightSet)1 << index;
+        if (!is_light && hit.found)
+            seen.openness = min(square(hit.t / near), 1.0f), seen.is_enclosed = true;
     }
     return seen;
+}
+
+// The radiance of surfaces around `p`, as if each lamp shone all ways.
+float3 bounced_light(const Stage* stage, float3 p) {
+    float3 sum = 0.0f;
+    for (uint index = 0; index < stage->sky.lamp_count; index++) {
+        Lamp lamp = stage->lamps[index];
+        float3 offset = lamp.centre.xyz - p;
+        float size =
+            lamp.light.w == PANEL ? 0.25f * norm3(cross(lamp.width.xyz, lamp.height.xyz)) : 1.0f;
+        sum += lamp.light.xyz * size / (dot(offset, offset) + square(stage->view.occlusion_range));
+    }
+    return BOUNCED_LIGHT * M_1_PI_F * sum;
 }
 
 // How much of a reflection is traced. One that is both faint and blurred shows no shapes, so it
@@ -141,18 +173,62 @@ float traced_share(Finish finish) {
     return saturated(4.0f * largest(finish.reflectance) / finish.alpha - 1.0f);
 }
 
-float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
-    float3 radiance = 0.0f, weight = 1.0f;
-    float min_alpha = 1e-3f;
+// Sends a ray on from glass, one way or the other, and returns the glints there.
+float3 pass_glass(const Stage* stage, Sight sight, Ray* ray, float min_alpha, Sampler sampler,
+                  uint purposes) {
+    sight.albedo = 0.0f, sight.specular = square((sight.ior - 1.0f) / (sight.ior + 1.0f)) / 0.08f;
+    Finish finish = finish_of(sight, *ray, min_alpha);
+    float3 glints = 0.0f;
 #pragma unroll 1
-    for (uint bounce = 0;; bounce++) {
-        Sight sight = look(stage, ray);
-        if (!sight.found) return radiance + weight * sky_radiance(stage, ray.direction);
-        if (sight.is_within) return radiance + weight * inner_wall(sight, ray);
+    for (uint index = 0; index < light_count(stage) && !sight.is_within; index++) {
+        Beam beam = beam_at(stage, index, sight.position);
+        glints += beam.irradiance * highlight(beam, sight.normal, finish);
+    }
+    float3 facet =
+        ggx_visible_facet(sight.normal, finish.eye, finish.alpha, sobol(sampler, purposes));
+    float index = sight.is_within ? reciprocal(sight.ior) : sight.ior,
+          u = sobol(sampler, purposes + 1).x;
+    *ray = cross_or_leave(sight, through_glass(sight.normal, facet, finish.eye, index, u));
+    return glints;
+}
 
-        float clear = native_exp(-stage->sky.fog * sight.t);
-        radiance += weight * (1.0f - clear) * stage->sky.horizon.xyz;
-        weight *= clear;
+float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
+    float3 radiance = 0.0f, weight = 1.0f, in_glass = 0.0f;
+    float min_alpha = 1e-3f, glass_side = OUTSIDE;
+#pragma unroll 1
+    for (uint bounce = 0, panes = 0;; bounce++) {
+        Sight sight = look_along(stage, ray, (Gaze){stage->view.range, glass_side, true, true});
+        if (bounce + panes == 0) expose(film, sight);
+        if (HAS_SHAFTS && bounce + panes == 0) radiance = shafts(stage, ray, sight, sampler);
+        if (!sight.found) {
+            bool is_direct = HAS_PICTURE && bounce + panes == 0;
+            return radiance + weight * (is_direct ? backdrop(stage, ray.direction)
+                                                  : sky_radiance(stage, ray.direction));
+        }
+        if (is_walled_in(sight)) return radiance + weight * inner_wall(sight, ray);
+
+        if (sight.is_glass) in_glass = absorption(sight);
+        glass_side = sight.glass_side;
+        if (HAS_GLASS && glass_side == INSIDE) {
+            weight *= transmittance(in_glass, sight.t);
+        } else {
+            float clear = native_exp(-stage->sky.fog * sight.t);
+            radiance += weight * (1.0f - clear) * fog_radiance(stage, ray.direction);
+            weight *= clear;
+        }
+        // In a blurred reflection, a glowing shape's lamp gives its highlight.
+        if (HAS_GLOW && min_alpha <= SHARP_ALPHA) radiance += weight * emitted(sight);
+
+        uint for_pane = FOR_FIRST_PANE + 3 * panes;
+        if (sight.is_glass &&
+            sobol(sampler, for_pane + 2).x < sight.transmission * (1.0f - sight.metallic)) {
+            if (panes++ == MOST_PANES)
+                return radiance + weight * sky_radiance(stage, ray.direction);
+            radiance += weight * pass_glass(stage, sight, &ray, min_alpha, sampler, for_pane);
+            if (dot(ray.direction, sight.normal) < 0.0f) glass_side = -glass_side;
+            bounce--;
+            continue;
+        }
 
         Finish finish = finish_of(sight, ray, min_alpha);
         uint purposes = bounce * PURPOSES_PER_BOUNCE;
@@ -170,10 +246,14 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler) {
         Visibility seen =
             visibility(stage, sight, ambient, is_occluded, is_vague, sampler, purposes);
 #pragma unroll 1
-        for (uint index = 0; index < stage->sky.sun_count; index++) {
-            if (!(seen.suns >> index & 1u)) continue;
-            radiance += weight * sunlit(stage, index, sight.normal, finish, sampler, purposes);
+        for (uint index = 0; index < light_count(stage); index++) {
+            if (!(seen.lights >> index & 1u)) continue;
+            float2 u = draw(sampler, purposes + FOR_FIRST_LIGHT + index);
+            radiance +=
+                weight * sunlit(beam_at(stage, index, sight.position), sight.normal, finish, u);
         }
+        if (HAS_LAMPS && seen.is_enclosed)
+            radiance += weight * finish.diffuse * bounced_light(stage, sight.position);
 
         float2 u = draw(sampler, purposes + FOR_REFLECTION);
         float3 direction =

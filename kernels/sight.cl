@@ -1,13 +1,5 @@
 // What a ray sees, in the form that shading needs.
 
-// All that stays the same for every ray of a frame.
-typedef struct {
-    Field field;
-    View view;
-    Sky sky;
-    constant const Sun* suns;
-} Stage;
-
 typedef struct {
     bool found;
     bool is_within; // the ray began inside a solid
@@ -18,20 +10,23 @@ typedef struct {
     float tolerance;
     float slope; // of the field, along the normal
     float3 albedo;
-    float metallic, roughness, specular;
+    float metallic, roughness, specular, emission;
+    bool is_glass;
+    float glass_side; // that the ray came on
+    float transmission, ior, per_depth;
 } Sight;
 
-Sight look(const Stage* stage, Ray ray) {
-    const Field* field = &stage->field;
-    Hit hit;
-    float side = OUTSIDE;
-    // A hit at the very start means that the ray starts in a solid: try again from the inside.
+// A hit at the very start means that the ray starts on the other side: if it `may_turn`, it tries
+// again from there.
+Hit cast_from_either_side(const Field* field, Ray ray, float end, float* side, bool may_turn) {
 #pragma unroll 1
-    for (;; side = INSIDE) {
-        hit = cast(field, ray, stage->view.range, side);
-        if (!hit.found || hit.t > ray.lift || side == INSIDE) break;
+    for (;; *side = -*side, may_turn = false) {
+        Hit hit = cast(field, ray, end, *side);
+        if (!hit.found || hit.t > ray.lift || !may_turn) return hit;
     }
+}
 
+Sight sight_of(const Field* field, Ray ray, Hit hit, float side) {
     Sight sight = {hit.found, side == INSIDE, hit.steps, hit.t};
     if (!hit.found) return sight;
 
@@ -59,7 +54,71 @@ Sight look(const Stage* stage, Ray ray) {
     sight.metallic = surface.color.w;
     sight.roughness = surface.finish.x;
     sight.specular = surface.finish.y;
+    sight.emission = HAS_GLOW ? surface.finish.z : 0.0f;
+    sight.is_glass = HAS_GLASS && field->is_glass;
+    sight.transmission = surface.finish.w;
+    // At 1, a facet could not be told from the way that it bends light.
+    sight.ior = max(surface.glass.x, 1.002f);
+    sight.per_depth = surface.glass.y;
     return sight;
+}
+
+typedef struct {
+    float end;
+    float glass_side;      // that the ray is thought to start on
+    bool may_start_within; // an opaque solid
+    bool wants_surface;    // else it gets only `found` and `t`
+} Gaze;
+
+// The nearest surface, opaque or of glass.
+Sight look_along(const Stage* stage, Ray ray, Gaze gaze) {
+    Hit opaque = {false}, hit;
+    float opaque_side = OUTSIDE, glass_side = OUTSIDE;
+    // Both loops are there so that what they call is compiled once.
+#pragma unroll 1
+    for (int part = 0; part <= HAS_GLASS; part++) {
+        float side = part ? gaze.glass_side : OUTSIDE, end = opaque.found ? opaque.t : gaze.end;
+        hit = cast_from_either_side(part_of(stage, part), ray, end, &side,
+                                    part || gaze.may_start_within);
+        if (part)
+            glass_side = side;
+        else
+            opaque = hit, opaque_side = side;
+    }
+    if (!gaze.wants_surface) return (Sight){opaque.found || hit.found, false, 0, hit.t};
+
+#pragma unroll 1
+    for (bool is_glass = HAS_GLASS && hit.found;; is_glass = false) {
+        Sight sight = sight_of(part_of(stage, is_glass), ray, is_glass ? hit : opaque,
+                               is_glass ? glass_side : opaque_side);
+        sight.glass_side = glass_side;
+        // Glass touches what it stands on. A ray through the gap would come out beneath that.
+        float gap = (opaque.t - sight.t) * fabs(dot(sight.normal, ray.direction));
+        if (!is_glass || !opaque.found || gap > 4.0f * sight.tolerance) return sight;
+    }
+}
+
+void expose(Film* film, Sight sight) {
+    film->is_hit = sight.found;
+    if (!HAS_GUIDES || !sight.found) return;
+    film->guides[0].xyz += sight.albedo;
+    film->guides[1] += (float4)(sight.normal, sight.t);
+}
+
+// For a camera ray, where glass is as opaque as the rest.
+Sight look(const Stage* stage, Ray ray, Film* film) {
+    Sight sight = look_along(stage, ray, (Gaze){stage->view.range, OUTSIDE, true, true});
+    expose(film, sight);
+    return sight;
+}
+
+bool is_walled_in(Sight sight) { return sight.found && sight.is_within && !sight.is_glass; }
+
+float3 emitted(Sight sight) { return sight.emission * sight.albedo; }
+
+// Of glass, for each unit of length.
+float3 absorption(Sight sight) {
+    return -native_log(clamp(sight.albedo, 1e-6f, 1.0f)) * sight.per_depth;
 }
 
 // A ray from `tolerances` above the surface. Its own tolerance is half the field's value there, so
@@ -76,6 +135,12 @@ Ray lifted(Sight sight, float3 direction, float tolerances) {
 }
 
 Ray leave(Sight sight, float3 direction) { return lifted(sight, direction, 2.0f); }
+
+// The same to either side of the surface.
+Ray cross_or_leave(Sight sight, float3 direction) {
+    if (HAS_GLASS && dot(sight.normal, direction) < 0.0f) sight.normal = -sight.normal;
+    return leave(sight, direction);
+}
 
 // Lets a ray hit what it passes within an angle, as long as it can still get away from its surface.
 Ray widened(Ray ray, Sight sight, float angle) {

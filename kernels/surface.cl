@@ -3,7 +3,8 @@
 typedef struct {
     float3 gradient;
     float4 color;  // albedo, metallic
-    float2 finish; // roughness, specular
+    float4 finish; // roughness, specular, emission, transmission
+    float2 glass;  // the index of refraction, and 1 over the depth
     float value;
     uint leaf; // the one that shapes the surface most
 } Surface;
@@ -21,6 +22,7 @@ void paint(Surface* surface, const Field* field, uint kind, uint index, const Ma
     global const Material* material = field->materials + leaf->material;
     surface->color = material->color;
     surface->finish = material->finish;
+    surface->glass = material->glass;
     surface->leaf = index;
 #if HAS_PATTERNS
     if (!material->ramp) return;
@@ -100,7 +102,9 @@ Surface blended_surface(const Field* field, uint tape, float3 p, float spacing) 
         machine.sample.value = blend(machine.sample.value, sample.value, instruction.blend);
         result = (Surface){mix(result.gradient, operand.gradient, shares.x),
                            mix(result.color, operand.color, shares.y),
-                           mix(result.finish, operand.finish, shares.y), machine.sample.value,
+                           mix(result.finish, operand.finish, shares.y),
+                           mix(result.glass, operand.glass, shares.y),
+                           machine.sample.value,
                            shares.y > 0.5f ? operand.leaf : result.leaf};
         if (instruction.code & LAST) return result;
     }

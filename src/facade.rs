@@ -90,8 +90,10 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
             .check(value)
             .map_err(|wanted| Error::new(format!("`{name}` must be {wanted}")))?;
     }
-    let world =
-        World::new(scene, &Bindings { time: options.time, params: options.params.clone() })?;
+    let world = World::new(
+        scene,
+        &Bindings { time: options.time, params: options.params.clone(), ..Bindings::default() },
+    )?;
     let camera = world.camera(Viewpoint::default(), size.aspect())?;
 
     let queue = Queue::new(&Context::new(&Device::choose(options.device.as_deref())?)?)?;

@@ -66,7 +66,11 @@ impl<T: Pod> Buffer<T> {
     }
 
     pub fn read(&self, queue: &Queue) -> Result<Vec<T>> {
-        let mut data = vec![T::zeroed(); self.capacity()];
+        self.read_first(queue, self.capacity())
+    }
+
+    pub fn read_first(&self, queue: &Queue, count: usize) -> Result<Vec<T>> {
+        let mut data = vec![T::zeroed(); count];
         self.memory.read(queue, bytemuck::cast_slice_mut(&mut data)).map(|()| data)
     }
 }

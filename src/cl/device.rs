@@ -61,8 +61,9 @@ impl Device {
 
     /// For its compiler.
     pub(super) fn options(&self, registers: u32) -> String {
+        // NVIDIA counts its warnings on stderr.
         const STANDARD: &str =
-            "-cl-std=CL1.2 -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
+            "-w -cl-std=CL1.2  -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
         match self.is_nvidia {
             true => format!("{STANDARD} -D NVIDIA -cl-nv-maxrregcount={registers}"),
             false => STANDARD.to_owned(),

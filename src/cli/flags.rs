@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::evaluate::Method;
 use crate::interop::{LinkOptions, Route};
 use crate::render::{Camera, Look, Pass, Shading, Tonemap, World};
-use crate::scene::model::{Vec3, Viewpoint};
+use crate::scene::catalog::STOPS;
+use crate::scene::model::{Lens, Projection, Vec3, Viewpoint};
 use crate::scene::{Bindings, Rule};
 use crate::size::Size;
 
@@ -26,7 +27,7 @@ pub(super) struct SceneFlags {
 
 impl SceneFlags {
     pub fn bindings(&self) -> Bindings {
-        Bindings { time: self.time, params: self.settings.clone() }
+        Bindings { time: self.time, params: self.settings.clone(), lens: Lens::default() }
     }
 }
 
@@ -42,27 +43,61 @@ pub(super) struct CameraFlags {
     /// Its vertical field of view
     #[arg(long, value_name = "DEG", value_parser = aperture, allow_hyphen_values = true)]
     fov: Option<f64>,
+    /// How it sees [default: perspective]
+    #[arg(long)]
+    projection: Option<Projection>,
+    /// The diameter of its lens, which blurs what is out of focus
+    #[arg(long, value_name = "LENGTH", value_parser = |text: &str| number_by(Rule::NotNegative, text))]
+    aperture: Option<f64>,
+    /// How far in front things are sharp [default: at the target]
+    #[arg(long, value_name = "LENGTH", value_parser = |text: &str| number_by(Rule::Positive, text))]
+    focus: Option<f64>,
+    /// Each stop doubles the light
+    #[arg(long, value_name = "STOPS", value_parser = |text: &str| number_by(STOPS, text), allow_hyphen_values = true)]
+    exposure: Option<f64>,
 }
 
 impl CameraFlags {
+    pub fn bindings(&self, scene: &SceneFlags) -> Bindings {
+        let Self { projection, aperture, focus, exposure, .. } = *self;
+        Bindings { lens: Lens { projection, aperture, focus, exposure }, ..scene.bindings() }
+    }
+
     pub fn overrides(&self) -> Viewpoint {
         Viewpoint { from: self.from, to: self.to, fov: self.fov }
     }
 
     /// The camera for a picture of this size, with a note if it is walled in.
     pub fn camera(&self, world: &World, size: Size) -> Result<Camera> {
-        let camera = world.camera(self.overrides(), size.aspect())?;
-        if world.encloses(&camera) {
-            eprintln!("note: the camera is inside a solid, so the picture shows its inner walls");
-        }
-        Ok(camera)
+        world
+            .camera(self.overrides(), size.aspect())
+            .inspect(|camera| world.note_if_enclosed(camera))
     }
+}
+
+/// The flags that ask for this viewpoint.
+pub(super) fn spelt_camera(Viewpoint { from, to, fov }: Viewpoint) -> Vec<String> {
+    let point = |point: Vec3| format!("{},{},{}", point.x, point.y, point.z);
+    let values = [
+        ("--from", from.map(point)),
+        ("--to", to.map(point)),
+        ("--fov", fov.map(|fov| fov.to_string())),
+    ];
+    values
+        .into_iter()
+        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+        .flatten()
+        .collect()
+}
+
+pub(super) fn name_of(choice: impl ValueEnum) -> String {
+    choice.to_possible_value().expect("every choice has a name").get_name().to_owned()
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Rendering")]
 pub(super) struct RenderFlags {
-    /// How surfaces are lit; `classic` is one fixed light with a hard shadow, on white
+    /// How surfaces are lit; `path` has all bounced light, and `classic` one fixed light with a hard shadow
     #[arg(long, default_value = "preview", value_parser = shading())]
     shading: Shading,
     /// What the picture shows
@@ -71,9 +106,24 @@ pub(super) struct RenderFlags {
     /// How light becomes display colours; `none` clamps
     #[arg(long, default_value = "agx")]
     tonemap: Tonemap,
-    /// Samples a pixel [default: 16, or 1 for `bench`]
+    /// Samples a pixel [default: 16; 256 for `path`; 1 for `bench`]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
     pub samples: Option<u32>,
+    /// Another number gives other noise
+    #[arg(long, value_name = "N", default_value_t = Look::DEFAULT.seed)]
+    seed: u32,
+    /// For `path`: how often light may be scattered; 1 is direct light alone
+    #[arg(long, value_name = "N", default_value_t = Look::DEFAULT.bounces, value_parser = clap::value_parser!(u32).range(0..=200))]
+    bounces: u32,
+    /// For `path`: the least roughness of what light meets before a matt surface; 0 is exact, and noisy
+    #[arg(long, value_name = "0..1", default_value_t = Look::DEFAULT.caustic_blur, value_parser = |text: &str| number_by(Rule::Fraction, text))]
+    caustic_blur: f64,
+    /// For `path`: the most that bounced light adds to a sample; it removes specks, and darkens
+    #[arg(long, value_name = "RADIANCE", value_parser = |text: &str| number_by(Rule::Positive, text))]
+    clamp: Option<f64>,
+    /// Round tone-mapped colours to 8 bits, with no noise to hide bands
+    #[arg(long)]
+    no_dither: bool,
     /// Sphere-trace the whole tree with no acceleration: slow, and the reference; `bench` times both ways
     #[arg(long)]
     plain: bool,
@@ -84,7 +134,18 @@ pub(super) struct RenderFlags {
 
 impl RenderFlags {
     pub fn look(&self) -> Look {
-        Look { shading: self.shading, pass: self.pass, tonemap: self.tonemap }
+        let Self { shading, pass, tonemap, seed, bounces, caustic_blur, clamp, .. } = *self;
+        Look {
+            shading,
+            pass,
+            tonemap,
+            dithers: !self.no_dither,
+            seed,
+            bounces,
+            caustic_blur,
+            clamp,
+            ..Look::DEFAULT
+        }
     }
 
     pub fn method(&self) -> Option<Method> {
@@ -134,7 +195,7 @@ fn shading() -> impl TypedValueParser<Value = Shading> {
     })
 }
 
-fn number_by(rule: Rule, text: &str) -> Result<f64, String> {
+pub(super) fn number_by(rule: Rule, text: &str) -> Result<f64, String> {
     let value = text.trim().parse().map_err(|_| format!("`{text}` is not a number"))?;
     rule.check(value).map_err(|wanted| format!("`{text}` must be {wanted}"))
 }

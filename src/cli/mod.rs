@@ -4,11 +4,12 @@ mod bench;
 mod check;
 mod devices;
 mod flags;
+mod recipe;
 mod render;
 mod view;
 
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -36,8 +37,16 @@ enum Command {
     /// Explore a scene in a window, which reloads when the file is saved
     #[command(after_help = crate::viewer::HELP)]
     View(view::Arguments),
-    /// Render a scene to a PNG; needs no display and no OpenGL
-    Render(render::Arguments),
+    /// Render a picture, frames or a film; needs no display and no OpenGL
+    Render(Box<render::Arguments>),
+    /// Join what the shards of a picture or a film have rendered
+    Merge {
+        /// What the shards had after -o
+        #[arg(value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Print the command that made a picture
+    Recipe(recipe::Arguments),
     /// Time scenes at one or more resolutions
     Bench(bench::Arguments),
     /// Read and validate scenes; needs no OpenCL
@@ -51,6 +60,8 @@ pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::View(arguments) => view::run(arguments),
         Command::Render(arguments) => render::run(&arguments),
+        Command::Merge { output } => crate::job::merge(&output),
+        Command::Recipe(arguments) => recipe::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),

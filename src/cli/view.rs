@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::render::World;
 use crate::scene::builtin;
 use crate::size::Size;
-use crate::{DEFAULT_SAMPLES, viewer};
+use crate::viewer;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -31,7 +31,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<()> {
     let Arguments { path, size, route, rendering, camera, scene } = arguments;
-    let bindings = scene.bindings();
+    let bindings = camera.bindings(&scene);
     let world = World::new(&path.as_deref().map_or_else(builtin::showpiece, load)?, &bindings)?;
     camera.camera(&world, size)?;
     // A missing device should not flash a window.
@@ -41,7 +41,7 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         bindings,
         overrides: camera.overrides(),
         size,
-        samples: rendering.samples.unwrap_or(DEFAULT_SAMPLES),
+        samples: rendering.samples.unwrap_or(rendering.look().default_samples()),
         look: rendering.look(),
         method: rendering.method(),
         link: rendering.link(route),

@@ -219,7 +219,7 @@ impl Grid {
                 // take no longer than few.
                 top: lattice.height_with(2 * queue.context().device().compute_units as usize),
                 reach: field.reach as f32,
-                has_slopes: field.has_slopes(),
+                has_slopes: field.vocabulary.has_slopes(),
             };
             if self.fits(attempt)? {
                 return Ok(lattice);

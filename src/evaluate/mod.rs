@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use crate::cl::{self, Argument, Buffer, Context, Queue};
 use crate::field::{Aabb, FEW_SHAPES, Field, Instruction, Material, Tape, Word, source, unrolled};
-use crate::layout::{DeviceStruct, device_struct, float4, kernel_file};
+use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
 use crate::scene::model::Vec3;
 use grid::Grid;
 #[cfg(test)]
@@ -43,7 +43,10 @@ device_struct! {
         /// Where the tape for points outside the grid starts.
         outskirts: u32,
         shallowest: f32,
+        has_grid: u32,
+        has_outskirts: u32,
         unused: u32,
+        unused_too: [u32; 2],
     }
 }
 
@@ -53,6 +56,7 @@ impl FieldExtent {
         self.grid_min = float4(centres.min, lattice.size(0));
         self.grid_max = float4(centres.max, lattice.size(0).recip());
         self.grid_first = float4(lattice.first.cast(), 0.0);
+        self.has_grid = 1;
         self.grid_cells = lattice.cells(0);
         self.grid_cells[3] = lattice.cell_count(0) as u32 - 1;
     }
@@ -81,25 +85,32 @@ impl Method {
         if self == Self::Plain { Cow::Owned(field.whole()) } else { Cow::Borrowed(&field.body) }
     }
 
-    /// The kernels' source for an evaluator that has loaded `field` by this method.
-    pub fn source(self, field: &Field) -> String {
-        let probe = match self.tape(field) {
-            _ if self == Self::Grid => {
-                let has_outskirts = !field.outskirts.instructions.is_empty();
-                let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
-                format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}")
-            }
-            tape if tape.instructions.len() <= MAX_UNROLLED => {
-                unrolled::whole(&tape)
-                    + "#define RUN_WHOLE run_unrolled\n"
-                    + kernel_file!("probe_whole.cl")
-            }
-            _ => "#define RUN_WHOLE run_tape\n".to_owned() + kernel_file!("probe_whole.cl"),
+    /// The kernels' source for evaluators that have loaded `field`, and any `glass` beside it, by
+    /// this method. With glass and [`Self::Grid`], either may have been loaded with no grid.
+    pub fn source(self, field: &Field, glass: Option<&Field>) -> String {
+        let probe = if self == Self::Grid {
+            let has_outskirts = [field]
+                .into_iter()
+                .chain(glass)
+                .any(|part| !part.outskirts.instructions.is_empty());
+            let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
+            format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}")
+        } else {
+            let runner = |name: &str, part: Option<&Field>| match part.map(|part| self.tape(part)) {
+                Some(tape) if tape.instructions.len() <= MAX_UNROLLED => {
+                    unrolled::whole(&tape, name)
+                }
+                _ => format!("#define {name} run_tape\n"),
+            };
+            runner("run_whole", Some(field))
+                + &runner("run_glass", glass)
+                + kernel_file!("probe_whole.cl")
         };
         [
             &source::interpreter(field),
             &Material::typedef(),
             &FieldExtent::typedef(),
+            &defines(&[("HAS_GLASS", glass.is_some().into())]),
             kernel_file!("field.cl"),
             &probe,
             kernel_file!("surface.cl"),
@@ -154,6 +165,7 @@ impl Evaluator {
             },
             plane_count: if is_plain { 0 } else { field.plane_count as u32 },
             outskirts: field.body.instructions.len() as u32,
+            has_outskirts: (!field.outskirts.instructions.is_empty()).into(),
             shallowest: field.shallowest as f32,
             ..FieldExtent::default()
         };

@@ -60,7 +60,7 @@ fn loaded(queue: &Queue, world: &World, method: Method, memory: usize) -> Evalua
 fn answers(world: &World, method: Method, memory: usize, queries: &[Query]) -> Vec<Query> {
     let queue = &queue();
     let evaluator = loaded(queue, world, method, memory);
-    let source = [&method.source(&world.field), &Query::typedef(), ANSWER].concat();
+    let source = [&method.source(&world.field, None), &Query::typedef(), ANSWER].concat();
     let mut kernel = queue.context().program(&source).unwrap().kernel(c"answer").unwrap();
     let mut buffer = Buffer::new(queue.context(), 0).unwrap();
     buffer.write(queue, queries).unwrap();
@@ -95,7 +95,7 @@ fn check_against_cpu(text: &str, method: Method, memory: usize) -> usize {
         })
         .collect();
 
-    let has_guards = on_device.field.has_slopes();
+    let has_guards = on_device.field.vocabulary.has_slopes();
     let mut compared = 0;
     for answer in answers(on_device, method, memory, &queries) {
         let (p, side) = (xyz(answer.point), f64::from(answer.point[3]));

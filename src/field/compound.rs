@@ -15,10 +15,15 @@ const MAX_TERMS: usize = 16;
 /// Every kernel holds the code of all compounds, several times.
 const MAX_INSTRUCTIONS: usize = 96;
 
-/// Marks the outermost scopes that can be fused, and returns a tape for each structure among them.
+/// Marks the outermost scopes that can be fused, and adds a tape for each new structure among them.
 /// Its leaves are counted from the scope's first, and its blends have no widths.
-pub(super) fn fuse(tree: &mut Tree, kinds: &[LeafKind], materials: &[Material]) -> Vec<Tape> {
-    let (mut compounds, mut instructions) = (Vec::<Tape>::new(), 0);
+pub(super) fn fuse(
+    tree: &mut Tree,
+    kinds: &[LeafKind],
+    materials: &[Material],
+    compounds: &mut Vec<Tape>,
+) {
+    let mut instructions: usize = compounds.iter().map(|tape| tape.instructions.len()).sum();
     // The first term of each scope around this one.
     let mut around: Vec<usize> = Vec::new();
     let mut next = if tree.scopes.is_empty() { 0 } else { tree.terms.len() };
@@ -52,7 +57,6 @@ pub(super) fn fuse(tree: &mut Tree, kinds: &[LeafKind], materials: &[Material]) 
             None => around.push(first),
         }
     }
-    compounds
 }
 
 /// The material of a scope that is small, has no loop, and can be painted from outside, where

@@ -67,8 +67,13 @@ struct Folder<'a> {
     has_many_shapes: bool,
 }
 
-pub(super) fn fold(model: &Model) -> Result<Tree<'_>, Problem> {
-    let empty = empty_solids(model);
+/// Leaves out the solids that `omitted` marks. Planes are set apart only if it `lifts_planes`.
+pub(super) fn fold<'a>(
+    model: &'a Model,
+    omitted: &[bool],
+    lifts_planes: bool,
+) -> Result<Tree<'a>, Problem> {
+    let empty = empty_solids(model, omitted);
     // Most planes are met analytically, and do not count towards a grid.
     let is_counted = |solid: &&Solid| match solid.form {
         Form::Shape(Geometry::Primitive(Primitive::Plane, _)) => false,
@@ -84,7 +89,7 @@ pub(super) fn fold(model: &Model) -> Result<Tree<'_>, Problem> {
         negated: false,
         scope_depth: 0,
         shallowest: 1.0,
-        only_sharp_unions_above: true,
+        only_sharp_unions_above: lifts_planes,
         is_pruned: true,
     };
     if !empty[0] {
@@ -368,11 +373,12 @@ fn out_of_range(span: Span) -> Problem {
 }
 
 /// Which nodes are nothing, because of an empty block, or a loop or a repeat with no turns.
-fn empty_solids(model: &Model) -> Vec<bool> {
+fn empty_solids(model: &Model, omitted: &[bool]) -> Vec<bool> {
     let mut empty = vec![false; model.solids.len()];
     for (index, solid) in model.solids.iter().enumerate().rev() {
         let mut children = model.children(index).map(|child| empty[child]);
         empty[index] = match (&solid.form, solid.form.join().0) {
+            _ if omitted.get(index) == Some(&true) => true,
             (Form::Shape(_), _) => false,
             (Form::Repeat(repetition), _) if repetition.counts.min() == 0.0 => true,
             (_, Operator::Union) => children.all(|is_empty| is_empty),

@@ -19,8 +19,8 @@ pub(super) fn prefix(id: usize) -> String {
 }
 
 impl Formulas {
-    pub(super) fn of(shapes: &[Shape]) -> Self {
-        let codes = shapes.iter().filter_map(|shape| match shape.geometry? {
+    pub(super) fn of<'a>(shapes: impl Iterator<Item = &'a Shape<'a>>) -> Self {
+        let codes = shapes.filter_map(|shape| match shape.geometry? {
             Geometry::Formula(formula) => Some((formula.code.id, formula.code.clone())),
             _ => None,
         });

@@ -14,6 +14,8 @@ mod compound;
 pub(crate) mod cpu;
 mod fold;
 mod formulas;
+mod glass;
+mod glow;
 mod leaf;
 mod outskirts;
 mod paint;
@@ -28,22 +30,24 @@ mod tape;
 mod tests;
 mod tree;
 pub(crate) mod unrolled;
+mod vocabulary;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub(crate) use aabb::Aabb;
-use formulas::Formulas;
+pub(crate) use glow::Glow;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use paint::Material;
-use scope::{Scope, ScopeKind};
-use shape::{LeafKind, Shape};
+use scope::Scope;
+use shape::LeafKind;
 use tape::Needs;
 pub(crate) use tape::{Instruction, Tape};
 use tree::{Repeat, Term, Tree};
+use vocabulary::Vocabulary;
 
 use crate::error::Result;
-use crate::scene::catalog::Pattern;
-use crate::scene::model::{Model, Vec3};
+use crate::scene::model::{self, Model, Vec3};
 use crate::scene::{Problem, Span, limits};
 
 /// Up to this many shapes, generated code beats a grid.
@@ -75,16 +79,8 @@ pub(crate) struct Field {
     pub shallowest: f64,
     /// The furthest from zero that any part's value can be, and still shape the surface.
     pub reach: f64,
-    pub formulas: Formulas,
-    kinds: Vec<LeafKind>,
-    /// The kinds of leaf that come after those.
-    compounds: Vec<Tape>,
-    /// Of `body` and `outskirts`.
-    needs: Needs,
-    scope_kinds: BTreeSet<ScopeKind>,
-    has_patterns: bool,
-    /// On the body; an analytic plane needs no help with one.
-    has_checker: bool,
+    pub glows: Vec<Glow>,
+    pub vocabulary: Arc<Vocabulary>,
     /// By the index of the repeat among the model's solids.
     repeated: BTreeMap<usize, Repeated>,
 }
@@ -99,21 +95,42 @@ struct Repeated {
 
 impl Field {
     pub fn new(model: &Model) -> Result<Self> {
-        Self::of(model).map_err(|problem| problem.report(&model.sources))
+        let fields = fold::fold(model, &[], true).and_then(|tree| Self::of(model, [tree]));
+        fields.map(|[field]| field).map_err(|problem| problem.report(&model.sources))
     }
 
-    fn of(model: &Model) -> Result<Self, Problem> {
-        let mut tree = fold::fold(model)?;
-        let mut kinds = BTreeSet::new();
-        kinds.extend(tree.planes.iter().chain(&tree.shapes).map(|shape| &shape.kind));
-        let kinds: Vec<_> = kinds.into_iter().cloned().collect();
-        limits::PROGRAMS
-            .check(kinds.iter().filter(|kind| kind.is_estimate()).count(), Span::default())?;
+    /// The model's opaque parts and its glass, if it has any, for one program to run.
+    pub fn parted(model: &Model) -> Result<Option<[Self; 2]>> {
+        let is_glass = |material: &model::Material| material.finish.transmission > 0.0;
+        let parts =
+            if model.materials.iter().any(is_glass) { glass::parts(model) } else { Vec::new() };
+        if !parts.contains(&Some(true)) {
+            return Ok(None);
+        }
+        let tree = |is_glass: bool| {
+            let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
+            // A ray inside glass must see a plane of it as part of the same solid.
+            fold::fold(model, &others, !is_glass)
+        };
+        let fields = tree(false).and_then(|opaque| Self::of(model, [opaque, tree(true)?]));
+        fields.map(Some).map_err(|problem| problem.report(&model.sources))
+    }
 
-        let compounds = compound::fuse(&mut tree, &kinds, &model.materials);
+    fn of<const N: usize>(model: &Model, mut trees: [Tree; N]) -> Result<[Self; N], Problem> {
+        let mut vocabulary = Vocabulary::of(&mut trees, &model.materials)?;
+        let layouts = trees.each_ref().map(|tree| Layout::of(tree, &vocabulary.kinds));
+        vocabulary.needs = Needs::of(layouts.iter().flat_map(|it| [&it.body, &it.outskirts]));
+        limits::BRACKETS.check(vocabulary.needs.brackets as usize, Span::default())?;
+        let (vocabulary, mut trees) = (Arc::new(vocabulary), trees.iter());
+        Ok(layouts.map(|layout| {
+            let tree = trees.next().expect("each layout has its tree");
+            Self::assemble(model, tree, layout, vocabulary.clone())
+        }))
+    }
 
-        let shapes = || tree.planes.iter().chain(&tree.shapes);
-        let mut records = leaf::Records::new(shapes().count() + tree.scopes.len());
+    fn assemble(model: &Model, tree: &Tree, layout: Layout, vocabulary: Arc<Vocabulary>) -> Self {
+        let mut records =
+            leaf::Records::new(tree.planes.len() + tree.shapes.len() + tree.scopes.len());
         tree.planes.iter().for_each(|plane| plane.record(&mut records));
         for term in &tree.terms {
             match *term {
@@ -123,16 +140,6 @@ impl Field {
             }
         }
         let materials = tree.palette.record(&model.materials, &mut records);
-
-        let pattern = |shape: &Shape| tree.palette.pattern(&model.materials, shape.leaf.material);
-        let write = |terms: &[Term]| Tape::write(terms, &tree, &kinds);
-        let root = tree.terms.len().checked_sub(1);
-        let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(&tree, 0..=root, 0.0));
-        let (detail, outskirts) =
-            if bounds.is_endless() { outskirts::split(&tree) } else { (bounds, Vec::new()) };
-        let (body, outskirts) = (write(&tree.terms), write(&outskirts));
-        let needs = Needs::of([&body, &outskirts]);
-        limits::BRACKETS.check(needs.brackets as usize, Span::default())?;
         let repeated = |&Repeat { solid, scope, cell }: &Repeat| {
             let window = scope.map_or(Aabb::ENDLESS, |scope| {
                 let Scope { window, placement, .. } = &tree.scopes[scope];
@@ -140,44 +147,55 @@ impl Field {
             });
             (solid, Repeated { cell, window })
         };
-        Ok(Self {
+        let Layout { bounds, detail, body, outskirts } = layout;
+        Self {
             records: records.words,
             plane_count: tree.planes.len(),
             shape_count: tree.shapes.len(),
             materials,
             body,
             bounds,
-            radius: bounds::radius(&tree, &bounds),
+            radius: bounds::radius(tree, &bounds),
             detail,
             outskirts,
-            subject: if detail.is_empty() { endless_subject(&tree) } else { detail },
+            subject: if detail.is_empty() { endless_subject(tree) } else { detail },
             shallowest: tree.shallowest.max(SHALLOWEST),
             reach: tree.reaches.iter().copied().fold(0.0, f64::max),
-            formulas: Formulas::of(&tree.shapes),
-            scope_kinds: tree.scopes.iter().map(|scope| scope.action.kind()).collect(),
-            has_patterns: shapes().any(|shape| pattern(shape).is_some()),
-            has_checker: tree.shapes.iter().any(|shape| pattern(shape) == Some(Pattern::Checker)),
-            kinds,
-            compounds,
-            needs,
+            glows: if model.glows() { glow::glows(tree, &model.materials) } else { Vec::new() },
+            vocabulary,
             repeated: tree.repeats.iter().map(repeated).collect(),
-        })
-    }
-
-    /// Whether slopes can be other than 1, and guards can leave values out.
-    pub fn has_slopes(&self) -> bool {
-        self.needs.scopes > 0 || Needs::of(&self.compounds).has_guards
-    }
-
-    /// Whether it has a fractal or a formula.
-    fn has_estimates(&self) -> bool {
-        self.kinds.iter().any(LeafKind::is_estimate)
+        }
     }
 
     /// The body and the planes in one tape.
     pub fn whole(&self) -> Tape {
-        let plane = self.kinds.iter().position(|kind| *kind == LeafKind::PLANE).unwrap_or_default();
+        let plane = self
+            .vocabulary
+            .kinds
+            .iter()
+            .position(|kind| *kind == LeafKind::PLANE)
+            .unwrap_or_default();
         self.body.united_with(0..self.plane_count, plane)
+    }
+}
+
+/// A tree's boxes and tapes, as [`Field`] describes them.
+struct Layout {
+    bounds: Aabb,
+    detail: Aabb,
+    body: Tape,
+    outskirts: Tape,
+}
+
+impl Layout {
+    fn of(tree: &Tree, kinds: &[LeafKind]) -> Self {
+        let root = tree.terms.len().checked_sub(1);
+        let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(tree, 0..=root, 0.0));
+        let (detail, outskirts) =
+            if bounds.is_endless() { outskirts::split(tree) } else { (bounds, Vec::new()) };
+        let [body, outskirts] =
+            [&tree.terms, &outskirts].map(|terms| Tape::write(terms, tree, kinds));
+        Self { bounds, detail, body, outskirts }
     }
 }
 

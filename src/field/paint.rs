@@ -12,8 +12,10 @@ device_struct! {
     struct Material {
         /// Albedo, then metallic.
         color: [f32; 4],
-        /// Roughness, then specular.
-        finish: [f32; 2],
+        /// Roughness, specular, emission and transmission.
+        finish: [f32; 4],
+        /// The index of refraction, then 1 over the depth.
+        glass: [f32; 2],
         /// Where the words of its ramp start among the records, or 0.
         ramp: u32,
         unused: u32,
@@ -51,15 +53,27 @@ impl Palette {
         Some(materials[material as usize].ramp.as_ref()?.pattern)
     }
 
+    /// The material of this index, with a pattern or without.
+    pub fn material<'a>(
+        &self,
+        materials: &'a [model::Material],
+        index: u32,
+    ) -> &'a model::Material {
+        let used = (index as usize).checked_sub(materials.len());
+        &materials[used.map_or(index, |used| self.uses[used].0) as usize]
+    }
+
     /// How many scopes lie around the space of that material's pattern.
     pub fn depth(&self, materials: &[model::Material], index: u32) -> usize {
         (index as usize).checked_sub(materials.len()).map_or(0, |used| self.uses[used].2)
     }
 
     pub fn record(&self, materials: &[model::Material], records: &mut Records) -> Vec<Material> {
-        let plain = |model::Material { finish, .. }: &model::Material| Material {
+        let plain = |model::Material { finish, glass, .. }: &model::Material| Material {
             color: float4(finish.color, finish.metallic),
-            finish: [finish.roughness as f32, finish.specular as f32],
+            finish: [finish.roughness, finish.specular, finish.emission, finish.transmission]
+                .map(|n| n as f32),
+            glass: [glass.ior as f32, glass.depth.recip().min(1e15) as f32],
             ..Material::default()
         };
         let placed = self.uses.iter().filter_map(|(index, placement, depth)| {

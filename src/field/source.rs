@@ -4,15 +4,15 @@
 use super::leaf::NUMBER_FIELDS;
 use super::scope::{COPY_MARGIN, NARROWEST, ScopeKind};
 use super::shape::{EDGES_PER_GROUP, LeafKind};
-use super::tape::{FIRST_SCOPE, Needs};
-use super::{Field, Instruction, Leaf, formulas, unrolled};
+use super::tape::FIRST_SCOPE;
+use super::{Field, Instruction, Leaf, Vocabulary, formulas, unrolled};
 use crate::layout::{DeviceStruct, defines, kernel_file};
 use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};
 
 /// Everything up to `run_tape`, which interprets `field`'s tapes, and `ramp_color`.
-pub(crate) fn interpreter(field: &Field) -> String {
-    let has = |is_it: fn(&LeafKind) -> bool| field.kinds.iter().any(is_it);
-    let (has_scopes, has_patterns) = (!field.scope_kinds.is_empty(), field.has_patterns);
+pub(crate) fn interpreter(Field { vocabulary, .. }: &Field) -> String {
+    let has = |is_it: fn(&LeafKind) -> bool| vocabulary.kinds.iter().any(is_it);
+    let (has_scopes, has_patterns) = (!vocabulary.scope_kinds.is_empty(), vocabulary.has_patterns);
     let files = [
         (true, kernel_file!("common.cl")),
         (true, kernel_file!("primitives.cl")),
@@ -23,20 +23,20 @@ pub(crate) fn interpreter(field: &Field) -> String {
         (has(|kind| *kind == LeafKind::Curve), kernel_file!("curve.cl")),
         (has(|kind| *kind == LeafKind::Outline), kernel_file!("outline.cl")),
         (has(|kind| matches!(kind, LeafKind::Fractal { .. })), kernel_file!("fractal.cl")),
-        (!field.formulas.is_empty(), kernel_file!("formula.cl")),
+        (!vocabulary.formulas.is_empty(), kernel_file!("formula.cl")),
         (true, "#line 1 \"generated leaves\"\n"),
-        (true, &leaf_functions(&field.kinds)),
-        (true, &scope_functions(field)),
-        (true, &dispatch(field)),
+        (true, &leaf_functions(&vocabulary.kinds)),
+        (true, &scope_functions(vocabulary)),
+        (true, &dispatch(vocabulary)),
         (true, kernel_file!("tape.cl")),
         (has_patterns, kernel_file!("patterns.cl")),
     ];
     let files: String = files.iter().filter(|file| file.0).map(|file| file.1).collect();
-    field.formulas.source() + &definitions(field) + &files
+    vocabulary.formulas.source() + &definitions(vocabulary) + &files
 }
 
-fn definitions(field: &Field) -> String {
-    let (needs, inner) = (field.needs, Needs::of(&field.compounds));
+fn definitions(vocabulary: &Vocabulary) -> String {
+    let (needs, inner) = (vocabulary.needs, vocabulary.inner_needs);
     let sizes = [
         ("STACK_SIZE", needs.brackets),
         ("SCOPE_DEPTH", needs.scopes),
@@ -44,16 +44,19 @@ fn definitions(field: &Field) -> String {
     ]
     .map(|(name, size)| format!("#define {name} {size}\n"));
     let constants = defines(&[
-        ("HAS_SLOPES", field.has_slopes().into()),
-        ("IS_LARGE", (field.has_slopes() || field.kinds.contains(&LeafKind::Curve)).into()),
-        ("HAS_ESTIMATES", field.has_estimates().into()),
-        ("HAS_FORMULAS", (!field.formulas.is_empty()).into()),
+        ("HAS_SLOPES", vocabulary.has_slopes().into()),
+        (
+            "IS_LARGE",
+            (vocabulary.has_slopes() || vocabulary.kinds.contains(&LeafKind::Curve)).into(),
+        ),
+        ("HAS_ESTIMATES", vocabulary.kinds.iter().any(LeafKind::is_estimate).into()),
+        ("HAS_FORMULAS", (!vocabulary.formulas.is_empty()).into()),
         ("HAS_CUTS", (needs.has_cuts || inner.has_cuts).into()),
         ("HAS_MAXIMA", (needs.has_maxima || inner.has_maxima).into()),
         ("HAS_STYLES", (needs.has_styles || inner.has_styles).into()),
-        ("HAS_PATTERNS", field.has_patterns.into()),
-        ("HAS_CHECKER", field.has_checker.into()),
-        ("FIRST_ESTIMATE", field.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
+        ("HAS_PATTERNS", vocabulary.has_patterns.into()),
+        ("HAS_CHECKER", vocabulary.has_checker.into()),
+        ("FIRST_ESTIMATE", vocabulary.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
         ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
         ("CHECKER", Pattern::Checker as u32),
         ("NOISE", Pattern::Noise as u32),
@@ -121,19 +124,19 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
 }
 
 /// The compounds, and `leaf_sample` to choose among the kinds of leaf that a tape can name.
-fn dispatch(field: &Field) -> String {
-    let first = field.kinds.len();
+fn dispatch(vocabulary: &Vocabulary) -> String {
+    let first = vocabulary.kinds.len();
     let compounds =
-        field.compounds.iter().zip(first..).map(|(tape, kind)| unrolled::compound(tape, kind));
+        vocabulary.compounds.iter().zip(first..).map(|(tape, kind)| unrolled::compound(tape, kind));
     let is_named = |&kind: &usize| {
-        field.needs.kinds >> kind & 1 == 1
-            || field.kinds.get(kind) == Some(&LeafKind::PLANE) && field.plane_count > 0
+        vocabulary.needs.kinds >> kind & 1 == 1
+            || vocabulary.kinds.get(kind) == Some(&LeafKind::PLANE) && vocabulary.has_planes
     };
     let call = |kind: usize| match kind < first {
         true => unrolled::measure(kind as u32, "leaf", "place"),
         false => format!("compound_{kind}(survey, leaf, place)"),
     };
-    let mut calls: Vec<_> = (0..first + field.compounds.len())
+    let mut calls: Vec<_> = (0..first + vocabulary.compounds.len())
         .filter(is_named)
         .map(|kind| (kind, call(kind)))
         .collect();
@@ -181,7 +184,7 @@ fn fractal_function(index: usize, steps: &[(Fold, bool)], is_in_ball: bool) -> S
 }
 
 /// `warped`, which takes a place into a scope, and `finished`, which takes a value out of it.
-fn scope_functions(field: &Field) -> String {
+fn scope_functions(vocabulary: &Vocabulary) -> String {
     let cases = |applies: fn(Modifier) -> bool, call: &dyn Fn(&str, String) -> String| -> String {
         let case = |kind: &ScopeKind| match *kind {
             ScopeKind::Modify(modifier) if applies(modifier) => {
@@ -190,7 +193,7 @@ fn scope_functions(field: &Field) -> String {
             }
             _ => None,
         };
-        field.scope_kinds.iter().filter_map(case).collect()
+        vocabulary.scope_kinds.iter().filter_map(case).collect()
     };
     let warps = cases(Modifier::warps, &|name, numbers| {
         format!(

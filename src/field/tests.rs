@@ -224,7 +224,7 @@ fn small_scopes_become_leaves_unless_they_need_the_interpreter() {
     assert_eq!(length("repeat x=3 { sphere 1 }"), 3);
 
     let field = world("for i 0 500 { move x=i { extrude \"1 + i\" { circle 1 } } }").field;
-    assert!(field.compounds.len() == 1 && !field.has_slopes());
+    assert!(field.vocabulary.compounds.len() == 1 && !field.vocabulary.has_slopes());
 }
 
 #[test]
@@ -258,7 +258,7 @@ fn source_depends_on_no_number_and_no_name() {
             formula "length(p) - size""#
         ))
         .field;
-        source::interpreter(&field) + &unrolled::whole(&field.body)
+        source::interpreter(&field) + &unrolled::whole(&field.body, "run")
     };
     assert_eq!(source_of("harmless", 0.0), source_of("*/#error", 0.7));
 }

@@ -3,8 +3,8 @@
 use super::Tape;
 use super::tape::{Needs, Operation, REPEAT, needs_guard};
 
-/// `run_unrolled`, which does what `run_tape` does for this one tape.
-pub(crate) fn whole(tape: &Tape) -> String {
+/// The function `name`, which does what `run_tape` does for this one tape.
+pub(crate) fn whole(tape: &Tape, name: &str) -> String {
     let body = statements(
         tape,
         |_| true,
@@ -12,7 +12,7 @@ pub(crate) fn whole(tape: &Tape) -> String {
     );
     format!(
         "#line 1 \"generated field\"
-Reading run_unrolled(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float kerf) {{
+Reading {name}(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float kerf) {{
     Survey own = survey_with(0.0f, kerf), *survey = &own;
     Place outer = (Place)(p, 1.0f);
 {body}    return reading_of(value[0], survey);

@@ -1,48 +1,87 @@
-//! Writes pictures and charts. A file appears whole or not at all: it is written under a temporary
-//! name in its own folder, then renamed.
+//! Writes pictures, films and charts. A file appears whole or not at all: it is written under a
+//! temporary name on its own disk, then renamed.
 
+mod encoding;
+mod film;
+mod layers;
+mod rows;
+
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use image::buffer::ConvertBuffer;
-use image::codecs::png::PngEncoder;
-use image::{RgbImage, RgbaImage};
+use image::RgbaImage;
 use tempfile::NamedTempFile;
 
+pub(crate) use encoding::{Encoding, Format};
+pub(crate) use film::Film;
+pub(crate) use layers::CHANNELS;
+pub(crate) use rows::Band;
+
 use crate::error::{Error, Result};
+use crate::size::Size;
+
+/// What a file's header calls the note that says how it was made.
+const NOTE_KEY: &str = "isolume";
+pub(crate) const TEMPORARY_PREFIX: &str = ".isolume-";
+
+pub(crate) type Writer<'a> = BufWriter<&'a File>;
 
 /// Finds what would stop a file of this format being saved, before any time goes into it.
 pub(crate) fn check(path: &Path, extension: &str) -> Result<()> {
-    if path.is_dir() {
-        return Err(cannot_write(path, &format!("it is a folder; name a .{extension} file in it")));
-    }
-    if !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
+    if !path.is_dir() && !path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)) {
         let format = extension.to_uppercase();
         return Err(cannot_write(
             path,
             &format!("only {format} is supported; end the name with .{extension}"),
         ));
     }
-    temporary_beside(path).map(drop).map_err(|error| failure(path, &error))
+    check_room(path, 0)
+}
+
+/// The same for any format, in a file of at least so many bytes.
+pub(crate) fn check_room(path: &Path, bytes: u64) -> Result<()> {
+    if path.is_dir() {
+        return Err(cannot_write(path, "it is a folder; name a file in it"));
+    }
+    let probe = temporary_in(folder_of(path)).map_err(|error| failure(path, &error))?;
+    // Not every file system can tell.
+    match fs4::available_space(probe.path()) {
+        Ok(free) if free <= bytes => Err(cannot_write(
+            path,
+            &format!(
+                "its disk has {} MB free, and it needs more than {}",
+                free / 1_000_000,
+                bytes / 1_000_000
+            ),
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn save_png(path: &Path, picture: &RgbaImage) -> Result<()> {
-    save(path, |writer| encode(picture, writer))
+    save(path, folder_of(path), |writer| encode(picture, writer))
 }
 
 pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
-    save(path, |writer| writer.write_all(text.as_bytes()))
+    save(path, folder_of(path), |writer| writer.write_all(text.as_bytes()))
 }
 
-fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let saved = write_beside(path, write).and_then(|file| Ok(file.persist(path)?));
+/// It is written in `scratch` until it is whole.
+pub(crate) fn save(
+    path: &Path,
+    scratch: &Path,
+    write: impl FnOnce(&mut Writer) -> io::Result<()>,
+) -> Result<()> {
+    let saved = write_in(scratch, write).and_then(|file| Ok(file.persist(path)?));
     saved.map(drop).map_err(|error| failure(path, &error))
 }
 
 /// Saves as `STEM-001.png`, or with the first later number that is free.
 pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathBuf> {
     let numbered = |number: u32| PathBuf::from(format!("{stem}-{number:03}.png"));
-    let mut file = write_beside(&numbered(1), |writer| encode(picture, writer))
+    let mut file = write_in(folder_of(&numbered(1)), |writer| encode(picture, writer))
         .map_err(|error| failure(&numbered(1), &error))?;
     for path in (1..).map(numbered) {
         match file.persist_noclobber(&path) {
@@ -54,16 +93,21 @@ pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathB
     unreachable!("the numbers never end")
 }
 
-fn encode(picture: &RgbaImage, writer: &mut dyn Write) -> io::Result<()> {
-    let opaque: RgbImage = picture.convert();
-    opaque.write_with_encoder(PngEncoder::new(writer)).map_err(io::Error::other)
+fn encode(picture: &RgbaImage, writer: &mut Writer) -> io::Result<()> {
+    let size = Size { width: picture.width(), height: picture.height() };
+    let whole = Band { height: size.height as usize, tiles: vec![Arc::new(picture.to_vec())] };
+    Encoding { format: Format::Png8, size, is_transparent: false }.write(
+        writer,
+        None,
+        &mut [whole].into_iter(),
+    )
 }
 
-fn write_beside(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+pub(crate) fn write_in(
+    folder: &Path,
+    write: impl FnOnce(&mut Writer) -> io::Result<()>,
 ) -> io::Result<NamedTempFile> {
-    let file = temporary_beside(path)?;
+    let file = temporary_in(folder)?;
     let mut writer = BufWriter::new(file.as_file());
     write(&mut writer)?;
     writer.flush()?;
@@ -72,22 +116,27 @@ fn write_beside(
     Ok(file)
 }
 
-fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     // Temporary files are private by default, and this one becomes an ordinary file.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.prefix(".isolume-").suffix(".tmp").tempfile_in(path.parent().unwrap_or(path))
+    builder.prefix(TEMPORARY_PREFIX).suffix(".tmp").tempfile_in(folder)
 }
 
-fn failure(path: &Path, error: &io::Error) -> Error {
+pub(crate) fn failure(path: &Path, error: &io::Error) -> Error {
     match error.kind() {
         ErrorKind::NotFound => cannot_write(path, "its folder does not exist"),
         ErrorKind::PermissionDenied => cannot_write(path, "permission denied"),
+        ErrorKind::StorageFull => cannot_write(path, "the disk is full"),
         _ => cannot_write(path, &error.to_string()),
     }
 }
 
-fn cannot_write(path: &Path, reason: &str) -> Error {
+pub(crate) fn cannot_write(path: &Path, reason: &str) -> Error {
     Error::new(format!("cannot write {}: {reason}", path.display()))
 }

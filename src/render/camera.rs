@@ -1,6 +1,6 @@
-//! A pinhole camera.
+//! Where a camera stands, and what it looks at.
 
-use nalgebra::vector;
+use nalgebra::{Rotation3, vector};
 
 use crate::field::Aabb;
 use crate::scene::model::{Up, Vec3};
@@ -32,6 +32,34 @@ impl Camera {
         };
         let distance = subject.corners().map(distance_to_see).into_iter().fold(1e-9, f64::max);
         Self { from: to + distance * bearing, ..camera }
+    }
+
+    /// Taken this share of the way around its target, anticlockwise from above.
+    pub fn turned(self, share: f64) -> Self {
+        let turn = Rotation3::new(self.up.direction() * std::f64::consts::TAU * share);
+        if share == 0.0 {
+            self
+        } else {
+            Self { from: self.to + turn * (self.from - self.to), ..self }
+        }
+    }
+
+    /// Like [`Self::framing`], but it sees all of `subject` from every side.
+    pub fn framing_a_turn(self, subject: &Aabb, aspect: f64) -> Self {
+        let offset = subject.corners().map(|corner| corner - self.to);
+        let height = |offset: &Vec3| offset.dot(&self.up.direction()) * self.up.direction();
+        let radius =
+            offset.iter().map(|offset| (offset - height(offset)).norm()).fold(0.0, f64::max);
+        // The camera looks nearly along this square's diagonal, which spans the circle.
+        let half = (Vec3::repeat(1.0) - self.up.direction().abs()) * 0.8 * radius;
+        let around = offset.iter().map(|offset| Aabb::around(self.to + height(offset), half));
+        Self::framing(
+            &around.fold(*subject, |all, own| all.hull(&own)),
+            self.to,
+            self.fov,
+            self.up,
+            aspect,
+        )
     }
 
     /// Right, up and forward. Looking straight down or up, +X is to the right.

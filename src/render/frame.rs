@@ -18,13 +18,22 @@ pub(crate) struct Frame {
     pub(super) tile: Size,
     pub(super) samples: u32,
     answers_input: bool,
-    /// Every pixel has `samples_done`, and the first `rows_done` rows have one more.
-    samples_done: u32,
-    rows_done: u32,
+    is_scattered: bool,
+    /// Its sums are kept to the end.
+    pub(super) is_of_a_job: bool,
+    reached: Reached,
     rays_traced: u64,
     time_spent: Duration,
+    longest_launch: Duration,
     /// The launch that may still be running, and its camera rays.
     running: Option<(Event, u64)>,
+}
+
+/// Every pixel has so many samples, and so many rows have one more.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Reached {
+    pub samples: u32,
+    pub rows: u32,
 }
 
 /// One launch's share of a frame.
@@ -52,16 +61,48 @@ impl Frame {
             tile: picture,
             samples,
             answers_input: false,
-            samples_done: 0,
-            rows_done: 0,
+            is_scattered: false,
+            is_of_a_job: false,
+            reached: Reached::default(),
             rays_traced: 0,
             time_spent: Duration::ZERO,
+            longest_launch: Duration::ZERO,
             running: None,
         }
     }
 
     pub fn cropped(self, tile_origin: [u32; 2], tile: Size) -> Self {
         Self { tile_origin, tile, ..self }
+    }
+
+    /// Its launches take rows from all over, so that sky above a costly scene does not mislead their pace.
+    pub fn scattered(self) -> Self {
+        Self { is_scattered: true, ..self }
+    }
+
+    /// One whose sums a job will read, and which has got this far.
+    pub fn of_a_job(self, reached: Reached) -> Self {
+        Self { is_of_a_job: true, reached, ..self.scattered() }
+    }
+
+    pub fn reached(&self) -> Reached {
+        self.reached
+    }
+
+    /// Makes it complete as soon as all pixels have the same number of samples, and at least one.
+    pub fn end_early(&mut self) {
+        self.samples = (self.reached.samples + u32::from(self.reached.rows > 0)).max(1);
+    }
+
+    /// How many strips of this height are taken out of order, and a stride that visits each once.
+    pub(super) fn strips(&self, height: u32) -> [u32; 2] {
+        let count = if self.is_scattered { self.tile.height / height } else { 0 };
+        let is_coprime = |&stride: &u32| (2..=stride).all(|n| stride % n != 0 || count % n != 0);
+        // The golden section spreads any run of them evenly.
+        [
+            count,
+            (count * 618 / 1000..).find(|stride| *stride > 0 && is_coprime(stride)).unwrap_or(1),
+        ]
     }
 
     /// The first launch will be brief and cover every pixel, coarsely if it must.
@@ -75,16 +116,20 @@ impl Frame {
 
     /// Whether all of its work has been started.
     pub fn is_complete(&self) -> bool {
-        self.samples_done == self.samples
+        self.reached.samples == self.samples
     }
 
     pub fn samples_done(&self) -> u32 {
-        self.samples_done
+        self.reached.samples
     }
 
     /// The device time of the launches that have been waited for.
     pub fn time_spent(&self) -> Duration {
         self.time_spent
+    }
+
+    pub fn longest_launch(&self) -> Duration {
+        self.longest_launch
     }
 
     /// The device time of one sample for every pixel, going by the work so far.
@@ -98,11 +143,11 @@ impl Frame {
         let affordable_samples =
             u32::try_from(rays / self.tile.pixels() as u64).unwrap_or(u32::MAX);
         let is_answer = self.answers_input && !self.is_begun();
-        let first = self.samples_done;
+        let first = self.reached.samples;
         if is_answer && affordable_samples == 0 {
             let block = (self.tile.pixels() as f64 / rays as f64).sqrt().ceil() as u32;
             Work { rows: 0..height, samples: 0..1, block: block.clamp(2, MAX_DRAFT_BLOCK) }
-        } else if self.rows_done == 0 && affordable_samples > 0 {
+        } else if self.reached.rows == 0 && affordable_samples > 0 {
             // A quarter of the usual time keeps up with a display.
             let count = if is_answer { affordable_samples.div_ceil(4) } else { affordable_samples };
             Work {
@@ -112,8 +157,8 @@ impl Frame {
             }
         } else {
             let rows = (rays / u64::from(width)).clamp(1, height.into()) as u32;
-            let end = height.min(self.rows_done + rows.next_multiple_of(GROUP[1] as u32));
-            Work { rows: self.rows_done..end, samples: first..first + 1, block: 1 }
+            let end = height.min(self.reached.rows + rows.next_multiple_of(GROUP[1] as u32));
+            Work { rows: self.reached.rows..end, samples: first..first + 1, block: 1 }
         }
     }
 
@@ -122,6 +167,7 @@ impl Frame {
         let Some((event, rays)) = self.running.take() else { return Ok(None) };
         let time = event.wait()?;
         self.time_spent += time;
+        self.longest_launch = self.longest_launch.max(time);
         Ok(Some((rays, time)))
     }
 
@@ -130,9 +176,9 @@ impl Frame {
         self.rays_traced += rays;
         self.running = Some((event, rays));
         if work.block == 1 {
-            (self.samples_done, self.rows_done) = match work.rows.end {
-                end if end == self.tile.height => (work.samples.end, 0),
-                end => (self.samples_done, end),
+            self.reached = match work.rows.end {
+                end if end == self.tile.height => Reached { samples: work.samples.end, rows: 0 },
+                rows => Reached { rows, ..self.reached },
             };
         }
     }

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use crate::layout::kernel_file;
+use crate::layout::{defines, kernel_file};
 
 /// How surfaces are lit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,15 +13,18 @@ pub enum Shading {
     /// The scene's lights and materials, with soft shadows, occlusion, reflections and fog.
     #[default]
     Preview,
+    /// The same with all bounced light, by path tracing. It wants hundreds of samples.
+    Path,
 }
 
 impl Shading {
-    pub(crate) const ALL: [Self; 2] = [Self::Classic, Self::Preview];
+    pub(crate) const ALL: [Self; 3] = [Self::Classic, Self::Preview, Self::Path];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Classic => "classic",
             Self::Preview => "preview",
+            Self::Path => "path",
         }
     }
 }
@@ -33,6 +36,8 @@ pub(crate) enum Pass {
     Color,
     /// White where a ray hits, else black
     Mask,
+    /// The distance along the ray, from black at the camera to white behind the shapes
+    Depth,
     /// World-space normals, from -1..1 to 0..1
     Normal,
     /// Base colours, unlit
@@ -49,38 +54,109 @@ pub(crate) enum Tonemap {
     None,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Look {
     pub shading: Shading,
     pub pass: Pass,
     pub tonemap: Tonemap,
+    pub dithers: bool,
+    pub seed: u32,
+    /// How often a path may be scattered.
+    pub bounces: u32,
+    /// The least roughness of what a path meets after a matt surface.
+    pub caustic_blur: f64,
+    /// The most that light which has been scattered twice adds to a sample.
+    pub clamp: Option<f64>,
+    /// Whether camera rays that hit nothing give no light and no cover.
+    pub is_transparent: bool,
+    /// Whether each pixel also sums its albedo, normal, depth and squared brightness.
+    pub has_guides: bool,
+}
+
+impl Default for Look {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
 }
 
 impl Look {
-    pub(super) fn is_preview(self) -> bool {
-        (self.pass, self.shading) == (Pass::Color, Shading::Preview)
+    pub const DEFAULT: Self = Self {
+        shading: Shading::Preview,
+        pass: Pass::Color,
+        tonemap: Tonemap::Agx,
+        dithers: true,
+        seed: 0,
+        bounces: 16,
+        caustic_blur: 0.3,
+        clamp: None,
+        is_transparent: false,
+        has_guides: false,
+    };
+
+    pub fn default_samples(self) -> u32 {
+        if self.is_path() { 256 } else { crate::DEFAULT_SAMPLES }
+    }
+
+    /// Whether it shows the scene's own light.
+    pub fn is_lit(self) -> bool {
+        self.pass == Pass::Color && self.shading != Shading::Classic
+    }
+
+    pub fn is_path(self) -> bool {
+        self.is_lit() && self.shading == Shading::Path
+    }
+
+    /// Without a tone map, values are exact.
+    pub(super) fn is_dithered(self) -> bool {
+        self.dithers && self.tonemap != Tonemap::None
     }
 
     /// The side of the squares of pixels that share out their random directions.
     pub(super) fn strata(self) -> usize {
-        if self.is_preview() { 4 } else { 1 }
+        if self.is_lit() && !self.is_path() { 4 } else { 1 }
+    }
+
+    /// The words of sums for each pixel.
+    pub fn words(self) -> usize {
+        if self.has_guides { 3 } else { 1 }
+    }
+
+    pub(super) fn definitions(self) -> String {
+        defines(&[
+            ("STRATA", self.strata() as u32),
+            ("IS_LIT", self.is_lit().into()),
+            ("IS_TRANSPARENT", self.is_transparent.into()),
+            ("HAS_GUIDES", self.has_guides.into()),
+        ])
     }
 
     /// Defines `SHADE` and `DEVELOP`.
     pub(super) fn source(self) -> String {
-        let (shade, develop) = match (self.pass, self.shading, self.tonemap) {
-            (Pass::Color, Shading::Preview, Tonemap::Agx) => ("preview", "agx"),
-            (Pass::Color, Shading::Preview, Tonemap::Aces) => ("preview", "aces"),
-            (Pass::Color, Shading::Preview, Tonemap::None) => ("preview", "srgb"),
-            (Pass::Color, Shading::Classic, _) => ("classic", "srgb"),
-            (Pass::Mask, ..) => ("mask", "linear"),
-            (Pass::Normal, ..) => ("normal", "linear"),
-            (Pass::Albedo, ..) => ("albedo", "srgb"),
-            (Pass::Steps, ..) => ("steps", "heat"),
+        let tonemap = match self.tonemap {
+            Tonemap::Agx => "agx",
+            Tonemap::Aces => "aces",
+            Tonemap::None => "srgb",
         };
+        let (shade, develop) = match (self.pass, self.shading) {
+            (Pass::Color, Shading::Classic) => ("classic", "srgb"),
+            (Pass::Color, shading) => (shading.name(), tonemap),
+            (Pass::Mask, _) => ("mask", "linear"),
+            (Pass::Depth, _) => ("depth", "linear"),
+            (Pass::Normal, _) => ("normal", "linear"),
+            (Pass::Albedo, _) => ("albedo", "srgb"),
+            (Pass::Steps, _) => ("steps", "heat"),
+        };
+        const LIGHT: &str = concat!(
+            kernel_file!("microfacet.cl"),
+            kernel_file!("dome.cl"),
+            kernel_file!("beam.cl"),
+            kernel_file!("lights.cl"),
+            kernel_file!("shafts.cl"),
+        );
         let functions = match shade {
-            "preview" => concat!(kernel_file!("microfacet.cl"), kernel_file!("shade_preview.cl")),
-            _ => kernel_file!("shade_simple.cl"),
+            "preview" => [LIGHT, kernel_file!("shade_preview.cl")].concat(),
+            "path" => [LIGHT, kernel_file!("bsdf.cl"), kernel_file!("shade_path.cl")].concat(),
+            _ => kernel_file!("shade_simple.cl").to_owned(),
         };
         format!("{functions}#define SHADE shade_{shade}\n#define DEVELOP develop_{develop}\n")
     }

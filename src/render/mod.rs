@@ -3,12 +3,21 @@
 //! A [`Renderer`] never blocks for long. Each call traces as much of a [`Frame`] as the device
 //! manages in some tens of milliseconds, adds it to linear sums, and writes their mean.
 
+mod atmosphere;
 mod camera;
+mod denoise;
+mod dome;
+mod facets;
 mod frame;
 #[cfg(test)]
 mod language_tests;
+mod lights;
 mod look;
 mod pace;
+#[cfg(test)]
+mod path_tests;
+mod program;
+mod sums;
 #[cfg(test)]
 mod tests;
 mod uniforms;
@@ -18,7 +27,8 @@ use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
 pub(crate) use camera::Camera;
-pub(crate) use frame::Frame;
+pub(crate) use denoise::DENOISE_MARGIN;
+pub(crate) use frame::{Frame, Reached};
 pub use look::Shading;
 pub(crate) use look::{Look, Pass, Tonemap};
 pub(crate) use world::World;
@@ -26,25 +36,33 @@ pub(crate) use world::World;
 use crate::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
 use crate::error::Result;
 use crate::evaluate::{Evaluator, Method};
-use crate::field::{Aabb, Field};
-use crate::layout::{DeviceStruct, kernel_file};
+use crate::field::Aabb;
+use crate::scene::model::Lens;
 use crate::size::Size;
+use denoise::Denoiser;
 use frame::Work;
+use lights::Lights;
 use pace::Pace;
-use uniforms::{Launch, Sky, Sun, View};
+use program::Plan;
+use uniforms::{Keeps, Launch, View};
 
 const GROUP: [usize; 2] = [8, 8];
 
 #[derive(Debug)]
 pub(crate) struct Renderer {
-    evaluator: Evaluator,
-    method: Method,
+    /// For the opaque field, then for any glass.
+    evaluators: Vec<Evaluator>,
+    lights: Lights,
     kernel: Kernel,
-    strata: usize,
-    suns: Buffer<Sun>,
-    sky: Sky,
+    source: String,
+    look: Look,
+    method: Option<Method>,
+    lens: Lens,
     subject: Aabb,
     sums: Buffer<[f32; 4]>,
+    /// How many samples were not finite.
+    dropped: Buffer<u32>,
+    denoiser: Option<Denoiser>,
     pace: Pace,
     compile_time: Duration,
 }
@@ -61,16 +79,15 @@ impl Renderer {
         look: Look,
         method: Option<Method>,
     ) -> cl::Result<Self> {
-        let context = queue.context();
-        let method = method.unwrap_or_else(|| Method::fastest_for(&world.field));
-        let mut evaluator = Evaluator::new(context)?;
-        let (source, registers) =
-            (source(&world.field, method, look), registers(&world.field, method, look));
+        let (context, plan) = (queue.context(), Plan::new(world, look, method));
+        let mut evaluators: Vec<_> =
+            plan.parts.iter().map(|_| Evaluator::new(context)).collect::<cl::Result<_>>()?;
+        let (source, registers) = (plan.source(), plan.registers());
         let compile = || {
             let start = Instant::now();
             context.program_within(&source, registers).map(|program| (program, start.elapsed()))
         };
-        let mut load = || evaluator.load(queue, &world.field, method);
+        let mut load = || load_fields(queue, &mut evaluators, &plan);
         // A GPU's driver compiles the grid's program and the picture's at once. PoCL takes turns, and
         // Oclgrind crashes.
         let (program, compile_time) = if context.device().is_gpu {
@@ -85,35 +102,40 @@ impl Renderer {
             (program, loading + time)
         };
 
-        let start = Instant::now();
         let mut renderer = Self {
             kernel: program.kernel(c"trace")?,
-            evaluator,
+            evaluators,
+            lights: Lights::new(context)?,
+            source,
+            look,
             method,
-            strata: look.strata(),
-            suns: Buffer::new(context, 0)?,
-            sky: Sky::from(&world.model),
+            lens: world.model.lens,
             subject: world.field.subject,
             sums: Buffer::new(context, 0)?,
+            dropped: Buffer::new(context, 1)?,
+            denoiser: None,
             pace: Pace::on(context.device()),
             compile_time,
         };
-        renderer
-            .suns
-            .write(queue, &world.model.lighting.suns.iter().map(Sun::from).collect::<Vec<_>>())?;
+        renderer.lights.load(queue, world, look)?;
+        renderer.dropped.write(queue, &[0])?;
         // Some drivers finish compiling at the first launch, so make an empty one now.
-        let image = Image::new(context, Size { width: 1, height: 1 })?;
+        let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
         let nothing = Launch { block: 1, ..Launch::default() };
         renderer.launch(queue, &View::default(), &nothing, &image)?.wait()?;
         renderer.compile_time += start.elapsed();
         Ok(renderer)
     }
 
-    /// Takes up the shapes and materials of a world of the same structure, as after a change of
-    /// its numbers. Nothing is compiled.
-    pub fn rebuild(&mut self, queue: &Queue, world: &World) -> cl::Result<()> {
-        self.subject = world.field.subject;
-        self.evaluator.load(queue, &world.field, self.method).map(drop)
+    /// Takes up another world. Nothing is compiled if it differs only in its numbers.
+    pub fn follow(&mut self, queue: &Queue, world: &World) -> Result<()> {
+        let plan = Plan::new(world, self.look, self.method);
+        if plan.source() != self.source {
+            return Self::new(queue, world, self.look, self.method).map(|new| *self = new);
+        }
+        (self.lens, self.subject) = (world.model.lens, world.field.subject);
+        load_fields(queue, &mut self.evaluators, &plan)?;
+        Ok(self.lights.load(queue, world, self.look)?)
     }
 
     pub fn compile_time(&self) -> Duration {
@@ -122,7 +144,8 @@ impl Renderer {
 
     /// The scene's structures and the scratch memory for building them; no images.
     pub fn device_bytes(&self) -> usize {
-        self.evaluator.device_bytes() + self.suns.bytes()
+        self.evaluators.iter().map(Evaluator::device_bytes).sum::<usize>()
+            + self.lights.device_bytes()
     }
 
     /// Starts the next part of `frame`, once the last has ended. The sums belong to one frame at a
@@ -132,8 +155,19 @@ impl Renderer {
     /// Left idle in between, NVIDIA's driver adds 0.3 ms to the hand-over.
     pub fn advance(&mut self, queue: &Queue, frame: &mut Frame, image: &Image) -> cl::Result<()> {
         self.wait(frame)?;
+        if frame.is_of_a_job && !frame.is_begun() {
+            // The last tile may have been all sky.
+            self.pace = Pace::on(queue.context().device());
+        }
         let work = frame.next_work(self.pace.rays());
-        let event = self.trace(queue, frame, &work, image)?;
+        let is_kept = frame.is_of_a_job || (work.block == 1 && work.samples.end < frame.samples);
+        let event = self.trace(
+            queue,
+            frame,
+            &work,
+            if is_kept { Keeps::Sums } else { Keeps::NoSums },
+            image,
+        )?;
         frame.record(&work, event);
         Ok(())
     }
@@ -158,12 +192,16 @@ impl Renderer {
         queue: &Queue,
         frame: &Frame,
         work: &Work,
+        keeps: Keeps,
         image: &Image,
     ) -> cl::Result<Event> {
-        let keeps_sums = work.block == 1 && work.samples.end < frame.samples;
-        if keeps_sums {
-            self.sums.reserve(queue.context(), frame.tile.pixels())?;
+        if !matches!(keeps, Keeps::NoSums) || self.look.has_guides {
+            self.sums.reserve(queue.context(), self.look.words() * frame.tile.pixels())?;
         }
+        // Neighbouring strips share what they read, so a launch of all rows keeps them in order.
+        let is_whole = work.rows.len() == frame.tile.height as usize;
+        let [strip_count, strip_stride] =
+            if is_whole { [0, 1] } else { frame.strips((GROUP[1] * self.look.strata()) as u32) };
         let launch = Launch {
             tile_origin: frame.tile_origin,
             start: [0, work.rows.start],
@@ -171,9 +209,12 @@ impl Renderer {
             first_sample: work.samples.start,
             end_sample: work.samples.end,
             block: work.block,
-            keeps_sums: keeps_sums.into(),
+            keeps: keeps as u32,
+            strip_count,
+            strip_stride,
         };
-        self.launch(queue, &View::new(&frame.camera, frame.picture, &self.subject), &launch, image)
+        let view = View::new(&frame.camera, self.lens, self.look, frame.picture, &self.subject);
+        self.launch(queue, &view, &launch, image)
     }
 
     fn launch(
@@ -184,46 +225,24 @@ impl Renderer {
         image: &Image,
     ) -> cl::Result<Event> {
         let own = [
-            self.suns.argument(),
-            Argument::value(&self.sky),
             Argument::value(view),
             Argument::value(launch),
             self.sums.argument(),
+            self.dropped.argument(),
             image.argument(),
         ];
+        let fields = self.evaluators.iter().flat_map(Evaluator::arguments);
+        let arguments: Vec<_> = fields.chain(self.lights.arguments()).chain(own).collect();
         let items = [0, 1].map(|axis| {
             let blocks = (launch.end[axis] - launch.start[axis]).div_ceil(launch.block) as usize;
-            blocks.next_multiple_of(GROUP[axis] * self.strata)
+            blocks.next_multiple_of(GROUP[axis] * self.look.strata())
         });
-        self.kernel.launch(queue, &[self.evaluator.arguments(), own].concat(), items, GROUP)
+        self.kernel.launch(queue, &arguments, items, GROUP)
     }
 }
 
-/// The limits that were fastest on an H200. Fewer registers put more rays in flight, until the
-/// marcher's own variables are spilled.
-fn registers(field: &Field, method: Method, look: Look) -> u32 {
-    match (look.is_preview(), field.has_slopes()) {
-        (false, false) => 56,
-        (true, true) if method == Method::Grid => 96,
-        _ => cl::REGISTERS,
-    }
-}
-
-fn source(field: &Field, method: Method, look: Look) -> String {
-    let relaxes = method != Method::Plain;
-    [
-        &method.source(field),
-        &format!("#define RELAX {relaxes}\n#define STRATA {}u\n", look.strata()),
-        &View::typedef(),
-        &Sky::typedef(),
-        &Sun::typedef(),
-        &Launch::typedef(),
-        kernel_file!("march.cl"),
-        kernel_file!("sight.cl"),
-        kernel_file!("sampling.cl"),
-        kernel_file!("develop.cl"),
-        &look.source(),
-        kernel_file!("trace.cl"),
-    ]
-    .concat()
+/// Returns the time that went on compiling.
+fn load_fields(queue: &Queue, evaluators: &mut [Evaluator], plan: &Plan) -> cl::Result<Duration> {
+    let parts = evaluators.iter_mut().zip(&plan.parts);
+    parts.map(|(evaluator, &(field, method))| evaluator.load(queue, field, method)).sum()
 }

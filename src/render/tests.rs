@@ -4,8 +4,9 @@ use std::f64::consts::PI;
 
 use image::RgbaImage;
 
+use super::lights::{Lamp, Sky, Sun};
 use super::pace::Pace;
-use super::uniforms::{Launch, Sky, Sun, View};
+use super::uniforms::{Launch, View};
 use super::{Frame, Look, Pass, Renderer, Shading, Tonemap};
 use crate::cl::{Buffer, Image};
 use crate::evaluate::{FieldExtent, Level, Method, Parent};
@@ -23,7 +24,7 @@ pub(super) const FRONT: &str = "camera fov=40 { from 0 0 5; to 0 0 0 }\n";
 const ABOVE: &str = "camera fov=40 { from 0 8 0; to 0 0 0 }\n";
 
 pub(super) const CLASSIC: Look = Look { shading: Shading::Classic, ..LINEAR };
-const LINEAR: Look = Look { shading: Shading::Preview, pass: Pass::Color, tonemap: Tonemap::None };
+const LINEAR: Look = Look { tonemap: Tonemap::None, ..Look::DEFAULT };
 pub(super) const MASK: Look = Look { pass: Pass::Mask, ..LINEAR };
 
 pub(super) fn render_by(method: Option<Method>, kdl: &str, look: Look, samples: u32) -> RgbaImage {
@@ -249,7 +250,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
             lines += "}\n";
         )*};
     }
-    measure!(Leaf, Instruction, Material, FieldExtent, Level, Parent, View, Sky, Sun, Launch);
+    measure!(Leaf, Instruction, Material, FieldExtent, Level, Parent, View, Sky, Sun, Lamp, Launch);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

@@ -10,13 +10,16 @@ use crate::scene::{Bindings, Scene};
 #[derive(Debug)]
 pub(crate) struct World {
     pub model: Model,
+    /// Of all its shapes, as if they were opaque.
     pub field: Field,
+    /// The opaque ones and the glass, if it has any.
+    pub parted: Option<[Field; 2]>,
 }
 
 impl World {
     pub fn new(scene: &Scene, bindings: &Bindings) -> Result<Self> {
         let model = scene.bind(bindings)?;
-        Ok(Self { field: Field::new(&model)?, model })
+        Ok(Self { field: Field::new(&model)?, parted: Field::parted(&model)?, model })
     }
 
     /// The camera that `overrides` asks for, else the file, else one that frames the shapes.
@@ -41,9 +44,16 @@ impl World {
         &self.model.sources.main().name
     }
 
-    /// Whether the camera is known to be in a solid. Only a device can run a formula.
+    /// Whether the camera is known to be in an opaque solid. Only a device can run a formula.
     pub fn encloses(&self, camera: &Camera) -> bool {
-        self.field.formulas.is_empty() && self.sample(camera.from).0 < 0.0
+        let (value, finish) = self.sample(camera.from);
+        self.field.vocabulary.formulas.is_empty() && value < 0.0 && finish.transmission == 0.0
+    }
+
+    pub fn note_if_enclosed(&self, camera: &Camera) {
+        if self.encloses(camera) {
+            eprintln!("note: the camera is inside a solid, so the picture shows its inner walls");
+        }
     }
 
     /// The field's value at `p`, and the finish that a surface there would have.
@@ -54,7 +64,9 @@ impl World {
     /// A device's error, placed in the user's file if a formula caused it.
     pub(super) fn explain(&self, error: cl::Error) -> Error {
         match &error {
-            cl::Error::Build { log } if let Some(problem) = self.field.formulas.blame(log) => {
+            cl::Error::Build { log }
+                if let Some(problem) = self.field.vocabulary.formulas.blame(log) =>
+            {
                 problem.report(&self.model.sources)
             }
             _ => error.into(),

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::catalog::{self, Construct, Fold, Modifier, Operator, Part, Preset, Primitive};
-use super::model::{Edge, Up};
+use super::model::{Edge, Projection, Up};
 use super::number::Number;
-use super::{Code, Span};
+use super::{Code, Panorama, Span};
 
 pub(super) type NodeId = u32;
 pub(super) type Triple = [Number; 3];
@@ -17,6 +17,7 @@ pub(super) struct Content {
     pub camera: Option<Camera>,
     pub environment: Option<Environment>,
     pub suns: Vec<Sun>,
+    pub lamps: Vec<Lamp>,
     pub materials: Vec<Material>,
     pub nodes: Vec<Node>,
     /// The shapes of the scene's own file, then of each included file, then of each `define`.
@@ -76,19 +77,54 @@ pub(super) struct Param {
 
 #[derive(Debug)]
 pub(super) struct Camera {
-    pub from: Option<Triple>,
-    pub to: Option<Triple>,
-    pub fov: Number,
+    pub projection: Option<Projection>,
+    pub pose: Pose,
+    /// Each with its time.
+    pub keys: Vec<(Number, Pose)>,
     pub span: Span,
 }
 
 #[derive(Debug)]
+pub(super) struct Pose {
+    pub from: Option<Triple>,
+    pub to: Option<Triple>,
+    /// The field of view, the aperture, the focus and the exposure.
+    pub numbers: [Number; 4],
+}
+
+#[derive(Debug)]
 pub(super) struct Environment {
+    pub dome: Dome,
     pub color: Option<Triple>,
     pub zenith: Option<Triple>,
     pub nadir: Option<Triple>,
     pub intensity: Number,
     pub fog: Number,
+    pub shafts: Number,
+}
+
+#[derive(Debug)]
+pub(super) enum Dome {
+    Gradient,
+    /// With its turn.
+    Picture(Arc<Panorama>, Number),
+    /// With its haze.
+    Sky(Number),
+}
+
+#[derive(Debug)]
+pub(super) struct Lamp {
+    pub form: LampForm,
+    pub at: Option<Triple>,
+    pub color: Option<Triple>,
+    pub intensity: Number,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(super) enum LampForm {
+    Point { radius: Number },
+    Area { width: Number, height: Number, to: Option<Box<Triple>> },
 }
 
 #[derive(Debug)]
@@ -103,9 +139,8 @@ pub(super) struct Sun {
 #[derive(Debug)]
 pub(super) struct Material {
     pub color: Option<Triple>,
-    pub metallic: Number,
-    pub roughness: Number,
-    pub specular: Number,
+    /// In the order of their declaration; `None` for the defaults.
+    pub numbers: Option<Box<[Number; 7]>>,
     pub pattern: Option<Box<Pattern>>,
 }
 

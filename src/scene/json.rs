@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::catalog::settings::{ALBEDO, Setting};
+use super::catalog::settings::ALBEDO;
 use super::catalog::{Construct, Operator, Parameter, Primitive, required};
 use super::content::{Content, Material, Node, NodeId, NodeKind};
 use super::limits::{self, MAX_DEPTH};
@@ -194,18 +194,8 @@ impl Reader<'_> {
 
     fn material(&mut self, node: &JsonNode) -> Result<u32, Problem> {
         let (color, span) = self.array::<3>(node, &ALBEDO, node.color)?;
-        let [metallic, roughness, specular] = [0, 1, 2].map(|index| {
-            Number::default_of(&Setting::Material.declaration().parameters[index], span)
-                .expect("materials have defaults")
-        });
         let color = Some(color.map(|channel| Number::literal(channel, &ALBEDO, span)));
-        self.content.materials.push(Material {
-            color,
-            metallic,
-            roughness,
-            specular,
-            pattern: None,
-        });
+        self.content.materials.push(Material { color, numbers: None, pattern: None });
         Ok(self.content.materials.len() as u32 - 1)
     }
 

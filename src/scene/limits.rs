@@ -9,11 +9,13 @@ pub(crate) const MAX_NODES: usize = 2_000_000;
 /// A limit on how many there may be of something.
 pub(crate) struct Quota(pub usize, &'static str);
 
-pub(super) const FILES: Quota = Quota(1024, "included files, formula files and fonts in a scene");
+pub(super) const FILES: Quota = Quota(1024, "files that a scene names");
 pub(super) const PARAMS: Quota = Quota(4096, "params in a scene");
 pub(super) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
 /// Each sun costs a shadow ray.
 pub(super) const SUNS: Quota = Quota(8, "suns in a scene");
+pub(super) const LAMPS: Quota = Quota(32, "point and area lights in a scene");
+pub(super) const KEYS: Quota = Quota(65_536, "keys in a camera");
 pub(super) const STOPS: Quota = Quota(256, "stops in a pattern");
 pub(super) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
 pub(super) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::catalog::settings::{STOP, Setting};
+use super::catalog::settings::{KEY, SKY, STOP, Setting};
 use super::catalog::{
     Construct, Declaration, Fold, Modifier, Operator, Parameter, Part, Pattern, Preset, Primitive,
 };
@@ -61,7 +61,7 @@ fn pictured() -> impl Iterator<Item = (&'static str, &'static str)> {
 fn every_node_has_its_signature_and_every_function_its_name() {
     let nodes =
         declarations!(Primitive, Part, Operator, Modifier, Construct, Preset, Setting, Pattern);
-    nodes.chain([&STOP]).for_each(|node| assert_has_signature(node, node.parameters));
+    nodes.chain([&STOP, &KEY, &SKY]).for_each(|node| assert_has_signature(node, node.parameters));
     // The schedule is described once for all steps.
     declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
     for (name, _) in FUNCTIONS {

@@ -19,6 +19,7 @@ pub(crate) mod limits;
 mod manual_tests;
 pub(crate) mod model;
 mod number;
+mod panorama;
 mod problem;
 #[cfg(test)]
 mod programming_tests;
@@ -34,6 +35,7 @@ pub(crate) use bind::Bindings;
 pub(crate) use code::{Code, Mark};
 use content::Content;
 pub(crate) use number::Rule;
+pub(crate) use panorama::Panorama;
 pub(crate) use problem::Problem;
 pub(crate) use source::{Sources, Span};
 
@@ -116,6 +118,11 @@ impl Scene {
 
     pub(crate) fn name(&self) -> &str {
         &self.sources.main().name
+    }
+
+    /// The same for as long as none of its files changes.
+    pub(crate) fn digest(&self) -> [u8; 32] {
+        self.sources.digest()
     }
 
     fn parse(mut sources: Sources, path: &Path, format: Format) -> Result<Self> {

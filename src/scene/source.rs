@@ -5,9 +5,15 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 /// The files of a scene, its own first. A [`Span`] counts bytes through all of them in turn.
 #[derive(Debug)]
-pub(crate) struct Sources(Vec<Source>);
+pub(crate) struct Sources {
+    texts: Vec<Source>,
+    /// Of its fonts and pictures.
+    digests: Vec<[u8; 32]>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -40,34 +46,48 @@ pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
 
 impl Sources {
     pub fn new(name: &str, bytes: &[u8]) -> Self {
-        let mut sources = Self(Vec::new());
+        let mut sources = Self { texts: Vec::new(), digests: Vec::new() };
         sources.add(name, bytes);
         sources
     }
 
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> &Source {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        self.0.push(Source { name: name.to_owned(), text: text.into_owned(), base: self.end() });
-        &self.0[self.0.len() - 1]
+        self.texts.push(Source {
+            name: name.to_owned(),
+            text: text.into_owned(),
+            base: self.end(),
+        });
+        &self.texts[self.texts.len() - 1]
+    }
+
+    pub fn add_binary(&mut self, bytes: &[u8]) {
+        self.digests.push(Sha256::digest(bytes).into());
+    }
+
+    /// Of all that the files hold, whatever they are called.
+    pub fn digest(&self) -> [u8; 32] {
+        let texts = self.texts.iter().map(|source| Sha256::digest(&source.text).into());
+        Sha256::digest(texts.chain(self.digests.clone()).collect::<Vec<_>>().concat()).into()
     }
 
     pub fn main(&self) -> &Source {
-        &self.0[0]
+        &self.texts[0]
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|source| source.name.as_str())
+        self.texts.iter().map(|source| source.name.as_str())
     }
 
     /// Past all files. One byte lies between two, so that a file's end is a place in that file.
     pub fn end(&self) -> usize {
-        self.0.last().map_or(0, |last| last.base + last.text.len() + 1)
+        self.texts.last().map_or(0, |last| last.base + last.text.len() + 1)
     }
 
     /// The file that `span` is in, and its bytes there.
     pub fn find(&self, span: Span) -> (&Source, Range<usize>) {
         let Range { start, end } = span.range();
-        let source = &self.0[self.0.partition_point(|source| source.base <= start) - 1];
+        let source = &self.texts[self.texts.partition_point(|source| source.base <= start) - 1];
         (source, start - source.base..end - source.base)
     }
 }

@@ -177,7 +177,11 @@ fn loops_unroll_into_their_parent() {
 fn params_and_time_are_bound_late() {
     let scene = Scene::from_kdl("s", "param a 1; param b \"2 * a\"; sphere \"b + t\"").unwrap();
     let radius = |time, name: &str| {
-        let model = scene.bind(&Bindings { time, params: vec![(name.to_owned(), 5.0)] });
+        let model = scene.bind(&Bindings {
+            time,
+            params: vec![(name.to_owned(), 5.0)],
+            ..Bindings::default()
+        });
         model.map(|model| -value_in(&model, [0.0; 3]))
     };
     assert_eq!((radius(0.0, "a").unwrap(), radius(0.5, "b").unwrap()), (10.0, 5.5));

@@ -4,7 +4,9 @@
 
 mod commands;
 mod desk;
+mod formats;
 mod gpu;
+mod long_work;
 mod oclgrind;
 mod screen;
 mod sharing;

@@ -60,3 +60,17 @@ fn scopes_and_leaves_with_words_run_clean_in_both_evaluators() {
     let tube = "tube 0.1 { point 0 0 1; handle 1 1 1; point 1 0 1 }; move x=3000 { sphere 1 }";
     assert_runs_clean("render -o out.png", &format!("{shapes}{tube}"));
 }
+
+#[test]
+fn paths_through_glass_with_every_light_and_the_denoiser_run_clean() {
+    let scene = r#"camera aperture=0.1 { from 1 1 3; to 0 0 0 }
+        environment fog=0.1 shafts=1 { sky }; point_light radius=0.1 { at 1 2 0 }; area_light { at 0 3 0 }
+        material "glass" transmission=1; material "ember" emission=2
+        plane; sphere 1 material="glass"; sphere 0.3 material="ember"
+    "#;
+    assert_runs_clean(
+        "render -o out.exr --shading path --bounces 3 --denoise --transparent",
+        scene,
+    );
+    assert_runs_clean("render -o out.png --projection panorama", scene);
+}

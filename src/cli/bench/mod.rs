@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
+use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags, name_of};
 use super::{load, print};
 use crate::cl::Image;
 use crate::error::Result;
@@ -74,9 +74,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     };
     // A mistake in the last scene, or in the chart's name, should not wait for the timing.
     for scene in &scenes {
-        arguments
-            .camera
-            .camera(&World::new(scene, &arguments.scene.bindings())?, arguments.sizes()[0])?;
+        arguments.camera.camera(
+            &World::new(scene, &arguments.camera.bindings(&arguments.scene))?,
+            arguments.sizes()[0],
+        )?;
     }
     arguments.chart.as_deref().map_or(Ok(()), |path| output::check(path, "svg"))?;
     let device = arguments.rendering.device()?;
@@ -125,20 +126,20 @@ impl Arguments {
         method: Option<Method>,
         outlet: &mut Outlet,
     ) -> Result<Vec<Measurement>> {
-        let (look, bindings) = (self.rendering.look(), self.scene.bindings());
+        let (look, bindings) = (self.rendering.look(), self.camera.bindings(&self.scene));
         let world = World::new(scene, &bindings)?;
         let mut renderer = Renderer::new(outlet.queue(), &world, look, method)?;
         let mut builds: Vec<Duration> = Vec::new();
         while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();
-            renderer.rebuild(outlet.queue(), &World::new(scene, &bindings)?)?;
+            renderer.follow(outlet.queue(), &World::new(scene, &bindings)?)?;
             builds.push(start.elapsed());
         }
 
         let measure = |&size: &Size| {
             let camera = world.camera(self.camera.overrides(), size.aspect())?;
-            let new_frame = || Frame::new(camera, size, self.samples());
-            let (traces, frames) = match outlet {
+            let new_frame = || Frame::new(camera, size, self.samples()).scattered();
+            let Times { traces, frames, longest_launch } = match outlet {
                 Outlet::Gl(presenter, gl) => {
                     // A hidden window's pixels may be skipped, so the blit gets a target of its own.
                     let target = Framebuffer::new(gl, size)?;
@@ -153,7 +154,7 @@ impl Arguments {
                         presenter.blit(Some(&target))?;
                         gl.finish()?;
                         renderer.wait(&mut frame)?;
-                        Ok(frame.time_spent())
+                        Ok(frame)
                     })?
                 }
                 Outlet::Nowhere(queue) => {
@@ -162,7 +163,7 @@ impl Arguments {
                         let mut frame = new_frame();
                         renderer.complete(queue, &mut frame, &image)?;
                         renderer.wait(&mut frame)?;
-                        Ok(frame.time_spent())
+                        Ok(frame)
                     })?
                 }
             };
@@ -171,10 +172,11 @@ impl Arguments {
                 width: size.width,
                 height: size.height,
                 shading: look.shading.name(),
-                pass: report::pass_name(look.pass),
+                pass: name_of(look.pass),
                 samples: self.samples(),
                 route: outlet.route(),
                 overlap: self.overlap,
+                longest_launch_ms: milliseconds(longest_launch),
                 plain: method == Some(Method::Plain),
                 shapes: world.field.plane_count + world.field.shape_count,
                 compile_ms: milliseconds(renderer.compile_time()),
@@ -187,12 +189,13 @@ impl Arguments {
         self.sizes().iter().map(measure).collect()
     }
 
-    /// The device's and the wall clock's times for each timed call of `frame`.
-    fn time_frames(
-        &self,
-        mut frame: impl FnMut() -> Result<Duration>,
-    ) -> Result<(Vec<Duration>, Vec<Duration>)> {
-        let start = Instant::now();
+    fn time_frames(&self, mut frame: impl FnMut() -> Result<Frame>) -> Result<Times> {
+        let (start, mut longest_launch) = (Instant::now(), Duration::ZERO);
+        let mut frame = || {
+            let frame = frame()?;
+            longest_launch = longest_launch.max(frame.longest_launch());
+            Result::<_>::Ok(frame.time_spent())
+        };
         frame()?;
         while start.elapsed() < WARM_UP {
             frame()?;
@@ -209,8 +212,16 @@ impl Arguments {
             traces.push(frame()?);
             frames.push(frame_start.elapsed());
         }
-        Ok((traces, frames))
+        Ok(Times { traces, frames, longest_launch })
     }
+}
+
+/// By the device's clock and by the wall's, for each timed frame.
+struct Times {
+    traces: Vec<Duration>,
+    frames: Vec<Duration>,
+    /// The warm-up counts too.
+    longest_launch: Duration,
 }
 
 fn wants_more(runs: &RangeInclusive<usize>, done: usize, spent: Duration) -> bool {

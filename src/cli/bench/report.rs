@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use clap::ValueEnum;
 use serde::Serialize;
 
+use crate::cli::flags::name_of;
 use crate::render::{Look, Pass};
 use crate::size::Size;
 
@@ -31,6 +31,7 @@ pub(super) struct Measurement {
     pub trace_ms: Spread,
     pub frame_ms: Spread,
     pub overlap: bool,
+    pub longest_launch_ms: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -62,14 +63,10 @@ impl Spread {
     }
 }
 
-pub(super) fn pass_name(pass: Pass) -> String {
-    pass.to_possible_value().expect("every pass has a name").get_name().to_owned()
-}
-
 pub(super) fn heading(device: &str, look: Look, samples: u32) -> String {
     let shown = match look.pass {
         Pass::Color => format!("{} shading", look.shading.name()),
-        pass => format!("{} pass", pass_name(pass)),
+        pass => format!("{} pass", name_of(pass)),
     };
     let plural = if samples == 1 { "" } else { "s" };
     format!("{device}: {shown}, {samples} sample{plural} a pixel, medians")
@@ -82,7 +79,7 @@ impl Report<'_> {
 
     pub fn csv(&self) -> String {
         const TITLES: &str = "device,scene,width,height,shading,pass,samples,route,plain,shapes,compile_ms,build_ms,device_bytes,\
-            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap\n";
+            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap,longest_launch_ms\n";
         let mut writer =
             csv::WriterBuilder::new().has_headers(false).from_writer(TITLES.as_bytes().to_vec());
         for row in &self.results {
@@ -205,6 +202,7 @@ pub(super) mod tests {
             route: "none".to_owned(),
             plain: false,
             overlap: false,
+            longest_launch_ms: 0.0,
             shapes: 7,
             compile_ms: 1234.6,
             build_ms: 1.0,

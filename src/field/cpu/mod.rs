@@ -150,5 +150,7 @@ fn mix(from: Finish, to: Finish, share: f64) -> Finish {
         metallic: mix(from.metallic, to.metallic),
         roughness: mix(from.roughness, to.roughness),
         specular: mix(from.specular, to.specular),
+        emission: mix(from.emission, to.emission),
+        transmission: mix(from.transmission, to.transmission),
     }
 }

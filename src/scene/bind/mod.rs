@@ -1,13 +1,15 @@
 //! From a [`Scene`] to a [`Model`]: evaluates and checks every number, and unrolls the loops.
 
+mod camera;
 mod forms;
 mod fractal;
+mod lighting;
 mod solids;
 mod tube;
 
 use super::catalog::Pattern;
 use super::content::{self, Content, Triple};
-use super::model::{self, Finish, Lighting, Model, Ramp, Values, Vec3, Viewpoint, coincide};
+use super::model::{self, Finish, Glass, Lens, Model, Ramp, Values, Vec3};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Problem, Scene};
@@ -19,6 +21,8 @@ pub(crate) struct Bindings {
     pub time: f64,
     /// Values for params; the last one of a name counts.
     pub params: Vec<(String, f64)>,
+    /// Goes before the file's.
+    pub lens: Lens,
 }
 
 impl Scene {
@@ -43,10 +47,12 @@ impl Scene {
             };
             binder.variables.push(value);
         }
+        let (viewpoint, lens) = binder.camera()?;
         Ok(Model {
             sources: self.sources.clone(),
             up: self.content.up,
-            viewpoint: binder.viewpoint()?,
+            viewpoint,
+            lens: bindings.lens.or(lens),
             lighting: binder.lighting()?,
             materials: binder.materials()?,
             solids: solids::unroll(binder)?,
@@ -78,64 +84,23 @@ impl Binder<'_> {
         Ok(Some(Vec3::new(self.number(x)?, self.number(y)?, self.number(z)?)))
     }
 
-    fn viewpoint(&self) -> Result<Viewpoint, Problem> {
-        let Some(camera) = &self.content.camera else { return Ok(Viewpoint::default()) };
-        let (from, to) = (self.triple(&camera.from)?, self.triple(&camera.to)?);
-        if from.zip(to).is_some_and(|(from, to)| coincide(from, to)) {
-            let hint = "`from` and `to` must be different points";
-            return Err(Problem::new("the camera stands on its target", camera.span, hint));
-        }
-        Ok(Viewpoint { from, to, fov: Some(self.number(&camera.fov)?) })
-    }
-
-    fn lighting(&self) -> Result<Lighting, Problem> {
-        let environment = match &self.content.environment {
-            None if self.content.suns.is_empty() => return Ok(Lighting::studio(self.content.up)),
-            None => model::Environment::default(),
-            Some(environment) => self.environment(environment)?,
-        };
-        let suns = self.content.suns.iter().map(|sun| self.sun(sun)).collect::<Result<_, _>>()?;
-        Ok(Lighting { environment, suns })
-    }
-
-    fn environment(
-        &self,
-        environment: &content::Environment,
-    ) -> Result<model::Environment, Problem> {
-        let intensity = self.number(&environment.intensity)?;
-        let color = self.triple(&environment.color)?.unwrap_or(Vec3::repeat(1.0));
-        Ok(model::Environment {
-            nadir: intensity * self.triple(&environment.nadir)?.unwrap_or(color),
-            horizon: intensity * color,
-            zenith: intensity * self.triple(&environment.zenith)?.unwrap_or(color),
-            fog: self.number(&environment.fog)?,
-        })
-    }
-
-    fn sun(&self, sun: &content::Sun) -> Result<model::Sun, Problem> {
-        let towards = self.triple(&sun.direction)?.unwrap_or(Vec3::repeat(1.0));
-        let color = self.triple(&sun.color)?.unwrap_or(Vec3::repeat(1.0));
-        Ok(model::Sun {
-            direction: towards.try_normalize(1e-30).ok_or_else(|| {
-                let hint = "point towards the light, as in `direction 1 1 1`";
-                Problem::new("the sun's direction has no length", sun.span, hint)
-            })?,
-            irradiance: self.number(&sun.intensity)? * color,
-            angle: self.number(&sun.angle)?,
-        })
-    }
-
     /// The file's materials, then the default one.
     fn materials(&self) -> Result<Vec<model::Material>, Problem> {
         let bind = |material: &content::Material| {
-            let finish = Finish {
-                color: self.triple(&material.color)?.unwrap_or(Finish::default().color),
-                metallic: self.number(&material.metallic)?,
-                roughness: self.number(&material.roughness)?,
-                specular: self.number(&material.specular)?,
-            };
-            let ramp = material.pattern.as_ref().map(|pattern| self.ramp(pattern, finish.color));
-            Ok(model::Material { finish, ramp: ramp.transpose()?.map(Box::new) })
+            let mut bound = model::Material::default();
+            let Finish { color, metallic, roughness, specular, emission, transmission } =
+                &mut bound.finish;
+            *color = self.triple(&material.color)?.unwrap_or(*color);
+            let Glass { ior, depth } = &mut bound.glass;
+            let places = [metallic, roughness, specular, emission, transmission, ior, depth];
+            for (place, number) in
+                places.into_iter().zip(material.numbers.iter().flat_map(|all| all.iter()))
+            {
+                *place = self.number(number)?;
+            }
+            let ramp =
+                material.pattern.as_ref().map(|pattern| self.ramp(pattern, bound.finish.color));
+            Ok(model::Material { ramp: ramp.transpose()?.map(Box::new), ..bound })
         };
         self.content.materials.iter().map(bind).chain([Ok(model::Material::default())]).collect()
     }

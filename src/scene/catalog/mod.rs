@@ -10,7 +10,7 @@ mod shapes;
 
 pub(crate) use fractals::{Fold, Preset};
 pub(crate) use operators::{Construct, Modifier, Operator};
-pub(crate) use settings::Pattern;
+pub(crate) use settings::{Pattern, STOPS};
 pub(crate) use shapes::{Part, Primitive};
 
 use super::Rule;

@@ -1,8 +1,11 @@
 //! The top-level nodes that are not shapes, and what they hold.
 
-use super::{Declaration, Parameter, axis, nodes, optional, required};
-use crate::scene::Rule::{Any, Aperture, Between, Fraction, NotNegative, Positive, Whole};
-use crate::scene::model::{DEFAULT_FOV, DEFAULT_ROUGHNESS, DEFAULT_SPECULAR};
+use super::{Declaration, Parameter, axis, nodes, omissible, optional, required};
+use crate::scene::Rule::{self, Any, Aperture, Between, Fraction, NotNegative, Positive, Whole};
+use crate::scene::model::{DEFAULT_FOV, DEFAULT_IOR, DEFAULT_ROUGHNESS, DEFAULT_SPECULAR};
+
+/// Of exposure.
+pub(crate) const STOPS: Rule = Between(-40.0, 40.0);
 
 nodes! {
     /// In the order of reading: each may use those before it.
@@ -15,16 +18,28 @@ nodes! {
         ] "param \"blend\" 0.2 min=0 max=1 step=0.01",
         Material = "material" [
             optional("metallic", Fraction, 0.0), optional("roughness", Fraction, DEFAULT_ROUGHNESS),
-            optional("specular", Fraction, DEFAULT_SPECULAR)
+            optional("specular", Fraction, DEFAULT_SPECULAR), optional("emission", NotNegative, 0.0),
+            optional("transmission", Fraction, 0.0), optional("ior", Between(1.0, 4.0), DEFAULT_IOR),
+            optional("depth", Positive, 1.0)
         ] "material \"gold\" color=\"#ffc356\" metallic=1 roughness=0.25",
-        Camera = "camera" [optional("fov", Aperture, DEFAULT_FOV)]
-            "camera fov=40 { from 3 2 4; to 0 0 0 }",
+        Camera = "camera" [
+            optional("fov", Aperture, DEFAULT_FOV), optional("aperture", NotNegative, 0.0),
+            omissible("focus", Positive), optional("exposure", STOPS, 0.0)
+        ] "camera fov=40 { from 3 2 4; to 0 0 0 }",
         Environment = "environment" [
-            optional("intensity", NotNegative, 1.0), optional("fog", NotNegative, 0.0)
+            optional("intensity", NotNegative, 1.0), optional("fog", NotNegative, 0.0),
+            optional("shafts", Fraction, 0.0), optional("rotate", Any, 0.0)
         ] "environment color=\"skyblue\"",
         Sun = "sun" [
             optional("intensity", NotNegative, 3.0), optional("angle", Between(0.0, 90.0), 3.0)
         ] "sun intensity=3 { direction 1 1 1 }",
+        PointLight = "point_light" [
+            optional("intensity", NotNegative, 10.0), optional("radius", NotNegative, 0.0)
+        ] "point_light intensity=10 radius=0.1 { at 1 2 1 }",
+        AreaLight = "area_light" [
+            optional("intensity", NotNegative, 10.0), optional("width", Positive, 1.0),
+            optional("height", Positive, 1.0)
+        ] "area_light intensity=10 width=2 height=1 { at 0 3 1; to 0 0 0 }",
         Define = "define" [] "define \"peg\" \"height\" radius=0.1 { cylinder radius height }",
     }
 }
@@ -52,8 +67,27 @@ pub(crate) const STOP: Declaration = Declaration {
     example: "stop 0.5 color=\"gold\"",
 };
 
+pub(crate) const KEY: Declaration = Declaration {
+    name: "key",
+    parameters: &[
+        required("time", Any),
+        omissible("fov", Aperture),
+        omissible("aperture", NotNegative),
+        omissible("focus", Positive),
+        omissible("exposure", STOPS),
+    ],
+    example: "key 2.5 fov=30 { from 3 2 4; to 0 0 0 }",
+};
+
+pub(crate) const SKY: Declaration = Declaration {
+    name: "sky",
+    parameters: &[optional("haze", Between(0.0, 20.0), 1.0)],
+    example: "sky haze=1",
+};
+
 // Triples, written as a child node with three numbers.
 pub(crate) const FROM: Parameter = required("from", Any);
+pub(crate) const AT: Parameter = required("at", Any);
 pub(crate) const TO: Parameter = required("to", Any);
 pub(crate) const DIRECTION: Parameter = required("direction", Any);
 pub(crate) const BOUNDS: Parameter = required("bounds", Positive);

@@ -13,6 +13,7 @@ use crate::scene::source::{Source, read_file};
 use crate::scene::{Format, Problem, Sources, Span, limits};
 
 const MAX_FONT_BYTES: usize = 64 << 20;
+const MAX_PICTURE_BYTES: usize = 640 << 20;
 
 /// Reads files within the scene's limits.
 pub(super) struct Shelf<'a> {
@@ -37,9 +38,14 @@ impl<'a> Shelf<'a> {
         if !self.fonts.contains_key(path) {
             let used: usize = self.fonts.values().map(|font| font.len()).sum();
             let bytes = self.bytes(path, span, MAX_FONT_BYTES - used)?;
+            self.sources.add_binary(&bytes);
             self.fonts.insert(path.to_owned(), bytes.into());
         }
         Ok(self.fonts[path].clone())
+    }
+
+    pub fn picture(&mut self, path: &Path, span: Span) -> Result<Vec<u8>, Problem> {
+        self.bytes(path, span, MAX_PICTURE_BYTES).inspect(|bytes| self.sources.add_binary(bytes))
     }
 
     fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
@@ -52,9 +58,10 @@ impl<'a> Shelf<'a> {
 fn unreadable(path: &Path, span: Span, error: &io::Error) -> Problem {
     let hint = match error.kind() {
         ErrorKind::FileTooLarge => format!(
-            "a scene can have {} MiB of text and {} MiB of fonts",
+            "a scene can have {} MiB of text, {} MiB of fonts and a picture of {} MiB",
             Format::Kdl.max_bytes() >> 20,
-            MAX_FONT_BYTES >> 20
+            MAX_FONT_BYTES >> 20,
+            MAX_PICTURE_BYTES >> 20
         ),
         _ => "a path starts from the folder of the file that names it".to_owned(),
     };

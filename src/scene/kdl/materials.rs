@@ -22,9 +22,9 @@ impl<'a> Reader<'a> {
                 return Err(Problem::new(message, second.span, "keep one of them"));
             }
         };
-        let [metallic, roughness, specular] = entries.finish()?;
+        let numbers = Some(Box::new(entries.finish()?));
         self.material_names.insert(name, self.content.materials.len() as u32);
-        self.content.materials.push(Material { color, metallic, roughness, specular, pattern });
+        self.content.materials.push(Material { color, numbers, pattern });
         Ok(())
     }
 

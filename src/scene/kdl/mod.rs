@@ -1,9 +1,11 @@
 //! The reader of KDL scenes.
 
 mod atom;
+mod camera;
 mod defines;
 mod entries;
 mod files;
+mod lights;
 mod materials;
 mod settings;
 mod shapes;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::Reader;
 use super::entries::{Entries, given_twice};
 use super::syntax::Element;
-use crate::scene::catalog::settings::{DIRECTION, FROM, LIGHT, NADIR, Setting, TO, ZENITH};
-use crate::scene::content::{Camera, Environment, Param, Sun};
+use crate::scene::catalog::settings::Setting;
+use crate::scene::content::Param;
 use crate::scene::expression::is_name;
 use crate::scene::model::Up;
 use crate::scene::problem::abridged;
@@ -29,8 +29,8 @@ impl<'a> Reader<'a> {
             self.declare(node, self.files.count() + index)?;
         }
         for &setting in Setting::ALL {
-            for (_, node) in self.in_force(setting)? {
-                self.setting(setting, node)?;
+            for placed in self.in_force(setting)? {
+                self.setting(setting, placed)?;
             }
         }
         Ok(defines)
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
         let first_file = nodes.iter().map(|(file, _)| *file).min();
         match setting {
             Setting::Version => return Ok(nodes),
-            Setting::Sun => {
+            Setting::Sun | Setting::PointLight | Setting::AreaLight => {
                 nodes.retain(|(file, _)| Some(*file) == first_file);
                 return Ok(nodes);
             }
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
         Ok(chosen)
     }
 
-    fn setting(&mut self, setting: Setting, node: &'a Element) -> Result<(), Problem> {
+    fn setting(&mut self, setting: Setting, placed @ (_, node): Placed<'a>) -> Result<(), Problem> {
         let span = node.span;
         let mut entries = Entries::new(node, setting.declaration(), &self.variables);
         match setting {
@@ -94,23 +94,15 @@ impl<'a> Reader<'a> {
                 limits::PARAMS.check(self.content.params.len(), span)?;
             }
             Setting::Material => self.declare_material(node)?,
-            Setting::Camera => {
-                let (from, to) = (entries.triple(&FROM)?, entries.triple(&TO)?);
-                let [fov] = entries.finish()?;
-                self.content.camera = Some(Camera { from, to, fov, span });
-            }
-            Setting::Environment => {
-                let color = entries.color(&LIGHT)?;
-                let (zenith, nadir) = (entries.color(&ZENITH)?, entries.color(&NADIR)?);
-                let [intensity, fog] = entries.finish()?;
-                self.content.environment =
-                    Some(Environment { color, zenith, nadir, intensity, fog });
-            }
+            Setting::Camera => self.content.camera = Some(self.camera(node)?),
+            Setting::Environment => self.content.environment = Some(self.environment(placed)?),
             Setting::Sun => {
-                let (direction, color) = (entries.triple(&DIRECTION)?, entries.color(&LIGHT)?);
-                let [intensity, angle] = entries.finish()?;
-                self.content.suns.push(Sun { direction, color, intensity, angle, span });
+                self.content.suns.push(self.sun(node)?);
                 limits::SUNS.check(self.content.suns.len(), span)?;
+            }
+            Setting::PointLight | Setting::AreaLight => {
+                self.content.lamps.push(self.lamp(setting, node)?);
+                limits::LAMPS.check(self.content.lamps.len(), span)?;
             }
         }
         Ok(())

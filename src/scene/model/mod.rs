@@ -1,9 +1,16 @@
 //! A scene at one moment: every number known and checked, every loop unrolled.
 
+mod camera;
+mod lighting;
+
 use std::sync::Arc;
 
 use nalgebra::{Matrix3, Vector2, Vector3, Vector4, vector};
 use smallvec::SmallVec;
+
+pub(super) use camera::DEFAULT_FOV;
+pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
+pub(crate) use lighting::{Dome, Environment, Lamp, Lighting, Sun};
 
 use super::catalog::{Fold, Modifier, Operator, Pattern, Primitive};
 use super::{Code, Sources, Span};
@@ -14,7 +21,7 @@ pub(crate) type Vec4 = Vector4<f64>;
 /// A node's numbers. Most have so few that they need no allocation.
 pub(crate) type Values = SmallVec<[f64; 6]>;
 
-pub(super) const DEFAULT_FOV: f64 = 40.0;
+pub(super) const DEFAULT_IOR: f64 = 1.5;
 pub(super) const DEFAULT_ROUGHNESS: f64 = 0.4;
 pub(super) const DEFAULT_SPECULAR: f64 = 0.5;
 
@@ -23,6 +30,7 @@ pub(crate) struct Model {
     pub sources: Arc<Sources>,
     pub up: Up,
     pub viewpoint: Viewpoint,
+    pub lens: Lens,
     pub lighting: Lighting,
     pub materials: Vec<Material>,
     /// In depth-first order from the root, so a loop forwards walks down the tree and a loop
@@ -31,6 +39,11 @@ pub(crate) struct Model {
 }
 
 impl Model {
+    /// Whether any material gives light.
+    pub fn glows(&self) -> bool {
+        self.materials.iter().any(|material| material.finish.emission > 0.0)
+    }
+
     /// They are united, unless the solid's form combines them otherwise.
     pub fn children(&self, solid: usize) -> impl Iterator<Item = usize> {
         let before_end =
@@ -205,38 +218,36 @@ impl Up {
     }
 }
 
-/// A camera, as far as it is specified.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Viewpoint {
-    pub from: Option<Vec3>,
-    pub to: Option<Vec3>,
-    pub fov: Option<f64>,
-}
-
-impl Viewpoint {
-    pub fn or(self, fallback: Self) -> Self {
-        Self {
-            from: self.from.or(fallback.from),
-            to: self.to.or(fallback.to),
-            fov: self.fov.or(fallback.fov),
-        }
-    }
-
-    pub fn fov(&self) -> f64 {
-        self.fov.unwrap_or(DEFAULT_FOV)
-    }
-}
-
-/// Whether two points are too close, for their size, to give a direction.
-pub(crate) fn coincide(a: Vec3, b: Vec3) -> bool {
-    (a - b).norm() <= 1e-9 * a.amax().max(1e-9)
-}
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Material {
     pub finish: Finish,
     /// Gives the colour instead of the finish.
     pub ramp: Option<Box<Ramp>>,
+    pub glass: Glass,
+}
+
+impl Material {
+    /// The light that it gives, over all of its pattern's colours.
+    pub fn mean_radiance(&self) -> Vec3 {
+        let mean = |ramp: &Ramp| {
+            ramp.stops.iter().map(|(_, color)| color).sum::<Vec3>() / ramp.stops.len() as f64
+        };
+        self.finish.emission * self.ramp.as_deref().map_or(self.finish.color, mean)
+    }
+}
+
+/// What a material is like inside, if light gets there.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Glass {
+    pub ior: f64,
+    /// The thickness that leaves white light in the material's colour.
+    pub depth: f64,
+}
+
+impl Default for Glass {
+    fn default() -> Self {
+        Self { ior: DEFAULT_IOR, depth: 1.0 }
+    }
 }
 
 /// Colours along the values of a pattern.
@@ -255,6 +266,9 @@ pub(crate) struct Finish {
     pub metallic: f64,
     pub roughness: f64,
     pub specular: f64,
+    /// Its radiance, as a multiple of its colour.
+    pub emission: f64,
+    pub transmission: f64,
 }
 
 impl Default for Finish {
@@ -264,54 +278,8 @@ impl Default for Finish {
             metallic: 0.0,
             roughness: DEFAULT_ROUGHNESS,
             specular: DEFAULT_SPECULAR,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Lighting {
-    pub environment: Environment,
-    pub suns: Vec<Sun>,
-}
-
-/// Radiance from all around, in a gradient from straight down to straight up.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Environment {
-    pub nadir: Vec3,
-    pub horizon: Vec3,
-    pub zenith: Vec3,
-    /// Extinction for each unit of length.
-    pub fog: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Sun {
-    /// A unit vector towards the light.
-    pub direction: Vec3,
-    pub irradiance: Vec3,
-    /// Apparent diameter in degrees.
-    pub angle: f64,
-}
-
-impl Lighting {
-    /// A warm key light and a cool rim light under a dome, placed for the default camera.
-    pub(super) fn studio(up: Up) -> Self {
-        let sun = |towards: Vec3, irradiance, angle| Sun {
-            direction: up.rotation() * towards.normalize(),
-            irradiance,
-            angle,
-        };
-        Self {
-            environment: Environment {
-                nadir: vector![0.004, 0.005, 0.008],
-                horizon: vector![0.045, 0.055, 0.08],
-                zenith: vector![0.26, 0.31, 0.4],
-                fog: 0.0,
-            },
-            suns: vec![
-                sun(vector![-0.6, 0.8, 0.6], vector![4.2, 3.6, 2.9], 14.0),
-                sun(vector![0.75, 0.5, -0.7], vector![0.5, 0.7, 1.1], 24.0),
-            ],
+            emission: 0.0,
+            transmission: 0.0,
         }
     }
 }

@@ -1,0 +1,25 @@
+//! `isolume recipe`
+
+use std::path::PathBuf;
+
+use super::print;
+use crate::error::{Error, Result};
+use crate::job::Recipe;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A picture or a film from `isolume render`
+    #[arg(value_name = "FILE")]
+    path: PathBuf,
+}
+
+pub(super) fn run(Arguments { path }: &Arguments) -> Result<()> {
+    let name = path.display();
+    let recipe = Recipe::of_file(path)
+        .map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
+    let lack = || {
+        Error::new(format!("{name} has no recipe; another program has made it, or saved it again"))
+    };
+    // The file may be anyone's, and the terminal would obey its control characters.
+    print(&recipe.ok_or_else(lack)?.command.replace(char::is_control, "?"))
+}

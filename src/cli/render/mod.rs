@@ -1,0 +1,186 @@
+//! `isolume render`
+
+mod script;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::flags::{CameraFlags, RenderFlags, SceneFlags, number_by};
+use super::load;
+use crate::MAX_SAMPLES;
+use crate::cl::{Context, Queue};
+use crate::error::Result;
+use crate::job::{self, Animation, Order, Shard, Start};
+use crate::output::{self, Encoding, Format, cannot_write};
+use crate::render::{Look, Pass};
+use crate::scene::Rule;
+use crate::size::Size;
+use script::Script;
+
+const DEFAULT_QUALITY: u8 = 92;
+const TURN_SECONDS: f64 = 4.0;
+const LAST_FRAME: u32 = 999_999;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A .kdl or .json file, or - for standard input
+    #[arg(value_name = "SCENE")]
+    path: PathBuf,
+    /// The .png, .jpg or .exr to write; for an animation, a name like out/####.png, or an .mp4
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// WIDTHxHEIGHT, or 720p, 1080p, 1440p, 4k or 8k
+    #[arg(long, default_value = "1080p", value_parser = Size::parse_for_file)]
+    size: Size,
+    /// For each channel of a PNG
+    #[arg(long, default_value = "8", value_parser = ["8", "16"])]
+    bits: String,
+    /// Of a JPEG
+    #[arg(long, value_name = "1..100", default_value_t = DEFAULT_QUALITY, value_parser = clap::value_parser!(u8).range(1..=100))]
+    quality: u8,
+    /// Leave the background see-through
+    #[arg(long)]
+    transparent: bool,
+    /// Smooth the noise away, and keep the edges
+    #[arg(long)]
+    denoise: bool,
+    #[command(flatten)]
+    rendering: RenderFlags,
+    #[command(flatten)]
+    camera: CameraFlags,
+    #[command(flatten)]
+    scene: SceneFlags,
+
+    /// Render these frames, both ends included; frame N is at --time + N / --fps
+    #[arg(long, value_name = "A..B", value_parser = frames, help_heading = "Animation")]
+    frames: Option<RangeInclusive<u32>>,
+    /// Frames a second
+    #[arg(long, value_name = "N", default_value = "30", value_parser = |text: &str| number_by(Rule::Between(0.01, 1000.0), text), help_heading = "Animation")]
+    fps: f64,
+    /// Take the camera once around its target, over --frames or 4 seconds
+    #[arg(long, help_heading = "Animation")]
+    turntable: bool,
+
+    /// Stop adding samples to a picture after this long: 90, 90s, 5m or 2h
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Long work")]
+    time_limit: Option<Duration>,
+    /// How often to save the work so far
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration, help_heading = "Long work")]
+    checkpoint: Duration,
+    /// Go on from the last checkpoint, and skip what is done
+    #[arg(long, help_heading = "Long work")]
+    resume: bool,
+    /// Discard a checkpoint, and start again
+    #[arg(long, conflicts_with_all = ["resume", "shard"], help_heading = "Long work")]
+    restart: bool,
+    /// Take share I of N, from 1, of the frames or of the picture's bands; it always resumes
+    #[arg(long, value_name = "I/N", help_heading = "Long work")]
+    shard: Option<Shard>,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<()> {
+    let (order, output) = (arguments.order()?, &arguments.output);
+    let scene = load(&arguments.path)?;
+    let script = Script::new(arguments, &order, &scene)?;
+    let first = script.shot(arguments.frames().map(|frames| *frames.start()))?;
+    first.world.note_if_enclosed(&first.camera);
+    if arguments.frames().is_none() || arguments.is_film() {
+        output::check_room(output, order.encoding.least_bytes())?;
+    }
+
+    let queue = Queue::new(&Context::new(&arguments.rendering.device()?)?)?;
+    job::hear_interrupts();
+    let Some(frames) = arguments.frames() else {
+        return job::picture(&order, &queue, &first, output);
+    };
+    let shot = &|frame| script.shot(Some(frame));
+    let animation = Animation { frames, fps: arguments.fps, recipe: script.recipe_of_film(), shot };
+    match arguments.is_film() {
+        true => animation.to_film(&order, &queue, output),
+        false => animation.to_pictures(&order, &queue, output),
+    }
+}
+
+impl Arguments {
+    fn frames(&self) -> Option<RangeInclusive<u32>> {
+        let turn = 0..=((TURN_SECONDS * self.fps).round() as u32).max(1) - 1;
+        self.frames.clone().or(self.turntable.then_some(turn))
+    }
+
+    fn is_film(&self) -> bool {
+        self.output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("mp4"))
+    }
+
+    fn order(&self) -> Result<Order> {
+        let format = self.format().map_err(|reason| cannot_write(&self.output, reason))?;
+        let has_guides = self.denoise || format == Format::Exr;
+        let look = Look { is_transparent: self.transparent, has_guides, ..self.rendering.look() };
+        let usual = if self.time_limit.is_some() { MAX_SAMPLES } else { look.default_samples() };
+        Ok(Order {
+            encoding: Encoding { format, size: self.size, is_transparent: self.transparent },
+            look,
+            method: self.rendering.method(),
+            samples: self.rendering.samples.unwrap_or(usual),
+            denoises: self.denoise,
+            time_limit: self.time_limit,
+            checkpoint_interval: self.checkpoint,
+            start: match (self.resume || self.shard.is_some(), self.restart) {
+                (true, _) => Start::Resume,
+                (_, true) => Start::Restart,
+                _ => Start::Fresh,
+            },
+            shard: self.shard,
+        })
+    }
+
+    /// Of the picture, or of each frame.
+    fn format(&self) -> Result<Format, &'static str> {
+        let (is_film, is_deep, moves) =
+            (self.is_film(), self.bits == "16", self.frames().is_some());
+        let format = if is_film {
+            Some(Format::Png8)
+        } else {
+            Format::of(&self.output, is_deep, self.quality)
+        };
+        let format = format.ok_or("end the name with .png, .jpg, .exr or .mp4")?;
+        let is_opaque = is_film || matches!(format, Format::Jpeg(_));
+        let is_odd = (self.size.width | self.size.height) % 2 == 1;
+        let conflicts = [
+            (is_deep && format != Format::Png16, "only a PNG has --bits 16"),
+            (self.transparent && is_opaque, "only PNG and EXR can be --transparent"),
+            (
+                self.denoise && self.rendering.look().pass != Pass::Color,
+                "only the color pass has noise for --denoise",
+            ),
+            (is_film && !moves, "a film needs --frames or --turntable"),
+            (is_film && is_odd, "a film's width and height must be even"),
+            (
+                moves && !is_film && !job::is_pattern(&self.output),
+                "frames need #### in the name, or an .mp4",
+            ),
+        ];
+        conflicts
+            .into_iter()
+            .find(|(applies, _)| *applies)
+            .map_or(Ok(format), |(_, reason)| Err(reason))
+    }
+}
+
+fn frames(text: &str) -> Result<RangeInclusive<u32>, String> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    match [first, last.trim_start_matches('=')].map(|number| number.trim().parse()) {
+        [Ok(first), Ok(last)] if first <= last && last <= LAST_FRAME => Ok(first..=last),
+        _ => Err(format!("write the first and the last, from 0 to {LAST_FRAME}, like 0..119")),
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units.iter().find_map(|(unit, seconds)| {
+        Some(seconds * number_by(Rule::Positive, text.trim().strip_suffix(unit)?).ok()?)
+    });
+    seconds
+        .map(|seconds| Duration::from_secs_f64(seconds.min(1e9)))
+        .ok_or("write a time like 90, 90s, 5m or 2h".to_owned())
+}

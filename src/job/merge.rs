@@ -1,0 +1,80 @@
+//! Joins what shards have made. It needs no scene and no device.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Recipe;
+use super::animation::{frame_of_film, is_pattern};
+use super::assembly::Assembly;
+use super::parts::{Parts, Work};
+use super::tiling::Tiling;
+use crate::error::{Error, Result};
+use crate::output::{self, Band, Film};
+
+/// `path` is the shards' output, or its folder of parts.
+pub(crate) fn merge(path: &Path) -> Result<()> {
+    let is_folder = path.extension().is_some_and(|ending| ending == "parts");
+    let path = &if is_folder { path.with_extension("") } else { path.to_owned() };
+    if !Parts::folder_for(path).exists() {
+        return match Recipe::of_file(path) {
+            Ok(Some(_)) => Ok(eprintln!("note: {} is whole already", path.display())),
+            _ if is_pattern(path) => Ok(eprintln!("note: numbered frames need no merging")),
+            _ => Err(Error::new(format!(
+                "there is no {}; give the name that the shards had after -o",
+                Parts::folder_for(path).display()
+            ))),
+        };
+    }
+    let parts = Parts::existing(path)?;
+    match parts.manifest.work {
+        Work::Picture(tiling) => picture(parts, path, tiling),
+        Work::Film { first, last, fps } => {
+            let frames = || (first..=last).map(|frame| (frame, frame_of_film(&parts, frame)));
+            require_all(
+                &parts,
+                "frames",
+                frames().filter(|(_, path)| !path.exists()).map(|(frame, _)| frame),
+            )?;
+            let film = Film::start(path, &parts.folder, fps, &parts.manifest.recipe.note())?;
+            frames().for_each(|(_, path)| film.add(path));
+            film.finish().map(|()| parts.discard())
+        }
+    }
+}
+
+fn picture(parts: Parts, path: &Path, tiling: Tiling) -> Result<()> {
+    let lacking = tiling
+        .bands()
+        .zip(1..)
+        .filter(|(band, _)| !band.iter().all(|&tile| parts.has_pixels(tile)));
+    require_all(&parts, "bands", lacking.map(|(_, number)| number))?;
+    output::check_room(path, tiling.encoding.least_bytes())?;
+    let mut assembly = Assembly::new(parts, path, tiling.encoding)?;
+    for band in tiling.bands() {
+        let tiles = band.iter().map(|&tile| {
+            let bytes = tile.size.pixels() * tiling.encoding.format.pixel_bytes();
+            assembly.parts.pixels(tile, bytes).map(Arc::new)
+        });
+        let tiles = tiles
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::new(format!("a tile is lost; {REMEDY}")))?;
+        assembly.add(Band { height: band[0].size.height as usize, tiles })?;
+    }
+    assembly.finish()
+}
+
+const REMEDY: &str = "run the shards again, which skips what is done";
+
+fn require_all(parts: &Parts, things: &str, missing: impl Iterator<Item = u32>) -> Result<()> {
+    const MOST_NAMED: usize = 12;
+    let mut named: Vec<_> = missing.take(MOST_NAMED + 1).map(|number| number.to_string()).collect();
+    named.iter_mut().skip(MOST_NAMED).for_each(|more| *more = "…".to_owned());
+    if named.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "{} lacks the {things} {}; {REMEDY}",
+        parts.folder.display(),
+        named.join(", ")
+    )))
+}

@@ -1,0 +1,181 @@
+//! One picture, tile by tile, with checkpoints.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::assembly::Assembly;
+use super::parts::{Parts, Start, Work};
+use super::pixels::Source;
+use super::progress::{Progress, is_interrupted};
+use super::tiling::{Shard, Tile, Tiling};
+use super::{Order, Shot};
+use crate::cl::{Image, Queue};
+use crate::error::{Error, Result};
+use crate::output::Band;
+use crate::render::{DENOISE_MARGIN, Frame, Reached, Renderer};
+
+/// Traces an order's pictures, one after another.
+pub(super) struct Tracer<'a> {
+    order: &'a Order,
+    queue: &'a Queue,
+    renderer: Option<Renderer>,
+    pub progress: Progress,
+    last_checkpoint: Instant,
+    /// Samples that were not finite.
+    dropped: u64,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(order: &'a Order, queue: &'a Queue, pictures: usize) -> Self {
+        let progress = Progress::new(pictures);
+        Self { order, queue, renderer: None, progress, last_checkpoint: Instant::now(), dropped: 0 }
+    }
+
+    /// Returns when all is traced, or with `None` if an earlier run has made the file. With a
+    /// `shard`, it takes only that one's bands.
+    pub fn picture(
+        &mut self,
+        shot: &Shot,
+        path: &Path,
+        start: Start,
+        shard: Option<Shard>,
+    ) -> Result<Option<Assembly>> {
+        let is_made = || start == Start::Resume && shot.recipe.has_made(path);
+        let work = Work::Picture(Tiling::new(self.order.encoding, shard, self.order.denoises));
+        let parts = match shard {
+            Some(_) if is_made() => return Ok(None),
+            Some(_) => Parts::share(path, &shot.recipe, work)?,
+            None => Parts::open(path, &shot.recipe, work, start)?,
+        };
+        let Work::Picture(tiling) = parts.manifest.work else {
+            return Err(Error::new(format!("{} holds a film", parts.folder.display())));
+        };
+        // The process that this one has waited for may have made it.
+        if is_made() {
+            self.progress.skip(1.0);
+            return Ok(None);
+        }
+        match &mut self.renderer {
+            Some(renderer) => renderer.follow(self.queue, &shot.world)?,
+            none => {
+                *none = Some(Renderer::new(
+                    self.queue,
+                    &shot.world,
+                    self.order.look,
+                    self.order.method,
+                )?)
+            }
+        }
+
+        let bands = tiling
+            .bands()
+            .zip(0..)
+            .filter(|&(_, place)| shard.is_none_or(|shard| shard.takes(place)));
+        let bands: Vec<_> = bands.map(|(band, _)| band).collect();
+        let all_pixels: usize = bands.iter().flatten().map(|tile| tile.size.pixels()).sum();
+        let share_of = |tile: &Tile| tile.size.pixels() as f64 / all_pixels as f64;
+        let mut left: f64 =
+            bands.iter().flatten().filter(|&&tile| !parts.has_pixels(tile)).map(share_of).sum();
+        self.progress.skip(1.0 - left);
+
+        let mut assembly = match shard {
+            Some(_) => Assembly::of_share(parts),
+            None => Assembly::new(parts, path, tiling.encoding)?,
+        };
+        let deadline = self.order.time_limit.map(|limit| Instant::now() + limit);
+        for band in bands {
+            let mut tiles = Vec::new();
+            for &tile in &band {
+                let bytes = tile.size.pixels() * tiling.encoding.format.pixel_bytes();
+                if let Some(pixels) = assembly.parts.pixels(tile, bytes) {
+                    tiles.push(Arc::new(pixels));
+                    continue;
+                }
+                let share = share_of(&tile);
+                let time =
+                    deadline.map(|end| (end - Instant::now()).mul_f64(share / left.max(share)));
+                let pixels = Arc::new(self.tile(shot, tile, share, time, &mut assembly)?);
+                assembly.keep(tile, pixels.clone())?;
+                tiles.push(pixels);
+                left -= share;
+            }
+            assembly.add(Band { height: band[0].size.height as usize, tiles })?;
+        }
+        Ok(Some(assembly))
+    }
+
+    /// It is this `share` of the picture's work, and may have this much `time`.
+    fn tile(
+        &mut self,
+        shot: &Shot,
+        tile: Tile,
+        share: f64,
+        time: Option<Duration>,
+        assembly: &mut Assembly,
+    ) -> Result<Vec<u8>> {
+        let (Order { encoding, look, samples, .. }, queue) = (*self.order, self.queue);
+        let renderer = self.renderer.as_mut().expect("the picture has made one");
+        let traced =
+            tile.grown(if self.order.denoises { DENOISE_MARGIN } else { 0 }, encoding.size);
+        let image = Image::new(queue.context(), traced.size)?;
+        let passes = |at: Reached| {
+            f64::from(at.samples) + f64::from(at.rows) / f64::from(traced.size.height)
+        };
+
+        let kept = assembly.parts.sums(tile, look.words() * traced.size.pixels());
+        let kept = kept
+            .filter(|&(at, _)| passes(at) <= f64::from(samples) && at.rows < traced.size.height);
+        let reached =
+            kept.map(|(at, sums)| renderer.restore(queue, &sums).map(|()| at)).transpose()?;
+        let frame =
+            Frame::new(shot.camera, encoding.size, samples).cropped(traced.origin, traced.size);
+        let mut frame = frame.of_a_job(reached.unwrap_or_default());
+        let (start, mut done) = (Instant::now(), passes(frame.reached()) / f64::from(samples));
+        self.progress.skip(share * done);
+
+        while !frame.is_complete() {
+            renderer.advance(queue, &mut frame, &image)?;
+            renderer.wait(&mut frame)?;
+            let used = time.map_or(0.0, |time| start.elapsed().div_duration_f64(time).min(1.0));
+            if used == 1.0 {
+                frame.end_early();
+            }
+            let now = used.max(passes(frame.reached()) / f64::from(samples));
+            self.progress.add(share * (now - std::mem::replace(&mut done, now)));
+
+            let stops = is_interrupted();
+            if stops || self.last_checkpoint.elapsed() >= self.order.checkpoint_interval {
+                assembly.save_tiles()?;
+                assembly.parts.save_sums(tile, frame.reached(), &renderer.sums(queue, &frame)?)?;
+                self.last_checkpoint = Instant::now();
+            }
+            if stops {
+                let folder = assembly.parts.folder.display();
+                return Err(Error::new(format!(
+                    "interrupted; {folder} has the work so far, and --resume goes on"
+                )));
+            }
+        }
+
+        self.dropped += u64::from(renderer.take_dropped(queue)?);
+        if self.order.denoises {
+            renderer.denoise(queue, &frame)?;
+        }
+        Ok(Source { renderer, queue, frame: &frame, image: &image, traced }.pixels(
+            tile,
+            encoding.format,
+            look,
+        )?)
+    }
+
+    pub fn finish(self) {
+        drop(self.progress);
+        if self.dropped > 0 {
+            eprintln!(
+                "warning: {} samples were not finite, and were dropped; a light may be too bright",
+                self.dropped
+            );
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! A finished tile, from the device to the bytes that its format takes.
+
+use super::tiling::Tile;
+use crate::cl::{self, Image, Queue};
+use crate::output::{CHANNELS, Format};
+use crate::render::{Frame, Look, Pass, Renderer};
+
+/// The depth where nothing is hit, as compositors expect it.
+const NO_DEPTH: f32 = 1e10;
+
+pub(super) struct Source<'a> {
+    pub renderer: &'a mut Renderer,
+    pub queue: &'a Queue,
+    pub frame: &'a Frame,
+    pub image: &'a Image,
+    /// What the frame covers, which is the tile and its margin.
+    pub traced: Tile,
+}
+
+impl Source<'_> {
+    pub fn pixels(self, tile: Tile, format: Format, look: Look) -> cl::Result<Vec<u8>> {
+        let Self { renderer, queue, frame, image, traced } = self;
+        let width = traced.size.width as usize;
+        let [left, top] = [0, 1].map(|axis| (tile.origin[axis] - traced.origin[axis]) as usize);
+        let starts = (top..top + tile.size.height as usize).map(|y| y * width + left);
+        let rows = starts.map(|start| start..start + tile.size.width as usize);
+        let mut pixels = Vec::with_capacity(tile.size.pixels() * format.pixel_bytes());
+
+        if format != Format::Exr {
+            renderer.develop(queue, frame, image)?;
+        }
+        if let Format::Png8 | Format::Jpeg(_) = format {
+            let mut all = vec![0; 4 * traced.size.pixels()];
+            image.read(queue, traced.size, &mut all, 4 * width)?;
+            rows.for_each(|row| pixels.extend_from_slice(&all[4 * row.start..4 * row.end]));
+            return Ok(pixels);
+        }
+        let sums = renderer.sums(queue, frame)?;
+        for words in rows.flatten().map(|place| &sums[place * look.words()..]) {
+            if format == Format::Exr {
+                let numbers = layers([words[0], words[1], words[2]], frame.samples_done(), look);
+                pixels.extend_from_slice(numbers.map(f32::to_le_bytes).as_flattened());
+            } else {
+                let deep = words[0].map(|value| (value.clamp(0.0, 1.0) * 65_535.0).round() as u16);
+                pixels.extend_from_slice(deep.map(u16::to_be_bytes).as_flattened());
+            }
+        }
+        Ok(pixels)
+    }
+}
+
+/// In the order of [`CHANNELS`].
+fn layers(sums: [[f32; 4]; 3], samples: u32, look: Look) -> [f32; CHANNELS.len()] {
+    let depth = if sums[0][3] > 0.0 { sums[2][3] / sums[0][3] } else { NO_DEPTH };
+    let [light, albedo, normal] = sums.map(|word| word.map(|sum| sum / samples as f32));
+    let [red, green, blue, _] = match look.pass {
+        Pass::Depth => [depth; 4],
+        Pass::Normal => normal,
+        _ => light,
+    };
+    let alpha = if look.is_transparent { light[3] } else { 1.0 };
+    [
+        alpha, blue, green, red, depth, albedo[2], albedo[1], albedo[0], normal[0], normal[1],
+        normal[2],
+    ]
+}

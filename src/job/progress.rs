@@ -1,0 +1,86 @@
+//! Tells how far a job is, and hears Ctrl-C.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
+
+/// A short render shows nothing.
+const FIRST_BAR: Duration = Duration::from_millis(500);
+/// A log gets a line after this long, and then at growing gaps up to the second.
+const LINE_GAPS: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(300)];
+const STEPS: u64 = 1000;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, Ctrl-C or a scheduler's SIGTERM lets the job keep its work. A second ends it at once.
+pub(crate) fn hear_interrupts() {
+    let heard = ctrlc::set_handler(|| {
+        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(1);
+        }
+    });
+    if let Err(error) = heard {
+        eprintln!("warning: Ctrl-C will lose what came after the last checkpoint: {error}");
+    }
+}
+
+pub(super) fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// Work is counted in pictures.
+pub(super) struct Progress {
+    bar: ProgressBar,
+    total: f64,
+    /// By earlier runs, and by this one.
+    found: f64,
+    done: f64,
+    start: Instant,
+    next_line: Duration,
+}
+
+impl Progress {
+    pub fn new(pictures: usize) -> Self {
+        let style =
+            ProgressStyle::with_template("{wide_bar} {msg}").expect("the template is valid");
+        Self {
+            bar: ProgressBar::new(STEPS).with_style(style),
+            total: pictures as f64,
+            found: 0.0,
+            done: 0.0,
+            start: Instant::now(),
+            next_line: LINE_GAPS[0],
+        }
+    }
+
+    pub fn skip(&mut self, work: f64) {
+        self.found += work;
+    }
+
+    pub fn add(&mut self, work: f64) {
+        self.done += work;
+        let (elapsed, share) = (self.start.elapsed(), (self.found + self.done) / self.total);
+        let is_due =
+            if self.bar.is_hidden() { elapsed >= self.next_line } else { elapsed >= FIRST_BAR };
+        let left =
+            elapsed.as_secs_f64() * (self.total - self.found - self.done).max(0.0) / self.done;
+        let (true, Ok(left)) = (is_due, Duration::try_from_secs_f64(left)) else { return };
+
+        let words =
+            format!("{:.0}% done, {} left", (100.0 * share).floor(), FormattedDuration(left));
+        if self.bar.is_hidden() {
+            eprintln!("{words}");
+            self.next_line = elapsed + (elapsed / 2).clamp(LINE_GAPS[0], LINE_GAPS[1]);
+        } else {
+            self.bar.set_message(words);
+            self.bar.set_position((share * STEPS as f64) as u64);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

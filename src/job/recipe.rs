@@ -1,0 +1,69 @@
+//! How a file was made. Each output carries this in its header, as JSON.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// How every recipe starts.
+const START: &[u8] = b"{\"isolume\":\"";
+/// A film's index comes before its note.
+const HEADER_BYTES: u64 = 8 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    /// The program's version.
+    isolume: String,
+    /// It makes the file again, with the camera spelt out.
+    pub command: String,
+    /// A digest of the scene's files.
+    scene: String,
+    /// The flags that the pixels depend on. Any added later must be left out at their defaults, so
+    /// that earlier checkpoints still match.
+    settings: String,
+}
+
+impl Recipe {
+    pub fn new(command: String, scene: [u8; 32], settings: String) -> Self {
+        let scene = scene.iter().map(|byte| format!("{byte:02x}")).collect();
+        Self { isolume: env!("CARGO_PKG_VERSION").to_owned(), command, scene, settings }
+    }
+
+    /// `None` if the file has none.
+    pub fn of_file(path: &Path) -> io::Result<Option<Self>> {
+        let mut header = Vec::new();
+        File::open(path)?.take(HEADER_BYTES).read_to_end(&mut header)?;
+        let start = header.windows(START.len()).position(|bytes| bytes == START);
+        Ok(start.and_then(|start| {
+            serde_json::Deserializer::from_slice(&header[start..]).into_iter().next()?.ok()
+        }))
+    }
+
+    pub(super) fn note(&self) -> String {
+        serde_json::to_string(self).expect("it is plain text")
+    }
+
+    pub(super) fn fingerprint(&self) -> [u8; 32] {
+        Sha256::digest(format!("{} {}", self.scene, self.settings)).into()
+    }
+
+    pub(super) fn has_made(&self, path: &Path) -> bool {
+        Self::of_file(path).is_ok_and(|own| own.is_some_and(|own| self.change_from(&own).is_none()))
+    }
+
+    /// What would make other pixels.
+    pub(super) fn change_from(&self, earlier: &Self) -> Option<String> {
+        if self.scene != earlier.scene {
+            Some("the scene has changed".to_owned())
+        } else if self.settings != earlier.settings {
+            Some(format!(
+                "the settings have changed from `{}` to `{}`",
+                earlier.settings, self.settings
+            ))
+        } else {
+            None
+        }
+    }
+}

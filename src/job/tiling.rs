@@ -1,0 +1,102 @@
+//! Cuts a picture into bands, and bands into tiles. No pixel depends on how.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::output::Encoding;
+use crate::size::Size;
+
+/// Keeps device memory small, and images within what every device allows.
+pub(super) const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };
+/// A few bands are in memory at once, on their way to the encoder.
+const BAND_BYTES: usize = 64 << 20;
+const FEWEST_ROWS: u32 = 8;
+/// Several bands far apart even out a shard's work.
+const BANDS_PER_SHARD: u32 = 4;
+
+/// Share `index` of `count`, from 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shard {
+    index: u32,
+    count: u32,
+}
+
+impl Shard {
+    /// Of bands or frames, counted from 0.
+    pub(super) fn takes(self, place: u32) -> bool {
+        place % self.count + 1 == self.index
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = |text: &str| text.trim().parse().ok();
+        match text.split_once('/').and_then(|(index, count)| number(index).zip(number(count))) {
+            Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
+            _ => Err("write I/N with I from 1 to N, like 2/8"),
+        }
+    }
+}
+
+/// Checkpoints hold this.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tiling {
+    pub encoding: Encoding,
+    /// Those at the right and the bottom may be smaller.
+    pub tile: Size,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Tile {
+    pub origin: [u32; 2],
+    pub size: Size,
+}
+
+impl Tiling {
+    pub fn new(encoding: Encoding, shard: Option<Shard>, has_margins: bool) -> Self {
+        let Size { width, height } = encoding.size;
+        let in_memory = BAND_BYTES / (width as usize * encoding.format.pixel_bytes());
+        // Each band's margins are traced twice.
+        let each = if has_margins { 1 } else { BANDS_PER_SHARD };
+        let in_share =
+            shard.map_or(height, |shard| height.div_ceil(shard.count.saturating_mul(each)));
+        let rows = LARGEST_TILE.height.min(in_memory as u32).min(in_share).max(FEWEST_ROWS);
+        let even = |whole: u32, most: u32| whole.div_ceil(whole.div_ceil(most));
+        Self {
+            encoding,
+            tile: Size { width: even(width, LARGEST_TILE.width), height: even(height, rows) },
+        }
+    }
+
+    /// A checkpoint's may be anything.
+    pub fn is_sound(&self) -> bool {
+        let (Size { width, height }, tile) = (self.encoding.size, self.tile);
+        Size::of_file(width, height).is_ok()
+            && (1..=LARGEST_TILE.width).contains(&tile.width)
+            && (1..=LARGEST_TILE.height).contains(&tile.height)
+    }
+
+    pub fn bands(self) -> impl Iterator<Item = Vec<Tile>> {
+        let (Size { width, height }, most) = (self.encoding.size, self.tile);
+        let tile = move |x: u32, y: u32| Tile {
+            origin: [x, y],
+            size: Size { width: most.width.min(width - x), height: most.height.min(height - y) },
+        };
+        (0..height)
+            .step_by(most.height as usize)
+            .map(move |y| (0..width).step_by(most.width as usize).map(|x| tile(x, y)).collect())
+    }
+}
+
+impl Tile {
+    /// With a margin, as far as the picture goes.
+    pub fn grown(self, margin: u32, picture: Size) -> Self {
+        let origin @ [left, top] = self.origin.map(|at| at.saturating_sub(margin));
+        let right = picture.width.min(self.origin[0] + self.size.width + margin);
+        let bottom = picture.height.min(self.origin[1] + self.size.height + margin);
+        Self { origin, size: Size { width: right - left, height: bottom - top } }
+    }
+}

@@ -1,0 +1,75 @@
+//! Which fields a look traces, how, and the program that does it.
+
+use super::lights::Lights;
+use super::uniforms::{Keeps, Launch, View};
+use super::{Look, World};
+use crate::cl;
+use crate::evaluate::Method;
+use crate::field::Field;
+use crate::layout::{DeviceStruct, defines, kernel_file};
+use crate::scene::model::Projection;
+
+pub(super) struct Plan<'a> {
+    /// The opaque field, then any glass, each with the way to load it.
+    pub parts: Vec<(&'a Field, Method)>,
+    /// The program's.
+    method: Method,
+    world: &'a World,
+    look: Look,
+}
+
+impl<'a> Plan<'a> {
+    /// With no `wanted` method, takes the fastest.
+    pub fn new(world: &'a World, look: Look, wanted: Option<Method>) -> Self {
+        let fields = match &world.parted {
+            Some(parts) if look.is_lit() => &parts[..],
+            _ => std::slice::from_ref(&world.field),
+        };
+        let method_for = |field: &Field| match wanted {
+            Some(Method::Grid) if field.detail.is_empty() => Method::Generated,
+            wanted => wanted.unwrap_or_else(|| Method::fastest_for(field)),
+        };
+        let parts: Vec<_> = fields.iter().map(|field| (field, method_for(field))).collect();
+        let has_grid = parts.iter().any(|&(_, method)| method == Method::Grid);
+        Self { method: if has_grid { Method::Grid } else { parts[0].1 }, parts, world, look }
+    }
+
+    /// The limits that were fastest on an H200. Fewer registers put more rays in flight, until the
+    /// marcher's own variables are spilled.
+    pub fn registers(&self) -> u32 {
+        match (self.look.is_lit(), self.parts[0].0.vocabulary.has_slopes()) {
+            (true, _) if self.look.is_path() => 128,
+            (false, false) => 56,
+            (true, true) if self.method == Method::Grid => 96,
+            _ => cl::REGISTERS,
+        }
+    }
+
+    pub fn source(&self) -> String {
+        let constants = defines(&[
+            ("RELAX", (self.method != Method::Plain).into()),
+            ("IS_PINHOLE", self.world.model.lens.is_pinhole().into()),
+            ("ORTHOGRAPHIC", Projection::Orthographic as u32),
+            ("PANORAMA", Projection::Panorama as u32),
+            ("NO_SUMS", Keeps::NoSums as u32),
+            ("COLORS", Keeps::Colors as u32),
+        ]);
+        [
+            &self.method.source(self.parts[0].0, self.parts.get(1).map(|part| part.0)),
+            &constants,
+            &self.look.definitions(),
+            &Lights::definitions(self.world, self.look),
+            &View::typedef(),
+            &Launch::typedef(),
+            kernel_file!("march.cl"),
+            kernel_file!("stage.cl"),
+            kernel_file!("sight.cl"),
+            kernel_file!("sampling.cl"),
+            kernel_file!("camera.cl"),
+            kernel_file!("develop.cl"),
+            &self.look.source(),
+            kernel_file!("trace.cl"),
+        ]
+        .concat()
+    }
+}

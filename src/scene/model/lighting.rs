@@ -1,0 +1,81 @@
+//! Where a model's light comes from, apart from shapes that glow.
+
+use std::sync::Arc;
+
+use nalgebra::vector;
+
+use super::{Up, Vec3};
+use crate::scene::Panorama;
+
+#[derive(Debug)]
+pub(crate) struct Lighting {
+    pub environment: Environment,
+    pub suns: Vec<Sun>,
+    pub lamps: Vec<Lamp>,
+}
+
+/// Radiance from all around.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Environment {
+    pub dome: Dome,
+    /// A gradient's colours. The other domes are multiplied by `horizon`.
+    pub nadir: Vec3,
+    pub horizon: Vec3,
+    pub zenith: Vec3,
+    /// Extinction for each unit of length.
+    pub fog: f64,
+    /// The share of the fog that scatters suns and lamps.
+    pub shafts: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Dome {
+    /// From straight down to straight up.
+    #[default]
+    Gradient,
+    /// Turned about the up axis by so many degrees.
+    Picture(Arc<Panorama>, f64),
+    /// Air that the first sun lights, with this much haze.
+    Sky(f64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sun {
+    /// A unit vector towards the light.
+    pub direction: Vec3,
+    pub irradiance: Vec3,
+    /// Apparent diameter in degrees.
+    pub angle: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Lamp {
+    /// `intensity` is the irradiance one unit away.
+    Point { at: Vec3, radius: f64, intensity: Vec3 },
+    /// A rectangle that shines towards `sides[0] × sides[1]`.
+    Area { at: Vec3, sides: [Vec3; 2], radiance: Vec3 },
+}
+
+impl Lighting {
+    /// A warm key light and a cool rim light under a dome, placed for the default camera.
+    pub(in crate::scene) fn studio(up: Up) -> Self {
+        let sun = |towards: Vec3, irradiance, angle| Sun {
+            direction: up.rotation() * towards.normalize(),
+            irradiance,
+            angle,
+        };
+        Self {
+            environment: Environment {
+                nadir: vector![0.004, 0.005, 0.008],
+                horizon: vector![0.045, 0.055, 0.08],
+                zenith: vector![0.26, 0.31, 0.4],
+                ..Environment::default()
+            },
+            suns: vec![
+                sun(vector![-0.6, 0.8, 0.6], vector![4.2, 3.6, 2.9], 14.0),
+                sun(vector![0.75, 0.5, -0.7], vector![0.5, 0.7, 1.1], 24.0),
+            ],
+            lamps: Vec::new(),
+        }
+    }
+}
