@@ -126,8 +126,6 @@ bool extend(const Stage* stage, Path* path, Sampler sampler, Film* film) {
     return true;
 }
 
-// One loop over both samples and bounces would keep more rays busy, but NVIDIA 580's code for that
-// reads a wild address in some scenes.
 float3 shade_path(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
     Path path = path_along(ray);
     while (extend(stage, &path, sampler, film)) {

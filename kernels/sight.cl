@@ -32,9 +32,10 @@ Sight sight_of(const Field* field, Ray ray, Hit hit, float side) {
 
     float3 p = point_on(ray, hit.t);
     sight.tolerance = tolerance_at(ray, hit.t);
-    Surface surface = hit.plane == NO_PLANE
-                          ? surface_at(field, hit.tape, p, sight.tolerance)
-                          : surface_of_plane(field, hit.plane, p, sight.tolerance);
+    // NVIDIA 580 has read a plane's leaf even for rays that take the other branch.
+    uint plane = min(hit.plane, field->extent.plane_count - (field->extent.plane_count > 0));
+    Surface surface = hit.plane == NO_PLANE ? surface_at(field, hit.tape, p, sight.tolerance)
+                                            : surface_of_plane(field, plane, p, sight.tolerance);
     if (hit.plane != NO_PLANE && dot(surface.gradient, ray.direction) > 0.0f) {
         sight.is_within = true;
     }

@@ -29,25 +29,35 @@ pub(crate) struct Animation<'a> {
 impl Animation<'_> {
     /// Each run of `#` in the file's name stands for the frame's number.
     pub fn to_pictures(&self, order: &Order, queue: &Queue, pattern: &Path) -> Result<()> {
-        let first = numbered(pattern, *self.frames.start());
         fs::create_dir_all(output::folder_of(pattern))
             .map_err(|error| output::failure(pattern, &error))?;
-        if order.start == Start::Resume
-            && order.shard.is_none()
-            && !Parts::folder_for(&first).exists()
-        {
-            // The run that is being resumed has made this one first.
-            let recipe = (self.shot)(*self.frames.start())?.recipe;
-            let change =
-                Recipe::of_file(&first).ok().flatten().and_then(|own| recipe.change_from(&own));
-            if let Some(change) = change {
-                let first = first.display();
-                return Err(Error::new(format!(
-                    "cannot go on from {first}: {change}. Leave out --resume to start again"
-                )));
+        // Before any frame is replaced.
+        for frame in self.share(order) {
+            let path = numbered(pattern, frame);
+            match order.start {
+                Start::Fresh => Parts::refuse_work(&path)?,
+                Start::Resume => self.refuse_change(frame, &path)?,
+                Start::Restart => {}
             }
         }
         self.trace(order, queue, order.start, &|frame| numbered(pattern, frame), &mut drop)
+    }
+
+    fn refuse_change(&self, frame: u32, path: &Path) -> Result<()> {
+        let Ok(Some(earlier)) = Recipe::of_file(path) else { return Ok(()) };
+        let Some(change) = (self.shot)(frame)?.recipe.change_from(&earlier) else { return Ok(()) };
+        Err(Error::new(format!(
+            "cannot go on from {}: {change}. Put that back, or move such frames away",
+            path.display()
+        )))
+    }
+
+    /// The frames that are this process's.
+    fn share(&self, order: &Order) -> impl Iterator<Item = u32> {
+        let (shard, first) = (order.shard, *self.frames.start());
+        self.frames
+            .clone()
+            .filter(move |frame| shard.is_none_or(|shard| shard.takes(frame - first)))
     }
 
     /// The frames wait as pictures among its parts, so that it can be resumed and shared out.
@@ -57,25 +67,21 @@ impl Animation<'_> {
         }
         let work =
             Work::Film { first: *self.frames.start(), last: *self.frames.end(), fps: self.fps };
-        if order.shard.is_some() {
-            let parts = Parts::share(path, &self.recipe, work)?;
-            return self.trace(
-                order,
-                queue,
-                Start::Resume,
-                &|frame| frame_of_film(&parts, frame),
-                &mut drop,
-            );
+        let parts = match order.shard {
+            Some(_) => Parts::share(path, &self.recipe, work)?,
+            None => Parts::open(path, &self.recipe, work, order.start)?,
+        };
+        let path_of = &|frame| frame_of_film(&parts, frame);
+        for damaged in
+            self.share(order).map(path_of).filter(|path| path.exists() && !is_sound(path))
+        {
+            fs::remove_file(&damaged).map_err(|error| output::failure(&damaged, &error))?;
         }
-        let parts = Parts::open(path, &self.recipe, work, order.start)?;
+        if order.shard.is_some() {
+            return self.trace(order, queue, Start::Resume, path_of, &mut drop);
+        }
         let film = Film::start(path, &parts.folder, self.fps, &self.recipe.note())?;
-        self.trace(
-            order,
-            queue,
-            Start::Resume,
-            &|frame| frame_of_film(&parts, frame),
-            &mut |path| film.add(path),
-        )?;
+        self.trace(order, queue, Start::Resume, path_of, &mut |path| film.add(path))?;
         film.finish().map(|()| parts.discard())
     }
 
@@ -88,9 +94,7 @@ impl Animation<'_> {
         path_of: &dyn Fn(u32) -> PathBuf,
         saved: &mut dyn FnMut(PathBuf),
     ) -> Result<()> {
-        let is_ours =
-            |frame: &u32| order.shard.is_none_or(|shard| shard.takes(frame - self.frames.start()));
-        let frames: Vec<_> = self.frames.clone().filter(is_ours).collect();
+        let frames: Vec<_> = self.share(order).collect();
         let missing = frames.iter().filter(|&&frame| !path_of(frame).exists()).count();
         output::check_room(
             &path_of(*self.frames.start()),
@@ -118,6 +122,13 @@ impl Animation<'_> {
 
 pub(super) fn frame_of_film(parts: &Parts, frame: u32) -> PathBuf {
     parts.folder.join(format!("{frame:06}.png"))
+}
+
+pub(super) fn is_sound(frame: &Path) -> bool {
+    image::ImageReader::open(frame).is_ok_and(|mut reader| {
+        reader.no_limits();
+        reader.decode().is_ok()
+    })
 }
 
 pub(crate) fn is_pattern(path: &Path) -> bool {

@@ -52,7 +52,12 @@ impl Assembly {
     }
 
     pub fn save_tiles(&mut self) -> Result<()> {
-        self.unsaved.drain(..).try_for_each(|(tile, pixels)| self.parts.save_pixels(tile, &pixels))
+        // One that fails stays, to be tried again when the encoder has given its room back.
+        while let Some((tile, pixels)) = self.unsaved.last() {
+            self.parts.save_pixels(*tile, pixels)?;
+            self.unsaved.pop();
+        }
+        Ok(())
     }
 
     pub fn add(&mut self, band: Band) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Recipe;
-use super::animation::{frame_of_film, is_pattern};
+use super::animation::{frame_of_film, is_pattern, is_sound};
 use super::assembly::Assembly;
 use super::parts::{Parts, Work};
 use super::tiling::Tiling;
@@ -16,14 +16,22 @@ pub(crate) fn merge(path: &Path) -> Result<()> {
     let is_folder = path.extension().is_some_and(|ending| ending == "parts");
     let path = &if is_folder { path.with_extension("") } else { path.to_owned() };
     if !Parts::folder_for(path).exists() {
-        return match Recipe::of_file(path) {
-            Ok(Some(_)) => Ok(eprintln!("note: {} is whole already", path.display())),
-            _ if is_pattern(path) => Ok(eprintln!("note: numbered frames need no merging")),
-            _ => Err(Error::new(format!(
-                "there is no {}; give the name that the shards had after -o",
-                Parts::folder_for(path).display()
-            ))),
-        };
+        match Recipe::of_file(path) {
+            Ok(Some(Recipe { command, .. })) => {
+                eprintln!(
+                    "note: no shard has left anything to merge; the file is there already, from {command:?}"
+                );
+            }
+            _ if is_pattern(path) => eprintln!("note: numbered frames need no merging"),
+            _ => {
+                let folder = Parts::folder_for(path);
+                return Err(Error::new(format!(
+                    "there is no {}; give the name that the shards had after -o",
+                    folder.display()
+                )));
+            }
+        }
+        return Ok(());
     }
     let parts = Parts::existing(path)?;
     match parts.manifest.work {
@@ -33,7 +41,7 @@ pub(crate) fn merge(path: &Path) -> Result<()> {
             require_all(
                 &parts,
                 "frames",
-                frames().filter(|(_, path)| !path.exists()).map(|(frame, _)| frame),
+                frames().filter(|(_, path)| !is_sound(path)).map(|(frame, _)| frame),
             )?;
             let film = Film::start(path, &parts.folder, fps, &parts.manifest.recipe.note())?;
             frames().for_each(|(_, path)| film.add(path));

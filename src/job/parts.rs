@@ -45,8 +45,10 @@ pub(super) enum Work {
 pub(super) struct Parts {
     pub folder: PathBuf,
     pub manifest: Manifest,
-    /// Held unless shards share the folder.
-    lock: Cell<Option<File>>,
+    /// Shards share theirs.
+    _lock: Option<File>,
+    /// Whether this process alone uses the folder, and has not removed it.
+    is_owner: Cell<bool>,
 }
 
 impl Parts {
@@ -57,19 +59,16 @@ impl Parts {
     /// For this process alone. It waits for another that is making the same output.
     pub fn open(output: &Path, recipe: &Recipe, work: Work, start: Start) -> Result<Self> {
         let folder = Self::folder_for(output);
-        let lock = lock(&folder).map_err(|error| failure(output, &error))?;
-        let has_work = entries(&folder).iter().any(|path| is_work(path));
+        let lock = lock(&folder, false).map_err(|error| failure(output, &error))?;
+        let has_work = has_work(&folder);
         if has_work && !folder.join(MANIFEST).exists() {
             return Err(output::cannot_write(
                 output,
                 &format!("{} is in the way", folder.display()),
             ));
         }
-        if has_work && start == Start::Fresh {
-            return Err(Error::new(format!(
-                "{} has unfinished work; add --resume to go on with it, or --restart to discard it",
-                folder.display()
-            )));
+        if start == Start::Fresh {
+            Self::refuse_work(output)?;
         }
         let keeps_work = has_work && start == Start::Resume;
         for path in entries(&folder).iter().filter(|path| !path.ends_with(LOCK)) {
@@ -77,29 +76,40 @@ impl Parts {
                 remove(path).map_err(|error| failure(path, &error))?;
             }
         }
-        Self::join(folder, recipe, work, Some(lock))
+        Self::join(folder, recipe, work, lock).inspect(|parts| parts.is_owner.set(true))
+    }
+
+    pub fn refuse_work(output: &Path) -> Result<()> {
+        let folder = Self::folder_for(output);
+        if !has_work(&folder) {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "{} has unfinished work; add --resume to go on with it, or --restart to discard it",
+            folder.display()
+        )))
     }
 
     /// For one of several shards.
     pub fn share(output: &Path, recipe: &Recipe, work: Work) -> Result<Self> {
         let folder = Self::folder_for(output);
-        fs::create_dir_all(&folder).map_err(|error| failure(output, &error))?;
-        Self::join(folder, recipe, work, None)
+        let lock = lock(&folder, true).map_err(|error| failure(output, &error))?;
+        Self::join(folder, recipe, work, lock)
     }
 
-    /// What shards have left, for this process alone.
+    /// What shards have left, or are still making.
     pub fn existing(output: &Path) -> Result<Self> {
         let folder = Self::folder_for(output);
-        let manifest = read_manifest(&folder)?;
         Ok(Self {
-            lock: Cell::new(Some(lock(&folder).map_err(|error| failure(output, &error))?)),
+            manifest: read_manifest(&folder)?,
             folder,
-            manifest,
+            _lock: None,
+            is_owner: Cell::new(false),
         })
     }
 
     /// The first process to come writes the manifest, and the others must agree with it.
-    fn join(folder: PathBuf, recipe: &Recipe, work: Work, lock: Option<File>) -> Result<Self> {
+    fn join(folder: PathBuf, recipe: &Recipe, work: Work, lock: File) -> Result<Self> {
         let (own, path) =
             (Manifest { version: VERSION, recipe: recipe.clone(), work }, folder.join(MANIFEST));
         let written =
@@ -116,7 +126,7 @@ impl Parts {
                 "cannot go on with the work in {}: {change}. Put that back, or delete the folder to start again",
                 folder.display()
             ))),
-            None => Ok(Self { folder, manifest, lock: Cell::new(lock) }),
+            None => Ok(Self { folder, manifest, _lock: Some(lock), is_owner: Cell::new(false) }),
         }
     }
 
@@ -147,9 +157,12 @@ impl Parts {
 
     /// Once the output is whole.
     pub fn discard(&self) {
-        // After this, a folder of that name is another process's.
-        let _lock = self.lock.take();
-        if let Err(error) = fs::remove_dir_all(&self.folder) {
+        // From the rename on, a folder of that name is another process's.
+        self.is_owner.set(false);
+        let aside = self.folder.with_added_extension(std::process::id().to_string());
+        if let Err(error) =
+            fs::rename(&self.folder, &aside).and_then(|()| fs::remove_dir_all(aside))
+        {
             eprintln!("warning: cannot remove {}: {error}", self.folder.display());
         }
     }
@@ -189,8 +202,7 @@ impl Parts {
 /// A job that has kept nothing leaves nothing behind.
 impl Drop for Parts {
     fn drop(&mut self) {
-        if self.lock.get_mut().is_some() && !entries(&self.folder).iter().any(|path| is_work(path))
-        {
+        if self.is_owner.get() && !has_work(&self.folder) {
             self.discard();
         }
     }
@@ -218,26 +230,34 @@ fn read_manifest(folder: &Path) -> Result<Manifest> {
     }
 }
 
-fn lock(folder: &Path) -> io::Result<File> {
+fn lock(folder: &Path, is_shared: bool) -> io::Result<File> {
     loop {
         match fs::create_dir(folder) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
             _ => {}
         }
-        let file = match File::create(folder.join(LOCK)) {
-            Err(error) if error.kind() == ErrorKind::NotFound && !folder.is_symlink() => continue,
-            file => file?,
-        };
+        let file =
+            match File::options().read(true).append(true).create(true).open(folder.join(LOCK)) {
+                Err(error) if error.kind() == ErrorKind::NotFound && !folder.is_symlink() => {
+                    continue;
+                }
+                file => file?,
+            };
         // On a file system with no locks, two runs do the work twice, and no harm.
-        let Err(TryLockError::WouldBlock) = file.try_lock() else { return Ok(file) };
+        let locked = if is_shared { file.try_lock_shared() } else { file.try_lock() };
+        let Err(TryLockError::WouldBlock) = locked else { return Ok(file) };
         eprintln!("note: waiting for another isolume, which is using {}", folder.display());
         // The other may take the folder with it, so this starts again.
-        file.lock()?;
+        if is_shared { file.lock_shared() } else { file.lock() }?;
     }
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+fn has_work(folder: &Path) -> bool {
+    entries(folder).iter().any(|path| is_work(path))
 }
 
 fn is_work(path: &Path) -> bool {

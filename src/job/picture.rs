@@ -53,6 +53,9 @@ impl<'a> Tracer<'a> {
         };
         // The process that this one has waited for may have made it.
         if is_made() {
+            if shard.is_none() {
+                parts.discard();
+            }
             self.progress.skip(1.0);
             return Ok(None);
         }

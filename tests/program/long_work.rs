@@ -109,6 +109,16 @@ fn shards_skip_what_is_done_and_merge_to_the_same_bytes() {
 }
 
 #[test]
+fn an_early_merge_leaves_a_running_shard_alone() {
+    let desk = Desk::with(&[SCENE]);
+    let shard = format!("{PATH} --size 64x48 --samples 65536 -o out.png --shard 1/2");
+    let _shard = Process(desk.command(&shard).stderr(Stdio::null()).spawn().unwrap());
+    assert!(eventually(|| desk.path("out.png.parts/job.json").exists()));
+    desk.run("merge out.png").failed_with(1, "lacks the bands 1, 2");
+    assert!(desk.path("out.png.parts/job.json").exists());
+}
+
+#[test]
 fn a_checkpoint_of_version_1_merges() {
     let desk = Desk::with(&[]);
     fs::create_dir(desk.path("ball.png.parts")).unwrap();
@@ -158,7 +168,12 @@ fn frames_follow_the_time_and_are_shared_out_and_resumed() {
     desk.run(&format!("{frames} --shard 1/2")).succeeded();
     assert!(desk.path("out/f011.png").exists() && !desk.path("out/f010.png").exists());
     let written = modified(&desk, "out/f009.png");
-    desk.run(&format!("{frames} --resume --fov 30")).failed_with(1, "settings have changed");
+    for change in ["--resume --fov 30", "--resume --turntable", "--shard 1/2 --time 1"] {
+        desk.run(&format!("{frames} {change}")).failed_with(1, "settings have changed");
+    }
+    desk.write("out/f012.png.parts/0-0.sums", "unfinished");
+    desk.run(&frames).failed_with(1, "add --resume");
+    fs::remove_dir_all(desk.path("out/f012.png.parts")).unwrap();
     desk.run(&format!("{frames} --resume")).succeeded();
     assert_eq!(
         (modified(&desk, "out/f009.png"), fs::read_dir(desk.path("out")).unwrap().count()),
@@ -216,7 +231,11 @@ fn a_film_has_every_frame_whether_or_not_it_was_shared_out() {
 
     fs::remove_file(desk.path("a:film.mp4")).unwrap();
     desk.run(&format!("{film} --shard 2/2")).succeeded();
-    desk.run("merge a:film.mp4").failed_with(1, "lacks the frames 0, 2, 4, 6");
+    let frame = "a:film.mp4.parts/000001.png";
+    let whole_frame = bytes(&desk, frame);
+    fs::write(desk.path(frame), &whole_frame[..whole_frame.len() - 40]).unwrap();
+    desk.run("merge a:film.mp4").failed_with(1, "lacks the frames 0, 1, 2, 4, 6");
+    desk.run(&format!("{film} --shard 2/2")).succeeded();
     desk.run(&format!("{film} --shard 1/2")).succeeded();
     desk.run("merge a:film.mp4").succeeded();
     assert!(decoded() == whole && !desk.path("a:film.mp4.parts").exists());

@@ -67,6 +67,7 @@ impl<'a> Script<'a> {
         // What was asked for, since the camera that comes of it may round otherwise on another machine.
         let mut asked = [time.clone(), spelt_camera(camera.overrides())].concat();
         asked.extend(self.arguments.frames().map(|_| format!("turned {turn}")));
+        asked.extend(turntable.then(|| "--turntable".to_owned()));
         let recipe =
             self.recipe([time, spelt].concat(), asked, self.arguments.frames().map(|_| "frame"));
         Ok(Shot { camera: Camera { from, to, fov, up: world.model.up }, world, recipe })
