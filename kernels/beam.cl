@@ -72,5 +72,11 @@ float2 way_to_panel(Lamp panel, Ray ray) {
 float way_to_light(const Stage* stage, uint index, Beam beam, Ray ray) {
     uint kind = kind_of_light(stage, index);
     if (kind == PANEL) return max(way_to_panel(lamp_of(stage, index), ray).y, 0.0f);
-    return kind == SUN ? beam.distance : max(beam.distance - 8.0f * ray.tolerance, 0.0f);
+    if (kind == SUN) return beam.distance;
+    // A ray towards a ball's rim meets it further away. A glowing shape must not shade itself.
+    float radius = lamp_of(stage, index).centre.w, centre = beam.distance + radius;
+    float3 aside = centre * cross(beam.axis, ray.direction);
+    float to_ball = centre * dot(beam.axis, ray.direction) -
+                    root(max(square(radius) - dot(aside, aside), 0.0f));
+    return max((kind == BALL ? to_ball : beam.distance) - 8.0f * ray.tolerance, 0.0f);
 }

@@ -28,6 +28,12 @@ float3 dome_radiance(const Stage* stage, float3 direction) {
     return stage->sky.tint.xyz * mix(upper, lower, share.y).xyz;
 }
 
+// What is brighter than this in a picture makes shafts, and in `preview` suns stand in for it.
+float3 below_cap(const Stage* stage, float3 radiance) {
+    if (!HAS_PICTURE) return radiance;
+    return radiance * min(stage->sky.cap / max(largest(radiance), FLT_MIN), 1.0f);
+}
+
 // What fog fades to along a ray. A sky is smooth enough to be met in that very direction.
 float3 fog_radiance(const Stage* stage, float3 direction) {
     if (!HAS_PICTURE || !stage->sky.is_air) return stage->sky.horizon.xyz;

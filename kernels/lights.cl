@@ -17,10 +17,14 @@ bool is_in_beam(Beam beam, float3 direction) {
     return 0.5f * dot(aside, aside) < beam.versine;
 }
 
-// Lights are chosen in proportion to this. A ball around shapes gives no aim from within.
+// A ball around shapes gives no aim from within.
+bool is_aimless(const Stage* stage, uint index, Beam beam) {
+    return HAS_GLOW && kind_of_light(stage, index) == GLOW && beam.distance == 0.0f;
+}
+
+// Lights are chosen in proportion to this.
 float importance(const Stage* stage, uint index, Beam beam) {
-    bool is_aimless = HAS_GLOW && kind_of_light(stage, index) == GLOW && beam.distance == 0.0f;
-    return is_aimless ? 0.0f : largest(beam.irradiance);
+    return is_aimless(stage, index, beam) ? 0.0f : largest(beam.irradiance);
 }
 
 typedef struct {

@@ -6,6 +6,7 @@
 #define FOR_SCATTER 2u
 #define FOR_SURVIVAL 3u
 #define PURPOSES_PER_BOUNCE 4u
+#define FOR_GLASS_POINTS 1003u
 
 // Russian roulette starts after this many bounces.
 #define SURE_BOUNCES 2u
@@ -75,7 +76,10 @@ bool extend(const Stage* stage, Path* path, Sampler sampler, Film* film) {
     bool is_first = path->bounces == 0;
     Ray ray = path->ray;
     Sight sight = look_along(stage, ray, (Gaze){view->range, path->glass_side, is_first, true});
-    if (HAS_GLASS && sight.is_glass) path->absorption = absorption(sight);
+    if (HAS_GLASS) {
+        float u = sobol(sampler, FOR_GLASS_POINTS + path->bounces).x;
+        path->absorption = absorption_to(stage, ray, sight, path->absorption, is_first, u);
+    }
     float3 extinction = extinction_in(stage, path, sight.glass_side);
 
     if (is_first) {

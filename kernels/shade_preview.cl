@@ -41,11 +41,8 @@ Finish finish_of(Sight sight, Ray ray, float min_alpha) {
                     max(square(sight.roughness), min_alpha)};
 }
 
-// Suns stand in for whatever in a picture is brighter than this lets through.
 float3 sky_radiance(const Stage* stage, float3 direction) {
-    float3 radiance = dome_radiance(stage, direction);
-    return HAS_PICTURE ? radiance * min(stage->sky.cap / max(largest(radiance), FLT_MIN), 1.0f)
-                       : radiance;
+    return below_cap(stage, dome_radiance(stage, direction));
 }
 
 // What an unobstructed ray brings back: the sky, or a plane as the sky and the lights fall on it.
@@ -60,7 +57,7 @@ float3 surroundings(const Stage* stage, Ray ray) {
         Beam beam = beam_at(stage, index, point_on(ray, hit.t));
         light += M_1_PI_F * beam.irradiance * max(dot(normal, beam.axis), 0.0f);
     }
-    return plane.color.xyz * light;
+    return plane.color.xyz * (light + (HAS_GLOW ? plane.finish.z : 0.0f));
 }
 
 float disc_radius(Beam beam) { return root(squared_sine(beam)); }
@@ -93,12 +90,19 @@ typedef struct {
     bool is_enclosed;
 } Visibility;
 
+// A sharp reflection shows a glowing shape itself, so its lamp has that much less of a highlight.
+float highlight_share(const Stage* stage, uint index, float traced, float next_alpha) {
+    bool is_shown = HAS_GLOW && kind_of_light(stage, index) == GLOW && next_alpha <= SHARP_ALPHA;
+    return is_shown ? 1.0f - traced : 1.0f;
+}
+
 // What a point reflects of a light that shines on it.
-float3 sunlit(Beam beam, float3 normal, Finish finish, float2 u) {
+float3 sunlit(Beam beam, float3 normal, Finish finish, float gloss, float2 u) {
     // Away from the terminator the disc's centre gives the mean cosine, with no noise.
     float cosine = dot(normal, beam.axis);
     if (cosine < disc_radius(beam)) cosine = max(dot(normal, within_beam(beam, u)), 0.0f);
-    return beam.irradiance * (M_1_PI_F * cosine * finish.diffuse + highlight(beam, normal, finish));
+    return beam.irradiance *
+           (M_1_PI_F * cosine * finish.diffuse + gloss * highlight(beam, normal, finish));
 }
 
 // One light, drawn by how much it gives a surface.
@@ -182,7 +186,8 @@ float3 pass_glass(const Stage* stage, Sight sight, Ray* ray, float min_alpha, Sa
 #pragma unroll 1
     for (uint index = 0; index < light_count(stage) && !sight.is_within; index++) {
         Beam beam = beam_at(stage, index, sight.position);
-        glints += beam.irradiance * highlight(beam, sight.normal, finish);
+        glints += highlight_share(stage, index, 1.0f, min_alpha) * beam.irradiance *
+                  highlight(beam, sight.normal, finish);
     }
     float3 facet =
         ggx_visible_facet(sight.normal, finish.eye, finish.alpha, sobol(sampler, purposes));
@@ -207,7 +212,9 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
         }
         if (is_walled_in(sight)) return radiance + weight * inner_wall(sight, ray);
 
-        if (sight.is_glass) in_glass = absorption(sight);
+        uint for_pane = FOR_FIRST_PANE + 3 * panes;
+        float2 pane_picks = sobol(sampler, for_pane + 2);
+        in_glass = absorption_to(stage, ray, sight, in_glass, bounce + panes == 0, pane_picks.y);
         glass_side = sight.glass_side;
         if (HAS_GLASS && glass_side == INSIDE) {
             weight *= transmittance(in_glass, sight.t);
@@ -219,9 +226,7 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
         // In a blurred reflection, a glowing shape's lamp gives its highlight.
         if (HAS_GLOW && min_alpha <= SHARP_ALPHA) radiance += weight * emitted(sight);
 
-        uint for_pane = FOR_FIRST_PANE + 3 * panes;
-        if (sight.is_glass &&
-            sobol(sampler, for_pane + 2).x < sight.transmission * (1.0f - sight.metallic)) {
+        if (sight.is_glass && pane_picks.x < sight.transmission * (1.0f - sight.metallic)) {
             if (panes++ == MOST_PANES)
                 return radiance + weight * sky_radiance(stage, ray.direction);
             radiance += weight * pass_glass(stage, sight, &ray, min_alpha, sampler, for_pane);
@@ -238,6 +243,7 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
         bool may_bounce = bounce == 0 || (bounce == 1 && largest(reflected) >= BRIGHT &&
                                           finish.alpha <= SHARP_ALPHA);
         float traced = may_bounce ? traced_share(finish) : 0.0f;
+        float next_alpha = max(min_alpha, min(6.0f * finish.alpha, 0.35f));
 
         float3 ambient = cosine_weighted(sight.normal, draw(sampler, purposes + FOR_OCCLUSION));
         bool is_occluded = bounce == 0 && largest(finish.diffuse) > 0.0f;
@@ -249,8 +255,9 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
         for (uint index = 0; index < light_count(stage); index++) {
             if (!(seen.lights >> index & 1u)) continue;
             float2 u = draw(sampler, purposes + FOR_FIRST_LIGHT + index);
-            radiance +=
-                weight * sunlit(beam_at(stage, index, sight.position), sight.normal, finish, u);
+            float gloss = highlight_share(stage, index, traced, next_alpha);
+            radiance += weight * sunlit(beam_at(stage, index, sight.position), sight.normal, finish,
+                                        gloss, u);
         }
         if (HAS_LAMPS && seen.is_enclosed)
             radiance += weight * finish.diffuse * bounced_light(stage, sight.position);
@@ -271,7 +278,7 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
 
         weight = traced * reflected;
         if (largest(weight) <= 0.0f) return radiance;
-        min_alpha = max(min_alpha, min(6.0f * finish.alpha, 0.35f));
+        min_alpha = next_alpha;
         // A blurred reflection needs no exact hits.
         float angle = max(stage->view.pixel_tolerance, 0.02f * finish.alpha);
         ray = widened(leave_loosely(sight, direction, finish.alpha), sight, angle);

@@ -118,8 +118,32 @@ bool is_walled_in(Sight sight) { return sight.found && sight.is_within && !sight
 float3 emitted(Sight sight) { return sight.emission * sight.albedo; }
 
 // Of glass, for each unit of length.
-float3 absorption(Sight sight) {
-    return -native_log(clamp(sight.albedo, 1e-6f, 1.0f)) * sight.per_depth;
+float3 absorption(float3 color, float per_depth) {
+    return -native_log(clamp(color, 1e-6f, 1.0f)) * per_depth;
+}
+
+// A ray's way through glass takes its colour from this many points.
+#define GLASS_POINTS 3
+
+// The mean absorption on the way to `sight` if that is through glass, else that of the glass last
+// met, which so far is `known`. Inside a solid a grid has no short tapes, so with one only the
+// camera's ray looks, once.
+float3 absorption_to(const Stage* stage, Ray ray, Sight sight, float3 known, bool is_first,
+                     float u) {
+    if (sight.is_glass) known = absorption(sight.albedo, sight.per_depth);
+    if (!HAS_GLASS || sight.glass_side == OUTSIDE) return known;
+
+    const Field* glass = part_of(stage, true);
+    int count = glass->extent.has_grid ? is_first : GLASS_POINTS;
+    float4 sum = 0.0f;
+#pragma unroll 1
+    for (int index = 0; index < count; index++) {
+        Surface within = blended_surface(glass, 0, point_on(ray, sight.t * (index + u) / count), 0);
+        // The nearest shape may be a cutter of another material.
+        if (within.finish.w > 0.0f)
+            sum += (float4)(absorption(within.color.xyz, within.glass.y), 1.0f);
+    }
+    return sum.w > 0.0f ? sum.xyz / sum.w : known;
 }
 
 // A ray from `tolerances` above the surface. Its own tolerance is half the field's value there, so

@@ -1,9 +1,9 @@
 //! Balls around the shapes that give light, for rays to aim at.
 
-use super::shape::{LeafKind, Shape};
+use super::scope::{Action, Scope};
+use super::shape::Shape;
 use super::tree::{Term, Tree};
 use super::{Aabb, bounds};
-use crate::scene::catalog::Primitive;
 use crate::scene::model::{Material, Vec3};
 
 /// A path weighs every one at every bounce, so more shapes than this share them.
@@ -21,43 +21,54 @@ pub(crate) struct Glow {
 
 /// Endless shapes get none, and are found by chance alone.
 pub(super) fn glows(tree: &Tree, materials: &[Material]) -> Vec<Glow> {
-    let radiance = |term: &Term| match *term {
-        Term::Shape { index, .. } => {
-            tree.palette.material(materials, tree.shapes[index].leaf.material).mean_radiance()
-        }
-        _ => Vec3::zeros(),
-    };
-    let (mut found, mut next) = (Vec::new(), tree.terms.len());
-    while let Some(at) = next.checked_sub(1) {
-        next = if let Term::Scope { first, .. } = tree.terms[at] { first } else { at };
-        let brightest =
-            tree.terms[next..=at].iter().map(radiance).fold(Vec3::zeros(), |a, b| a.sup(&b));
-        if brightest.max() > 0.0 {
-            let shape = if let Term::Shape { index, .. } = tree.terms[at] {
-                Some(&tree.shapes[index])
-            } else {
-                None
-            };
-            let aabb = shape
-                .map_or_else(|| bounds::of_terms(tree, next..=at, 0.0), |shape| shape.bounds(0.0));
-            found.extend(around(&aabb, shape, brightest));
+    // The scopes around the term, each with its first term, and the outermost one's box.
+    let (mut around, mut outermost) = (Vec::<(&Scope, usize)>::new(), Aabb::ENDLESS);
+    let mut found = Vec::new();
+    for (at, term) in tree.terms.iter().enumerate().rev() {
+        around.retain(|&(_, first)| first <= at);
+        match *term {
+            Term::Scope { index, first, .. } => {
+                if around.is_empty() {
+                    outermost = bounds::of_terms(tree, first..=at, 0.0);
+                }
+                around.push((&tree.scopes[index], first));
+            }
+            Term::Shape { index, .. } => {
+                let shape = &tree.shapes[index];
+                let radiance =
+                    tree.palette.material(materials, shape.leaf.material).mean_radiance();
+                let limit = if around.is_empty() { &Aabb::ENDLESS } else { &outermost };
+                if radiance.max() > 0.0 {
+                    found.extend(glow(shape, &around, limit, radiance));
+                }
+            }
+            Term::Join { .. } => {}
         }
     }
     merged(&mut found, MOST)
 }
 
-fn around(aabb: &Aabb, shape: Option<&Shape>, radiance: Vec3) -> Option<Glow> {
-    let is_sphere = |shape: &Shape| {
-        matches!(shape.kind, LeafKind::Primitive { primitive: Primitive::Sphere, .. })
-    };
-    let size = aabb.size();
-    // A convex shape's mean silhouette is a quarter of its surface.
-    let silhouette = SURFACE_SHARE * (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0;
-    (!aabb.is_empty() && !aabb.is_endless()).then(|| Glow {
-        centre: aabb.centre(),
-        radius: if shape.is_some_and(is_sphere) { size.x / 2.0 } else { aabb.radius() },
-        intensity: silhouette * radiance,
+fn glow(shape: &Shape, around: &[(&Scope, usize)], limit: &Aabb, radiance: Vec3) -> Option<Glow> {
+    let scopes = || around.iter().rev().map(|(scope, _)| scope);
+    let own = shape.bounds(scopes().map(|scope| scope.action.growth().max(0.0)).sum());
+    let in_world = scopes()
+        .fold(own, |inner, scope| scope.placement.outer_box(&scope.action.image(&inner, 0.0)))
+        .overlap(limit);
+    let copies = scopes().map(|scope| match scope.action {
+        Action::Repeat(repetition) => repetition.counts.product(),
+        _ => 1.0,
+    });
+    (!in_world.is_empty() && !in_world.is_endless()).then(|| Glow {
+        centre: in_world.centre(),
+        radius: shape.radius().filter(|_| around.is_empty()).unwrap_or(in_world.radius()),
+        intensity: silhouette(&in_world).min(silhouette(&own) * copies.product::<f64>()) * radiance,
     })
+}
+
+/// A convex shape's mean silhouette is a quarter of its surface.
+fn silhouette(aabb: &Aabb) -> f64 {
+    let size = aabb.size();
+    SURFACE_SHARE * (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0
 }
 
 /// Halves the set along its longest side, until there are `most` sets.

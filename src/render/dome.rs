@@ -46,7 +46,9 @@ impl Survey {
             cells.iter().map(|cell| cell.radiance.max() * cell.solid_angle).collect();
         let brightness = light.iter().sum::<f64>() / (4.0 * PI);
         let cap = CAP * brightness;
-        let mean = |is_in: fn(f64) -> bool| {
+        // However few rows there are, one is in it.
+        let horizon = 0.0..(PI / cell_counts[1] as f64).max(0.06);
+        let mean = |is_in: &dyn Fn(f64) -> bool| {
             let weighted = |cell: &Cell| (capped(cell.radiance, cap).push(1.0)) * cell.solid_angle;
             let sum: nalgebra::Vector4<f64> =
                 cells.iter().filter(|cell| is_in(cell.direction.y)).map(weighted).sum();
@@ -55,9 +57,9 @@ impl Survey {
         Self {
             shares: shares(&light, cell_counts[0]),
             gradient: [
-                mean(|up| up < -0.2),
-                mean(|up| (0.0..0.06).contains(&up)),
-                mean(|up| up > 0.2),
+                mean(&|up| up < -0.2),
+                mean(&|up| horizon.contains(&up)),
+                mean(&|up| up > 0.2),
             ],
             suns: suns(&cells, cap),
             panorama,

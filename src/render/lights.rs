@@ -36,10 +36,10 @@ device_struct! {
         cell_counts: [u32; 2],
         fog: f32,
         shafts: f32,
-        /// The brightest that `preview` lets the picture be.
+        /// See `below_cap`.
         cap: f32,
         /// Whether the picture is a sky's.
-is_air: u32,
+        is_air: u32,
         sun_count: u32,
         lamp_count: u32,
         unused: [u32; 2],

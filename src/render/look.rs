@@ -54,7 +54,7 @@ pub(crate) enum Tonemap {
     None,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Look {
     pub shading: Shading,
     pub pass: Pass,
@@ -125,6 +125,7 @@ impl Look {
         defines(&[
             ("STRATA", self.strata() as u32),
             ("IS_LIT", self.is_lit().into()),
+            ("IS_PATH", self.is_path().into()),
             ("IS_TRANSPARENT", self.is_transparent.into()),
             ("HAS_GUIDES", self.has_guides.into()),
         ])

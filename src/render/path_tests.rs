@@ -5,9 +5,11 @@ use std::f64::consts::PI;
 use image::{Rgb, Rgb32FImage};
 use nalgebra::Vector3;
 
+use super::dome::Survey;
 use super::{Frame, Look, Reached, Renderer, Shading, World};
 use crate::cl::Image;
 use crate::evaluate::Method;
+use crate::scene::Panorama;
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;
 use crate::testing::{assert_near, queue, world};
@@ -243,6 +245,56 @@ fn glass_reflects_by_fresnel_and_absorbs_by_beer() {
 }
 
 #[test]
+fn glass_absorbs_by_what_a_ray_passes_through_wherever_it_starts_and_ends() {
+    let through = |height: f64, look| {
+        let kdl = format!(
+            "camera fov=1 {{ from 0 {height} 0; to 0 0 0 }}; environment intensity=0; material white color=white emission=1 specular=0
+            material clear transmission=1 roughness=0 ior=1 color=white; material tea transmission=1 roughness=0 ior=1 depth=3 {{ color 1 0.5 1 }}
+            move y=3 {{ box 4 3 4 material=tea }}; move y=4.5 {{ box 5 0.01 5 material=clear }}; move y=1.5 {{ box 5 0.01 5 material=clear }}
+            box 0.4 0.1 0.4 material=white"
+        );
+        let light = Picture::of(&kdl, look, 16).mean();
+        light.y / light.x
+    };
+    for look in [PATH, PREVIEW] {
+        assert_within(1.0, through(9.0, look), 0.5, "tea between clear panes");
+        assert_within(1.0, through(3.0, look), 0.5f64.sqrt(), "from within");
+    }
+}
+
+#[test]
+fn a_wall_beside_a_large_lamp_stops_all_of_its_light() {
+    let kdl = format!(
+        "{FLOOR} point_light intensity=100 radius=1 {{ at -2 1.2 5 }}; move x=-0.9 {{ box 0.1 99 99 }}"
+    );
+    assert_eq!(Picture::of(&kdl, PATH, 16).mean().x, 0.0);
+}
+
+#[test]
+fn preview_counts_a_glowing_shape_once_and_for_its_own_size() {
+    let glow = "environment intensity=0; material g color=white specular=0 emission=1";
+    let mirror = format!(
+        "camera fov=2 {{ from 0 5 5; to 0 0 0 }}; {glow}; material m metallic=1 roughness=0.1 color=white
+        plane material=m; move 0 2 -2 {{ sphere 1 material=g }}"
+    );
+    let [preview, path] = [PREVIEW, PATH].map(|look| Picture::of(&mirror, look, 16).mean().x);
+    assert_within(3.0, preview, path, "a mirror");
+    let floor = format!(
+        "camera fov=1 {{ from 0 2 6; to 0 2 0 }}; {glow}; material m specular=0 color=white
+        plane material=g; move y=2 {{ sphere 1 material=m }}"
+    );
+    assert_within(3.0, Picture::of(&floor, PREVIEW, 16).mean().x, 0.5, "over a glowing floor");
+
+    let ember = |around: &str| {
+        let kdl =
+            format!("{glow}; {around} {{ box 2 2 2; move y=1.3 {{ sphere 0.1 material=g }} }}");
+        world(&kdl).field.glows.iter().map(|glow| glow.intensity.x).sum::<f64>()
+    };
+    assert_within(1.0, ember("twist 1"), PI * 0.01, "twisted");
+    assert_within(1.0, ember("repeat 3 0 0 count=2"), 2.0 * PI * 0.01, "repeated");
+}
+
+#[test]
 fn glass_bends_rays_by_snell_and_shows_what_is_inside_it() {
     // A ray at 45 degrees goes down through water, to a glowing bead that lies in it.
     let bend = (0.5f64.sqrt() / 1.5).asin().tan();
@@ -296,6 +348,33 @@ fn fog_dims_by_beer_and_its_shafts_have_shadows() {
         Picture::of(&lit.replace("y=-5 { sphere 1", "20 4 0 { sphere 9"), PATH, 16).mean().x,
         0.0
     );
+}
+
+#[test]
+fn a_picture_and_shapes_all_around_make_shafts_too() {
+    let black = "camera fov=1 { from 0 0 8; to 0 0 0 }; material m specular=0 color=black; plane material=m; sphere 0.1 material=m";
+    with_panorama("exr", 0.001, |environment, patch| {
+        let kdl =
+            format!("{}; {environment} fog=0.1 shafts=1", black.replace("plane material=m; ", ""));
+        let expected = patch * (1.0 - (-0.79f64).exp()) * 0.75 / (4.0 * PI * 1.25f64.powf(1.5));
+        assert_within(5.0, Picture::of(&kdl, PATH, 64).mean().x, expected, "a picture");
+    });
+
+    let room = format!(
+        "{black}; environment intensity=0 fog=0.001 shafts=1; material g color=white specular=0 emission=1
+        subtract material=g {{ sphere 11; sphere 10 }}"
+    );
+    let found = Picture::of(&room.replace("plane material=m; ", ""), PATH, 256).mean().x;
+    assert_within(3.0, found, 0.0079, "a glowing room");
+}
+
+#[test]
+fn fog_takes_its_colour_from_a_picture_of_any_size() {
+    for height in [1, 2, 3, 16, 64] {
+        let pixels = vec![[1.0; 4]; 2 * height * height];
+        let survey = Survey::of(Panorama { width: 2 * height, height, pixels }.into());
+        assert_near(survey.gradient[1].x, 1.0, 1e-6);
+    }
 }
 
 #[test]
