@@ -12,10 +12,10 @@ typedef struct {
 
 float2 to_unit_square(uint2 fixed_point) { return convert_float2(fixed_point >> 8) * 0x1p-24f; }
 
-// In the picture, within a square of `block` pixels. Sample 0 is its centre.
-float2 place_of(Sampler sampler, uint block) {
+// In the picture. Sample 0 is at the pixel's centre.
+float2 place_of(Sampler sampler) {
     float2 within = to_unit_square(0x80000000u + sampler.index * R2);
-    return convert_float2(sampler.pixel) + (float)block * within;
+    return convert_float2(sampler.pixel) + within;
 }
 
 // From -0.5 to 0.5, and evenly spread among any few pixels.

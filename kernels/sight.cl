@@ -14,6 +14,7 @@ typedef struct {
     bool is_glass;
     float glass_side; // that the ray came on
     float transmission, ior, per_depth;
+    uint leaf;
 } Sight;
 
 // A hit at the very start means that the ray starts on the other side: if it `may_turn`, it tries
@@ -61,6 +62,7 @@ Sight sight_of(const Field* field, Ray ray, Hit hit, float side) {
     // At 1, a facet could not be told from the way that it bends light.
     sight.ior = max(surface.glass.x, 1.002f);
     sight.per_depth = surface.glass.y;
+    sight.leaf = surface.leaf;
     return sight;
 }
 

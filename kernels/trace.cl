@@ -40,7 +40,7 @@ kernel void trace(FIELD_PARAMETERS,
     uint2 group = (uint2)(get_group_id(0), get_group_id(1));
     uint2 in_group = (uint2)(get_local_id(0), get_local_id(1));
     uint2 item = (group / STRATA * 8 + in_group) * STRATA + group % STRATA;
-    uint2 at = launch.start + launch.block * item;
+    uint2 at = launch.start + launch.stride * item;
     if (any(at >= launch.end)) return;
     at.y = scattered_row(&launch, at.y);
 
@@ -64,7 +64,7 @@ kernel void trace(FIELD_PARAMETERS,
 
     Sampler sampler = {launch.tile_origin + at, launch.first_sample, view.seed};
     for (; sampler.index < launch.end_sample; sampler.index++) {
-        Ray ray = camera_ray(&view, place_of(sampler, launch.block), sampler);
+        Ray ray = camera_ray(&view, place_of(sampler), sampler);
         float3 light = SHADE(&stage, ray, sampler, &film);
         add_sample(&sum, light, film, sampler, dropped);
     }
@@ -72,7 +72,8 @@ kernel void trace(FIELD_PARAMETERS,
     float4 color = developed(&view, sum, launch.end_sample);
     if (launch.keeps != NO_SUMS) *own = launch.keeps == COLORS ? color : sum;
     if (IS_LIT) color.xyz += view.dither * dither(sampler.pixel);
-    uint2 block_end = at + (launch.block == 1 ? 1 : min((uint2)(launch.block), launch.end - at));
+    bool fills = launch.fill.y > 1;
+    uint2 block_end = at + (fills ? min(launch.fill, launch.end - at) : 1);
     for (int y = at.y; y < block_end.y; y++) {
         for (int x = at.x; x < block_end.x; x++) write_imagef(image, (int2)(x, y), color);
     }

@@ -10,7 +10,7 @@ use crate::evaluate::Method;
 use crate::interop::{LinkOptions, Route};
 use crate::render::{Camera, Look, Pass, Shading, Tonemap, World};
 use crate::scene::catalog::STOPS;
-use crate::scene::model::{Lens, Projection, Vec3, Viewpoint};
+use crate::scene::model::{Lens, Projection, Section, Vec3, Viewpoint};
 use crate::scene::{Bindings, Rule};
 use crate::size::Size;
 
@@ -23,11 +23,15 @@ pub(super) struct SceneFlags {
     /// The value of `t` in expressions
     #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = number, allow_hyphen_values = true)]
     time: f64,
+    /// Cut the shapes open: x=0.5 takes away all beyond that, and -x=0.5 all before it
+    #[arg(long, value_name = "AXIS=OFFSET", allow_hyphen_values = true)]
+    section: Option<Section>,
 }
 
 impl SceneFlags {
     pub fn bindings(&self) -> Bindings {
-        Bindings { time: self.time, params: self.settings.clone(), lens: Lens::default() }
+        let Self { time, section, .. } = *self;
+        Bindings { time, params: self.settings.clone(), lens: Lens::default(), section }
     }
 }
 
@@ -73,25 +77,6 @@ impl CameraFlags {
             .camera(self.overrides(), size.aspect())
             .inspect(|camera| world.note_if_enclosed(camera))
     }
-}
-
-/// The flags that ask for this viewpoint.
-pub(super) fn spelt_camera(Viewpoint { from, to, fov }: Viewpoint) -> Vec<String> {
-    let point = |point: Vec3| format!("{},{},{}", point.x, point.y, point.z);
-    let values = [
-        ("--from", from.map(point)),
-        ("--to", to.map(point)),
-        ("--fov", fov.map(|fov| fov.to_string())),
-    ];
-    values
-        .into_iter()
-        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-        .flatten()
-        .collect()
-}
-
-pub(super) fn name_of(choice: impl ValueEnum) -> String {
-    choice.to_possible_value().expect("every choice has a name").get_name().to_owned()
 }
 
 #[derive(Args)]

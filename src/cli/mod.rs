@@ -35,7 +35,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Explore a scene in a window, which reloads when the file is saved
-    #[command(after_help = crate::viewer::HELP)]
+    #[command(after_help = crate::viewer::help())]
     View(view::Arguments),
     /// Render a picture, frames or a film; needs no display and no OpenGL
     Render(Box<render::Arguments>),

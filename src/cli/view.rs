@@ -6,9 +6,10 @@ use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
 use super::{STDIN, load};
 use crate::error::Result;
 use crate::render::World;
-use crate::scene::builtin;
+use crate::scene::builtin::SHOWPIECE;
+use crate::scene::model::Viewpoint;
 use crate::size::Size;
-use crate::viewer;
+use crate::viewer::{self, Opened, Settings, Source};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -31,20 +32,35 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<()> {
     let Arguments { path, size, route, rendering, camera, scene } = arguments;
+    let source = match path {
+        None => Source::Builtin(SHOWPIECE),
+        Some(path) if path.as_path() != STDIN && path.is_file() => Source::File(path),
+        Some(path) => Source::Stream(path),
+    };
+    let opened = Opened::new(source.clone(), || match source {
+        Source::Builtin(builtin) => builtin.read(),
+        _ => load(&source.path()),
+    })?;
+    // The window shows the file's mistakes, but no edit will put the flags' right.
     let bindings = camera.bindings(&scene);
-    let world = World::new(&path.as_deref().map_or_else(builtin::showpiece, load)?, &bindings)?;
-    camera.camera(&world, size)?;
+    if let Ok(scene) = &opened.scene {
+        scene.check_names(&bindings)?;
+        if camera.overrides() != Viewpoint::default()
+            && let Ok(world) = World::new(scene, &bindings)
+        {
+            camera.camera(&world, size)?;
+        }
+    }
     // A missing device should not flash a window.
     rendering.device()?;
-    let settings = viewer::Settings {
-        path: path.filter(|path| path != STDIN),
+    let settings = Settings {
         bindings,
         overrides: camera.overrides(),
         size,
-        samples: rendering.samples.unwrap_or(rendering.look().default_samples()),
+        samples: rendering.samples,
         look: rendering.look(),
         method: rendering.method(),
         link: rendering.link(route),
     };
-    viewer::run(settings, world)
+    viewer::run(settings, opened)
 }

@@ -67,11 +67,11 @@ struct Folder<'a> {
     has_many_shapes: bool,
 }
 
-/// Leaves out the solids that `omitted` marks. Planes are set apart only if it `lifts_planes`.
+/// Leaves out the solids that `omitted` marks.
 pub(super) fn fold<'a>(
     model: &'a Model,
     omitted: &[bool],
-    lifts_planes: bool,
+    is_glass: bool,
 ) -> Result<Tree<'a>, Problem> {
     let empty = empty_solids(model, omitted);
     // Most planes are met analytically, and do not count towards a grid.
@@ -89,7 +89,8 @@ pub(super) fn fold<'a>(
         negated: false,
         scope_depth: 0,
         shallowest: 1.0,
-        only_sharp_unions_above: lifts_planes,
+        // A ray inside glass must see a plane of it as part of the same solid.
+        only_sharp_unions_above: !is_glass,
         is_pruned: true,
     };
     if !empty[0] {
@@ -108,6 +109,9 @@ pub(super) fn fold<'a>(
         }
     }
     let mut tree = folder.tree;
+    if let Some(section) = model.section {
+        tree.cut_open(section, &model.materials, is_glass);
+    }
     tree.reaches = bounds::reaches(&tree);
     bounds::fit_scopes(&mut tree)?;
     Ok(tree)
@@ -258,6 +262,7 @@ impl<'a> Folder<'a> {
             return Err(out_of_range(span));
         }
         if shape.kind == LeafKind::PLANE && only_sharp_unions_above {
+            shape.solid = self.visit().solid as u32;
             self.tree.planes.push(shape);
             return Ok(None);
         }
@@ -271,7 +276,7 @@ impl<'a> Folder<'a> {
     }
 
     fn add_term(&mut self, mut shape: Shape<'a>, negated: bool) -> usize {
-        shape.slot = self.next_slot();
+        (shape.slot, shape.solid) = (self.next_slot(), self.visit().solid as u32);
         self.tree.shapes.push(shape);
         self.add(Term::Shape { index: self.tree.shapes.len() - 1, negated })
     }

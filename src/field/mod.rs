@@ -43,7 +43,7 @@ use scope::Scope;
 use shape::LeafKind;
 use tape::Needs;
 pub(crate) use tape::{Instruction, Tape};
-use tree::{Repeat, Term, Tree};
+use tree::{Origin, Repeat, Term, Tree};
 use vocabulary::Vocabulary;
 
 use crate::error::Result;
@@ -60,6 +60,8 @@ pub(crate) struct Field {
     /// The leaves of the `plane_count` planes that rays meet analytically, then those of the body's
     /// `shape_count` shapes and its scopes in postfix order, then the words that they point to.
     pub records: Vec<Word>,
+    /// For each of those leaves.
+    pub origins: Vec<Origin>,
     pub plane_count: usize,
     pub shape_count: usize,
     pub materials: Vec<Material>,
@@ -95,7 +97,7 @@ struct Repeated {
 
 impl Field {
     pub fn new(model: &Model) -> Result<Self> {
-        let fields = fold::fold(model, &[], true).and_then(|tree| Self::of(model, [tree]));
+        let fields = fold::fold(model, &[], false).and_then(|tree| Self::of(model, [tree]));
         fields.map(|[field]| field).map_err(|problem| problem.report(&model.sources))
     }
 
@@ -109,8 +111,7 @@ impl Field {
         }
         let tree = |is_glass: bool| {
             let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
-            // A ray inside glass must see a plane of it as part of the same solid.
-            fold::fold(model, &others, !is_glass)
+            fold::fold(model, &others, is_glass)
         };
         let fields = tree(false).and_then(|opaque| Self::of(model, [opaque, tree(true)?]));
         fields.map(Some).map_err(|problem| problem.report(&model.sources))
@@ -150,6 +151,7 @@ impl Field {
         let Layout { bounds, detail, body, outskirts } = layout;
         Self {
             records: records.words,
+            origins: tree.origins(),
             plane_count: tree.planes.len(),
             shape_count: tree.shapes.len(),
             materials,

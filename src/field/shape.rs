@@ -1,10 +1,12 @@
 //! A shape with its place in the world.
 
+use nalgebra::Matrix3;
+
 use super::Aabb;
 use super::leaf::{Leaf, Numbers, Records, Word};
 use super::placement::Placement;
 use crate::scene::catalog::{Fold, Primitive};
-use crate::scene::model::{Edge, Geometry, Vec2, Vec3};
+use crate::scene::model::{Edge, Form, Geometry, Section, Vec2, Vec3};
 
 pub(super) const EDGES_PER_GROUP: usize = 8;
 /// Stands for the half side of a formula with no bounds.
@@ -52,6 +54,8 @@ pub(super) struct Shape<'a> {
     pub leaf: Leaf,
     /// The place of that among the leaves of the tree's terms.
     pub slot: usize,
+    /// The model's solid that it comes from.
+    pub solid: u32,
     /// Holds the shape, and how fast that box grows with the value.
     aabb: Aabb,
     growth: Vec3,
@@ -76,6 +80,7 @@ impl<'a> Shape<'a> {
             geometry: None,
             leaf,
             slot: 0,
+            solid: 0,
             aabb,
             growth,
             is_stretched: placement.is_stretched,
@@ -103,6 +108,17 @@ impl<'a> Shape<'a> {
         }
         let kind = LeafKind::Primitive { primitive, uses_axes };
         Self::placed(kind, Leaf::new(placement, &numbers, material), extent, placement)
+    }
+
+    /// What a section keeps. It has no box, so that the bounds and the grid stay as it moves.
+    pub fn section(section: Section, material: u32) -> Self {
+        let (normal, next) = (section.normal(), Vec3::ith((section.axis + 1) % 3, 1.0));
+        let turn = Matrix3::from_columns(&[next, normal, next.cross(&normal)]).transpose();
+        let moved =
+            Placement::scaled(1.0).inside(&Form::Move(Vec3::ith(section.axis, section.offset)));
+        let plane =
+            Self::primitive(Primitive::Plane, &[], material, &moved.inside(&Form::Rotate(turn)));
+        Self { aabb: Aabb::ENDLESS, ..plane }
     }
 
     pub fn new(geometry: &'a Geometry, material: u32, placement: &Placement) -> Self {

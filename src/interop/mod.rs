@@ -105,6 +105,7 @@
 #![allow(unsafe_code)]
 
 mod buffer;
+mod easel;
 mod element;
 #[cfg_attr(not(target_os = "linux"), path = "external/elsewhere.rs")]
 mod external;
@@ -124,12 +125,13 @@ mod texture;
 mod views;
 
 pub use buffer::SharedBuffer;
+pub(crate) use easel::Easel;
 use fault::{Fault, Result};
 pub use kernel::{Argument, Kernel, Queue};
 pub use link::{Link, LinkOptions};
 pub use loan::{Lease, Loan};
 pub use object::{GlName, Writer};
-pub(crate) use opengl::{Framebuffer, GlWindow, event_loop};
+pub(crate) use opengl::{Framebuffer, GlWindow, Overlay, event_loop};
 pub use opengl::{Gl, Origin, Window};
 pub(crate) use presenter::Presenter;
 pub use route::{Refusal, Route};

@@ -1,6 +1,4 @@
-//! The renderer's use of a link: one texture that follows the picture's size.
-
-use image::RgbaImage;
+//! A benchmark's use of a link: one texture that follows the picture's size.
 
 use super::{Framebuffer, Link, Origin, Route, SharedTexture, Writer};
 use crate::cl::{self, Image, Queue};
@@ -50,16 +48,8 @@ impl Presenter {
         self.link.catch_up(&mut self.texture)
     }
 
-    /// Copies the picture to `target`, or to the window's back buffer.
-    pub fn blit(&self, target: Option<&Framebuffer>) -> Result<()> {
+    pub fn blit(&self, target: &Framebuffer) -> Result<()> {
         let texture = self.texture.gl_side();
-        Ok(texture.blit(target, texture.size(), Origin::TopLeft)?)
-    }
-
-    /// The latest picture, as OpenGL has it.
-    pub fn picture(&mut self) -> Result<RgbaImage> {
-        self.catch_up()?;
-        let ([width, height], pixels) = (self.texture.size(), self.texture.read()?);
-        Ok(RgbaImage::from_raw(width, height, pixels.into_flattened()).expect("it is whole"))
+        Ok(texture.blit(Some(target), texture.size(), Origin::TopLeft)?)
     }
 }

@@ -5,6 +5,7 @@
 
 mod animation;
 mod assembly;
+pub(crate) mod command;
 mod merge;
 mod parts;
 mod picture;
@@ -33,7 +34,7 @@ use crate::render::{Camera, Frame, Look, Renderer, World};
 use crate::size::Size;
 use assembly::Assembly;
 use picture::Tracer;
-use tiling::LARGEST_TILE as TILE;
+use tiling::{Tile, Tiling};
 
 /// What holds for every picture of a job.
 #[derive(Clone, Copy)]
@@ -48,6 +49,23 @@ pub(crate) struct Order {
     pub checkpoint_interval: Duration,
     pub start: Start,
     pub shard: Option<Shard>,
+}
+
+impl Order {
+    /// For one 8-bit PNG.
+    pub fn simple(size: Size, look: Look, method: Option<Method>, samples: u32) -> Self {
+        Self {
+            encoding: Encoding::png(size),
+            look,
+            method,
+            samples,
+            denoises: false,
+            time_limit: None,
+            checkpoint_interval: Duration::MAX,
+            start: Start::Fresh,
+            shard: None,
+        }
+    }
 }
 
 /// What one picture shows.
@@ -72,27 +90,21 @@ pub(crate) fn still(
     size: Size,
     samples: u32,
 ) -> cl::Result<RgbaImage> {
-    let tile_at = |x: u32, y: u32| Size {
-        width: TILE.width.min(size.width - x),
-        height: TILE.height.min(size.height - y),
-    };
-    let image = Image::new(queue.context(), tile_at(0, 0))?;
+    let tiling = Tiling::new(Encoding::png(size), None, false);
+    let image = Image::new(queue.context(), tiling.tile)?;
     let mut picture = RgbaImage::new(size.width, size.height);
     let row_bytes = 4 * size.width as usize;
-    for y in (0..size.height).step_by(TILE.height as usize) {
-        for x in (0..size.width).step_by(TILE.width as usize) {
-            let tile = tile_at(x, y);
-            let mut frame = Frame::new(camera, size, samples).cropped([x, y], tile);
-            renderer.complete(queue, &mut frame, &image)?;
-            renderer.wait(&mut frame)?;
-            let bytes: &mut [u8] = &mut picture;
-            image.read(
-                queue,
-                tile,
-                &mut bytes[y as usize * row_bytes + 4 * x as usize..],
-                row_bytes,
-            )?;
-        }
+    for Tile { origin: origin @ [x, y], size: tile } in tiling.bands().flatten() {
+        let mut frame = Frame::new(camera, size, samples).cropped(origin, tile);
+        renderer.complete(queue, &mut frame, &image)?;
+        renderer.wait(&mut frame)?;
+        let bytes: &mut [u8] = &mut picture;
+        image.read(
+            queue,
+            tile,
+            &mut bytes[y as usize * row_bytes + 4 * x as usize..],
+            row_bytes,
+        )?;
     }
     Ok(picture)
 }

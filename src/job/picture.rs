@@ -60,7 +60,7 @@ impl<'a> Tracer<'a> {
             return Ok(None);
         }
         match &mut self.renderer {
-            Some(renderer) => renderer.follow(self.queue, &shot.world)?,
+            Some(renderer) => renderer.follow(self.queue, &shot.world, self.order.look)?,
             none => {
                 *none = Some(Renderer::new(
                     self.queue,

@@ -41,7 +41,7 @@ impl Recipe {
         }))
     }
 
-    pub(super) fn note(&self) -> String {
+    pub fn note(&self) -> String {
         serde_json::to_string(self).expect("it is plain text")
     }
 

@@ -8,7 +8,7 @@ use crate::output::Encoding;
 use crate::size::Size;
 
 /// Keeps device memory small, and images within what every device allows.
-pub(super) const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };
+const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };
 /// A few bands are in memory at once, on their way to the encoder.
 const BAND_BYTES: usize = 64 << 20;
 const FEWEST_ROWS: u32 = 8;

@@ -56,6 +56,10 @@ pub(crate) struct Encoding {
 }
 
 impl Encoding {
+    pub fn png(size: Size) -> Self {
+        Self { format: Format::Png8, size, is_transparent: false }
+    }
+
     /// Few rendered pictures compress to less.
     pub fn least_bytes(self) -> u64 {
         let ratio = if let Format::Jpeg(_) = self.format { 200 } else { 20 };

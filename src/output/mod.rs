@@ -4,6 +4,7 @@
 mod encoding;
 mod film;
 mod layers;
+mod revision;
 mod rows;
 
 use std::fs::File;
@@ -17,6 +18,7 @@ use tempfile::NamedTempFile;
 pub(crate) use encoding::{Encoding, Format};
 pub(crate) use film::Film;
 pub(crate) use layers::CHANNELS;
+pub(crate) use revision::Revision;
 pub(crate) use rows::Band;
 
 use crate::error::{Error, Result};
@@ -61,7 +63,7 @@ pub(crate) fn check_room(path: &Path, bytes: u64) -> Result<()> {
 }
 
 pub(crate) fn save_png(path: &Path, picture: &RgbaImage) -> Result<()> {
-    save(path, folder_of(path), |writer| encode(picture, writer))
+    save(path, folder_of(path), |writer| encode_png(picture, None, writer))
 }
 
 pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
@@ -78,11 +80,15 @@ pub(crate) fn save(
     saved.map(drop).map_err(|error| failure(path, &error))
 }
 
-/// Saves as `STEM-001.png`, or with the first later number that is free.
-pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathBuf> {
-    let numbered = |number: u32| PathBuf::from(format!("{stem}-{number:03}.png"));
-    let mut file = write_in(folder_of(&numbered(1)), |writer| encode(picture, writer))
-        .map_err(|error| failure(&numbered(1), &error))?;
+/// Saves as `STEM-001.ENDING`, or with the first later number that is free.
+pub(crate) fn save_numbered(
+    stem: &str,
+    ending: &str,
+    write: impl FnOnce(&mut Writer) -> io::Result<()>,
+) -> Result<PathBuf> {
+    let numbered = |number: u32| PathBuf::from(format!("{stem}-{number:03}.{ending}"));
+    let mut file =
+        write_in(folder_of(&numbered(1)), write).map_err(|error| failure(&numbered(1), &error))?;
     for path in (1..).map(numbered) {
         match file.persist_noclobber(&path) {
             Ok(_) => return Ok(path),
@@ -93,14 +99,14 @@ pub(crate) fn save_numbered_png(stem: &str, picture: &RgbaImage) -> Result<PathB
     unreachable!("the numbers never end")
 }
 
-fn encode(picture: &RgbaImage, writer: &mut Writer) -> io::Result<()> {
+pub(crate) fn encode_png(
+    picture: &RgbaImage,
+    note: Option<&str>,
+    writer: &mut Writer,
+) -> io::Result<()> {
     let size = Size { width: picture.width(), height: picture.height() };
     let whole = Band { height: size.height as usize, tiles: vec![Arc::new(picture.to_vec())] };
-    Encoding { format: Format::Png8, size, is_transparent: false }.write(
-        writer,
-        None,
-        &mut [whole].into_iter(),
-    )
+    Encoding::png(size).write(writer, note, &mut [whole].into_iter())
 }
 
 pub(crate) fn write_in(

@@ -3,7 +3,7 @@
 use nalgebra::{Rotation3, vector};
 
 use crate::field::Aabb;
-use crate::scene::model::{Up, Vec3};
+use crate::scene::model::{Up, Vec3, Viewpoint};
 
 /// Where a default camera stands, seen from its target: front right, and a little above.
 const DEFAULT_BEARING: Vec3 = vector![0.55, 0.48, 0.9];
@@ -22,7 +22,25 @@ pub(crate) struct Camera {
 impl Camera {
     /// Looks at `to` from just far enough away to see all of `subject`.
     pub fn framing(subject: &Aabb, to: Vec3, fov: f64, up: Up, aspect: f64) -> Self {
-        let bearing = up.rotation() * DEFAULT_BEARING.normalize();
+        Self::framing_from(
+            up.rotation() * DEFAULT_BEARING.normalize(),
+            subject,
+            to,
+            fov,
+            up,
+            aspect,
+        )
+    }
+
+    /// The same from the side that the unit vector `bearing` points to.
+    pub fn framing_from(
+        bearing: Vec3,
+        subject: &Aabb,
+        to: Vec3,
+        fov: f64,
+        up: Up,
+        aspect: f64,
+    ) -> Self {
         let camera = Self { from: to + bearing, to, fov, up };
         let [right, up, _] = camera.axes();
         let distance_to_see = |corner: Vec3| {
@@ -67,6 +85,10 @@ impl Camera {
         let forward = (self.to - self.from).normalize();
         let right = forward.cross(&self.up.direction()).try_normalize(1e-12).unwrap_or(Vec3::x());
         [right, right.cross(&forward), forward]
+    }
+
+    pub fn viewpoint(&self) -> Viewpoint {
+        Viewpoint { from: Some(self.from), to: Some(self.to), fov: Some(self.fov) }
     }
 
     pub fn distance(&self) -> f64 {

@@ -3,11 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use super::lattice::{Lattice, PLACES};
 use super::{Camera, GROUP};
 use crate::cl::{self, Event};
 use crate::size::Size;
-
-const MAX_DRAFT_BLOCK: u32 = 32;
 
 #[derive(Debug)]
 pub(crate) struct Frame {
@@ -17,7 +16,8 @@ pub(crate) struct Frame {
     pub(super) tile_origin: [u32; 2],
     pub(super) tile: Size,
     pub(super) samples: u32,
-    answers_input: bool,
+    /// If it is interlaced: how many places of the matrix have one more sample than it has reached.
+    places: Option<u32>,
     is_scattered: bool,
     /// Its sums are kept to the end.
     pub(super) is_of_a_job: bool,
@@ -41,14 +41,13 @@ pub(crate) struct Reached {
 pub(super) struct Work {
     pub rows: Range<u32>,
     pub samples: Range<u32>,
-    /// Above 1 this is a draft, in squares of that many pixels, which adds no samples.
-    pub block: u32,
+    pub lattice: Lattice,
 }
 
 impl Work {
     fn rays(&self, frame: &Frame) -> u64 {
-        let blocks = |pixels: u32| u64::from(pixels.div_ceil(self.block));
-        blocks(frame.tile.width) * blocks(self.rows.len() as u32) * self.samples.len() as u64
+        let all = u64::from(frame.tile.width) * self.rows.len() as u64 * self.samples.len() as u64;
+        all.div_ceil((PLACES / self.lattice.places()).into())
     }
 }
 
@@ -60,7 +59,7 @@ impl Frame {
             tile_origin: [0, 0],
             tile: picture,
             samples,
-            answers_input: false,
+            places: None,
             is_scattered: false,
             is_of_a_job: false,
             reached: Reached::default(),
@@ -105,9 +104,13 @@ impl Frame {
         ]
     }
 
-    /// The first launch will be brief and cover every pixel, coarsely if it must.
-    pub fn answering_input(self) -> Self {
-        Self { answers_input: true, ..self }
+    /// Each launch, however small, covers the whole picture, and the first fills it.
+    pub fn interlaced(self) -> Self {
+        Self { places: Some(0), ..self }
+    }
+
+    pub fn rays_traced(&self) -> u64 {
+        self.rays_traced
     }
 
     pub fn is_begun(&self) -> bool {
@@ -132,38 +135,33 @@ impl Frame {
         self.longest_launch
     }
 
-    /// The device time of one sample for every pixel, going by the work so far.
-    pub fn time_per_sample(&self) -> Duration {
-        self.time_spent.mul_f64(self.tile.pixels() as f64 / self.rays_traced.max(1) as f64)
-    }
-
     /// The next launch, of about `rays` camera rays.
     pub(super) fn next_work(&self, rays: u64) -> Work {
         let Size { width, height } = self.tile;
         let affordable_samples =
             u32::try_from(rays / self.tile.pixels() as u64).unwrap_or(u32::MAX);
-        let is_answer = self.answers_input && !self.is_begun();
-        let first = self.reached.samples;
-        if is_answer && affordable_samples == 0 {
-            let block = (self.tile.pixels() as f64 / rays as f64).sqrt().ceil() as u32;
-            Work { rows: 0..height, samples: 0..1, block: block.clamp(2, MAX_DRAFT_BLOCK) }
-        } else if self.reached.rows == 0 && affordable_samples > 0 {
-            // A quarter of the usual time keeps up with a display.
-            let count = if is_answer { affordable_samples.div_ceil(4) } else { affordable_samples };
+        let (first, lattice) = (self.reached.samples, Lattice::ALL);
+        if self.reached.rows == 0 && self.places.unwrap_or(0) == 0 && affordable_samples > 0 {
+            let count = affordable_samples.min(self.samples - first);
+            Work { rows: 0..height, samples: first..first + count, lattice }
+        } else if let Some(done) = self.places {
+            let share = rays as f64 / self.tile.pixels() as f64;
+            let lattice = Lattice::after(done, (share * f64::from(PLACES)) as u32);
+            let fill = if first == 0 { lattice.fill } else { [1, 1] };
             Work {
                 rows: 0..height,
-                samples: first..first + count.min(self.samples - first),
-                block: 1,
+                samples: first..first + 1,
+                lattice: Lattice { fill, ..lattice },
             }
         } else {
             let rows = (rays / u64::from(width)).clamp(1, height.into()) as u32;
             let end = height.min(self.reached.rows + rows.next_multiple_of(GROUP[1] as u32));
-            Work { rows: self.reached.rows..end, samples: first..first + 1, block: 1 }
+            Work { rows: self.reached.rows..end, samples: first..first + 1, lattice }
         }
     }
 
     /// Waits for the running launch, and returns its camera rays and device time.
-    pub(super) fn wait(&mut self) -> cl::Result<Option<(u64, Duration)>> {
+    pub fn wait(&mut self) -> cl::Result<Option<(u64, Duration)>> {
         let Some((event, rays)) = self.running.take() else { return Ok(None) };
         let time = event.wait()?;
         self.time_spent += time;
@@ -175,7 +173,8 @@ impl Frame {
         let rays = work.rays(self);
         self.rays_traced += rays;
         self.running = Some((event, rays));
-        if work.block == 1 {
+        self.places = self.places.map(|done| (done + work.lattice.places()) % PLACES);
+        if self.places.unwrap_or(0) == 0 {
             self.reached = match work.rows.end {
                 end if end == self.tile.height => Reached { samples: work.samples.end, rows: 0 },
                 rows => Reached { rows, ..self.reached },

@@ -9,8 +9,10 @@ mod denoise;
 mod dome;
 mod facets;
 mod frame;
+mod inspector;
 #[cfg(test)]
 mod language_tests;
+mod lattice;
 mod lights;
 mod look;
 mod pace;
@@ -29,8 +31,10 @@ use std::time::{Duration, Instant};
 pub(crate) use camera::Camera;
 pub(crate) use denoise::DENOISE_MARGIN;
 pub(crate) use frame::{Frame, Reached};
+pub(crate) use inspector::{Answer, Question, Spot};
 pub use look::Shading;
 pub(crate) use look::{Look, Pass, Tonemap};
+pub(crate) use pace::Pace;
 pub(crate) use world::World;
 
 use crate::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
@@ -41,8 +45,8 @@ use crate::scene::model::Lens;
 use crate::size::Size;
 use denoise::Denoiser;
 use frame::Work;
+use inspector::Inspector;
 use lights::Lights;
-use pace::Pace;
 use program::Plan;
 use uniforms::{Keeps, Launch, View};
 
@@ -63,6 +67,7 @@ pub(crate) struct Renderer {
     /// How many samples were not finite.
     dropped: Buffer<u32>,
     denoiser: Option<Denoiser>,
+    inspector: Option<Inspector>,
     pace: Pace,
     compile_time: Duration,
 }
@@ -114,6 +119,7 @@ impl Renderer {
             sums: Buffer::new(context, 0)?,
             dropped: Buffer::new(context, 1)?,
             denoiser: None,
+            inspector: None,
             pace: Pace::on(context.device()),
             compile_time,
         };
@@ -121,21 +127,35 @@ impl Renderer {
         renderer.dropped.write(queue, &[0])?;
         // Some drivers finish compiling at the first launch, so make an empty one now.
         let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
-        let nothing = Launch { block: 1, ..Launch::default() };
+        let nothing = Launch { stride: [1, 1], ..Launch::default() };
         renderer.launch(queue, &View::default(), &nothing, &image)?.wait()?;
         renderer.compile_time += start.elapsed();
         Ok(renderer)
     }
 
-    /// Takes up another world. Nothing is compiled if it differs only in its numbers.
-    pub fn follow(&mut self, queue: &Queue, world: &World) -> Result<()> {
-        let plan = Plan::new(world, self.look, self.method);
+    /// The program that [`Self::new`] would compile.
+    pub fn source_for(world: &World, look: Look, method: Option<Method>) -> String {
+        Plan::new(world, look, method).source()
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// Takes up another world and look. Nothing is compiled if they differ only in their numbers.
+    pub fn follow(&mut self, queue: &Queue, world: &World, look: Look) -> Result<()> {
+        let plan = Plan::new(world, look, self.method);
         if plan.source() != self.source {
-            return Self::new(queue, world, self.look, self.method).map(|new| *self = new);
+            return Self::new(queue, world, look, self.method).map(|new| *self = new);
         }
-        (self.lens, self.subject) = (world.model.lens, world.field.subject);
+        (self.look, self.lens, self.subject) = (look, world.model.lens, world.field.subject);
         load_fields(queue, &mut self.evaluators, &plan)?;
         Ok(self.lights.load(queue, world, self.look)?)
+    }
+
+    /// Takes the other's room for sums, so that two which take turns need it only once.
+    pub fn relieve(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.sums, &mut other.sums);
     }
 
     pub fn compile_time(&self) -> Duration {
@@ -159,8 +179,19 @@ impl Renderer {
             // The last tile may have been all sky.
             self.pace = Pace::on(queue.context().device());
         }
-        let work = frame.next_work(self.pace.rays());
-        let is_kept = frame.is_of_a_job || (work.block == 1 && work.samples.end < frame.samples);
+        self.advance_by(self.pace.rays(), queue, frame, image)
+    }
+
+    /// The same with about so many camera rays, for a caller that sets the pace and has waited.
+    pub fn advance_by(
+        &mut self,
+        rays: u64,
+        queue: &Queue,
+        frame: &mut Frame,
+        image: &Image,
+    ) -> cl::Result<()> {
+        let work = frame.next_work(rays);
+        let is_kept = frame.is_of_a_job || work.samples.end < frame.samples;
         let event = self.trace(
             queue,
             frame,
@@ -204,14 +235,16 @@ impl Renderer {
             if is_whole { [0, 1] } else { frame.strips((GROUP[1] * self.look.strata()) as u32) };
         let launch = Launch {
             tile_origin: frame.tile_origin,
-            start: [0, work.rows.start],
+            start: [work.lattice.offset[0], work.lattice.offset[1] + work.rows.start],
             end: [frame.tile.width, work.rows.end],
             first_sample: work.samples.start,
             end_sample: work.samples.end,
-            block: work.block,
+            stride: work.lattice.stride,
+            fill: work.lattice.fill,
             keeps: keeps as u32,
             strip_count,
             strip_stride,
+            unused: 0,
         };
         let view = View::new(&frame.camera, self.lens, self.look, frame.picture, &self.subject);
         self.launch(queue, &view, &launch, image)
@@ -234,8 +267,9 @@ impl Renderer {
         let fields = self.evaluators.iter().flat_map(Evaluator::arguments);
         let arguments: Vec<_> = fields.chain(self.lights.arguments()).chain(own).collect();
         let items = [0, 1].map(|axis| {
-            let blocks = (launch.end[axis] - launch.start[axis]).div_ceil(launch.block) as usize;
-            blocks.next_multiple_of(GROUP[axis] * self.look.strata())
+            let pixels = launch.end[axis].saturating_sub(launch.start[axis]);
+            (pixels.div_ceil(launch.stride[axis]) as usize)
+                .next_multiple_of(GROUP[axis] * self.look.strata())
         });
         self.kernel.launch(queue, &arguments, items, GROUP)
     }

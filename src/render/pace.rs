@@ -15,7 +15,8 @@ const RAYS_PER_UNIT: u32 = 1024;
 const MOST_UNITS: u32 = 128;
 
 #[derive(Debug)]
-pub(super) struct Pace {
+pub(crate) struct Pace {
+    target: Duration,
     rays: f64,
     fewest: u64,
 }
@@ -28,7 +29,12 @@ impl Pace {
     }
 
     pub fn of(rays: u32) -> Self {
-        Self { rays: rays.into(), fewest: 1 }
+        Self { target: TARGET, rays: rays.into(), fewest: 1 }
+    }
+
+    /// With a time of its own, and a start that is careful on any device.
+    pub fn aiming_at(target: Duration, device: &Device) -> Self {
+        Self { target, rays: 1024.0, ..Self::on(device) }
     }
 
     /// Camera rays that should take about the target time.
@@ -37,9 +43,9 @@ impl Pace {
     }
 
     pub fn observe(&mut self, rays: u64, time: Duration) {
-        let affordable = rays as f64 * TARGET.div_duration_f64(time).min(MAX_GROWTH);
+        let affordable = rays as f64 * self.target.div_duration_f64(time).min(MAX_GROWTH);
         // A short launch may just have been the tail of a frame, which is no reason to slow down.
-        self.rays = if time > TARGET { affordable } else { affordable.max(self.rays) };
+        self.rays = if time > self.target { affordable } else { affordable.max(self.rays) };
     }
 }
 

@@ -1,8 +1,9 @@
 //! Which fields a look traces, how, and the program that does it.
 
+use super::inspector::{Feelers, Touch};
 use super::lights::Lights;
 use super::uniforms::{Keeps, Launch, View};
-use super::{Look, World};
+use super::{Look, Shading, World};
 use crate::cl;
 use crate::evaluate::Method;
 use crate::field::Field;
@@ -34,7 +35,7 @@ impl<'a> Plan<'a> {
         Self { method: if has_grid { Method::Grid } else { parts[0].1 }, parts, world, look }
     }
 
-    /// The limits that were fastest on an H200. Fewer registers put more rays in flight, until the
+    /// The best of those tried on an H200. Fewer registers put more rays in flight, until the
     /// marcher's own variables are spilled.
     pub fn registers(&self) -> u32 {
         match (self.look.is_lit(), self.parts[0].0.vocabulary.has_slopes()) {
@@ -46,9 +47,25 @@ impl<'a> Plan<'a> {
     }
 
     pub fn source(&self) -> String {
+        let is_pinhole = self.world.model.lens.is_pinhole();
+        let own = [kernel_file!("develop.cl"), &self.look.source(), kernel_file!("trace.cl")];
+        self.prelude(self.look, is_pinhole) + &Launch::typedef() + &own.concat()
+    }
+
+    /// It is the same for every look that has these fields.
+    pub fn inspector_source(&self) -> String {
+        let unlit = Look { shading: Shading::Classic, ..Look::DEFAULT };
+        self.prelude(unlit, false)
+            + &Feelers::typedef()
+            + &Touch::typedef()
+            + kernel_file!("inspect.cl")
+    }
+
+    /// All that it takes to cast a ray from the camera.
+    fn prelude(&self, look: Look, is_pinhole: bool) -> String {
         let constants = defines(&[
             ("RELAX", (self.method != Method::Plain).into()),
-            ("IS_PINHOLE", self.world.model.lens.is_pinhole().into()),
+            ("IS_PINHOLE", is_pinhole.into()),
             ("ORTHOGRAPHIC", Projection::Orthographic as u32),
             ("PANORAMA", Projection::Panorama as u32),
             ("NO_SUMS", Keeps::NoSums as u32),
@@ -57,18 +74,14 @@ impl<'a> Plan<'a> {
         [
             &self.method.source(self.parts[0].0, self.parts.get(1).map(|part| part.0)),
             &constants,
-            &self.look.definitions(),
-            &Lights::definitions(self.world, self.look),
+            &look.definitions(),
+            &Lights::definitions(self.world, look),
             &View::typedef(),
-            &Launch::typedef(),
             kernel_file!("march.cl"),
             kernel_file!("stage.cl"),
             kernel_file!("sight.cl"),
             kernel_file!("sampling.cl"),
             kernel_file!("camera.cl"),
-            kernel_file!("develop.cl"),
-            &self.look.source(),
-            kernel_file!("trace.cl"),
         ]
         .concat()
     }

@@ -2,6 +2,7 @@
 
 use super::denoise::Denoiser;
 use super::frame::Work;
+use super::lattice::Lattice;
 use super::uniforms::Keeps;
 use super::{Frame, Renderer};
 use crate::cl::{self, Image, Queue};
@@ -30,8 +31,11 @@ impl Renderer {
     /// Writes a complete frame to `image` again, and replaces each pixel's light and hits with its
     /// colour and opacity. The kernel is the window's, so that the bytes are too.
     pub fn develop(&mut self, queue: &Queue, frame: &Frame, image: &Image) -> cl::Result<()> {
-        let work =
-            Work { rows: 0..frame.tile.height, samples: frame.samples..frame.samples, block: 1 };
+        let work = Work {
+            rows: 0..frame.tile.height,
+            samples: frame.samples..frame.samples,
+            lattice: Lattice::ALL,
+        };
         self.trace(queue, frame, &work, Keeps::Colors, image).map(drop)
     }
 

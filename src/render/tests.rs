@@ -4,8 +4,8 @@ use std::f64::consts::PI;
 
 use image::RgbaImage;
 
+use super::inspector::{Feelers, Touch};
 use super::lights::{Lamp, Sky, Sun};
-use super::pace::Pace;
 use super::uniforms::{Launch, View};
 use super::{Frame, Look, Pass, Renderer, Shading, Tonemap};
 use crate::cl::{Buffer, Image};
@@ -215,18 +215,18 @@ fn a_picture_is_the_same_however_its_work_is_divided() {
 
     let tile = Size { width: 30, height: 21 };
     let image = Image::new(queue.context(), tile).unwrap();
-    let mut frame = Frame::new(camera, SIZE, 3).cropped([17, 9], tile).answering_input();
-    let mut launches = 0;
-    while !frame.is_complete() {
-        renderer.wait(&mut frame).unwrap();
-        renderer.pace = Pace::of(100);
-        renderer.advance(&queue, &mut frame, &image).unwrap();
-        launches += 1;
+    let frame = || Frame::new(camera, SIZE, 3).cropped([17, 9], tile);
+    for mut frame in [frame(), frame().interlaced()] {
+        let mut launches = 0;
+        while !frame.is_complete() {
+            renderer.advance_by([100, 7, 900][launches % 3], &queue, &mut frame, &image).unwrap();
+            launches += 1;
+        }
+        let mut part = vec![0; 4 * tile.pixels()];
+        image.read(&queue, tile, &mut part, 4 * 30).unwrap();
+        assert!(launches > 6);
+        assert_eq!(part, image::imageops::crop_imm(&whole, 17, 9, 30, 21).to_image().into_raw());
     }
-    let mut part = vec![0; 4 * tile.pixels()];
-    image.read(&queue, tile, &mut part, 4 * 30).unwrap();
-    assert!(launches > 6);
-    assert_eq!(part, image::imageops::crop_imm(&whole, 17, 9, 30, 21).to_image().into_raw());
 }
 
 #[test]
@@ -251,6 +251,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
         )*};
     }
     measure!(Leaf, Instruction, Material, FieldExtent, Level, Parent, View, Sky, Sun, Lamp, Launch);
+    measure!(Feelers, Touch);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

@@ -108,13 +108,15 @@ device_struct! {
         /// The rectangle to trace, in the image.
         start: [u32; 2],
         end: [u32; 2],
+        /// From each pixel that is traced to the next, and how many take its colour.
+        stride: [u32; 2],
+        fill: [u32; 2],
         first_sample: u32,
         end_sample: u32,
-        /// The side of the square of pixels that each ray stands for.
-        block: u32,
         keeps: u32,
         /// So many strips of rows are taken that far apart, and not in order.
         strip_count: u32,
         strip_stride: u32,
+        unused: u32,
     }
 }

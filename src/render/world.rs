@@ -47,7 +47,11 @@ impl World {
     /// Whether the camera is known to be in an opaque solid. Only a device can run a formula.
     pub fn encloses(&self, camera: &Camera) -> bool {
         let (value, finish) = self.sample(camera.from);
-        self.field.vocabulary.formulas.is_empty() && value < 0.0 && finish.transmission == 0.0
+        let is_kept = self.model.section.is_none_or(|section| section.keeps(camera.from));
+        is_kept
+            && self.field.vocabulary.formulas.is_empty()
+            && value < 0.0
+            && finish.transmission == 0.0
     }
 
     pub fn note_if_enclosed(&self, camera: &Camera) {

@@ -3,23 +3,56 @@
 use super::Scene;
 use crate::error::Result;
 
-macro_rules! scene {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Builtin {
+    pub name: &'static str,
+    text: &'static str,
+}
+
+impl Builtin {
+    pub fn read(self) -> Result<Scene> {
+        Scene::from_kdl(&format!("{}.kdl", self.name), self.text)
+    }
+}
+
+macro_rules! builtin {
     ($folder:literal, $name:literal) => {
-        Scene::from_kdl($name, include_str!(concat!("../../", $folder, "/", $name)))
+        Builtin { name: $name, text: include_str!(concat!("../../", $folder, "/", $name, ".kdl")) }
     };
 }
 
-pub(crate) fn showpiece() -> Result<Scene> {
-    scene!("scenes", "orrery.kdl")
+macro_rules! gallery {
+    ($($name:literal),*) => {
+        &[$((builtin!("scenes", $name), include_bytes!(concat!("thumbnails/", $name, ".jpg")))),*]
+    };
 }
 
+/// The examples, each with a small JPEG.
+pub(crate) static GALLERY: &[(Builtin, &[u8])] = gallery!(
+    "orrery",
+    "paperweight",
+    "lantern",
+    "rotunda",
+    "cloister",
+    "still-life",
+    "vases",
+    "bracket",
+    "bearing",
+    "pendulums",
+    "octopus",
+    "shell",
+    "coral",
+    "bulb",
+    "relic"
+);
+
+pub(crate) static SHOWPIECE: Builtin = builtin!("scenes", "orrery");
+
 /// What `bench` times unless it is given scenes: few shapes, more and many, warps, and a fractal.
-pub(crate) fn suite() -> Result<Vec<Scene>> {
-    Ok(vec![
-        scene!("scenes", "still-life.kdl")?,
-        showpiece()?,
-        scene!("benchmarks", "cloud.kdl")?,
-        scene!("scenes", "vases.kdl")?,
-        scene!("scenes", "bulb.kdl")?,
-    ])
-}
+pub(crate) static SUITE: [Builtin; 5] = [
+    builtin!("scenes", "still-life"),
+    SHOWPIECE,
+    builtin!("benchmarks", "cloud"),
+    builtin!("scenes", "vases"),
+    builtin!("scenes", "bulb"),
+];

@@ -73,6 +73,8 @@ pub(super) enum NodeKind {
 pub(super) struct Param {
     pub name: String,
     pub value: Number,
+    /// For a slider: the least, the most and the step.
+    pub range: [Number; 3],
 }
 
 #[derive(Debug)]
@@ -138,6 +140,7 @@ pub(super) struct Sun {
 
 #[derive(Debug)]
 pub(super) struct Material {
+    pub name: Option<String>,
     pub color: Option<Triple>,
     /// In the order of their declaration; `None` for the defaults.
     pub numbers: Option<Box<[Number; 7]>>,

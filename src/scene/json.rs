@@ -195,7 +195,7 @@ impl Reader<'_> {
     fn material(&mut self, node: &JsonNode) -> Result<u32, Problem> {
         let (color, span) = self.array::<3>(node, &ALBEDO, node.color)?;
         let color = Some(color.map(|channel| Number::literal(channel, &ALBEDO, span)));
-        self.content.materials.push(Material { color, numbers: None, pattern: None });
+        self.content.materials.push(Material { name: None, color, numbers: None, pattern: None });
         Ok(self.content.materials.len() as u32 - 1)
     }
 

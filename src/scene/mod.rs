@@ -31,9 +31,10 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use bind::Bindings;
+pub(crate) use bind::{Bindings, Dial, Dials};
 pub(crate) use code::{Code, Mark};
 use content::Content;
+pub(crate) use kdl::rewrite::{Changes, Rewritten};
 pub(crate) use number::Rule;
 pub(crate) use panorama::Panorama;
 pub(crate) use problem::Problem;
@@ -48,10 +49,15 @@ const READER_STACK_BYTES: usize = 256 << 20;
 #[derive(Debug)]
 pub struct Scene {
     sources: Arc<Sources>,
+    digest: [u8; 32],
+    format: Format,
     content: Content,
 }
 
-#[derive(Clone, Copy)]
+/// Is told of each file just before that is looked for.
+type Herald<'a> = &'a (dyn Fn(&Path) + Sync);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Format {
     Kdl,
     Json,
@@ -91,11 +97,15 @@ impl Scene {
     /// # Errors
     /// The file cannot be read or is no scene. The message shows the line at fault.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::load_announcing(path.as_ref(), &|_| {})
+    }
+
+    pub(crate) fn load_announcing(path: &Path, herald: Herald) -> Result<Self> {
         let (name, format) = (path.display().to_string(), Format::of(path));
+        herald(path);
         let bytes = source::read_file(path, format.max_bytes())
             .map_err(|error| format.unreadable(&name, &error))?;
-        Self::parse(Sources::new(&name, &bytes), path, format)
+        Self::parse(Sources::new(path, &bytes), format, herald)
     }
 
     /// Reads a scene from KDL text, as if it were the file `name`: error messages call it that,
@@ -104,16 +114,16 @@ impl Scene {
     /// # Errors
     /// The text is no scene. The message shows the line at fault.
     pub fn from_kdl(name: &str, text: &str) -> Result<Self> {
-        Self::parse(Sources::new(name, text.as_bytes()), Path::new(name), Format::Kdl)
+        Self::parse(Sources::new(Path::new(name), text.as_bytes()), Format::Kdl, &|_| {})
     }
 
     /// Reads either format from a stream. No KDL file starts with a `{`, and every JSON scene does.
     pub(crate) fn read(name: &str, input: impl Read) -> Result<Self> {
         let bytes = source::read_at_most(input, Format::Json.max_bytes())
             .map_err(|error| Format::Json.unreadable(name, &error))?;
-        let sources = Sources::new(name, &bytes);
+        let sources = Sources::new(Path::new(name), &bytes);
         let is_json = sources.main().text.trim_start().starts_with('{');
-        Self::parse(sources, Path::new(name), if is_json { Format::Json } else { Format::Kdl })
+        Self::parse(sources, if is_json { Format::Json } else { Format::Kdl }, &|_| {})
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -122,17 +132,22 @@ impl Scene {
 
     /// The same for as long as none of its files changes.
     pub(crate) fn digest(&self) -> [u8; 32] {
-        self.sources.digest()
+        self.digest
     }
 
-    fn parse(mut sources: Sources, path: &Path, format: Format) -> Result<Self> {
+    /// Of one of a model's materials, if the file gives it one.
+    pub(crate) fn material_name(&self, index: u32) -> Option<&str> {
+        self.content.materials.get(index as usize)?.name.as_deref()
+    }
+
+    fn parse(mut sources: Sources, format: Format, herald: Herald) -> Result<Self> {
         let name = sources.main().name.clone();
         if sources.main().text.len() > format.max_bytes() {
             return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
         }
         let read = || match format {
             _ if sources.main().text.trim().is_empty() => Err(Problem::no_shapes()),
-            Format::Kdl => kdl::read(&mut sources, path),
+            Format::Kdl => kdl::read(&mut sources, herald),
             Format::Json => json::read(&sources.main().text),
         };
         let failed = |why: &str| Error::new(format!("cannot read {name}: {why}"));
@@ -145,6 +160,6 @@ impl Scene {
                 .map_err(|_| failed("the parser failed"))
         })?
         .map_err(|problem| problem.report(&sources))?;
-        Ok(Self { sources: Arc::new(sources), content })
+        Ok(Self { digest: sources.digest(), sources: Arc::new(sources), format, content })
     }
 }

@@ -68,6 +68,10 @@ impl Number {
         Some(Self { expression, parameter, span })
     }
 
+    pub fn is_literal(&self) -> bool {
+        matches!(self.expression, Expression::Literal(_))
+    }
+
     /// Zero whatever the params and the time are.
     pub fn is_always_zero(&self) -> bool {
         matches!(self.expression, Expression::Literal(0.0))

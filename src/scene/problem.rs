@@ -58,8 +58,7 @@ impl Problem {
 
         let gutter = " ".repeat(line.to_string().len());
         let step = |(how, span): &(String, Span)| {
-            let (source, range) = sources.find(*span);
-            format!("\n{gutter} = {how} at {}:{}", source.name, source.line_of(range.start))
+            format!("\n{gutter} = {how} at {}", sources.describe(*span).1)
         };
         let trace: String = self.trace.iter().map(step).collect();
         Error::new(format!(

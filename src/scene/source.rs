@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
+
+use super::problem::abridged;
 
 /// The files of a scene, its own first. A [`Span`] counts bytes through all of them in turn.
 #[derive(Debug)]
@@ -17,6 +19,7 @@ pub(crate) struct Sources {
 
 #[derive(Debug)]
 pub(crate) struct Source {
+    pub path: PathBuf,
     pub name: String,
     pub text: String,
     /// The offset of its first byte.
@@ -45,24 +48,26 @@ pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
 }
 
 impl Sources {
-    pub fn new(name: &str, bytes: &[u8]) -> Self {
+    pub fn new(path: &Path, bytes: &[u8]) -> Self {
         let mut sources = Self { texts: Vec::new(), digests: Vec::new() };
-        sources.add(name, bytes);
+        sources.add(path, bytes);
         sources
     }
 
-    pub fn add(&mut self, name: &str, bytes: &[u8]) -> &Source {
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> &Source {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         self.texts.push(Source {
-            name: name.to_owned(),
+            path: path.to_owned(),
+            name: path.display().to_string(),
             text: text.into_owned(),
             base: self.end(),
         });
         &self.texts[self.texts.len() - 1]
     }
 
-    pub fn add_binary(&mut self, bytes: &[u8]) {
-        self.digests.push(Sha256::digest(bytes).into());
+    /// Returns their digest.
+    pub fn add_binary(&mut self, bytes: &[u8]) -> [u8; 32] {
+        *self.digests.push_mut(Sha256::digest(bytes).into())
     }
 
     /// Of all that the files hold, whatever they are called.
@@ -75,13 +80,16 @@ impl Sources {
         &self.texts[0]
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.texts.iter().map(|source| source.name.as_str())
-    }
-
     /// Past all files. One byte lies between two, so that a file's end is a place in that file.
     pub fn end(&self) -> usize {
         self.texts.last().map_or(0, |last| last.base + last.text.len() + 1)
+    }
+
+    /// The word at `span`, then its file and line.
+    pub fn describe(&self, span: Span) -> (String, String) {
+        let (source, range) = self.find(span);
+        let place = format!("{}:{}", source.name, source.line_of(range.start));
+        (abridged(&source.text[range]), place)
     }
 
     /// The file that `span` is in, and its bytes there.

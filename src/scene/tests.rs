@@ -6,8 +6,8 @@ use crate::field::{Field, cpu};
 use crate::testing::assert_near;
 
 fn bound(format: Format, bytes: &[u8]) -> Result<Model> {
-    let model =
-        Scene::parse(Sources::new("s", bytes), "s".as_ref(), format)?.bind(&Bindings::default())?;
+    let model = Scene::parse(Sources::new("s".as_ref(), bytes), format, &|_| {})?
+        .bind(&Bindings::default())?;
     Field::new(&model).map(|_| model)
 }
 
@@ -204,7 +204,8 @@ fn the_examples_and_the_benchmarks_are_valid() {
             Field::new(&model.unwrap()).unwrap();
         }
     }
-    assert!(builtin::suite().is_ok());
+    let gallery = builtin::GALLERY.iter().map(|(scene, _)| scene);
+    assert!(gallery.chain(&builtin::SUITE).all(|scene| scene.read().is_ok()));
 }
 
 const UNMOVED: &str = "[1,0,0,0, 0,1,0,0, 0,0,1,0]";

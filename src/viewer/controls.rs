@@ -1,84 +1,160 @@
-//! From mouse and keyboard events to what the user wants.
+//! From mouse and keyboard events to commands.
 
-use nalgebra::{Vector2, vector};
-use winit::event::{ElementState, KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
-use winit::keyboard::{Key, NamedKey};
+use std::time::{Duration, Instant};
 
-pub(crate) const HELP: &str = "\
-Controls:
-  drag, or arrow keys            orbit
-  right, middle or Shift drag    pan
-  wheel, or + and -              zoom
-  R                              reset the camera
-  S                              save the picture as SCENE-001.png in the current folder
-  Q or Esc                       quit";
+use nalgebra::vector;
+use winit::event::{KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
+use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
-/// An arrow key orbits as far as a drag of this many window heights.
-const KEY_DRAG: f64 = 1.0 / 36.0;
+use super::command::{Command, Errand, Move, Source};
+use super::keys;
+use crate::scene::model::{Vec2, Vec3};
+use crate::size::Size;
+
 const TOUCHPAD_PIXELS_PER_NOTCH: f64 = 40.0;
+/// A pinch by this share of the size is a notch.
+const PINCH_PER_NOTCH: f64 = 0.12;
+/// In logical pixels. A hand shakes by less during a click.
+const CLICK_SLACK: f64 = 3.0;
+const DOUBLE_CLICK: Duration = Duration::from_millis(350);
+const BOOST: f64 = 3.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Command {
-    Orbit(Vector2<f64>),
-    Pan(Vector2<f64>),
-    Zoom(f64),
-    Reset,
-    Save,
-    Quit,
+/// By their place on the keyboard, whatever is printed on them.
+const FLIGHT_KEYS: [(KeyCode, Vec3); 6] = [
+    (KeyCode::KeyD, vector![1.0, 0.0, 0.0]),
+    (KeyCode::KeyA, vector![-1.0, 0.0, 0.0]),
+    (KeyCode::KeyE, vector![0.0, 1.0, 0.0]),
+    (KeyCode::KeyQ, vector![0.0, -1.0, 0.0]),
+    (KeyCode::KeyW, vector![0.0, 0.0, 1.0]),
+    (KeyCode::KeyS, vector![0.0, 0.0, -1.0]),
+];
+
+/// What the meaning of an event depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub size: Size,
+    pub scale: f64,
+    pub is_flying: bool,
+    /// Whether the panel has taken the event.
+    pub is_taken: bool,
+}
+
+#[derive(Debug)]
+struct Press {
+    button: MouseButton,
+    /// Where the last drag ended, or else where it was pressed.
+    at: Vec2,
+    is_drag: bool,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Controls {
-    pointer: Option<Vector2<f64>>,
-    held: Option<MouseButton>,
-    shift: bool,
+    /// In device pixels.
+    pointer: Vec2,
+    press: Option<Press>,
+    last_click: Option<(Vec2, Instant)>,
+    modifiers: ModifiersState,
+    held: [bool; FLIGHT_KEYS.len()],
 }
 
 impl Controls {
-    /// `height` is the window's, in the pixels that events use.
-    pub fn interpret(&mut self, event: &WindowEvent, height: u32) -> Option<Command> {
+    pub fn is_dragging(&self) -> bool {
+        self.press.is_some()
+    }
+
+    pub fn interpret(&mut self, event: &WindowEvent, setting: Setting) -> Option<Command> {
+        let Setting { size, scale, is_taken, .. } = setting;
+        let (height, slack) = (f64::from(size.height), CLICK_SLACK * scale);
+        let place = self.pointer / height - vector![size.aspect(), 1.0] / 2.0;
         match *event {
-            WindowEvent::CloseRequested | WindowEvent::Destroyed => return Some(Command::Quit),
-            WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } => return key(event),
-            WindowEvent::MouseWheel { delta, .. } => {
-                return Some(Command::Zoom(match delta {
+            WindowEvent::CloseRequested | WindowEvent::Destroyed => Some(Errand::Quit.into()),
+            WindowEvent::DroppedFile(ref path) => {
+                Some(Errand::Open(Source::File(path.clone())).into())
+            }
+            WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } => {
+                self.key(event, setting)
+            }
+            WindowEvent::ModifiersChanged(modifiers) => {
+                self.modifiers = modifiers.state();
+                Some(self.steering())
+            }
+            WindowEvent::Focused(false) => {
+                (self.press, self.held) = Default::default();
+                Some(self.steering())
+            }
+            WindowEvent::MouseWheel { delta, .. } if !is_taken => {
+                let notches = match delta {
                     MouseScrollDelta::LineDelta(_, lines) => lines.into(),
                     MouseScrollDelta::PixelDelta(pixels) => pixels.y / TOUCHPAD_PIXELS_PER_NOTCH,
-                }));
+                };
+                (notches != 0.0).then_some(Move::Wheel { place, notches }.into())
+            }
+            WindowEvent::PinchGesture { delta, .. } if !is_taken => {
+                Some(Move::Wheel { place, notches: delta / PINCH_PER_NOTCH }.into())
             }
             WindowEvent::CursorMoved { position, .. } => {
-                let now = vector![position.x, position.y];
-                let drag = (now - self.pointer.replace(now)?) / f64::from(height);
-                return match self.held.filter(|_| drag != Vector2::zeros())? {
-                    MouseButton::Left if !self.shift => Some(Command::Orbit(drag)),
-                    _ => Some(Command::Pan(drag)),
+                self.pointer = vector![position.x, position.y];
+                let press = self.press.as_mut()?;
+                let drag = self.pointer - press.at;
+                if drag.norm() <= if press.is_drag { 0.0 } else { slack } {
+                    return None;
+                }
+                (press.at, press.is_drag) = (self.pointer, true);
+                let orbits = press.button == MouseButton::Left && !self.modifiers.shift_key();
+                Some(
+                    if orbits { Move::Orbit(drag / height) } else { Move::Pan(drag / height) }
+                        .into(),
+                )
+            }
+            WindowEvent::MouseInput { state, button, .. } if state.is_pressed() => {
+                self.press =
+                    (!is_taken).then_some(Press { button, at: self.pointer, is_drag: false });
+                self.is_dragging().then_some(Move::Grab(place).into())
+            }
+            WindowEvent::MouseInput { button, .. } => {
+                self.press
+                    .take_if(|press| press.button == button)
+                    .filter(|press| !press.is_drag && button == MouseButton::Left)?;
+                let is_near = |(at, time): (Vec2, Instant)| {
+                    (at - self.pointer).norm() <= slack && time.elapsed() < DOUBLE_CLICK
                 };
+                let is_double = self.last_click.is_some_and(is_near);
+                self.last_click = (!is_double).then(|| (self.pointer, Instant::now()));
+                Some(if is_double { Move::Centre(place).into() } else { Command::Inspect(place) })
             }
-            WindowEvent::MouseInput { state, button, .. } => {
-                self.held = state.is_pressed().then_some(button)
-            }
-            WindowEvent::ModifiersChanged(modifiers) => self.shift = modifiers.state().shift_key(),
-            WindowEvent::Focused(false) => self.held = None,
-            _ => {}
+            _ => None,
         }
-        None
     }
-}
 
-fn key(event: &KeyEvent) -> Option<Command> {
-    if event.state != ElementState::Pressed {
-        return None;
+    fn key(
+        &mut self,
+        event: &KeyEvent,
+        Setting { is_flying, is_taken, .. }: Setting,
+    ) -> Option<Command> {
+        let is_command = self.modifiers.control_key() || self.modifiers.super_key();
+        let is_pressed = event.state.is_pressed();
+        match FLIGHT_KEYS.iter().position(|&(key, _)| event.physical_key == PhysicalKey::Code(key))
+        {
+            _ if is_pressed && is_taken => None,
+            Some(key) if !is_pressed || (is_flying && !is_command) => {
+                self.held[key] = is_pressed;
+                Some(self.steering())
+            }
+            // The desktop's shortcuts, such as Alt+Tab, are not ours.
+            _ if is_pressed && !self.modifiers.alt_key() => {
+                keys::command(event, is_command, self.modifiers.shift_key())
+            }
+            _ => None,
+        }
     }
-    Some(match event.logical_key.as_ref() {
-        Key::Named(NamedKey::ArrowLeft) => Command::Orbit(vector![-KEY_DRAG, 0.0]),
-        Key::Named(NamedKey::ArrowRight) => Command::Orbit(vector![KEY_DRAG, 0.0]),
-        Key::Named(NamedKey::ArrowUp) => Command::Orbit(vector![0.0, -KEY_DRAG]),
-        Key::Named(NamedKey::ArrowDown) => Command::Orbit(vector![0.0, KEY_DRAG]),
-        Key::Character("+" | "=") => Command::Zoom(1.0),
-        Key::Character("-") => Command::Zoom(-1.0),
-        Key::Character("r" | "R") => Command::Reset,
-        Key::Character("s" | "S") if !event.repeat => Command::Save,
-        Key::Character("q" | "Q") | Key::Named(NamedKey::Escape) => Command::Quit,
-        _ => return None,
-    })
+
+    fn steering(&self) -> Command {
+        let ways = FLIGHT_KEYS
+            .iter()
+            .zip(self.held)
+            .filter(|(_, is_held)| *is_held)
+            .map(|((_, way), _)| way);
+        Move::Steer(ways.sum::<Vec3>() * if self.modifiers.shift_key() { BOOST } else { 1.0 })
+            .into()
+    }
 }

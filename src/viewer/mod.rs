@@ -1,72 +1,111 @@
 //! The window.
 //!
-//! Its thread only traces, in short launches, and blits. Reading and compiling happen on the
-//! [`loader`]'s thread. Once a picture has all its samples, both threads sleep until an event.
+//! Its thread starts launches and shows pictures, and waits for neither. Events become commands,
+//! which change the [`workbench`]. The [`watch`] reads files, the [`builder`] binds and compiles,
+//! and the [`painter`] traces. Once a picture has all its samples, every thread sleeps.
 
+mod builder;
+mod command;
 mod controls;
-mod loader;
+mod flight;
+mod keep;
+mod keys;
+mod navigator;
 mod orbit;
+mod painter;
+mod panel;
 mod session;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod watch;
+mod workbench;
+mod worker;
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use winit::application::ApplicationHandler;
 use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
 use winit::window::WindowId;
 
-pub(crate) use controls::HELP;
+pub(crate) use command::Source;
+pub(crate) use keys::help;
 
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::interop::{self, LinkOptions};
-use crate::render::{Look, World};
-use crate::scene::Bindings;
+use crate::render::Look;
 use crate::scene::model::Viewpoint;
+use crate::scene::{Bindings, Scene};
 use crate::size::Size;
-use loader::NewsWaiting;
 use session::Session;
+use watch::Watch;
+use worker::Waker;
 
-#[derive(Clone, Debug)]
 pub(crate) struct Settings {
-    /// The file to watch; `None` for a built-in scene.
-    pub path: Option<PathBuf>,
     pub bindings: Bindings,
     pub overrides: Viewpoint,
     /// In logical pixels.
     pub size: Size,
-    pub samples: u32,
+    pub samples: Option<u32>,
     pub look: Look,
     pub method: Option<Method>,
     pub link: LinkOptions,
 }
 
-/// Shows `world` until the window is closed.
-pub(crate) fn run(settings: Settings, world: World) -> Result<()> {
-    let event_loop = interop::event_loop().map_err(|error| {
-        Error::new(format!("{error}; `isolume render` makes a picture without one"))
+/// A scene as it was first read.
+pub(crate) struct Opened {
+    source: Source,
+    watch: Option<Watch>,
+    waker: Waker,
+    pub scene: Result<Arc<Scene>>,
+}
+
+impl Opened {
+    /// `read` is for a source that cannot be watched.
+    pub fn new(source: Source, read: impl FnOnce() -> Result<Scene>) -> Result<Self> {
+        let waker = Waker::default();
+        let watch = match &source {
+            Source::File(path) => Some(Watch::start(path, &waker)?),
+            _ => None,
+        };
+        // A file's mistakes can be put right with the window open.
+        let scene = match &watch {
+            Some(watch) => watch.wait().scene,
+            None => Ok(Arc::new(read()?)),
+        };
+        Ok(Self { source, watch, waker, scene })
+    }
+}
+
+/// Returns when the window is closed.
+pub(crate) fn run(settings: Settings, opened: Opened) -> Result<()> {
+    let event_loop = interop::event_loop().map_err(|error| match &opened.scene {
+        Ok(_) => Error::new(format!("{error}; `isolume render` makes a picture without one")),
+        Err(mistake) => Error::other(mistake),
     })?;
-    let waker = event_loop.create_proxy();
-    let mut app = App { start: Some((settings, world, waker)), session: None, outcome: Ok(()) };
+    opened.waker.connect(event_loop.create_proxy());
+    let mut app = App { start: Some((settings, opened)), session: None, outcome: Ok(()) };
     let ended = event_loop.run_app(&mut app);
     app.outcome?;
     ended.map_err(|error| Error::new(format!("the window system failed: {error}")))
 }
 
 struct App {
-    start: Option<(Settings, World, EventLoopProxy<NewsWaiting>)>,
+    start: Option<(Settings, Opened)>,
     session: Option<Session>,
     outcome: Result<()>,
 }
 
 impl App {
-    /// Runs `step` on the session, and ends the program if it fails.
+    /// Runs `work` on the session, and ends the program if it fails.
     fn attempt(
         &mut self,
         event_loop: &ActiveEventLoop,
-        step: impl FnOnce(&mut Session) -> Result<()>,
+        work: impl FnOnce(&mut Session) -> Result<()>,
     ) {
-        if let Some(Err(error)) = self.session.as_mut().filter(|_| !event_loop.exiting()).map(step)
+        if let Some(Err(error)) = self.session.as_mut().filter(|_| !event_loop.exiting()).map(work)
         {
             self.outcome = Err(error);
             event_loop.exit();
@@ -74,10 +113,10 @@ impl App {
     }
 }
 
-impl ApplicationHandler<NewsWaiting> for App {
+impl ApplicationHandler for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        let Some((settings, world, waker)) = self.start.take() else { return };
-        match Session::open(event_loop, settings, world, waker) {
+        let Some((settings, opened)) = self.start.take() else { return };
+        match Session::open(event_loop, settings, opened) {
             Ok(session) => self.session = Some(session),
             Err(error) => {
                 self.outcome = Err(error);
@@ -86,12 +125,19 @@ impl ApplicationHandler<NewsWaiting> for App {
         }
     }
 
-    fn user_event(&mut self, event_loop: &ActiveEventLoop, _: NewsWaiting) {
-        self.attempt(event_loop, Session::take_news);
+    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        self.attempt(event_loop, |session| session.hear(&event));
     }
 
-    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        self.attempt(event_loop, |session| session.handle(event_loop, &event));
+    fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
+        self.attempt(event_loop, |session| {
+            let alarm = session.step()?;
+            event_loop.set_control_flow(alarm.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+            if session.is_over() {
+                event_loop.exit();
+            }
+            Ok(())
+        });
     }
 
     /// The contexts must go while the connection to the display is still open.

@@ -8,12 +8,13 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags, name_of};
+use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
 use super::{load, print};
 use crate::cl::Image;
 use crate::error::Result;
 use crate::evaluate::Method;
 use crate::interop::Framebuffer;
+use crate::job::command::name_of;
 use crate::output;
 use crate::render::{Frame, Renderer, World};
 use crate::scene::{Scene, builtin};
@@ -68,12 +69,16 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
-    let scenes = match &arguments.paths[..] {
-        [] => builtin::suite()?,
-        paths => paths.iter().map(|path| load(path)).collect::<Result<_>>()?,
+    let timed = |read: &dyn Fn() -> Result<Scene>| {
+        let start = Instant::now();
+        read().map(|scene| (scene, start.elapsed()))
+    };
+    let scenes: Vec<_> = match &arguments.paths[..] {
+        [] => builtin::SUITE.iter().map(|scene| timed(&|| scene.read())).collect::<Result<_>>()?,
+        paths => paths.iter().map(|path| timed(&|| load(path))).collect::<Result<_>>()?,
     };
     // A mistake in the last scene, or in the chart's name, should not wait for the timing.
-    for scene in &scenes {
+    for (scene, _) in &scenes {
         arguments.camera.camera(
             &World::new(scene, &arguments.camera.bindings(&arguments.scene))?,
             arguments.sizes()[0],
@@ -122,7 +127,7 @@ impl Arguments {
 
     fn measure(
         &self,
-        scene: &Scene,
+        (scene, reading): &(Scene, Duration),
         method: Option<Method>,
         outlet: &mut Outlet,
     ) -> Result<Vec<Measurement>> {
@@ -132,7 +137,7 @@ impl Arguments {
         let mut builds: Vec<Duration> = Vec::new();
         while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();
-            renderer.follow(outlet.queue(), &World::new(scene, &bindings)?)?;
+            renderer.follow(outlet.queue(), &World::new(scene, &bindings)?, look)?;
             builds.push(start.elapsed());
         }
 
@@ -151,7 +156,7 @@ impl Arguments {
                         if !self.overlap {
                             presenter.catch_up()?;
                         }
-                        presenter.blit(Some(&target))?;
+                        presenter.blit(&target)?;
                         gl.finish()?;
                         renderer.wait(&mut frame)?;
                         Ok(frame)
@@ -180,6 +185,7 @@ impl Arguments {
                 plain: method == Some(Method::Plain),
                 shapes: world.field.plane_count + world.field.shape_count,
                 compile_ms: milliseconds(renderer.compile_time()),
+                read_ms: milliseconds(*reading),
                 build_ms: Spread::of(&builds).median,
                 device_bytes: renderer.device_bytes(),
                 trace_ms: Spread::of(&traces),

@@ -83,7 +83,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (order, output) = (arguments.order()?, &arguments.output);
     let scene = load(&arguments.path)?;
     let script = Script::new(arguments, &order, &scene)?;
-    let first = script.shot(arguments.frames().map(|frames| *frames.start()))?;
+    let first = script.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
     first.world.note_if_enclosed(&first.camera);
     if arguments.frames().is_none() || arguments.is_film() {
         output::check_room(output, order.encoding.least_bytes())?;
@@ -94,7 +94,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let Some(frames) = arguments.frames() else {
         return job::picture(&order, &queue, &first, output);
     };
-    let shot = &|frame| script.shot(Some(frame));
+    let shot = &|frame| script.shot(frame);
     let animation = Animation { frames, fps: arguments.fps, recipe: script.recipe_of_film(), shot };
     match arguments.is_film() {
         true => animation.to_film(&order, &queue, output),

@@ -132,10 +132,21 @@ impl Framebuffer {
         size: Size,
         origin: Origin,
     ) -> Result<()> {
+        self.blit_part(self.size, target, size, origin)
+    }
+
+    /// The same for the `part` of it that starts at its first pixel.
+    pub(in crate::interop) fn blit_part(
+        &self,
+        part: Size,
+        target: Option<&Self>,
+        size: Size,
+        origin: Origin,
+    ) -> Result<()> {
         let [width, height, right, top] =
-            [self.size.width, self.size.height, size.width, size.height].map(|n| n as i32);
+            [part.width, part.height, size.width, size.height].map(|n| n as i32);
         let (first, last) = if origin == Origin::TopLeft { (top, 0) } else { (0, top) };
-        let filter = if size == self.size { gl::NEAREST } else { gl::LINEAR };
+        let filter = if size == part { gl::NEAREST } else { gl::LINEAR };
         let color = gl::COLOR_BUFFER_BIT;
         // SAFETY: the context is current, and no pointer is passed.
         self.gl.run("glBlitFramebuffer", || unsafe {

@@ -3,6 +3,7 @@
 mod buffer;
 mod context;
 mod framebuffer;
+mod overlay;
 mod platform;
 mod state;
 mod surface;
@@ -12,6 +13,7 @@ pub(super) use buffer::GlBuffer;
 pub use context::Gl;
 pub(crate) use framebuffer::Framebuffer;
 pub use framebuffer::Origin;
+pub(crate) use overlay::Overlay;
 pub(crate) use platform::event_loop;
 pub(crate) use surface::GlWindow;
 pub use window::Window;

@@ -136,14 +136,13 @@ impl GlWindow {
         self.window.resize_surface(&self.bound.surface, &self.bound.context);
     }
 
-    /// Shows dark grey, for the time before there is a picture.
-    pub fn show_blank(&self) -> Result<()> {
+    /// To dark grey, for the time before there is a picture.
+    pub fn clear(&self) -> Result<()> {
         // SAFETY: the context is current.
         self.gl.run("glClear", || unsafe {
             gl::BindFramebuffer(gl::DRAW_FRAMEBUFFER, 0);
             gl::ClearBufferfv(gl::COLOR, 0, [0.1, 0.1, 0.11, 1.0].as_ptr());
-        })?;
-        self.swap()
+        })
     }
 
     /// The watchdog leaves this alone: a compositor may hold it back while the window is hidden.

@@ -1,6 +1,7 @@
 //! From a [`Scene`] to a [`Model`]: evaluates and checks every number, and unrolls the loops.
 
 mod camera;
+mod dials;
 mod forms;
 mod fractal;
 mod lighting;
@@ -9,44 +10,64 @@ mod tube;
 
 use super::catalog::Pattern;
 use super::content::{self, Content, Triple};
-use super::model::{self, Finish, Glass, Lens, Model, Ramp, Values, Vec3};
+use super::model::{self, Finish, Glass, Lens, Model, Ramp, Section, Values, Vec3};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Problem, Scene};
 use crate::error::{Error, Result};
+pub(crate) use dials::{Dial, Dials};
 
 /// What a scene's expressions may depend on from outside.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Bindings {
     pub time: f64,
     /// Values for params; the last one of a name counts.
     pub params: Vec<(String, f64)>,
     /// Goes before the file's.
     pub lens: Lens,
+    pub section: Option<Section>,
+}
+
+impl Bindings {
+    pub fn param(&self, name: &str) -> Option<f64> {
+        self.params.iter().rfind(|(own, _)| own == name).map(|(_, value)| *value)
+    }
 }
 
 impl Scene {
     pub(crate) fn bind(&self, bindings: &Bindings) -> Result<Model> {
-        let declared: Vec<_> =
-            self.content.params.iter().map(|param| param.name.as_str()).collect();
-        if let Some((name, _)) =
-            bindings.params.iter().find(|(name, _)| !declared.contains(&name.as_str()))
-        {
-            let hint = suggestion(name, &declared);
-            return Err(Error::new(format!("{} has no param `{name}`; {hint}", self.name())));
-        }
+        self.check_names(bindings)?;
         self.model(bindings).map_err(|problem| problem.report(&self.sources))
     }
 
-    fn model(&self, bindings: &Bindings) -> Result<Model, Problem> {
+    pub(crate) fn has_param(&self, name: &str) -> bool {
+        self.content.params.iter().any(|param| param.name == name)
+    }
+
+    pub(crate) fn check_names(&self, bindings: &Bindings) -> Result<()> {
+        let Some((name, _)) = bindings.params.iter().find(|(name, _)| !self.has_param(name)) else {
+            return Ok(());
+        };
+        let declared: Vec<_> =
+            self.content.params.iter().map(|param| param.name.as_str()).collect();
+        let hint = suggestion(name, &declared);
+        Err(Error::new(format!("{} has no param `{name}`; {hint}", self.name())))
+    }
+
+    fn binder(&self, bindings: &Bindings) -> Result<Binder<'_>, Problem> {
         let mut binder = Binder { content: &self.content, variables: vec![bindings.time] };
         for param in &self.content.params {
-            let value = match bindings.params.iter().rfind(|(name, _)| *name == param.name) {
-                Some((_, value)) => *value,
-                None => binder.number(&param.value)?,
-            };
+            let value =
+                bindings.param(&param.name).map_or_else(|| binder.number(&param.value), Ok)?;
             binder.variables.push(value);
         }
+        Ok(binder)
+    }
+
+    fn model(&self, bindings: &Bindings) -> Result<Model, Problem> {
+        let binder = self.binder(bindings)?;
+        let mut materials = binder.materials()?;
+        materials.extend(bindings.section.map(|_| Section::material()));
         let (viewpoint, lens) = binder.camera()?;
         Ok(Model {
             sources: self.sources.clone(),
@@ -54,7 +75,8 @@ impl Scene {
             viewpoint,
             lens: bindings.lens.or(lens),
             lighting: binder.lighting()?,
-            materials: binder.materials()?,
+            materials,
+            section: bindings.section,
             solids: solids::unroll(binder)?,
         })
     }

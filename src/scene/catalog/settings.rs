@@ -13,7 +13,7 @@ nodes! {
         Version = "version" [required("number", Positive)] "version 1",
         Up = "up" [] "up \"z\"",
         Param = "param" [
-            required("value", Any), optional("min", Any, 0.0), optional("max", Any, 1.0),
+            required("value", Any), omissible("min", Any), omissible("max", Any),
             optional("step", NotNegative, 0.0)
         ] "param \"blend\" 0.2 min=0 max=1 step=0.01",
         Material = "material" [

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::entries::Entries;
 use super::syntax::{self, Element};
 use crate::scene::catalog::Construct;
 use crate::scene::problem::abridged;
 use crate::scene::source::{Source, read_file};
-use crate::scene::{Format, Problem, Sources, Span, limits};
+use crate::scene::{Format, Herald, Panorama, Problem, Sources, Span, limits};
 
 const MAX_FONT_BYTES: usize = 64 << 20;
 const MAX_PICTURE_BYTES: usize = 640 << 20;
@@ -20,18 +21,19 @@ pub(super) struct Shelf<'a> {
     pub sources: &'a mut Sources,
     fonts: BTreeMap<PathBuf, Rc<[u8]>>,
     file_count: usize,
+    herald: Herald<'a>,
 }
 
 impl<'a> Shelf<'a> {
-    pub fn new(sources: &'a mut Sources) -> Self {
-        Self { sources, fonts: BTreeMap::new(), file_count: 0 }
+    pub fn new(sources: &'a mut Sources, herald: Herald<'a>) -> Self {
+        Self { sources, fonts: BTreeMap::new(), file_count: 0, herald }
     }
 
     /// All of a scene's text shares the limit of one KDL file.
     pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Problem> {
         let room = Format::Kdl.max_bytes().saturating_sub(self.sources.end());
         let bytes = self.bytes(path, span, room)?;
-        Ok(self.sources.add(&path.display().to_string(), &bytes))
+        Ok(self.sources.add(path, &bytes))
     }
 
     pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Problem> {
@@ -44,13 +46,20 @@ impl<'a> Shelf<'a> {
         Ok(self.fonts[path].clone())
     }
 
-    pub fn picture(&mut self, path: &Path, span: Span) -> Result<Vec<u8>, Problem> {
-        self.bytes(path, span, MAX_PICTURE_BYTES).inspect(|bytes| self.sources.add_binary(bytes))
+    /// The picture, or why it is none.
+    pub fn panorama(
+        &mut self,
+        path: &Path,
+        span: Span,
+    ) -> Result<Result<Arc<Panorama>, String>, Problem> {
+        let bytes = self.bytes(path, span, MAX_PICTURE_BYTES)?;
+        Ok(Panorama::shared(self.sources.add_binary(&bytes), &bytes))
     }
 
     fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
         self.file_count += 1;
         limits::FILES.check(self.file_count, span)?;
+        (self.herald)(path);
         read_file(path, room).map_err(|error| unreadable(path, span, &error))
     }
 }
@@ -88,10 +97,10 @@ struct File {
 }
 
 impl Files {
-    pub fn load(shelf: &mut Shelf, path: &Path) -> Result<Self, Problem> {
-        let mut files = Self::default();
+    pub fn load(shelf: &mut Shelf) -> Result<Self, Problem> {
+        let (mut files, path) = (Self::default(), shelf.sources.main().path.clone());
         let document = syntax::parse(shelf.sources.main())?;
-        files.add(shelf, path, document)?;
+        files.add(shelf, &path, document)?;
         Ok(files)
     }
 
@@ -150,6 +159,7 @@ impl Files {
         let (name, span) =
             Entries::new(node, Construct::Include.declaration(), &[]).label("a file")?;
         let path = self.beside(from, name);
+        (shelf.herald)(&path);
         let identity = Some(path.canonicalize().map_err(|error| unreadable(&path, span, &error))?);
         match self.files.iter().position(|file| file.identity == identity) {
             Some(file) if self.files[file].document.is_some() => Ok(file),

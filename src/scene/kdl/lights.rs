@@ -1,15 +1,13 @@
 //! The environment, suns and lamps.
 
-use std::sync::Arc;
-
 use super::Reader;
 use super::entries::{Entries, given_twice};
 use super::settings::Placed;
 use super::syntax::Element;
+use crate::scene::Problem;
 use crate::scene::catalog::settings::{AT, DIRECTION, LIGHT, NADIR, SKY, Setting, TO, ZENITH};
 use crate::scene::content::{Dome, Environment, Lamp, LampForm, Sun};
 use crate::scene::problem::abridged;
-use crate::scene::{Panorama, Problem};
 
 impl<'a> Reader<'a> {
     pub(super) fn environment(&mut self, (file, node): Placed<'a>) -> Result<Environment, Problem> {
@@ -31,11 +29,11 @@ impl<'a> Reader<'a> {
                 Dome::Sky(haze)
             }
             (Some((name, span)), []) => {
-                let bytes = self.shelf.picture(&self.files.beside(file, name), span)?;
-                let panorama = Panorama::decode(&bytes).map_err(|why| {
+                let panorama = self.shelf.panorama(&self.files.beside(file, name), span)?;
+                let panorama = panorama.map_err(|why| {
                     Problem::new(format!("cannot use `{}` for light", abridged(name)), span, why)
                 })?;
-                Dome::Picture(Arc::new(panorama), rotate)
+                Dome::Picture(panorama, rotate)
             }
             (None, []) => Dome::Gradient,
         };

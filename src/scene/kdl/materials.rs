@@ -24,7 +24,12 @@ impl<'a> Reader<'a> {
         };
         let numbers = Some(Box::new(entries.finish()?));
         self.material_names.insert(name, self.content.materials.len() as u32);
-        self.content.materials.push(Material { color, numbers, pattern });
+        self.content.materials.push(Material {
+            name: Some(name.to_owned()),
+            color,
+            numbers,
+            pattern,
+        });
         Ok(())
     }
 

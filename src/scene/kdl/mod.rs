@@ -7,18 +7,18 @@ mod entries;
 mod files;
 mod lights;
 mod materials;
+pub(super) mod rewrite;
 mod settings;
 mod shapes;
 mod syntax;
 mod texts;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::catalog::settings::Setting;
 use super::content::Content;
-use super::{Code, Problem, Sources, Span};
+use super::{Code, Herald, Problem, Sources, Span};
 use defines::Define;
 use files::{Files, Shelf};
 use shapes::Block;
@@ -41,10 +41,10 @@ struct Reader<'a> {
     edge_count: usize,
 }
 
-/// Reads the main file of `sources`, which is at `path`, and adds the files that it names.
-pub(super) fn read(sources: &mut Sources, path: &Path) -> Result<Content, Problem> {
-    let mut shelf = Shelf::new(sources);
-    let files = Files::load(&mut shelf, path)?;
+/// Reads the main file of `sources`, and adds the files that it names.
+pub(super) fn read(sources: &mut Sources, herald: Herald) -> Result<Content, Problem> {
+    let mut shelf = Shelf::new(sources, herald);
+    let files = Files::load(&mut shelf)?;
     let mut reader = Reader {
         content: Content::default(),
         files: &files,

@@ -88,8 +88,8 @@ impl<'a> Reader<'a> {
             Setting::Param => {
                 let (name, span) = entries.label("a name")?;
                 check_variable_name(name, span)?;
-                let [value, _min, _max, _step] = entries.finish()?;
-                self.content.params.push(Param { name: name.to_owned(), value });
+                let [value, range @ ..] = entries.finish::<4>()?;
+                self.content.params.push(Param { name: name.to_owned(), value, range });
                 self.variables.push(name);
                 limits::PARAMS.check(self.content.params.len(), span)?;
             }

@@ -16,6 +16,8 @@ pub(super) struct Element {
     pub entries: Vec<Entry>,
     /// `None` where it has no braces.
     pub block: Option<Vec<Element>>,
+    /// The `{`, if it has one.
+    pub brace: Span,
 }
 
 /// A property if it has a key, else an argument.
@@ -85,7 +87,7 @@ impl<'a> Parser<'a> {
         if self.count > MAX_NODES {
             return Err(limits::too_many_nodes(self.here()));
         }
-        let (mut entries, mut block) = (Vec::new(), None);
+        let (mut entries, mut block, mut brace) = (Vec::new(), None, Span::default());
         loop {
             self.skip_space(false)?;
             let is_part_on = !self.takes_slashdash()? && is_on;
@@ -96,14 +98,15 @@ impl<'a> Parser<'a> {
                         "put a `;` or a new line after the `}`; properties go before the `{`";
                     return Err(Problem::new("a node ends with its `}`", self.here(), hint));
                 }
-                Some('{') => block = block.or(Some(self.block(is_part_on)?).filter(|_| is_part_on)),
+                Some('{') if is_part_on => (brace, block) = (self.here(), Some(self.block(true)?)),
+                Some('{') => drop(self.block(false)?),
                 Some(_) => entries.extend(self.entry(is_part_on)?),
             }
         }
         match (!entries.is_empty()).then(|| entries.remove(0)) {
             None => Ok(None),
             Some(Entry { key: None, value: Value::Text(name), span }) => {
-                Ok(Some(Element { name, span, entries, block }))
+                Ok(Some(Element { name, span, entries, block, brace }))
             }
             Some(Entry { span, .. }) => {
                 let hint = "to carry a node on to the next line, end the line with `\\`";

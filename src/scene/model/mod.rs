@@ -2,6 +2,7 @@
 
 mod camera;
 mod lighting;
+mod section;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 pub(super) use camera::DEFAULT_FOV;
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
 pub(crate) use lighting::{Dome, Environment, Lamp, Lighting, Sun};
+pub(crate) use section::Section;
 
 use super::catalog::{Fold, Modifier, Operator, Pattern, Primitive};
 use super::{Code, Sources, Span};
@@ -33,6 +35,8 @@ pub(crate) struct Model {
     pub lens: Lens,
     pub lighting: Lighting,
     pub materials: Vec<Material>,
+    /// Its face has the last material.
+    pub section: Option<Section>,
     /// In depth-first order from the root, so a loop forwards walks down the tree and a loop
     /// backwards walks up it.
     pub solids: Vec<Solid>,

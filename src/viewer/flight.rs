@@ -1,0 +1,102 @@
+//! Flight whose speed follows the distance to the nearest surface, so that a dive never ends.
+
+use std::time::Instant;
+
+use super::orbit::carried;
+use crate::render::Camera;
+use crate::scene::model::Vec3;
+
+const PACE_PER_NOTCH: f64 = 1.25;
+/// No step crosses more than this share of the room that there is.
+const LONGEST_STEP: f64 = 0.5;
+/// In roundings of the camera's position. With less room it could never leave a surface.
+const LEAST_ROOM: f64 = 64.0;
+/// The target stays within this many times the room, as it sets the scale of occlusion and of orbits.
+const FURTHEST_TARGET: f64 = 12.0;
+
+#[derive(Debug)]
+pub(super) struct Flight {
+    /// In distances to the surface, each second.
+    pub pace: f64,
+    steering: Vec3,
+    last_step: Instant,
+}
+
+impl Flight {
+    pub fn new(now: Instant) -> Self {
+        Self { pace: 1.0, steering: Vec3::zeros(), last_step: now }
+    }
+
+    pub fn steer(&mut self, steering: Vec3, now: Instant) {
+        if self.steering == Vec3::zeros() {
+            self.last_step = now;
+        }
+        self.steering = steering;
+    }
+
+    pub fn change_pace(&mut self, notches: f64) {
+        self.pace = (self.pace * PACE_PER_NOTCH.powf(notches)).clamp(0.01, 20.0);
+    }
+
+    /// `None` while it stands still.
+    pub fn heading(&self, camera: &Camera) -> Option<Vec3> {
+        let ways = camera.axes().into_iter().zip(&self.steering).map(|(axis, &share)| share * axis);
+        ways.sum::<Vec3>().try_normalize(0.0)
+    }
+
+    /// `room` is the distance to the nearest surface, and `ahead` to the one in the picture's middle.
+    pub fn step(
+        &mut self,
+        camera: Camera,
+        room: f64,
+        ahead: Option<f64>,
+        now: Instant,
+    ) -> Option<Camera> {
+        let heading = self.heading(&camera)?;
+        let seconds = (now - std::mem::replace(&mut self.last_step, now)).as_secs_f64();
+        let room = room.max(LEAST_ROOM * f64::from(f32::EPSILON) * camera.from.amax()).max(1e-9);
+        let share = (self.pace * self.steering.amax() * seconds).min(LONGEST_STEP);
+        let moved = carried(camera, |point| point + share * room * heading);
+
+        // A sudden change of scale would make the occlusion flicker.
+        let wanted = ahead.unwrap_or(camera.distance()).clamp(room, FURTHEST_TARGET * room);
+        let stretch = (wanted / camera.distance()).powf((4.0 * share).min(1.0));
+        Some(Camera { to: moved.from + stretch * (moved.to - moved.from), ..moved })
+    }
+}
+
+/// Whether single precision can no longer tell the pixels at this depth apart.
+pub(super) fn is_beyond_precision(camera: &Camera, depth: f64, rows: u32) -> bool {
+    let pixel = 2.0 * camera.half_height() * depth / f64::from(rows);
+    pixel < 2.0 * f64::from(f32::EPSILON) * camera.from.amax()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use nalgebra::vector;
+
+    use super::*;
+    use crate::scene::model::Up;
+
+    #[test]
+    fn a_dive_slows_before_a_wall_until_precision_runs_out_however_long_frames_take() {
+        for frame in [10, 5000].map(Duration::from_millis) {
+            let mut camera =
+                Camera { from: vector![0.0, 0.0, 5.0], to: Vec3::zeros(), fov: 40.0, up: Up::Y };
+            let (mut now, mut steps) = (Instant::now(), 0);
+            let mut flight = Flight::new(now);
+            assert_eq!(flight.step(camera, 4.0, None, now), None);
+            flight.steer(Vec3::z(), now);
+            while !is_beyond_precision(&camera, camera.distance(), 720) {
+                let room = camera.from.z - 1.0;
+                (now, steps) = (now + frame, steps + 1);
+                camera = flight.step(camera, room, Some(room), now).unwrap();
+                let covered = 1.0 - (camera.from.z - 1.0) / room;
+                assert!((covered - frame.as_secs_f64().min(0.5)).abs() < 1e-6 && steps < 2000);
+            }
+            assert!((1e-5..1e-3).contains(&(camera.from.z - 1.0)));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Keeps what a person has found: in the scene's file, as a command, or as a picture.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use image::RgbaImage;
+
+use super::builder::Request;
+use super::command::Source;
+use super::painter::View;
+use crate::error::Result;
+use crate::evaluate::Method;
+use crate::job::{Order, Recipe, command};
+use crate::output::{self, Revision};
+use crate::scene::{Changes, Rewritten};
+
+/// All that decides a picture.
+pub(super) struct Find {
+    pub source: Source,
+    pub request: Request,
+    pub view: View,
+    pub method: Option<Method>,
+}
+
+#[derive(Default)]
+pub(super) struct Kept {
+    pub message: String,
+    /// A scene that had no file, and the one that it has now.
+    pub copy: Option<(Source, PathBuf)>,
+    pub for_clipboard: Option<String>,
+}
+
+impl Find {
+    /// It works from any folder, as a terminal beside the editor may be in another.
+    pub fn command(&self) -> String {
+        let path = match &self.source {
+            Source::File(path) => std::path::absolute(path).unwrap_or(path.clone()),
+            source => source.path(),
+        };
+        command::line(&path, &format!("{}.png", self.source.stem()), &self.flags())
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let (View { camera, size, samples }, Request { bindings, look, .. }) =
+            (self.view, &self.request);
+        let mut flags = command::flags(&Order::simple(size, *look, self.method, samples), bindings);
+        if bindings.time != 0.0 {
+            flags.extend(["--time".to_owned(), bindings.time.to_string()]);
+        }
+        [flags, command::camera_flags(camera.viewpoint())].concat()
+    }
+
+    /// A built-in scene is saved first, since `render` reads files.
+    pub fn copy_command(mut self) -> Result<Kept> {
+        let mut kept = Kept { message: "copied the command".to_owned(), ..Kept::default() };
+        if let Source::Builtin(_) = self.source {
+            let Kept { message, copy, .. } = self.save(&Changes::default())?;
+            self.source = copy.clone().map_or(self.source, |(_, path)| Source::File(path));
+            (kept.message, kept.copy) = (format!("{message}, and {}", kept.message), copy);
+        }
+        Ok(Kept { for_clipboard: Some(self.command()), ..kept })
+    }
+
+    /// Every file is checked before any is changed. A scene with no file gets a new one.
+    pub fn save(&self, changes: &Changes) -> Result<Kept> {
+        let Rewritten { files, left } = self.request.scene.rewritten(changes)?;
+        let has_file = matches!(self.source, Source::File(_));
+        let changed: Vec<_> = files
+            .iter()
+            .skip(usize::from(!has_file))
+            .filter(|file| file.after != file.before)
+            .collect();
+        let revisions =
+            changed.iter().map(|file| Revision::prepare(file.path, file.before, &file.after));
+        let revisions = revisions.collect::<Result<Vec<_>>>()?;
+        let write = |writer: &mut output::Writer| writer.write_all(files[0].after.as_bytes());
+        let copy = (!has_file)
+            .then(|| output::save_numbered(&self.source.stem(), "kdl", write))
+            .transpose()?;
+        revisions.into_iter().try_for_each(Revision::commit)?;
+
+        let paths = copy.as_deref().into_iter().chain(changed.iter().map(|file| file.path));
+        let mut message = match paths.map(Path::to_string_lossy).collect::<Vec<_>>().join(" and ") {
+            names if names.is_empty() => "nothing to save".to_owned(),
+            names => format!("saved {names}"),
+        };
+        if !left.is_empty() {
+            message += &format!("; left to the file's expressions or keys: {}", left.join(", "));
+        }
+        Ok(Kept {
+            message,
+            copy: copy.map(|path| (self.source.clone(), path)),
+            for_clipboard: None,
+        })
+    }
+
+    pub fn save_picture(&self, picture: &RgbaImage) -> Result<Kept> {
+        let note =
+            Recipe::new(self.command(), self.request.scene.digest(), self.flags().join(" ")).note();
+        let path = output::save_numbered(&self.source.stem(), "png", |writer| {
+            output::encode_png(picture, Some(&note), writer)
+        })?;
+        Ok(Kept { message: format!("saved {}", path.display()), ..Kept::default() })
+    }
+}

@@ -1,0 +1,235 @@
+//! Where the camera is, where it belongs, and where it has been.
+
+use std::time::{Duration, Instant};
+
+use super::command::Move;
+use super::flight::{Flight, is_beyond_precision};
+use super::orbit;
+use crate::field::Aabb;
+use crate::render::{Answer, Camera};
+use crate::scene::Rule;
+use crate::scene::model::{Projection, Up, Vec2, Vec3};
+
+/// Notches or keys that come closer than this are undone together.
+const ONE_GESTURE: Duration = Duration::from_millis(600);
+const MOST_UNDONE: usize = 1000;
+/// A floor near the horizon is nothing to turn about. This is in distances across the camera and the shapes.
+const FURTHEST_PIVOT: f64 = 3.0;
+
+/// What the camera moves among.
+#[derive(Clone, Copy)]
+pub(super) struct Stage {
+    pub subject: Aabb,
+    pub projection: Projection,
+    pub aspect: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Gesture {
+    Drag,
+    Zoom,
+    Turn,
+    Fov,
+    Flight,
+    Jump,
+}
+
+#[derive(Debug)]
+pub(super) struct Navigator {
+    camera: Camera,
+    /// The camera that the file and the flags ask for.
+    home: Camera,
+    past: Vec<Camera>,
+    future: Vec<Camera>,
+    gesture: Option<(Gesture, Instant)>,
+    grabbed: Option<Vec3>,
+    /// The surface that the camera was last known to be closing in on.
+    goal: Option<Vec3>,
+    pub flight: Option<Flight>,
+}
+
+impl Default for Navigator {
+    fn default() -> Self {
+        Self::at(Camera { from: Vec3::z(), to: Vec3::zeros(), fov: 40.0, up: Up::Y })
+    }
+}
+
+impl Navigator {
+    pub fn at(home: Camera) -> Self {
+        Self {
+            camera: home,
+            home,
+            past: Vec::new(),
+            future: Vec::new(),
+            gesture: None,
+            grabbed: None,
+            goal: None,
+            flight: None,
+        }
+    }
+
+    pub fn camera(&self) -> Camera {
+        if self.is_away() { orbit::rounded(self.camera) } else { self.camera }
+    }
+
+    pub fn is_away(&self) -> bool {
+        self.camera != self.home && orbit::rounded(self.camera) != self.home
+    }
+
+    pub fn can_undo(&self) -> bool {
+        !self.past.is_empty()
+    }
+
+    pub fn can_redo(&self) -> bool {
+        !self.future.is_empty()
+    }
+
+    pub fn is_beyond_precision(&self, rows: u32) -> bool {
+        let distance = self.camera.distance();
+        let depth =
+            self.goal.map_or(distance, |goal| distance.min((goal - self.camera.from).norm()));
+        is_beyond_precision(&self.camera, depth, rows)
+    }
+
+    pub fn go_home(&mut self, home: Camera, now: Instant) {
+        self.remember(home, Gesture::Jump, now);
+        if home.up != self.home.up {
+            *self = Self::at(home);
+        }
+        (self.camera, self.home, self.goal) = (home, home, None);
+    }
+
+    /// The camera goes with it, unless it is away.
+    pub fn move_home(&mut self, home: Camera) {
+        if !self.is_away() {
+            self.camera = home;
+        }
+        self.home = home;
+    }
+
+    /// Leaves the camera where it is.
+    pub fn set_home(&mut self, home: Camera) {
+        self.home = home;
+    }
+
+    /// `surface` is what the picture has at the move's place.
+    pub fn apply(&mut self, movement: Move, surface: Option<Vec3>, stage: Stage, now: Instant) {
+        let (camera, Stage { subject, projection, aspect }) = (self.camera, stage);
+        let span = (camera.from - subject.centre()).norm() + subject.radius();
+        let near = surface.filter(|point| (point - camera.from).norm() < FURTHEST_PIVOT * span);
+        let pivot = self.grabbed.unwrap_or(camera.to);
+        let (moved, gesture) = match (movement, &mut self.flight) {
+            (Move::Grab(_), _) => return (self.grabbed, self.gesture) = (near, None),
+            (Move::Steer(steering), flight) => {
+                return flight.iter_mut().for_each(|flight| flight.steer(steering, now));
+            }
+            (Move::ToggleFlight, flight) => {
+                return *flight = flight.is_none().then(|| Flight::new(now));
+            }
+            (Move::Wheel { notches, .. } | Move::Zoom(notches), Some(flight)) => {
+                return flight.change_pace(notches);
+            }
+            (Move::Undo, _) => return self.retrace(|own| (&mut own.past, &mut own.future)),
+            (Move::Redo, _) => return self.retrace(|own| (&mut own.future, &mut own.past)),
+            (Move::Orbit(drag), Some(_)) => (orbit::look_around(camera, drag), Gesture::Drag),
+            (Move::Turn(drag), Some(_)) => (orbit::look_around(camera, drag), Gesture::Turn),
+            (Move::Orbit(drag), None) => (orbit::orbit(camera, pivot, drag), Gesture::Drag),
+            (Move::Turn(drag), None) => (orbit::orbit(camera, camera.to, drag), Gesture::Turn),
+            (Move::Pan(drag), _) => (
+                orbit::pan(camera, orbit::scale_depth(&camera, projection, pivot), drag),
+                Gesture::Drag,
+            ),
+            (Move::Zoom(notches), None) => (orbit::zoom(camera, camera.to, notches), Gesture::Zoom),
+            (Move::Wheel { place, notches }, None) => {
+                self.goal = near;
+                (
+                    orbit::zoom(
+                        camera,
+                        near.unwrap_or(orbit::beside_target(&camera, place)),
+                        notches,
+                    ),
+                    Gesture::Zoom,
+                )
+            }
+            (Move::Centre(_), _) => {
+                let Some(to) = surface else { return };
+                let back = orbit::scale_depth(&camera, projection, to) * camera.axes()[2];
+                (Camera { from: to - back, to, ..camera }, Gesture::Jump)
+            }
+            (Move::FrameAll, _) => {
+                let Camera { fov, up, .. } = camera;
+                (
+                    Camera::framing_from(
+                        -camera.axes()[2],
+                        &subject,
+                        subject.centre(),
+                        fov,
+                        up,
+                        aspect,
+                    ),
+                    Gesture::Jump,
+                )
+            }
+            (Move::LookFrom(side), _) => {
+                (Camera { from: camera.to + camera.distance() * side, ..camera }, Gesture::Jump)
+            }
+            (Move::SetFov(fov), _) => (Camera { fov, ..camera }, Gesture::Fov),
+        };
+        self.go(moved, gesture, now);
+    }
+
+    /// `place` is the one that `answer` is about.
+    pub fn fly(&mut self, place: Vec2, answer: &Answer, subject: &Aabb, now: Instant) {
+        let Some(flight) = &mut self.flight else { return };
+        let from = self.camera.from;
+        let goal = answer.spot.filter(|_| place == Vec2::zeros()).map(|spot| spot.position);
+        let ahead = goal.map(|goal| (goal - from).norm());
+        let open_air = (from - subject.centre()).norm().max(subject.radius());
+        let room = answer.clearance.into_iter().chain(ahead).reduce(f64::min).unwrap_or(open_air);
+        if let Some(moved) = flight.step(self.camera, room, ahead, now) {
+            self.go(moved, Gesture::Flight, now);
+            self.goal = goal;
+        }
+    }
+
+    /// Only to where a file could put the camera, and from where there is a way back.
+    fn go(&mut self, camera: Camera, gesture: Gesture, now: Instant) {
+        let is_in_range =
+            camera.from.iter().chain(&camera.to).all(|&number| Rule::Any.check(number).is_ok());
+        let least = (1e-7 * camera.from.amax()).max(1e-9).min(self.camera.distance() * 0.999);
+        if is_in_range && camera.distance() >= least {
+            self.remember(camera, gesture, now);
+            self.camera = camera;
+        }
+    }
+
+    fn remember(&mut self, next: Camera, gesture: Gesture, now: Instant) {
+        if next == self.camera {
+            return;
+        }
+        let goes_on = |(last, time): (Gesture, Instant)| match gesture {
+            Gesture::Jump => false,
+            Gesture::Drag if last == gesture => true,
+            // A flight takes in the looking around during it.
+            _ => {
+                (last == gesture || (self.flight.is_some() && last != Gesture::Jump))
+                    && now - time < ONE_GESTURE
+            }
+        };
+        if !self.gesture.is_some_and(goes_on) {
+            self.past.drain(..self.past.len().saturating_sub(MOST_UNDONE));
+            self.past.push(self.camera);
+            self.future.clear();
+        }
+        self.gesture = Some((gesture, now));
+    }
+
+    fn retrace(&mut self, stacks: impl FnOnce(&mut Self) -> (&mut Vec<Camera>, &mut Vec<Camera>)) {
+        let here = self.camera;
+        let (from, onto) = stacks(self);
+        if let Some(there) = from.pop() {
+            onto.push(here);
+            (self.camera, self.gesture) = (there, None);
+        }
+    }
+}

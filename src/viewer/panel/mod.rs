@@ -1,0 +1,190 @@
+//! What is drawn over the picture. It reads the workbench, and changes it only by commands.
+
+mod graph;
+mod marks;
+mod notices;
+mod sections;
+mod sheets;
+mod status;
+mod theme;
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use egui::{Context, Order, TextureHandle, ViewportId, pos2, vec2};
+use winit::event::WindowEvent;
+use winit::window::Window;
+
+pub(super) use status::Status;
+
+use super::command::{Command, Sheet};
+use super::painter::Timing;
+use super::workbench::Workbench;
+use crate::error::Result;
+use crate::interop::{GlWindow, Overlay};
+use crate::size::Size;
+use notices::Toast;
+
+/// In points. A smaller window shows the picture and any error, and nothing else.
+const LEAST_ROOM: egui::Vec2 = vec2(420.0, 260.0);
+
+pub(super) struct Panel {
+    context: Context,
+    input: egui_winit::State,
+    overlay: Overlay,
+    thumbnails: Vec<TextureHandle>,
+    toast: Option<Toast>,
+    is_under_pointer: bool,
+    is_file_hovering: bool,
+    is_invalid: bool,
+    /// When it has to be painted again, even if nothing happens.
+    alarm: Option<Instant>,
+}
+
+/// What the parts of the panel read, and the commands that they give.
+struct Desk<'a> {
+    bench: &'a Workbench,
+    status: &'a Status,
+    timings: &'a VecDeque<Timing>,
+    commands: Vec<Command>,
+}
+
+impl Desk<'_> {
+    fn give(&mut self, command: impl Into<Command>) {
+        self.commands.push(command.into());
+    }
+
+    fn give_on(&mut self, response: egui::Response, hint: &str, command: impl Into<Command>) {
+        if response.on_hover_text(hint).clicked() {
+            self.give(command);
+        }
+    }
+}
+
+impl Panel {
+    pub fn new(GlWindow { gl, window, .. }: &GlWindow) -> Result<Self> {
+        let (context, overlay) = (theme::context(), Overlay::new(gl)?);
+        let (scale, largest) = (window.scale_factor() as f32, overlay.largest_texture());
+        let input = egui_winit::State::new(
+            context.clone(),
+            ViewportId::ROOT,
+            &**window,
+            Some(scale),
+            None,
+            Some(largest),
+        );
+        Ok(Self {
+            context,
+            input,
+            overlay,
+            thumbnails: Vec::new(),
+            toast: None,
+            is_under_pointer: false,
+            is_file_hovering: false,
+            is_invalid: true,
+            alarm: None,
+        })
+    }
+
+    pub fn alarm(&self) -> Option<Instant> {
+        self.alarm
+    }
+
+    pub fn invalidate(&mut self) {
+        self.is_invalid = true;
+    }
+
+    pub fn is_stale(&self, now: Instant) -> bool {
+        self.is_invalid || self.alarm.is_some_and(|alarm| alarm <= now)
+    }
+
+    pub fn tell(&mut self, text: String, is_error: bool) {
+        self.toast = Some(Toast::new(text, is_error));
+        self.invalidate();
+    }
+
+    pub fn copy(&mut self, text: String) {
+        self.input.set_clipboard_text(text);
+    }
+
+    /// Returns whether the event is the panel's alone. `is_dragging` is about the picture.
+    pub fn hear(&mut self, window: &Window, event: &WindowEvent, is_dragging: bool) -> bool {
+        let (is_heard, is_taken) = match event {
+            WindowEvent::CursorMoved { position, .. } => {
+                let place =
+                    pos2(position.x as f32, position.y as f32) / self.context.pixels_per_point();
+                let is_over = !is_dragging
+                    && self
+                        .context
+                        .layer_id_at(place)
+                        .is_some_and(|layer| layer.order != Order::Background);
+                // A pointer that crosses the picture alone should cost no frames.
+                (
+                    std::mem::replace(&mut self.is_under_pointer, is_over)
+                        || is_over
+                        || self.context.egui_is_using_pointer(),
+                    false,
+                )
+            }
+            WindowEvent::MouseInput { .. } => (true, self.is_under_pointer),
+            WindowEvent::MouseWheel { .. } | WindowEvent::PinchGesture { .. } => {
+                (self.is_under_pointer, self.is_under_pointer)
+            }
+            WindowEvent::KeyboardInput { event, .. } => {
+                let is_typing = self.context.text_edit_focused();
+                (is_typing || !event.state.is_pressed(), is_typing)
+            }
+            WindowEvent::HoveredFile(_)
+            | WindowEvent::HoveredFileCancelled
+            | WindowEvent::DroppedFile(_) => {
+                self.is_file_hovering = matches!(event, WindowEvent::HoveredFile(_));
+                (true, false)
+            }
+            _ => (true, false),
+        };
+        if is_heard && self.input.on_window_event(window, event).repaint {
+            self.invalidate();
+        }
+        is_taken
+    }
+
+    pub fn paint(
+        &mut self,
+        window: &Window,
+        size: Size,
+        bench: &Workbench,
+        status: &Status,
+        timings: &VecDeque<Timing>,
+    ) -> Result<Vec<Command>> {
+        let (mut desk, now) =
+            (Desk { bench, status, timings, commands: Vec::new() }, Instant::now());
+        self.is_invalid = false;
+        self.toast.take_if(|toast| toast.end <= now);
+        let mut output = self.context.run_ui(self.input.take_egui_input(window), |ui| {
+            let mut free = ui.content_rect();
+            if free.width() < LEAST_ROOM.x || free.height() < LEAST_ROOM.y {
+                return notices::error(ui, free, status);
+            }
+            marks::show(ui, &mut desk);
+            if bench.has_panel {
+                free.min.x = sections::show(ui, &mut desk).right();
+            }
+            notices::error(ui, free, status);
+            notices::show(ui, free, &desk, self.toast.as_ref(), self.is_file_hovering);
+            match bench.sheet {
+                Some(Sheet::Keys) => sheets::keys(ui, &mut desk),
+                Some(Sheet::Gallery) => sheets::gallery(ui, &mut desk, &mut self.thumbnails),
+                None => {}
+            }
+        });
+        self.input.handle_platform_output(window, output.platform_output);
+        let delay = output
+            .viewport_output
+            .get(&ViewportId::ROOT)
+            .and_then(|root| now.checked_add(root.repaint_delay));
+        self.alarm = delay.into_iter().chain(self.toast.as_ref().map(|toast| toast.end)).min();
+        let shapes = self.context.tessellate(output.shapes, output.pixels_per_point);
+        self.overlay.paint(size, output.pixels_per_point, &shapes, &mut output.textures_delta)?;
+        Ok(desk.commands)
+    }
+}

@@ -1,0 +1,138 @@
+//! What reaches beyond the view: opening, saving, copying and leaving.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use super::Session;
+use crate::error::{Error, Result};
+use crate::scene::Changes;
+use crate::viewer::command::{Errand, Source};
+use crate::viewer::keep::{Find, Kept};
+use crate::viewer::painter::View;
+use crate::viewer::watch::Watch;
+
+/// One waits for the picture's last sample, unless the picture is about to be lost.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Screenshot {
+    /// Whether the painter has got to the view that it is of.
+    is_aimed: bool,
+    /// It has been asked for twice.
+    is_urgent: bool,
+}
+
+impl Session {
+    pub(super) fn run(&mut self, errand: Errand) -> Result<()> {
+        match (errand, self.find()) {
+            (Errand::Open(source), _) => self.switch_to(source)?,
+            (Errand::Quit, _) => {
+                self.leave_scene()?;
+                self.is_over = true;
+            }
+            (_, None) => self.acknowledge(Err(Error::new("there is no picture yet"))),
+            (Errand::Save, Some(find)) => {
+                let changes = self.workbench.changes_to_save();
+                self.scribe.give(move || find.save(&changes));
+            }
+            (Errand::CopyCommand, Some(find)) => self.scribe.give(|| find.copy_command()),
+            (Errand::Screenshot, _) => {
+                self.screenshot = Some(self.screenshot.map_or(Screenshot::default(), |asked| {
+                    Screenshot { is_urgent: true, ..asked }
+                }));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn acknowledge(&mut self, kept: Result<Kept>) {
+        let followed = kept.and_then(|kept| {
+            if let Some((_, path)) = kept.copy.as_ref().filter(|(source, _)| *source == self.source)
+            {
+                (self.watch, self.source) =
+                    (Some(Watch::start(path, &self.waker)?), Source::File(path.clone()));
+            }
+            Ok(kept)
+        });
+        match followed {
+            Ok(Kept { message, for_clipboard, .. }) => {
+                if let Some(text) = for_clipboard {
+                    // The clipboard has it even if nothing reads the output.
+                    let _ = writeln!(std::io::stdout(), "{text}");
+                    self.panel.copy(text);
+                }
+                eprintln!("{message}");
+                self.panel.tell(message, false);
+            }
+            Err(error) => {
+                eprintln!("error: {error}");
+                self.panel.tell(error.to_string(), true);
+            }
+        }
+    }
+
+    pub(super) fn take_screenshot_if_due(&mut self) -> Result<()> {
+        let (view, done) = (self.view(), self.painter.samples_shown().unwrap_or(0));
+        let Some(screenshot) = &mut self.screenshot else { return Ok(()) };
+        let is_leaving = self.builder.has_news() || self.painter.view() != Some(view);
+        screenshot.is_aimed |= !is_leaving && !self.builder.is_busy();
+        let is_wanted =
+            screenshot.is_urgent || (screenshot.is_aimed && (is_leaving || done == view.samples));
+        if is_wanted && done > 0 { self.take_screenshot() } else { Ok(()) }
+    }
+
+    /// Of the picture as it is, if one has been asked for.
+    fn take_screenshot(&mut self) -> Result<()> {
+        let (Some(_), Some(built), Some(view)) =
+            (self.screenshot.take(), &self.built, self.painter.view())
+        else {
+            return Ok(());
+        };
+        let view = View { samples: self.painter.samples_shown().unwrap_or(0).max(1), ..view };
+        let find = Find {
+            source: self.source.clone(),
+            request: built.request.clone(),
+            view,
+            method: self.method,
+        };
+        if let Some(picture) = self.painter.picture()? {
+            self.scribe.give(move || find.save_picture(&picture));
+        }
+        Ok(())
+    }
+
+    /// The scene is the one in the picture, so a save cannot go over an edit that is not yet shown.
+    fn find(&self) -> Option<Find> {
+        let request = self.workbench.request_of(self.built.as_ref()?.request.scene.clone());
+        Some(Find { source: self.source.clone(), request, view: self.view(), method: self.method })
+    }
+
+    fn switch_to(&mut self, source: Source) -> Result<()> {
+        let is_named =
+            |ending| source.path().extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        if !["kdl", "json"].into_iter().any(is_named) {
+            self.acknowledge(Err(Error::new(format!(
+                "cannot open {}: a scene is a .kdl or .json file",
+                source.name()
+            ))));
+            return Ok(());
+        }
+        self.leave_scene()?;
+        self.painter.wipe()?;
+        self.builder.forget();
+        self.workbench.clear();
+        (self.built, self.watch, self.saved, self.reload_time) = Default::default();
+        match &source {
+            Source::Builtin(builtin) => self.workbench.read(builtin.read().map(Arc::new)),
+            _ => self.watch = Some(Watch::start(&source.path(), &self.waker)?),
+        }
+        self.source = source;
+        Ok(())
+    }
+
+    /// A slip of the hand should not cost what has been found.
+    fn leave_scene(&mut self) -> Result<()> {
+        if let Some(find) = self.find().filter(|_| self.workbench.changes() != Changes::default()) {
+            eprintln!("the last view of {} was: {}", self.source.name(), find.command());
+        }
+        self.take_screenshot()
+    }
+}

@@ -1,0 +1,72 @@
+//! What clicks on the picture have found: a shape, or the ends of a distance.
+
+use super::orbit::round;
+use crate::render::{Spot, World};
+use crate::scene::Scene;
+use crate::scene::model::Vec3;
+
+#[derive(Debug, Default)]
+pub(super) struct Survey {
+    pub pick: Option<Pick>,
+    /// While it measures: the ends so far.
+    pub tape: Option<Vec<Vec3>>,
+    /// What a pixel spanned at the last click. Finer digits mean nothing.
+    grain: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Pick {
+    pub position: Vec3,
+    pub albedo: Vec3,
+    /// The node, with its file and line.
+    pub shape: String,
+    pub facts: [(&'static str, String); 3],
+}
+
+impl Survey {
+    /// Returns what there is to tell.
+    pub fn click(
+        &mut self,
+        spot: Option<Spot>,
+        grain: f64,
+        scene: &Scene,
+        world: &World,
+    ) -> Option<String> {
+        self.pick = None;
+        let Spot { position, normal, albedo, material, node } = spot?;
+        if let Some(ends) = &mut self.tape {
+            ends.drain(..ends.len() / 2 * 2);
+            self.grain = if ends.is_empty() { grain } else { self.grain.max(grain) };
+            ends.push(position);
+            return self
+                .measurement()
+                .map(|(length, sides)| format!("distance {length} ({sides} along the axes)"));
+        }
+        let shape = node.map_or("the section's face".to_owned(), |node| {
+            let (word, place) = world.model.sources.describe(node);
+            format!("{word} at {place}")
+        });
+        let material =
+            scene.material_name(material).filter(|_| node.is_some()).unwrap_or("(no name)");
+        let facts = [
+            ("position", spelt(position, grain)),
+            ("normal", spelt(normal, 0.01)),
+            ("material", material.to_owned()),
+        ];
+        let told =
+            facts.iter().fold(shape.clone(), |told, (name, fact)| format!("{told}, {name} {fact}"));
+        self.pick = Some(Pick { position, albedo, shape, facts });
+        Some(told)
+    }
+
+    /// The length, and its parts along the axes.
+    pub fn measurement(&self) -> Option<(f64, String)> {
+        let &[start, end] = self.tape.as_deref()? else { return None };
+        Some((round((end - start).norm(), self.grain), spelt((end - start).abs(), self.grain)))
+    }
+}
+
+fn spelt(point: Vec3, grain: f64) -> String {
+    let point = point.map(|number| round(number, grain));
+    format!("{} {} {}", point.x, point.y, point.z)
+}
