@@ -1,0 +1,98 @@
+//! What is compiled, and what is shown meanwhile.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use nalgebra::vector;
+
+use super::scene;
+use crate::render::{Answer, Camera, Look, Question, Shading};
+use crate::scene::model::{Up, Vec2, Vec3};
+use crate::scene::{Bindings, Scene};
+use crate::size::Size;
+use crate::testing::queue;
+use crate::viewer::builder::{Builder, Built, Request};
+use crate::viewer::worker::Waker;
+
+const BALL: &str = "param size 1\nmove x=t { sphere size }";
+
+struct Site {
+    builder: Builder,
+    shown: Option<Built>,
+    queue: crate::cl::Queue,
+}
+
+fn request(scene: &Arc<Scene>, time: f64) -> Request {
+    let look = Look { shading: Shading::Classic, ..Look::DEFAULT };
+    Request { scene: scene.clone(), bindings: Bindings { time, ..Bindings::default() }, look }
+}
+
+impl Site {
+    fn new() -> Self {
+        let queue = queue();
+        Self { builder: Builder::new(queue.context(), None, &Waker::default()).unwrap(), shown: None, queue }
+    }
+
+    /// Returns each request that is delivered on the way, and whether it has a new program.
+    fn settle(&mut self, wanted: &Request) -> Vec<(Request, bool)> {
+        let mut deliveries = Vec::new();
+        loop {
+            self.builder.poll(self.shown.as_ref());
+            if let Some(is_new) = self.builder.deliver(&mut self.shown) {
+                deliveries.push((self.shown.as_ref().unwrap().request.clone(), is_new));
+            }
+            self.builder.ask(wanted.clone(), self.shown.as_ref());
+            if !self.builder.is_busy() {
+                return deliveries;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// From 5 along Z.
+    fn look_at(&mut self, place: Vec2) -> Answer {
+        let camera = Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, up: Up::Y };
+        let Built { renderer, world, .. } = self.shown.as_mut().unwrap();
+        renderer.ask(&self.queue, &Question { camera, place, heading: -Vec3::z() }, Size::FULL_HD).unwrap();
+        renderer.answer(&self.queue, world).unwrap()
+    }
+}
+
+#[test]
+fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_or_fails() {
+    let (mut site, ball) = (Site::new(), scene(BALL).unwrap());
+    assert!(site.settle(&request(&ball, 0.0)) == [(request(&ball, 0.0), true)]);
+
+    let larger = scene(&BALL.replace('1', "2")).unwrap();
+    assert!(site.settle(&request(&larger, 0.0)) == [(request(&larger, 0.0), false)]);
+    assert!((site.look_at(Vec2::zeros()).spot.unwrap().position.z - 2.0).abs() < 0.01);
+
+    let unbound = scene("sphere \"-t\"").unwrap();
+    assert!(site.settle(&request(&unbound, 1.0)) == [(request(&larger, 1.0), false)]);
+    assert!(site.builder.error.as_ref().unwrap().contains("scene.kdl:1"));
+
+    let brick = scene("box 1 2 3").unwrap();
+    assert!(site.settle(&request(&brick, 2.0)) == [(request(&larger, 2.0), false), (request(&brick, 2.0), true)]);
+    assert_eq!(site.builder.error, None);
+}
+
+#[test]
+fn the_device_names_the_shape_at_a_place_and_a_sections_face() {
+    let kdl = "material \"red\" color=\"red\"\nsphere 1\nmove 3 2 0 {\n  box 2 2 2 material=\"red\"\n}";
+    let (mut site, scene) = (Site::new(), scene(kdl).unwrap());
+    let mut wanted = request(&scene, 0.0);
+    site.settle(&wanted);
+
+    let Answer { spot, clearance } = site.look_at(vector![0.375, -0.25]);
+    let spot = spot.unwrap();
+    assert!((spot.position - vector![3.0, 2.0, 1.0]).norm() < 0.01 && spot.normal.z > 0.999);
+    assert!((clearance.unwrap() - 4.0).abs() < 0.01);
+    let node = site.shown.as_ref().unwrap().world.model.sources.describe(spot.node.unwrap());
+    assert_eq!((node, scene.material_name(spot.material)), (("box".into(), "scene.kdl:4".into()), Some("red")));
+    assert!(site.look_at(vector![-0.4, 0.4]).spot.is_none());
+
+    wanted.bindings.section = "z=0.25".parse().ok();
+    site.settle(&wanted);
+    let face = site.look_at(Vec2::zeros()).spot.unwrap();
+    assert!((face.position.z - 0.25).abs() < 0.01 && face.normal.z > 0.999 && face.node.is_none());
+}

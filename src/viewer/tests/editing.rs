@@ -1,0 +1,199 @@
+//! Who has the last word on the camera and the sliders: the person, the flags or the file.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use nalgebra::vector;
+
+use super::scene;
+use crate::render::{Answer, Look, Spot, World};
+use crate::scene::model::{Vec2, Vec3, Viewpoint};
+use crate::scene::{Bindings, Changes};
+use crate::size::Size;
+use crate::viewer::command::{Command, Errand, Move};
+use crate::viewer::workbench::Workbench;
+
+const FILE: &str = "param size 1\ncamera { from 0 0 5; to 0 0 0 }\nsphere size";
+const HOME: Vec3 = vector![0.0, 0.0, 5.0];
+const SIDE: Move = Move::LookFrom(vector![1.0, 0.0, 0.0]);
+
+struct Person {
+    bench: Workbench,
+    now: Instant,
+}
+
+impl Person {
+    fn opens(kdl: &str) -> Self {
+        Self::opens_with(kdl, Viewpoint::default())
+    }
+
+    fn opens_with(kdl: &str, flags: Viewpoint) -> Self {
+        let bench = Workbench::new(Size::HD, Look::DEFAULT, None, Bindings::default(), flags);
+        let mut person = Self { bench, now: Instant::now() };
+        person.saves(kdl);
+        person
+    }
+
+    /// This and the next return where the camera then stands.
+    fn saves(&mut self, kdl: &str) -> Vec3 {
+        self.bench.read(scene(kdl));
+        self.looks()
+    }
+
+    fn gives(&mut self, command: impl Into<Command>) -> Vec3 {
+        self.bench.push(command.into());
+        self.bench.work(self.now);
+        self.looks()
+    }
+
+    fn looks(&mut self) -> Vec3 {
+        let request = self.bench.request().unwrap();
+        let world = World::new(&request.scene, &request.bindings).unwrap();
+        self.bench.adopt(&request, Arc::new(world), self.now);
+        self.bench.camera().from
+    }
+
+    /// The device finds a surface there.
+    fn meets(&mut self, position: Vec3) {
+        let answer = Answer { spot: Some(Spot { position, ..Spot::default() }), clearance: None };
+        self.bench.hear(&self.bench.question().unwrap(), &answer, self.now);
+        self.bench.work(self.now);
+    }
+
+    fn size(&self) -> Option<f64> {
+        self.bench.request().unwrap().bindings.param("size")
+    }
+}
+
+#[test]
+fn the_camera_stays_unless_the_files_has_changed() {
+    let mut person = Person::opens(FILE);
+    let side = person.gives(SIDE);
+    for kdl in [&FILE.replace("size 1", "size 2"), "spere", "sphere 1", FILE, &FILE.replace("0 0 5", "0 0 5.0")] {
+        assert_eq!(person.saves(kdl), side, "{kdl}");
+    }
+    assert_eq!(person.saves(&FILE.replace('5', "7")), vector![0.0, 0.0, 7.0]);
+    assert_eq!(person.gives(Move::Undo), side);
+}
+
+#[test]
+fn a_camera_that_frames_the_shapes_does_not_follow_their_edits_until_it_is_reset() {
+    let mut person = Person::opens("sphere 1");
+    let first = person.looks();
+    assert_eq!(person.saves("sphere 2"), first);
+    assert!((person.gives(Command::ResetCamera) - 2.0 * first).norm() < 1e-6);
+}
+
+#[test]
+fn flags_hold_until_the_files_camera_is_edited() {
+    let from = vector![1.0, 2.0, 3.0];
+    let mut person = Person::opens_with(FILE, Viewpoint { from: Some(from), ..Viewpoint::default() });
+    assert_eq!(person.saves(&FILE.replace("size 1", "size 2")), from);
+    assert_eq!(person.bench.changes().viewpoint.from, Some(from));
+    person.saves(&FILE.replace('5', "7"));
+    assert_eq!(person.gives(Command::ResetCamera).z, 7.0);
+}
+
+#[test]
+fn the_camera_follows_its_keys_until_it_is_moved_and_the_time_loops() {
+    let mut person = Person::opens("camera { to 0 0 0; key 0 { from 0 0 5 }; key 2 { from 0 0 9 } }\nsphere 1");
+    assert_eq!(person.gives(Command::SetTime(2.0)).z, 9.0);
+    person.gives(Command::TogglePlay);
+    person.bench.advance_time(person.now + Duration::from_secs(3));
+    assert_eq!(person.looks().z, 7.0);
+    let side = person.gives(SIDE);
+    assert_eq!(person.gives(Command::SetTime(0.0)), side);
+    assert!(!person.bench.is_playing());
+    assert_eq!(person.gives(Command::ResetCamera), HOME);
+}
+
+#[test]
+fn a_slider_holds_until_its_param_is_edited() {
+    let mut person = Person::opens(FILE);
+    person.gives(Command::SetParam("size".into(), Some(3.0)));
+    person.saves("sphere 1");
+    assert_eq!(person.size(), None);
+    person.saves(&format!("{FILE}\nplane"));
+    assert_eq!(person.size(), Some(3.0));
+    person.saves(&FILE.replace("size 1", "size 2"));
+    assert_eq!(person.size(), None);
+}
+
+#[test]
+fn what_has_been_saved_comes_back_as_no_edit_and_leaves_nothing_to_save() {
+    let mut person = Person::opens(FILE);
+    assert_eq!(person.bench.changes(), Changes::default());
+    person.gives(Command::SetParam("size".into(), Some(3.0)));
+    person.gives(Command::StepExposure(0.25));
+    let turned = person.gives(Move::Turn(vector![0.1, 0.1]));
+    let changes = person.bench.changes_to_save();
+    let saved = scene(FILE).unwrap().rewritten(&changes).unwrap().files.remove(0).after;
+    assert_eq!(saved, "param size 3\ncamera exposure=0.25 { from -1.4695 1.5451 4.5225; to 0 0 0 }\nsphere size");
+
+    let further = person.gives(Move::Zoom(1.0));
+    assert_eq!(person.saves(&saved), further);
+    assert_eq!(person.gives(Move::Undo), turned);
+    assert_eq!(person.bench.changes(), Changes::default());
+}
+
+#[test]
+fn a_drag_waits_for_its_pivot_and_is_undone_whole() {
+    let mut person = Person::opens(FILE);
+    let half = Move::Orbit(vector![0.25, 0.0]);
+    for movement in [Move::Grab(Vec2::zeros()), half, half] {
+        assert_eq!(person.gives(movement), HOME);
+    }
+    person.meets(Vec3::z());
+    let dragged = person.looks();
+    assert_eq!(dragged, vector![-4.0, 0.0, 1.0]);
+
+    person.gives(Move::Zoom(1.0));
+    let zoomed = person.gives(Move::Zoom(1.0));
+    person.now += Duration::from_secs(1);
+    person.gives(Move::Zoom(1.0));
+    for expected in [zoomed, dragged, HOME, HOME] {
+        assert_eq!(person.gives(Move::Undo), expected);
+    }
+    assert_eq!(person.gives(Move::Redo), dragged);
+}
+
+#[test]
+fn no_amount_of_zooming_loses_the_camera() {
+    let mut person = Person::opens(&FILE.replace("to 0 0 0", "to 1 0 0"));
+    for notches in [10.0, -10.0, 1e6, -1e6] {
+        for _ in 0..100 {
+            person.gives(Move::Zoom(notches));
+        }
+        let camera = person.bench.camera();
+        assert!(camera.distance() > 0.0 && camera.from.amax() <= 1e9);
+        assert_eq!(person.bench.navigator.is_beyond_precision(720), notches == 10.0);
+    }
+    assert!((2.0..9.0).contains(&person.gives(Move::FrameAll).norm()));
+}
+
+#[test]
+fn two_clicks_measure_and_one_sets_the_focus() {
+    let mut person = Person::opens(FILE);
+    let mut clicks = |command, points: &[Vec3]| {
+        person.gives(command);
+        for &point in points {
+            person.gives(Command::Inspect(Vec2::zeros()));
+            person.meets(point);
+        }
+        (person.bench.survey.measurement(), person.bench.lens().focus)
+    };
+    let points = [HOME / 2.0, HOME / 3.0, vector![3.0, 0.0, 1.00001], vector![0.0, 4.0, 1.0]];
+    assert_eq!(clicks(Command::ToggleTape, &points), (Some((5.0, "3 4 0".into())), None));
+    assert_eq!(clicks(Command::Dismiss, &points[3..]), (None, None));
+    assert_eq!(clicks(Command::FocusOnPick, &[]), (None, Some(4.0)));
+}
+
+#[test]
+fn an_errand_sees_the_commands_before_it_and_none_after() {
+    let mut person = Person::opens(FILE);
+    for command in [SIDE.into(), Errand::Screenshot.into(), Command::ResetCamera] {
+        person.bench.push(command);
+    }
+    assert_eq!(person.bench.work(person.now), Some(Errand::Screenshot));
+    assert_eq!(person.looks(), vector![5.0, 0.0, 0.0]);
+}

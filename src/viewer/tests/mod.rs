@@ -1,0 +1,15 @@
+//! The viewer without its window.
+
+mod building;
+mod editing;
+#[cfg(unix)]
+mod watching;
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::scene::Scene;
+
+fn scene(kdl: &str) -> Result<Arc<Scene>> {
+    Scene::from_kdl("scene.kdl", kdl).map(Arc::new)
+}
