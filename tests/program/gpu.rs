@@ -13,6 +13,7 @@ fn all_routes_show_exactly_what_render_writes() {
     for route in ["shared", "external", "copy"] {
         let mut command = desk.command(&format!("view scene.kdl --route {route}"));
         let mut window = Window::open(&screen, &desk, &mut command);
+        window.input("key Tab");
         for (width, height) in [(641, 361), (333, 555), (1921, 1081)] {
             let expected = desk.render(&format!("scene.kdl --size {width}x{height}"));
             window.input(&format!("windowsize @ {width} {height}"));

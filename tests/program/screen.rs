@@ -43,7 +43,16 @@ impl Screen {
     /// An X server of the test's own.
     pub fn start() -> Self {
         let mut server = Command::new("Xvfb")
-            .args(["-displayfd", "1", "-screen", "0", "640x480x24", "-nolisten", "tcp", "-noreset"])
+            .args([
+                "-displayfd",
+                "1",
+                "-screen",
+                "0",
+                "1024x768x24",
+                "-nolisten",
+                "tcp",
+                "-noreset",
+            ])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
@@ -57,10 +66,10 @@ impl Screen {
         Self { display: std::env::var("DISPLAY").expect("an X display"), _server: None }
     }
 
-    fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
+    pub fn tool(&self, program: &str, arguments: &str) -> Vec<u8> {
         let mut command = Command::new(program);
         command.args(arguments.split(' ')).env("DISPLAY", &self.display);
-        command.output().expect("install xdotool and x11-apps; scripts/test does").stdout
+        command.output().expect("install the X tools; scripts/test does").stdout
     }
 
     pub fn xdotool(&self, arguments: &str) -> String {
@@ -72,16 +81,25 @@ pub struct Window<'a> {
     viewer: Process,
     screen: &'a Screen,
     desk: &'a Desk,
-    id: String,
+    pub id: String,
 }
 
 impl<'a> Window<'a> {
     pub fn open(screen: &'a Screen, desk: &'a Desk, command: &mut Command) -> Self {
+        Self::open_titled(screen, desk, command, "samples.*isolume$")
+    }
+
+    pub fn open_titled(
+        screen: &'a Screen,
+        desk: &'a Desk,
+        command: &mut Command,
+        title: &str,
+    ) -> Self {
         command.env("DISPLAY", &screen.display).stderr(File::create(desk.path("stderr")).unwrap());
         let viewer = Process(command.spawn().unwrap());
         let mut window = Self { viewer, screen, desk, id: String::new() };
-        let search = || screen.xdotool("search --onlyvisible --name samples.*isolume$");
-        window.await_that("a picture is shown", |_| !search().is_empty());
+        let search = || screen.xdotool(&format!("search --onlyvisible --name {title}"));
+        window.await_that("the window has that title", |_| !search().is_empty());
         window.id = search();
         window.input(&format!("windowfocus --sync {}", window.id));
         window
@@ -90,6 +108,16 @@ impl<'a> Window<'a> {
     /// Runs `xdotool`, with `@` standing for the window.
     pub fn input(&self, actions: &str) {
         self.screen.xdotool(&actions.replace('@', &self.id));
+    }
+
+    /// With the pauses of a hand, in which the panel sees each step.
+    pub fn click(&self, [x, y]: [u32; 2]) {
+        self.input(&format!("mousemove --window @ {x} {y} sleep 0.2 click 1 sleep 0.4"));
+    }
+
+    #[track_caller]
+    pub fn await_words(&mut self, words: &str) {
+        self.await_that(words, |window| window.stderr().contains(words));
     }
 
     pub fn title(&self) -> String {
@@ -126,6 +154,15 @@ impl<'a> Window<'a> {
     pub fn ticks(&self) -> u64 {
         let stat = fs::read_to_string(format!("/proc/{}/stat", self.viewer.0.id())).unwrap();
         stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    }
+
+    #[track_caller]
+    pub fn await_rest(&mut self) {
+        self.await_that("it uses under 1% of a core", |window| {
+            let before = window.ticks();
+            std::thread::sleep(Duration::from_secs(2));
+            window.ticks() - before < 2
+        });
     }
 
     /// Presses Q, and expects a clean end.

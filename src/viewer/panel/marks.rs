@@ -22,10 +22,10 @@ pub(super) fn show(context: &Context, desk: &mut Desk) {
     };
     let painter = context.layer_painter(LayerId::background());
     let dot = |at: Pos2| painter.circle(at, 4.0, ACCENT, EDGE);
-    let callout = |name: &'static str, at: Pos2| {
+    let callout = |name: &'static str, at: Pos2, corner: Align2| {
         Area::new(egui::Id::unique(name))
-            .fixed_pos(at + vec2(12.0, 12.0))
-            .pivot(Align2::LEFT_TOP)
+            .fixed_pos(at - 12.0 * corner.to_sign())
+            .pivot(corner)
             .fade_in(false)
     };
 
@@ -34,13 +34,18 @@ pub(super) fn show(context: &Context, desk: &mut Desk) {
         for stroke in [Stroke { width: 4.0, ..EDGE }, Stroke::new(2.0, ACCENT)] {
             painter.line_segment([start, end], stroke);
         }
-        callout("tape", start.lerp(end, 0.5)).interactable(false).show(context, |ui| {
-            card().show(ui, |ui| {
-                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
-                ui.label(RichText::new(length.to_string()).heading().color(ACCENT));
-                ui.colored_label(FAINT, format!("{sides} along the axes"));
-            });
-        });
+        let falls = (end.x - start.x) * (end.y - start.y) > 0.0;
+        let clear_of_the_line = if falls { Align2::LEFT_BOTTOM } else { Align2::LEFT_TOP };
+        callout("tape", start.lerp(end, 0.5), clear_of_the_line).interactable(false).show(
+            context,
+            |ui| {
+                card().show(ui, |ui| {
+                    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+                    ui.label(RichText::new(length.to_string()).heading().color(ACCENT));
+                    ui.colored_label(FAINT, format!("{sides} along the axes"));
+                });
+            },
+        );
     }
     for end in ends {
         dot(end);
@@ -55,7 +60,7 @@ pub(super) fn show(context: &Context, desk: &mut Desk) {
         return;
     }
     dot(at);
-    callout("pick", at).show(context, |ui| {
+    callout("pick", at, Align2::LEFT_TOP).show(context, |ui| {
         card().show(ui, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             ui.horizontal(|ui| {

@@ -19,7 +19,7 @@ pub(super) fn keys(context: &Context, desk: &mut Desk) {
     sheet(context, desk, "Keys", KEYS_WIDTH, 2, |ui, _, columns| {
         ui.columns(columns, |columns| {
             for (index, (title, keys)) in KEYS.iter().enumerate() {
-                let ui = &mut columns[2 * index / KEYS.len() % columns.len()];
+                let ui = &mut columns[index % columns.len()];
                 ui.label(
                     RichText::new(title.to_uppercase())
                         .small()

@@ -28,6 +28,8 @@ use errands::Screenshot;
 const USUAL_RATE: u32 = 60_000;
 /// Between changes of the title's figures, each of which a window manager redraws.
 const TITLE_REST: Duration = Duration::from_millis(200);
+/// X11 has no event for a window that is minimised no longer.
+const PEEK: Duration = Duration::from_millis(500);
 
 pub(super) struct Session {
     // Dropped in this order: all that lives in the painter's context goes before it.
@@ -148,6 +150,7 @@ impl Session {
         let mut alarms = Vec::new();
         if self.is_hidden() {
             self.workbench.drop_questions();
+            alarms.push(Some(now + PEEK));
         } else {
             alarms.extend([
                 self.advance(now)?,
@@ -162,7 +165,9 @@ impl Session {
     }
 
     fn is_hidden(&self) -> bool {
-        self.is_occluded || self.window.size().is_none()
+        self.is_occluded
+            || self.window.window.is_minimized() == Some(true)
+            || self.window.size().is_none()
     }
 
     fn view(&self) -> View {

@@ -30,7 +30,11 @@ fn request(scene: &Arc<Scene>, time: f64) -> Request {
 impl Site {
     fn new() -> Self {
         let queue = queue();
-        Self { builder: Builder::new(queue.context(), None, &Waker::default()).unwrap(), shown: None, queue }
+        Self {
+            builder: Builder::new(queue.context(), None, &Waker::default()).unwrap(),
+            shown: None,
+            queue,
+        }
     }
 
     /// Returns each request that is delivered on the way, and whether it has a new program.
@@ -53,7 +57,9 @@ impl Site {
     fn look_at(&mut self, place: Vec2) -> Answer {
         let camera = Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, up: Up::Y };
         let Built { renderer, world, .. } = self.shown.as_mut().unwrap();
-        renderer.ask(&self.queue, &Question { camera, place, heading: -Vec3::z() }, Size::FULL_HD).unwrap();
+        renderer
+            .ask(&self.queue, &Question { camera, place, heading: -Vec3::z() }, Size::FULL_HD)
+            .unwrap();
         renderer.answer(&self.queue, world).unwrap()
     }
 }
@@ -72,13 +78,17 @@ fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_o
     assert!(site.builder.error.as_ref().unwrap().contains("scene.kdl:1"));
 
     let brick = scene("box 1 2 3").unwrap();
-    assert!(site.settle(&request(&brick, 2.0)) == [(request(&larger, 2.0), false), (request(&brick, 2.0), true)]);
+    assert!(
+        site.settle(&request(&brick, 2.0))
+            == [(request(&larger, 2.0), false), (request(&brick, 2.0), true)]
+    );
     assert_eq!(site.builder.error, None);
 }
 
 #[test]
 fn the_device_names_the_shape_at_a_place_and_a_sections_face() {
-    let kdl = "material \"red\" color=\"red\"\nsphere 1\nmove 3 2 0 {\n  box 2 2 2 material=\"red\"\n}";
+    let kdl =
+        "material \"red\" color=\"red\"\nsphere 1\nmove 3 2 0 {\n  box 2 2 2 material=\"red\"\n}";
     let (mut site, scene) = (Site::new(), scene(kdl).unwrap());
     let mut wanted = request(&scene, 0.0);
     site.settle(&wanted);
@@ -88,7 +98,10 @@ fn the_device_names_the_shape_at_a_place_and_a_sections_face() {
     assert!((spot.position - vector![3.0, 2.0, 1.0]).norm() < 0.01 && spot.normal.z > 0.999);
     assert!((clearance.unwrap() - 4.0).abs() < 0.01);
     let node = site.shown.as_ref().unwrap().world.model.sources.describe(spot.node.unwrap());
-    assert_eq!((node, scene.material_name(spot.material)), (("box".into(), "scene.kdl:4".into()), Some("red")));
+    assert_eq!(
+        (node, scene.material_name(spot.material)),
+        (("box".into(), "scene.kdl:4".into()), Some("red"))
+    );
     assert!(site.look_at(vector![-0.4, 0.4]).spot.is_none());
 
     wanted.bindings.section = "z=0.25".parse().ok();

@@ -69,7 +69,13 @@ impl Person {
 fn the_camera_stays_unless_the_files_has_changed() {
     let mut person = Person::opens(FILE);
     let side = person.gives(SIDE);
-    for kdl in [&FILE.replace("size 1", "size 2"), "spere", "sphere 1", FILE, &FILE.replace("0 0 5", "0 0 5.0")] {
+    for kdl in [
+        &FILE.replace("size 1", "size 2"),
+        "spere",
+        "sphere 1",
+        FILE,
+        &FILE.replace("0 0 5", "0 0 5.0"),
+    ] {
         assert_eq!(person.saves(kdl), side, "{kdl}");
     }
     assert_eq!(person.saves(&FILE.replace('5', "7")), vector![0.0, 0.0, 7.0]);
@@ -87,7 +93,8 @@ fn a_camera_that_frames_the_shapes_does_not_follow_their_edits_until_it_is_reset
 #[test]
 fn flags_hold_until_the_files_camera_is_edited() {
     let from = vector![1.0, 2.0, 3.0];
-    let mut person = Person::opens_with(FILE, Viewpoint { from: Some(from), ..Viewpoint::default() });
+    let mut person =
+        Person::opens_with(FILE, Viewpoint { from: Some(from), ..Viewpoint::default() });
     assert_eq!(person.saves(&FILE.replace("size 1", "size 2")), from);
     assert_eq!(person.bench.changes().viewpoint.from, Some(from));
     person.saves(&FILE.replace('5', "7"));
@@ -96,7 +103,8 @@ fn flags_hold_until_the_files_camera_is_edited() {
 
 #[test]
 fn the_camera_follows_its_keys_until_it_is_moved_and_the_time_loops() {
-    let mut person = Person::opens("camera { to 0 0 0; key 0 { from 0 0 5 }; key 2 { from 0 0 9 } }\nsphere 1");
+    let mut person =
+        Person::opens("camera { to 0 0 0; key 0 { from 0 0 5 }; key 2 { from 0 0 9 } }\nsphere 1");
     assert_eq!(person.gives(Command::SetTime(2.0)).z, 9.0);
     person.gives(Command::TogglePlay);
     person.bench.advance_time(person.now + Duration::from_secs(3));
@@ -128,7 +136,10 @@ fn what_has_been_saved_comes_back_as_no_edit_and_leaves_nothing_to_save() {
     let turned = person.gives(Move::Turn(vector![0.1, 0.1]));
     let changes = person.bench.changes_to_save();
     let saved = scene(FILE).unwrap().rewritten(&changes).unwrap().files.remove(0).after;
-    assert_eq!(saved, "param size 3\ncamera exposure=0.25 { from -1.4695 1.5451 4.5225; to 0 0 0 }\nsphere size");
+    assert_eq!(
+        saved,
+        "param size 3\ncamera exposure=0.25 { from -1.4695 1.5451 4.5225; to 0 0 0 }\nsphere size"
+    );
 
     let further = person.gives(Move::Zoom(1.0));
     assert_eq!(person.saves(&saved), further);

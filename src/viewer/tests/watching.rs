@@ -93,7 +93,8 @@ fn saves_that_never_pause_are_still_read_and_so_are_their_mistakes() {
 
 #[test]
 fn an_included_file_is_followed_before_its_folder_exists_and_after_that_is_replaced() {
-    let editor = Editor::open(|path| fs::write(path("scene.kdl"), "include \"a/b/part.kdl\"").unwrap());
+    let editor =
+        Editor::open(|path| fs::write(path("scene.kdl"), "include \"a/b/part.kdl\"").unwrap());
     assert!(editor.next().unwrap_err().contains("part.kdl"));
     for number in 1..3 {
         fs::create_dir_all(editor.path("a/b")).unwrap();

@@ -1,5 +1,8 @@
 //! `view`, in a real window.
 
+mod desktop;
+mod workbench;
+
 use std::fs;
 use std::time::Duration;
 
@@ -34,14 +37,17 @@ fn the_window_equals_render_then_rests_and_saves_without_overwriting() {
     window.await_that("it is done", |window| window.title().contains(" ms | copy | 16/16 samples"));
     assert_eq!(window.stderr().matches("take the `copy` route, because").count(), 1);
 
-    let before = window.ticks();
-    std::thread::sleep(Duration::from_secs(1));
-    assert!(window.ticks() - before <= 2);
+    window.await_rest();
 
     window.input("key s");
-    window.await_that("it has saved", |window| window.stderr().contains("saved scene-002.png"));
+    window.await_words("saved scene-002.png");
     assert!(desk.picture("scene-002.png") == expected);
     assert_eq!(fs::read(desk.path("scene-001.png")).unwrap(), b"earlier");
+    let recipe = desk.run("recipe scene-002.png").succeeded().stdout;
+    assert!(
+        recipe.contains("--size 161x121 --shading preview --samples 16 --from 0,0,5"),
+        "{recipe}"
+    );
     window.quit();
 }
 
@@ -52,7 +58,7 @@ fn the_mouse_orbits_pans_and_zooms_and_the_picture_follows_a_resize() {
         Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
     let drag = |button| {
         format!(
-            "mousemove --window @ 40 60 mousedown {button} mousemove --window @ 100 60 mouseup {button}"
+            "mousemove --window @ 10 110 mousedown {button} mousemove --window @ 70 110 mouseup {button}"
         )
     };
     window.input(&drag(1));
@@ -68,8 +74,24 @@ fn the_mouse_orbits_pans_and_zooms_and_the_picture_follows_a_resize() {
     window.input("click 5");
     window.await_that("the wheel zooms", |window| window.screenshot() != zoomed_in);
 
-    window.input("key r windowsize @ 97 203");
-    await_render(&mut window, &desk, "--size 97x203");
+    window.input("key r key x");
+    await_render(&mut window, &desk, "--size 160x120 --from 5,0,0");
+    window.input("key shift+y key o");
+    await_render(&mut window, &desk, "--size 160x120 --from 0,-5,0 --projection orthographic");
+    window.input("key o key ctrl+z");
+    await_render(&mut window, &desk, "--size 160x120 --from 5,0,0");
+
+    // The box's front is at z = 1.
+    window.input(
+        "key r mousemove --window @ 80 60 mousedown 1 mousemove --window @ 140 60 mouseup 1",
+    );
+    await_render(&mut window, &desk, "--size 160x120 --from -4,0,1 --to 1,0,1");
+
+    window.input("key r");
+    for (width, height) in [(97, 203), (1, 1), (500, 1), (60, 50)] {
+        window.input(&format!("windowsize @ {width} {height}"));
+        await_render(&mut window, &desk, &format!("--size {width}x{height}"));
+    }
     window.quit();
 }
 
@@ -82,19 +104,30 @@ fn a_dense_display_gets_more_pixels() {
 }
 
 #[test]
-fn a_saved_file_reloads_and_a_broken_one_keeps_the_picture() {
-    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
-    let mut window =
-        Window::open(&screen, &desk, &mut desk.command(&format!("view {LOOK} --size 160x120")));
-    desk.write("draft", &LOPSIDED.replace("0.8", "-0.8"));
+fn a_scene_grows_from_an_empty_file_and_a_mistake_shows_over_the_last_good_picture() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", "")]));
+    let mut command = desk.command(&format!("view {LOOK} --size 160x120"));
+    let mut window = Window::open_titled(&screen, &desk, &mut command, "has.an.error");
+    desk.write("draft", LOPSIDED);
     fs::rename(desk.path("draft"), desk.path("scene.kdl")).unwrap();
     await_render(&mut window, &desk, "--size 160x120");
 
-    let good = window.screenshot();
+    window.input("key x");
+    for step in 1..8 {
+        desk.write("scene.kdl", &LOPSIDED.replace("0.8 0.6", &format!("0.8 -0.{step}")));
+        std::thread::sleep(Duration::from_millis(300));
+    }
+    await_render(&mut window, &desk, "--size 160x120 --from 5,0,0");
+    window.input("key r");
+    await_render(&mut window, &desk, "--size 160x120");
+
+    let good = desk.picture("rendered.png");
     desk.write("scene.kdl", "spere 1");
-    window.await_that("it says so", |window| window.title().contains("has an error"));
-    assert!(window.stderr().contains("scene.kdl:1:1"));
-    assert!(share_that_differs(&window.screenshot(), &good) < 0.05);
+    window.await_words("scene.kdl:1:1");
+    window.await_that("it shows, and so does the picture", |window| {
+        window.title().contains("has an error")
+            && (0.2..0.9).contains(&share_that_differs(&window.screenshot(), &good))
+    });
 
     desk.write("parts/part.kdl", LOPSIDED);
     desk.write("scene.kdl", "include \"parts/part.kdl\"");
