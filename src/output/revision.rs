@@ -33,14 +33,21 @@ impl Revision {
             _ => return Err(cannot_write(path, NEWER)),
         };
         let write = || -> io::Result<_> {
-            let (path, permissions) = (path.canonicalize()?, fs::metadata(path)?.permissions());
-            if permissions.readonly() {
+            let (path, metadata) = (path.canonicalize()?, fs::metadata(path)?);
+            if metadata.permissions().readonly() {
                 return Err(ErrorKind::PermissionDenied.into());
             }
             let file = write_in(folder_of(&path), |file| {
                 file.write_all(&[mark, after.as_bytes()].concat())
             })?;
-            file.as_file().set_permissions(permissions)?;
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only a member may give it the group, and only root the owner.
+                let _ = fchown(&file, None, Some(metadata.gid()));
+                let _ = fchown(&file, Some(metadata.uid()), None);
+            }
+            file.as_file().set_permissions(metadata.permissions())?;
             Ok((path, file))
         };
         let (path, after) = write().map_err(failed)?;

@@ -29,15 +29,14 @@ impl PartialEq for Request {
 }
 
 impl Request {
-    /// With as much of `wanted` as seldom needs another program.
-    fn moved_towards(&self, wanted: &Self) -> Self {
+    /// With the sliders and the time of `wanted`, which seldom need another program, and then with
+    /// the time alone.
+    fn steps_towards(&self, wanted: &Self) -> [Self; 2] {
         let params = wanted.bindings.params.iter().filter(|(name, _)| self.scene.has_param(name));
-        let bindings = Bindings {
-            time: wanted.bindings.time,
-            params: params.cloned().collect(),
-            ..self.bindings
-        };
-        Self { bindings, ..self.clone() }
+        [params.cloned().collect(), self.bindings.params.clone()].map(|params| Self {
+            bindings: Bindings { time: wanted.bindings.time, params, ..self.bindings },
+            ..self.clone()
+        })
     }
 }
 
@@ -163,11 +162,12 @@ impl Builder {
                     Err(error) => Bound::Otherwise { order: Err(error), meanwhile: None },
                 },
                 order => {
-                    let moved =
-                        shown.as_ref().map(|(shown, _)| (shown, shown.moved_towards(&wanted)));
-                    let moved = moved.filter(|(shown, moved)| moved != *shown && *moved != wanted);
-                    let moved =
-                        moved.and_then(|(_, moved)| Order::new(moved, method).ok()).filter(fits);
+                    let steps = shown.iter().flat_map(|(shown, _)| {
+                        shown.steps_towards(&wanted).into_iter().take_while(move |it| it != shown)
+                    });
+                    let moved = steps
+                        .filter(|step| *step != wanted)
+                        .find_map(|step| Order::new(step, method).ok().filter(fits));
                     let meanwhile = moved.and_then(|moved| moved.build(&queue, method, spare).ok());
                     Bound::Otherwise { order, meanwhile }
                 }

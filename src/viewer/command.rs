@@ -88,10 +88,11 @@ pub(crate) enum Source {
 }
 
 impl Source {
+    /// A built-in scene's is the one in the project.
     pub fn path(&self) -> PathBuf {
         match self {
             Self::File(path) | Self::Stream(path) => path.clone(),
-            Self::Builtin(builtin) => Path::new(builtin.name).with_extension("kdl"),
+            Self::Builtin(builtin) => Path::new("scenes").join(builtin.name).with_extension("kdl"),
         }
     }
 

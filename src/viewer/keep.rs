@@ -50,10 +50,10 @@ impl Find {
         [flags, command::camera_flags(camera.viewpoint())].concat()
     }
 
-    /// A built-in scene is saved first, since `render` reads files.
+    /// A scene with no file is saved first, since `render` reads files.
     pub fn copy_command(mut self) -> Result<Kept> {
         let mut kept = Kept { message: "copied the command".to_owned(), ..Kept::default() };
-        if let Source::Builtin(_) = self.source {
+        if !matches!(self.source, Source::File(_)) && self.request.scene.is_kdl() {
             let Kept { message, copy, .. } = self.save(&Changes::default())?;
             self.source = copy.clone().map_or(self.source, |(_, path)| Source::File(path));
             (kept.message, kept.copy) = (format!("{message}, and {}", kept.message), copy);
@@ -64,7 +64,8 @@ impl Find {
     /// Every file is checked before any is changed. A scene with no file gets a new one.
     pub fn save(&self, changes: &Changes) -> Result<Kept> {
         let Rewritten { files, left } = self.request.scene.rewritten(changes)?;
-        let has_file = matches!(self.source, Source::File(_));
+        // A copy that has just been made may not be in the picture yet.
+        let has_file = matches!(&self.source, Source::File(path) if path == files[0].path);
         let changed: Vec<_> = files
             .iter()
             .skip(usize::from(!has_file))

@@ -57,7 +57,7 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
             ("G", "gallery"),
             ("?, F1", "this list"),
             ("Esc", "close a list, or leave a mode"),
-            ("Q, Ctrl+Q", "quit"),
+            ("Ctrl+Q", "quit"),
         ],
     ),
 ];
@@ -95,7 +95,8 @@ pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> O
         return repeats;
     }
     Some(match (is_command, name.as_str()) {
-        (_, "q") => Errand::Quit.into(),
+        // Q alone is for flying.
+        (true, "q") => Errand::Quit.into(),
         (true, "s") => Errand::Save.into(),
         (true, "c") => Errand::CopyCommand.into(),
         (true, _) => return None,

@@ -69,7 +69,7 @@ impl Navigator {
     }
 
     pub fn camera(&self) -> Camera {
-        if self.is_away() { orbit::rounded(self.camera) } else { self.camera }
+        if self.camera == self.home { self.home } else { orbit::rounded(self.camera) }
     }
 
     pub fn is_away(&self) -> bool {

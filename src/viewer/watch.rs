@@ -1,11 +1,10 @@
 //! Reads a scene again whenever one of its files is saved, in whatever steps the editor takes.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fs, iter, mem};
+use std::{env, fs, iter, mem};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
@@ -40,8 +39,10 @@ pub(super) struct Watch {
 impl Watch {
     pub fn start(path: &Path, waker: &Waker) -> Result<Self> {
         let ((signals, inbox), (outbox, readings)) = (channel(), channel());
-        let (lookout, path, waker) =
-            (Lookout::new(signals.clone()), path.to_owned(), waker.clone());
+        let (path, waker) = (path.to_owned(), waker.clone());
+        let home = env::current_dir().unwrap_or_default();
+        let mut lookout =
+            Lookout { signals: signals.clone(), home, watcher: None, has_warned: false };
         spawn("watch", move || {
             follow(
                 &inbox,
@@ -76,7 +77,7 @@ impl Drop for Watch {
 /// Reports each reading that differs from the last, until it is stopped.
 fn follow(
     inbox: &Receiver<Signal>,
-    read: impl Fn() -> Result<Scene>,
+    mut read: impl FnMut() -> Result<Scene>,
     report: impl Fn(Reading),
 ) -> Option<()> {
     let (mut saved, mut broken_since, mut reported) = (None, None, None);
@@ -112,74 +113,81 @@ fn next_change(inbox: &Receiver<Signal>, patience: Duration) -> Option<Option<In
 
 /// Watches folders, since editors save by replacing a file.
 struct Lookout {
-    watcher: Mutex<notify::Result<RecommendedWatcher>>,
-    /// Each file that the last reading looked for, and the nearest folder above it that exists.
-    files: Arc<Mutex<BTreeSet<(PathBuf, PathBuf)>>>,
-    warned: std::sync::Once,
+    signals: Sender<Signal>,
+    /// The current folder at the start.
+    home: PathBuf,
+    /// Of the last reading. Each has its own, as folders may have been renamed or replaced since.
+    watcher: Option<RecommendedWatcher>,
+    has_warned: bool,
 }
 
 impl Lookout {
-    fn new(signals: Sender<Signal>) -> Self {
-        let files = Arc::new(Mutex::new(BTreeSet::<(PathBuf, PathBuf)>::new()));
-        let wanted = files.clone();
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            let matters =
-                |path: &PathBuf| lock(&wanted).iter().any(|(file, _)| file.starts_with(path));
-            if event.is_ok_and(|event| {
-                event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(matters))
-            }) {
-                // Nobody listens once the scene has been left.
-                let _ = signals.send(Signal::Changed(Instant::now()));
-            }
-        });
-        Self { watcher: Mutex::new(watcher), files, warned: std::sync::Once::new() }
-    }
-
     /// Each file is watched before it is read, so no save falls between the two.
-    fn read(&self, path: &Path) -> Result<Scene> {
-        let named = Mutex::new(BTreeSet::new());
+    fn read(&mut self, path: &Path) -> Result<Scene> {
+        if env::current_dir().is_err() {
+            // It has been deleted. If it is not back yet, the reading says so.
+            let _ = env::set_current_dir(&self.home);
+        }
+        let here = env::current_dir().unwrap_or(self.home.clone());
+        let files = Arc::new(Mutex::new(Vec::new()));
+        let watcher = Mutex::new(watcher_of(files.clone(), self.signals.clone()));
+        let failure = Mutex::new(None);
         let scene = Scene::load_announcing(path, &|file| {
-            let target = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
-            for place in
-                iter::successors(Some(file.to_owned()), target).take(MOST_LINKS).filter_map(locate)
-            {
-                lock(&self.files).insert(place.clone());
-                self.watch(&place.1);
-                lock(&named).insert(place);
+            for (file, folder) in places(here.join(file)) {
+                lock(&files).push(file);
+                if let Ok(watcher) = &mut *lock(&watcher)
+                    && let Err(error) = watcher.watch(&folder, RecursiveMode::NonRecursive)
+                    && folder.exists()
+                {
+                    *lock(&failure) = Some(error);
+                }
             }
         });
-        let named = named.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let earlier = mem::replace(&mut *lock(&self.files), named.clone());
-        for (_, folder) in
-            earlier.iter().filter(|(_, folder)| named.iter().all(|(_, own)| own != folder))
+        let watcher = watcher.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if let Some(error) = watcher.as_ref().err().or(lock(&failure).as_ref())
+            && !mem::replace(&mut self.has_warned, true)
         {
-            // It may have gone, and its watch with it.
-            let _ = lock(&self.watcher).as_mut().map(|watcher| watcher.unwatch(folder));
+            eprintln!("warning: {} may not reload when it is saved: {error}", path.display());
         }
+        self.watcher = watcher.ok().or(self.watcher.take());
         scene
-    }
-
-    fn watch(&self, folder: &Path) {
-        let outcome = match &mut *lock(&self.watcher) {
-            Ok(watcher) => watcher
-                .watch(folder, RecursiveMode::NonRecursive)
-                .map_err(|error| error.to_string()),
-            Err(error) => Err(error.to_string()),
-        };
-        if let Err(error) = outcome {
-            self.warned.call_once(|| {
-                eprintln!(
-                    "warning: files in {} will not reload when saved: {error}",
-                    folder.display()
-                )
-            });
-        }
     }
 }
 
-/// The file as events will name it, and the folder to watch for it.
-fn locate(file: PathBuf) -> Option<(PathBuf, PathBuf)> {
-    let file = std::path::absolute(file).ok()?;
+/// It signals when one of `files` changes, or a folder above one.
+fn watcher_of(
+    files: Arc<Mutex<Vec<PathBuf>>>,
+    signals: Sender<Signal>,
+) -> notify::Result<RecommendedWatcher> {
+    notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let matters = |path: &PathBuf| lock(&files).iter().any(|file| file.starts_with(path));
+        if event.is_ok_and(|event| {
+            event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(matters))
+        }) {
+            // Nobody listens once the scene has been left.
+            let _ = signals.send(Signal::Changed(Instant::now()));
+        }
+    })
+}
+
+/// The file and each link on the way to it, as events will name them, each with a folder to watch.
+fn places(file: PathBuf) -> Vec<(PathBuf, PathBuf)> {
+    let target = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
+    let mut places = Vec::new();
+    for file in iter::successors(Some(file), target).take(MOST_LINKS) {
+        let links = file.ancestors().skip(1).filter(|above| above.is_symlink());
+        places.extend(links.filter_map(locate));
+        let Some((name, folder)) = locate(&file) else { continue };
+        // The folder may go next, and the current one would not tell of that itself.
+        let above = folder.parent().filter(|_| !name.exists());
+        places.extend(above.map(|above| (name.clone(), above.to_owned())));
+        places.push((name, folder));
+    }
+    places
+}
+
+/// The folder is the nearest above it that exists.
+fn locate(file: &Path) -> Option<(PathBuf, PathBuf)> {
     file.ancestors().skip(1).find_map(|above| {
         let folder = above.canonicalize().ok()?;
         Some((folder.join(file.strip_prefix(above).ok()?), folder))

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 
@@ -21,6 +21,8 @@ use crate::size::Size;
 
 /// Of the timeline, in seconds, unless the camera has keys.
 const USUAL_LENGTH: f64 = 10.0;
+/// While nothing can be traced, no launch holds playing back.
+const LEAST_TICK: Duration = Duration::from_millis(4);
 
 pub(super) struct Workbench {
     /// The last that was read well, and the one in the picture.
@@ -152,8 +154,9 @@ impl Workbench {
         let earlier =
             self.directed.as_ref().filter(|_| is_reloaded).map(|old| old.dials(bindings).viewpoint);
         let is_edited = is_reloaded && has_camera && earlier != Some(viewpoint);
+        let saved = self.saved.take_if(|_| is_edited);
         let is_own =
-            is_edited && self.saved.take().is_some_and(|saved| saved.or(viewpoint) == viewpoint);
+            saved.is_some_and(|saved| is_result_of(saved, earlier.unwrap_or_default(), viewpoint));
         if has_camera {
             self.directed = Some(scene.clone());
         }
@@ -249,12 +252,15 @@ impl Workbench {
         self.playing.is_some()
     }
 
-    pub fn advance_time(&mut self, now: Instant) {
-        if let Some(last) = &mut self.playing {
-            let passed = (now - std::mem::replace(last, now)).as_secs_f64();
-            self.bindings.time = (self.bindings.time + passed) % self.length();
+    /// Returns when it is next worth doing.
+    pub fn advance_time(&mut self, now: Instant) -> Option<Instant> {
+        let last = self.playing?;
+        if now >= last + LEAST_TICK {
+            self.bindings.time = (self.bindings.time + (now - last).as_secs_f64()) % self.length();
+            self.playing = Some(now);
             self.refresh_dials();
         }
+        Some(self.playing? + LEAST_TICK)
     }
 
     /// Commands are obeyed in order, and one that has a place waits for the device's answer.
@@ -447,4 +453,11 @@ impl Workbench {
         self.dials =
             self.scene.as_ref().map(|scene| scene.dials(&self.bindings)).unwrap_or_default();
     }
+}
+
+/// Whether writing `saved` explains each change from `old` to `new`. Some of it may have been left out.
+fn is_result_of(saved: Viewpoint, old: Viewpoint, new: Viewpoint) -> bool {
+    [old.from, saved.from].contains(&new.from)
+        && [old.to, saved.to].contains(&new.to)
+        && [old.fov, saved.fov].contains(&new.fov)
 }

@@ -165,9 +165,9 @@ impl<'a> Window<'a> {
         });
     }
 
-    /// Presses Q, and expects a clean end.
+    /// Presses Ctrl+Q, and expects a clean end.
     pub fn quit(mut self) {
-        self.input("key q");
+        self.input("key ctrl+q");
         assert!(self.viewer.0.wait().unwrap().success(), "{}", self.stderr());
     }
 }

@@ -39,8 +39,12 @@ struct Rewriter<'a> {
 }
 
 impl Scene {
+    pub(crate) fn is_kdl(&self) -> bool {
+        self.format == Format::Kdl
+    }
+
     pub(crate) fn rewritten(&self, changes: &Changes) -> Result<Rewritten<'_>> {
-        if self.format != Format::Kdl {
+        if !self.is_kdl() {
             return Err(Error::new(format!(
                 "{} is JSON, which has no camera or params",
                 self.name()
@@ -162,9 +166,7 @@ impl<'a> Rewriter<'a> {
     /// Of a property, only the value.
     fn replace(&mut self, entry: Span, value: &impl ToString) {
         let (source, range) = self.scene.sources.find(entry);
-        let text = &source.text[range];
-        let own = text.split_once('=').map_or(text, |(_, own)| own.trim_start());
-        self.edits.push((Span::new(entry.range().end - own.len(), own.len()), value.to_string()));
+        self.edits.push((syntax::value_of(source, range), value.to_string()));
     }
 
     fn insert(&mut self, after: Span, text: String) {
@@ -249,6 +251,10 @@ mod tests {
             (
                 "camera fov=40 { from 0 0 5; to 0  0 0 } // here",
                 "camera fov=30 { from 1.5 -2 3; to 0  1 0 } // here",
+            ),
+            (
+                "camera fov /* a=b */ = /* c=d */ 9",
+                "camera fov /* a=b */ = /* c=d */ 30 { from 1.5 -2 3; to 0 1 0 }",
             ),
             ("camera", "camera fov=30 { from 1.5 -2 3; to 0 1 0 }"),
             ("camera fov=9 // wide", "camera fov=30 { from 1.5 -2 3; to 0 1 0 } // wide"),

@@ -3,6 +3,8 @@
 //! The `kdl` crate's own parser recurses without limit, backtracks exponentially through nested
 //! `/-`, blames any slip in a block on its `{`, and takes seconds for each megabyte.
 
+use std::ops::Range;
+
 use super::atom::{Value, invalid};
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES};
 use crate::scene::source::Source;
@@ -40,6 +42,16 @@ impl Element {
 
 pub(super) fn parse(source: &Source) -> Result<Vec<Element>, Problem> {
     Parser { source, at: 0, depth: 0, count: 0 }.elements(None, true)
+}
+
+/// Of an entry that has been parsed, all that follows its key.
+pub(super) fn value_of(source: &Source, entry: Range<usize>) -> Span {
+    let mut parser = Parser { source, at: entry.start, depth: 0, count: 0 };
+    let has_key =
+        parser.atom().is_ok() && parser.skip_space(false).is_ok() && parser.peek() == Some('=');
+    parser.at += 1;
+    let start = if has_key && parser.skip_space(false).is_ok() { parser.at } else { entry.start };
+    Span::new(source.base + start, entry.end - start)
 }
 
 struct Parser<'a> {

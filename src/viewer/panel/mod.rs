@@ -34,7 +34,10 @@ pub(super) struct Panel {
     overlay: Overlay,
     thumbnails: Vec<TextureHandle>,
     toast: Option<Toast>,
-    is_under_pointer: bool,
+    pointer: egui::Pos2,
+    was_under_pointer: bool,
+    /// The pointer's last move, if that was over the picture alone.
+    unheard: Option<WindowEvent>,
     is_file_hovering: bool,
     is_invalid: bool,
     /// When it has to be painted again, even if nothing happens.
@@ -79,7 +82,9 @@ impl Panel {
             overlay,
             thumbnails: Vec::new(),
             toast: None,
-            is_under_pointer: false,
+            pointer: egui::Pos2::ZERO,
+            was_under_pointer: false,
+            unheard: None,
             is_file_hovering: false,
             is_invalid: true,
             alarm: None,
@@ -111,24 +116,21 @@ impl Panel {
     pub fn hear(&mut self, window: &Window, event: &WindowEvent, is_dragging: bool) -> bool {
         let (is_heard, is_taken) = match event {
             WindowEvent::CursorMoved { position, .. } => {
-                let place =
-                    pos2(position.x as f32, position.y as f32) / self.context.pixels_per_point();
-                let is_over = !is_dragging
-                    && self
-                        .context
-                        .layer_id_at(place)
-                        .is_some_and(|layer| layer.order != Order::Background);
+                self.pointer = pos2(position.x as f32, position.y as f32);
+                let is_over = !is_dragging && self.is_under_pointer();
                 // A pointer that crosses the picture alone should cost no frames.
-                (
-                    std::mem::replace(&mut self.is_under_pointer, is_over)
-                        || is_over
-                        || self.context.egui_is_using_pointer(),
-                    false,
-                )
+                let is_heard = std::mem::replace(&mut self.was_under_pointer, is_over)
+                    || is_over
+                    || self.context.egui_is_using_pointer();
+                self.unheard = (!is_heard).then(|| event.clone());
+                (is_heard, false)
             }
-            WindowEvent::MouseInput { .. } => (true, self.is_under_pointer),
+            WindowEvent::MouseInput { .. } => {
+                self.catch_up(window);
+                (true, self.is_under_pointer())
+            }
             WindowEvent::MouseWheel { .. } | WindowEvent::PinchGesture { .. } => {
-                (self.is_under_pointer, self.is_under_pointer)
+                (self.is_under_pointer(), self.is_under_pointer())
             }
             WindowEvent::KeyboardInput { event, .. } => {
                 let is_typing = self.context.text_edit_focused();
@@ -148,6 +150,19 @@ impl Panel {
         is_taken
     }
 
+    /// Asked anew each time, as parts come and go under a pointer that is still.
+    fn is_under_pointer(&self) -> bool {
+        let layer = self.context.layer_id_at(self.pointer / self.context.pixels_per_point());
+        layer.is_some_and(|layer| layer.order != Order::Background)
+    }
+
+    fn catch_up(&mut self, window: &Window) {
+        if let Some(event) = self.unheard.take() {
+            // It changes nothing that is drawn.
+            let _ = self.input.on_window_event(window, &event);
+        }
+    }
+
     pub fn paint(
         &mut self,
         window: &Window,
@@ -159,6 +174,9 @@ impl Panel {
         let (mut desk, now) =
             (Desk { bench, status, timings, commands: Vec::new() }, Instant::now());
         self.is_invalid = false;
+        if self.is_under_pointer() {
+            self.catch_up(window);
+        }
         self.toast.take_if(|toast| toast.end <= now);
         let mut output = self.context.run_ui(self.input.take_egui_input(window), |ui| {
             let mut free = ui.content_rect();

@@ -74,19 +74,27 @@ impl Session {
         let Some(screenshot) = &mut self.screenshot else { return Ok(()) };
         let is_leaving = self.builder.has_news() || self.painter.view() != Some(view);
         screenshot.is_aimed |= !is_leaving && !self.builder.is_busy();
-        let is_wanted =
-            screenshot.is_urgent || (screenshot.is_aimed && (is_leaving || done == view.samples));
-        if is_wanted && done > 0 { self.take_screenshot() } else { Ok(()) }
+        let is_due = match screenshot.is_aimed {
+            true if is_leaving || done == view.samples => true,
+            _ => screenshot.is_urgent && done > 0,
+        };
+        if is_due { self.take_screenshot() } else { Ok(()) }
     }
 
     /// Of the picture as it is, if one has been asked for.
     fn take_screenshot(&mut self) -> Result<()> {
-        let (Some(_), Some(built), Some(view)) =
-            (self.screenshot.take(), &self.built, self.painter.view())
+        if self.screenshot.take().is_none() {
+            return Ok(());
+        }
+        let (Some(built), Some(view), Some(samples @ 1..)) =
+            (&self.built, self.painter.view(), self.painter.samples_shown())
         else {
+            self.acknowledge(Err(Error::new(
+                "no screenshot: the view was left before it was sharp",
+            )));
             return Ok(());
         };
-        let view = View { samples: self.painter.samples_shown().unwrap_or(0).max(1), ..view };
+        let view = View { samples, ..view };
         let find = Find {
             source: self.source.clone(),
             request: built.request.clone(),

@@ -26,8 +26,9 @@ use errands::Screenshot;
 
 /// In thousandths of a hertz, for a display that does not tell its own.
 const USUAL_RATE: u32 = 60_000;
-/// Between changes of the title's figures, each of which a window manager redraws.
-const TITLE_REST: Duration = Duration::from_millis(200);
+/// Between changes of the title's figures, each of which a window manager redraws. An error lasts
+/// this long before the terminal gets it, as a slider or the time may word it anew in each frame.
+const REST: Duration = Duration::from_millis(200);
 /// X11 has no event for a window that is minimised no longer.
 const PEEK: Duration = Duration::from_millis(500);
 
@@ -51,6 +52,8 @@ pub(super) struct Session {
     reload_time: Option<Duration>,
     /// As the panel last had it.
     status: Status,
+    /// When its error is to be printed.
+    error_due: Option<Instant>,
     title: String,
     titled: Instant,
     is_occluded: bool,
@@ -90,6 +93,7 @@ impl Session {
             saved: None,
             reload_time: None,
             status: Status::default(),
+            error_due: None,
             title: String::new(),
             titled: Instant::now(),
             is_occluded: false,
@@ -191,11 +195,11 @@ impl Session {
             self.workbench.adopt(request, world.clone(), now);
             self.painter.start_again(has_new_program);
         }
-        self.workbench.advance_time(now);
+        let tick = self.workbench.advance_time(now);
         self.ask_builder();
         let (view, question) = (self.view(), self.workbench.question());
-        let Some(built) = &mut self.built else { return Ok(None) };
-        self.painter.start(built, view, question)
+        let Some(built) = &mut self.built else { return Ok(tick) };
+        Ok(self.painter.start(built, view, question)?.into_iter().chain(tick).min())
     }
 
     fn ask_builder(&mut self) {
@@ -222,19 +226,28 @@ impl Session {
             route: self.painter.link().route().to_string(),
             device: self.painter.context().device().name.clone(),
         };
-        if let Some(error) = status.error.as_ref().filter(|_| status.error != self.status.error) {
-            eprintln!("error: {error}");
+        if status.error != self.status.error {
+            self.error_due = status.error.as_ref().map(|_| now + REST);
         }
         if status.is_news_after(&self.status) {
             self.panel.invalidate();
         }
         self.status = status;
+        if let Some((_, error)) =
+            self.error_due.take_if(|due| *due <= now).zip(self.status.error.as_ref())
+        {
+            eprintln!("error: {error}");
+        }
+        self.retitle(now).into_iter().chain(self.error_due).min()
+    }
+
+    fn retitle(&mut self, now: Instant) -> Option<Instant> {
         let title = self.status.title();
         if title == self.title {
             return None;
         }
-        if now < self.titled + TITLE_REST && !self.painter.is_idle() {
-            return Some(self.titled + TITLE_REST);
+        if now < self.titled + REST && !self.painter.is_idle() {
+            return Some(self.titled + REST);
         }
         self.window.window.set_title(&title);
         (self.title, self.titled) = (title, now);

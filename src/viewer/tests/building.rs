@@ -77,6 +77,10 @@ fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_o
     assert!(site.settle(&request(&unbound, 1.0)) == [(request(&larger, 1.0), false)]);
     assert!(site.builder.error.as_ref().unwrap().contains("scene.kdl:1"));
 
+    let mut slid = request(&larger, 1.5);
+    slid.bindings.params.push(("size".into(), -1.0));
+    assert!(site.settle(&slid) == [(request(&larger, 1.5), false)]);
+
     let brick = scene("box 1 2 3").unwrap();
     assert!(
         site.settle(&request(&brick, 2.0))

@@ -128,6 +128,30 @@ fn a_slider_holds_until_its_param_is_edited() {
 }
 
 #[test]
+fn a_slider_that_breaks_another_param_stays_and_yields_to_an_edit() {
+    let file = "param size 4\nparam gap \"1 / size\"\nsphere gap";
+    let mut person = Person::opens(file);
+    person.bench.push(Command::SetParam("size".into(), Some(0.0)));
+    person.bench.work(person.now);
+    assert_eq!(person.bench.dials.params.len(), 2);
+    assert_eq!(person.bench.changes().params, [("size".into(), 0.0)]);
+    person.saves(&file.replace('4', "2"));
+    assert_eq!(person.size(), None);
+}
+
+#[test]
+fn a_save_that_leaves_the_position_to_the_file_does_not_move_the_camera() {
+    let file = FILE.replace('5', "\"5 + t\"");
+    let mut person = Person::opens(&file);
+    person.gives(Move::SetFov(30.0));
+    let side = person.gives(SIDE);
+    let changes = person.bench.changes_to_save();
+    let saved = scene(&file).unwrap().rewritten(&changes).unwrap().files.remove(0).after;
+    assert_eq!(saved, file.replace("camera", "camera fov=30"));
+    assert_eq!(person.saves(&saved), side);
+}
+
+#[test]
 fn what_has_been_saved_comes_back_as_no_edit_and_leaves_nothing_to_save() {
     let mut person = Person::opens(FILE);
     assert_eq!(person.bench.changes(), Changes::default());

@@ -120,3 +120,21 @@ fn a_link_is_followed_to_its_target_even_while_that_is_gone() {
     fs::write(editor.path("elsewhere/real.kdl"), version(1)).unwrap();
     assert_eq!(editor.next(), Ok(1));
 }
+
+#[test]
+fn a_link_to_a_folder_is_followed_when_it_is_pointed_elsewhere() {
+    let editor = Editor::open(|path| {
+        for number in 1..3 {
+            fs::create_dir(path(&format!("v{number}"))).unwrap();
+            fs::write(path(&format!("v{number}/part.kdl")), version(number)).unwrap();
+        }
+        symlink("v1", path("parts")).unwrap();
+        fs::write(path("scene.kdl"), "include \"parts/part.kdl\"").unwrap();
+    });
+    assert_eq!(editor.next(), Ok(1));
+    symlink("v2", editor.path("next")).unwrap();
+    fs::rename(editor.path("next"), editor.path("parts")).unwrap();
+    assert_eq!(editor.next(), Ok(2));
+    fs::write(editor.path("v2/part.kdl"), version(3)).unwrap();
+    assert_eq!(editor.next(), Ok(3));
+}

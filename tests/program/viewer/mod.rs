@@ -138,6 +138,23 @@ fn a_scene_grows_from_an_empty_file_and_a_mistake_shows_over_the_last_good_pictu
 }
 
 #[test]
+fn reloading_outlasts_the_current_folders_being_replaced_or_renamed() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("work/scene.kdl", LOPSIDED)]));
+    let mut command = desk.command(&format!("view {LOOK} --size 80x60"));
+    let mut window = Window::open(&screen, &desk, command.current_dir(desk.path("work")));
+    fs::remove_file(desk.path("work/scene.kdl")).unwrap();
+    window.await_words("error");
+    fs::remove_dir(desk.path("work")).unwrap();
+    for (line, folder) in [(1, "work"), (2, "moved"), (3, "moved")] {
+        if line == 2 {
+            fs::rename(desk.path("work"), desk.path("moved")).unwrap();
+        }
+        desk.write(&format!("{folder}/scene.kdl"), &format!("{}spere", "\n".repeat(line - 1)));
+        window.await_words(&format!("scene.kdl:{line}:1"));
+    }
+}
+
+#[test]
 fn a_named_route_that_fails_is_an_error() {
     let (screen, desk) = (Screen::start(), Desk::with(&[]));
     let mut command = desk.command("view --route shared");

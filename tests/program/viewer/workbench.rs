@@ -46,10 +46,12 @@ fn a_slider_moves_the_picture_and_saving_changes_only_its_number_and_no_newer_ed
     window.input("key Tab");
     await_render(&mut window, &desk, &format!("{SIZE} --set size=1.5"));
 
-    // A Q that is typed does not quit.
+    // An X that is typed does not move the camera.
     window.input("key Tab sleep 0.3");
     window.click(SLIDERS_NUMBER);
-    window.input("key q BackSpace 1 period 7 Return sleep 0.5 key x");
+    window.input("key x BackSpace 1 period 7 Return sleep 0.5");
+    assert_eq!(numbers(&copied(&screen, &mut window), "--from"), [0.0, 0.0, 5.0]);
+    window.input("key x");
     window.click(SAVE);
     window.await_words("saved scene.kdl");
     assert_eq!(file(), SCENE.replace("size   1", "size   1.7").replace("0 0 5", "5 0 0"));
