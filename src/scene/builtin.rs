@@ -42,6 +42,7 @@ pub(crate) static GALLERY: &[(Builtin, &[u8])] = gallery!(
     "octopus",
     "shell",
     "coral",
+    "succulent",
     "bulb",
     "relic"
 );

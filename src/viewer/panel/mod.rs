@@ -11,7 +11,7 @@ mod theme;
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use egui::{Context, Order, TextureHandle, ViewportId, pos2, vec2};
+use egui::{Context, Event, Order, RawInput, TextureHandle, ViewportId, pos2, vec2};
 use winit::event::WindowEvent;
 use winit::window::Window;
 
@@ -163,6 +163,20 @@ impl Panel {
         }
     }
 
+    /// Up to the first press of a button: a slider ignores a tap that is over within one frame.
+    fn take_input(&mut self, window: &Window) -> RawInput {
+        if self.is_under_pointer() {
+            self.catch_up(window);
+        }
+        let mut input = self.input.take_egui_input(window);
+        let is_press = |event: &Event| matches!(event, Event::PointerButton { pressed: true, .. });
+        let press = input.events.iter().position(is_press);
+        let later = press.map_or(Vec::new(), |press| input.events.split_off(press + 1));
+        self.is_invalid = !later.is_empty();
+        self.input.egui_input_mut().events = later;
+        input
+    }
+
     pub fn paint(
         &mut self,
         window: &Window,
@@ -173,12 +187,9 @@ impl Panel {
     ) -> Result<Vec<Command>> {
         let (mut desk, now) =
             (Desk { bench, status, timings, commands: Vec::new() }, Instant::now());
-        self.is_invalid = false;
-        if self.is_under_pointer() {
-            self.catch_up(window);
-        }
         self.toast.take_if(|toast| toast.end <= now);
-        let mut output = self.context.run_ui(self.input.take_egui_input(window), |ui| {
+        let input = self.take_input(window);
+        let mut output = self.context.run_ui(input, |ui| {
             let mut free = ui.content_rect();
             if free.width() < LEAST_ROOM.x || free.height() < LEAST_ROOM.y {
                 return notices::error(ui, free, status);

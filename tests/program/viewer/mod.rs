@@ -45,7 +45,7 @@ fn the_window_equals_render_then_rests_and_saves_without_overwriting() {
     assert_eq!(fs::read(desk.path("scene-001.png")).unwrap(), b"earlier");
     let recipe = desk.run("recipe scene-002.png").succeeded().stdout;
     assert!(
-        recipe.contains("--size 161x121 --shading preview --samples 16 --from 0,0,5"),
+        recipe.contains("--size 161x121 --shading preview --samples 16 --from '0,0,5'"),
         "{recipe}"
     );
     window.quit();

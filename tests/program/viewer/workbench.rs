@@ -73,6 +73,16 @@ fn a_slider_moves_the_picture_and_saving_changes_only_its_number_and_no_newer_ed
 }
 
 #[test]
+fn the_wheel_reaches_the_picture_where_the_panel_has_just_been() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", SCENE)]));
+    let mut window = open(&screen, &desk, SIZE);
+    window.input("mousemove --window @ 200 80 sleep 0.3 key Tab");
+    await_render(&mut window, &desk, SIZE);
+    window.input("click 4");
+    assert!(numbers(&copied(&screen, &mut window), "--from")[2] < 5.0);
+}
+
+#[test]
 fn the_copied_command_renders_the_window_whatever_the_file_is_called() {
     let name = "-it's $(touch x) `a` ü.kdl";
     let (screen, desk) = (Screen::start(), Desk::with(&[(name, SCENE)]));
@@ -168,7 +178,7 @@ fn a_picture_that_takes_hours_still_moves_and_gives_a_screenshot() {
         share_that_differs(&window.screenshot(), &front) > 0.1
     });
     assert_eq!(desk.picture("scene-001.png").dimensions(), (300, 200));
-    assert!(desk.run("recipe scene-001.png").stdout.contains("--from 0,0,5"));
+    assert!(desk.run("recipe scene-001.png").stdout.contains("--from '0,0,5'"));
     window.quit();
 }
 
