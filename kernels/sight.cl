@@ -128,15 +128,15 @@ float3 absorption(float3 color, float per_depth) {
 #define GLASS_POINTS 3
 
 // The mean absorption on the way to `sight` if that is through glass, else that of the glass last
-// met, which so far is `known`. Inside a solid a grid has no short tapes, so with one only the
-// camera's ray looks, once.
+// met, which so far is `known`. Only the camera's ray looks, once, if all glass is alike, or if it
+// has a grid, which has no short tapes inside a solid.
 float3 absorption_to(const Stage* stage, Ray ray, Sight sight, float3 known, bool is_first,
                      float u) {
     if (sight.is_glass) known = absorption(sight.albedo, sight.per_depth);
     if (!HAS_GLASS || sight.glass_side == OUTSIDE) return known;
 
     const Field* glass = part_of(stage, true);
-    int count = glass->extent.has_grid ? is_first : GLASS_POINTS;
+    int count = IS_GLASS_EVEN || glass->extent.has_grid ? is_first : GLASS_POINTS;
     float4 sum = 0.0f;
 #pragma unroll 1
     for (int index = 0; index < count; index++) {

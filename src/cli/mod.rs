@@ -21,6 +21,7 @@ use crate::scene::Scene;
 #[derive(Parser)]
 #[command(
     version,
+    args_override_self = true,
     after_help = "\
 Examples:
   isolume view                                    explore the built-in showpiece

@@ -66,6 +66,7 @@ impl<'a> Plan<'a> {
         let constants = defines(&[
             ("RELAX", (self.method != Method::Plain).into()),
             ("IS_PINHOLE", is_pinhole.into()),
+            ("IS_GLASS_EVEN", (look.is_lit() && self.world.has_even_glass()).into()),
             ("ORTHOGRAPHIC", Projection::Orthographic as u32),
             ("PANORAMA", Projection::Panorama as u32),
             ("NO_SUMS", Keeps::NoSums as u32),

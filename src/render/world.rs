@@ -40,6 +40,17 @@ impl World {
         }
     }
 
+    /// Whether it has glass, all known to be of one material with no pattern.
+    pub fn has_even_glass(&self) -> bool {
+        let Some([_, glass]) = &self.parted else { return false };
+        let mut materials = glass.origins.iter().map(|origin| {
+            let material = self.model.solids[origin.solid as usize].material;
+            let is_plain = self.model.materials[material as usize].ramp.is_none();
+            (is_plain && origin.group.is_none()).then_some(material)
+        });
+        materials.next().flatten().is_some_and(|first| materials.all(|own| own == Some(first)))
+    }
+
     pub fn name(&self) -> &str {
         &self.model.sources.main().name
     }

@@ -173,6 +173,7 @@ impl Reader<'_> {
         };
         let material = Some(self.material(node)?);
         let kind = NodeKind::Primitive(primitive);
+        let span = node.primitive_type.map_or(span, |name| self.span(name));
         let shape = self.content.add(Node { kind, numbers, material, children: Vec::new(), span });
         Ok(self.place(shape, to_local, span))
     }

@@ -1,4 +1,4 @@
-//! Flight whose speed follows the distance to the nearest surface, so that a dive never ends.
+//! Flight whose speed follows the distance to the nearest surface, so that a dive meets ever finer detail.
 
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use crate::scene::model::Vec3;
 const PACE_PER_NOTCH: f64 = 1.25;
 /// No step crosses more than this share of the room that there is.
 const LONGEST_STEP: f64 = 0.5;
-/// In roundings of the camera's position. With less room it could never leave a surface.
+/// In roundings of the camera's position. A dive stops here, and with less it could never leave.
 const LEAST_ROOM: f64 = 64.0;
 /// The target stays within this many times the room, as it sets the scale of occlusion and of orbits.
 const FURTHEST_TARGET: f64 = 12.0;
@@ -54,7 +54,11 @@ impl Flight {
     ) -> Option<Camera> {
         let heading = self.heading(&camera)?;
         let seconds = (now - std::mem::replace(&mut self.last_step, now)).as_secs_f64();
-        let room = room.max(LEAST_ROOM * f64::from(f32::EPSILON) * camera.from.amax()).max(1e-9);
+        let least = (LEAST_ROOM * f64::from(f32::EPSILON) * camera.from.amax()).max(1e-9);
+        if self.steering.z > 0.0 && ahead.is_some_and(|ahead| ahead < least) {
+            return None;
+        }
+        let room = room.max(least);
         let share = (self.pace * self.steering.amax() * seconds).min(LONGEST_STEP);
         let moved = carried(camera, |point| point + share * room * heading);
 
@@ -97,6 +101,16 @@ mod tests {
                 assert!((covered - frame.as_secs_f64().min(0.5)).abs() < 1e-6 && steps < 2000);
             }
             assert!((1e-5..1e-3).contains(&(camera.from.z - 1.0)));
+
+            let mut step = |camera: Camera, way: f64| {
+                let room = camera.from.z - 1.0;
+                now += frame;
+                flight.steer(way * Vec3::z(), now);
+                flight.step(camera, room, Some(room), now)
+            };
+            let end = std::iter::successors(Some(camera), |&it| step(it, 1.0)).take(9999).last();
+            let end = end.unwrap();
+            assert!(end.from.z > 1.0 && step(end, -1.0).unwrap().from.z > end.from.z);
         }
     }
 }

@@ -8,11 +8,13 @@ use image::RgbaImage;
 use super::builder::Request;
 use super::command::Source;
 use super::painter::View;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::job::{Order, Recipe, command};
 use crate::output::{self, Revision};
-use crate::scene::{Changes, Rewritten};
+use crate::render::World;
+use crate::scene::model::Viewpoint;
+use crate::scene::{Changes, Dials, Rewritten};
 
 /// All that decides a picture.
 pub(super) struct Find {
@@ -37,7 +39,8 @@ impl Find {
             Source::File(path) => std::path::absolute(path).unwrap_or(path.clone()),
             source => source.path(),
         };
-        command::line(&path, &format!("{}.png", self.source.stem()), &self.flags())
+        // No screenshot has such a name.
+        command::line(&path, &format!("{}-render.png", self.source.stem()), &self.flags())
     }
 
     fn flags(&self) -> Vec<String> {
@@ -47,7 +50,13 @@ impl Find {
         if bindings.time != 0.0 {
             flags.extend(["--time".to_owned(), bindings.time.to_string()]);
         }
-        [flags, command::camera_flags(camera.viewpoint())].concat()
+        // Flags would hold a camera with keys still, if the command went on to make a film.
+        let Dials { viewpoint, last_key, .. } = self.request.scene.dials(bindings);
+        let own = Viewpoint { fov: Some(viewpoint.fov()), ..viewpoint };
+        if last_key.is_none() || camera.viewpoint() != own {
+            flags.extend(command::camera_flags(camera.viewpoint()));
+        }
+        flags
     }
 
     /// A scene with no file is saved first, since `render` reads files.
@@ -63,6 +72,13 @@ impl Find {
 
     /// Every file is checked before any is changed. A scene with no file gets a new one.
     pub fn save(&self, changes: &Changes) -> Result<Kept> {
+        if *changes != Changes::default()
+            && World::new(&self.request.scene, &self.request.bindings).is_err()
+        {
+            return Err(Error::new(
+                "nothing is saved, as the scene has an error with these values",
+            ));
+        }
         let Rewritten { files, left } = self.request.scene.rewritten(changes)?;
         // A copy that has just been made may not be in the picture yet.
         let has_file = matches!(&self.source, Source::File(path) if path == files[0].path);

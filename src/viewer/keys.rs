@@ -17,10 +17,11 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
     (
         "Camera",
         &[
-            ("drag, arrows", "orbit about the point under the pointer"),
+            ("drag", "orbit about the point under the pointer"),
             ("right or Shift drag", "pan"),
-            ("wheel, + -", "zoom towards it"),
+            ("wheel", "zoom towards it"),
             ("double click", "centre on it"),
+            ("arrows, + -", "orbit and zoom by the target"),
             ("A, Home", "frame all"),
             ("X Y Z", "look along an axis; with Shift, from behind"),
             ("O", "orthographic or perspective"),

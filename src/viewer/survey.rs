@@ -44,7 +44,7 @@ impl Survey {
         }
         let shape = node.map_or("the section's face".to_owned(), |node| {
             let (word, place) = world.model.sources.describe(node);
-            format!("{word} at {place}")
+            format!("{} at {place}", word.trim_matches('"'))
         });
         let material =
             scene.material_name(material).filter(|_| node.is_some()).unwrap_or("(no name)");

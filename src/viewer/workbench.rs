@@ -30,7 +30,7 @@ pub(super) struct Workbench {
     shown: Option<(Arc<Scene>, Arc<World>)>,
     /// The last in the picture that had a camera. One that is half typed or half saved may lack it.
     directed: Option<Arc<Scene>>,
-    /// The flags' camera, until the file's is edited.
+    /// What the flags say of the camera, until the file's word on that is edited.
     overrides: Viewpoint,
     /// What has been written to the file, and so is no edit when it comes back.
     saved: Option<Viewpoint>,
@@ -164,7 +164,7 @@ impl Workbench {
             self.survey.pick = None;
         }
         if is_edited {
-            self.overrides = Viewpoint::default();
+            self.overrides = unedited(self.overrides, earlier.unwrap_or_default(), viewpoint);
         }
 
         let (home, aspect) = (world.camera(self.overrides, self.size.aspect()), self.size.aspect());
@@ -318,6 +318,7 @@ impl Workbench {
         match command {
             Command::Move(movement) => self.move_camera(movement, spot, now),
             Command::ResetCamera => {
+                self.bindings.lens = Lens { exposure: self.bindings.lens.exposure, ..unset };
                 let home = self.shown.as_ref()?.1.camera(self.overrides, self.size.aspect());
                 self.navigator.go_home(home.ok()?, now);
             }
@@ -398,6 +399,8 @@ impl Workbench {
             aspect: self.size.aspect(),
         };
         self.navigator.apply(movement, spot.map(|spot| spot.position), stage, now);
+        // The first click of the two has picked it.
+        self.survey.pick.take_if(|_| matches!(movement, Move::Centre(_)));
         // Parallel rays show the same from any distance.
         if movement == Move::ToggleFlight
             && self.navigator.flight.is_some()
@@ -435,8 +438,9 @@ impl Workbench {
     fn dismiss(&mut self) {
         let is_done = self.sheet.take().is_some()
             || self.survey.pick.take().is_some()
-            || self.survey.tape.take().is_some();
-        self.navigator.flight.take_if(|_| !is_done);
+            || self.survey.tape.take().is_some()
+            || self.navigator.flight.take().is_some();
+        self.bindings.section.take_if(|_| !is_done);
     }
 
     /// At a time that is short to write.
@@ -460,4 +464,14 @@ fn is_result_of(saved: Viewpoint, old: Viewpoint, new: Viewpoint) -> bool {
     [old.from, saved.from].contains(&new.from)
         && [old.to, saved.to].contains(&new.to)
         && [old.fov, saved.fov].contains(&new.fov)
+}
+
+/// Those of the `flags` whose value is the same in `old` and `new`. The two points go together.
+fn unedited(flags: Viewpoint, old: Viewpoint, new: Viewpoint) -> Viewpoint {
+    let stays = (old.from, old.to) == (new.from, new.to);
+    Viewpoint {
+        from: flags.from.filter(|_| stays),
+        to: flags.to.filter(|_| stays),
+        fov: flags.fov.filter(|_| old.fov == new.fov),
+    }
 }

@@ -208,3 +208,18 @@ fn devices_gives_a_route_and_the_reason_for_no_better() {
         assert!(listing.contains(words), "{listing}");
     }
 }
+
+#[test]
+fn a_section_takes_away_the_side_it_names_and_paints_the_cut_with_or_without_a_grid() {
+    for more in ["", "for i 0 40 { move y=\"9 + i\" { sphere 0.4 } }"] {
+        let scene = format!("camera {{ from 0 0 5; to 0 0 0 }}; sphere 1; {more}");
+        let desk = Desk::with(&[("scene.kdl", &scene)]);
+        let cut = |flags: &str| desk.render(&format!("scene.kdl --size 41x41 --samples 1 {flags}"));
+        let mask = cut("--pass mask --section=-x=0");
+        assert_eq!([mask[(15, 20)][0], mask[(25, 20)][0]], [0, 255]);
+        // The rim is the ball's own grey.
+        let albedo = cut("--pass albedo --section z=0.8");
+        let [face, rim] = [20, 30].map(|x| albedo[(x, 20)]);
+        assert!(face[0] > 2 * face[2] && rim[0] == rim[2] && rim[0] > 100, "{face:?} {rim:?}");
+    }
+}

@@ -2,8 +2,10 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 use crate::desk::{Desk, Outcome};
+use crate::screen::{Screen, Window};
 
 fn simulator() -> PathBuf {
     let found = ["/usr/lib/oclgrind", "/usr/lib64", "/usr/lib", "/usr/local/lib"]
@@ -11,8 +13,7 @@ fn simulator() -> PathBuf {
     found.into_iter().find(|path| path.exists()).expect("install oclgrind; scripts/test does")
 }
 
-fn assert_runs_clean(arguments: &str, scene: &str) {
-    let desk = Desk::with(&[("scene.kdl", scene)]);
+fn simulated(desk: &Desk, arguments: &str) -> Command {
     let mut command =
         desk.command(&format!("{arguments} scene.kdl --size 9x5 --samples 2 --device Oclgrind"));
     command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", desk.path("cache"));
@@ -21,7 +22,12 @@ fn assert_runs_clean(arguments: &str, scene: &str) {
     // With so little memory the grid is coarse, and quick to simulate.
     command.env("OCLGRIND_GLOBAL_MEM_SIZE", "400000");
     command.env("OCLGRIND_DATA_RACES", "1").env("OCLGRIND_LOG", desk.path("log"));
-    Outcome::of(&mut command).succeeded();
+    command
+}
+
+fn assert_runs_clean(arguments: &str, scene: &str) {
+    let desk = Desk::with(&[("scene.kdl", scene)]);
+    Outcome::of(&mut simulated(&desk, arguments)).succeeded();
     assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
 }
 
@@ -73,4 +79,16 @@ fn paths_through_glass_with_every_light_and_the_denoiser_run_clean() {
         scene,
     );
     assert_runs_clean("render -o out.png --projection panorama", scene);
+}
+
+#[test]
+fn inspecting_a_section_through_glass_runs_clean() {
+    let scene = r#"material "glass" transmission=1; sphere 1 material="glass"; box 1 1 1"#;
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", scene)]));
+    let mut command = simulated(&desk, "view --section z=0");
+    let mut window = Window::open(&screen, &desk, &mut command);
+    window.click([4, 2]);
+    window.await_words("the section's face");
+    window.quit();
+    assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
 }

@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use egui::{Align2, Area, Color32, Context, Label, Order, Rect, RichText, Stroke, Ui};
+use egui::{Align2, Area, Color32, Context, Label, Order, Rect, RichText, Stroke, TextStyle, Ui};
 
 use super::theme::{ACCENT, ERROR, MARGIN, card};
 use super::{Desk, Status};
 
 /// A compiler's log can be longer than any window. The terminal has all of it.
 const MOST_LINES: usize = 14;
+/// In sizes of the monospaced font, and in points.
+const CHARACTER_WIDTH: f32 = 0.63;
+const LEAST_TEXT: f32 = 8.0;
 const TOAST: Duration = Duration::from_secs(4);
 
 /// A message that goes away by itself.
@@ -35,8 +38,12 @@ pub(super) fn error(context: &Context, free: Rect, status: &Status) {
                     .wrap(),
             );
             ui.spacing_mut().item_spacing.y = 0.0;
+            // A line that wraps parts from the marks under it.
+            let longest = lines.clone().map(|line| line.chars().count()).max().unwrap_or(0);
+            let fitting = ui.available_width() / (CHARACTER_WIDTH * longest as f32);
+            let size = fitting.min(TextStyle::Monospace.resolve(ui.style()).size).max(LEAST_TEXT);
             for line in lines {
-                ui.add(Label::new(RichText::new(line).monospace()).wrap());
+                ui.add(Label::new(RichText::new(line).monospace().size(size)).wrap());
             }
         });
     });

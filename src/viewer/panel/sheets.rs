@@ -51,6 +51,11 @@ pub(super) fn gallery(context: &Context, desk: &mut Desk, thumbnails: &mut Vec<T
         )
     }));
     sheet(context, desk, "Gallery", THUMBNAIL.x, MOST_THUMBNAILS_ACROSS, |ui, desk, columns| {
+        if let Some(file) = &desk.status.left_file
+            && ui.button(format!("Back to {}", file.name())).clicked()
+        {
+            desk.give(Errand::Open(file.clone()));
+        }
         Grid::new("scenes").show(ui, |ui| {
             for (count, ((builtin, _), thumbnail)) in (1..).zip(GALLERY.iter().zip(&*thumbnails)) {
                 let picture = Image::new(thumbnail).fit_to_exact_size(THUMBNAIL).corner_radius(3);

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use crate::size::Size;
+use crate::viewer::command::Source;
 use crate::viewer::painter::Timing;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::viewer) struct Status {
     pub name: String,
+    /// The file that a built-in scene has taken the place of.
+    pub left_file: Option<Source>,
     pub error: Option<String>,
     pub is_compiling: bool,
     pub awaits_screenshot: bool,

@@ -132,7 +132,11 @@ impl Session {
             Source::Builtin(builtin) => self.workbench.read(builtin.read().map(Arc::new)),
             _ => self.watch = Some(Watch::start(&source.path(), &self.waker)?),
         }
-        self.source = source;
+        self.left_file = match (std::mem::replace(&mut self.source, source), &self.source) {
+            (file @ Source::File(_), Source::Builtin(_)) => Some(file),
+            (_, Source::Builtin(_)) => self.left_file.take(),
+            _ => None,
+        };
         Ok(())
     }
 

@@ -41,6 +41,7 @@ pub(super) struct Session {
     panel: Panel,
     window: GlWindow,
     source: Source,
+    left_file: Option<Source>,
     watch: Option<Watch>,
     waker: Waker,
     method: Option<Method>,
@@ -84,6 +85,7 @@ impl Session {
             panel: Panel::new(&window)?,
             window,
             source,
+            left_file: None,
             watch,
             waker,
             method,
@@ -213,6 +215,7 @@ impl Session {
         let errors = [&self.workbench.error, &self.builder.error, &self.workbench.camera_error];
         let status = Status {
             name: self.source.name(),
+            left_file: self.left_file.clone(),
             error: errors.into_iter().flatten().next().cloned(),
             is_compiling: self.builder.is_compiling(),
             awaits_screenshot: self.screenshot.is_some(),

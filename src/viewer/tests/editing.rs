@@ -94,11 +94,28 @@ fn a_camera_that_frames_the_shapes_does_not_follow_their_edits_until_it_is_reset
 fn flags_hold_until_the_files_camera_is_edited() {
     let from = vector![1.0, 2.0, 3.0];
     let mut person =
-        Person::opens_with(FILE, Viewpoint { from: Some(from), ..Viewpoint::default() });
+        Person::opens_with(FILE, Viewpoint { from: Some(from), to: None, fov: Some(50.0) });
     assert_eq!(person.saves(&FILE.replace("size 1", "size 2")), from);
     assert_eq!(person.bench.changes().viewpoint.from, Some(from));
     person.saves(&FILE.replace('5', "7"));
     assert_eq!(person.gives(Command::ResetCamera).z, 7.0);
+    assert_eq!(person.bench.camera().fov, 50.0);
+    person.saves(&FILE.replace("camera", "camera fov=20"));
+    assert_eq!(person.bench.camera().fov, 20.0);
+}
+
+#[test]
+fn reset_restores_the_files_lens_and_escape_ends_a_section() {
+    let mut person = Person::opens(FILE);
+    for command in [
+        Command::ToggleOrthographic,
+        Command::ToggleSection,
+        Command::ResetCamera,
+        Command::Dismiss,
+    ] {
+        person.gives(command);
+    }
+    assert_eq!(person.bench.bindings, Bindings::default());
 }
 
 #[test]

@@ -59,6 +59,12 @@ fn a_slider_moves_the_picture_and_saving_changes_only_its_number_and_no_newer_ed
     window.input("key ctrl+s");
     window.await_words("nothing to save");
 
+    window.click(SLIDERS_NUMBER);
+    window.input("key 0 Return sleep 0.5 key ctrl+s");
+    window.await_words("nothing is saved, as the scene has an error");
+    assert!(file().contains("size   1.7"));
+    window.click(SLIDERS_END);
+
     desk.write("scene.kdl", "half typed {");
     window.input("key z key ctrl+s");
     window.await_words("cannot write scene.kdl: it has been edited since");
@@ -98,9 +104,22 @@ fn the_copied_command_renders_the_window_whatever_the_file_is_called() {
         Command::new("sh").args(["-c", &script]).arg(command.get_program()).current_dir(&desk),
     )
     .succeeded();
-    let expected = desk.picture(&name.replace(".kdl", ".png"));
+    let expected = desk.picture(&name.replace(".kdl", "-render.png"));
     window.await_that("it equals the render", |window| window.screenshot() == expected);
     assert!(!desk.path("x").exists());
+}
+
+#[test]
+fn the_copied_command_leaves_a_camera_to_its_keys_and_takes_further_flags() {
+    let scene = SCENE.replace("from 0 0 5", "key 0 { from 0 0 5 }; key 1 { from 5 0 0 }");
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", &scene)]));
+    let mut window = open(&screen, &desk, "--size 80x60");
+    let line = copied(&screen, &mut window);
+    assert!(!line.contains("--from"), "{line}");
+    desk.run(&format!("{} --size 8x6", line.strip_prefix("isolume ").unwrap())).succeeded();
+    assert_eq!(desk.picture("scene-render.png").dimensions(), (8, 6));
+    window.input("key y");
+    assert_eq!(numbers(&copied(&screen, &mut window), "--from"), [0.0, 5.0, 0.0]);
 }
 
 #[test]
@@ -209,4 +228,8 @@ fn a_dropped_file_opens_and_a_scene_from_the_gallery_is_saved_as_a_copy() {
     );
     desk.write("orrery-001.kdl", "spere");
     window.await_words("orrery-001.kdl:1:1");
+
+    window.input("key g sleep 0.5");
+    window.click([80, 62]);
+    window.await_that("it is back", |window| window.title().starts_with("other one.kdl"));
 }
