@@ -32,37 +32,45 @@ impl Prover {
 
     /// Leaves the texture transparent black.
     pub fn prove_texture(&mut self, object: &mut Object, size: Size) -> Result<()> {
-        let items = [size.width as usize, size.height as usize];
+        // OpenCL writes first. Its memory may else be what the host has just freed, pattern and all.
+        let seed = self.next_seed();
+        self.send_to_gl(object, size, seed)?;
         if object.writer != Writer::Kernels {
-            let seed = self.next_seed();
-            // A blit, since a driver may compress what is drawn but not what is uploaded.
-            let source = Framebuffer::new(&object.core.gl, size)?;
-            source.write(bytemuck::cast_slice(&pattern([0, 0], size, seed)))?;
-            source.blit(Some(object.texture()), size, Origin::BottomLeft)?;
-            let wrong = hold(object, |queue, image| {
-                let mut wrong = Buffer::<u32>::new(queue.context(), 1)?;
-                wrong.write(queue, &[0])?;
-                let arguments = [image.argument(), Argument::value(&seed), wrong.argument()];
-                self.count.launch(queue, &arguments, items, GROUP)?;
-                Ok(wrong.read(queue)?[0])
-            })?;
-            verdict("OpenCL", wrong as usize, size.pixels(), "pixels")?;
+            self.send_to_cl(object, size)?;
         }
         // A broken texture may still take the first of two.
-        for seed in [self.next_seed(), 0] {
-            hold(object, |queue, image| {
-                self.write.launch(queue, &[image.argument(), Argument::value(&seed)], items, GROUP)
-            })?;
-            let (mut wrong, mut total) = (0, 0);
-            for (corner, part) in parts_to_check(size) {
-                let mut found = vec![[0; 4]; part.pixels()];
-                object.texture().read(corner, part, found.as_flattened_mut())?;
-                wrong += differences(&found, &pattern(corner, part, seed));
-                total += part.pixels();
-            }
-            verdict("OpenGL", wrong, total, "pixels")?;
+        self.send_to_gl(object, size, 0)
+    }
+
+    fn send_to_gl(&mut self, object: &mut Object, size: Size, seed: u32) -> Result<()> {
+        let items = [size.width as usize, size.height as usize];
+        hold(object, |queue, image| {
+            self.write.launch(queue, &[image.argument(), Argument::value(&seed)], items, GROUP)
+        })?;
+        let (mut wrong, mut total) = (0, 0);
+        for (corner, part) in parts_to_check(size) {
+            let mut found = vec![[0; 4]; part.pixels()];
+            object.texture().read(corner, part, found.as_flattened_mut())?;
+            wrong += differences(&found, &pattern(corner, part, seed));
+            total += part.pixels();
         }
-        Ok(())
+        verdict("OpenGL", wrong, total, "pixels")
+    }
+
+    fn send_to_cl(&mut self, object: &mut Object, size: Size) -> Result<()> {
+        let (items, seed) = ([size.width as usize, size.height as usize], self.next_seed());
+        // A blit, since a driver may compress what is drawn but not what is uploaded.
+        let source = Framebuffer::new(&object.core.gl, size)?;
+        source.write(bytemuck::cast_slice(&pattern([0, 0], size, seed)))?;
+        source.blit(Some(object.texture()), size, Origin::BottomLeft)?;
+        let wrong = hold(object, |queue, image| {
+            let mut wrong = Buffer::<u32>::new(queue.context(), 1)?;
+            wrong.write(queue, &[0])?;
+            let arguments = [image.argument(), Argument::value(&seed), wrong.argument()];
+            self.count.launch(queue, &arguments, items, GROUP)?;
+            Ok(wrong.read(queue)?[0])
+        })?;
+        verdict("OpenCL", wrong as usize, size.pixels(), "pixels")
     }
 
     fn next_seed(&mut self) -> u32 {

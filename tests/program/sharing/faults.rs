@@ -117,7 +117,8 @@ fn each_new_object_is_proven() {
         assert_eq!(link.route(), Route::Shared);
         let mut texture = link.texture([300, 200], Writer::Both).unwrap();
         paint(&link, &mut kernel(&link, "paint"), &mut texture, 1, 200).unwrap();
-        assert!(texture.route() == route && texture.read().unwrap() == painted([300, 200], 1));
+        assert_eq!(texture.route(), route);
+        assert!(texture.read().unwrap() == painted([300, 200], 1));
         for _ in 0..2 {
             let buffer = link.buffer(&[1u8, 2, 3], Writer::Kernels).unwrap();
             assert!(buffer.route() == Route::Copy && buffer.read().unwrap() == [1, 2, 3]);
