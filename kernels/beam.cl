@@ -12,17 +12,20 @@ typedef struct {
 // Narrower than this is as good as a point.
 #define LEAST_VERSINE 1e-9f
 
+uint sun_count(const Stage* stage) { return HAS_PANELS_ONLY ? 0 : stage->sky.sun_count; }
+
 uint light_count(const Stage* stage) {
-    return stage->sky.sun_count + (HAS_LAMPS ? stage->sky.lamp_count : 0);
+    return sun_count(stage) + (HAS_LAMPS ? stage->sky.lamp_count : 0);
 }
 
 // SUN, BALL, PANEL, or GLOW for a ball around shapes that give light.
 uint kind_of_light(const Stage* stage, uint index) {
-    bool is_sun = !HAS_LAMPS || index < stage->sky.sun_count;
-    return is_sun ? SUN : stage->lamps[index - stage->sky.sun_count].light.w;
+    if (HAS_PANELS_ONLY) return PANEL;
+    bool is_sun = !HAS_LAMPS || index < sun_count(stage);
+    return is_sun ? SUN : stage->lamps[index - sun_count(stage)].light.w;
 }
 
-Lamp lamp_of(const Stage* stage, uint index) { return stage->lamps[index - stage->sky.sun_count]; }
+Lamp lamp_of(const Stage* stage, uint index) { return stage->lamps[index - sun_count(stage)]; }
 
 float squared_sine(Beam beam) { return beam.versine * (2.0f - beam.versine); }
 

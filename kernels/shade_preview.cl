@@ -78,7 +78,8 @@ float3 highlight(Beam beam, float3 normal, Finish finish) {
            ggx_density(normal, facet, finish.alpha) / (4.0f * finish.eye_cosine);
 }
 
-#if HAS_LAMPS
+// A scene has at most 32 lamps, besides its suns and glowing shapes.
+#if HAS_LAMPS && !HAS_PANELS_ONLY
 typedef ulong LightSet;
 #else
 typedef uint LightSet;

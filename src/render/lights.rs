@@ -122,11 +122,18 @@ pub(super) struct Lights {
 impl Lights {
     /// What the kernels need to know of the world's light before they are compiled.
     pub fn definitions(world: &World, look: Look) -> String {
-        let model::Lighting { environment, lamps, .. } = &world.model.lighting;
+        let model::Lighting { environment, suns, lamps } = &world.model.lighting;
+        let has_picture = !matches!(environment.dome, Dome::Gradient);
+        let has_panels_only = !lamps.is_empty()
+            && lamps.iter().all(|lamp| matches!(lamp, model::Lamp::Area { .. }))
+            && suns.is_empty()
+            && !has_picture
+            && !world.model.glows();
         let flags = [
+            ("HAS_PANELS_ONLY", has_panels_only),
             ("HAS_LAMPS", !lamps.is_empty() || world.model.glows()),
             ("HAS_GLOW", world.model.glows()),
-            ("HAS_PICTURE", !matches!(environment.dome, Dome::Gradient)),
+            ("HAS_PICTURE", has_picture),
             ("HAS_SHAFTS", environment.shafts > 0.0 && environment.fog > 0.0),
         ];
         let flags = flags.map(|(name, has)| (name, u32::from(has && look.is_lit())));

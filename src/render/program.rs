@@ -35,13 +35,14 @@ impl<'a> Plan<'a> {
         Self { method: if has_grid { Method::Grid } else { parts[0].1 }, parts, world, look }
     }
 
-    /// The best of those tried on an H200. Fewer registers put more rays in flight, until the
+    /// The best of those tried on an H100 or H200. Fewer registers put more rays in flight, until the
     /// marcher's own variables are spilled.
     pub fn registers(&self) -> u32 {
         match (self.look.is_lit(), self.parts[0].0.vocabulary.has_slopes()) {
             (true, _) if self.look.is_path() => 128,
             (false, false) => 56,
             (true, true) if self.method == Method::Grid => 96,
+            (true, _) if !self.world.model.lighting.lamps.is_empty() => 80,
             _ => cl::REGISTERS,
         }
     }

@@ -230,6 +230,6 @@ fn a_dropped_file_opens_and_a_scene_from_the_gallery_is_saved_as_a_copy() {
     window.await_words("orrery-001.kdl:1:1");
 
     window.input("key g sleep 0.5");
-    window.click([80, 62]);
+    window.click([150, 58]);
     window.await_that("it is back", |window| window.title().starts_with("other one.kdl"));
 }
