@@ -1,6 +1,6 @@
 //! What a person can adjust in a scene. Finding it takes no time, however many shapes there are.
 
-use super::{Binder, Bindings};
+use super::Bindings;
 use crate::scene::Scene;
 use crate::scene::model::{Lens, Viewpoint};
 use crate::scene::number::given;
@@ -28,11 +28,7 @@ pub(crate) struct Dial {
 impl Scene {
     /// What has a mistake, which binding reports, counts as 0. The slider that caused it must stay.
     pub(crate) fn dials(&self, bindings: &Bindings) -> Dials {
-        let mut binder = Binder { content: &self.content, variables: vec![bindings.time] };
-        for param in &self.content.params {
-            let value = bindings.param(&param.name).or_else(|| binder.number(&param.value).ok());
-            binder.variables.push(value.unwrap_or(0.0));
-        }
+        let (binder, _) = self.binder(bindings);
         let number = |number| binder.number(number).ok().and_then(given);
         let params = self.content.params.iter().map(|param| {
             let (own, [min, max, step]) =

@@ -54,18 +54,21 @@ impl Scene {
         Err(Error::new(format!("{} has no param `{name}`; {hint}", self.name())))
     }
 
-    fn binder(&self, bindings: &Bindings) -> Result<Binder<'_>, Problem> {
+    /// With the first param's mistake, if any has one. Such a param counts as 0.
+    fn binder(&self, bindings: &Bindings) -> (Binder<'_>, Result<(), Problem>) {
         let mut binder = Binder { content: &self.content, variables: vec![bindings.time] };
+        let mut outcome = Ok(());
         for param in &self.content.params {
-            let value =
-                bindings.param(&param.name).map_or_else(|| binder.number(&param.value), Ok)?;
-            binder.variables.push(value);
+            let value = bindings.param(&param.name).map_or_else(|| binder.number(&param.value), Ok);
+            binder.variables.push(*value.as_ref().unwrap_or(&0.0));
+            outcome = outcome.and(value.map(drop));
         }
-        Ok(binder)
+        (binder, outcome)
     }
 
     fn model(&self, bindings: &Bindings) -> Result<Model, Problem> {
-        let binder = self.binder(bindings)?;
+        let (binder, outcome) = self.binder(bindings);
+        outcome?;
         let mut materials = binder.materials()?;
         materials.extend(bindings.section.map(|_| Section::material()));
         let (viewpoint, lens) = binder.camera()?;

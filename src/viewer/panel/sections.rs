@@ -8,7 +8,7 @@ use egui::{
     SliderClamping, Ui, vec2,
 };
 
-use super::theme::{ACCENT, FAINT, MARGIN, card};
+use super::theme::{ACCENT, FAINT, MARGIN, caption, card};
 use super::{Desk, graph};
 use crate::MAX_SAMPLES;
 use crate::job::command::name_of;
@@ -249,7 +249,7 @@ fn frame_time(ui: &mut Ui, desk: &mut Desk) {
 
 fn title(ui: &mut Ui, text: &str) {
     ui.add_space(4.0);
-    ui.label(RichText::new(text.to_uppercase()).small().color(FAINT).extra_letter_spacing(1.0));
+    ui.label(caption(text));
 }
 
 fn row_from_the_right(ui: &mut Ui, fill: impl FnOnce(&mut Ui)) {

@@ -2,11 +2,11 @@
 
 use egui::{
     Align, Align2, Area, Button, Color32, ColorImage, Context, Grid, Image, Layout, Order,
-    RichText, ScrollArea, Stroke, TextureHandle, TextureOptions, Ui, vec2,
+    ScrollArea, Stroke, TextureHandle, TextureOptions, Ui, vec2,
 };
 
 use super::Desk;
-use super::theme::{ACCENT, FAINT, MARGIN, card};
+use super::theme::{ACCENT, MARGIN, caption, card};
 use crate::scene::builtin::GALLERY;
 use crate::viewer::command::{Command, Errand, Source};
 use crate::viewer::keys::KEYS;
@@ -20,12 +20,7 @@ pub(super) fn keys(context: &Context, desk: &mut Desk) {
         ui.columns(columns, |columns| {
             for (index, (title, keys)) in KEYS.iter().enumerate() {
                 let ui = &mut columns[index % columns.len()];
-                ui.label(
-                    RichText::new(title.to_uppercase())
-                        .small()
-                        .color(FAINT)
-                        .extra_letter_spacing(1.0),
-                );
+                ui.label(caption(title));
                 Grid::new(title).min_col_width(120.0).min_row_height(0.0).show(ui, |ui| {
                     for (key, action) in *keys {
                         ui.colored_label(ACCENT, *key);

@@ -55,3 +55,8 @@ pub(super) fn context() -> Context {
     });
     context
 }
+
+/// Over a group of rows.
+pub(super) fn caption(text: &str) -> egui::RichText {
+    egui::RichText::new(text.to_uppercase()).small().color(FAINT).extra_letter_spacing(1.0)
+}
