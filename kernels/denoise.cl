@@ -23,7 +23,7 @@ bool is_within(int2 at, int2 size) { return all(at >= 0 && at < size); }
 
 Guide guide_at(global const float4* sums, int place, float count) {
     float4 light = sums[3 * place], albedo = sums[3 * place + 1], normal = sums[3 * place + 2];
-    return (Guide){albedo.xyz / count, normal.xyz / count, normal.w / max(light.w, 1.0f),
+    return (Guide){albedo.xyz / count, normal.xyz / count, normal.w / max(light.w, 1e-4f),
                    light.w / count};
 }
 

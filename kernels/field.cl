@@ -38,8 +38,12 @@ typedef struct {
     bool is_empty;
     uint tape;           // unless it is empty: the start of a tape that gives the field here
     float behind, ahead; // how far along the ray that holds
+    float around;        // and how far in every direction
     float loosest;       // the largest tolerance that the tape is fit for
 } Region;
+
+#define EVERYWHERE ((Region){false, 0, INFINITY, INFINITY, INFINITY, INFINITY})
+#define NO_PLANE UINT_MAX
 
 typedef struct {
     float value;

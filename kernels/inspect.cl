@@ -12,11 +12,16 @@ kernel void inspect(FIELD_PARAMETERS,
 #if HAS_GLASS
                     GLASS_PARAMETERS,
 #endif
-                    View view, Feelers feelers, global Touch* touches) {
+                    MEDIA_PARAMETERS View view, Feelers feelers, global Touch* touches) {
     const Stage stage = {
         FIELD_FROM_PARAMETERS,
 #if HAS_GLASS
         GLASS_FROM_PARAMETERS,
+#endif
+#if MEDIUM_COUNT > 0
+        media,
+        tables,
+        ranges,
 #endif
         view
     };
@@ -28,6 +33,7 @@ kernel void inspect(FIELD_PARAMETERS,
         ray = (Ray){view.eye.xyz, way, view.eye.w, max(view.pixel_tolerance, 4.0f * ULP)};
     }
     Sight sight = look_along(&stage, ray, (Gaze){view.range, OUTSIDE, true, true});
+    sight = veiled(sight, veil_before(&stage, voxels, ray, sight, (Sampler){0}, 0), ray);
     touches[item] = (Touch){(float4)(sight.position, sight.t),
                             (float4)(sight.normal, 0.0f),
                             (float4)(sight.albedo, 0.0f),

@@ -1,7 +1,6 @@
 // Finds where a ray first meets the field.
 
 #define MAX_STEPS 4096
-#define NO_PLANE UINT_MAX
 
 typedef struct {
     float3 origin, direction;
@@ -98,15 +97,20 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
     return hit;
 }
 
-// The stretch of the ray that lies in the body's bounds.
+// The stretch of a ray that lies in a box. It ends before it starts if there is none.
+float2 clip_to_box(float3 origin, float3 way, float3 low, float3 high) {
+    way = copysign(max(fabs(way), 1e-20f), way);
+    float3 rates = reciprocals(way), to_low = (low - origin) * rates,
+           to_high = (high - origin) * rates;
+    float3 entry = select(to_low, to_high, signbit(way)),
+           exit = select(to_high, to_low, signbit(way));
+    return (float2)(max(largest(entry), 0.0f), smallest(exit));
+}
+
+// The same for the body's bounds.
 float2 clip_to_bounds(const Field* field, Ray ray) {
-    float3 direction = copysign(max(fabs(ray.direction), 1e-20f), ray.direction);
-    float3 rates = reciprocals(direction);
-    float3 to_min = (field->extent.bounds_min.xyz - ray.origin) * rates;
-    float3 to_max = (field->extent.bounds_max.xyz - ray.origin) * rates;
-    float3 entry = select(to_min, to_max, signbit(direction));
-    float3 exit = select(to_max, to_min, signbit(direction));
-    float2 stretch = (float2)(max(largest(entry), 0.0f), smallest(exit));
+    float2 stretch = clip_to_box(ray.origin, ray.direction, field->extent.bounds_min.xyz,
+                                 field->extent.bounds_max.xyz);
     if (field->extent.ball.w == 0.0f) return stretch;
 
     // By the ray's nearest point to the centre, since the usual quadratic cancels from far away.

@@ -16,13 +16,13 @@ float2 chord(float3 from_centre, float radius, float3 direction) {
 
 Region region_at(const Field* field, float3 p, float3 direction, float side) {
     const FieldExtent* extent = &field->extent;
-    if (HAS_GLASS && !extent->has_grid) return (Region){false, 0, INFINITY, INFINITY, INFINITY};
+    if (HAS_GLASS && !extent->has_grid) return EVERYWHERE;
     float size = extent->grid_min.w;
     if (HAS_OUTSKIRTS && (!HAS_GLASS || extent->has_outskirts)) {
         float beyond = largest(max(extent->grid_min.xyz - p, p - extent->grid_max.xyz));
         // The outskirts know nothing of the shapes, which start half a coarse cell further in.
         float known = beyond + 0.5f * size;
-        if (beyond > 0.0f) return (Region){false, extent->outskirts, known, known, INFINITY};
+        if (beyond > 0.0f) return (Region){false, extent->outskirts, known, known, known, INFINITY};
     }
 
     // In cells, with their centres at the whole numbers.
@@ -44,8 +44,10 @@ Region region_at(const Field* field, float3 p, float3 direction, float side) {
     float radius = is_far ? side * as_float(cell) : JUDGED_SHARE * HALF_DIAGONAL;
     bool is_empty = is_far && radius > 0.0f;
     float2 ways = is_empty || HAS_SLOPES ? size * chord(from_centre, radius, direction) : INFINITY;
+    float around = is_far || HAS_SLOPES ? size * (fabs(radius) - norm3(from_centre)) : INFINITY;
     // Further than 0.3 of a cell from a flush cut, it may have dropped one of the two faces.
-    return (Region){is_empty, is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, 0.3f * size};
+    return (Region){is_empty,   is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, around,
+                    0.3f * size};
 }
 
 Reading read_field(const Field* field, uint tape, float3 p, float kerf) {

@@ -52,6 +52,10 @@ Sample estimated(Survey* survey, global const Leaf* leaf, Place place, float val
 
 // A leaf's value, with its slope in the world.
 Sample measured(Survey* survey, uint kind, global const Leaf* leaf, Place place, float value) {
+    // Interpolation is steeper than the distance in a few cells. A step need not allow for the
+    // worst.
+    if (HAS_SAMPLED && kind == SAMPLED_KIND)
+        return (Sample){value, place.w * (survey->radius > 0.0f ? 2.0f : 1.2f)};
     bool is_estimate = HAS_ESTIMATES && kind >= FIRST_ESTIMATE;
     return is_estimate ? estimated(survey, leaf, place, value) : (Sample){value, place.w};
 }

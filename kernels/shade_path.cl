@@ -55,8 +55,8 @@ float skimming_weight(Sight sight, float3 direction, float u) {
     return u < odds ? reciprocal(odds) : 0.0f;
 }
 
-float3 direct_light(const Stage* stage, Path* path, Sight sight, const Bsdf* bsdf, Choice choice,
-                    float2 u, float survival) {
+float3 direct_light(const Stage* stage, Voxels voxels, Path* path, Sight sight, const Bsdf* bsdf,
+                    Choice choice, float2 u, float survival) {
     if (choice.importance <= 0.0f) return 0.0f;
     Aim aim = aim_at(stage, choice, sight.position, u);
     float4 scattered = scattering(bsdf, aim.direction);
@@ -67,11 +67,15 @@ float3 direct_light(const Stage* stage, Path* path, Sight sight, const Bsdf* bsd
     float side = glass_side_towards(sight, aim.direction);
     Ray ray = cross_or_leave(sight, aim.direction);
     float3 light = light_arriving(stage, choice, aim, ray, side, extinction_in(stage, path, side));
+    if (MEDIUM_COUNT > 0 && largest(light) > 0.0f) {
+        float end = aim.kind == DOME ? FAR_AWAY : way_to_light(stage, choice.index, aim.beam, ray);
+        light *= clearness(stage, voxels, ray, end, survival);
+    }
     return light / aim.density * weight * scattered.xyz;
 }
 
 // Takes the path to its next surface and gathers the light there. Returns whether it goes on.
-bool extend(const Stage* stage, Path* path, Sampler sampler, Film* film) {
+bool extend(const Stage* stage, Voxels voxels, Path* path, Sampler sampler, Film* film) {
     const View* view = &stage->view;
     bool is_first = path->bounces == 0;
     Ray ray = path->ray;
@@ -82,12 +86,19 @@ bool extend(const Stage* stage, Path* path, Sampler sampler, Film* film) {
     }
     float3 extinction = extinction_in(stage, path, sight.glass_side);
 
+    Veil veil = veil_before(stage, voxels, ray, sight, sampler, path->bounces);
+    if (is_first) expose(film, sight, veil);
+    if (MEDIUM_COUNT > 0) {
+        gather(stage, path, veil.light.xyz, path->bounces + 1);
+        path->weight *= veil.light.w;
+        if (veil.light.w == 0.0f) return false;
+    }
+
     if (is_first) {
-        expose(film, sight);
-        if (is_walled_in(sight)) return path->radiance = inner_wall(sight, ray), false;
-        path->radiance = sight.found ? emitted(sight) * transmittance(extinction, sight.t)
-                                     : backdrop(stage, ray.direction);
-        if (HAS_SHAFTS) path->radiance += shafts(stage, ray, sight, sampler);
+        if (is_walled_in(sight)) return gather(stage, path, inner_wall(sight, ray), 0), false;
+        float3 seen = sight.found ? emitted(sight) * transmittance(extinction, sight.t)
+                                  : backdrop(stage, ray.direction);
+        gather(stage, path, HAS_SHAFTS ? seen + shafts(stage, ray, sight, sampler) : seen, 0);
     } else {
         float3 found =
             lights_along(stage, path->from, ray, sight, path->density, path->total, extinction);
@@ -108,7 +119,7 @@ bool extend(const Stage* stage, Path* path, Sampler sampler, Film* film) {
     Bsdf bsdf = bsdf_of(stage, sight, -ray.direction, path->min_alpha);
     Choice choice = choose_light(stage, sight.position, picks.x);
     float2 u = sobol(sampler, purposes + FOR_LIGHT);
-    gather(stage, path, direct_light(stage, path, sight, &bsdf, choice, u, survivals.x),
+    gather(stage, path, direct_light(stage, voxels, path, sight, &bsdf, choice, u, survivals.x),
            path->bounces);
 
     float3 direction = scatter(&bsdf, picks.y, sobol(sampler, purposes + FOR_SCATTER));
@@ -130,9 +141,9 @@ bool extend(const Stage* stage, Path* path, Sampler sampler, Film* film) {
     return true;
 }
 
-float3 shade_path(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
+float3 shade_path(const Stage* stage, Voxels voxels, Ray ray, Sampler sampler, Film* film) {
     Path path = path_along(ray);
-    while (extend(stage, &path, sampler, film)) {
+    while (extend(stage, voxels, &path, sampler, film)) {
     }
     return path.radiance;
 }

@@ -126,8 +126,8 @@ uint chosen_light(const Stage* stage, Sight sight, float u) {
 // one count for less the further they are, and for nothing beyond the view's range. Where the point
 // `is_vague`, one light's ray stands for them all. One loop does it all, so that the marcher is
 // compiled once.
-Visibility visibility(const Stage* stage, Sight sight, float3 ambient, bool is_occluded,
-                      bool is_vague, Sampler sampler, uint purposes) {
+Visibility visibility(const Stage* stage, Voxels voxels, Sight sight, float3 ambient,
+                      bool is_occluded, bool is_vague, Sampler sampler, uint purposes) {
     uint count = light_count(stage);
     uint first = is_vague ? chosen_light(stage, sight, draw(sampler, purposes + FOR_CHOICE).x) : 0;
     uint end = is_vague ? min(first + 1, count) : count + is_occluded;
@@ -151,6 +151,10 @@ Visibility visibility(const Stage* stage, Sight sight, float3 ambient, bool is_o
 #pragma unroll 1
         for (int part = 0; part <= (is_light && heeds_glass) && !hit.found; part++) {
             hit = cast(part_of(stage, part), ray, range, OUTSIDE);
+        }
+        if (MEDIUM_COUNT > 0 && is_light && !hit.found) {
+            float2 u = draw(sampler, FOR_MEDIA - 1 - purposes - index);
+            hit.found = u.x >= clearness(stage, voxels, ray, range, u.y);
         }
         if (is_light && !hit.found) seen.lights |= is_vague ? ~(LightSet)0 : (LightSet)1 << index;
         if (!is_light && hit.found)
@@ -198,14 +202,20 @@ float3 pass_glass(const Stage* stage, Sight sight, Ray* ray, float min_alpha, Sa
     return glints;
 }
 
-float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
+float3 shade_preview(const Stage* stage, Voxels voxels, Ray ray, Sampler sampler, Film* film) {
     float3 radiance = 0.0f, weight = 1.0f, in_glass = 0.0f;
     float min_alpha = 1e-3f, glass_side = OUTSIDE;
 #pragma unroll 1
     for (uint bounce = 0, panes = 0;; bounce++) {
         Sight sight = look_along(stage, ray, (Gaze){stage->view.range, glass_side, true, true});
-        if (bounce + panes == 0) expose(film, sight);
-        if (HAS_SHAFTS && bounce + panes == 0) radiance = shafts(stage, ray, sight, sampler);
+        Veil veil = veil_before(stage, voxels, ray, sight, sampler, bounce + panes);
+        if (bounce + panes == 0) expose(film, sight, veil);
+        if (MEDIUM_COUNT > 0) {
+            radiance += weight * veil.light.xyz, weight *= veil.light.w;
+            if (veil.light.w == 0.0f) return radiance;
+        }
+        if (HAS_SHAFTS && bounce + panes == 0)
+            radiance += weight * shafts(stage, ray, sight, sampler);
         if (!sight.found) {
             bool is_direct = HAS_PICTURE && bounce + panes == 0;
             return radiance + weight * (is_direct ? backdrop(stage, ray.direction)
@@ -251,7 +261,7 @@ float3 shade_preview(const Stage* stage, Ray ray, Sampler sampler, Film* film) {
         // In a faint or a blurred reflection, the hue of a shadow goes unseen.
         bool is_vague = bounce > 0 && (largest(weight) < BRIGHT || min_alpha > SHARP_ALPHA);
         Visibility seen =
-            visibility(stage, sight, ambient, is_occluded, is_vague, sampler, purposes);
+            visibility(stage, voxels, sight, ambient, is_occluded, is_vague, sampler, purposes);
 #pragma unroll 1
         for (uint index = 0; index < light_count(stage); index++) {
             if (!(seen.lights >> index & 1u)) continue;

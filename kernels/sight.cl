@@ -101,18 +101,15 @@ Sight look_along(const Stage* stage, Ray ray, Gaze gaze) {
     }
 }
 
-void expose(Film* film, Sight sight) {
+void expose(Film* film, Sight sight, Veil veil) {
     film->is_hit = sight.found;
+#if MEDIUM_COUNT > 0
+    film->veil = veil.light;
+    if (HAS_GUIDES) film->guides[0].xyz += veil.albedo.xyz, film->guides[1] += veil.normal;
+#endif
     if (!HAS_GUIDES || !sight.found) return;
-    film->guides[0].xyz += sight.albedo;
-    film->guides[1] += (float4)(sight.normal, sight.t);
-}
-
-// For a camera ray, where glass is as opaque as the rest.
-Sight look(const Stage* stage, Ray ray, Film* film) {
-    Sight sight = look_along(stage, ray, (Gaze){stage->view.range, OUTSIDE, true, true});
-    expose(film, sight);
-    return sight;
+    film->guides[0].xyz += veil.light.w * sight.albedo;
+    film->guides[1] += veil.light.w * (float4)(sight.normal, sight.t);
 }
 
 bool is_walled_in(Sight sight) { return sight.found && sight.is_within && !sight.is_glass; }

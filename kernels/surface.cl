@@ -66,6 +66,19 @@ float4 differences(const Field* field, uint tape, float3 p, float spacing) {
     return 0.25f * (float4)(sum.xyz / h, sum.w);
 }
 
+// Central differences over a baked solid's grain, which hide its lattice. Where they reach through
+// a thin wall and cancel, the `exact` gradient stays.
+float3 smooth_gradient(const Field* field, uint tape, float3 p, float grain, float3 exact) {
+    float3 sum = 0.0f;
+#pragma unroll 1
+    for (int tap = 0; tap < 6; tap++) {
+        float3 way =
+            select((float3)(0.0f), (float3)(tap & 1 ? 1.0f : -1.0f), (int3)(0, 1, 2) == tap / 2);
+        sum += way * min(read_field(field, tape, p + 0.5f * grain * way, 0.0f).value, 4.0f * grain);
+    }
+    return dot(sum, exact) > 0.2f * grain * dot(exact, exact) ? unit(sum) * norm3(exact) : exact;
+}
+
 // The share of b in a blend's derivative, then in its material.
 float2 shares_of_second(float a, float b, float width) {
     if (style_of(width) == MORPH) return morph_share(width);
@@ -115,8 +128,10 @@ Surface surface_at(const Field* field, uint tape, float3 p, float spacing) {
     if (BLENDS_GRADIENTS) return blended_surface(field, tape, p, spacing);
 
     float4 measure = differences(field, tape, p, spacing);
-    if (HAS_CHECKER) p -= CHECKER_DEPTH * spacing * measure.xyz / max(norm3(measure.xyz), 1e-10f);
-    Surface surface = blended_surface(field, tape, p, spacing);
+    float3 beneath = CHECKER_DEPTH * spacing * measure.xyz / max(norm3(measure.xyz), 1e-10f);
+    Surface surface = blended_surface(field, tape, HAS_CHECKER ? p - beneath : p, spacing);
+    float grain = HAS_SAMPLED ? field->leaves[surface.leaf].grain : 0.0f;
+    if (grain > spacing) measure.xyz = smooth_gradient(field, tape, p, grain, measure.xyz);
     surface.gradient = measure.xyz;
     surface.value = measure.w;
     return surface;

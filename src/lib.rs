@@ -11,6 +11,7 @@
 //! # Ok::<(), isolume::Error>(())
 //! ```
 
+mod cache;
 mod cl;
 mod cli;
 mod error;
@@ -20,9 +21,11 @@ mod field;
 pub mod interop;
 mod job;
 mod layout;
+mod mesher;
 mod output;
 mod render;
 mod scene;
+mod sets;
 mod size;
 #[cfg(test)]
 mod testing;

@@ -21,6 +21,11 @@ impl<T: Pod> Buffer<T> {
         Ok(Self { memory: Memory::new(context, extent)?, element: PhantomData })
     }
 
+    pub fn with(queue: &Queue, data: &[T]) -> Result<Self> {
+        let buffer = Self::new(queue.context(), data.len())?;
+        buffer.write_at(queue, 0, data).map(|()| buffer)
+    }
+
     pub fn capacity(&self) -> usize {
         self.bytes() / size_of::<T>()
     }
@@ -62,7 +67,15 @@ impl<T: Pod> Buffer<T> {
     /// Puts `data` at the start, growing if need be.
     pub fn write(&mut self, queue: &Queue, data: &[T]) -> Result<()> {
         self.reserve(queue.context(), data.len())?;
-        if data.is_empty() { Ok(()) } else { self.memory.write(queue, bytemuck::cast_slice(data)) }
+        self.write_at(queue, 0, data)
+    }
+
+    /// There must be room.
+    pub fn write_at(&self, queue: &Queue, start: usize, data: &[T]) -> Result<()> {
+        if data.is_empty() {
+            return Ok(());
+        }
+        self.memory.write_at(queue, start * size_of::<T>(), bytemuck::cast_slice(data))
     }
 
     pub fn read(&self, queue: &Queue) -> Result<Vec<T>> {

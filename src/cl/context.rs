@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use cl3::context::{create_context, release_context};
 use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_formats};
 
-use super::cache::{Cache, Key};
 use super::program::Program;
 use super::sharing::is_rgba8;
 use super::{Device, Handle, Result, call};
+use crate::cache::{Cache, Key};
 
 /// Our kernels wait on memory, so more work-items in flight are worth a few spilled registers.
 pub(crate) const REGISTERS: u32 = 64;
@@ -45,7 +45,7 @@ impl Context {
         Ok(Self(Arc::new(Shared {
             handle,
             device: device.clone(),
-            cache: Cache::of_user(),
+            cache: Cache::of_user("programs"),
             live: Mutex::default(),
         })))
     }
@@ -62,7 +62,7 @@ impl Context {
     /// The same, with a limit of its own on each work-item's registers, where the driver takes one.
     pub fn program_within(&self, source: &str, registers: u32) -> Result<Arc<Program>> {
         let options = self.device().options(registers);
-        let key = Key::new(source, &options, self.device());
+        let key = key_of(source, &options, self.device());
         let live = || self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(program) = live().get(&key).and_then(Weak::upgrade) {
             return Ok(program);
@@ -87,9 +87,8 @@ impl Context {
             return Ok(program);
         }
         let program = Program::compile(self, source, options)?;
-        // A cache that cannot be written costs time and nothing else.
         if let Ok(binary) = program.binary() {
-            let _ = cache.store(key, &binary);
+            cache.store(key, &binary);
         }
         Ok(program)
     }
@@ -109,6 +108,14 @@ impl Context {
     pub(super) fn raw(&self) -> cl3::types::cl_context {
         self.0.handle.raw
     }
+}
+
+/// Everything that a binary depends on.
+pub(super) fn key_of(source: &str, options: &str, device: &Device) -> Key {
+    Key::new(
+        [source, options, &device.name, &device.driver, &device.platform_version]
+            .map(str::as_bytes),
+    )
 }
 
 impl PartialEq for Context {

@@ -70,6 +70,18 @@ impl Device {
         }
     }
 
+    /// Refuses what could never be one of its buffers. `what` is for the message.
+    pub fn check_room(&self, what: &str, bytes: usize) -> Result<()> {
+        if bytes as u64 <= self.max_buffer_bytes {
+            return Ok(());
+        }
+        let [needed, limit] = [bytes as u64, self.max_buffer_bytes].map(|bytes| bytes as f64 / 1e6);
+        Err(Error::TooLarge(format!(
+            "{what} would take {needed:.1} MB, and {} takes at most {limit:.1} MB in one piece",
+            self.name
+        )))
+    }
+
     /// The device with this number or with this text in its name; with none named, the best.
     pub fn choose(wanted: Option<&str>) -> Result<Self> {
         Self::choose_near(wanted, None)

@@ -25,6 +25,8 @@ pub(crate) enum Error {
     Build { log: String },
     #[error("{0}")]
     Unsupported(&'static str),
+    #[error("{0}")]
+    TooLarge(String),
 }
 
 impl Error {

@@ -116,14 +116,19 @@ impl Memory {
 
     /// Replaces all of an image from [`Self::new`], or the start of a buffer.
     pub fn write(&self, queue: &Queue, bytes: &[u8]) -> Result<()> {
-        self.assert_fits(bytes.len());
+        self.write_at(queue, 0, bytes)
+    }
+
+    /// The same, so many bytes into a buffer.
+    pub(super) fn write_at(&self, queue: &Queue, start: usize, bytes: &[u8]) -> Result<()> {
+        self.assert_fits(start + bytes.len());
         let (raw, source, waits) = (self.raw(), bytes.as_ptr().cast_mut().cast(), ptr::null());
         let blocks = CL_BLOCKING;
         // SAFETY: `bytes` holds all that is read, as asserted, and outlives the blocking call.
         let event = unsafe {
             match self.extent {
                 Extent::Bytes(_) => queue.enqueue("clEnqueueWriteBuffer", |queue| {
-                    enqueue_write_buffer(queue, raw, blocks, 0, bytes.len(), source, 0, waits)
+                    enqueue_write_buffer(queue, raw, blocks, start, bytes.len(), source, 0, waits)
                 }),
                 Extent::Pixels(size) => queue.enqueue("clEnqueueWriteImage", |queue| {
                     let region = region(size);

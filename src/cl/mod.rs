@@ -5,7 +5,6 @@
 #![allow(unsafe_code)]
 
 mod buffer;
-mod cache;
 mod context;
 mod device;
 mod error;
@@ -19,6 +18,7 @@ mod sharing;
 mod signature;
 #[cfg(test)]
 mod tests;
+mod voxels;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use context::{Context, REGISTERS, WeakContext};
@@ -31,6 +31,7 @@ pub(crate) use program::{Argument, Kernel};
 pub(crate) use queue::{Event, Queue};
 pub(crate) use sharing::Custody;
 pub(crate) use signature::{Parameter, Takes};
+pub(crate) use voxels::Voxels;
 
 use std::ffi::c_void;
 

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::SceneFlags;
-use super::{load, print};
+use super::{load, print, sides};
 use crate::error::{Error, Result};
+use crate::field::Aabb;
 use crate::render::World;
-use crate::scene::model::Viewpoint;
+use crate::scene::model::{Medium, Viewpoint};
 use crate::size::Size;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// .kdl or .json files, or - for standard input
+    /// Scene, mesh or volume files, or - for standard input
     #[arg(value_name = "SCENE", required = true)]
     scenes: Vec<PathBuf>,
     #[command(flatten)]
@@ -42,19 +43,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let world = World::new(&load(path)?, &arguments.scene.bindings())?;
     world.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
+    let counted = |count: usize, thing: &str| {
+        (count > 0).then(|| format!("{count} {thing}{}", if count == 1 { "" } else { "s" }))
+    };
     let count = world.field.plane_count + world.field.shape_count;
-    let shapes = format!("{count} shape{}", if count == 1 { "" } else { "s" });
-    let bounds = world.field.bounds;
+    let counts = [counted(count, "shape"), counted(world.model.media.len(), "volume")];
+    let shapes = counts.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
+    let shapes = shapes.unwrap_or("0 shapes".to_owned());
+    let bounds = world.field.bounds.hull(&Aabb::of_media(&world.model));
     Ok(if bounds.is_endless() || world.field.plane_count > 0 {
         format!("{shapes}, endless")
     } else if bounds.is_empty() {
         format!("{shapes}, with nothing left of them")
     } else {
-        let [x, y, z] = [0, 1, 2].map(|axis| four_figures(bounds.size()[axis]));
-        format!("{shapes}, within {x} x {y} x {z}")
-    })
+        format!("{shapes}, within {}", sides(bounds.size()))
+    } + &world.model.media.iter().map(values).collect::<String>())
 }
 
-fn four_figures(value: f64) -> f64 {
-    format!("{value:.3e}").parse().unwrap_or(value)
+/// What it takes to choose a level or stops.
+fn values(Medium { volume, .. }: &Medium) -> String {
+    let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
+    format!("; values from {least} to {most}, with a surface near {}", volume.usual_level())
 }

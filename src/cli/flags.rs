@@ -26,12 +26,15 @@ pub(super) struct SceneFlags {
     /// Cut the shapes open: x=0.5 takes away all beyond that, and -x=0.5 all before it
     #[arg(long, value_name = "AXIS=OFFSET", allow_hyphen_values = true)]
     section: Option<Section>,
+    /// Make each volume that has no `level` the solid of all that has at least this value
+    #[arg(long, value_name = "VALUE", value_parser = number, allow_hyphen_values = true)]
+    level: Option<f64>,
 }
 
 impl SceneFlags {
     pub fn bindings(&self) -> Bindings {
-        let Self { time, section, .. } = *self;
-        Bindings { time, params: self.settings.clone(), lens: Lens::default(), section }
+        let Self { time, section, level, .. } = *self;
+        Bindings { time, params: self.settings.clone(), lens: Lens::default(), section, level }
     }
 }
 
@@ -112,9 +115,8 @@ pub(super) struct RenderFlags {
     /// Sphere-trace the whole tree with no acceleration: slow, and the reference; `bench` times both ways
     #[arg(long)]
     plain: bool,
-    /// A number or part of a name from `isolume devices` [default: the best GPU]
-    #[arg(long, value_name = "N|NAME")]
-    device: Option<String>,
+    #[command(flatten)]
+    pub device: DeviceFlag,
 }
 
 impl RenderFlags {
@@ -137,16 +139,25 @@ impl RenderFlags {
         self.plain.then_some(Method::Plain)
     }
 
-    pub fn device(&self) -> Result<Device> {
-        let device = Device::choose(self.device.as_deref())?;
-        if self.device.is_none() && !device.is_gpu {
+    pub fn link(&self, route: RouteFlag) -> LinkOptions {
+        LinkOptions { device: self.device.name.clone(), route: route.wanted(), quiet: false }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct DeviceFlag {
+    /// A number or part of a name from `isolume devices` [default: the best GPU]
+    #[arg(long = "device", value_name = "N|NAME")]
+    name: Option<String>,
+}
+
+impl DeviceFlag {
+    pub fn choose(&self) -> Result<Device> {
+        let device = Device::choose(self.name.as_deref())?;
+        if self.name.is_none() && !device.is_gpu {
             eprintln!("note: OpenCL has no GPU here, so the CPU renders, slowly ({})", device.name);
         }
         Ok(device)
-    }
-
-    pub fn link(&self, route: RouteFlag) -> LinkOptions {
-        LinkOptions { device: self.device.clone(), route: route.wanted(), quiet: false }
     }
 }
 
@@ -185,7 +196,7 @@ pub(super) fn number_by(rule: Rule, text: &str) -> Result<f64, String> {
     rule.check(value).map_err(|wanted| format!("`{text}` must be {wanted}"))
 }
 
-fn number(text: &str) -> Result<f64, String> {
+pub(super) fn number(text: &str) -> Result<f64, String> {
     number_by(Rule::Any, text)
 }
 

@@ -4,6 +4,7 @@ mod bench;
 mod check;
 mod devices;
 mod flags;
+mod mesh;
 mod recipe;
 mod render;
 mod view;
@@ -16,6 +17,7 @@ use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::scene::Scene;
+use crate::scene::model::Vec3;
 
 /// A GPU ray marcher for signed distance fields
 #[derive(Parser)]
@@ -40,6 +42,8 @@ enum Command {
     View(view::Arguments),
     /// Render a picture, frames or a film; needs no display and no OpenGL
     Render(Box<render::Arguments>),
+    /// Export a scene's shapes as a watertight STL, PLY or OBJ
+    Mesh(mesh::Arguments),
     /// Join what the shards of a picture or a film have rendered
     Merge {
         /// What the shards had after -o
@@ -61,6 +65,7 @@ pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::View(arguments) => view::run(arguments),
         Command::Render(arguments) => render::run(&arguments),
+        Command::Mesh(arguments) => mesh::run(&arguments),
         Command::Merge { output } => crate::job::merge(&output),
         Command::Recipe(arguments) => recipe::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
@@ -80,7 +85,9 @@ pub fn main() -> ExitCode {
 const STDIN: &str = "-";
 
 fn load(path: &Path) -> Result<Scene> {
-    if path == STDIN { Scene::read("stdin", std::io::stdin()) } else { Scene::load(path) }
+    let scene =
+        if path == STDIN { Scene::read("stdin", std::io::stdin()) } else { Scene::load(path) };
+    scene.inspect(Scene::print_warnings)
 }
 
 /// Prints a line of results. A reader that has seen enough, as `head` has, is no failure.
@@ -91,4 +98,13 @@ fn print(line: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+fn four_figures(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
+}
+
+fn sides(size: Vec3) -> String {
+    let [x, y, z] = size.map(four_figures).into();
+    format!("{x} x {y} x {z}")
 }

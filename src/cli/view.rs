@@ -13,7 +13,7 @@ use crate::viewer::{self, Opened, Settings, Source};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A .kdl or .json file, or - for standard input [default: the built-in showpiece]
+    /// A scene, mesh or volume file, or - for standard input [default: the built-in showpiece]
     #[arg(value_name = "SCENE")]
     path: Option<PathBuf>,
     /// The window's size before the display's scaling: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
@@ -52,7 +52,7 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         }
     }
     // A missing device should not flash a window.
-    rendering.device()?;
+    rendering.device.choose()?;
     let settings = Settings {
         bindings,
         overrides: camera.overrides(),

@@ -3,6 +3,7 @@
 //! An [`Evaluator`] holds the field's buffers, and a [`Method`] gives the source with `region_at`,
 //! `probe_in` and `surface_at`. Kernels built on those work with every method.
 
+mod bake;
 mod grid;
 mod lattice;
 #[cfg(test)]
@@ -12,9 +13,12 @@ use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use crate::cl::{self, Argument, Buffer, Context, Queue};
-use crate::field::{Aabb, FEW_SHAPES, Field, Instruction, Material, Tape, Word, source, unrolled};
+use crate::field::{Aabb, FEW_SHAPES, Field, Instruction, Material, Tape, source, unrolled};
 use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
 use crate::scene::model::Vec3;
+use bake::Store;
+#[cfg(test)]
+pub(crate) use bake::{Baking, Cluster, Seed};
 use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{Level, Parent};
@@ -121,7 +125,7 @@ impl Method {
 
 #[derive(Debug)]
 pub(crate) struct Evaluator {
-    leaves: Buffer<Word>,
+    leaves: Store,
     materials: Buffer<Material>,
     /// The whole tape comes first. A grid keeps its pruned tapes here too.
     tapes: Buffer<Instruction>,
@@ -133,7 +137,7 @@ impl Evaluator {
     /// An evaluator with no field yet.
     pub fn new(context: &Context) -> cl::Result<Self> {
         Ok(Self {
-            leaves: Buffer::new(context, 0)?,
+            leaves: Store::new(context)?,
             materials: Buffer::new(context, 0)?,
             tapes: Buffer::new(context, 0)?,
             grid: Grid::new(context)?,
@@ -145,7 +149,7 @@ impl Evaluator {
     /// on compiling.
     pub fn load(&mut self, queue: &Queue, field: &Field, method: Method) -> cl::Result<Duration> {
         self.materials.write(queue, &field.materials)?;
-        self.leaves.write(queue, &field.records)?;
+        self.leaves.load(queue, field)?;
 
         let is_plain = method == Method::Plain;
         let bounds = if is_plain && !field.records.is_empty() {
@@ -177,7 +181,7 @@ impl Evaluator {
         let start = Instant::now();
         self.grid.compile(queue, field)?;
         let compiling = start.elapsed();
-        let lattice = self.grid.build(queue, field, &self.leaves, &mut self.tapes)?;
+        let lattice = self.grid.build(queue, field, &self.leaves.words, &mut self.tapes)?;
         self.extent.place_grid(&lattice);
         Ok(compiling)
     }
@@ -185,7 +189,7 @@ impl Evaluator {
     /// The values of the kernels' `FIELD_PARAMETERS`.
     pub fn arguments(&self) -> [Argument<'_>; 6] {
         [
-            self.leaves.argument(),
+            self.leaves.words.argument(),
             self.tapes.argument(),
             self.materials.argument(),
             self.grid.cells.argument(),
@@ -194,8 +198,13 @@ impl Evaluator {
         ]
     }
 
+    /// What has gone on getting baked solids onto the device.
+    pub fn bake_time(&self) -> Duration {
+        self.leaves.bake_time
+    }
+
     pub fn device_bytes(&self) -> usize {
-        self.leaves.bytes() + self.materials.bytes() + self.tapes.bytes() + self.grid.bytes()
+        self.leaves.words.bytes() + self.materials.bytes() + self.tapes.bytes() + self.grid.bytes()
     }
 }
 

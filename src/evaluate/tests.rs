@@ -219,7 +219,7 @@ fn a_grid_that_is_refused_memory_tries_again_with_less() {
         loaded(&queue, &world, Method::Grid, usize::MAX);
     let mut build_in = |free: usize| {
         grid.with_free_memory(&queue, &mut tapes, |grid, pool| {
-            let lattice = grid.build_within_limit(&queue, &world.field, &leaves, pool)?;
+            let lattice = grid.build_within_limit(&queue, &world.field, &leaves.words, pool)?;
             if grid.bytes() + pool.bytes() > free {
                 // A buffer that no device has room for.
                 Buffer::<u8>::new(queue.context(), 1 << 60)?;

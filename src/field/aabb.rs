@@ -2,7 +2,7 @@
 
 use nalgebra::Matrix3;
 
-use crate::scene::model::Vec3;
+use crate::scene::model::{Medium, Model, Vec3};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Aabb {
@@ -21,6 +21,15 @@ impl Aabb {
 
     pub fn around(centre: Vec3, half: Vec3) -> Self {
         Self { min: centre - half, max: centre + half }
+    }
+
+    /// Around all that can show of them.
+    pub fn of_media(model: &Model) -> Self {
+        let own = |medium: &Medium| {
+            let ([min, max], (origin, basis)) = (medium.extent(), medium.voxel_axes());
+            Self { min, max }.transformed(&basis).moved(origin)
+        };
+        model.media.iter().map(own).fold(Self::EMPTY, |all, own| all.hull(&own))
     }
 
     pub fn is_empty(&self) -> bool {

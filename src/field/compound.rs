@@ -50,8 +50,12 @@ pub(super) fn fuse(
         });
         match compound {
             Some(compound) => {
+                let grain = match terms[0] {
+                    Term::Shape { index, .. } => tree.shapes[index].leaf.grain,
+                    _ => 0.0,
+                };
                 tree.scopes[index].fusion =
-                    Some(Fusion { compound, material, words: tape.words() });
+                    Some(Fusion { compound, material, grain, words: tape.words() });
                 next = first;
             }
             None => around.push(first),
@@ -76,7 +80,9 @@ fn sole_material(tree: &Tree, terms: &[Term], materials: &[Material], depth: usi
         }
     }
     let material = shapes[0].leaf.material;
+    // A compound has one grain, so a baked solid is fused with nothing but its guard.
     let is_fit = shapes.len() <= MAX_SHAPES
+        && (terms.len() == 2 || shapes.iter().all(|shape| shape.kind != LeafKind::Sampled))
         && shapes.iter().all(|shape| shape.leaf.material == material && !shape.kind.is_estimate())
         && tree.palette.depth(materials, material) <= depth
         && tree.palette.pattern(materials, material) != Some(Pattern::Orbit);

@@ -1,10 +1,11 @@
 //! The record that a device has of each shape and each scope.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::placement::Placement;
 use crate::layout::{device_struct, float4};
-use crate::scene::model::Vec3;
+use crate::scene::model::{Sampled, Vec3};
 
 pub(crate) type Word = [f32; 4];
 pub(super) type Numbers = [f64; NUMBER_FIELDS.len()];
@@ -22,7 +23,8 @@ device_struct! {
         material: u32,
         /// How many words after the leaf's start its further numbers are.
         words: u32,
-        unused: u32,
+        /// Of a baked solid; else 0.
+        grain: f32,
     }
 }
 
@@ -53,6 +55,7 @@ pub(super) const NUMBER_FIELDS: [&str; 9] = [
 #[derive(Debug)]
 pub(crate) struct Records {
     pub words: Vec<Word>,
+    pub sampled: Vec<(Arc<Sampled>, usize)>,
     leaves_written: usize,
     /// Where the words made from data at an address are, so that copies of a letter share them.
     shared: HashMap<usize, usize>,
@@ -61,7 +64,7 @@ pub(crate) struct Records {
 impl Records {
     pub(super) fn new(leaf_count: usize) -> Self {
         let words = vec![[0.0; 4]; WORDS_PER_LEAF * leaf_count];
-        Self { words, leaves_written: 0, shared: HashMap::new() }
+        Self { words, sampled: Vec::new(), leaves_written: 0, shared: HashMap::new() }
     }
 
     /// Returns where they start.
@@ -78,6 +81,14 @@ impl Records {
             self.shared.insert(address, start);
         }
         self.shared[&address]
+    }
+
+    /// Returns the word that is kept for saying where it is baked.
+    pub(super) fn add_sampled(&mut self, sampled: &Arc<Sampled>) -> usize {
+        *self.shared.entry(Arc::as_ptr(sampled).addr()).or_insert_with(|| {
+            self.words.push([0.0; 4]);
+            self.sampled.push_mut((sampled.clone(), self.words.len() - 1)).1
+        })
     }
 
     /// Writes the next leaf. `words` is where its further numbers start.

@@ -12,6 +12,7 @@ mod aabb;
 mod bounds;
 mod compound;
 pub(crate) mod cpu;
+pub(crate) mod cube;
 mod fold;
 mod formulas;
 mod glass;
@@ -22,6 +23,7 @@ mod paint;
 mod placement;
 #[cfg(test)]
 pub(crate) mod random_scene;
+pub(crate) mod sampled;
 mod scope;
 mod shape;
 pub(crate) mod source;
@@ -47,7 +49,7 @@ use tree::{Origin, Repeat, Term, Tree};
 use vocabulary::Vocabulary;
 
 use crate::error::Result;
-use crate::scene::model::{self, Model, Vec3};
+use crate::scene::model::{self, Model, Sampled, Vec3};
 use crate::scene::{Problem, Span, limits};
 
 /// Up to this many shapes, generated code beats a grid.
@@ -60,6 +62,8 @@ pub(crate) struct Field {
     /// The leaves of the `plane_count` planes that rays meet analytically, then those of the body's
     /// `shape_count` shapes and its scopes in postfix order, then the words that they point to.
     pub records: Vec<Word>,
+    /// What is to be baked, each with the word that is to say where it is on a device.
+    pub sampled: Vec<(Arc<Sampled>, usize)>,
     /// For each of those leaves.
     pub origins: Vec<Origin>,
     pub plane_count: usize,
@@ -149,8 +153,10 @@ impl Field {
             (solid, Repeated { cell, window })
         };
         let Layout { bounds, detail, body, outskirts } = layout;
+        let subject = detail.hull(&Aabb::of_media(model));
         Self {
             records: records.words,
+            sampled: records.sampled,
             origins: tree.origins(),
             plane_count: tree.planes.len(),
             shape_count: tree.shapes.len(),
@@ -160,7 +166,7 @@ impl Field {
             radius: bounds::radius(tree, &bounds),
             detail,
             outskirts,
-            subject: if detail.is_empty() { endless_subject(tree) } else { detail },
+            subject: if subject.is_empty() { endless_subject(tree) } else { subject },
             shallowest: tree.shallowest.max(SHALLOWEST),
             reach: tree.reaches.iter().copied().fold(0.0, f64::max),
             glows: if model.glows() { glow::glows(tree, &model.materials) } else { Vec::new() },

@@ -59,6 +59,7 @@ pub(super) struct Fusion {
     /// Which of the field's compounds it is.
     pub compound: usize,
     pub material: u32,
+    pub grain: f32,
     /// The compound's tape with this scope's widths.
     pub words: Vec<Word>,
 }
@@ -250,7 +251,8 @@ impl Scope {
             }
         }
         records.add_words(self.fusion.iter().flat_map(|fusion| &fusion.words).copied());
-        let material = self.fusion.as_ref().map_or(0, |fusion| fusion.material);
-        records.add_leaf(Leaf::new(&self.placement, &numbers, material), words);
+        let (material, grain) =
+            self.fusion.as_ref().map_or((0, 0.0), |own| (own.material, own.grain));
+        records.add_leaf(Leaf { grain, ..Leaf::new(&self.placement, &numbers, material) }, words);
     }
 }

@@ -22,6 +22,7 @@ pub(super) enum LeafKind {
     },
     Curve,
     Outline,
+    Sampled,
     Fractal {
         /// Each with whether it has a schedule.
         steps: Box<[(Fold, bool)]>,
@@ -138,6 +139,18 @@ impl<'a> Shape<'a> {
                     Aabb { min: min.push(f64::NEG_INFINITY), max: max.push(f64::INFINITY) };
                 (LeafKind::Outline, extent, vec![edges.len().div_ceil(EDGES_PER_GROUP) as f64], 1.0)
             }
+            Geometry::Sampled(sampled) => {
+                let ([x, y, z], roots) =
+                    ((placement.scale * sampled.origin()).into(), sampled.roots().cast());
+                let (cell, margin) =
+                    (placement.scale * sampled.cell, sampled.margin() - sampled.growth());
+                let numbers = [cell, x, y, z, roots.x, roots.y, roots.z, margin, 0.0];
+                let grain = (placement.scale * sampled.grain()) as f32;
+                let leaf = Leaf { grain, ..Leaf::new(placement, &numbers, material) };
+                let extent = sampled.bounds().scaled(placement.scale);
+                let shape = Self::placed(LeafKind::Sampled, leaf, extent, placement);
+                return Self { geometry: Some(geometry), ..shape };
+            }
             Geometry::Fractal(fractal) => {
                 let steps = fractal.steps.iter().map(|step| (step.fold, step.schedule.is_some()));
                 let (container, core, rounds) =
@@ -197,6 +210,7 @@ impl<'a> Shape<'a> {
                 records.add_words(points.map(|point| (point * scale).cast().into()))
             }
             Some(Geometry::Outline(edges)) => records.add_shared_words(edges, edge_words),
+            Some(Geometry::Sampled(sampled)) => records.add_sampled(sampled),
             Some(Geometry::Fractal(fractal)) => {
                 records.add_words(fractal.steps.iter().flat_map(|step| {
                     let schedule = step.schedule.map_or([0.0; 4], |due| {

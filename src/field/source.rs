@@ -5,7 +5,7 @@ use super::leaf::NUMBER_FIELDS;
 use super::scope::{COPY_MARGIN, NARROWEST, ScopeKind};
 use super::shape::{EDGES_PER_GROUP, LeafKind};
 use super::tape::FIRST_SCOPE;
-use super::{Field, Instruction, Leaf, Vocabulary, formulas, unrolled};
+use super::{Field, Instruction, Leaf, Vocabulary, formulas, sampled, unrolled};
 use crate::layout::{DeviceStruct, defines, kernel_file};
 use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};
 
@@ -14,7 +14,8 @@ pub(crate) fn interpreter(Field { vocabulary, .. }: &Field) -> String {
     let has = |is_it: fn(&LeafKind) -> bool| vocabulary.kinds.iter().any(is_it);
     let (has_scopes, has_patterns) = (!vocabulary.scope_kinds.is_empty(), vocabulary.has_patterns);
     let files = [
-        (true, kernel_file!("common.cl")),
+        (true, kernel_file!("maths.cl")),
+        (true, kernel_file!("leaf.cl")),
         (true, kernel_file!("primitives.cl")),
         (true, kernel_file!("sample.cl")),
         (true, kernel_file!("scope.cl")),
@@ -22,6 +23,7 @@ pub(crate) fn interpreter(Field { vocabulary, .. }: &Field) -> String {
         (has_scopes, kernel_file!("modifiers.cl")),
         (has(|kind| *kind == LeafKind::Curve), kernel_file!("curve.cl")),
         (has(|kind| *kind == LeafKind::Outline), kernel_file!("outline.cl")),
+        (has(|kind| *kind == LeafKind::Sampled), kernel_file!("sampled.cl")),
         (has(|kind| matches!(kind, LeafKind::Fractal { .. })), kernel_file!("fractal.cl")),
         (!vocabulary.formulas.is_empty(), kernel_file!("formula.cl")),
         (true, "#line 1 \"generated leaves\"\n"),
@@ -43,6 +45,7 @@ fn definitions(vocabulary: &Vocabulary) -> String {
         ("LOOP_DEPTH", needs.loops),
     ]
     .map(|(name, size)| format!("#define {name} {size}\n"));
+    let sampled_kind = vocabulary.kinds.iter().position(|kind| *kind == LeafKind::Sampled);
     let constants = defines(&[
         ("HAS_SLOPES", vocabulary.has_slopes().into()),
         (
@@ -57,6 +60,12 @@ fn definitions(vocabulary: &Vocabulary) -> String {
         ("HAS_PATTERNS", vocabulary.has_patterns.into()),
         ("HAS_CHECKER", vocabulary.has_checker.into()),
         ("FIRST_ESTIMATE", vocabulary.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
+        ("HAS_SAMPLED", sampled_kind.is_some().into()),
+        ("SAMPLED_KIND", sampled_kind.unwrap_or_default() as u32),
+        ("ROOT_CELLS", sampled::ROOT_CELLS),
+        ("BRICK_VALUES", sampled::BRICK_VALUES as u32),
+        ("STEPS", sampled::STEPS),
+        ("ROOT_STEPS", sampled::ROOT_STEPS),
         ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
         ("CHECKER", Pattern::Checker as u32),
         ("NOISE", Pattern::Noise as u32),
@@ -96,6 +105,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
             LeafKind::Outline => {
                 "outline(offset, words_of(leaf), copy.origin.w, copy.x_axis.w)".to_owned()
             }
+            LeafKind::Sampled => "sampled(leaf, offset)".to_owned(),
             LeafKind::Fractal { steps, is_in_ball } => {
                 source += &fractal_function(index, steps, *is_in_ball);
                 traps += &format!(

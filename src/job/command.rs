@@ -42,7 +42,7 @@ pub(crate) fn camera_flags(Viewpoint { from, to, fov }: Viewpoint) -> Vec<String
 /// Each that is not at its default, after those whose default may change. The time is left out.
 pub(crate) fn flags(
     order: &Order,
-    Bindings { params, lens, section, .. }: &Bindings,
+    Bindings { params, lens, section, level, .. }: &Bindings,
 ) -> Vec<String> {
     let Order { encoding, look, samples, .. } = order;
     let mut flags =
@@ -75,6 +75,7 @@ pub(crate) fn flags(
     flags
         .extend(lens.projection.map(|projection| format!(" --projection {}", name_of(projection))));
     flags.extend(section.map(|section| format!(" --section={section}")));
+    flags.extend(level.map(|level| format!(" --level={level}")));
     let params =
         params.iter().flat_map(|(name, value)| ["--set".to_owned(), format!("{name}={value}")]);
     flags.split(' ').map(str::to_owned).chain(params).collect()

@@ -22,7 +22,7 @@ use image::RgbaImage;
 pub(crate) use animation::{Animation, is_pattern};
 pub(crate) use merge::merge;
 pub(crate) use parts::Start;
-pub(crate) use progress::hear_interrupts;
+pub(crate) use progress::{Progress, hear_interrupts, is_interrupted};
 pub(crate) use recipe::Recipe;
 pub(crate) use tiling::Shard;
 

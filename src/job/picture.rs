@@ -67,7 +67,8 @@ impl<'a> Tracer<'a> {
                     &shot.world,
                     self.order.look,
                     self.order.method,
-                )?)
+                )?);
+                self.progress.restart_clock();
             }
         }
 

@@ -25,12 +25,12 @@ pub(crate) fn hear_interrupts() {
     }
 }
 
-pub(super) fn is_interrupted() -> bool {
+pub(crate) fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
 }
 
-/// Work is counted in pictures.
-pub(super) struct Progress {
+/// Work is counted in pictures, or in meshes.
+pub(crate) struct Progress {
     bar: ProgressBar,
     total: f64,
     /// By earlier runs, and by this one.
@@ -52,6 +52,11 @@ impl Progress {
             start: Instant::now(),
             next_line: LINE_GAPS[0],
         }
+    }
+
+    /// Compiling and baking say nothing of how long the rest will take.
+    pub fn restart_clock(&mut self) {
+        self.start = Instant::now();
     }
 
     pub fn skip(&mut self, work: f64) {

@@ -1,9 +1,10 @@
-//! Writes pictures, films and charts. A file appears whole or not at all: it is written under a
+//! Writes pictures, films, meshes and charts. A file appears whole or not at all: it is written under a
 //! temporary name on its own disk, then renamed.
 
 mod encoding;
 mod film;
 mod layers;
+mod mesh;
 mod revision;
 mod rows;
 
@@ -18,6 +19,7 @@ use tempfile::NamedTempFile;
 pub(crate) use encoding::{Encoding, Format};
 pub(crate) use film::Film;
 pub(crate) use layers::CHANNELS;
+pub(crate) use mesh::MeshFormat;
 pub(crate) use revision::Revision;
 pub(crate) use rows::Band;
 

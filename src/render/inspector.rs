@@ -2,6 +2,7 @@
 
 use nalgebra::Vector3;
 
+use super::media::FIRST_MEDIUM;
 use super::program::Plan;
 use super::uniforms::View;
 use super::{Camera, Look, Renderer, World};
@@ -58,7 +59,7 @@ pub(crate) struct Spot {
     pub position: Vec3,
     pub normal: Vec3,
     pub albedo: Vec3,
-    /// Among the model's.
+    /// Among the model's, unless this is a medium.
     pub material: u32,
     /// The shape's node. A section's face has none.
     pub node: Option<Span>,
@@ -103,8 +104,8 @@ impl Renderer {
         let Inspector { kernel, touches } =
             self.inspector.as_mut().expect("it has learnt to inspect");
         let own = [Argument::value(&view), Argument::value(&feelers), touches.argument()];
-        let arguments: Vec<_> =
-            self.evaluators.iter().flat_map(Evaluator::arguments).chain(own).collect();
+        let fields = self.evaluators.iter().flat_map(Evaluator::arguments);
+        let arguments: Vec<_> = fields.chain(self.media.arguments()).chain(own).collect();
         kernel.launch(queue, &arguments, [RAYS], [RAYS]).map(drop)
     }
 
@@ -113,16 +114,20 @@ impl Renderer {
         let touches = self.inspector.as_ref().expect("it has been asked").touches.read(queue)?;
         let vector = |[x, y, z, _]: [f32; 4]| Vector3::new(x, y, z).cast();
         let spot = |touch: &Touch| {
+            let [position, normal, albedo] =
+                [touch.position, touch.normal, touch.albedo].map(vector);
+            let spot = Spot { position, normal, albedo, material: u32::MAX, node: None };
+            if let Some(medium) = touch.leaf.checked_sub(FIRST_MEDIUM) {
+                return Some(Spot {
+                    node: Some(world.model.media.get(medium as usize)?.span),
+                    ..spot
+                });
+            }
             let field = Plan::new(world, self.look, self.method).parts[touch.is_glass as usize].0;
             let origin = field.origins.get(touch.leaf as usize)?;
             let solid = &world.model.solids[origin.solid as usize];
-            Some(Spot {
-                position: vector(touch.position),
-                normal: vector(touch.normal),
-                albedo: vector(touch.albedo),
-                material: solid.material,
-                node: (origin.solid > 0).then_some(origin.group.unwrap_or(solid.span)),
-            })
+            let node = (origin.solid > 0).then_some(origin.group.unwrap_or(solid.span));
+            Some(Spot { material: solid.material, node, ..spot })
         };
         let is_found = |touch: &&Touch| touch.is_found != 0;
         Ok(Answer {

@@ -153,11 +153,12 @@ impl Look {
             kernel_file!("beam.cl"),
             kernel_file!("lights.cl"),
             kernel_file!("shafts.cl"),
+            kernel_file!("medium.cl"),
         );
         let functions = match shade {
             "preview" => [LIGHT, kernel_file!("shade_preview.cl")].concat(),
             "path" => [LIGHT, kernel_file!("bsdf.cl"), kernel_file!("shade_path.cl")].concat(),
-            _ => kernel_file!("shade_simple.cl").to_owned(),
+            _ => [kernel_file!("medium.cl"), kernel_file!("shade_simple.cl")].concat(),
         };
         format!("{functions}#define SHADE shade_{shade}\n#define DEVELOP develop_{develop}\n")
     }

@@ -15,6 +15,9 @@ mod language_tests;
 mod lattice;
 mod lights;
 mod look;
+mod media;
+#[cfg(test)]
+mod media_tests;
 mod pace;
 #[cfg(test)]
 mod path_tests;
@@ -47,6 +50,7 @@ use denoise::Denoiser;
 use frame::Work;
 use inspector::Inspector;
 use lights::Lights;
+use media::Media;
 use program::Plan;
 use uniforms::{Keeps, Launch, View};
 
@@ -56,6 +60,7 @@ const GROUP: [usize; 2] = [8, 8];
 pub(crate) struct Renderer {
     /// For the opaque field, then for any glass.
     evaluators: Vec<Evaluator>,
+    media: Media,
     lights: Lights,
     kernel: Kernel,
     source: String,
@@ -87,6 +92,8 @@ impl Renderer {
         let (context, plan) = (queue.context(), Plan::new(world, look, method));
         let mut evaluators: Vec<_> =
             plan.parts.iter().map(|_| Evaluator::new(context)).collect::<cl::Result<_>>()?;
+        let mut media = Media::new(context)?;
+        media.load(queue, world)?;
         let (source, registers) = (plan.source(), plan.registers());
         let compile = || {
             let start = Instant::now();
@@ -110,6 +117,7 @@ impl Renderer {
         let mut renderer = Self {
             kernel: program.kernel(c"trace")?,
             evaluators,
+            media,
             lights: Lights::new(context)?,
             source,
             look,
@@ -150,6 +158,7 @@ impl Renderer {
         }
         (self.look, self.lens, self.subject) = (look, world.model.lens, world.field.subject);
         load_fields(queue, &mut self.evaluators, &plan)?;
+        self.media.load(queue, world)?;
         Ok(self.lights.load(queue, world, self.look)?)
     }
 
@@ -162,9 +171,14 @@ impl Renderer {
         self.compile_time
     }
 
+    pub fn bake_time(&self) -> Duration {
+        self.evaluators.iter().map(Evaluator::bake_time).sum()
+    }
+
     /// The scene's structures and the scratch memory for building them; no images.
     pub fn device_bytes(&self) -> usize {
         self.evaluators.iter().map(Evaluator::device_bytes).sum::<usize>()
+            + self.media.device_bytes()
             + self.lights.device_bytes()
     }
 
@@ -264,7 +278,8 @@ impl Renderer {
             self.dropped.argument(),
             image.argument(),
         ];
-        let fields = self.evaluators.iter().flat_map(Evaluator::arguments);
+        let fields =
+            self.evaluators.iter().flat_map(Evaluator::arguments).chain(self.media.arguments());
         let arguments: Vec<_> = fields.chain(self.lights.arguments()).chain(own).collect();
         let items = [0, 1].map(|axis| {
             let pixels = launch.end[axis].saturating_sub(launch.start[axis]);

@@ -2,6 +2,7 @@
 
 use super::inspector::{Feelers, Touch};
 use super::lights::Lights;
+use super::media::Media;
 use super::uniforms::{Keeps, Launch, View};
 use super::{Look, Shading, World};
 use crate::cl;
@@ -59,6 +60,7 @@ impl<'a> Plan<'a> {
         self.prelude(unlit, false)
             + &Feelers::typedef()
             + &Touch::typedef()
+            + kernel_file!("medium.cl")
             + kernel_file!("inspect.cl")
     }
 
@@ -78,6 +80,7 @@ impl<'a> Plan<'a> {
             &constants,
             &look.definitions(),
             &Lights::definitions(self.world, look),
+            &Media::definitions(self.world),
             &View::typedef(),
             kernel_file!("march.cl"),
             kernel_file!("stage.cl"),

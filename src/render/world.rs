@@ -55,12 +55,13 @@ impl World {
         &self.model.sources.main().name
     }
 
-    /// Whether the camera is known to be in an opaque solid. Only a device can run a formula.
+    /// Whether the camera is known to be in an opaque solid. Only a device can run a formula or bake a mesh.
     pub fn encloses(&self, camera: &Camera) -> bool {
         let (value, finish) = self.sample(camera.from);
         let is_kept = self.model.section.is_none_or(|section| section.keeps(camera.from));
         is_kept
             && self.field.vocabulary.formulas.is_empty()
+            && self.field.sampled.is_empty()
             && value < 0.0
             && finish.transmission == 0.0
     }
@@ -77,7 +78,7 @@ impl World {
     }
 
     /// A device's error, placed in the user's file if a formula caused it.
-    pub(super) fn explain(&self, error: cl::Error) -> Error {
+    pub fn explain(&self, error: cl::Error) -> Error {
         match &error {
             cl::Error::Build { log }
                 if let Some(problem) = self.field.vocabulary.formulas.blame(log) =>

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::catalog::{self, Construct, Fold, Modifier, Operator, Part, Preset, Primitive};
+use super::data::{Mesh, Volume};
 use super::model::{Edge, Projection, Up};
 use super::number::Number;
 use super::{Code, Panorama, Span};
@@ -22,6 +23,7 @@ pub(super) struct Content {
     pub nodes: Vec<Node>,
     /// The shapes of the scene's own file, then of each included file, then of each `define`.
     pub routines: Vec<Vec<NodeId>>,
+    pub warnings: Vec<String>,
 }
 
 impl Content {
@@ -67,6 +69,22 @@ pub(super) enum NodeKind {
     Text(Vec<Arc<[Edge]>>),
     /// The numbers are the slope, the values of the code's variables, and any bounds.
     Formula(Arc<Code>),
+    Mesh(Arc<Mesh>),
+    Volume(Box<Scan>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Scan {
+    pub volume: Arc<Volume>,
+    pub is_maximum: bool,
+    pub stops: Vec<ScanStop>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ScanStop {
+    pub value: Number,
+    pub color: Option<Triple>,
+    pub opacity: Number,
 }
 
 #[derive(Debug)]

@@ -15,8 +15,12 @@ pub(super) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
 /// Each sun costs a shadow ray.
 pub(super) const SUNS: Quota = Quota(8, "suns in a scene");
 pub(super) const LAMPS: Quota = Quota(32, "point and area lights in a scene");
+/// Each is looked at in every step of a ray through any.
+pub(super) const MEDIA: Quota = Quota(8, "volumes with no `level` in a scene");
+/// Each is baked.
+pub(super) const SAMPLED: Quota = Quota(1024, "different meshes and isosurfaces in a scene");
 pub(super) const KEYS: Quota = Quota(65_536, "keys in a camera");
-pub(super) const STOPS: Quota = Quota(256, "stops in a pattern");
+pub(super) const STOPS: Quota = Quota(256, "stops in a pattern or a volume");
 pub(super) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
 pub(super) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
 pub(super) const PARTS: Quota =

@@ -10,6 +10,7 @@ pub(crate) mod builtin;
 pub(crate) mod catalog;
 mod code;
 mod content;
+pub(crate) mod data;
 mod expression;
 mod json;
 mod kdl;
@@ -34,6 +35,7 @@ use std::sync::Arc;
 pub(crate) use bind::{Bindings, Dial, Dials};
 pub(crate) use code::{Code, Mark};
 use content::Content;
+use data::DataFormat;
 pub(crate) use kdl::rewrite::{Changes, Rewritten};
 pub(crate) use number::Rule;
 pub(crate) use panorama::Panorama;
@@ -81,7 +83,7 @@ impl Format {
     fn unreadable(self, name: &str, error: &io::Error) -> Error {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => "; check the name and the current folder".to_owned(),
-            io::ErrorKind::IsADirectory => "; name a .kdl or .json file in it".to_owned(),
+            io::ErrorKind::IsADirectory => "; name a file in it".to_owned(),
             io::ErrorKind::FileTooLarge => {
                 format!("; the limit for its format is {} MiB", self.max_bytes() >> 20)
             }
@@ -92,7 +94,8 @@ impl Format {
 }
 
 impl Scene {
-    /// Reads a scene file: JSON if its name ends in `.json`, else KDL.
+    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. A mesh (`.stl`, `.obj`, `.ply`) or
+    /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) stands for a scene of that alone.
     ///
     /// # Errors
     /// The file cannot be read or is no scene. The message shows the line at fault.
@@ -101,6 +104,9 @@ impl Scene {
     }
 
     pub(crate) fn load_announcing(path: &Path, herald: Herald) -> Result<Self> {
+        if let Some(format) = DataFormat::of(path) {
+            return Self::parse(Sources::implied(path, &format.scene(path)), Format::Kdl, herald);
+        }
         let (name, format) = (path.display().to_string(), Format::of(path));
         herald(path);
         let bytes = source::read_file(path, format.max_bytes())
@@ -124,6 +130,26 @@ impl Scene {
         let sources = Sources::new(Path::new(name), &bytes);
         let is_json = sources.main().text.trim_start().starts_with('{');
         Self::parse(sources, if is_json { Format::Json } else { Format::Kdl }, &|_| {})
+    }
+
+    /// What was amiss in its meshes and volumes and has been worked around, a line for each.
+    pub fn warnings(&self) -> &[String] {
+        &self.content.warnings
+    }
+
+    pub(crate) fn print_warnings(&self) {
+        self.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    }
+
+    /// Whether a file's name says that it is a scene, or can stand for one.
+    pub(crate) fn is_named_like_one(path: &Path) -> bool {
+        let is_kdl = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("kdl"));
+        is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
+    }
+
+    /// Whether its file is a mesh or a volume, and so not its text.
+    pub(crate) fn is_implied(&self) -> bool {
+        self.sources.is_implied()
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::io::Cursor;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use image::codecs::hdr::HdrDecoder;
 use image::codecs::openexr::OpenExrDecoder;
@@ -23,19 +22,8 @@ pub(crate) struct Panorama {
 }
 
 impl Panorama {
-    /// The last one again, if it has this digest and is still in use: a large one takes a second to
-    /// decode, and a scene is read each time that it is saved.
-    pub(super) fn shared(digest: [u8; 32], bytes: &[u8]) -> Result<Arc<Self>, String> {
-        static LAST: Mutex<([u8; 32], Weak<Panorama>)> = Mutex::new(([0; 32], Weak::new()));
-        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = last.1.upgrade().filter(|_| last.0 == digest);
-        let panorama = known.map_or_else(|| Self::decode(bytes).map(Arc::new), Ok)?;
-        *last = (digest, Arc::downgrade(&panorama));
-        Ok(panorama)
-    }
-
     /// From a Radiance or an OpenEXR file.
-    fn decode(bytes: &[u8]) -> Result<Self, String> {
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self, String> {
         let decoder: ImageResult<Box<dyn ImageDecoder>> = if bytes.starts_with(b"#?") {
             // Many programs sign with `RGBE`, and a strict reading takes only `RADIANCE`.
             HdrDecoder::new_nonstrict(bytes).map(|decoder| Box::new(decoder) as _)

@@ -39,6 +39,9 @@ impl Problem {
 
     /// The message, over the line at fault with the hint beneath it.
     pub fn report(&self, sources: &Sources) -> Error {
+        if sources.is_implied() {
+            return Error::new(format!("{}: {}", self.message, self.hint));
+        }
         let (source, range) = sources.find(self.span);
         let text = &source.text;
         let (start, end) =

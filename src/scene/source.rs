@@ -13,8 +13,9 @@ use super::problem::abridged;
 #[derive(Debug)]
 pub(crate) struct Sources {
     texts: Vec<Source>,
-    /// Of its fonts and pictures.
+    /// Of its fonts, pictures, meshes and volumes.
     digests: Vec<[u8; 32]>,
+    is_implied: bool,
 }
 
 #[derive(Debug)]
@@ -44,14 +45,27 @@ pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec
 }
 
 pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
-    read_at_most(File::open(path)?, max_bytes)
+    let file = File::open(path)?;
+    if file.metadata()?.len() > max_bytes as u64 {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    read_at_most(file, max_bytes)
 }
 
 impl Sources {
     pub fn new(path: &Path, bytes: &[u8]) -> Self {
-        let mut sources = Self { texts: Vec::new(), digests: Vec::new() };
+        let mut sources = Self { texts: Vec::new(), digests: Vec::new(), is_implied: false };
         sources.add(path, bytes);
         sources
+    }
+
+    /// The text is not in the file, but is what that stands for.
+    pub fn implied(path: &Path, text: &str) -> Self {
+        Self { is_implied: true, ..Self::new(path, text.as_bytes()) }
+    }
+
+    pub fn is_implied(&self) -> bool {
+        self.is_implied
     }
 
     pub fn add(&mut self, path: &Path, bytes: &[u8]) -> &Source {
@@ -72,7 +86,8 @@ impl Sources {
 
     /// Of all that the files hold, whatever they are called.
     pub fn digest(&self) -> [u8; 32] {
-        let texts = self.texts.iter().map(|source| Sha256::digest(&source.text).into());
+        let texts = self.texts.iter().filter(|_| !self.is_implied);
+        let texts = texts.map(|source| Sha256::digest(&source.text).into());
         Sha256::digest(texts.chain(self.digests.clone()).collect::<Vec<_>>().concat()).into()
     }
 
@@ -88,7 +103,8 @@ impl Sources {
     /// The word at `span`, then its file and line.
     pub fn describe(&self, span: Span) -> (String, String) {
         let (source, range) = self.find(span);
-        let place = format!("{}:{}", source.name, source.line_of(range.start));
+        let line = (!self.is_implied).then(|| format!(":{}", source.line_of(range.start)));
+        let place = source.name.clone() + &line.unwrap_or_default();
         (abridged(&source.text[range]), place)
     }
 

@@ -81,7 +81,8 @@ impl Find {
         }
         let Rewritten { files, left } = self.request.scene.rewritten(changes)?;
         // A copy that has just been made may not be in the picture yet.
-        let has_file = matches!(&self.source, Source::File(path) if path == files[0].path);
+        let has_file = matches!(&self.source, Source::File(path) if path == files[0].path)
+            && !self.request.scene.is_implied();
         let changed: Vec<_> = files
             .iter()
             .skip(usize::from(!has_file))

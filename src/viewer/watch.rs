@@ -91,6 +91,7 @@ fn follow(
         };
         let gist = Some(scene.as_ref().map(Scene::digest).map_err(ToString::to_string));
         if change.is_none() && mem::replace(&mut reported, gist.clone()) != gist {
+            scene.iter().for_each(Scene::print_warnings);
             report(Reading { scene: scene.map(Arc::new), saved });
         }
         while change.is_none() {

@@ -32,7 +32,7 @@ const REBUILDS: RangeInclusive<usize> = 1..=5;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// .kdl or .json files, or - for standard input [default: the built-in suite]
+    /// Scene, mesh or volume files, or - for standard input [default: the built-in suite]
     #[arg(value_name = "SCENE")]
     paths: Vec<PathBuf>,
     /// Sizes with commas between them: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
@@ -85,7 +85,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         )?;
     }
     arguments.chart.as_deref().map_or(Ok(()), |path| output::check(path, "svg"))?;
-    let device = arguments.rendering.device()?;
+    let device = arguments.rendering.device.choose()?;
 
     let mut outlet = Outlet::open(&arguments.rendering.link(arguments.route), &device)?;
     let device = outlet.queue().context().device().name.clone();
@@ -185,6 +185,7 @@ impl Arguments {
                 plain: method == Some(Method::Plain),
                 shapes: world.field.plane_count + world.field.shape_count,
                 compile_ms: milliseconds(renderer.compile_time()),
+                bake_ms: milliseconds(renderer.bake_time()),
                 read_ms: milliseconds(*reading),
                 build_ms: Spread::of(&builds).median,
                 device_bytes: renderer.device_bytes(),

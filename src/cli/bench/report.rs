@@ -33,6 +33,7 @@ pub(super) struct Measurement {
     pub overlap: bool,
     pub longest_launch_ms: f64,
     pub read_ms: f64,
+    pub bake_ms: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -80,7 +81,7 @@ impl Report<'_> {
 
     pub fn csv(&self) -> String {
         const TITLES: &str = "device,scene,width,height,shading,pass,samples,route,plain,shapes,compile_ms,build_ms,device_bytes,\
-            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap,longest_launch_ms,read_ms\n";
+            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap,longest_launch_ms,read_ms,bake_ms\n";
         let mut writer =
             csv::WriterBuilder::new().has_headers(false).from_writer(TITLES.as_bytes().to_vec());
         for row in &self.results {
@@ -205,6 +206,7 @@ pub(super) mod tests {
             overlap: false,
             longest_launch_ms: 0.0,
             read_ms: 0.0,
+            bake_ms: 0.0,
             shapes: 7,
             compile_ms: 1234.6,
             build_ms: 1.0,

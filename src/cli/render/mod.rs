@@ -24,7 +24,7 @@ const LAST_FRAME: u32 = 999_999;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A .kdl or .json file, or - for standard input
+    /// A scene, mesh or volume file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
     /// The .png, .jpg or .exr to write; for an animation, a name like out/####.png, or an .mp4
@@ -89,7 +89,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         output::check_room(output, order.encoding.least_bytes())?;
     }
 
-    let queue = Queue::new(&Context::new(&arguments.rendering.device()?)?)?;
+    let queue = Queue::new(&Context::new(&arguments.rendering.device.choose()?)?)?;
     job::hear_interrupts();
     let Some(frames) = arguments.frames() else {
         return job::picture(&order, &queue, &first, output);

@@ -1,7 +1,8 @@
 //! The field as `docs/scenes.md` defines it, in double precision.
 //!
 //! This walks the model itself and shares none of the rewriting that the device evaluators rely
-//! on, so that it can be their oracle. It cannot run a formula, and takes one for empty space.
+//! on, so that it can be their oracle. It cannot run a formula or bake a mesh, and takes
+//! them for empty space.
 
 mod fractal;
 mod modifiers;
@@ -96,7 +97,7 @@ fn distance(geometry: &Geometry, p: Vec3) -> f64 {
         Geometry::Outline(edges) => primitives::outline(edges, p.xy()),
         Geometry::Curve(points) => primitives::curve(points, p),
         Geometry::Fractal(fractal) => fractal::estimate(fractal, p, Vec3::zeros()).0,
-        Geometry::Formula(_) => f64::INFINITY,
+        Geometry::Formula(_) | Geometry::Sampled(_) => f64::INFINITY,
     }
 }
 

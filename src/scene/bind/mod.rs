@@ -1,6 +1,7 @@
 //! From a [`Scene`] to a [`Model`]: evaluates and checks every number, and unrolls the loops.
 
 mod camera;
+mod data;
 mod dials;
 mod forms;
 mod fractal;
@@ -26,6 +27,8 @@ pub(crate) struct Bindings {
     /// Goes before the file's.
     pub lens: Lens,
     pub section: Option<Section>,
+    /// For the volumes that have none.
+    pub level: Option<f64>,
 }
 
 impl Bindings {
@@ -72,15 +75,18 @@ impl Scene {
         let mut materials = binder.materials()?;
         materials.extend(bindings.section.map(|_| Section::material()));
         let (viewpoint, lens) = binder.camera()?;
+        let lighting = binder.lighting()?;
+        let (solids, media) = solids::unroll(binder, bindings.level)?;
         Ok(Model {
             sources: self.sources.clone(),
             up: self.content.up,
             viewpoint,
             lens: bindings.lens.or(lens),
-            lighting: binder.lighting()?,
+            lighting,
             materials,
             section: bindings.section,
-            solids: solids::unroll(binder)?,
+            solids,
+            media,
         })
     }
 }

@@ -1,15 +1,19 @@
 //! Nodes to solids: unrolls loops, calls, mirrors and rings of copies.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use nalgebra::vector;
 
 use super::forms::{check_rounding, copy_to_local, form, joint};
-use super::{Binder, fractal, tube};
+use super::{Binder, data, fractal, tube};
 use crate::scene::catalog::{Construct, Modifier, Operator, Primitive};
-use crate::scene::content::{Node, NodeId, NodeKind};
+use crate::scene::content::{Node, NodeId, NodeKind, Scan};
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
 use crate::scene::model::{
-    Form, Formula, Geometry, Joint, Repetition, Solid, Up, Values, Vec2, Vec3,
+    Form, Formula, Geometry, Joint, Medium, Repetition, Sampled, Solid, Up, Values, Vec2, Vec3,
 };
+use crate::scene::number::given;
 use crate::scene::{Problem, Span};
 
 /// Steps of expressions: what a loop over long ones spends before it is refused.
@@ -64,17 +68,36 @@ struct Unroller<'a> {
     turns: usize,
     work: usize,
     parts: usize,
+    media: Vec<Medium>,
+    /// For the volumes that have none.
+    level: Option<f64>,
+    /// By their data's address, level and resolution.
+    sampled: HashMap<(usize, [u64; 2]), Arc<Sampled>>,
 }
 
-pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
+pub(super) fn unroll(
+    binder: Binder,
+    level: Option<f64>,
+) -> Result<(Vec<Solid>, Vec<Medium>), Problem> {
     let content = binder.content;
     let material = content.materials.len() as u32;
     let root = Solid { form: UNION, end: 1, material, anchor: 0, span: Span::default() };
     let (tasks, mut solids, pieces) =
         (Vec::new(), Vec::with_capacity(2 + content.nodes.len()), Vec::new());
     solids.push(root);
-    let mut unroller =
-        Unroller { binder, tasks, solids, parents: vec![0], pieces, turns: 0, work: 0, parts: 0 };
+    let mut unroller = Unroller {
+        binder,
+        tasks,
+        solids,
+        parents: vec![0],
+        pieces,
+        turns: 0,
+        work: 0,
+        parts: 0,
+        media: Vec::new(),
+        level,
+        sampled: HashMap::new(),
+    };
     unroller
         .schedule(&content.routines[0], Place { material, anchor: Some(0), ..Place::default() });
     while let Some(task) = unroller.tasks.pop() {
@@ -85,8 +108,8 @@ pub(super) fn unroll(binder: Binder) -> Result<Vec<Solid>, Problem> {
         parent.end = parent.end.max(end);
     }
     let has_shapes = unroller.solids.iter().any(|solid| matches!(solid.form, Form::Shape(_)));
-    if has_shapes {
-        return Ok(unroller.solids);
+    if has_shapes || !unroller.media.is_empty() {
+        return Ok((unroller.solids, unroller.media));
     }
     let is_loop =
         |node: &&Node| matches!(node.kind, NodeKind::For { .. }) && !node.children.is_empty();
@@ -262,6 +285,11 @@ impl<'a> Unroller<'a> {
                 };
                 self.add_shape(Geometry::Formula(Box::new(formula)), node, place)?;
             }
+            NodeKind::Mesh(mesh) => {
+                let key = (Arc::as_ptr(mesh).addr(), [0, numbers[0].to_bits()]);
+                self.add_sampled(key, || Ok(data::mesh(mesh, numbers[0])), node, place)?;
+            }
+            NodeKind::Volume(scan) => self.add_volume(scan, node, place, &numbers)?,
             &NodeKind::Modify(modifier) => self.modify(modifier, node, place, numbers)?,
             _ => {
                 let form = form(node, &numbers)?;
@@ -275,6 +303,45 @@ impl<'a> Unroller<'a> {
                 self.schedule(&node.children, inside);
             }
         }
+        Ok(())
+    }
+
+    fn add_sampled(
+        &mut self,
+        key: (usize, [u64; 2]),
+        make: impl FnOnce() -> Result<Sampled, Problem>,
+        node: &Node,
+        place: Place,
+    ) -> Result<(), Problem> {
+        if !self.sampled.contains_key(&key) {
+            limits::SAMPLED.check(self.sampled.len() + 1, node.span)?;
+            self.sampled.insert(key, Arc::new(make()?));
+        }
+        self.add_shape(Geometry::Sampled(self.sampled[&key].clone()), node, place)
+    }
+
+    fn add_volume(
+        &mut self,
+        scan: &Scan,
+        node: &Node,
+        place: Place,
+        numbers: &[f64],
+    ) -> Result<(), Problem> {
+        let (resolution, depth) = (numbers[1], numbers[2]);
+        if let Some(level) = given(numbers[0]).or(self.level) {
+            let key = (Arc::as_ptr(&scan.volume).addr(), [level, resolution].map(f64::to_bits));
+            return self.add_sampled(
+                key,
+                || data::isosurface(&scan.volume, level, resolution, node),
+                node,
+                place,
+            );
+        }
+        limits::MEDIA.check(self.media.len() + 1, node.span)?;
+        let parent = |&solid: &usize| (solid > 0).then(|| self.parents[solid] as usize);
+        let around =
+            std::iter::successors(Some(place.parent), parent).map(|solid| &self.solids[solid].form);
+        self.media.push(self.binder.medium(scan, depth, node, around)?);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use crate::scene::Rule::{Any, Between, NotNegative, Positive, Whole};
 
 const SMOOTH: Parameter = optional("smooth", NotNegative, 0.0);
 const CHAMFER: Parameter = optional("chamfer", NotNegative, 0.0);
+const RESOLUTION: Parameter = omissible("resolution", Whole(8, 2048));
 const DEGREES_A_UNIT: Parameter = required("angle", Any).per_length();
 
 const fn size(name: &'static str) -> Parameter {
@@ -73,6 +74,9 @@ nodes! {
         Text = "text" [optional("size", Positive, 1.0)] "text \"Hello\" size=0.5 font=\"serif.ttf\"",
         Formula = "formula" [optional("slope", Between(1.0, 1e3), 1.5)]
             "formula \"length(p) - 1.0f\" { bounds 2 2 2 }",
+        Mesh = "mesh" [RESOLUTION] "mesh \"part.stl\" resolution=256",
+        Volume = "volume" [omissible("level", Any), RESOLUTION, omissible("depth", Positive)]
+            "volume \"scan.nrrd\" level=100",
         Include = "include" [] "include \"parts.kdl\"",
     }
 }

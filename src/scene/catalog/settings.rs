@@ -67,6 +67,12 @@ pub(crate) const STOP: Declaration = Declaration {
     example: "stop 0.5 color=\"gold\"",
 };
 
+pub(crate) const VOLUME_STOP: Declaration = Declaration {
+    name: "stop",
+    parameters: &[required("value", Any), optional("opacity", Fraction, 1.0)],
+    example: "stop 300 color=\"ivory\" opacity=0.5",
+};
+
 pub(crate) const KEY: Declaration = Declaration {
     name: "key",
     parameters: &[

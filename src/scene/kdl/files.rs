@@ -1,82 +1,15 @@
-//! The files that a scene names.
+//! The files that a scene includes.
 
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
-use std::sync::Arc;
 
 use super::entries::Entries;
+use super::shelf::{Shelf, unreadable};
 use super::syntax::{self, Element};
 use crate::scene::catalog::Construct;
+use crate::scene::data::DataFormat;
 use crate::scene::problem::abridged;
-use crate::scene::source::{Source, read_file};
-use crate::scene::{Format, Herald, Panorama, Problem, Sources, Span, limits};
-
-const MAX_FONT_BYTES: usize = 64 << 20;
-const MAX_PICTURE_BYTES: usize = 640 << 20;
-
-/// Reads files within the scene's limits.
-pub(super) struct Shelf<'a> {
-    pub sources: &'a mut Sources,
-    fonts: BTreeMap<PathBuf, Rc<[u8]>>,
-    file_count: usize,
-    herald: Herald<'a>,
-}
-
-impl<'a> Shelf<'a> {
-    pub fn new(sources: &'a mut Sources, herald: Herald<'a>) -> Self {
-        Self { sources, fonts: BTreeMap::new(), file_count: 0, herald }
-    }
-
-    /// All of a scene's text shares the limit of one KDL file.
-    pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Problem> {
-        let room = Format::Kdl.max_bytes().saturating_sub(self.sources.end());
-        let bytes = self.bytes(path, span, room)?;
-        Ok(self.sources.add(path, &bytes))
-    }
-
-    pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Problem> {
-        if !self.fonts.contains_key(path) {
-            let used: usize = self.fonts.values().map(|font| font.len()).sum();
-            let bytes = self.bytes(path, span, MAX_FONT_BYTES - used)?;
-            self.sources.add_binary(&bytes);
-            self.fonts.insert(path.to_owned(), bytes.into());
-        }
-        Ok(self.fonts[path].clone())
-    }
-
-    /// The picture, or why it is none.
-    pub fn panorama(
-        &mut self,
-        path: &Path,
-        span: Span,
-    ) -> Result<Result<Arc<Panorama>, String>, Problem> {
-        let bytes = self.bytes(path, span, MAX_PICTURE_BYTES)?;
-        Ok(Panorama::shared(self.sources.add_binary(&bytes), &bytes))
-    }
-
-    fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
-        self.file_count += 1;
-        limits::FILES.check(self.file_count, span)?;
-        (self.herald)(path);
-        read_file(path, room).map_err(|error| unreadable(path, span, &error))
-    }
-}
-
-fn unreadable(path: &Path, span: Span, error: &io::Error) -> Problem {
-    let hint = match error.kind() {
-        ErrorKind::FileTooLarge => format!(
-            "a scene can have {} MiB of text, {} MiB of fonts and a picture of {} MiB",
-            Format::Kdl.max_bytes() >> 20,
-            MAX_FONT_BYTES >> 20,
-            MAX_PICTURE_BYTES >> 20
-        ),
-        _ => "a path starts from the folder of the file that names it".to_owned(),
-    };
-    let name = abridged(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy());
-    Problem::new(format!("cannot read `{name}`: {error}"), span, hint)
-}
+use crate::scene::{Format, Problem};
 
 /// The scene's own file, then each that it includes, once.
 #[derive(Default)]
@@ -169,6 +102,9 @@ impl Files {
             }
             None if matches!(Format::of(&path), Format::Json) => {
                 Err(Problem::new("only KDL can be included", span, "a JSON scene stands by itself"))
+            }
+            None if DataFormat::of(&path).is_some() => {
+                Err(Problem::new("only KDL can be included", span, "use `mesh` or `volume`"))
             }
             None => {
                 let document = syntax::parse(shelf.text(&path, span)?)?;

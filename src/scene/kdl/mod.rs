@@ -2,6 +2,7 @@
 
 mod atom;
 mod camera;
+mod data;
 mod defines;
 mod entries;
 mod files;
@@ -10,6 +11,7 @@ mod materials;
 pub(super) mod rewrite;
 mod settings;
 mod shapes;
+mod shelf;
 mod syntax;
 mod texts;
 
@@ -20,8 +22,9 @@ use super::catalog::settings::Setting;
 use super::content::Content;
 use super::{Code, Herald, Problem, Sources, Span};
 use defines::Define;
-use files::{Files, Shelf};
+use files::Files;
 use shapes::Block;
+use shelf::Shelf;
 use syntax::Element;
 
 struct Reader<'a> {
@@ -69,7 +72,7 @@ pub(super) fn read(sources: &mut Sources, herald: Herald) -> Result<Content, Pro
         reader.body_of_define(file, node)?;
     }
     reader.refuse_cycles()?;
-    Ok(reader.content)
+    Ok(Content { warnings: reader.shelf.warnings, ..reader.content })
 }
 
 impl<'a> Reader<'a> {

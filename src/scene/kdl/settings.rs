@@ -78,9 +78,15 @@ impl<'a> Reader<'a> {
         match setting {
             Setting::Version | Setting::Define => {}
             Setting::Up => {
+                let front = entries.text("front")?;
                 self.content.up = match entries.label("an axis")? {
-                    ("y" | "Y", _) => Up::Y,
-                    ("z" | "Z", _) => Up::Z,
+                    ("y" | "Y", _) if front.is_none() => Up::Y,
+                    ("z" | "Z", _) if matches!(front, None | Some(("-y", _))) => Up::Z,
+                    ("z" | "Z", _) if matches!(front, Some(("+y" | "y", _))) => Up::TurnedZ,
+                    _ if let Some((_, span)) = front => {
+                        let hint = "with `up \"z\"`, it is \"-y\" or \"+y\"";
+                        return Err(Problem::new("this cannot be the front", span, hint));
+                    }
                     (_, span) => return Err(entries.misuse("up is \"y\" or \"z\"".into(), span)),
                 };
                 entries.finish::<0>()?;

@@ -71,6 +71,8 @@ impl<'a> Reader<'a> {
             (Some(define), _) => self.call(node, define)?,
             (_, Some((NodeKind::Construct(Construct::Text), _))) => self.text(node)?,
             (_, Some((NodeKind::Construct(Construct::Formula), _))) => self.formula(node)?,
+            (_, Some((NodeKind::Construct(Construct::Mesh), _))) => self.mesh(node)?,
+            (_, Some((NodeKind::Construct(Construct::Volume), _))) => self.volume(node)?,
             (_, Some((kind, declaration))) => self.built_in(node, kind, declaration, block)?,
             _ => return Err(self.unknown_node(node, block)),
         };
@@ -162,6 +164,7 @@ impl<'a> Reader<'a> {
             "linear_extrude" => "extrude",
             "rotate_extrude" | "lathe" => "revolve",
             "module" => "define",
+            "import" => "mesh",
             "light" => "sun",
             _ if holds(Block::Steps) => return problem.with_hint("it is a step of a `hybrid`"),
             _ if holds(Block::Path) => {

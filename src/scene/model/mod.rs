@@ -1,6 +1,7 @@
 //! A scene at one moment: every number known and checked, every loop unrolled.
 
 mod camera;
+mod data;
 mod lighting;
 mod section;
 
@@ -11,6 +12,7 @@ use smallvec::SmallVec;
 
 pub(super) use camera::DEFAULT_FOV;
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
+pub(crate) use data::{Medium, Sampled, Skin, Stop};
 pub(crate) use lighting::{Dome, Environment, Lamp, Lighting, Sun};
 pub(crate) use section::Section;
 
@@ -40,6 +42,7 @@ pub(crate) struct Model {
     /// In depth-first order from the root, so a loop forwards walks down the tree and a loop
     /// backwards walks up it.
     pub solids: Vec<Solid>,
+    pub media: Vec<Medium>,
 }
 
 impl Model {
@@ -144,6 +147,7 @@ pub(crate) enum Geometry {
     Curve(Box<[Vec4; 4]>),
     Fractal(Box<Fractal>),
     Formula(Box<Formula>),
+    Sampled(Arc<Sampled>),
 }
 
 pub(crate) type Edge = [Vec2; 2];
@@ -206,6 +210,8 @@ pub(crate) enum Up {
     #[default]
     Y,
     Z,
+    /// With the front towards +Y.
+    TurnedZ,
 }
 
 impl Up {
@@ -214,6 +220,7 @@ impl Up {
         match self {
             Self::Y => Matrix3::identity(),
             Self::Z => Matrix3::from_columns(&[Vec3::x(), Vec3::z(), -Vec3::y()]),
+            Self::TurnedZ => Matrix3::from_columns(&[-Vec3::x(), Vec3::z(), Vec3::y()]),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::error::{Error, Result};
-use crate::scene::Changes;
+use crate::scene::{Changes, Scene};
 use crate::viewer::command::{Errand, Source};
 use crate::viewer::keep::{Find, Kept};
 use crate::viewer::painter::View;
@@ -114,11 +114,9 @@ impl Session {
     }
 
     fn switch_to(&mut self, source: Source) -> Result<()> {
-        let is_named =
-            |ending| source.path().extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
-        if !["kdl", "json"].into_iter().any(is_named) {
+        if !Scene::is_named_like_one(&source.path()) {
             self.acknowledge(Err(Error::new(format!(
-                "cannot open {}: a scene is a .kdl or .json file",
+                "cannot open {}: a scene is a .kdl or .json file, a mesh or a volume",
                 source.name()
             ))));
             return Ok(());

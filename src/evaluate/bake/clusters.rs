@@ -1,0 +1,123 @@
+//! The tree of triangles that `kernels/bake.cl` searches.
+
+use nalgebra::Vector3;
+use rayon::prelude::*;
+
+use crate::cl::{self, Buffer, Queue};
+use crate::layout::device_struct;
+use crate::scene::data::Triangle;
+
+type Vec3 = Vector3<f32>;
+
+const MOST_IN_A_LEAF: usize = 4;
+/// Fewer triangles are not worth another thread.
+const FEW: usize = 4096;
+
+device_struct! {
+    /// The triangles below a node.
+    struct Cluster {
+        low: [f32; 4],
+        high: [f32; 4],
+        /// Of their area, then the radius that holds them.
+        centre: [f32; 4],
+        /// The sum of their areas as vectors, then as numbers.
+        area: [f32; 4],
+    }
+}
+
+pub(super) struct Tree {
+    pub clusters: Buffer<Cluster>,
+    pub triangles: Buffer<Triangle>,
+    /// Its depth, and its number of triangles.
+    pub shape: [u32; 2],
+}
+
+impl Tree {
+    pub fn new(queue: &Queue, mut triangles: Vec<Triangle>) -> cl::Result<Self> {
+        let bytes = triangles.len() * size_of::<Triangle>().max(size_of::<Cluster>());
+        queue.context().device().check_room("a mesh's triangles", bytes)?;
+        let clusters = arrange(&mut triangles);
+        Ok(Self {
+            shape: [clusters.len().ilog2() - 1, triangles.len() as u32],
+            clusters: Buffer::with(queue, &clusters)?,
+            triangles: Buffer::with(queue, &triangles)?,
+        })
+    }
+}
+
+/// Puts the triangles in the leaves' order. The root is node 1.
+fn arrange(triangles: &mut [Triangle]) -> Vec<Cluster> {
+    let (count, leaves) =
+        (triangles.len(), triangles.len().div_ceil(MOST_IN_A_LEAF).next_power_of_two());
+    let first = |leaf: usize| leaf * count / leaves;
+    halve(triangles, [0, leaves], &first);
+
+    let mut clusters = vec![Cluster::default(); 2 * leaves];
+    clusters[leaves..].par_iter_mut().enumerate().for_each(|(leaf, cluster)| {
+        let own = triangles[first(leaf)..first(leaf + 1)].iter().map(Cluster::of);
+        *cluster = own.reduce(Cluster::with).unwrap_or_default();
+    });
+    for node in (1..leaves).rev() {
+        clusters[node] = clusters[2 * node].with(clusters[2 * node + 1]);
+    }
+    clusters
+}
+
+/// Splits the triangles of these leaves across the axis that their centres spread most along.
+fn halve(
+    triangles: &mut [Triangle],
+    [start, end]: [usize; 2],
+    first: &(impl Fn(usize) -> usize + Sync),
+) {
+    if end - start == 1 {
+        return;
+    }
+    let centre = |[a, b, c]: &Triangle| Vec3::from(*a) + Vec3::from(*b) + Vec3::from(*c);
+    let ends = (Vec3::repeat(f32::INFINITY), Vec3::repeat(f32::NEG_INFINITY));
+    let (low, high) =
+        triangles.iter().map(centre).fold(ends, |(low, high), at| (low.inf(&at), high.sup(&at)));
+    let (axis, middle) = ((high - low).imax(), (start + end) / 2);
+    let key = |[a, b, c]: &Triangle| a[axis] + b[axis] + c[axis];
+    let count = first(middle) - first(start);
+    triangles.select_nth_unstable_by(count, |a, b| key(a).total_cmp(&key(b)));
+    let (left, right) = triangles.split_at_mut(count);
+    if count < FEW {
+        halve(left, [start, middle], first);
+        halve(right, [middle, end], first);
+    } else {
+        rayon::join(|| halve(left, [start, middle], first), || halve(right, [middle, end], first));
+    }
+}
+
+fn xyz([x, y, z, _]: [f32; 4]) -> Vec3 {
+    Vec3::new(x, y, z)
+}
+
+impl Cluster {
+    fn of(triangle: &Triangle) -> Self {
+        let corners @ [a, b, c] = triangle.map(Vec3::from);
+        let (centre, area) = ((a + b + c) / 3.0, (b - a).cross(&(c - a)) / 2.0);
+        let radius = corners.map(|corner| (corner - centre).norm()).into_iter().fold(0.0, f32::max);
+        Self {
+            low: a.inf(&b).inf(&c).push(0.0).into(),
+            high: a.sup(&b).sup(&c).push(0.0).into(),
+            centre: centre.push(radius).into(),
+            area: area.push(area.norm()).into(),
+        }
+    }
+
+    fn with(self, other: Self) -> Self {
+        let (low, high) =
+            (xyz(self.low).inf(&xyz(other.low)), xyz(self.high).sup(&xyz(other.high)));
+        let area: [f32; 4] = std::array::from_fn(|lane| self.area[lane] + other.area[lane]);
+        let centre = xyz(self.centre).lerp(&xyz(other.centre), other.area[3] / area[3].max(1e-30));
+        let reach = |part: Self| (xyz(part.centre) - centre).norm() + part.centre[3];
+        let radius = reach(self).max(reach(other)).min((centre - low).sup(&(high - centre)).norm());
+        Self {
+            low: low.push(0.0).into(),
+            high: high.push(0.0).into(),
+            centre: centre.push(radius).into(),
+            area,
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Meshes and isosurfaces to sparse lattices of distances, which `kernels/sampled.cl` describes.
+//!
+//! The device fills one level's bricks (`kernels/bake.cl`), and the host picks the cells of those that
+//! get a brick in the next.
+
+mod clusters;
+mod isosurface;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::cache::{Cache, Key};
+use crate::cl::{self, Argument, Buffer, Kernel, Queue};
+use crate::field::sampled::{BRICK_VALUES, ROOT_CELLS, ROOT_STEPS, STEPS};
+use crate::field::{Word, cube};
+use crate::layout::{DeviceStruct, defines, device_struct, kernel_file};
+use crate::scene::model::{Sampled, Skin, Vec3};
+pub(crate) use clusters::Cluster;
+use clusters::Tree;
+pub(super) use store::Store;
+
+/// Each level's step, and how near the surface its points are exact, both in the finest cells.
+const LEVELS: [(f32, f32); 3] = [(16.0, 0.0), (4.0, 48.0), (1.0, 6.0)];
+/// Keeps a launch to some tens of milliseconds.
+const BRICKS_PER_UNIT: usize = 128;
+const GROUP: usize = 64;
+/// Moving a level's slider should not fill the disk with what is as quick to make again.
+const WORTH_KEEPING: Duration = Duration::from_secs(1);
+
+device_struct! {
+    struct Baking {
+        /// Of each tree: its depth, and its number of triangles.
+        skin: [u32; 2],
+        rim: [u32; 2],
+        brick_count: u32,
+        step: f32,
+        /// 0 for the top level, which has no parent.
+        band: f32,
+        growth: f32,
+        /// The steps of a stored value in one cell.
+        density: f32,
+        unused: u32,
+    }
+}
+
+device_struct! {
+    /// A brick that is to be filled.
+    struct Seed {
+        corner: [f32; 4],
+        /// Its parent's values at the corners of its lower face, and of its upper.
+        lower: [f32; 4],
+        upper: [f32; 4],
+    }
+}
+
+type Brick = [i16; BRICK_VALUES];
+
+/// The baked solid: a word with the number of words of children, then those, then the bricks' values.
+#[derive(Debug)]
+pub(super) struct Baked(Vec<Word>);
+
+impl Baked {
+    /// From the cache, or else from the device.
+    fn of(queue: &Queue, sampled: &Sampled, cache: Option<&Cache>) -> cl::Result<Self> {
+        let source = source(sampled.is_open());
+        let key = Key::new([
+            source.as_bytes(),
+            &sampled.digest(),
+            bytemuck::cast_slice(&LEVELS.map(<[_; 2]>::from)),
+        ]);
+        if let Some(bytes) = cache.and_then(|cache| cache.load(&key)) {
+            return Ok(Self(bytemuck::pod_collect_to_vec(&bytes)));
+        }
+        let (kernel, start) = (queue.context().program(&source)?.kernel(c"bake")?, Instant::now());
+        let baked = Oven::new(queue, kernel, sampled)?.bake()?;
+        if matches!(sampled.skin, Skin::Mesh(_)) || start.elapsed() > WORTH_KEEPING {
+            cache.inspect(|cache| cache.store(&key, bytemuck::cast_slice(&baked.0)));
+        }
+        Ok(baked)
+    }
+
+    /// In words: where the children start, and the values.
+    fn starts(&self) -> [usize; 2] {
+        [1, 1 + self.0[0][0].to_bits() as usize]
+    }
+}
+
+fn source(is_open: bool) -> String {
+    let constants = [("IS_OPEN", is_open.into()), ("BRICK_VALUES", BRICK_VALUES as u32)];
+    [
+        &defines(&constants),
+        &Cluster::typedef(),
+        &Baking::typedef(),
+        &Seed::typedef(),
+        kernel_file!("maths.cl"),
+        kernel_file!("bake.cl"),
+    ]
+    .concat()
+}
+
+struct Oven<'a> {
+    queue: &'a Queue,
+    kernel: Kernel,
+    sampled: &'a Sampled,
+    skin: Tree,
+    rim: Tree,
+    baking: Baking,
+}
+
+impl<'a> Oven<'a> {
+    fn new(queue: &'a Queue, kernel: Kernel, sampled: &'a Sampled) -> cl::Result<Self> {
+        let origin = sampled.origin();
+        let in_cells = |point: Vec3| ((point - origin) / sampled.cell).cast().into();
+        let [skin, rim] = match &sampled.skin {
+            Skin::Mesh(mesh) => [&mesh.triangles, &mesh.rim].map(|triangles| {
+                let corner = |corner: [f32; 3]| in_cells(corner.map(f64::from).into());
+                triangles.par_iter().map(|triangle| triangle.map(corner)).collect()
+            }),
+            Skin::Isosurface(volume, code) => {
+                [isosurface::triangles(volume, *code, in_cells)?, Vec::new()]
+            }
+        };
+        let (skin, rim) = (Tree::new(queue, skin)?, Tree::new(queue, rim)?);
+        let growth = sampled.growth() as f32;
+        let baking = Baking { skin: skin.shape, rim: rim.shape, growth, ..Baking::default() };
+        Ok(Self { queue, kernel, sampled, skin, rim, baking })
+    }
+
+    fn bake(mut self) -> cl::Result<Baked> {
+        let [x, y, z] = self.sampled.roots().into();
+        let root = |at: u32| Seed {
+            corner: [at % x, at / x % y, at / x / y, 0].map(|index| (index * ROOT_CELLS) as f32),
+            ..Seed::default()
+        };
+        let mut seeds: Vec<_> = (0..x * y * z).map(root).collect();
+        let (mut children, mut bricks) = (Vec::<u32>::new(), Vec::<Brick>::new());
+        for (level, (step, band)) in LEVELS.into_iter().enumerate() {
+            let bytes =
+                size_of_val(&children[..]) + (bricks.len() + seeds.len()) * size_of::<Brick>();
+            self.queue.context().device().check_room("a mesh at this `resolution`", bytes)?;
+            let density = if level == 0 { ROOT_STEPS } else { STEPS } as f32 / step;
+            self.baking = Baking { step, band, density, ..self.baking };
+            let first = bricks.len();
+            self.fill(&seeds, &mut bricks)?;
+
+            let Some(&(_, band)) = LEVELS.get(level + 1) else { break };
+            let sprouts =
+                |(seed, brick)| sprouts(seed, brick, &self.baking, band).collect::<Vec<_>>();
+            let sprouts: Vec<_> = seeds.par_iter().zip(&bricks[first..]).map(sprouts).collect();
+            seeds.clear();
+            children.resize(64 * bricks.len(), 0);
+            for (parent, sprouts) in (first..).zip(sprouts) {
+                for (cell, seed) in sprouts {
+                    children[64 * parent + cell] = (bricks.len() + seeds.len()) as u32;
+                    seeds.push(seed);
+                }
+            }
+        }
+        let header = [f32::from_bits(children.len() as u32 / 4), 0.0, 0.0, 0.0];
+        let mut words = vec![header; 1 + children.len() / 4 + bricks.len() * BRICK_VALUES / 8];
+        let (for_children, for_bricks) = words[1..].split_at_mut(children.len() / 4);
+        bytemuck::cast_slice_mut(for_children).copy_from_slice(&children);
+        bytemuck::cast_slice_mut(for_bricks).copy_from_slice(bricks.as_flattened());
+        Ok(Baked(words))
+    }
+
+    fn fill(&mut self, seeds: &[Seed], bricks: &mut Vec<Brick>) -> cl::Result<()> {
+        let (queue, context) = (self.queue, self.queue.context());
+        let batch =
+            (BRICKS_PER_UNIT * context.device().compute_units as usize).min(seeds.len()).max(1);
+        // A brick's spare values are never written, and should be the same in every bake.
+        let values = Buffer::with(queue, &vec![0i16; batch * BRICK_VALUES])?;
+        let mut own_seeds = Buffer::new(context, batch)?;
+        bricks.reserve_exact(seeds.len());
+        for seeds in seeds.chunks(batch) {
+            own_seeds.write(queue, seeds)?;
+            let baking = Baking { brick_count: seeds.len() as u32, ..self.baking };
+            let arguments = [
+                self.skin.clusters.argument(),
+                self.skin.triangles.argument(),
+                self.rim.clusters.argument(),
+                self.rim.triangles.argument(),
+                Argument::value(&baking),
+                own_seeds.argument(),
+                values.argument(),
+            ];
+            self.kernel.launch(queue, &arguments, [5 * seeds.len()], [GROUP])?;
+            bricks.extend(values.read_first(queue, seeds.len() * BRICK_VALUES)?.as_chunks().0);
+        }
+        Ok(())
+    }
+}
+
+/// The cells of a brick that have any value within `band` of zero, each with its own brick's seed.
+fn sprouts(
+    seed: &Seed,
+    brick: &Brick,
+    baking: &Baking,
+    band: f32,
+) -> impl Iterator<Item = (usize, Seed)> {
+    (0..64).filter_map(move |cell| {
+        let at = [cell % 4, cell / 4 % 4, cell / 16, 0];
+        let value = |corner: usize| {
+            let [x, y, z] = [0, 1, 2].map(|axis| at[axis] + cube::offset(corner)[axis]);
+            f32::from(brick[x + 5 * y + 25 * z]) / baking.density
+        };
+        let [lower, upper] = [[0, 1, 2, 3], [4, 5, 6, 7]].map(|corners| corners.map(value));
+        let values = || lower.iter().chain(&upper);
+        let corner = std::array::from_fn(|axis| seed.corner[axis] + baking.step * at[axis] as f32);
+        (values().any(|&value| value < band) && values().any(|&value| value > -band))
+            .then_some((cell, Seed { corner, lower, upper }))
+    })
+}

@@ -1,0 +1,78 @@
+//! The buffer of a field's records, with its baked solids behind them.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use super::Baked;
+use crate::cache::Cache;
+use crate::cl::{self, Buffer, Queue};
+use crate::field::{Field, Word};
+use crate::scene::model::Sampled;
+
+type Digest = [u8; 32];
+
+#[derive(Debug)]
+pub(in crate::evaluate) struct Store {
+    pub words: Buffer<Word>,
+    /// Each with the word that it starts at. They stay for as long as the records fit before them.
+    solids: Vec<(Digest, Arc<Baked>, usize)>,
+    /// What has gone on baking, or on reading from the cache.
+    pub bake_time: Duration,
+}
+
+impl Store {
+    pub fn new(context: &cl::Context) -> cl::Result<Self> {
+        Ok(Self { words: Buffer::new(context, 0)?, solids: Vec::new(), bake_time: Duration::ZERO })
+    }
+
+    pub fn load(&mut self, queue: &Queue, field: &Field) -> cl::Result<()> {
+        if field.sampled.is_empty() {
+            self.solids.clear();
+            return self.words.write(queue, &field.records);
+        }
+        let digests = field.sampled.iter().map(|(sampled, _)| sampled.digest());
+        if !digests.eq(self.solids.iter().map(|solid| solid.0))
+            || self.solids[0].2 < field.records.len()
+        {
+            self.lay_out(queue, field)?;
+        }
+        let mut records = field.records.clone();
+        for ((_, slot), (_, baked, start)) in field.sampled.iter().zip(&self.solids) {
+            let [children, values] = baked.starts().map(|own| (start + own - slot) as u32);
+            records[*slot] = bytemuck::cast([children, values, 0, 0]);
+        }
+        self.words.write(queue, &records)
+    }
+
+    fn lay_out(&mut self, queue: &Queue, field: &Field) -> cl::Result<()> {
+        let (began, mut solids, mut end) = (Instant::now(), Vec::new(), 2 * field.records.len());
+        for (sampled, _) in &field.sampled {
+            let baked = shared(queue, sampled)?;
+            let start = end;
+            end += baked.0.len();
+            queue.context().device().check_room("the scene's meshes", end * size_of::<Word>())?;
+            solids.push((sampled.digest(), baked, start));
+        }
+        self.solids.clear();
+        self.words.reserve(queue.context(), end)?;
+        for (_, baked, start) in &solids {
+            self.words.write_at(queue, *start, &baked.0)?;
+        }
+        (self.solids, self.bake_time) = (solids, self.bake_time + began.elapsed());
+        Ok(())
+    }
+}
+
+/// A viewer has several evaluators of one scene.
+fn shared(queue: &Queue, sampled: &Sampled) -> cl::Result<Arc<Baked>> {
+    static IN_USE: Mutex<Vec<(Digest, Weak<Baked>)>> = Mutex::new(Vec::new());
+    let (digest, in_use) =
+        (sampled.digest(), || IN_USE.lock().unwrap_or_else(PoisonError::into_inner));
+    let same = |(own, baked): &(Digest, Weak<Baked>)| baked.upgrade().filter(|_| *own == digest);
+    if let Some(baked) = in_use().iter().find_map(same) {
+        return Ok(baked);
+    }
+    let baked = Arc::new(Baked::of(queue, sampled, Cache::of_user("meshes").as_ref())?);
+    in_use().push((digest, Arc::downgrade(&baked)));
+    Ok(baked)
+}

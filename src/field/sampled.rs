@@ -1,0 +1,68 @@
+//! Where a baked solid's lattice lies. `kernels/sampled.cl` describes what it holds.
+
+use nalgebra::Vector3;
+use sha2::{Digest, Sha256};
+
+use super::Aabb;
+use crate::scene::model::{Sampled, Skin, Vec3};
+
+/// The finest cells along the side of a brick at the top.
+pub(crate) const ROOT_CELLS: u32 = 64;
+/// A brick has 125, and is padded to whole words.
+pub(crate) const BRICK_VALUES: usize = 128;
+/// The steps of a stored value in one of its brick's cells. The top bricks' reach much further.
+pub(crate) const STEPS: u32 = 1024;
+pub(crate) const ROOT_STEPS: u32 = 128;
+/// In cells: a closed mesh that is thinner on the whole is grown to this, so that it has no holes.
+const THINNEST: f64 = 1.5;
+/// In cells: what an open mesh's sheets get on each side.
+const SHEET_GROWTH: f64 = 1.0;
+
+impl Sampled {
+    pub fn is_open(&self) -> bool {
+        matches!(&self.skin, Skin::Mesh(mesh) if mesh.thickness.is_none())
+    }
+
+    /// In cells: how far the solid may lie beyond its skin.
+    pub fn growth(&self) -> f64 {
+        let Skin::Mesh(mesh) = &self.skin else { return 0.0 };
+        mesh.thickness.map_or(SHEET_GROWTH, |own| (THINNEST - own / self.cell).max(0.0) / 2.0)
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        Aabb { min: self.corners[0], max: self.corners[1] }.grown(self.growth() * self.cell)
+    }
+
+    /// In cells: the least that the lattice reaches beyond the skin. Offsets up to that are true.
+    pub fn margin(&self) -> f64 {
+        ((self.corners[1] - self.corners[0]).max() / self.cell / 2.0).round() - 1.0
+    }
+
+    /// The lattice's least point. The skin's least faces lie on its planes, which keeps a box sharp.
+    pub fn origin(&self) -> Vec3 {
+        self.corners[0].add_scalar(-self.margin() * self.cell)
+    }
+
+    pub fn roots(&self) -> Vector3<u32> {
+        let cells = ((self.corners[1] - self.origin()) / self.cell).add_scalar(self.margin());
+        cells.map(|cells| (cells / f64::from(ROOT_CELLS)).ceil() as u32)
+    }
+
+    /// The size of its smallest features. A normal that is taken over less shows the lattice.
+    pub(super) fn grain(&self) -> f64 {
+        match &self.skin {
+            Skin::Mesh(_) => self.cell,
+            Skin::Isosurface(volume, _) => self.cell.max(volume.spacing()),
+        }
+    }
+
+    /// The same for all that bake alike.
+    pub fn digest(&self) -> [u8; 32] {
+        let (file, code) = match &self.skin {
+            Skin::Mesh(mesh) => (mesh.digest, 0.0),
+            Skin::Isosurface(volume, code) => (volume.digest, *code),
+        };
+        let numbers = [code, self.cell, self.growth(), self.margin()].map(f64::to_le_bytes);
+        Sha256::new().chain_update(file).chain_update(numbers.as_flattened()).finalize().into()
+    }
+}

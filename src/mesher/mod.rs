@@ -1,0 +1,152 @@
+//! A field to triangles, by dual contouring (Ju et al., "Dual Contouring of Hermite Data", 2002).
+//!
+//! The device finds the blocks of a lattice that the surface passes through, and where it crosses their
+//! edges. Each sheet of surface in a cell gets a vertex where its tangent planes meet, which keeps
+//! creases sharp, and each crossed edge joins the four vertices around it. The mesh follows from the
+//! signs at the lattice's points, so it is closed and manifold whatever the field is like.
+
+mod block;
+mod patch;
+mod probe;
+mod stitch;
+mod surface;
+#[cfg(test)]
+mod tests;
+mod vertex;
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use crate::cl::{self, Queue};
+use crate::error::{Error, Result};
+use crate::evaluate::Method;
+use crate::field::{Aabb, Field};
+use crate::scene::model::Vec3;
+use block::Block;
+use patch::Patch;
+use probe::Probe;
+#[cfg(test)]
+pub(crate) use probe::{Crossing, Sampling};
+pub(crate) use surface::{Surface, Vertex};
+
+/// About half as many as there are triangles, each of which takes 35 bytes while they are made.
+const MAX_VERTICES: usize = 50_000_000;
+/// In cells. Round coordinates, and diagonals through them, then miss the lattice's points.
+const LATTICE_OFFSET: [f64; 3] = [0.4721, 0.5137, 0.5413];
+/// A cell must be this many times the rounding error of its corners.
+const FINEST_CELL: f64 = 32.0;
+
+/// A lattice point, counted from the least.
+type Point = [u32; 3];
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lattice {
+    origin: Vec3,
+    cell: f64,
+    /// All is cut to this box, and so the outermost points are outside.
+    cut: Aabb,
+}
+
+impl Lattice {
+    /// With `resolution` cells along the longest side of what `field` has `within`, which has an end.
+    pub fn new(field: &Field, within: &Aabb, resolution: u32) -> Result<Self> {
+        let bounds = if field.plane_count > 0 { Aabb::ENDLESS } else { field.bounds };
+        let region = bounds.overlap(within);
+        let cell = region.size().max() / f64::from(resolution);
+        if cell <= 0.0 {
+            return Err(Error::new("there is nothing to mesh: no shape is left within the bounds"));
+        }
+        if cell < FINEST_CELL * f64::from(f32::EPSILON) * region.magnitude() {
+            return Err(Error::new(
+                "the shapes are too far from the origin for cells this small; move them nearer, \
+                 or lower --resolution",
+            ));
+        }
+        let origin = region.min - cell * Vec3::from(LATTICE_OFFSET);
+        Ok(Self { origin, cell, cut: bounds.grown(cell / 4.0).overlap(within) })
+    }
+
+    fn position(&self, point: Point, offset: Vec3) -> Vec3 {
+        self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset)
+    }
+}
+
+pub(crate) struct Mesher<'a> {
+    probe: Probe<'a>,
+    lattice: Lattice,
+}
+
+impl<'a> Mesher<'a> {
+    pub fn new(
+        queue: &'a Queue,
+        field: &Field,
+        method: Method,
+        lattice: Lattice,
+    ) -> cl::Result<Self> {
+        Ok(Self { probe: Probe::new(queue, field, method, &lattice)?, lattice })
+    }
+
+    /// `advance` is told each share of the work as it is done, and can call it off.
+    pub fn surface(mut self, mut advance: impl FnMut(f64) -> Result<()>) -> Result<Surface> {
+        let mut due = self.blocks_near_surface()?;
+        let mut seen: HashSet<_> = due.iter().copied().collect();
+        let (mut patches, mut vertices, mut share_left) = (Vec::new(), 0, 1.0);
+        while !due.is_empty() {
+            let batch = due.split_off(due.len().saturating_sub(self.probe.blocks_at_once()));
+            let share = share_left * batch.len() as f64 / (batch.len() + due.len()) as f64;
+            let blocks = self.probe.classify(&batch)?;
+            // Where a field is steeper than it says, culling is wrong, and would leave a hole.
+            let neighbours = blocks.iter().flat_map(Block::neighbours_on_surface);
+            due.extend(neighbours.filter(|&neighbour| seen.insert(neighbour)));
+
+            let new = self.patches(&blocks)?;
+            vertices += new.iter().map(|patch| patch.vertices.len()).sum::<usize>();
+            if vertices > MAX_VERTICES {
+                return Err(Error::new(format!(
+                    "the mesh would have more than {} million triangles; lower --resolution",
+                    2 * MAX_VERTICES / 1_000_000
+                )));
+            }
+            patches.extend(new);
+            share_left -= share;
+            advance(share)?;
+        }
+        if patches.is_empty() {
+            return Err(Error::new(
+                "there is nothing to mesh: no shape is left, or all are thinner than a cell; \
+                 check the scene and --bounds, or raise --resolution",
+            ));
+        }
+        Ok(stitch::stitch(patches).tidied(self.lattice.cell))
+    }
+
+    /// Descends an octree.
+    fn blocks_near_surface(&mut self) -> cl::Result<Vec<Point>> {
+        let cells = (self.lattice.cut.max - self.lattice.origin).max() / self.lattice.cell;
+        let mut side = (cells as u32 + 1).max(block::CELLS as u32).next_power_of_two();
+        let mut cubes = vec![[0; 3]];
+        while side > block::CELLS as u32 {
+            side /= 2;
+            let children = |&parent: &Point| {
+                (0..8).map(move |child| {
+                    [0, 1, 2].map(|axis| parent[axis] + (child >> axis & 1) * side)
+                })
+            };
+            cubes = self.probe.cull(cubes.iter().flat_map(children), side)?;
+        }
+        Ok(cubes)
+    }
+
+    fn patches(&mut self, blocks: &[Block]) -> cl::Result<Vec<Patch>> {
+        let edges: Vec<_> = blocks.par_iter().map(Block::crossed_edges).collect();
+        let crossings = self.probe.locate(blocks, &edges)?;
+        let mut rest = &crossings[..];
+        let own = edges.iter().map(|edges| rest.split_off(..edges.len()).unwrap_or_default());
+        let (own, lattice) = (own.collect::<Vec<_>>(), &self.lattice);
+        let patch = |(block, edges, crossings): (_, &Vec<_>, _)| {
+            Patch::new(lattice, block, edges, crossings)
+        };
+        Ok((blocks, &edges, own).into_par_iter().map(patch).collect())
+    }
+}

@@ -1,0 +1,152 @@
+//! A block's vertices, and what is needed to join them to its neighbours'.
+
+use smallvec::SmallVec;
+
+use super::block::{Block, CELLS, Local, POINTS, corner_of, locals};
+use super::probe::Crossing;
+use super::vertex::{self, Tangent};
+use super::{Lattice, Point, Vertex};
+use crate::field::cube::{self, Edge};
+use crate::scene::model::Vec3;
+
+pub(super) struct Patch {
+    pub first: Point,
+    pub vertices: Vec<Vertex>,
+    /// In the order of their numbers.
+    cells: Vec<Cell>,
+    splits: Vec<Split>,
+    /// The crossed edges that start at a cell's least corner.
+    pub pivots: Vec<Pivot>,
+}
+
+struct Cell {
+    number: u16,
+    first_vertex: u16,
+    /// Two bits for each edge: which of the cell's vertices is on the sheet that crosses it.
+    sheets: u32,
+}
+
+/// A sheet that crosses a face twice could be joined to the next twice over, which no manifold is.
+/// So each of those crossings has a vertex of its own, kept by the cell above the face.
+struct Split {
+    cell: u16,
+    axis: usize,
+    edges: [Edge; 2],
+    vertex: u16,
+}
+
+pub(super) struct Pivot {
+    pub start: [u8; 3],
+    pub axis: u8,
+    pub starts_inside: bool,
+    /// Scaled to 127.
+    pub normal: [i8; 3],
+}
+
+fn number([x, y, z]: Local) -> u16 {
+    (x + CELLS * (y + CELLS * z)) as u16
+}
+
+fn xyz([x, y, z, _]: [f32; 4]) -> Vec3 {
+    Vec3::new(x.into(), y.into(), z.into())
+}
+
+impl Patch {
+    pub fn new(
+        lattice: &Lattice,
+        block: &Block,
+        edges: &[(Local, usize)],
+        crossings: &[Crossing],
+    ) -> Self {
+        let mut indices = [[[[0u16; 3]; POINTS]; POINTS]; POINTS];
+        let mut pivots = Vec::new();
+        for (index, &(start @ [x, y, z], axis)) in edges.iter().enumerate() {
+            indices[z][y][x][axis] = index as u16;
+            pivots.extend((!start.contains(&CELLS)).then(|| Pivot {
+                start: start.map(|part| part as u8),
+                axis: axis as u8,
+                starts_inside: block.is_inside(start),
+                normal: (127.0 * xyz(crossings[index].normal)).map(|part| part as i8).into(),
+            }));
+        }
+        let (vertices, cells, splits) = Default::default();
+        let mut patch = Self { first: block.first, vertices, cells, splits, pivots };
+        for cell in locals(CELLS).filter(|&cell| !matches!(block.corners(cell), 0 | u8::MAX)) {
+            patch.add_cell(lattice, block, cell, |edge| {
+                let [x, y, z] = corner_of(cell, edge.start());
+                crossings[usize::from(indices[z][y][x][edge.axis()])]
+            });
+        }
+        patch.vertices.shrink_to_fit();
+        patch.cells.shrink_to_fit();
+        patch.pivots.shrink_to_fit();
+        patch
+    }
+
+    fn add_cell(
+        &mut self,
+        lattice: &Lattice,
+        block: &Block,
+        cell: Local,
+        crossing: impl Fn(Edge) -> Crossing,
+    ) {
+        let tangent = |edge: Edge| {
+            let normal = crossing(edge).normal;
+            let mut point = Vec3::from(cube::offset(edge.start()).map(|part| part as f64));
+            point[edge.axis()] = normal[3].into();
+            Tangent { point, normal: xyz(normal) }
+        };
+        let vertex = |edges: &[Edge], place: fn(&[Tangent]) -> Vec3| {
+            let tangents: SmallVec<[_; 12]> = edges.iter().map(|&edge| tangent(edge)).collect();
+            let color: Vec3 = edges.iter().map(|&edge| xyz(crossing(edge).color)).sum();
+            let position = lattice.position(block.point(cell), place(&tangents));
+            Vertex::new(position, color / edges.len() as f64)
+        };
+        let loops = cube::loops(block.corners(cell), |axis, side| {
+            bulges(cube::face(axis, side).1.map(tangent), axis)
+        });
+
+        let (first_vertex, mut sheets) = (self.vertices.len() as u16, 0);
+        for (sheet, edges) in (0..).zip(&loops) {
+            self.vertices.push(vertex(edges, vertex::place));
+            sheets |= edges.iter().map(|edge| sheet << (2 * edge.index())).sum::<u32>();
+        }
+        self.cells.push(Cell { number: number(cell), first_vertex, sheets });
+
+        for (axis, edges) in (0..3).flat_map(|axis| loops.iter().map(move |edges| (axis, edges))) {
+            let face = cube::face(axis, 0).1;
+            if !face.iter().all(|edge| edges.contains(edge)) {
+                continue;
+            }
+            let pairs = edges.iter().zip(edges.iter().cycle().skip(1)).map(|(&a, &b)| [a, b]);
+            for edges in pairs.filter(|pair| pair.iter().all(|edge| face.contains(edge))) {
+                let index = self.vertices.len() as u16;
+                self.splits.push(Split { cell: number(cell), axis, edges, vertex: index });
+                self.vertices.push(vertex(&edges, vertex::centroid));
+            }
+        }
+    }
+
+    /// The vertex of the sheet that crosses this edge.
+    pub fn vertex(&self, cell: Local, edge: Edge) -> u32 {
+        let found = self.cells.binary_search_by_key(&number(cell), |cell| cell.number);
+        let cell = &self.cells[found.expect("blocks agree on the signs at their faces")];
+        u32::from(cell.first_vertex) + (cell.sheets >> (2 * edge.index()) & 3)
+    }
+
+    /// Any vertex of that sheet on the cell's lower face across `axis`.
+    pub fn split(&self, cell: Local, edge: Edge, axis: usize) -> Option<u32> {
+        let is_it = |split: &&Split| {
+            (split.cell, split.axis) == (number(cell), axis) && split.edges.contains(&edge)
+        };
+        self.splits.iter().find(is_it).map(|split| split.vertex.into())
+    }
+}
+
+/// Whether the solid is convex at a face with four crossings, and so joins its two corners there. Both
+/// of the face's cells must get the same answer, so its own coordinate is left out.
+fn bulges(mut tangents: [Tangent; 4], axis: usize) -> bool {
+    tangents.iter_mut().for_each(|tangent| tangent.point[axis] = 0.0);
+    let centre = vertex::centroid(&tangents);
+    tangents.iter().map(|tangent| tangent.normal.dot(&(centre - tangent.point))).sum::<f64>() < 0.0
+}

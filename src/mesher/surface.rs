@@ -1,0 +1,100 @@
+//! The finished mesh.
+
+use nalgebra::Vector3;
+use rayon::prelude::*;
+
+use crate::field::Aabb;
+use crate::scene::model::Vec3;
+use crate::sets::Sets;
+
+/// A lone lattice point inside a tip, or outside in a crack, is wrapped in this many.
+const VERTICES_OF_A_SPECK: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Vertex {
+    pub position: [f32; 3],
+    /// In sRGB.
+    pub color: [u8; 3],
+}
+
+impl Vertex {
+    pub(super) fn new(position: Vec3, albedo: Vec3) -> Self {
+        let [red, green, blue] = albedo.cast().into();
+        let [color @ .., _] =
+            csscolorparser::Color::from_linear_rgba(red, green, blue, 1.0).to_rgba8();
+        Self { position: position.cast().into(), color }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Surface {
+    pub vertices: Vec<Vertex>,
+    /// Anticlockwise from outside.
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Surface {
+    pub fn corners(&self, triangle: [u32; 3]) -> [Vec3; 3] {
+        triangle.map(|index| Vector3::from(self.vertices[index as usize].position).cast())
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        let points = self.vertices.iter().map(|vertex| Vector3::from(vertex.position).cast());
+        points.fold(Aabb::EMPTY, |all, point| all.hull(&Aabb { min: point, max: point }))
+    }
+
+    pub fn volume(&self) -> f64 {
+        let apex = self.corners(self.triangles[0])[0];
+        let cone = |&triangle: &[u32; 3]| {
+            let [a, b, c] = self.corners(triangle).map(|corner| corner - apex);
+            a.dot(&b.cross(&c)) / 6.0
+        };
+        self.triangles.par_iter().map(cone).sum()
+    }
+
+    pub(super) fn tidied(mut self, cell: f64) -> Self {
+        self.drop_specks();
+        while self.part_twins(cell) {}
+        self
+    }
+
+    fn drop_specks(&mut self) {
+        let mut parts = Sets::new(self.vertices.len());
+        for &[a, b, c] in &self.triangles {
+            parts.unite(a, b);
+            parts.unite(a, c);
+        }
+        let mut count = 0;
+        let renumbered = |vertex: u32| {
+            (parts.size_of(vertex) > VERTICES_OF_A_SPECK).then_some(count).inspect(|_| count += 1)
+        };
+        let numbers: Vec<Option<u32>> = (0..self.vertices.len() as u32).map(renumbered).collect();
+        if count == 0 {
+            return;
+        }
+        let mut kept = numbers.iter();
+        self.vertices.retain(|_| kept.next().is_some_and(Option::is_some));
+        self.triangles.retain(|triangle| numbers[triangle[0] as usize].is_some());
+        for index in self.triangles.as_flattened_mut() {
+            *index = numbers[*index as usize].unwrap_or_default();
+        }
+    }
+
+    /// An STL has no indices, so its readers join whatever coincides. Returns whether anything did.
+    fn part_twins(&mut self, cell: f64) -> bool {
+        let key = |(vertex, index): (&Vertex, u32)| {
+            (vertex.position.map(|part| (part + 0.0).to_bits()), index)
+        };
+        let mut order: Vec<_> = self.vertices.iter().zip(0..).map(key).collect();
+        order.par_sort_unstable();
+        let mut has_twins = false;
+        for twins in order.chunk_by(|a, b| a.0 == b.0) {
+            for (rank, &(_, index)) in twins.iter().enumerate().skip(1) {
+                let part = &mut self.vertices[index as usize].position[rank % 3];
+                *part = (*part + (1e-3 * cell * rank as f64) as f32).next_up();
+                has_twins = true;
+            }
+        }
+        has_twins
+    }
+}

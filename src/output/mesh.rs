@@ -1,0 +1,138 @@
+//! Mesh files.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use ply_rs_bw::ply::{
+    Addable, ElementDef, Encoding, Header, PropertyAccess, PropertyDef, PropertyType, ScalarType,
+};
+use rayon::prelude::*;
+
+use super::Writer;
+use crate::mesher::{Surface, Vertex};
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+const CHANNELS: [&str; 3] = ["red", "green", "blue"];
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum MeshFormat {
+    Stl,
+    Ply,
+    Obj,
+}
+
+impl MeshFormat {
+    pub fn of(path: &Path) -> Option<Self> {
+        match &*path.extension()?.to_str()?.to_lowercase() {
+            "stl" => Some(Self::Stl),
+            "ply" => Some(Self::Ply),
+            "obj" => Some(Self::Obj),
+            _ => None,
+        }
+    }
+
+    pub fn write(self, surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+        match self {
+            Self::Stl => stl(surface, writer),
+            Self::Ply => ply(surface, writer),
+            Self::Obj => obj(surface, writer),
+        }
+    }
+}
+
+fn stl(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+    let facet = |&triangle: &[u32; 3]| {
+        let corners @ [a, b, c] = surface.corners(triangle);
+        let normal = (b - a).cross(&(c - a)).try_normalize(0.0).unwrap_or_default();
+        stl_io::Triangle {
+            normal: stl_io::Vector(normal.cast().into()),
+            vertices: corners.map(|corner| stl_io::Vector(corner.cast().into())),
+        }
+    };
+    stl_io::write_stl(writer, surface.triangles.iter().map(facet))
+}
+
+/// A vertex or a face.
+#[derive(Default)]
+struct PlyElement {
+    position: [f32; 3],
+    color: [u8; 3],
+    corners: [i32; 3],
+}
+
+impl PropertyAccess for PlyElement {
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn get_float(&self, name: &str) -> Option<f32> {
+        AXES.iter().position(|axis| *axis == name).map(|axis| self.position[axis])
+    }
+
+    fn get_uchar(&self, name: &str) -> Option<u8> {
+        CHANNELS.iter().position(|channel| *channel == name).map(|channel| self.color[channel])
+    }
+
+    fn get_list_int(&self, _: &str) -> Option<&[i32]> {
+        Some(&self.corners)
+    }
+}
+
+fn ply(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+    let [mut vertex, mut face] = ["vertex", "face"].map(|name| ElementDef::new(name.to_owned()));
+    (vertex.count, face.count) = (surface.vertices.len(), surface.triangles.len());
+    for (names, kind) in [(AXES, ScalarType::Float), (CHANNELS, ScalarType::UChar)] {
+        for name in names {
+            vertex
+                .properties
+                .add(PropertyDef::new(name.into(), PropertyType::Scalar(kind.clone())));
+        }
+    }
+    let list = PropertyType::List(ScalarType::UChar, ScalarType::Int);
+    face.properties.add(PropertyDef::new("vertex_indices".into(), list));
+    let mut header = Header { encoding: Encoding::BinaryLittleEndian, ..Header::new() };
+    header.elements.add(vertex.clone());
+    header.elements.add(face.clone());
+
+    let ply = ply_rs_bw::writer::Writer::new();
+    ply.write_header(writer, &header)?;
+    for &Vertex { position, color } in &surface.vertices {
+        let element = PlyElement { position, color, ..PlyElement::default() };
+        ply.write_little_endian_element(writer, &element, &vertex)?;
+    }
+    for corners in surface.triangles.iter().map(|triangle| triangle.map(u32::cast_signed)) {
+        let element = PlyElement { corners, ..PlyElement::default() };
+        ply.write_little_endian_element(writer, &element, &face)?;
+    }
+    Ok(())
+}
+
+/// With colours after the coordinates, as Blender and MeshLab have them.
+fn obj(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+    let levels: Vec<_> =
+        (0..=255).map(|level| format!("{:.4}", f64::from(level) / 255.0)).collect();
+    write_lines(writer, &surface.vertices, |text, Vertex { position: [x, y, z], color }| {
+        let [red, green, blue] = color.map(|level| &levels[usize::from(level)]);
+        writeln!(text, "v {x} {y} {z} {red} {green} {blue}")
+    })?;
+    write_lines(writer, &surface.triangles, |text, [a, b, c]| {
+        writeln!(text, "f {} {} {}", a + 1, b + 1, c + 1)
+    })
+}
+
+/// Spelling numbers out is most of the work, so all cores do it.
+fn write_lines<T: Sync>(
+    writer: &mut Writer,
+    items: &[T],
+    line: impl Fn(&mut Vec<u8>, &T) -> io::Result<()> + Sync,
+) -> io::Result<()> {
+    let page = |items: &[T]| {
+        let mut text = Vec::new();
+        items.iter().try_for_each(|item| line(&mut text, item)).map(|()| text)
+    };
+    for batch in items.chunks(1 << 18) {
+        let pages: io::Result<Vec<_>> = batch.par_chunks(1 << 12).map(page).collect();
+        pages?.iter().try_for_each(|text| writer.write_all(text))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! A world's media on a device, as `kernels/medium.cl` reads them.
+
+use std::sync::Arc;
+
+use super::World;
+use crate::cl::{self, Argument, Buffer, Context, Queue, Voxels};
+use crate::layout::{DeviceStruct, defines, device_struct, float4};
+use crate::scene::data::{BLOCK, Volume};
+use crate::scene::model::{self, Section, Stop, Vec3, Vec4};
+
+/// Over all of a volume's codes.
+const TABLE_ENTRIES: usize = 4096;
+/// A hit's leaf from here on is a medium.
+pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
+/// An opacity of 1 stands for this, which has a logarithm.
+const MOST_OPAQUE: f64 = 0.9999;
+/// In voxels. A small volume gets shorter steps, at least so many along its longest side.
+const LONGEST_STEP: f64 = 0.8;
+const FEWEST_STEPS: f64 = 256.0;
+
+device_struct! {
+    struct Medium {
+        /// The least corner of its voxels, then its step.
+        origin: [f32; 4],
+        /// From an offset in the world to texels.
+        to_x: [f32; 4],
+        to_y: [f32; 4],
+        to_z: [f32; 4],
+        /// A texel's sides in the volume's own space, over its depth.
+        x_depths: [f32; 4],
+        y_depths: [f32; 4],
+        z_depths: [f32; 4],
+        /// A box around all that can show.
+        low: [f32; 4],
+        high: [f32; 4],
+        /// Then its first slice in the image.
+        size: [f32; 4],
+        /// The plane that a section cuts at, or zeros.
+        cut: [f32; 4],
+        /// How many there are along each axis, then where their ranges start.
+        blocks: [u32; 4],
+        is_maximum: u32,
+        unused: u32,
+        unused_too: [u32; 2],
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Media {
+    media: Buffer<Medium>,
+    tables: Buffer<[f32; 4]>,
+    ranges: Buffer<[u16; 2]>,
+    /// Holds these volumes, each above the last.
+    voxels: Option<Voxels>,
+    volumes: Vec<Arc<Volume>>,
+}
+
+impl Media {
+    pub fn definitions(world: &World) -> String {
+        let constants = [
+            ("MEDIUM_COUNT", world.model.media.len() as u32),
+            ("TABLE_ENTRIES", TABLE_ENTRIES as u32),
+            ("BLOCK", BLOCK as u32),
+            ("FIRST_MEDIUM", FIRST_MEDIUM),
+        ];
+        defines(&constants) + &Medium::typedef()
+    }
+
+    pub fn new(context: &Context) -> cl::Result<Self> {
+        Ok(Self {
+            media: Buffer::new(context, 0)?,
+            tables: Buffer::new(context, 0)?,
+            ranges: Buffer::new(context, 0)?,
+            voxels: None,
+            volumes: Vec::new(),
+        })
+    }
+
+    pub fn load(&mut self, queue: &Queue, world: &World) -> cl::Result<()> {
+        let mut volumes: Vec<Arc<Volume>> = Vec::new();
+        let mut records = Vec::new();
+        for medium in &world.model.media {
+            let below = volumes.iter().take_while(|volume| !Arc::ptr_eq(volume, &medium.volume));
+            let slices = below.clone().map(|volume| volume.size[2]).sum();
+            let blocks = below.clone().map(|volume| volume.ranges.len()).sum();
+            records.push(record(medium, world.model.section, slices, blocks));
+            if below.count() == volumes.len() {
+                volumes.push(medium.volume.clone());
+            }
+        }
+        if !volumes.iter().map(Arc::as_ptr).eq(self.volumes.iter().map(Arc::as_ptr)) {
+            self.load_voxels(queue, volumes)?;
+        }
+        self.media.write(queue, &records)?;
+        self.tables.write(queue, &world.model.media.iter().flat_map(table).collect::<Vec<_>>())
+    }
+
+    fn load_voxels(&mut self, queue: &Queue, volumes: Vec<Arc<Volume>>) -> cl::Result<()> {
+        (self.voxels, self.volumes) = (None, Vec::new());
+        let stacked =
+            |[x, y, z]: [usize; 3], own: [usize; 3]| [x.max(own[0]), y.max(own[1]), z + own[2]];
+        let size = volumes.iter().map(|volume| volume.size).fold([0; 3], stacked);
+        let (voxels, mut slice) = (Voxels::new(queue.context(), size)?, 0);
+        for volume in &volumes {
+            voxels.write(queue, slice, volume.size, &volume.codes)?;
+            slice += volume.size[2];
+        }
+        let ranges: Vec<_> = volumes.iter().flat_map(|volume| &volume.ranges).copied().collect();
+        self.ranges.write(queue, &ranges)?;
+        (self.voxels, self.volumes) = (Some(voxels), volumes);
+        Ok(())
+    }
+
+    /// The values of the kernels' `MEDIA_PARAMETERS`.
+    pub fn arguments(&self) -> impl Iterator<Item = Argument<'_>> {
+        self.voxels.iter().flat_map(|voxels| {
+            [
+                self.media.argument(),
+                self.tables.argument(),
+                self.ranges.argument(),
+                voxels.argument(),
+            ]
+        })
+    }
+
+    pub fn device_bytes(&self) -> usize {
+        let own = |voxels: &Voxels| voxels.bytes() + self.tables.bytes() + self.ranges.bytes();
+        self.voxels.as_ref().map_or(0, own)
+    }
+}
+
+fn record(medium: &model::Medium, section: Option<Section>, slice: usize, block: usize) -> Medium {
+    let (volume, (centre, basis)) = (&medium.volume, medium.voxel_axes());
+    let to_texels = basis.try_inverse().unwrap_or_default();
+    let [to_x, to_y, to_z] = [0, 1, 2].map(|axis| float4(to_texels.row(axis).transpose(), 0.0));
+    let [x_depths, y_depths, z_depths] =
+        [0, 1, 2].map(|axis| float4(volume.basis.column(axis) / medium.depth, 0.0));
+    let [low, high] = medium.extent().map(|corner| float4(corner.add_scalar(0.5), 0.0));
+    let (size, [x, y, z]) =
+        (Vec3::from(volume.size.map(|side| side as f64)), volume.block_counts());
+    let plane = |cut: Section| float4(cut.normal(), cut.normal()[cut.axis] * cut.offset);
+    Medium {
+        origin: float4(
+            centre - basis * Vec3::repeat(0.5),
+            LONGEST_STEP.min(size.max() / FEWEST_STEPS),
+        ),
+        to_x,
+        to_y,
+        to_z,
+        x_depths,
+        y_depths,
+        z_depths,
+        low,
+        high,
+        size: float4(size, slice as f64),
+        cut: section.map_or([0.0; 4], plane),
+        blocks: [x, y, z, block].map(|count| count as u32),
+        is_maximum: medium.is_maximum.into(),
+        ..Medium::default()
+    }
+}
+
+/// The running sum of the colour times the extinction, then of that alone. For a maximum, the opacity
+/// itself takes the extinction's place.
+fn table(medium: &model::Medium) -> impl Iterator<Item = [f32; 4]> {
+    let code = |stop: &Stop| medium.volume.code_of(stop.value);
+    let entry = move |index: usize| {
+        let own = index as f64 * f64::from(u16::MAX) / (TABLE_ENTRIES - 1) as f64;
+        let next = medium.stops.partition_point(|stop| code(stop) <= own);
+        let [low, high] =
+            [next.saturating_sub(1), next.min(medium.stops.len() - 1)].map(|at| medium.stops[at]);
+        let share = if code(&high) > code(&low) {
+            (own - code(&low)) / (code(&high) - code(&low))
+        } else {
+            0.0
+        };
+        let opacity = low.opacity + share * (high.opacity - low.opacity);
+        let weight = if medium.is_maximum { opacity } else { -(-opacity.min(MOST_OPAQUE)).ln_1p() };
+        weight * low.color.lerp(&high.color, share).push(1.0)
+    };
+    (0..=TABLE_ENTRIES).scan(Vec4::zeros(), move |sum, index| {
+        Some(std::mem::replace(sum, *sum + entry(index)).cast().into())
+    })
+}

@@ -1,0 +1,128 @@
+//! Meshes and volumes, with the defaults that their own contents suggest.
+
+use std::sync::Arc;
+
+use nalgebra::{Matrix3, vector};
+
+use super::Binder;
+use crate::scene::Problem;
+use crate::scene::catalog::Operator;
+use crate::scene::content::{Node, Scan, ScanStop};
+use crate::scene::data::{Mesh, Volume};
+use crate::scene::model::{Form, Joint, Medium, Sampled, Skin, Stop, Vec3};
+use crate::scene::number::given;
+
+const USUAL_RESOLUTION: f64 = 256.0;
+/// A default goes no higher.
+const FINEST_DEFAULT: f64 = 512.0;
+/// A thin mesh gets this many cells through its mean thickness.
+const CELLS_THROUGH_A_WALL: f64 = 2.5;
+/// A volume's longest side is so many of its default depths.
+const DEPTHS_A_SIDE: f64 = 100.0;
+
+const FLESH: Vec3 = vector![0.62, 0.2, 0.12];
+const SKIN: Vec3 = vector![0.78, 0.5, 0.34];
+const BONE: Vec3 = vector![0.85, 0.8, 0.68];
+
+pub(super) fn mesh(mesh: &Arc<Mesh>, resolution: f64) -> Sampled {
+    let longest = (mesh.corners[1] - mesh.corners[0]).max();
+    let wanted = mesh.thickness.map_or(0.0, |thickness| CELLS_THROUGH_A_WALL * longest / thickness);
+    let usual = wanted.clamp(USUAL_RESOLUTION, FINEST_DEFAULT).round();
+    let cell = longest / given(resolution).unwrap_or(usual);
+    Sampled { skin: Skin::Mesh(mesh.clone()), corners: mesh.corners, cell }
+}
+
+pub(super) fn isosurface(
+    volume: &Arc<Volume>,
+    level: f64,
+    resolution: f64,
+    node: &Node,
+) -> Result<Sampled, Problem> {
+    let code = volume.code_of(level);
+    let [low, high] = volume.extent_from(code).ok_or_else(|| {
+        let [least, most] =
+            [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
+        let hint = format!("its values run from {least} to {most}");
+        Problem::new(format!("the volume has nothing at level {level}"), node.numbers[0].span, hint)
+    })?;
+    let (centre, half) = (
+        volume.origin + volume.basis * (low + high) / 2.0,
+        volume.basis.abs() * (high - low) / 2.0,
+    );
+    let voxels = 2.0 * half.max() / volume.spacing();
+    let usual = (4.0 * voxels).min(USUAL_RESOLUTION).max(voxels.min(FINEST_DEFAULT)).round();
+    Ok(Sampled {
+        skin: Skin::Isosurface(volume.clone(), code),
+        corners: [centre - half, centre + half],
+        cell: 2.0 * half.max() / given(resolution).unwrap_or(usual),
+    })
+}
+
+impl Binder<'_> {
+    /// `around` are the forms that it lies in, from the innermost outwards.
+    pub(super) fn medium<'f>(
+        &self,
+        Scan { volume, is_maximum, stops }: &Scan,
+        depth: f64,
+        node: &Node,
+        around: impl Iterator<Item = &'f Form>,
+    ) -> Result<Medium, Problem> {
+        let (mut origin, mut basis) = (Vec3::zeros(), Matrix3::identity());
+        for form in around {
+            let (shift, linear) = match form {
+                Form::Move(offset) => (*offset, Matrix3::identity()),
+                Form::Rotate(to_local) => (Vec3::zeros(), to_local.transpose()),
+                Form::Scale(factor) => (Vec3::zeros(), Matrix3::from_diagonal_element(*factor)),
+                Form::Stretch(factors) => (Vec3::zeros(), Matrix3::from_diagonal(factors)),
+                Form::Combine(Operator::Union, Joint::Sharp) => continue,
+                _ => {
+                    let message = "a volume with no `level` has no surface to cut, blend or warp";
+                    let hint = format!(
+                        "make it a shape with `level={}`, or cut it open with --section",
+                        volume.usual_level()
+                    );
+                    return Err(Problem::new(message, node.span, hint));
+                }
+            };
+            (origin, basis) = (shift + linear * origin, linear * basis);
+        }
+        if !basis.column_iter().all(|axis| (1e-9..=1e9).contains(&axis.norm())) {
+            let hint = "after `scale`, it must be over 1e-9 and under 1e9 times its size";
+            return Err(Problem::new("this is out of range", node.span, hint));
+        }
+
+        let stop = |ScanStop { value, color, opacity }: &ScanStop| {
+            let color = self.triple(color)?.unwrap_or(Vec3::repeat(1.0));
+            Ok(Stop { value: self.number(value)?, color, opacity: self.number(opacity)? })
+        };
+        let mut stops = match &stops[..] {
+            [] => usual_stops(volume, *is_maximum),
+            stops => stops.iter().map(stop).collect::<Result<_, Problem>>()?,
+        };
+        stops.sort_by(|a, b| a.value.total_cmp(&b.value));
+        let depth = given(depth).unwrap_or(volume.longest_side() / DEPTHS_A_SIDE);
+        let (volume, is_maximum, span) = (volume.clone(), *is_maximum, node.span);
+        Ok(Medium { volume, origin, basis, is_maximum, depth, stops, span })
+    }
+}
+
+/// The background is clear. Soft stuff lets a little through, so that what is dense shows near the skin.
+fn usual_stops(volume: &Volume, is_maximum: bool) -> Vec<Stop> {
+    let marks = volume.landmarks;
+    let rim = (marks.background + marks.surface) / 2.0;
+    let stops = match is_maximum {
+        true => vec![
+            (rim, Vec3::zeros(), 0.0),
+            (marks.surface, Vec3::repeat(0.01), 1.0),
+            ((marks.surface + marks.densest) / 2.0, Vec3::repeat(0.3), 1.0),
+            (marks.densest, Vec3::repeat(1.0), 1.0),
+        ],
+        false => vec![
+            ((rim + marks.surface) / 2.0, FLESH, 0.0),
+            (marks.surface, FLESH, 0.2),
+            (marks.dense, SKIN, 0.6),
+            (marks.densest, BONE, 0.95),
+        ],
+    };
+    stops.into_iter().map(|(value, color, opacity)| Stop { value, color, opacity }).collect()
+}

@@ -1,0 +1,94 @@
+//! The values that set a volume's default look.
+
+use rayon::prelude::*;
+
+/// Beyond this share of the voxels that are above the least, the rest are taken for outliers.
+const USUAL: f64 = 0.999;
+
+/// In rising order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Landmarks {
+    pub least: f64,
+    /// The mean of the background, and the value that parts it from the subject.
+    pub background: f64,
+    pub surface: f64,
+    /// The value that parts the subject's softer stuff from its denser.
+    pub dense: f64,
+    pub densest: f64,
+    pub most: f64,
+}
+
+/// A code, and how many voxels have it.
+type Bin = (f64, f64);
+
+impl Landmarks {
+    pub(super) fn of(codes: &[u16]) -> Self {
+        let count = |codes: &[u16]| {
+            let mut counts = vec![0u32; 1 << 16];
+            codes.iter().for_each(|&code| counts[usize::from(code)] += 1);
+            counts
+        };
+        let add = |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+        let counts = codes.par_chunks(1 << 22).map(count).reduce_with(add).unwrap_or_default();
+        let bins = (0..).zip(counts).filter(|(_, count)| *count > 0);
+        let all: Vec<Bin> =
+            bins.map(|(code, count): (u32, _)| (code.into(), count.into())).collect();
+        let (least, most) = (all[0].0, all[all.len() - 1].0);
+        if all.len() == 1 {
+            let below = least - 1.0;
+            return Self {
+                least,
+                background: below,
+                surface: below,
+                dense: most,
+                densest: most,
+                most,
+            };
+        }
+
+        let mut left = (1.0 - USUAL) * voxels(&all[1..]);
+        let outliers = all.iter().rev().take_while(|(_, count)| {
+            left -= count;
+            left > 0.0
+        });
+        let mut bins = &all[..all.len() - outliers.count()];
+        let densest = bins[bins.len() - 1].0;
+        // A CT scan is padded with a value far below that of air.
+        if bins.len() > 256 && bins[1].0 - least > 0.15 * (densest - least) {
+            bins = &bins[1..];
+        }
+        let (background, subject) = bins.split_at(otsu(bins));
+        let (soft, hard) = subject.split_at(otsu(subject));
+        let between =
+            |low: &[Bin], high: &[Bin]| (low.last().unwrap_or(&high[0]).0 + high[0].0) / 2.0;
+        let (surface, dense) = (between(background, subject), between(soft, hard));
+        Self { least, background: mean(background), surface, dense, densest, most }
+    }
+
+    pub(super) fn map(self, convert: impl Fn(f64) -> f64) -> Self {
+        let all = [self.least, self.background, self.surface, self.dense, self.densest, self.most];
+        let [least, background, surface, dense, densest, most] = all.map(convert);
+        Self { least, background, surface, dense, densest, most }
+    }
+}
+
+fn voxels(bins: &[Bin]) -> f64 {
+    bins.iter().map(|(_, count)| count).sum()
+}
+
+fn mean(bins: &[Bin]) -> f64 {
+    bins.iter().map(|(code, count)| code * count).sum::<f64>() / voxels(bins)
+}
+
+/// How many bins to put in the lower of two classes, so that the variance between those is greatest
+/// (Otsu, "A Threshold Selection Method from Gray-Level Histograms", 1979).
+fn otsu(bins: &[Bin]) -> usize {
+    let (total, mean) = (voxels(bins), mean(bins));
+    let (mut below, mut shortfall, mut best) = (0.0, 0.0, (0.0, 0));
+    for (index, (code, count)) in bins[..bins.len() - 1].iter().enumerate() {
+        (below, shortfall) = (below + count, shortfall + count * (mean - code));
+        let variance = shortfall * shortfall / (below * (total - below));
+        best = if variance > best.0 { (variance, index + 1) } else { best };
+    }
+    best.1
+}

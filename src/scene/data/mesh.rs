@@ -1,0 +1,122 @@
+//! Triangles that bound a solid, more or less.
+
+use std::fmt;
+
+use nalgebra::Vector3;
+
+use super::repair::{Repairs, repair};
+use super::{MeshFormat, Reason, count_of, obj, ply, stl};
+use crate::scene::model::Vec3;
+
+pub(crate) const MAX_TRIANGLES: usize = 20_000_000;
+
+/// Anticlockwise from outside.
+pub(crate) type Triangle = [[f32; 3]; 3];
+
+pub(crate) struct Mesh {
+    /// Of its file.
+    pub digest: [u8; 32],
+    pub triangles: Vec<Triangle>,
+    /// The open edges, each as a triangle with no area.
+    pub rim: Vec<Triangle>,
+    /// The least and the greatest.
+    pub corners: [Vec3; 2],
+    /// Twice its volume over its area, which for a plate is its thickness. An open mesh has none.
+    pub thickness: Option<f64>,
+    /// Each is the rest of a sentence about it.
+    pub warnings: Vec<String>,
+}
+
+/// What a reader finds.
+#[derive(Default)]
+pub(super) struct Faces {
+    triangles: Vec<Triangle>,
+    /// Faces with fewer than three corners.
+    stubs: usize,
+}
+
+pub(super) fn check_count(triangles: usize) -> Result<(), Reason> {
+    if triangles <= MAX_TRIANGLES {
+        return Ok(());
+    }
+    Err(format!("it has more than {} million triangles", MAX_TRIANGLES / 1_000_000))
+}
+
+impl Faces {
+    pub fn add(&mut self, corners: &[[f32; 3]]) -> Result<(), Reason> {
+        if let Some(wild) = corners.as_flattened().iter().find(|x| x.is_nan() || x.abs() > 1e9) {
+            let triangle = self.triangles.len() + 1;
+            return Err(format!("triangle {triangle} has the coordinate {wild:e}"));
+        }
+        match *corners {
+            [] | [_] | [_, _] => self.stubs += 1,
+            [a, b, c] => self.triangles.push([a, b, c]),
+            _ => self.add_polygon(corners),
+        }
+        check_count(self.triangles.len())
+    }
+
+    /// A fan would cover the notches of a concave one.
+    fn add_polygon(&mut self, corners: &[[f32; 3]]) {
+        let (mut flat, mut ears) = (Vec::new(), Vec::<usize>::new());
+        let points: Vec<_> = corners.iter().map(|corner| corner.map(f64::from)).collect();
+        if earcut::utils3d::project3d_to_2d(&points, points.len(), &mut flat) {
+            earcut::Earcut::new().earcut(flat, &[], &mut ears);
+        }
+        // Leaving out a corner on a straight side would open a crack there.
+        if ears.len() != 3 * (corners.len() - 2) && is_convex(&points) {
+            ears = (2..corners.len()).flat_map(|last| [0, last - 1, last]).collect();
+        }
+        self.triangles.extend(ears.as_chunks().0.iter().map(|ear| ear.map(|index| corners[index])));
+    }
+}
+
+fn is_convex(points: &[[f64; 3]]) -> bool {
+    let from_first = |index: usize| Vec3::from(points[index]) - Vec3::from(points[0]);
+    let areas = || (2..points.len()).map(|last| from_first(last - 1).cross(&from_first(last)));
+    let whole: Vec3 = areas().sum();
+    areas().all(|area| area.dot(&whole) >= 0.0)
+}
+
+impl Mesh {
+    pub(in crate::scene) fn read(
+        format: MeshFormat,
+        bytes: Vec<u8>,
+        digest: [u8; 32],
+    ) -> Result<Self, Reason> {
+        let Faces { mut triangles, stubs } = match format {
+            _ if bytes.is_empty() => Err("it is empty".to_owned()),
+            MeshFormat::Stl => stl::read(bytes),
+            MeshFormat::Obj => obj::read(&bytes),
+            MeshFormat::Ply => ply::read(&bytes),
+        }?;
+        let Repairs { rim, turned, volume, area } = repair(&mut triangles);
+        if area == 0.0 {
+            return Err("it has no triangles".to_owned());
+        }
+        let warnings = [
+            (stubs, "face", "with fewer than three corners (left out)"),
+            (rim.len(), "open edge", "(holes are closed by a guess, and sheets are thickened)"),
+            (turned, "triangle", "wound the wrong way (turned over)"),
+        ];
+        let warnings = warnings.iter().filter(|(count, ..)| *count > 0);
+        let points = triangles.as_flattened().iter().map(|&point| Vector3::from(point).cast());
+        let nothing = [f64::INFINITY, f64::NEG_INFINITY].map(Vec3::repeat);
+        Ok(Self {
+            digest,
+            corners: points.fold(nothing, |[min, max], point| [min.inf(&point), max.sup(&point)]),
+            thickness: rim.is_empty().then_some(2.0 * volume / area),
+            warnings: warnings
+                .map(|(count, thing, rest)| format!("has {} {rest}", count_of(*count, thing)))
+                .collect(),
+            triangles,
+            rim,
+        })
+    }
+}
+
+impl fmt::Debug for Mesh {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Mesh({} triangles)", self.triangles.len())
+    }
+}

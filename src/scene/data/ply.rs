@@ -1,0 +1,110 @@
+//! Stanford PLY, in text and binary. Only its vertices' positions and its faces are read.
+
+use std::io::ErrorKind;
+
+use ply_rs_bw::parser::{ParseError, Parser, Reader};
+use ply_rs_bw::ply::{ElementDef, Encoding, Property, PropertyAccess, PropertyAccessResult};
+use smallvec::SmallVec;
+
+use super::Reason;
+use super::mesh::{Faces, check_count};
+
+const END_OF_HEADER: &[u8] = b"end_header";
+const MAX_HEADER_BYTES: usize = 1 << 20;
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+#[derive(Default)]
+struct Element {
+    position: [f32; 3],
+    corners: SmallVec<[u32; 4]>,
+}
+
+impl PropertyAccess for Element {
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn set_property(&mut self, name: &str, property: Property) -> PropertyAccessResult {
+        if let Some(axis) = AXES.iter().position(|axis| *axis == name) {
+            self.position[axis] = property.to_f32_lossy().unwrap_or(f32::NAN);
+        } else if matches!(name, "vertex_indices" | "vertex_index") {
+            self.corners = SmallVec::from_slice(&property.to_u32_list().unwrap_or(vec![u32::MAX]));
+        }
+        PropertyAccessResult::Set
+    }
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
+    // The parser wants UTF-8, even in comments, and no blank lines.
+    let tidied = |bytes: &[u8]| -> String {
+        let text = encoding_rs::UTF_8.decode(bytes).0;
+        let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+        lines.flat_map(|line| [line, "\n"]).collect()
+    };
+    let start = tidied(&bytes[..bytes.len().min(MAX_HEADER_BYTES)]);
+    if !start.starts_with("ply\n") {
+        return Err("it does not start with `ply`".to_owned());
+    }
+    let parser = Parser::<Element>::new();
+    let header = parser.read_header(&mut Reader::new(start.as_bytes())).map_err(explained)?;
+    let text = (header.encoding == Encoding::Ascii).then(|| tidied(bytes));
+    let body = after_header(text.as_ref().map_or(bytes, String::as_bytes));
+
+    let element = |name: &str| header.elements.get(name).filter(|element| element.count > 0);
+    let (Some(vertex), Some(face)) = (element("vertex"), element("face")) else {
+        return Err("it has no faces; a cloud of points is no mesh".to_owned());
+    };
+    if !AXES.iter().all(|axis| vertex.properties.contains_key(*axis)) {
+        return Err("its vertices lack x, y or z".to_owned());
+    }
+    let least_bytes = |own: &ElementDef| own.count.saturating_mul(own.properties.len().max(1));
+    if header.elements.values().map(least_bytes).fold(0, usize::saturating_add) > body.len() {
+        return Err(format!(
+            "it is cut short: it claims {} vertices and {} faces, and holds {} bytes",
+            vertex.count,
+            face.count,
+            body.len()
+        ));
+    }
+    check_count(face.count.max(vertex.count / 3))?;
+
+    let mut reader = Reader::new(body);
+    let (mut vertices, mut polygons) = (Vec::new(), Vec::new());
+    for (name, element) in header.elements.iter().filter(|(_, own)| !own.properties.is_empty()) {
+        let read = parser.read_payload_for_element(&mut reader, element, &header);
+        match (name.as_str(), read.map_err(explained)?) {
+            ("vertex", elements) => vertices = elements,
+            ("face", elements) => polygons = elements,
+            _ => {}
+        }
+    }
+    let mut faces = Faces::default();
+    for (number, polygon) in (1..).zip(&polygons) {
+        let position = |&index: &u32| Some(vertices.get(index as usize)?.position);
+        let corners: Option<SmallVec<[_; 4]>> = polygon.corners.iter().map(position).collect();
+        faces.add(
+            &corners.ok_or_else(|| format!("face {number} names a vertex that is not there"))?,
+        )?;
+    }
+    Ok(faces)
+}
+
+fn after_header(bytes: &[u8]) -> &[u8] {
+    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+    let end = lines.find(|line| line.trim_ascii() == END_OF_HEADER);
+    end.map_or(&[], |end| &bytes[end.as_ptr_range().end.addr() - bytes.as_ptr().addr()..])
+}
+
+/// The parser's first two lines say what it wanted, and quote what it found.
+fn explained(error: ParseError) -> Reason {
+    let message = error.to_string();
+    let message = message.split_once(": ").map_or(&*message, |(_, rest)| rest);
+    let mut lines = message.lines().map(str::trim);
+    match (error.kind(), lines.next().unwrap_or_default(), lines.next()) {
+        (ErrorKind::UnexpectedEof, first, _) => format!("it is cut short: {first}"),
+        (_, _, Some(quote)) if quote.starts_with("String: '") => {
+            format!("this line makes no sense there: {}", quote[9..].trim_end_matches('\''))
+        }
+        (_, first, _) => first.to_owned(),
+    }
+}

@@ -1,0 +1,165 @@
+//! Reads the files that a scene names, within its limits.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use sha2::{Digest, Sha256};
+
+use crate::scene::data::{self, Mesh, MeshFormat, Volume, VolumeFormat};
+use crate::scene::problem::abridged;
+use crate::scene::source::{Source, read_file};
+use crate::scene::{Format, Herald, Panorama, Problem, Sources, Span, limits};
+
+const MAX_FONT_BYTES: usize = 64 << 20;
+const MAX_PICTURE_BYTES: usize = 640 << 20;
+
+pub(super) struct Shelf<'a> {
+    pub sources: &'a mut Sources,
+    pub herald: Herald<'a>,
+    pub warnings: Vec<String>,
+    fonts: BTreeMap<PathBuf, Rc<[u8]>>,
+    meshes: BTreeMap<PathBuf, Arc<Mesh>>,
+    volumes: BTreeMap<PathBuf, Arc<Volume>>,
+    file_count: usize,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn new(sources: &'a mut Sources, herald: Herald<'a>) -> Self {
+        let (warnings, fonts, meshes, volumes) = Default::default();
+        Self { sources, herald, warnings, fonts, meshes, volumes, file_count: 0 }
+    }
+
+    /// All of a scene's text shares the limit of one KDL file.
+    pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Problem> {
+        let room = Format::Kdl.max_bytes().saturating_sub(self.sources.end());
+        let bytes = self.bytes(path, span, room)?;
+        Ok(self.sources.add(path, &bytes))
+    }
+
+    pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Problem> {
+        if !self.fonts.contains_key(path) {
+            let used: usize = self.fonts.values().map(|font| font.len()).sum();
+            let bytes = self.bytes(path, span, MAX_FONT_BYTES - used)?;
+            self.sources.add_binary(&bytes);
+            self.fonts.insert(path.to_owned(), bytes.into());
+        }
+        Ok(self.fonts[path].clone())
+    }
+
+    /// The picture, or why it is none.
+    pub fn panorama(
+        &mut self,
+        path: &Path,
+        span: Span,
+    ) -> Result<Result<Arc<Panorama>, String>, Problem> {
+        let bytes = self.bytes(path, span, MAX_PICTURE_BYTES)?;
+        Ok(shared(self.sources.add_binary(&bytes), || Panorama::decode(&bytes)))
+    }
+
+    pub fn mesh(
+        &mut self,
+        format: MeshFormat,
+        path: &Path,
+        span: Span,
+    ) -> Result<Arc<Mesh>, Problem> {
+        if !self.meshes.contains_key(path) {
+            let bytes = self.bytes(path, span, data::MAX_FILE_BYTES)?;
+            let digest = self.sources.add_binary(&bytes);
+            let mesh = shared(digest, || Mesh::read(format, bytes, digest))
+                .map_err(|reason| unusable(path, span, &reason))?;
+            self.warn(path, &mesh.warnings);
+            self.meshes.insert(path.to_owned(), mesh);
+        }
+        Ok(self.meshes[path].clone())
+    }
+
+    pub fn volume(
+        &mut self,
+        format: VolumeFormat,
+        path: &Path,
+        span: Span,
+    ) -> Result<Arc<Volume>, Problem> {
+        if !self.volumes.contains_key(path) {
+            let fault = |reason: String| unusable(path, span, &reason);
+            let bytes = self.bytes(path, span, data::MAX_FILE_BYTES)?;
+            let detached = match format {
+                VolumeFormat::Nrrd => data::data_file(&bytes).map_err(fault)?,
+                VolumeFormat::Nifti => None,
+            };
+            let beside = |name| path.parent().unwrap_or(Path::new("")).join(name);
+            let voxels = detached.map(|name| self.bytes(&beside(name), span, data::MAX_FILE_BYTES));
+            let voxels = voxels.transpose()?;
+            let digests =
+                [&bytes].into_iter().chain(&voxels).flat_map(|file| self.sources.add_binary(file));
+            let digest = Sha256::digest(digests.collect::<Vec<_>>()).into();
+            let volume = shared(digest, || Volume::read(format, &bytes, voxels.as_deref(), digest))
+                .map_err(fault)?;
+            self.warn(path, &volume.warnings);
+            self.volumes.insert(path.to_owned(), volume);
+        }
+        Ok(self.volumes[path].clone())
+    }
+
+    fn warn(&mut self, path: &Path, warnings: &[String]) {
+        self.warnings.extend(warnings.iter().map(|rest| format!("{} {rest}", path.display())));
+    }
+
+    fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
+        self.file_count += 1;
+        limits::FILES.check(self.file_count, span)?;
+        (self.herald)(path);
+        read_file(path, room).map_err(|error| match error.kind() {
+            ErrorKind::FileTooLarge if room == data::MAX_FILE_BYTES => {
+                unusable(path, span, "it is larger than the limit of 4 GiB")
+            }
+            _ if self.sources.is_implied() => unusable(path, span, &error.to_string()),
+            _ => unreadable(path, span, &error),
+        })
+    }
+}
+
+/// What was made of the same bytes, if that is still in use. A large file takes seconds to decode, and
+/// a scene is read each time that it is saved.
+fn shared<T: Any + Send + Sync>(
+    digest: [u8; 32],
+    decode: impl FnOnce() -> Result<T, String>,
+) -> Result<Arc<T>, String> {
+    type Entry = ([u8; 32], Weak<dyn Any + Send + Sync>);
+    static IN_USE: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+    let in_use = || IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    let same = |(own, thing): &Entry| thing.upgrade().filter(|_| *own == digest)?.downcast().ok();
+    if let Some(thing) = in_use().iter().find_map(same) {
+        return Ok(thing);
+    }
+    let (thing, mut in_use) = (Arc::new(decode()?), in_use());
+    in_use.retain(|(_, thing)| thing.strong_count() > 0);
+    in_use.push((digest, Arc::<T>::downgrade(&thing)));
+    Ok(thing)
+}
+
+fn name_of(path: &Path) -> String {
+    abridged(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy())
+}
+
+fn unusable(path: &Path, span: Span, reason: &str) -> Problem {
+    // It may quote the file.
+    let reason: String = reason.chars().filter(|letter| !letter.is_control()).take(200).collect();
+    Problem::new(format!("cannot read `{}`", name_of(path)), span, reason)
+}
+
+pub(super) fn unreadable(path: &Path, span: Span, error: &io::Error) -> Problem {
+    let hint = match error.kind() {
+        ErrorKind::FileTooLarge => format!(
+            "a scene can have {} MiB of text, {} MiB of fonts and a picture of {} MiB",
+            Format::Kdl.max_bytes() >> 20,
+            MAX_FONT_BYTES >> 20,
+            MAX_PICTURE_BYTES >> 20
+        ),
+        _ => "a path starts from the folder of the file that names it".to_owned(),
+    };
+    Problem::new(format!("cannot read `{}`: {error}", name_of(path)), span, hint)
+}

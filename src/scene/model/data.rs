@@ -1,0 +1,64 @@
+//! What a model makes of meshes and volumes.
+
+use std::sync::Arc;
+
+use nalgebra::Matrix3;
+
+use super::Vec3;
+use crate::scene::Span;
+use crate::scene::data::{Mesh, Volume};
+
+/// A solid whose distances are baked on a lattice.
+#[derive(Clone, Debug)]
+pub(crate) struct Sampled {
+    pub skin: Skin,
+    /// The least and the greatest of a box around that.
+    pub corners: [Vec3; 2],
+    /// The side of the lattice's finest cells.
+    pub cell: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Skin {
+    Mesh(Arc<Mesh>),
+    /// Around all that has at least this code.
+    Isosurface(Arc<Volume>, f64),
+}
+
+/// A volume that rays pass through.
+#[derive(Debug)]
+pub(crate) struct Medium {
+    pub volume: Arc<Volume>,
+    /// From the volume's own space to the world.
+    pub origin: Vec3,
+    pub basis: Matrix3<f64>,
+    /// Whether a ray shows only the greatest value on its way.
+    pub is_maximum: bool,
+    /// The thickness that has a stop's opacity.
+    pub depth: f64,
+    /// At least one, in order.
+    pub stops: Vec<Stop>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stop {
+    pub value: f64,
+    pub color: Vec3,
+    pub opacity: f64,
+}
+
+impl Medium {
+    /// The first voxel's centre in the world, and the steps to the next.
+    pub fn voxel_axes(&self) -> (Vec3, Matrix3<f64>) {
+        (self.origin + self.basis * self.volume.origin, self.basis * self.volume.basis)
+    }
+
+    /// In voxels: a box around all that can show, or around the whole if nothing can.
+    pub fn extent(&self) -> [Vec3; 2] {
+        let clear = self.stops.iter().take_while(|stop| stop.opacity == 0.0).last();
+        let shown =
+            clear.and_then(|stop| self.volume.extent_from(self.volume.code_of(stop.value) + 0.5));
+        shown.unwrap_or_else(|| self.volume.extent())
+    }
+}
