@@ -50,6 +50,7 @@ float3 shade_normal(const Stage* stage, Voxels voxels, Ray ray, Sampler sampler,
 float3 shade_albedo(const Stage* stage, Voxels voxels, Ray ray, Sampler sampler, Film* film) {
     Sight sight = look(stage, ray);
     Veil veil = veil_before(stage, voxels, ray, sight, sampler, 0);
+    veil.light.xyz = veil.albedo.xyz;
     expose(film, sight, veil);
     return veil.albedo.xyz + veil.light.w * sight.albedo;
 }

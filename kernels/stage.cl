@@ -45,6 +45,8 @@ typedef struct {
     float4 light; // then the share of what is behind that gets through
     float4 albedo;
     float4 normal; // then the distance
+    float4 direct; // light that a shadow may yet stop, then a random number
+    float4 shaded; // where to look for that shadow, then the light
     uint steps, medium;
     uint2 unused; // in place of padding; see `Place`
 } Veil;

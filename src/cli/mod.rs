@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod devices;
+mod examples;
 mod flags;
 mod mesh;
 mod recipe;
@@ -13,7 +14,8 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::error::{Error, Result};
 use crate::scene::Scene;
@@ -24,11 +26,7 @@ use crate::scene::model::Vec3;
 #[command(
     version,
     args_override_self = true,
-    after_help = "\
-Examples:
-  isolume view                                    explore the built-in showpiece
-  isolume render cup.kdl -o cup.png --size 4k     make a picture
-  isolume bench cup.kdl --size 1080p,4k           time it"
+    after_help = examples::ALL
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -38,26 +36,36 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Explore a scene in a window, which reloads when the file is saved
-    #[command(after_help = crate::viewer::help())]
+    #[command(after_help = format!("{}\n\n{}", examples::VIEW, crate::viewer::help()))]
     View(view::Arguments),
     /// Render a picture, frames or a film; needs no display and no OpenGL
+    #[command(after_help = examples::RENDER)]
     Render(Box<render::Arguments>),
     /// Export a scene's shapes as a watertight STL, PLY or OBJ
+    #[command(after_help = examples::MESH)]
     Mesh(mesh::Arguments),
     /// Join what the shards of a picture or a film have rendered
+    #[command(after_help = examples::MERGE)]
     Merge {
         /// What the shards had after -o
         #[arg(value_name = "FILE")]
         output: PathBuf,
     },
     /// Print the command that made a picture
+    #[command(after_help = examples::RECIPE)]
     Recipe(recipe::Arguments),
     /// Time scenes at one or more resolutions
+    #[command(after_help = examples::BENCH)]
     Bench(bench::Arguments),
     /// Read and validate scenes; needs no OpenCL
+    #[command(after_help = examples::CHECK)]
     Check(check::Arguments),
     /// List OpenCL devices, and try each route from them to OpenGL
+    #[command(after_help = examples::DEVICES)]
     Devices(devices::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: Shell },
 }
 
 /// Runs the `isolume` command with the process's arguments.
@@ -71,6 +79,7 @@ pub fn main() -> ExitCode {
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
+        Command::Completions { shell } => completions(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -79,6 +88,12 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn completions(shell: Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "isolume", &mut script);
+    print(String::from_utf8_lossy(&script).trim_end())
 }
 
 /// The SCENE that stands for standard input.

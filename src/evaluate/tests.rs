@@ -69,6 +69,20 @@ fn answers(world: &World, method: Method, memory: usize, queries: &[Query]) -> V
     buffer.read(queue).unwrap()
 }
 
+/// What the device makes of each point: its value, how far a ray may step along X, and its gradient.
+pub(super) fn readings(world: &World, method: Method, points: &[Vec3]) -> Vec<(f64, f64, Vec3)> {
+    let query = |&p: &Vec3| Query {
+        point: float4(p, 1.0),
+        direction: [1.0, 0.0, 0.0, 0.0],
+        ..Query::default()
+    };
+    let answers = answers(world, method, usize::MAX, &points.iter().map(query).collect::<Vec<_>>());
+    answers
+        .iter()
+        .map(|answer| (answer.value.into(), answer.ahead.into(), xyz(answer.gradient)))
+        .collect()
+}
+
 fn xyz(lanes: [f32; 4]) -> Vec3 {
     Vec3::new(lanes[0].into(), lanes[1].into(), lanes[2].into())
 }

@@ -38,9 +38,9 @@ impl Sampled {
         ((self.corners[1] - self.corners[0]).max() / self.cell / 2.0).round() - 1.0
     }
 
-    /// The lattice's least point. The skin's least faces lie on its planes, which keeps a box sharp.
+    /// The lattice's least point. A face that lay on one of its planes would have a jagged rim.
     pub fn origin(&self) -> Vec3 {
-        self.corners[0].add_scalar(-self.margin() * self.cell)
+        self.corners[0].add_scalar(-(self.margin() + 0.43) * self.cell)
     }
 
     pub fn roots(&self) -> Vector3<u32> {

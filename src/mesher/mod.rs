@@ -46,6 +46,8 @@ pub(crate) struct Lattice {
     cell: f64,
     /// All is cut to this box, and so the outermost points are outside.
     cut: Aabb,
+    /// Holds the solid, and so its vertices.
+    region: Aabb,
 }
 
 impl Lattice {
@@ -64,11 +66,12 @@ impl Lattice {
             ));
         }
         let origin = region.min - cell * Vec3::from(LATTICE_OFFSET);
-        Ok(Self { origin, cell, cut: bounds.grown(cell / 4.0).overlap(within) })
+        Ok(Self { origin, cell, region, cut: bounds.grown(cell / 4.0).overlap(within) })
     }
 
     fn position(&self, point: Point, offset: Vec3) -> Vec3 {
-        self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset)
+        let position = self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset);
+        position.sup(&self.region.min).inf(&self.region.max)
     }
 }
 

@@ -1,1 +1,168 @@
+use std::collections::{HashMap, HashSet};
+use std::f64::consts::PI;
 
+use super::{Lattice, Mesher, Surface};
+use crate::error::{Error, Result};
+use crate::evaluate::Method;
+use crate::field::Aabb;
+use crate::field::random_scene::{Dice, Nodes};
+use crate::render::World;
+use crate::scene::data::testing::{binary_stl, cuboid, world_with};
+use crate::scene::model::Vec3;
+use crate::testing::{assert_near, queue, world};
+
+fn try_mesh(world: &World, within: Aabb, resolution: u32, method: Method) -> Result<Surface> {
+    let (queue, lattice) = (queue(), Lattice::new(&world.field, &within, resolution)?);
+    let mut done = 0.0;
+    let surface = Mesher::new(&queue, &world.field, method, lattice)?.surface(|share| {
+        done += share;
+        Ok(())
+    })?;
+    assert_near(done, 1.0, 1e-9);
+    assert_is_manifold(&surface);
+    Ok(surface)
+}
+
+fn mesh(kdl: &str, resolution: u32) -> Surface {
+    let world = world(kdl);
+    try_mesh(&world, Aabb::cube(9.0), resolution, Method::fastest_for(&world.field)).unwrap()
+}
+
+/// Each edge is used once each way, each vertex has one fan, and no two coincide.
+fn assert_is_manifold(surface: &Surface) {
+    let mut next = HashMap::new();
+    for &[a, b, c] in &surface.triangles {
+        for (edge, third) in [((a, b), c), ((b, c), a), ((c, a), b)] {
+            assert!(next.insert(edge, third).is_none());
+        }
+    }
+    let mut fans = 0;
+    for edge in next.keys().copied().collect::<Vec<_>>() {
+        let (hub, mut spoke) = edge;
+        fans += usize::from(next.contains_key(&edge));
+        let is_new = next.contains_key(&edge);
+        while let Some(following) = next.remove(&(hub, spoke)) {
+            spoke = following;
+        }
+        assert!(!is_new || spoke == edge.1, "a fan is open");
+    }
+    let positions = surface.vertices.iter().map(|vertex| vertex.position);
+    assert!(positions.clone().flatten().all(f32::is_finite));
+    let distinct: HashSet<_> = positions.map(|position| position.map(f32::to_bits)).collect();
+    assert_eq!([fans, distinct.len()], [surface.vertices.len(); 2]);
+}
+
+/// Twice the number of parts, less twice the number of handles.
+fn euler_number(surface: &Surface) -> isize {
+    surface.vertices.len() as isize - surface.triangles.len() as isize / 2
+}
+
+#[test]
+fn volumes_are_right_to_a_tenth_of_a_percent() {
+    for (kdl, volume, euler) in [
+        ("sphere 1", 4.0 / 3.0 * PI, 2),
+        ("rotate 10 20 30 { torus 1 0.25 }", 2.0 * PI * PI * 0.0625, 0),
+        ("rotate 10 0 20 { cone 1 2 }", 2.0 / 3.0 * PI, 2),
+        ("shell 0.04 { sphere 1 }", 4.0 / 3.0 * PI * (1.02f64.powi(3) - 0.98f64.powi(3)), 4),
+        ("menger iterations=2", 8.0 * (20.0f64 / 27.0).powi(2), -160),
+    ] {
+        let surface = mesh(kdl, 128);
+        assert_near(surface.volume() / volume, 1.0, 1e-3);
+        assert_eq!(euler_number(&surface), euler, "{kdl}");
+    }
+}
+
+#[test]
+fn a_turned_box_keeps_its_edges_and_every_triangle_faces_out() {
+    for turn in ["0 0 0", "0 45 0", "20 33 47", "71 12 5"] {
+        let kdl = format!("rotate {turn} {{ box 1 2 3 }}");
+        let (surface, truth, mut area, mut astray) = (mesh(&kdl, 40), world(&kdl), 0.0, 0.0);
+        for &triangle in &surface.triangles {
+            let [a, b, c] = surface.corners(triangle);
+            let (centre, normal) = ((a + b + c) / 3.0, (b - a).cross(&(c - a)) / 2.0);
+            let rise = truth.sample(centre + 1e-4 * normal.normalize()).0 - truth.sample(centre).0;
+            area += normal.norm();
+            astray += if rise > 0.95e-4 && truth.sample(centre).0.abs() < 1e-3 {
+                0.0
+            } else {
+                normal.norm()
+            };
+        }
+        // Cutting each edge off by a tenth of a cell would lose ten times as much.
+        assert_near(area, 22.0, 0.015);
+        assert!(astray < 0.003 * area && euler_number(&surface) == 2, "{turn}: {astray}");
+    }
+}
+
+#[test]
+fn a_flush_cut_opens_and_shapes_that_touch_join() {
+    for turn in ["0 0 0", "20 33 47"] {
+        let holed =
+            mesh(&format!("rotate {turn} {{ subtract {{ box 1 1 1; cylinder 0.3 1 }} }}"), 50);
+        assert_near(holed.volume(), 1.0 - PI * 0.09, 1e-3);
+        assert_eq!(euler_number(&holed), 0);
+        let joined = mesh(&format!("rotate {turn} {{ box 1 1 1; move x=1 {{ box 1 1 1 }} }}"), 50);
+        assert_eq!(euler_number(&joined), 2);
+    }
+}
+
+#[test]
+fn bounds_cut_what_is_endless_and_close_it() {
+    let surface =
+        try_mesh(&world("plane; move y=0.5 { box 1 1 1 }"), Aabb::cube(2.0), 32, Method::Generated)
+            .unwrap();
+    assert_near(surface.volume(), 33.0, 0.01);
+    assert!(surface.bounds().min.add_scalar(2.0).amax() < 1e-5 && euler_number(&surface) == 2);
+}
+
+#[test]
+fn any_field_gives_a_manifold_and_every_method_the_same_solid() {
+    mesh("mandelbulb", 48);
+    // It is far steeper than it says, so blocks on its surface are culled.
+    let steep = mesh("formula \"(length(p) - 1) * (p.x > 0 ? 1000 : 1)\" { bounds 3 3 3 }", 128);
+    assert_near(steep.volume(), 4.0 / 3.0 * PI, 0.01);
+
+    let worlds = (0..).map(|seed| world(&Dice::new(seed).scene(12, Nodes::All)));
+    let meshed = worlds.filter(|world| !world.field.detail.is_empty()).filter_map(|world| {
+        let plain = try_mesh(&world, Aabb::cube(3.0), 40, Method::Plain).ok()?;
+        Some([plain, try_mesh(&world, Aabb::cube(3.0), 40, Method::Grid).unwrap()])
+    });
+    meshed.take(3).for_each(|[plain, grid]| assert_near(grid.volume() / plain.volume(), 1.0, 2e-3));
+}
+
+#[test]
+fn vertices_have_the_colour_of_their_material() {
+    let kdl = r##"material "a" color="#ff8000"; material "b" color="#102030"
+        move x=-2 { sphere 1 material="a" }; move x=2 { sphere 1 material="b" }"##;
+    for vertex in mesh(kdl, 32).vertices {
+        assert_eq!(
+            vertex.color,
+            if vertex.position[0] < 0.0 { [255, 128, 0] } else { [16, 32, 48] }
+        );
+    }
+}
+
+#[test]
+fn a_mesh_comes_out_where_it_went_in() {
+    let stl = binary_stl(&cuboid([100.0, 20.0, -5.0], [130.0, 40.0, 5.0]));
+    let world = world_with(r#"mesh "a.stl" resolution=96"#, &[("a.stl", &stl)]).unwrap();
+    let surface = try_mesh(&world, Aabb::ENDLESS, 64, Method::Generated).unwrap();
+    assert_near(surface.volume(), 6000.0, 12.0);
+    assert!((surface.bounds().min - Vec3::new(100.0, 20.0, -5.0)).amax() < 0.01);
+}
+
+#[test]
+fn what_cannot_be_meshed_says_why() {
+    for (kdl, words) in [
+        ("intersect { sphere 1; move x=5 { sphere 1 } }", "no shape is left within"),
+        ("subtract { sphere 1; sphere 2 }", "thinner than a cell"),
+        ("move x=1e6 { sphere 1 }", "too far from the origin"),
+    ] {
+        let error = try_mesh(&world(kdl), Aabb::ENDLESS, 16, Method::Generated).unwrap_err();
+        assert!(error.to_string().contains(words), "{error}");
+    }
+    let (queue, field) = (queue(), world("sphere 1").field);
+    let lattice = Lattice::new(&field, &Aabb::ENDLESS, 16).unwrap();
+    let mesher = Mesher::new(&queue, &field, Method::Generated, lattice).unwrap();
+    assert_eq!(mesher.surface(|_| Err(Error::new("stop"))).unwrap_err().to_string(), "stop");
+}

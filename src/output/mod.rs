@@ -116,7 +116,7 @@ pub(crate) fn write_in(
     write: impl FnOnce(&mut Writer) -> io::Result<()>,
 ) -> io::Result<NamedTempFile> {
     let file = temporary_in(folder)?;
-    let mut writer = BufWriter::new(file.as_file());
+    let mut writer = BufWriter::with_capacity(1 << 20, file.as_file());
     write(&mut writer)?;
     writer.flush()?;
     drop(writer);

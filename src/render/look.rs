@@ -111,11 +111,6 @@ impl Look {
         self.dithers && self.tonemap != Tonemap::None
     }
 
-    /// The side of the squares of pixels that share out their random directions.
-    pub(super) fn strata(self) -> usize {
-        if self.is_lit() && !self.is_path() { 4 } else { 1 }
-    }
-
     /// The words of sums for each pixel.
     pub fn words(self) -> usize {
         if self.has_guides { 3 } else { 1 }
@@ -123,7 +118,6 @@ impl Look {
 
     pub(super) fn definitions(self) -> String {
         defines(&[
-            ("STRATA", self.strata() as u32),
             ("IS_LIT", self.is_lit().into()),
             ("IS_PATH", self.is_path().into()),
             ("IS_TRANSPARENT", self.is_transparent.into()),
@@ -131,8 +125,8 @@ impl Look {
         ])
     }
 
-    /// Defines `SHADE` and `DEVELOP`.
-    pub(super) fn source(self) -> String {
+    /// Defines `SHADE` and `DEVELOP`. `veil` is the source for media, which needs the lights.
+    pub(super) fn source(self, veil: &str) -> String {
         let tonemap = match self.tonemap {
             Tonemap::Agx => "agx",
             Tonemap::Aces => "aces",
@@ -153,12 +147,13 @@ impl Look {
             kernel_file!("beam.cl"),
             kernel_file!("lights.cl"),
             kernel_file!("shafts.cl"),
-            kernel_file!("medium.cl"),
         );
         let functions = match shade {
-            "preview" => [LIGHT, kernel_file!("shade_preview.cl")].concat(),
-            "path" => [LIGHT, kernel_file!("bsdf.cl"), kernel_file!("shade_path.cl")].concat(),
-            _ => [kernel_file!("medium.cl"), kernel_file!("shade_simple.cl")].concat(),
+            "preview" => [LIGHT, veil, kernel_file!("shade_preview.cl")].concat(),
+            "path" => {
+                [LIGHT, veil, kernel_file!("bsdf.cl"), kernel_file!("shade_path.cl")].concat()
+            }
+            _ => [veil, kernel_file!("shade_simple.cl")].concat(),
         };
         format!("{functions}#define SHADE shade_{shade}\n#define DEVELOP develop_{develop}\n")
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::World;
 use crate::cl::{self, Argument, Buffer, Context, Queue, Voxels};
-use crate::layout::{DeviceStruct, defines, device_struct, float4};
+use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
 use crate::scene::data::{BLOCK, Volume};
 use crate::scene::model::{self, Section, Stop, Vec3, Vec4};
 
@@ -15,7 +15,7 @@ pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
 /// An opacity of 1 stands for this, which has a logarithm.
 const MOST_OPAQUE: f64 = 0.9999;
 /// In voxels. A small volume gets shorter steps, at least so many along its longest side.
-const LONGEST_STEP: f64 = 0.8;
+const LONGEST_STEP: f64 = 1.0;
 const FEWEST_STEPS: f64 = 256.0;
 
 device_struct! {
@@ -64,6 +64,12 @@ impl Media {
             ("FIRST_MEDIUM", FIRST_MEDIUM),
         ];
         defines(&constants) + &Medium::typedef()
+    }
+
+    /// Defines `veil_before`, `clearness` and `veiled`.
+    pub fn source(world: &World) -> String {
+        let marching = concat!(kernel_file!("medium.cl"), kernel_file!("glimmer.cl"));
+        [if world.model.media.is_empty() { "" } else { marching }, kernel_file!("veil.cl")].concat()
     }
 
     pub fn new(context: &Context) -> cl::Result<Self> {

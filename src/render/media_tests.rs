@@ -1,1 +1,127 @@
+//! Volumes that rays pass through, against Beer's law.
 
+use image::RgbaImage;
+
+use super::tests::{CENTRE, CLASSIC, FRONT, LINEAR, MASK, SIZE, light};
+use super::{Look, Pass, Shading, World};
+use crate::scene::Bindings;
+use crate::scene::data::testing::{nrrd, scene_of, world_with};
+use crate::scene::model::Vec3;
+use crate::testing::{assert_near, picture};
+
+const ALBEDO: Look = Look { pass: Pass::Albedo, ..LINEAR };
+/// Half the light gets through one unit where the value is 1.
+const HALF: &str = r#"volume "a.nrrd" depth=1 { stop 0 opacity=0; stop 1 opacity=0.5 }"#;
+
+fn with_scan(kdl: &str, side: usize, value: impl Fn(Vec3) -> f64) -> World {
+    world_with(&format!("{FRONT}{kdl}"), &[("a.nrrd", &nrrd(side, value))]).unwrap()
+}
+
+fn shot(world: &World, look: Look) -> RgbaImage {
+    picture(world, look, None, SIZE, 1)
+}
+
+/// White media on black: the albedo is how much they hide.
+fn cover(world: &World) -> f64 {
+    light(&shot(world, ALBEDO), CENTRE)
+}
+
+#[test]
+fn opacity_depends_on_the_way_through_and_not_on_the_steps() {
+    for side in [2, 9, 64, 200] {
+        assert_near(cover(&with_scan(HALF, side, |_| 1.0)), 0.75, 0.006);
+    }
+    let turned = with_scan(&format!("rotate y=45 {{ scale 0.3 {{ {HALF} }} }}"), 9, |_| 1.0);
+    assert_near(cover(&turned), 1.0 - 0.5f64.powf(8f64.sqrt()), 0.006);
+}
+
+#[test]
+fn a_band_of_values_far_thinner_than_a_step_is_not_missed() {
+    // The band is 0.002 thick, which is its depth.
+    let band = r#"volume "a.nrrd" depth=0.002 { stop 0.3 opacity=0; stop 0.3 opacity=0.5; stop 0.302 opacity=0.5; stop 0.302 opacity=0 }"#;
+    let picture = shot(&with_scan(band, 16, |p| p.z), ALBEDO);
+    for x in 28..37 {
+        assert_near(light(&picture, [x, 24]), 0.5, 0.09);
+    }
+}
+
+#[test]
+fn skipping_empty_blocks_loses_nothing_and_saves_steps() {
+    let sheets = with_scan(HALF, 64, |p| f64::from((0.5625..0.6875).contains(&p.z.abs())));
+    // Each sheet fades over one voxel, where the opacity is not linear in the extinction.
+    assert_near(cover(&sheets), 1.0 - 0.5f64.powf(0.25), 0.008);
+    let steps = |world: &World| shot(world, Look { pass: Pass::Steps, ..LINEAR })[(32, 24)][2];
+    let opaque = with_scan(&HALF.replace("depth=1", "depth=0.001"), 64, |_| 1.0);
+    let full = steps(&with_scan(HALF, 64, |_| 1.0));
+    assert!(full == 255 && steps(&sheets) < 200 && steps(&opaque) < 200);
+}
+
+#[test]
+fn a_surface_inside_is_dimmed_by_what_is_before_it_and_hides_the_rest() {
+    let kdl = format!(
+        "{HALF}; material \"black\" color=\"black\"; move z=-0.25 {{ box 1 1 0.5 material=\"black\" }}"
+    );
+    assert_near(cover(&with_scan(&kdl, 9, |_| 1.0)), 0.5, 0.006);
+
+    let soot = r#"volume "a.nrrd" depth=1 { stop 0 color="black" opacity=0.5 }"#;
+    let kdl = format!(
+        "{soot}; environment intensity=0; material \"lamp\" color=\"white\" emission=1 specular=0; move z=-0.25 {{ box 1 1 0.5 material=\"lamp\" }}"
+    );
+    for shading in [Shading::Preview, Shading::Path] {
+        let look = Look { shading, bounces: 0, ..LINEAR };
+        let seen = light(&shot(&with_scan(&kdl, 9, |_| 1.0), look), CENTRE);
+        // `preview` lets the lamp light itself a little.
+        assert_near(seen, 0.5, if shading == Shading::Path { 0.006 } else { 0.03 });
+    }
+}
+
+#[test]
+fn media_that_overlap_mix_and_each_keeps_its_own_voxels() {
+    let kdl = format!("{FRONT}{HALF}; move z=0.5 {{ {} }}", HALF.replace("a.nrrd", "b.nrrd"));
+    let files = [nrrd(9, |_| 1.0), nrrd(20, |p| f64::from(p.z < 0.0))];
+    let world = world_with(&kdl, &[("a.nrrd", &files[0]), ("b.nrrd", &files[1])]).unwrap();
+    assert_near(cover(&world), 0.875, 0.006);
+}
+
+#[test]
+fn a_maximum_shows_the_greatest_value_before_any_surface() {
+    let mip = r#"volume "a.nrrd" mode="maximum" { stop 0 color="black"; stop 1 color="white" }"#;
+    let value =
+        |p: Vec3| if p.z > 0.6 { 0.3 } else { 0.8 * f64::from((-0.6..-0.4).contains(&p.z)) };
+    assert_near(light(&shot(&with_scan(mip, 40, value), CLASSIC), CENTRE), 0.8, 0.01);
+    assert_near(
+        light(&shot(&with_scan(&format!("{mip}; sphere 0.2"), 40, value), CLASSIC), CENTRE),
+        0.3,
+        0.01,
+    );
+}
+
+#[test]
+fn a_dense_ball_is_lit_by_its_gradient_and_shades_the_ground() {
+    let dense =
+        r#"volume "a.nrrd" depth=0.001 { stop 0 opacity=0; stop 0.01 { color 0.5 0.5 0.5 } }"#;
+    let value = |p: Vec3| 0.8 - p.norm();
+    let ball = with_scan(dense, 48, value);
+    assert_near(light(&shot(&ball, CLASSIC), CENTRE), 0.5 * (0.4 + 3f64.sqrt().recip()), 0.02);
+    let sphere = with_scan("sphere 0.8", 2, value);
+    assert!(super::tests::share_that_differs(&shot(&ball, MASK), &shot(&sphere, MASK)) < 0.01);
+
+    let sunlit = format!(
+        "environment intensity=0; sun angle=0 {{ direction 1 0 1 }}; move 1.5 0 1.5 {{ {dense} }}; box 9 9 0.01"
+    );
+    for shading in [Shading::Preview, Shading::Path] {
+        let picture = shot(&with_scan(&sunlit, 48, value), Look { shading, bounces: 1, ..LINEAR });
+        assert!(light(&picture, CENTRE) < 0.05 && light(&picture, [5, 24]) > 0.3, "{shading:?}");
+    }
+}
+
+#[test]
+fn a_section_cuts_a_medium_and_a_transparent_picture_has_its_opacity() {
+    let kdl = format!("{FRONT}{HALF}");
+    let scene = scene_of(&[("a.kdl", kdl.as_bytes()), ("a.nrrd", &nrrd(9, |_| 1.0))]).unwrap();
+    let world =
+        World::new(&scene, &Bindings { section: "z=0".parse().ok(), ..Bindings::default() });
+    let picture = shot(&world.unwrap(), Look { is_transparent: true, ..ALBEDO });
+    assert_eq!([picture[(0, 0)][3], picture[(32, 24)][0]], [0, 255]);
+    assert_near(picture[(32, 24)][3].into(), 127.5, 1.0);
+}

@@ -65,6 +65,7 @@ pub(crate) struct Renderer {
     kernel: Kernel,
     source: String,
     look: Look,
+    strata: usize,
     method: Option<Method>,
     lens: Lens,
     subject: Aabb,
@@ -121,6 +122,7 @@ impl Renderer {
             lights: Lights::new(context)?,
             source,
             look,
+            strata: plan.strata(look),
             method,
             lens: world.model.lens,
             subject: world.field.subject,
@@ -246,7 +248,7 @@ impl Renderer {
         // Neighbouring strips share what they read, so a launch of all rows keeps them in order.
         let is_whole = work.rows.len() == frame.tile.height as usize;
         let [strip_count, strip_stride] =
-            if is_whole { [0, 1] } else { frame.strips((GROUP[1] * self.look.strata()) as u32) };
+            if is_whole { [0, 1] } else { frame.strips((GROUP[1] * self.strata) as u32) };
         let launch = Launch {
             tile_origin: frame.tile_origin,
             start: [work.lattice.offset[0], work.lattice.offset[1] + work.rows.start],
@@ -284,7 +286,7 @@ impl Renderer {
         let items = [0, 1].map(|axis| {
             let pixels = launch.end[axis].saturating_sub(launch.start[axis]);
             (pixels.div_ceil(launch.stride[axis]) as usize)
-                .next_multiple_of(GROUP[axis] * self.look.strata())
+                .next_multiple_of(GROUP[axis] * self.strata)
         });
         self.kernel.launch(queue, &arguments, items, GROUP)
     }

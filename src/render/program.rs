@@ -48,9 +48,21 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The side of the squares of pixels that share out their random directions. That sets a group's
+    /// pixels apart, and media alone gain more from reading the same voxels.
+    pub fn strata(&self, look: Look) -> usize {
+        let has_media_alone =
+            self.world.field.origins.is_empty() && !self.world.model.media.is_empty();
+        if look.is_lit() && !look.is_path() && !has_media_alone { 4 } else { 1 }
+    }
+
     pub fn source(&self) -> String {
         let is_pinhole = self.world.model.lens.is_pinhole();
-        let own = [kernel_file!("develop.cl"), &self.look.source(), kernel_file!("trace.cl")];
+        let own = [
+            kernel_file!("develop.cl"),
+            &self.look.source(&Media::source(self.world)),
+            kernel_file!("trace.cl"),
+        ];
         self.prelude(self.look, is_pinhole) + &Launch::typedef() + &own.concat()
     }
 
@@ -60,7 +72,7 @@ impl<'a> Plan<'a> {
         self.prelude(unlit, false)
             + &Feelers::typedef()
             + &Touch::typedef()
-            + kernel_file!("medium.cl")
+            + &Media::source(self.world)
             + kernel_file!("inspect.cl")
     }
 
@@ -68,6 +80,7 @@ impl<'a> Plan<'a> {
     fn prelude(&self, look: Look, is_pinhole: bool) -> String {
         let constants = defines(&[
             ("RELAX", (self.method != Method::Plain).into()),
+            ("STRATA", self.strata(look) as u32),
             ("IS_PINHOLE", is_pinhole.into()),
             ("IS_GLASS_EVEN", (look.is_lit() && self.world.has_even_glass()).into()),
             ("ORTHOGRAPHIC", Projection::Orthographic as u32),

@@ -6,13 +6,15 @@ use image::RgbaImage;
 
 use super::inspector::{Feelers, Touch};
 use super::lights::{Lamp, Sky, Sun};
+use super::media::Medium;
 use super::uniforms::{Launch, View};
 use super::{Frame, Look, Pass, Renderer, Shading, Tonemap};
 use crate::cl::{Buffer, Image};
-use crate::evaluate::{FieldExtent, Level, Method, Parent};
+use crate::evaluate::{Baking, Cluster, FieldExtent, Level, Method, Parent, Seed};
 use crate::field::{Instruction, Leaf, Material};
 use crate::job;
 use crate::layout::DeviceStruct;
+use crate::mesher::{Crossing, Sampling};
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;
 use crate::testing::{assert_near, picture, queue, world};
@@ -24,7 +26,7 @@ pub(super) const FRONT: &str = "camera fov=40 { from 0 0 5; to 0 0 0 }\n";
 const ABOVE: &str = "camera fov=40 { from 0 8 0; to 0 0 0 }\n";
 
 pub(super) const CLASSIC: Look = Look { shading: Shading::Classic, ..LINEAR };
-const LINEAR: Look = Look { tonemap: Tonemap::None, ..Look::DEFAULT };
+pub(super) const LINEAR: Look = Look { tonemap: Tonemap::None, ..Look::DEFAULT };
 pub(super) const MASK: Look = Look { pass: Pass::Mask, ..LINEAR };
 
 pub(super) fn render_by(method: Option<Method>, kdl: &str, look: Look, samples: u32) -> RgbaImage {
@@ -36,7 +38,7 @@ pub(super) fn render(kdl: &str, look: Look, samples: u32) -> RgbaImage {
 }
 
 /// The green channel, decoded from sRGB.
-fn light(picture: &RgbaImage, [x, y]: [u32; 2]) -> f64 {
+pub(super) fn light(picture: &RgbaImage, [x, y]: [u32; 2]) -> f64 {
     let encoded = f64::from(picture[(x, y)][1]) / 255.0;
     if encoded <= 0.04045 { encoded / 12.92 } else { ((encoded + 0.055) / 1.055).powf(2.4) }
 }
@@ -251,7 +253,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
         )*};
     }
     measure!(Leaf, Instruction, Material, FieldExtent, Level, Parent, View, Sky, Sun, Lamp, Launch);
-    measure!(Feelers, Touch);
+    measure!(Feelers, Touch, Medium, Baking, Cluster, Seed, Crossing, Sampling);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

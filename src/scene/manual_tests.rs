@@ -1,12 +1,13 @@
-//! Holds `docs/scenes.md` to the catalog, and runs its examples.
+//! Holds `docs/scenes.md` and `docs/data.md` to the catalog, and runs their examples.
 
 use std::fs;
 use std::path::Path;
 
-use super::catalog::settings::{KEY, SKY, STOP, Setting};
+use super::catalog::settings::{KEY, SKY, STOP, Setting, VOLUME_STOP};
 use super::catalog::{
     Construct, Declaration, Fold, Modifier, Operator, Parameter, Part, Pattern, Preset, Primitive,
 };
+use super::data::testing::{binary_stl, cuboid, gzip, nifti, world_with};
 use super::expression::FUNCTIONS;
 use super::{Bindings, Scene};
 use crate::render::{Look, Pass, World};
@@ -15,6 +16,7 @@ use crate::testing::{picture, world};
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
 const MANUAL: &str = include_str!("../../docs/scenes.md");
+const DATA: &str = include_str!("../../docs/data.md");
 
 macro_rules! declarations {
     ($($family:ident),*) => {
@@ -46,7 +48,7 @@ fn assert_has_signature(declaration: &Declaration, parameters: &[Parameter]) {
         words.sort_unstable();
         words == wanted
     };
-    assert!(MANUAL.split("**`").skip(1).any(is_it), "the manual lacks {wanted:?}");
+    assert!([MANUAL, DATA].concat().split("**`").skip(1).any(is_it), "the manual lacks {wanted:?}");
 }
 
 /// The name and the example of each row that has a picture.
@@ -61,7 +63,9 @@ fn pictured() -> impl Iterator<Item = (&'static str, &'static str)> {
 fn every_node_has_its_signature_and_every_function_its_name() {
     let nodes =
         declarations!(Primitive, Part, Operator, Modifier, Construct, Preset, Setting, Pattern);
-    nodes.chain([&STOP, &KEY, &SKY]).for_each(|node| assert_has_signature(node, node.parameters));
+    nodes
+        .chain([&STOP, &VOLUME_STOP, &KEY, &SKY])
+        .for_each(|node| assert_has_signature(node, node.parameters));
     // The schedule is described once for all steps.
     declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
     for (name, _) in FUNCTIONS {
@@ -72,7 +76,7 @@ fn every_node_has_its_signature_and_every_function_its_name() {
 #[test]
 fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
     for node in declarations!(Primitive, Operator, Modifier, Construct, Preset, Pattern) {
-        if !["for", "include"].contains(&node.name) {
+        if !["for", "include", "mesh", "volume"].contains(&node.name) {
             let (_, example) = pictured().find(|(name, _)| *name == node.name).expect(node.name);
             assert!(example.contains(node.name));
             assert!(
@@ -128,4 +132,16 @@ fn every_listing_is_a_scene_or_a_file_for_one() {
         }
     }
     assert!(scenes > 5);
+}
+
+#[test]
+fn every_listing_about_data_is_a_scene() {
+    let part = binary_stl(&cuboid([-10.0; 3], [10.0; 3]));
+    let head = gzip(&nifti([4; 3], &[[0, 250]; 32].concat(), |_| {}));
+    let listings: Vec<_> =
+        DATA.split("```kdl").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(listings.len() > 2);
+    for text in listings {
+        world_with(text, &[("part.stl", &part), ("head.nii.gz", &head)]).unwrap();
+    }
 }

@@ -46,10 +46,11 @@ pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec
 
 pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > max_bytes as u64 {
-        return Err(io::ErrorKind::FileTooLarge.into());
+    match file.metadata()? {
+        about if about.len() > max_bytes as u64 => Err(io::ErrorKind::FileTooLarge.into()),
+        about if about.is_file() => std::fs::read(path),
+        _ => read_at_most(file, max_bytes),
     }
-    read_at_most(file, max_bytes)
 }
 
 impl Sources {

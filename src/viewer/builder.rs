@@ -84,7 +84,7 @@ type Key = (String, [u8; 32]);
 
 enum Bound {
     Exactly(Built),
-    Otherwise { order: Result<Order>, meanwhile: Option<Built> },
+    Otherwise { order: Result<Box<Order>>, meanwhile: Option<Built> },
 }
 
 pub(super) struct Builder {
@@ -169,7 +169,7 @@ impl Builder {
                         .filter(|step| *step != wanted)
                         .find_map(|step| Order::new(step, method).ok().filter(fits));
                     let meanwhile = moved.and_then(|moved| moved.build(&queue, method, spare).ok());
-                    Bound::Otherwise { order, meanwhile }
+                    Bound::Otherwise { order: order.map(Box::new), meanwhile }
                 }
             }
         });
@@ -189,7 +189,7 @@ impl Builder {
                 self.ready = self.ready.take().or(meanwhile.filter(fits));
                 // A program that has come since may be the very one.
                 if self.asked.is_some() {
-                    self.queue_up(order);
+                    self.queue_up(order.map(|order| *order));
                 }
             }
             None => {}

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod commands;
+mod data;
 mod desk;
 mod formats;
 mod gpu;

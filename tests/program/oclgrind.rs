@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::data::{OPEN_BOX, RAMP};
 use crate::desk::{Desk, Outcome};
 use crate::screen::{Screen, Window};
 
@@ -14,8 +15,8 @@ fn simulator() -> PathBuf {
 }
 
 fn simulated(desk: &Desk, arguments: &str) -> Command {
-    let mut command =
-        desk.command(&format!("{arguments} scene.kdl --size 9x5 --samples 2 --device Oclgrind"));
+    let picture = if arguments.starts_with("mesh") { "" } else { "--size 9x5 --samples 2" };
+    let mut command = desk.command(&format!("{arguments} scene.kdl {picture} --device Oclgrind"));
     command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", desk.path("cache"));
     // Oclgrind cannot run the aliasing hints that its own optimiser leaves when it inlines.
     command.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
@@ -26,7 +27,7 @@ fn simulated(desk: &Desk, arguments: &str) -> Command {
 }
 
 fn assert_runs_clean(arguments: &str, scene: &str) {
-    let desk = Desk::with(&[("scene.kdl", scene)]);
+    let desk = Desk::with(&[("scene.kdl", scene), ("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
     Outcome::of(&mut simulated(&desk, arguments)).succeeded();
     assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
 }
@@ -91,4 +92,35 @@ fn inspecting_a_section_through_glass_runs_clean() {
     window.await_words("the section's face");
     window.quit();
     assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
+}
+
+#[test]
+fn baking_and_meshing_run_clean() {
+    let scene = r#"plane; mesh "box.obj" resolution=8; volume "ramp.nrrd" level=5 resolution=8"#;
+    assert_runs_clean("mesh -o out.ply --resolution 9 --bounds -1,-1,-1,3,2,2", scene);
+}
+
+#[test]
+fn media_run_clean() {
+    let scene = r#"plane; volume "ramp.nrrd"; move x=0.5 { volume "ramp.nrrd" mode="maximum" }"#;
+    assert_runs_clean("render -o out.png --section x=1", scene);
+}
+
+#[test]
+fn data_that_is_too_large_for_the_device_is_refused_with_the_reason() {
+    let header = "NRRD0004\ntype: uchar\nsizes: 70 70 70\nencoding: raw\n\n";
+    let desk = Desk::with(&[
+        ("box.obj", OPEN_BOX),
+        ("scan.nrrd", &(header.to_owned() + &"a".repeat(343_000))),
+    ]);
+    for (scene, words) in [
+        (
+            r#"volume "scan.nrrd""#,
+            "volumes would take 0.7 MB, and Oclgrind Simulator takes at most",
+        ),
+        (r#"mesh "box.obj" resolution=2048"#, "a mesh at this `resolution` would take"),
+    ] {
+        desk.write("scene.kdl", scene);
+        Outcome::of(&mut simulated(&desk, "render -o out.png --pass mask")).failed_with(1, words);
+    }
 }

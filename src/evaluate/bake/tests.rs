@@ -1,1 +1,182 @@
+//! Baked solids against the primitives that they were made from.
 
+use std::fs;
+
+use super::Baked;
+use crate::cache::Cache;
+use crate::evaluate::Method;
+use crate::evaluate::tests::readings;
+use crate::field::Aabb;
+use crate::field::random_scene::Dice;
+use crate::render::World;
+use crate::scene::data::Triangle;
+use crate::scene::data::testing::{ball, binary_stl, cuboid, nrrd, turned, world_with};
+use crate::scene::model::Vec3;
+use crate::testing::{queue, world};
+
+const MESH: &str = r#"mesh "a.stl" resolution=48"#;
+/// Of a solid that is 2 across.
+const CELL: f64 = 2.0 / 48.0;
+
+fn with_mesh(kdl: &str, triangles: &[Triangle]) -> World {
+    world_with(kdl, &[("a.stl", &binary_stl(triangles))]).unwrap()
+}
+
+fn cube() -> Vec<Triangle> {
+    cuboid([-1.0; 3], [1.0; 3])
+}
+
+/// The signs agree beyond `slack` from the surface, and no step passes through that. Near it, half of
+/// the values are within a tenth of `slack`.
+#[track_caller]
+fn assert_is_like(baked: &World, primitives: &str, method: Method, slack: f64) {
+    let (truth, mut dice) = (world(primitives), Dice::new(1));
+    let space = truth.field.bounds;
+    let point = |index| match index % 2 {
+        0 => dice.point_in(&space),
+        _ => (dice.point_near_surface(&truth, &space) + 2.0 * slack * dice.direction())
+            .sup(&space.min)
+            .inf(&space.max),
+    };
+    let (points, mut errors) = ((0..2000).map(point).collect::<Vec<_>>(), Vec::new());
+    for (&p, (value, step, _)) in points.iter().zip(readings(baked, method, &points)) {
+        let true_value = truth.sample(p).0;
+        assert!(
+            true_value.abs() < slack || (value > 0.0) == (true_value > 0.0),
+            "{value} for {true_value} at {p:?}"
+        );
+        if value > 0.0 {
+            let on_the_way = |share: f64| truth.sample(p + Vec3::x() * share * step.min(9.0)).0;
+            assert!(
+                [0.25, 0.5, 0.75, 1.0].map(on_the_way).iter().all(|&value| value > -slack),
+                "{p:?}"
+            );
+        }
+        errors.extend(
+            (true_value.abs() < 2.0 * slack && value.abs() < 1e9)
+                .then_some((value - true_value).abs()),
+        );
+    }
+    errors.sort_by(f64::total_cmp);
+    assert!(
+        errors.len() > 300 && errors[errors.len() / 2] < 0.1 * slack,
+        "{}",
+        errors[errors.len() / 2]
+    );
+}
+
+#[test]
+fn a_mesh_has_the_distances_of_its_solid() {
+    assert_is_like(&with_mesh(MESH, &cube()), "box 2 2 2", Method::Generated, 0.6 * CELL);
+    assert_is_like(&with_mesh(MESH, &ball()), "sphere 1", Method::Generated, 0.3 * CELL);
+}
+
+#[test]
+fn a_mesh_blends_shells_and_is_pruned_like_any_shape() {
+    let scene = |shape: &str| {
+        format!(
+            "subtract {{ union smooth=0.2 {{ for i 0 10 {{ move x=i {{ rotate y=\"9 * i\" {{ scale 0.5 {{ {shape} }} }} }} }} }}; sphere 0.6 }}
+            move y=3 {{ shell 0.2 {{ offset 0.4 {{ {shape} }} }} }}"
+        )
+    };
+    let baked = with_mesh(&scene(MESH), &ball());
+    assert_eq!(Method::fastest_for(&baked.field), Method::Grid);
+    assert_is_like(&baked, &scene("sphere 1"), Method::Grid, CELL);
+}
+
+#[test]
+fn the_field_is_no_steeper_than_pruning_is_told_even_where_bricks_end() {
+    let baked =
+        with_mesh(&format!("offset 3 {{ {MESH} }}"), &cuboid([-1.0, -0.3, -0.1], [1.0, 0.2, 0.1]));
+    let mut dice = Dice::new(2);
+    for _ in 0..10 {
+        let (start, way) = (dice.point_in(&Aabb::cube(0.5)), dice.direction() * 1e-3);
+        let points: Vec<_> = (0..3000).map(|step| start + way * f64::from(step)).collect();
+        let values = readings(&baked, Method::Generated, &points);
+        assert!(values.windows(2).all(|pair| (pair[0].0 - pair[1].0).abs() < 2e-3));
+    }
+}
+
+#[test]
+fn holes_overlaps_and_wrong_winding_still_give_the_solid() {
+    let mut mixed = ball();
+    mixed.iter_mut().step_by(3).for_each(|triangle| triangle.swap(0, 1));
+    let pierced: Vec<_> = ball()
+        .into_iter()
+        .enumerate()
+        .filter(|(index, _)| index % 97 > 0)
+        .map(|(_, it)| it)
+        .collect();
+    for triangles in [mixed, turned(&pierced), pierced] {
+        assert_is_like(&with_mesh(MESH, &triangles), "sphere 1", Method::Generated, CELL);
+    }
+    assert_is_like(&with_mesh(MESH, &cube()[2..]), "box 2 2 2", Method::Generated, 1.5 * CELL);
+
+    let halves = [cuboid([-1.0; 3], [0.3, 1.0, 1.0]), cuboid([-0.3, -0.5, -0.5], [1.0, 0.5, 0.5])];
+    let hollow = [halves.concat(), turned(&cuboid([-0.9; 3], [-0.5; 3]))].concat();
+    let like = "subtract { union { move x=-0.35 { box 1.3 2 2 }; move x=0.35 { box 1.3 1 1 } }; move -0.7 -0.7 -0.7 { box 0.4 0.4 0.4 } }";
+    let points = [Vec3::repeat(-0.7), Vec3::zeros(), Vec3::new(0.7, 0.0, 0.0), Vec3::repeat(0.8)];
+    for (p, (value, ..)) in
+        points.iter().zip(readings(&with_mesh(MESH, &hollow), Method::Generated, &points))
+    {
+        assert_eq!(value > 0.0, world(like).sample(*p).0 > 0.0, "{p:?}");
+    }
+}
+
+#[test]
+fn a_sheet_and_a_plate_thinner_than_a_cell_have_no_holes() {
+    let tilt = |triangle: &Triangle| triangle.map(|[x, y, z]| [x, y, z + 0.37 * x + 0.2 * y]);
+    let plate: Vec<_> = cuboid([-1.0, -1.0, -0.001], [1.0, 1.0, 0.001]).iter().map(tilt).collect();
+    let mut dice = Dice::new(3);
+    let on_it: Vec<_> = (0..500)
+        .map(|_| dice.point_in(&Aabb::cube(0.9)))
+        .map(|p| p.xy().push(0.37 * p.x + 0.2 * p.y))
+        .collect();
+    let beside: Vec<_> = on_it.iter().map(|p| p + Vec3::z() * 2.0 * CELL).collect();
+    for triangles in [&plate[10..], &plate] {
+        let baked = with_mesh(MESH, triangles);
+        assert!(readings(&baked, Method::Generated, &on_it).iter().all(|reading| reading.0 < 0.0));
+        assert!(readings(&baked, Method::Generated, &beside).iter().all(|reading| reading.0 > 0.0));
+    }
+}
+
+#[test]
+fn normals_do_not_show_the_lattice() {
+    let mut dice = Dice::new(4);
+    let points: Vec<_> = (0..300).map(|_| dice.direction()).collect();
+    let baked = with_mesh(r#"mesh "a.stl" resolution=16"#, &ball());
+    for (p, (.., gradient)) in points.iter().zip(readings(&baked, Method::Generated, &points)) {
+        assert!(gradient.angle(p).to_degrees() < 1.0);
+    }
+}
+
+#[test]
+fn an_isosurface_is_a_distance_and_is_closed_where_the_volume_ends() {
+    let scan = nrrd(37, |p| 100.0 - 50.0 * p.norm_squared());
+    let at = |level: f64| {
+        let kdl = format!("volume \"a.nrrd\" level={level} resolution=48");
+        world_with(&kdl, &[("a.nrrd", &scan)]).unwrap()
+    };
+    assert_is_like(&at(75.5), "sphere 0.7", Method::Generated, 0.4 * CELL);
+    assert_is_like(&at(15.5), "intersect { sphere 1.3; box 2 2 2 }", Method::Generated, CELL);
+}
+
+#[test]
+fn the_cache_goes_by_content_and_resolution() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache { folder: folder.path().to_owned() };
+    let bake = |name: &str, resolution: u32, triangles: &[Triangle]| {
+        let kdl = format!("mesh \"{name}\" resolution={resolution}");
+        let world = world_with(&kdl, &[(name, &binary_stl(triangles))]).unwrap();
+        let baked = Baked::of(&queue(), &world.field.sampled[0].0, Some(&cache)).unwrap();
+        let mut entries: Vec<_> = fs::read_dir(&folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap())
+            .collect();
+        entries.sort();
+        (bytemuck::cast_slice::<_, u32>(&baked.0).to_vec(), entries)
+    };
+    assert!(bake("a.stl", 16, &cube()) == bake("b.stl", 16, &cube()));
+    assert_eq!(bake("a.stl", 17, &cube()).1.len(), 2);
+    assert_eq!(bake("a.stl", 16, &cube()[1..]).1.len(), 3);
+}

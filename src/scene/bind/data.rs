@@ -12,7 +12,9 @@ use crate::scene::data::{Mesh, Volume};
 use crate::scene::model::{Form, Joint, Medium, Sampled, Skin, Stop, Vec3};
 use crate::scene::number::given;
 
-const USUAL_RESOLUTION: f64 = 256.0;
+const USUAL_RESOLUTION: f64 = 384.0;
+/// An isosurface has no sharp edges, and gains little from more cells than it has voxels.
+const ISOSURFACE_RESOLUTION: f64 = 256.0;
 /// A default goes no higher.
 const FINEST_DEFAULT: f64 = 512.0;
 /// A thin mesh gets this many cells through its mean thickness.
@@ -50,7 +52,7 @@ pub(super) fn isosurface(
         volume.basis.abs() * (high - low) / 2.0,
     );
     let voxels = 2.0 * half.max() / volume.spacing();
-    let usual = (4.0 * voxels).min(USUAL_RESOLUTION).max(voxels.min(FINEST_DEFAULT)).round();
+    let usual = (4.0 * voxels).min(ISOSURFACE_RESOLUTION).max(voxels.min(FINEST_DEFAULT)).round();
     Ok(Sampled {
         skin: Skin::Isosurface(volume.clone(), code),
         corners: [centre - half, centre + half],
@@ -92,18 +94,33 @@ impl Binder<'_> {
         }
 
         let stop = |ScanStop { value, color, opacity }: &ScanStop| {
-            let color = self.triple(color)?.unwrap_or(Vec3::repeat(1.0));
-            Ok(Stop { value: self.number(value)?, color, opacity: self.number(opacity)? })
+            Ok((self.number(value)?, self.triple(color)?, self.number(opacity)?))
         };
-        let mut stops = match &stops[..] {
+        let stops = match &stops[..] {
             [] => usual_stops(volume, *is_maximum),
-            stops => stops.iter().map(stop).collect::<Result<_, Problem>>()?,
+            stops => coloured(stops.iter().map(stop).collect::<Result<_, Problem>>()?),
         };
-        stops.sort_by(|a, b| a.value.total_cmp(&b.value));
         let depth = given(depth).unwrap_or(volume.longest_side() / DEPTHS_A_SIDE);
         let (volume, is_maximum, span) = (volume.clone(), *is_maximum, node.span);
         Ok(Medium { volume, origin, basis, is_maximum, depth, stops, span })
     }
+}
+
+/// In order. One with no colour has what the others give its value, so a clear one adds no fringe.
+fn coloured(mut stops: Vec<(f64, Option<Vec3>, f64)>) -> Vec<Stop> {
+    stops.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let with_color = |&(value, color, _): &(f64, Option<Vec3>, f64)| Some((value, color?));
+    let stop = |(index, &(value, _, opacity))| {
+        let before = stops[..=index].iter().rev().find_map(with_color);
+        let color = match (before, stops[index..].iter().find_map(with_color)) {
+            (Some((low, a)), Some((high, b))) if low < high => {
+                a.lerp(&b, (value - low) / (high - low))
+            }
+            (before, after) => before.or(after).map_or(Vec3::repeat(1.0), |(_, color)| color),
+        };
+        Stop { value, color, opacity }
+    };
+    stops.iter().enumerate().map(stop).collect()
 }
 
 /// The background is clear. Soft stuff lets a little through, so that what is dense shows near the skin.
@@ -111,12 +128,21 @@ fn usual_stops(volume: &Volume, is_maximum: bool) -> Vec<Stop> {
     let marks = volume.landmarks;
     let rim = (marks.background + marks.surface) / 2.0;
     let stops = match is_maximum {
-        true => vec![
-            (rim, Vec3::zeros(), 0.0),
-            (marks.surface, Vec3::repeat(0.01), 1.0),
-            ((marks.surface + marks.densest) / 2.0, Vec3::repeat(0.3), 1.0),
-            (marks.densest, Vec3::repeat(1.0), 1.0),
-        ],
+        true => {
+            // A ray's greatest value is often an outlier. Tone maps want a steep curve.
+            let top = marks.most.min(1.5 * marks.densest - 0.5 * marks.surface);
+            let grey = |share: f64| {
+                (
+                    marks.surface + share * (top - marks.surface),
+                    Vec3::repeat(0.995 * share.powi(3) + 0.005),
+                    1.0,
+                )
+            };
+            [(rim, Vec3::zeros(), 0.0)]
+                .into_iter()
+                .chain((0..=8).map(|step| grey(f64::from(step) / 8.0)))
+                .collect()
+        }
         false => vec![
             ((rim + marks.surface) / 2.0, FLESH, 0.0),
             (marks.surface, FLESH, 0.2),

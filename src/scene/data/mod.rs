@@ -2,6 +2,8 @@
 
 mod histogram;
 mod mesh;
+#[cfg(test)]
+mod mesh_tests;
 mod nifti;
 mod nrrd;
 mod obj;
@@ -10,9 +12,9 @@ mod repair;
 mod stl;
 #[cfg(test)]
 pub(crate) mod testing;
-#[cfg(test)]
-mod tests;
 mod volume;
+#[cfg(test)]
+mod volume_tests;
 mod voxels;
 
 use std::path::Path;

@@ -1,0 +1,110 @@
+//! Meshes and volumes, in and out.
+
+use std::fs;
+use std::process::Command;
+
+use crate::desk::{Desk, Outcome, share_that_differs};
+use crate::screen::{Screen, Window};
+
+/// A unit cube with no lid.
+pub const OPEN_BOX: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nv 0 0 1\nv 1 0 1\nv 0 1 1\nv 1 1 1
+f 1 5 7 3\nf 2 4 8 6\nf 1 2 6 5\nf 1 3 4 2\nf 5 6 8 7\n";
+pub const RAMP: &str = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 3 2 2\nencoding: text\n
+0 4 8 0 4 8 0 4 8 0 4 9";
+
+const PART: &str = r##"param "hole" 0.3; material "red" color="#c00000"
+    rotate 20 33 47 material="red" { subtract { box 1 1 1; cylinder hole 1 } }"##;
+
+#[test]
+fn trimesh_finds_each_format_watertight_with_the_right_volume_and_colour() {
+    const REPORT: &str = "import sys, trimesh
+mesh = trimesh.load(sys.argv[1], force='mesh')
+print(mesh.is_volume, mesh.euler_number, round(mesh.volume, 3), *mesh.visual.vertex_colors[0][:3])";
+    let python =
+        std::env::var("ISOLUME_TEST_PYTHON").expect("a Python with trimesh; scripts/test has one");
+    let desk = Desk::with(&[("part.kdl", PART)]);
+    for name in ["a.stl", "a.PLY", "a.obj"] {
+        let told = desk.run(&format!("mesh part.kdl -o {name} --set hole=0.2")).succeeded().stdout;
+        assert!(told.starts_with(name) && told.contains("volume 0.874"), "{told}");
+        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(desk.path(name)));
+        let expected = if name == "a.stl" { "True 0 0.874 " } else { "True 0 0.874 192 0 0" };
+        assert!(found.stdout.starts_with(expected), "{found:?}");
+    }
+}
+
+#[test]
+fn an_exported_part_looks_like_its_scene_and_is_baked_once() {
+    let desk = Desk::with(&[("part.kdl", PART)]);
+    let flags = "--size 96x96 --samples 4 --pass mask --from 1,2,3 --to 0,0,0";
+    let original = desk.render(&format!("part.kdl {flags}"));
+    for name in ["a.stl", "a.ply", "a.obj"] {
+        desk.run(&format!("mesh part.kdl -o {name} --resolution 24")).succeeded();
+        assert_eq!(desk.run(&format!("check {name}")).succeeded().stderr, "");
+        desk.write("again.kdl", &format!("mesh \"{name}\" resolution=96"));
+        assert!(share_that_differs(&desk.render(&format!("again.kdl {flags}")), &original) < 0.01);
+    }
+    let bake_ms = || {
+        let mut command = desk.command("bench again.kdl --size 8x8 --runs 1 --pass mask --json");
+        let outcome = Outcome::of(command.env("XDG_CACHE_HOME", desk.path("cache"))).succeeded();
+        assert_eq!(fs::read_dir(desk.path("cache/isolume/meshes")).unwrap().count(), 1);
+        outcome.json()["results"][0]["bake_ms"].as_f64().unwrap()
+    };
+    assert!(bake_ms() > 0.0 && bake_ms() > 0.0);
+}
+
+#[test]
+fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
+    let desk =
+        Desk::with(&[("ground.kdl", "plane; sphere 1"), ("ramp.nrrd", RAMP), ("a.stl", "old")]);
+    for (arguments, code, words) in [
+        ("ground.kdl -o a.stl", 1, "--bounds -1.04,-1.04,-1.04,1.04,1.04,1.04"),
+        ("ground.kdl -o a.stl --bounds 0,5,0,1,6,1", 1, "nothing to mesh"),
+        ("ground.kdl -o a.stl --bounds 1,2", 2, "two corners"),
+        ("ground.kdl -o a.stl --resolution 5000", 2, "4..=4096"),
+        ("ground.kdl -o a.3mf", 1, ".stl, .ply or .obj"),
+        ("ground.kdl -o gone/a.stl", 1, "folder does not exist"),
+        ("ramp.nrrd -o a.stl", 1, "as in --level"),
+    ] {
+        desk.run(&format!("mesh {arguments}")).failed_with(code, words);
+    }
+    assert_eq!((desk.files().len(), fs::read(desk.path("a.stl")).unwrap()), (3, b"old".into()));
+    let told =
+        desk.run("mesh ground.kdl -o a.stl --bounds -2,-1,-2,2,0,2 --resolution 16").succeeded();
+    assert!(told.stdout.ends_with("4 x 1 x 4, volume 16\n"), "{told:?}");
+    desk.run("mesh ramp.nrrd -o a.stl --level 2 --resolution 16").succeeded();
+}
+
+#[test]
+fn check_describes_data_and_warns_of_an_open_mesh() {
+    let desk = Desk::with(&[("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
+    let told = desk.run("check box.obj ramp.nrrd").succeeded();
+    assert!(told.stderr.starts_with("warning: box.obj has 4 open edges"), "{told:?}");
+    assert!(
+        told.stdout.contains("ramp.nrrd: ok, 1 volume, within 3 x 2 x 2; values from 0 to 9"),
+        "{told:?}"
+    );
+}
+
+#[test]
+fn the_viewer_opens_a_scan_names_it_and_saves_a_scene_beside_it_and_not_over_it() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("ramp.nrrd", RAMP)]));
+    let mut command = desk.command("view ramp.nrrd --size 64x48 --samples 1 --shading classic");
+    let mut window = Window::open(&screen, &desk, &mut command);
+    window.click([32, 24]);
+    window.await_words("volume at ramp.nrrd,");
+    window.input("key x key ctrl+s");
+    window.await_words("saved ramp-001.kdl");
+    window.quit();
+    assert_eq!(fs::read_to_string(desk.path("ramp.nrrd")).unwrap(), RAMP);
+    assert!(desk.run("check ramp-001.kdl").succeeded().stdout.contains("1 volume"));
+}
+
+#[test]
+fn a_shell_completes_commands_and_flags() {
+    let desk = Desk::with(&[]);
+    desk.write("complete.sh", &desk.run("completions bash").succeeded().stdout);
+    let script = "source complete.sh; COMP_WORDS=(isolume mesh --res); COMP_CWORD=2
+        _isolume isolume --res mesh; echo \"${COMPREPLY[*]}\"";
+    let found = Outcome::of(Command::new("bash").args(["-c", script]).current_dir(&desk));
+    assert_eq!(found.stdout, "--resolution\n");
+}
