@@ -83,7 +83,7 @@ void end_passages(Veil* veil, const Stage* stage, Ray ray, Passage* passages, fl
 Veil veil_along(const Stage* stage, Voxels voxels, Ray ray, float end, float2 u, bool is_seen) {
     Passage passages[MEDIUM_COUNT];
     float3 span = begin_passages(stage, ray, end, is_seen, passages);
-    float length = span.y - span.x, step = is_seen ? span.z : 2.0f * span.z;
+    float length = span.y - span.x, step = span.z;
     Veil veil = NO_VEIL;
     if (length <= 0.0f) return veil;
     veil.direct.w = u.y;
@@ -121,6 +121,8 @@ Veil veil_along(const Stage* stage, Voxels voxels, Ray ray, float end, float2 u,
             passage->unlit = 0.0f, veil.medium = index;
         }
         t += stride;
+        // A shadow blurs with distance.
+        if (!is_seen) step = min(2.0f * span.z + t / 16.0f, 8.0f * span.z);
         stride = stride > 0.0f ? step : step * (1.0f - 0.95f * u.x);
     }
     if (veil.light.w <= AS_GOOD_AS_OPAQUE) veil.light.w = 0.0f;

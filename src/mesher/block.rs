@@ -18,19 +18,24 @@ pub(super) struct Block {
     rows: [u32; ROWS],
 }
 
-/// All points, or all cells, with X fastest.
-pub(super) fn locals(side: usize) -> impl Iterator<Item = Local> {
-    (0..side.pow(3)).map(move |index| [index % side, index / side % side, index / side / side])
+/// With X fastest.
+pub(super) fn cells() -> impl Iterator<Item = Local> {
+    (0..CELLS.pow(3)).map(|index| [index % CELLS, index / CELLS % CELLS, index / CELLS / CELLS])
 }
 
 pub(super) fn corner_of(cell: Local, corner: usize) -> Local {
     [0, 1, 2].map(|axis| cell[axis] + cube::offset(corner)[axis])
 }
 
+fn is_mixed(rows: impl Iterator<Item = u32>) -> bool {
+    let (any, all) = rows.fold((0, FULL_ROW), |(any, all), row| (any | row, all & row));
+    any != 0 && all != FULL_ROW
+}
+
 impl Block {
     /// `None` unless the surface passes through it.
     pub fn new(first: Point, rows: [u32; ROWS]) -> Option<Self> {
-        (rows != [0; ROWS] && rows != [FULL_ROW; ROWS]).then_some(Self { first, rows })
+        is_mixed(rows.into_iter()).then_some(Self { first, rows })
     }
 
     pub fn point(&self, local: Local) -> Point {
@@ -49,24 +54,35 @@ impl Block {
 
     /// Each as its lower point and its axis.
     pub fn crossed_edges(&self) -> Vec<(Local, usize)> {
-        let edges = locals(POINTS).flat_map(|start| (0..3).map(move |axis| (start, axis)));
-        let is_crossed = |&(start, axis): &(Local, usize)| {
-            start[axis] < CELLS
-                && self.is_inside(start) != self.is_inside(corner_of(start, 1 << axis))
-        };
-        edges.filter(is_crossed).collect()
+        let mut edges = Vec::new();
+        for (index, &row) in self.rows.iter().enumerate() {
+            let (y, z) = (index % POINTS, index / POINTS);
+            let beside = |is_there: bool, step: usize| {
+                if is_there { row ^ self.rows[index + step] } else { 0 }
+            };
+            let changes =
+                [(row ^ row >> 1) & FULL_ROW >> 1, beside(y < CELLS, 1), beside(z < CELLS, POINTS)];
+            for (axis, changes) in
+                changes.into_iter().enumerate().filter(|(_, changes)| *changes != 0)
+            {
+                edges.extend(
+                    (0..POINTS).filter(|x| changes >> x & 1 == 1).map(|x| ([x, y, z], axis)),
+                );
+            }
+        }
+        edges
     }
 
     /// The blocks that the surface goes on into.
     pub fn neighbours_on_surface(&self) -> impl Iterator<Item = Point> {
         (0..6).filter_map(|face| {
             let (axis, level) = (face / 2, face % 2 * CELLS);
-            let is_inside = |index: usize| {
-                let mut local = [level, index % POINTS, index / POINTS];
-                local.rotate_right(axis);
-                self.is_inside(local)
+            let is_mixed = match axis {
+                0 => is_mixed(self.rows.iter().map(|row| (row >> level & 1) * FULL_ROW)),
+                1 => is_mixed(self.rows[level..].iter().copied().step_by(POINTS)),
+                _ => is_mixed(self.rows[level * POINTS..][..POINTS].iter().copied()),
             };
-            (1..ROWS).any(|index| is_inside(index) != is_inside(0)).then(|| {
+            is_mixed.then(|| {
                 let mut neighbour = self.first;
                 neighbour[axis] = neighbour[axis] + 2 * level as u32 - CELLS as u32;
                 neighbour

@@ -30,7 +30,7 @@ use probe::Probe;
 pub(crate) use probe::{Crossing, Sampling};
 pub(crate) use surface::{Surface, Vertex};
 
-/// About half as many as there are triangles, each of which takes 35 bytes while they are made.
+/// About half as many as there are triangles, each of which takes 50 bytes while they are made.
 const MAX_VERTICES: usize = 50_000_000;
 /// In cells. Round coordinates, and diagonals through them, then miss the lattice's points.
 const LATTICE_OFFSET: [f64; 3] = [0.4721, 0.5137, 0.5413];

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::block::{Block, CELLS, Local, POINTS, corner_of, locals};
+use super::block::{self, Block, CELLS, Local, POINTS, corner_of};
 use super::probe::Crossing;
 use super::vertex::{self, Tangent};
 use super::{Lattice, Point, Vertex};
@@ -59,7 +59,8 @@ impl Patch {
         crossings: &[Crossing],
     ) -> Self {
         let mut indices = [[[[0u16; 3]; POINTS]; POINTS]; POINTS];
-        let mut pivots = Vec::new();
+        let mut pivots =
+            Vec::with_capacity(edges.iter().filter(|(start, _)| !start.contains(&CELLS)).count());
         for (index, &(start @ [x, y, z], axis)) in edges.iter().enumerate() {
             indices[z][y][x][axis] = index as u16;
             pivots.extend((!start.contains(&CELLS)).then(|| Pivot {
@@ -69,17 +70,18 @@ impl Patch {
                 normal: (127.0 * xyz(crossings[index].normal)).map(|part| part as i8).into(),
             }));
         }
-        let (vertices, cells, splits) = Default::default();
+        let crossed: Vec<_> =
+            block::cells().filter(|&cell| !matches!(block.corners(cell), 0 | u8::MAX)).collect();
+        let (vertices, cells, splits) =
+            (Vec::with_capacity(crossed.len()), Vec::with_capacity(crossed.len()), Vec::new());
         let mut patch = Self { first: block.first, vertices, cells, splits, pivots };
-        for cell in locals(CELLS).filter(|&cell| !matches!(block.corners(cell), 0 | u8::MAX)) {
+        for cell in crossed {
             patch.add_cell(lattice, block, cell, |edge| {
                 let [x, y, z] = corner_of(cell, edge.start());
                 crossings[usize::from(indices[z][y][x][edge.axis()])]
             });
         }
         patch.vertices.shrink_to_fit();
-        patch.cells.shrink_to_fit();
-        patch.pivots.shrink_to_fit();
         patch
     }
 

@@ -64,20 +64,18 @@ impl Surface {
             parts.unite(a, b);
             parts.unite(a, c);
         }
-        let mut count = 0;
-        let renumbered = |vertex: u32| {
-            (parts.size_of(vertex) > VERTICES_OF_A_SPECK).then_some(count).inspect(|_| count += 1)
-        };
-        let numbers: Vec<Option<u32>> = (0..self.vertices.len() as u32).map(renumbered).collect();
-        if count == 0 {
+        let mut is_kept = |vertex: u32| parts.size_of(vertex) > VERTICES_OF_A_SPECK;
+        let specks: Vec<_> =
+            (0..self.vertices.len() as u32).filter(|&vertex| !is_kept(vertex)).collect();
+        if specks.is_empty() || specks.len() == self.vertices.len() {
             return;
         }
-        let mut kept = numbers.iter();
-        self.vertices.retain(|_| kept.next().is_some_and(Option::is_some));
-        self.triangles.retain(|triangle| numbers[triangle[0] as usize].is_some());
-        for index in self.triangles.as_flattened_mut() {
-            *index = numbers[*index as usize].unwrap_or_default();
-        }
+        let mut numbers = 0..;
+        self.vertices.retain(|_| numbers.next().is_some_and(&mut is_kept));
+        self.triangles.retain(|triangle| is_kept(triangle[0]));
+        self.triangles.as_flattened_mut().par_iter_mut().for_each(|index| {
+            *index -= specks.partition_point(|speck| speck < index) as u32;
+        });
     }
 
     /// An STL has no indices, so its readers join whatever coincides. Returns whether anything did.
