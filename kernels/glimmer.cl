@@ -52,11 +52,14 @@ void add_glimmer(Veil* veil, const Stage* stage, Ray ray, Glimmer glimmer, float
     veil->normal += glimmer.albedo.w * glimmer.normal;
 }
 
-// The greatest value is shown unlit, in front of the rest.
-void add_maximum(Veil* veil, Ray ray, float4 shown, float t) {
-    float clear = 1.0f - saturated(shown.w);
-    veil->light = (float4)(shown.xyz, 0.0f) + clear * veil->light;
-    veil->direct.xyz *= clear;
-    veil->albedo.xyz = shown.xyz + clear * veil->albedo.xyz;
-    veil->normal = shown.w * (float4)(-ray.direction, t) + clear * veil->normal;
+// The greatest value is shown unlit, where `clear` got through to it. What has been gathered is
+// taken to be alike before it and behind.
+void add_maximum(Veil* veil, Ray ray, float4 shown, float clear, float t) {
+    float opacity = saturated(shown.w), behind = max(clear - veil->light.w, 0.0f);
+    float kept = 1.0f - opacity * behind / max(1.0f - veil->light.w, FLT_MIN);
+    shown *= clear;
+    veil->light = (float4)(shown.xyz + kept * veil->light.xyz, veil->light.w * (1.0f - opacity));
+    veil->direct.xyz *= kept;
+    veil->albedo.xyz = shown.xyz + kept * veil->albedo.xyz;
+    veil->normal = shown.w * (float4)(-ray.direction, t) + kept * veil->normal;
 }

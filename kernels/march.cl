@@ -31,7 +31,7 @@ float beyond(float t, float distance) { return t * (1.0f + 4.0f * ULP) + distanc
 // How much further than the clearance a step could safely go if that kept its slope along the ray
 // (Bán and Valasek, "Automatic Step Size Relaxation in Sphere Tracing", 2023).
 float relaxation(float clearance, float slope) {
-    return RELAX ? clearance * quotient(1.0f + slope, 1.0f - slope) : 0.0f;
+    return IS_PLAIN ? 0.0f : clearance * quotient(1.0f + slope, 1.0f - slope);
 }
 
 // Sphere tracing (Hart, 1996) from `start` to `end`, on one side of the surface.
@@ -61,7 +61,7 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
         }
 
         Probe probe = probe_in(field, region, point_on(ray, t), side, tolerance_at(ray, t));
-        if (RELAX && t > known && t - min(probe.clearance, region.behind) > known) {
+        if (!IS_PLAIN && t > known && t - min(probe.clearance, region.behind) > known) {
             t = known, slope = -1.0f;
             continue;
         }
@@ -85,7 +85,7 @@ Hit march(const Field* field, Ray ray, float start, float end, float side) {
             break;
         }
 
-        if (RELAX && follows_a_value) {
+        if (!IS_PLAIN && follows_a_value) {
             float recent = quotient(probe.clearance - clearance, t - last);
             slope = mix(slope, clamp(recent, -1.0f, STEEPEST_CLIMB), ADAPTATION);
         }

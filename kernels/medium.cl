@@ -9,11 +9,13 @@
 constant sampler_t LINEAR =
     CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
 
+#define NO_ENTRY (-FAR_AWAY)
+
 // A ray's way through one medium.
 typedef struct {
     float4 start;    // then when it enters
     float4 way;      // then when it leaves
-    float4 integral; // of the table, up to the entry
+    float4 integral; // of the table, up to the entry; or what got through to the greatest
     float4 unlit;    // colour that waits to be lit, then its weight
     float entry;     // of the table, at the last step's end; or the greatest so far
     float depths;    // for each unit of length
@@ -40,7 +42,7 @@ Passage passage_through(constant const Medium* medium, Ray ray, float end) {
                      (float4)(way, min(stretch.y, end)),
                      0.0f,
                      0.0f,
-                     -1.0f,
+                     NO_ENTRY,
                      norm3(own),
                      0.0f,
                      medium->origin.w / norm3(way)};
@@ -59,7 +61,12 @@ float3 place_on(const Passage* passage, float t) {
     return passage->start.xyz + t * passage->way.xyz;
 }
 
-float entry_of(float value) { return value * (TABLE_ENTRIES - 1) + 0.5f; }
+// It may lie beyond the table, whose ends then hold.
+float entry_of(constant const Medium* medium, float value) {
+    return (value - medium->to_entries.y) * medium->to_entries.x;
+}
+
+uint index_of(float entry) { return clamp(entry, 0.0f, TABLE_ENTRIES - 1.0f); }
 
 global const float4* table_of(const Stage* stage, uint index) {
     return stage->tables + index * (TABLE_ENTRIES + 1);
@@ -81,23 +88,24 @@ bool is_in_matter(const Stage* stage, uint index, const Passage* passage, float 
     *until = min(*until, min(max(exit, ahead), passage->way.w));
 
     uint3 at = convert_uint3(block);
-    ushort2 range =
-        stage
-            ->ranges[medium->blocks.w + at.x + medium->blocks.x * (at.y + medium->blocks.y * at.z)];
-    float least = entry_of(range.x / 65535.0f), most = entry_of(range.y / 65535.0f);
+    uint place = medium->blocks.w + at.x + medium->blocks.x * (at.y + medium->blocks.y * at.z);
+    float2 range = convert_float2(stage->ranges[place]) * (1.0f / 65535.0f);
+    float least = entry_of(medium, range.x), most = entry_of(medium, range.y);
+    if (IS_PLAIN) return true;
     if (medium->is_maximum) return most > passage->entry;
     global const float4* table = table_of(stage, index);
-    return table[(uint)most + 1].w > table[(uint)least].w;
+    return table[index_of(most) + 1].w > table[index_of(least)].w;
 }
 
 // Moves on to `entry`, and returns the transfer function's mean on the way.
 float4 transfer_to(global const float4* table, Passage* passage, float entry) {
-    uint index = min((uint)entry, TABLE_ENTRIES - 1);
+    uint index = index_of(entry);
     float4 before = table[index], own = table[index + 1] - before;
     float4 integral = before + (entry - index) * own, gain = integral - passage->integral;
     float change = entry - passage->entry;
     passage->entry = entry, passage->integral = integral;
-    return fabs(change) > 2.0f ? gain * reciprocal(change) : own;
+    // A small change is lost in the rounding of the integrals.
+    return fabs(change) > 2.0f + 1e-3f * fabs(entry) ? gain * reciprocal(change) : own;
 }
 
 // It faces the ray, and is shorter than 1 where the values hardly change.

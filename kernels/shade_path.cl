@@ -87,6 +87,8 @@ bool extend(const Stage* stage, Voxels voxels, Path* path, Sampler sampler, Film
     float3 extinction = extinction_in(stage, path, sight.glass_side);
 
     Veil veil = veil_before(stage, voxels, ray, sight, sampler, path->bounces);
+    bool is_in_air = !HAS_GLASS || sight.glass_side == OUTSIDE;
+    if (MEDIUM_COUNT > 0) veil.light.xyz = dimmed(stage, veil, ray, extinction, is_in_air);
     if (is_first) expose(film, sight, veil);
     if (MEDIUM_COUNT > 0) {
         gather(stage, path, veil.light.xyz, path->bounces + 1);
@@ -107,7 +109,7 @@ bool extend(const Stage* stage, Voxels voxels, Path* path, Sampler sampler, Film
     if (!sight.found) return false;
 
     float3 clear = transmittance(extinction, sight.t);
-    if (stage->sky.fog > 0.0f && (!HAS_GLASS || sight.glass_side == OUTSIDE)) {
+    if (stage->sky.fog > 0.0f && is_in_air) {
         path->radiance += path->weight * (1.0f - clear) * fog_radiance(stage, ray.direction);
     }
     path->weight *= clear;

@@ -209,6 +209,11 @@ float3 shade_preview(const Stage* stage, Voxels voxels, Ray ray, Sampler sampler
     for (uint bounce = 0, panes = 0;; bounce++) {
         Sight sight = look_along(stage, ray, (Gaze){stage->view.range, glass_side, true, true});
         Veil veil = veil_before(stage, voxels, ray, sight, sampler, bounce + panes);
+        if (MEDIUM_COUNT > 0) {
+            bool is_in_air = !HAS_GLASS || sight.glass_side == OUTSIDE;
+            float3 extinction = is_in_air ? stage->sky.fog : in_glass;
+            veil.light.xyz = dimmed(stage, veil, ray, extinction, is_in_air);
+        }
         if (bounce + panes == 0) expose(film, sight, veil);
         if (MEDIUM_COUNT > 0) {
             radiance += weight * veil.light.xyz, weight *= veil.light.w;

@@ -14,29 +14,29 @@ Veil veil_along(const Stage* stage, Voxels voxels, Ray ray, float end, float2 u,
 #else
 
 // A ray ends when no more than this gets through.
-#define AS_GOOD_AS_OPAQUE 0.002f
+#define AS_GOOD_AS_OPAQUE (IS_PLAIN ? 0.0f : 0.002f)
 // Colour is gathered until it has about this weight, and then lit all at once.
 #define WORTH_LIGHTING 0.03f
 #define MOST_MEDIUM_STEPS 65536u
 
-// The stretch that all passages lie in, then the shortest step. From afar a step could be lost in
-// rounding, so the passages count from its start.
-float3 begin_passages(const Stage* stage, Ray ray, float end, bool is_seen, Passage* passages) {
-    float first = FAR_AWAY, last = 0.0f, step = FAR_AWAY;
+// The stretch that all passages lie in. From afar a step could be lost in rounding, so they count
+// from its start.
+float2 begin_passages(const Stage* stage, Ray ray, float end, bool is_seen, Passage* passages) {
+    float first = FAR_AWAY, last = 0.0f;
 #pragma unroll
     for (uint index = 0; index < MEDIUM_COUNT; index++) {
         constant const Medium* medium = stage->media + index;
         Passage own = passages[index] =
             passage_through(medium, ray, is_seen || !medium->is_maximum ? end : 0.0f);
         if (own.start.w >= own.way.w) continue;
-        first = min(first, own.start.w), last = max(last, own.way.w), step = min(step, own.step);
+        first = min(first, own.start.w), last = max(last, own.way.w);
     }
 #pragma unroll
     for (uint index = 0; index < MEDIUM_COUNT; index++) {
         passages[index].start += first * (float4)(passages[index].way.xyz, -1.0f);
         passages[index].way.w -= first;
     }
-    return (float3)(first, last, step);
+    return (float2)(first, last);
 }
 
 // Takes a passage on over a stretch, and returns how much of `clear` that stops.
@@ -45,12 +45,13 @@ float pass(const Stage* stage, Voxels voxels, uint index, Passage* passage, floa
     constant const Medium* medium = stage->media + index;
     float from = max(stretch.x, passage->start.w), to = min(stretch.y, passage->way.w);
     if (to < from) return 0.0f;
-    float entry = entry_of(voxel_at(medium, voxels, place_on(passage, to)));
+    float entry = entry_of(medium, voxel_at(medium, voxels, place_on(passage, to)));
     if (medium->is_maximum) {
-        if (entry > passage->entry) passage->entry = entry, passage->mark = to;
+        if (entry > passage->entry)
+            passage->entry = entry, passage->mark = to, passage->integral = clear;
         return 0.0f;
     }
-    bool is_first = passage->entry < 0.0f;
+    bool is_first = passage->entry == NO_ENTRY;
     if (is_first) passage->entry = entry;
     float4 mean = transfer_to(table_of(stage, index), passage, entry);
     if (!(mean.w > 0.0f)) return 0.0f;
@@ -72,37 +73,43 @@ void end_passages(Veil* veil, const Stage* stage, Ray ray, Passage* passages, fl
 #pragma unroll
     for (uint index = 0; index < MEDIUM_COUNT; index++) {
         Passage* passage = passages + index;
-        if (!stage->media[index].is_maximum || passage->entry < 0.0f) continue;
+        if (!stage->media[index].is_maximum || passage->entry == NO_ENTRY) continue;
+        float clear = passage->integral.w;
         float4 shown = transfer_to(table_of(stage, index), passage, passage->entry);
-        add_maximum(veil, ray, shown, start + passage->mark);
-        if (shown.w > 0.5f) veil->medium = index;
+        add_maximum(veil, ray, shown, clear, start + passage->mark);
+        if (clear * shown.w > 0.5f) veil->medium = index;
     }
 }
 
 // Up to `end`. `u` shifts the steps, and draws the shadow ray. Unless it `is_seen`, this is one.
 Veil veil_along(const Stage* stage, Voxels voxels, Ray ray, float end, float2 u, bool is_seen) {
     Passage passages[MEDIUM_COUNT];
-    float3 span = begin_passages(stage, ray, end, is_seen, passages);
-    float length = span.y - span.x, step = span.z;
+    float2 span = begin_passages(stage, ray, end, is_seen, passages);
+    float length = span.y - span.x;
     Veil veil = NO_VEIL;
     if (length <= 0.0f) return veil;
     veil.direct.w = u.y;
 
-    // After a gap, a stride of no length takes the values up again.
-    float t = 0.0f, until = 0.0f, stride = 0.0f;
+    // After a gap, a stride of no length takes the values up again, and the next has a random
+    // share.
+    float t = 0.0f, until = 0.0f, step = FAR_AWAY, share = 0.0f;
     for (; t < length && veil.light.w > AS_GOOD_AS_OPAQUE && veil.steps < MOST_MEDIUM_STEPS;
          veil.steps++) {
         if (t >= until) {
-            bool is_any = false;
-            until = length;
+            until = length, step = FAR_AWAY;
 #pragma unroll
-            for (uint index = 0; index < MEDIUM_COUNT; index++)
-                is_any |= is_in_matter(stage, index, passages + index, t, &until);
-            if (!is_any) {
-                t = until, stride = 0.0f;
+            for (uint index = 0; index < MEDIUM_COUNT; index++) {
+                if (is_in_matter(stage, index, passages + index, t, &until))
+                    step = min(step, passages[index].step);
+            }
+            if (step == FAR_AWAY) {
+                t = until, share = 0.0f;
                 continue;
             }
         }
+        // A shadow blurs with distance. No stride passes over the start of a finer medium.
+        float stride = share * (is_seen ? step : min(2.0f * step + t / 16.0f, 8.0f * step));
+        if (MEDIUM_COUNT > 1) stride = min(stride, beyond(until, 0.0f) - t);
 #pragma unroll
         for (uint index = 0; index < MEDIUM_COUNT; index++) {
             Passage* passage = passages + index;
@@ -121,9 +128,7 @@ Veil veil_along(const Stage* stage, Voxels voxels, Ray ray, float end, float2 u,
             passage->unlit = 0.0f, veil.medium = index;
         }
         t += stride;
-        // A shadow blurs with distance.
-        if (!is_seen) step = min(2.0f * span.z + t / 16.0f, 8.0f * span.z);
-        stride = stride > 0.0f ? step : step * (1.0f - 0.95f * u.x);
+        share = share > 0.0f ? 1.0f : 1.0f - 0.95f * u.x;
     }
     if (veil.light.w <= AS_GOOD_AS_OPAQUE) veil.light.w = 0.0f;
     if (is_seen) end_passages(&veil, stage, ray, passages, span.x, t);
@@ -166,3 +171,13 @@ Sight veiled(Sight sight, Veil veil, Ray ray) {
     own.normal = unit(veil.normal.xyz - 1e-3f * ray.direction);
     return own.leaf = FIRST_MEDIUM + veil.medium, own;
 }
+
+#if IS_LIT
+// Its light, after the glass or the fog in front of it.
+float3 dimmed(const Stage* stage, Veil veil, Ray ray, float3 extinction, bool is_in_air) {
+    float cover = 1.0f - veil.light.w;
+    if (cover <= 0.0f) return 0.0f;
+    float3 clear = transmittance(extinction, veil.normal.w / cover), light = clear * veil.light.xyz;
+    return is_in_air ? light + cover * (1.0f - clear) * fog_radiance(stage, ray.direction) : light;
+}
+#endif

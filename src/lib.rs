@@ -26,6 +26,7 @@ mod output;
 mod render;
 mod scene;
 mod sets;
+mod shared;
 mod size;
 #[cfg(test)]
 mod testing;

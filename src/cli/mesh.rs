@@ -39,7 +39,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let format = MeshFormat::of(output)
         .ok_or_else(|| cannot_write(output, "end the name with .stl, .ply or .obj"))?;
     output::check_room(output, 0)?;
-    let world = World::new(&load(path)?, &arguments.scene.bindings())?;
+    let scene = load(path)?;
+    if scene.has_mesh_from(output) {
+        return Err(cannot_write(output, "the scene is made from it; choose another name"));
+    }
+    let world = World::new(&scene, &arguments.scene.bindings())?;
     if let Some(medium) = world.model.media.first() {
         let lack = format!(
             "a volume with no `level` has no surface to mesh; give it one, as in --level {}",

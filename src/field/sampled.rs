@@ -62,7 +62,9 @@ impl Sampled {
             Skin::Mesh(mesh) => (mesh.digest, 0.0),
             Skin::Isosurface(volume, code) => (volume.digest, *code),
         };
-        let numbers = [code, self.cell, self.growth(), self.margin()].map(f64::to_le_bytes);
+        let [x, y, z] = self.origin().into();
+        let numbers =
+            [code, self.cell, self.growth(), self.margin(), x, y, z].map(f64::to_le_bytes);
         Sha256::new().chain_update(file).chain_update(numbers.as_flattened()).finalize().into()
     }
 }

@@ -3,17 +3,14 @@
 use std::sync::Arc;
 
 use super::World;
+use super::transfer::{self, Transfer};
 use crate::cl::{self, Argument, Buffer, Context, Queue, Voxels};
 use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
 use crate::scene::data::{BLOCK, Volume};
-use crate::scene::model::{self, Section, Stop, Vec3, Vec4};
+use crate::scene::model::{self, Section, Vec3};
 
-/// Over all of a volume's codes.
-const TABLE_ENTRIES: usize = 4096;
 /// A hit's leaf from here on is a medium.
 pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
-/// An opacity of 1 stands for this, which has a logarithm.
-const MOST_OPAQUE: f64 = 0.9999;
 /// In voxels. A small volume gets shorter steps, at least so many along its longest side.
 const LONGEST_STEP: f64 = 1.0;
 const FEWEST_STEPS: f64 = 256.0;
@@ -39,9 +36,10 @@ device_struct! {
         cut: [f32; 4],
         /// How many there are along each axis, then where their ranges start.
         blocks: [u32; 4],
+        /// See [`Transfer::to_entries`].
+        to_entries: [f32; 2],
         is_maximum: u32,
         unused: u32,
-        unused_too: [u32; 2],
     }
 }
 
@@ -59,7 +57,7 @@ impl Media {
     pub fn definitions(world: &World) -> String {
         let constants = [
             ("MEDIUM_COUNT", world.model.media.len() as u32),
-            ("TABLE_ENTRIES", TABLE_ENTRIES as u32),
+            ("TABLE_ENTRIES", transfer::ENTRIES as u32),
             ("BLOCK", BLOCK as u32),
             ("FIRST_MEDIUM", FIRST_MEDIUM),
         ];
@@ -98,7 +96,8 @@ impl Media {
             self.load_voxels(queue, volumes)?;
         }
         self.media.write(queue, &records)?;
-        self.tables.write(queue, &world.model.media.iter().flat_map(table).collect::<Vec<_>>())
+        let tables = world.model.media.iter().map(Transfer::of).flat_map(Transfer::integrals);
+        self.tables.write(queue, &tables.collect::<Vec<_>>())
     }
 
     fn load_voxels(&mut self, queue: &Queue, volumes: Vec<Arc<Volume>>) -> cl::Result<()> {
@@ -110,6 +109,10 @@ impl Media {
         for volume in &volumes {
             voxels.write(queue, slice, volume.size, &volume.codes)?;
             slice += volume.size[2];
+        }
+        // The image has two slices at least.
+        if slice == 1 {
+            voxels.write(queue, 1, size, &volumes[0].codes)?;
         }
         let ranges: Vec<_> = volumes.iter().flat_map(|volume| &volume.ranges).copied().collect();
         self.ranges.write(queue, &ranges)?;
@@ -161,30 +164,8 @@ fn record(medium: &model::Medium, section: Option<Section>, slice: usize, block:
         size: float4(size, slice as f64),
         cut: section.map_or([0.0; 4], plane),
         blocks: [x, y, z, block].map(|count| count as u32),
+        to_entries: Transfer::of(medium).to_entries(),
         is_maximum: medium.is_maximum.into(),
-        ..Medium::default()
+        unused: 0,
     }
-}
-
-/// The running sum of the colour times the extinction, then of that alone. For a maximum, the opacity
-/// itself takes the extinction's place.
-fn table(medium: &model::Medium) -> impl Iterator<Item = [f32; 4]> {
-    let code = |stop: &Stop| medium.volume.code_of(stop.value);
-    let entry = move |index: usize| {
-        let own = index as f64 * f64::from(u16::MAX) / (TABLE_ENTRIES - 1) as f64;
-        let next = medium.stops.partition_point(|stop| code(stop) <= own);
-        let [low, high] =
-            [next.saturating_sub(1), next.min(medium.stops.len() - 1)].map(|at| medium.stops[at]);
-        let share = if code(&high) > code(&low) {
-            (own - code(&low)) / (code(&high) - code(&low))
-        } else {
-            0.0
-        };
-        let opacity = low.opacity + share * (high.opacity - low.opacity);
-        let weight = if medium.is_maximum { opacity } else { -(-opacity.min(MOST_OPAQUE)).ln_1p() };
-        weight * low.color.lerp(&high.color, share).push(1.0)
-    };
-    (0..=TABLE_ENTRIES).scan(Vec4::zeros(), move |sum, index| {
-        Some(std::mem::replace(sum, *sum + entry(index)).cast().into())
-    })
 }

@@ -2,12 +2,14 @@
 
 use image::RgbaImage;
 
-use super::tests::{CENTRE, CLASSIC, FRONT, LINEAR, MASK, SIZE, light};
-use super::{Look, Pass, Shading, World};
+use super::tests::{CENTRE, CLASSIC, FRONT, LINEAR, MASK, SIZE, light, share_that_differs};
+use super::{Look, Pass, Renderer, Shading, World};
+use crate::evaluate::Method;
+use crate::job;
 use crate::scene::Bindings;
 use crate::scene::data::testing::{nrrd, scene_of, world_with};
-use crate::scene::model::Vec3;
-use crate::testing::{assert_near, picture};
+use crate::scene::model::{Vec3, Viewpoint};
+use crate::testing::{assert_near, picture, queue};
 
 const ALBEDO: Look = Look { pass: Pass::Albedo, ..LINEAR };
 /// Half the light gets through one unit where the value is 1.
@@ -50,6 +52,8 @@ fn skipping_empty_blocks_loses_nothing_and_saves_steps() {
     let sheets = with_scan(HALF, 64, |p| f64::from((0.5625..0.6875).contains(&p.z.abs())));
     // Each sheet fades over one voxel, where the opacity is not linear in the extinction.
     assert_near(cover(&sheets), 1.0 - 0.5f64.powf(0.25), 0.008);
+    let plain = picture(&sheets, ALBEDO, Some(Method::Plain), SIZE, 1);
+    assert_eq!(share_that_differs(&plain, &shot(&sheets, ALBEDO)), 0.0);
     let steps = |world: &World| shot(world, Look { pass: Pass::Steps, ..LINEAR })[(32, 24)][2];
     let opaque = with_scan(&HALF.replace("depth=1", "depth=0.001"), 64, |_| 1.0);
     let full = steps(&with_scan(HALF, 64, |_| 1.0));
@@ -104,7 +108,7 @@ fn a_dense_ball_is_lit_by_its_gradient_and_shades_the_ground() {
     let ball = with_scan(dense, 48, value);
     assert_near(light(&shot(&ball, CLASSIC), CENTRE), 0.5 * (0.4 + 3f64.sqrt().recip()), 0.02);
     let sphere = with_scan("sphere 0.8", 2, value);
-    assert!(super::tests::share_that_differs(&shot(&ball, MASK), &shot(&sphere, MASK)) < 0.01);
+    assert!(share_that_differs(&shot(&ball, MASK), &shot(&sphere, MASK)) < 0.01);
 
     let sunlit = format!(
         "environment intensity=0; sun angle=0 {{ direction 1 0 1 }}; move 1.5 0 1.5 {{ {dense} }}; box 9 9 0.01"
@@ -124,4 +128,75 @@ fn a_section_cuts_a_medium_and_a_transparent_picture_has_its_opacity() {
     let picture = shot(&world.unwrap(), Look { is_transparent: true, ..ALBEDO });
     assert_eq!([picture[(0, 0)][3], picture[(32, 24)][0]], [0, 255]);
     assert_near(picture[(32, 24)][3].into(), 127.5, 1.0);
+}
+
+#[test]
+fn one_label_among_thousands_can_be_picked_out() {
+    let labels = |p: Vec3| if p.min() > 0.8 { 14_175.0 } else { 17.0 * f64::from(p.amax() < 0.5) };
+    for stops in ["stop 0 opacity=0; stop 1", "stop 16.5 opacity=0; stop 17; stop 17.5 opacity=0"] {
+        let world = with_scan(&format!("volume \"a.nrrd\" {{ {stops} }}"), 16, labels);
+        assert_eq!([cover(&world), light(&shot(&world, ALBEDO), [42, 24])], [1.0, 0.0], "{stops}");
+    }
+}
+
+#[test]
+fn a_single_slice_is_the_same_all_through() {
+    let slice = b"NRRD0004\ntype: uchar\nsizes: 2 2 1\nencoding: text\n\n0 1 1 1";
+    let world =
+        world_with(&format!("{FRONT}move -1 -1 0 {{ {HALF} }}"), &[("a.nrrd", slice)]).unwrap();
+    assert_near(cover(&world), 0.5, 0.006);
+}
+
+#[test]
+fn a_tiny_medium_sets_the_steps_only_within_itself() {
+    let kdl = format!("{HALF}; move z=2 {{ scale 0.0001 {{ {HALF} }} }}");
+    assert_near(cover(&with_scan(&kdl, 9, |_| 1.0)), 1.0 - 0.25 * 0.25, 0.008);
+}
+
+#[test]
+fn a_maximum_is_dimmed_by_a_medium_in_front_and_hides_one_behind() {
+    let black = r#"volume "a.nrrd" mode="maximum" { stop 0 color="black" }"#;
+    for (z, expected) in [(-2.5, 0.75), (2.5, 0.0)] {
+        let kdl = format!("{HALF}; move z={z} {{ {black} }}");
+        assert_near(cover(&with_scan(&kdl, 9, |_| 1.0)), expected, 0.008);
+    }
+}
+
+#[test]
+fn fog_and_glass_dim_a_medium_as_they_do_a_surface() {
+    let lamp = r#"volume "a.nrrd" mode="maximum" { stop 0 }"#;
+    let peak = |p: Vec3| -p.z.abs();
+    let fog = format!("environment intensity=0 fog=0.1; {lamp}");
+    let glass = format!(
+        "environment intensity=0; material \"g\" transmission=1 ior=1 roughness=0 depth=2 {{ color 0.5 0.5 0.5 }}
+        box 4 4 4 material=\"g\"; {lamp}"
+    );
+    for shading in [Shading::Preview, Shading::Path] {
+        for (kdl, expected) in [(&fog, (-0.5f64).exp()), (&glass, 0.5)] {
+            let picture = shot(&with_scan(kdl, 9, peak), Look { shading, ..LINEAR });
+            assert_near(light(&picture, CENTRE), expected, 0.01);
+        }
+    }
+}
+
+#[test]
+fn a_renderer_follows_new_levels_stops_files_and_counts() {
+    let worlds = [(0.3, 9, 8), (0.3, 60, 8), (0.6, 9, 12)].map(|(level, count, side)| {
+        let kdl = format!(
+            "move x=-1 {{ volume \"a.nrrd\" level={level} resolution=16 }}
+            move x=1 {{ volume \"a.nrrd\" {{ stop {level} opacity=0; stop 1 }} }}
+            for i 0 {count} {{ move \"i / 20\" 1.3 0 {{ sphere 0.1 }} }}"
+        );
+        with_scan(&kdl, side, |p| 1.0 - p.norm())
+    });
+    let queue = queue();
+    let mut renderer = Renderer::new(&queue, &worlds[0], CLASSIC, None).unwrap();
+    for world in &worlds[1..] {
+        assert_eq!(Renderer::source_for(world, CLASSIC, None), renderer.source());
+        renderer.follow(&queue, world, CLASSIC).unwrap();
+        let camera = world.camera(Viewpoint::default(), SIZE.aspect()).unwrap();
+        assert!(
+            job::still(&mut renderer, &queue, camera, SIZE, 1).unwrap() == shot(world, CLASSIC)
+        );
+    }
 }

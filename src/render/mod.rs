@@ -25,6 +25,7 @@ mod program;
 mod sums;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod uniforms;
 mod world;
 

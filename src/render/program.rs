@@ -79,7 +79,7 @@ impl<'a> Plan<'a> {
     /// All that it takes to cast a ray from the camera.
     fn prelude(&self, look: Look, is_pinhole: bool) -> String {
         let constants = defines(&[
-            ("RELAX", (self.method != Method::Plain).into()),
+            ("IS_PLAIN", (self.method == Method::Plain).into()),
             ("STRATA", self.strata(look) as u32),
             ("IS_PINHOLE", is_pinhole.into()),
             ("IS_GLASS_EVEN", (look.is_lit() && self.world.has_even_glass()).into()),

@@ -1,5 +1,6 @@
 //! What a reader makes of a file: nodes in an arena, with their numbers unevaluated.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::catalog::{self, Construct, Fold, Modifier, Operator, Part, Preset, Primitive};
@@ -24,6 +25,7 @@ pub(super) struct Content {
     /// The shapes of the scene's own file, then of each included file, then of each `define`.
     pub routines: Vec<Vec<NodeId>>,
     pub warnings: Vec<String>,
+    pub mesh_files: Vec<PathBuf>,
 }
 
 impl Content {

@@ -147,6 +147,11 @@ impl Scene {
         is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
     }
 
+    pub(crate) fn has_mesh_from(&self, path: &Path) -> bool {
+        let Ok(file) = path.canonicalize() else { return false };
+        self.content.mesh_files.iter().any(|own| own.canonicalize().is_ok_and(|own| own == file))
+    }
+
     /// Whether its file is a mesh or a volume, and so not its text.
     pub(crate) fn is_implied(&self) -> bool {
         self.sources.is_implied()

@@ -43,13 +43,21 @@ fn an_exported_part_looks_like_its_scene_and_is_baked_once() {
         desk.write("again.kdl", &format!("mesh \"{name}\" resolution=96"));
         assert!(share_that_differs(&desk.render(&format!("again.kdl {flags}")), &original) < 0.01);
     }
-    let bake_ms = || {
+    let cached = || {
         let mut command = desk.command("bench again.kdl --size 8x8 --runs 1 --pass mask --json");
         let outcome = Outcome::of(command.env("XDG_CACHE_HOME", desk.path("cache"))).succeeded();
-        assert_eq!(fs::read_dir(desk.path("cache/isolume/meshes")).unwrap().count(), 1);
-        outcome.json()["results"][0]["bake_ms"].as_f64().unwrap()
+        assert!(outcome.json()["results"][0]["bake_ms"].as_f64().unwrap() > 0.0);
+        let entries = fs::read_dir(desk.path("cache/isolume/meshes")).unwrap();
+        entries
+            .map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap())
+            .collect::<Vec<_>>()
     };
-    assert!(bake_ms() > 0.0 && bake_ms() > 0.0);
+    let first = cached();
+    assert_eq!((first.len(), cached()), (1, first));
+
+    let before = fs::read(desk.path("a.obj")).unwrap();
+    desk.run("mesh again.kdl -o ./a.obj").failed_with(1, "the scene is made from it");
+    assert_eq!(fs::read(desk.path("a.obj")).unwrap(), before);
 }
 
 #[test]

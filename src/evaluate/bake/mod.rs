@@ -68,7 +68,9 @@ impl Baked {
     fn of(queue: &Queue, sampled: &Sampled, cache: Option<&Cache>) -> cl::Result<Self> {
         let source = source(sampled.is_open());
         let key = Key::new([
+            env!("CARGO_PKG_VERSION").as_bytes(),
             source.as_bytes(),
+            bytemuck::cast_slice(&[ROOT_CELLS, ROOT_STEPS, STEPS]),
             &sampled.digest(),
             bytemuck::cast_slice(&LEVELS.map(<[_; 2]>::from)),
         ]);

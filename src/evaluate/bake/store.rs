@@ -1,13 +1,13 @@
 //! The buffer of a field's records, with its baked solids behind them.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Baked;
 use crate::cache::Cache;
 use crate::cl::{self, Buffer, Queue};
 use crate::field::{Field, Word};
-use crate::scene::model::Sampled;
+use crate::shared::shared;
 
 type Digest = [u8; 32];
 
@@ -46,8 +46,9 @@ impl Store {
 
     fn lay_out(&mut self, queue: &Queue, field: &Field) -> cl::Result<()> {
         let (began, mut solids, mut end) = (Instant::now(), Vec::new(), 2 * field.records.len());
+        let cache = Cache::of_user("meshes");
         for (sampled, _) in &field.sampled {
-            let baked = shared(queue, sampled)?;
+            let baked = shared(sampled.digest(), || Baked::of(queue, sampled, cache.as_ref()))?;
             let start = end;
             end += baked.0.len();
             queue.context().device().check_room("the scene's meshes", end * size_of::<Word>())?;
@@ -61,18 +62,4 @@ impl Store {
         (self.solids, self.bake_time) = (solids, self.bake_time + began.elapsed());
         Ok(())
     }
-}
-
-/// A viewer has several evaluators of one scene.
-fn shared(queue: &Queue, sampled: &Sampled) -> cl::Result<Arc<Baked>> {
-    static IN_USE: Mutex<Vec<(Digest, Weak<Baked>)>> = Mutex::new(Vec::new());
-    let (digest, in_use) =
-        (sampled.digest(), || IN_USE.lock().unwrap_or_else(PoisonError::into_inner));
-    let same = |(own, baked): &(Digest, Weak<Baked>)| baked.upgrade().filter(|_| *own == digest);
-    if let Some(baked) = in_use().iter().find_map(same) {
-        return Ok(baked);
-    }
-    let baked = Arc::new(Baked::of(queue, sampled, Cache::of_user("meshes").as_ref())?);
-    in_use().push((digest, Arc::downgrade(&baked)));
-    Ok(baked)
 }

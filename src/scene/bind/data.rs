@@ -78,7 +78,7 @@ impl Binder<'_> {
                 Form::Stretch(factors) => (Vec3::zeros(), Matrix3::from_diagonal(factors)),
                 Form::Combine(Operator::Union, Joint::Sharp) => continue,
                 _ => {
-                    let message = "a volume with no `level` has no surface to cut, blend or warp";
+                    let message = "a volume with no `level` can be in transforms, plain unions and `for`, and nothing else";
                     let hint = format!(
                         "make it a shape with `level={}`, or cut it open with --section",
                         volume.usual_level()

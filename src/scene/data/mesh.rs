@@ -3,6 +3,7 @@
 use std::fmt;
 
 use nalgebra::Vector3;
+use sha2::{Digest, Sha256};
 
 use super::repair::{Repairs, repair};
 use super::{MeshFormat, Reason, count_of, obj, ply, stl};
@@ -14,7 +15,7 @@ pub(crate) const MAX_TRIANGLES: usize = 20_000_000;
 pub(crate) type Triangle = [[f32; 3]; 3];
 
 pub(crate) struct Mesh {
-    /// Of its file.
+    /// Of its triangles.
     pub digest: [u8; 32],
     pub triangles: Vec<Triangle>,
     /// The open edges, each as a triangle with no area.
@@ -79,11 +80,7 @@ fn is_convex(points: &[[f64; 3]]) -> bool {
 }
 
 impl Mesh {
-    pub(in crate::scene) fn read(
-        format: MeshFormat,
-        bytes: Vec<u8>,
-        digest: [u8; 32],
-    ) -> Result<Self, Reason> {
+    pub(in crate::scene) fn read(format: MeshFormat, bytes: Vec<u8>) -> Result<Self, Reason> {
         let Faces { mut triangles, stubs } = match format {
             _ if bytes.is_empty() => Err("it is empty".to_owned()),
             MeshFormat::Stl => stl::read(bytes),
@@ -103,7 +100,7 @@ impl Mesh {
         let points = triangles.as_flattened().iter().map(|&point| Vector3::from(point).cast());
         let nothing = [f64::INFINITY, f64::NEG_INFINITY].map(Vec3::repeat);
         Ok(Self {
-            digest,
+            digest: Sha256::digest(bytemuck::cast_slice(&triangles)).into(),
             corners: points.fold(nothing, |[min, max], point| [min.inf(&point), max.sup(&point)]),
             thickness: rim.is_empty().then_some(2.0 * volume / area),
             warnings: warnings

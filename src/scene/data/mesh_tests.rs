@@ -10,7 +10,7 @@ const QUADS: [[usize; 4]; 6] =
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Mesh, String> {
     let Some(DataFormat::Mesh(format)) = DataFormat::of(name.as_ref()) else { panic!("{name}") };
-    Mesh::read(format, bytes.as_ref().to_vec(), [0; 32])
+    Mesh::read(format, bytes.as_ref().to_vec())
 }
 
 fn of(triangles: &[Triangle]) -> Mesh {
@@ -218,4 +218,14 @@ fn copies_of_a_mesh_are_baked_once_and_keep_its_coordinates() {
     let field = world_with(kdl, &[("a.stl", &stl)]).unwrap().field;
     assert_eq!(field.sampled.len(), 2);
     assert_eq!((field.bounds.min, field.bounds.max), (Vec3::zeros(), Vec3::new(20.0, 4.0, 6.0)));
+}
+
+#[test]
+fn a_part_that_is_inside_out_is_turned_unless_it_is_within_another() {
+    for (low, high) in [(5.0, 6.0), (0.5, 1.5)] {
+        let mesh = of(&[brick(), turned(&cuboid([low; 3], [high; 3]))].concat());
+        assert_near(volume(&mesh), 7.0, 1e-9);
+        assert_near(mesh.thickness.unwrap(), 0.5, 1e-9);
+        assert!(mesh.warnings[0].starts_with("has 12 triangles"));
+    }
 }

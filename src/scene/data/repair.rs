@@ -1,5 +1,7 @@
 //! Winds a mesh's triangles alike. Winding numbers forgive holes and overlaps, but not a mixture.
 
+use std::collections::{HashMap, HashSet};
+
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
@@ -9,6 +11,8 @@ use crate::sets::Sets;
 
 /// A part keeps the winding of its file if this share of its area has that, since it may be a cavity.
 const CLEAR_MAJORITY: f64 = 0.75;
+/// Beyond so many separate parts, the rest turn only if the largest does.
+const MOST_CONTAINERS: usize = 1024;
 /// Corners of open edges are joined if they are about this share of the mesh's size apart.
 const CRACK: f32 = 2e-6;
 
@@ -40,11 +44,8 @@ pub(super) fn repair(triangles: &mut Vec<Triangle>) -> Repairs {
     }
     let Some(&[apex, ..]) = triangles.first() else { return Repairs::default() };
     let measures: Vec<_> = triangles.par_iter().map(|triangle| measure(triangle, apex)).collect();
-    let mut is_turned = odd_ones_out(&sides, &measures);
+    let (mut is_turned, parts) = odd_ones_out(&sides, &measures);
 
-    let signed =
-        |(&(_, volume), &is_turned): (&(f64, f64), &bool)| if is_turned { -volume } else { volume };
-    let volume: f64 = measures.iter().zip(&is_turned).map(signed).sum();
     let sense =
         |side: &Side| if side.is_backwards == is_turned[side.triangle as usize] { 1 } else { -1 };
     let edges = sides.chunk_by(|a, b| a.ends == b.ends);
@@ -55,13 +56,48 @@ pub(super) fn repair(triangles: &mut Vec<Triangle>) -> Repairs {
     };
     let rim: Vec<_> = open_edges.map(ends).collect();
 
-    if rim.is_empty() && volume < 0.0 {
-        is_turned.iter_mut().for_each(|is_turned| *is_turned ^= true);
+    let volume = |index: usize, is_turned: &[bool]| {
+        measures[index].1 * if is_turned[index] { -1.0 } else { 1.0 }
+    };
+    if rim.is_empty() {
+        let volumes = (0..triangles.len()).map(|index| volume(index, &is_turned));
+        let wrong = inside_out(triangles, &parts, volumes);
+        is_turned.iter_mut().zip(&parts).for_each(|(own, part)| *own ^= wrong.contains(part));
     }
+    let volume = (0..triangles.len()).map(|index| volume(index, &is_turned)).sum();
     let turned = triangles.iter_mut().zip(is_turned).filter(|(_, is_turned)| *is_turned);
     let turned = turned.map(|(triangle, _)| triangle.swap(1, 2)).count();
-    let area = measures.iter().map(|(area, _)| area).sum();
-    Repairs { rim, turned, volume: volume.abs(), area }
+    Repairs { rim, turned, volume, area: measures.iter().map(|(area, _)| area).sum() }
+}
+
+/// The closed parts to turn over. One that lies within the box of a larger may be a cavity, and turns
+/// only if that does.
+fn inside_out(
+    triangles: &[Triangle],
+    parts: &[u32],
+    volumes: impl Iterator<Item = f64>,
+) -> HashSet<u32> {
+    let mut measured = HashMap::new();
+    for ((triangle, &part), volume) in triangles.iter().zip(parts).zip(volumes) {
+        let [a, b, c] = triangle.map(Vector3::from);
+        let (total, low, high) = measured.entry(part).or_insert((0.0, a, a));
+        (*total, *low, *high) =
+            (*total + volume, low.inf(&a).inf(&b).inf(&c), high.sup(&a).sup(&b).sup(&c));
+    }
+    let mut largest_first: Vec<_> = measured.into_iter().collect();
+    largest_first
+        .sort_by(|(a, own), (b, other)| other.0.abs().total_cmp(&own.0.abs()).then(a.cmp(b)));
+    let (mut outermost, mut wrong) = (Vec::new(), HashSet::new());
+    for (part, (volume, low, high)) in largest_first {
+        let holds = |&&(_, min, max): &&(f64, _, _)| min <= low && high <= max;
+        let leader = match outermost.iter().find(holds) {
+            Some(&(volume, ..)) => volume,
+            None if outermost.len() == MOST_CONTAINERS => outermost[0].0,
+            None => outermost.push_mut((volume, low, high)).0,
+        };
+        wrong.extend((leader < 0.0).then_some(part));
+    }
+    wrong
 }
 
 /// Its area, and the signed volume of its cone to `apex`.
@@ -149,9 +185,9 @@ fn close_cracks(triangles: &mut [Triangle], sides: &[Side]) -> bool {
     true
 }
 
-/// The triangles that are wound against the rest of their part. Each triangle has two members among
+/// The triangles that are wound against the rest of their part, and each one's part. Each triangle has two members among
 /// the sets, as it is and turned over, and a set is one way to wind a whole part.
-fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> Vec<bool> {
+fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> (Vec<bool>, Vec<u32>) {
     let mut windings = Sets::new(2 * measures.len());
     for edge in sides.chunk_by(|a, b| a.ends == b.ends) {
         if let [a, b] = edge {
@@ -167,14 +203,15 @@ fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> Vec<bool> {
         let total = &mut totals[roots(index)[0]];
         *total = [total[0] + area, total[1] + volume];
     }
-    let is_odd = |index: u32| {
+    let judge = |index: u32| {
         let [own, other] = roots(index);
         let [[own_area, own_volume], [other_area, other_volume]] = [totals[own], totals[other]];
-        match own_area / (own_area + other_area) {
+        let is_odd = match own_area / (own_area + other_area) {
             share if share >= CLEAR_MAJORITY => false,
             share if share <= 1.0 - CLEAR_MAJORITY => true,
             _ => (own_volume, own) < (other_volume, other),
-        }
+        };
+        (is_odd, own.min(other) as u32)
     };
-    (0..measures.len() as u32).map(is_odd).collect()
+    (0..measures.len() as u32).map(judge).unzip()
 }

@@ -13,6 +13,8 @@ use crate::scene::model::Vec3;
 
 /// The voxels along a block's side.
 pub(crate) const BLOCK: usize = 8;
+/// Fewer than this across the usual values show as terraces.
+const FEW_CODES: f64 = 64.0;
 
 pub(crate) struct Volume {
     /// Of its files.
@@ -63,7 +65,7 @@ impl Volume {
             return Err("its spacing, directions or origin are zero, flat or out of range".into());
         }
 
-        let Voxels { mut codes, least, step } = storage.read()?;
+        let Voxels { mut codes, least, step, is_exact } = storage.read()?;
         let (mut least, step) = (slope * least + intercept, slope * step);
         if step < 0.0 {
             codes.iter_mut().for_each(|code| *code = !*code);
@@ -71,10 +73,15 @@ impl Volume {
         }
         let (size, frames, step) = (storage.size, storage.frames, step.abs());
         let series = (frames > 1).then(|| format!("has {frames} volumes (the first is shown)"));
+        let marks = Landmarks::of(&codes);
+        let is_crushed =
+            !is_exact && marks.most > 0.0 && marks.densest - marks.background < FEW_CODES;
+        let crushed = is_crushed
+            .then(|| format!("has outliers (the rest are rounded to steps of {step:.1e})"));
         Ok(Self {
             ranges: ranges(&codes, size),
-            landmarks: Landmarks::of(&codes).map(|code| least + step * code),
-            warnings: series.into_iter().collect(),
+            landmarks: marks.map(|code| least + step * code),
+            warnings: series.into_iter().chain(crushed).collect(),
             digest,
             size,
             codes,

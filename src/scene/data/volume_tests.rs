@@ -131,8 +131,12 @@ fn a_big_endian_series_shows_its_first_volume() {
 
 #[test]
 fn what_is_no_number_counts_as_the_least() {
-    let file = nrrd(2, |p| if p.x < 0.0 { f64::NAN } else { 5.0 + p.y.signum() });
-    assert_has(&[("a.nrrd", &file)], [4.0, 4.0, 4.0, 6.0, 4.0, 4.0, 4.0, 6.0]);
+    for fill in [f64::NAN, f64::INFINITY, -3.4e38, 9.9e36] {
+        let file = nrrd(2, |p| if p.x < 0.0 { fill } else { 5.0 + p.y.signum() });
+        assert_has(&[("a.nrrd", &file)], [4.0, 4.0, 4.0, 6.0, 4.0, 4.0, 4.0, 6.0]);
+    }
+    let hot = nrrd(20, |p| if p.min() > 0.9 { 1e4 } else { p.norm() });
+    assert!(read(&[("a.nrrd", &hot)]).unwrap().warnings[0].contains("steps of 1.5e-1"));
 }
 
 #[test]

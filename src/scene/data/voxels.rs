@@ -10,6 +10,8 @@ const MAX_SIDE: usize = 16_384;
 const MAX_VOXELS: usize = 1 << 30;
 /// Deflate can do no better.
 const MAX_COMPRESSION: usize = 1032;
+/// Programs mark what was not measured with NaN, or with a number like the greatest there is.
+const NO_DATA: f64 = 1e30;
 const VALUES_AT_ONCE: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +47,7 @@ pub(super) struct Voxels {
     pub codes: Vec<u16>,
     pub least: f64,
     pub step: f64,
+    pub is_exact: bool,
 }
 
 impl Scalar {
@@ -60,7 +63,7 @@ impl Storage<'_> {
         self.check_size()?;
         let (mut least, mut most, mut is_whole) = (f64::INFINITY, f64::NEG_INFINITY, true);
         self.scan(|values| {
-            for &value in values.iter().filter(|value| value.is_finite()) {
+            for &value in values.iter().filter(|value| value.abs() < NO_DATA) {
                 least = if value < least { value } else { least };
                 most = if value > most { value } else { most };
                 is_whole &= value == f64::from(value as i32);
@@ -77,9 +80,10 @@ impl Storage<'_> {
         };
         let mut codes = Vec::with_capacity(self.size.iter().product());
         self.scan(|values| {
-            codes.extend(values.iter().map(|value| ((value - least) * density + 0.5) as u16));
+            let above = |value: &f64| if value.abs() < NO_DATA { value - least } else { 0.0 };
+            codes.extend(values.iter().map(|value| (above(value) * density + 0.5) as u16));
         })?;
-        Ok(Voxels { codes, least, step: density.recip() })
+        Ok(Voxels { codes, least, step: density.recip(), is_exact: is_whole && density >= 1.0 })
     }
 
     fn described(&self) -> String {

@@ -1,11 +1,10 @@
 //! Reads the files that a scene names, within its limits.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
@@ -13,6 +12,7 @@ use crate::scene::data::{self, Mesh, MeshFormat, Volume, VolumeFormat};
 use crate::scene::problem::abridged;
 use crate::scene::source::{Source, read_file};
 use crate::scene::{Format, Herald, Panorama, Problem, Sources, Span, limits};
+use crate::shared::shared;
 
 const MAX_FONT_BYTES: usize = 64 << 20;
 const MAX_PICTURE_BYTES: usize = 640 << 20;
@@ -22,7 +22,7 @@ pub(super) struct Shelf<'a> {
     pub herald: Herald<'a>,
     pub warnings: Vec<String>,
     fonts: BTreeMap<PathBuf, Rc<[u8]>>,
-    meshes: BTreeMap<PathBuf, Arc<Mesh>>,
+    pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
     volumes: BTreeMap<PathBuf, Arc<Volume>>,
     file_count: usize,
 }
@@ -69,7 +69,7 @@ impl<'a> Shelf<'a> {
         if !self.meshes.contains_key(path) {
             let bytes = self.bytes(path, span, data::MAX_FILE_BYTES)?;
             let digest = self.sources.add_binary(&bytes);
-            let mesh = shared(digest, || Mesh::read(format, bytes, digest))
+            let mesh = shared(digest, || Mesh::read(format, bytes))
                 .map_err(|reason| unusable(path, span, &reason))?;
             self.warn(path, &mesh.warnings);
             self.meshes.insert(path.to_owned(), mesh);
@@ -120,25 +120,6 @@ impl<'a> Shelf<'a> {
             _ => unreadable(path, span, &error),
         })
     }
-}
-
-/// What was made of the same bytes, if that is still in use. A large file takes seconds to decode, and
-/// a scene is read each time that it is saved.
-fn shared<T: Any + Send + Sync>(
-    digest: [u8; 32],
-    decode: impl FnOnce() -> Result<T, String>,
-) -> Result<Arc<T>, String> {
-    type Entry = ([u8; 32], Weak<dyn Any + Send + Sync>);
-    static IN_USE: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
-    let in_use = || IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
-    let same = |(own, thing): &Entry| thing.upgrade().filter(|_| *own == digest)?.downcast().ok();
-    if let Some(thing) = in_use().iter().find_map(same) {
-        return Ok(thing);
-    }
-    let (thing, mut in_use) = (Arc::new(decode()?), in_use());
-    in_use.retain(|(_, thing)| thing.strong_count() > 0);
-    in_use.push((digest, Arc::<T>::downgrade(&thing)));
-    Ok(thing)
 }
 
 fn name_of(path: &Path) -> String {

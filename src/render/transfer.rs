@@ -1,0 +1,69 @@
+//! A medium's stops as a table. It spans the stops and not the volume's values, so an outlier costs nothing.
+
+use crate::scene::model::{Medium, Stop, Vec4};
+
+/// The first and the last stand for all values beyond the stops.
+pub(super) const ENTRIES: usize = 4096;
+/// An opacity of 1 stands for this, which has a logarithm.
+const MOST_OPAQUE: f64 = 0.9999;
+/// In codes. A value that is right at an outermost stop then counts as beyond it, despite rounding.
+const INSET: f64 = 0.02;
+
+pub(super) struct Transfer {
+    /// With codes for values.
+    stops: Vec<Stop>,
+    is_maximum: bool,
+    /// The code that the first entry starts at, and how many each has.
+    start: f64,
+    width: f64,
+}
+
+impl Transfer {
+    pub fn of(medium: &Medium) -> Self {
+        let coded = |stop: &Stop| Stop { value: medium.volume.code_of(stop.value), ..*stop };
+        let stops: Vec<_> = medium.stops.iter().map(coded).collect();
+        let [first, last] = [0, stops.len() - 1].map(|at| stops[at].value.clamp(-1.0, 65_536.0));
+        let width = (last - first - 2.0 * INSET).max(INSET) / (ENTRIES - 2) as f64;
+        Self { stops, is_maximum: medium.is_maximum, start: first + INSET - width, width }
+    }
+
+    /// What an image's value is multiplied by, once the second has been taken from it.
+    pub fn to_entries(&self) -> [f32; 2] {
+        let whole = f64::from(u16::MAX);
+        [(whole / self.width) as f32, (self.start / whole) as f32]
+    }
+
+    /// The running sum of the entries, from zero.
+    pub fn integrals(self) -> impl Iterator<Item = [f32; 4]> {
+        (0..=ENTRIES).scan(Vec4::zeros(), move |sum, index| {
+            Some(std::mem::replace(sum, *sum + self.entry(index)).cast().into())
+        })
+    }
+
+    /// A mean, so that no band of values is too narrow to count.
+    fn entry(&self, index: usize) -> Vec4 {
+        let low = self.start + index as f64 * self.width;
+        let high = low + self.width;
+        if index == 0 || index >= ENTRIES - 1 {
+            return self.at(if index == 0 { high - 2.0 * INSET } else { low + 2.0 * INSET });
+        }
+        let later = self.stops[self.stops.partition_point(|stop| stop.value <= low)..].iter();
+        let ends = later.map(|stop| stop.value).take_while(|&code| code < high).chain([high]);
+        let piece = |(from, sum): (f64, Vec4), to: f64| {
+            (to, sum + self.at((from + to) / 2.0) * (to - from) / self.width)
+        };
+        ends.fold((low, Vec4::zeros()), piece).1
+    }
+
+    /// The colour times the extinction, then that alone. A maximum has the opacity in its place.
+    fn at(&self, code: f64) -> Vec4 {
+        let next = self.stops.partition_point(|stop| stop.value <= code);
+        let [low, high] =
+            [next.saturating_sub(1), next.min(self.stops.len() - 1)].map(|at| self.stops[at]);
+        let span = high.value - low.value;
+        let share = if span > 0.0 { (code - low.value) / span } else { 0.0 };
+        let opacity = low.opacity + share * (high.opacity - low.opacity);
+        let weight = if self.is_maximum { opacity } else { -(-opacity.min(MOST_OPAQUE)).ln_1p() };
+        weight * low.color.lerp(&high.color, share).push(1.0)
+    }
+}
