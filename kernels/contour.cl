@@ -20,9 +20,13 @@ float beyond_box(float3 p, float4 low, float4 high) {
     return largest(max(low.xyz - p, p - high.xyz));
 }
 
-Finding find_body(const Field* field, float3 p, float kerf) {
-    float beyond = beyond_box(p, field->extent.bounds_min, field->extent.bounds_max);
-    if (beyond > 0.0f) return (Finding){false, beyond, NO_TAPE, NO_PLANE};
+// A solid that lies in a box is no nearer to a point outside than to the box's nearest point.
+Finding from_beyond(Finding at_box, float beyond) {
+    return (Finding){false, max(beyond, at_box.is_inside ? 0.0f : at_box.clearance), NO_TAPE,
+                     NO_PLANE};
+}
+
+Finding find_in_bounds(const Field* field, float3 p, float kerf) {
     Region region = region_at(field, p, 0.0f, OUTSIDE);
     if (region.is_empty || region.tape == NO_TAPE)
         return (Finding){!region.is_empty, region.around, NO_TAPE, NO_PLANE};
@@ -34,10 +38,18 @@ Finding find_body(const Field* field, float3 p, float kerf) {
     return (Finding){value < 0.0f, min(clearance, region.around), region.tape, NO_PLANE};
 }
 
+Finding find_body(const Field* field, float3 p, float kerf) {
+    float4 low = field->extent.bounds_min, high = field->extent.bounds_max;
+    if (any(low.xyz > high.xyz)) return (Finding){false, FAR_AWAY, NO_TAPE, NO_PLANE};
+    float beyond = beyond_box(p, low, high);
+    Finding found = find_in_bounds(field, clamp(p, low.xyz, high.xyz), kerf);
+    return beyond > 0.0f ? from_beyond(found, beyond) : found;
+}
+
 // The body and the planes, cut to the sampling's box.
 Finding find(const Field* field, const Sampling* sampling, float3 p) {
     float beyond = beyond_box(p, sampling->low, sampling->high);
-    if (beyond >= 0.0f) return (Finding){false, beyond, NO_TAPE, NO_PLANE};
+    p = clamp(p, sampling->low.xyz, sampling->high.xyz);
 
     Finding found = find_body(field, p, sampling->low.w);
     float depth = found.is_inside ? found.clearance : -found.clearance;
@@ -48,7 +60,7 @@ Finding find(const Field* field, const Sampling* sampling, float3 p) {
         depth = max(depth, below);
     }
     found.clearance = found.is_inside ? min(depth, -beyond) : -depth;
-    return found;
+    return beyond >= 0.0f ? from_beyond(found, beyond) : found;
 }
 
 // Whether the surface may pass through each cube: a lattice point, then a side in cells.
@@ -60,6 +72,35 @@ kernel void cull(FIELD_PARAMETERS, Sampling sampling, global const uint4* cubes,
     float4 cube = convert_float4(cubes[item]);
     Finding found = find(&field, &sampling, point_at(&sampling, cube.xyz + 0.5f * cube.w));
     are_near[item] = !(found.clearance > 0.9f * cube.w * sampling.origin.w);
+}
+
+// Goes from a point in each block to the surface, and looks a cell deep for the wall's other side.
+kernel void gauge(FIELD_PARAMETERS, Sampling sampling, global const uint4* blocks,
+                  global uint* walls) {
+    const Field field = FIELD_FROM_PARAMETERS;
+    uint item = get_global_id(0), hash = scramble(item + 1);
+    if (item >= sampling.count) return;
+    float3 within =
+        convert_float3((uint3)(hash, hash >> 8, hash >> 16) & 255u) * ((POINTS - 1) / 256.0f);
+    float3 p = point_at(&sampling, convert_float3(blocks[item].xyz) + within), outward = 0.0f;
+    float cell = sampling.origin.w;
+    uint wall = 0;
+    // Two rounds to get there, one just beneath, and one a cell beneath.
+#pragma unroll 1
+    for (int round = 0; round < 4; round++) {
+        float depth = round < 2 ? 0.0f : round == 2 ? 0.01f : 1.0f;
+        Finding found = find(&field, &sampling, p - depth * cell * outward);
+        if (round == 3) wall = found.is_inside ? THICK : THIN;
+        if (round == 2 && !found.is_inside) break;
+        if (round >= 2) continue;
+        if (found.tape == NO_TAPE) break;
+        float4 measure = differences(&field, found.tape, p, 0.02f * cell);
+        float slope = max(norm3(measure.xyz), 0.01f);
+        // On the surface, a thin wall's two sides cancel, so the first way there stays.
+        outward = round == 0 ? measure.xyz / slope : outward;
+        p -= outward * clamp(measure.w / (round == 0 ? slope : 1.0f), -16.0f * cell, 16.0f * cell);
+    }
+    walls[item] = wall;
 }
 
 // A word for each row of each block's points, with a bit for each that is inside.

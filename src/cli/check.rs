@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::SceneFlags;
-use super::{load, print, sides};
+use super::{corners, load, print, sides};
 use crate::error::{Error, Result};
 use crate::field::Aabb;
 use crate::render::World;
-use crate::scene::model::{Medium, Viewpoint};
+use crate::scene::data::{Mesh, Volume};
+use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;
 
 #[derive(clap::Args)]
@@ -41,7 +42,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
-    let world = World::new(&load(path)?, &arguments.scene.bindings())?;
+    let scene = load(path)?;
+    let world = World::new(&scene, &arguments.scene.bindings())?;
     world.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
     let counted = |count: usize, thing: &str| {
         (count > 0).then(|| format!("{count} {thing}{}", if count == 1 { "" } else { "s" }))
@@ -57,11 +59,31 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
         format!("{shapes}, with nothing left of them")
     } else {
         format!("{shapes}, within {}", sides(bounds.size()))
-    } + &world.model.media.iter().map(values).collect::<String>())
+    } + &scene
+        .meshes()
+        .map(about_mesh)
+        .chain(scene.volumes().map(about_volume))
+        .collect::<String>())
 }
 
-/// What it takes to choose a level or stops.
-fn values(Medium { volume, .. }: &Medium) -> String {
+/// What it takes to place a cut.
+fn about_mesh((path, mesh): (&Path, &Mesh)) -> String {
+    let aabb = Aabb { min: mesh.corners[0], max: mesh.corners[1] }.moved(mesh.origin);
+    let (name, count) = (path.display(), mesh.triangles.len());
+    format!("\n  {name}: {count} triangles, {}, in {}", sides(aabb.size()), corners(&aabb))
+}
+
+/// The same, and to choose a level or stops.
+fn about_volume((path, volume): (&Path, &Volume)) -> String {
+    let ([min, max], [x, y, z]) = (volume.extent(), volume.size);
+    let spacing = Vec3::from_fn(|axis, _| volume.basis.column(axis).norm());
+    let aabb = Aabb { min, max }.transformed(&volume.basis).moved(volume.origin);
     let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
-    format!("; values from {least} to {most}, with a surface near {}", volume.usual_level())
+    format!(
+        "\n  {}: {x} x {y} x {z} voxels of {}, in {}; values from {least} to {most}, with a surface near {}",
+        path.display(),
+        sides(spacing),
+        corners(&aabb),
+        volume.usual_level()
+    )
 }

@@ -1,9 +1,9 @@
 //! `isolume mesh`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::flags::{DeviceFlag, SceneFlags, number};
-use super::{four_figures, load, print, sides};
+use super::{corners, four_figures, load, print, sides};
 use crate::cl::{Context, Queue};
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
@@ -28,6 +28,9 @@ pub(super) struct Arguments {
     /// Keep what is in this box: two opposite corners, or three sides around the origin
     #[arg(long, value_name = "X,Y,Z,X,Y,Z", value_parser = bounds, allow_hyphen_values = true)]
     bounds: Option<Aabb>,
+    /// Leave out the ground: each `plane` that is not blended, cut or warped
+    #[arg(long)]
+    no_ground: bool,
     #[command(flatten)]
     device: DeviceFlag,
     #[command(flatten)]
@@ -40,10 +43,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         .ok_or_else(|| cannot_write(output, "end the name with .stl, .ply or .obj"))?;
     output::check_room(output, 0)?;
     let scene = load(path)?;
-    if scene.has_mesh_from(output) {
+    let is_output = |path: &Path| {
+        path.canonicalize().is_ok_and(|own| output.canonicalize().is_ok_and(|it| it == own))
+    };
+    if scene.meshes().any(|(path, _)| is_output(path)) {
         return Err(cannot_write(output, "the scene is made from it; choose another name"));
     }
-    let world = World::new(&scene, &arguments.scene.bindings())?;
+    let mut world = World::new(&scene, &arguments.scene.bindings())?;
+    if arguments.no_ground {
+        world.field.drop_planes();
+    }
     if let Some(medium) = world.model.media.first() {
         let lack = format!(
             "a volume with no `level` has no surface to mesh; give it one, as in --level {}",
@@ -58,9 +67,17 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let lattice = Lattice::new(&world.field, &within, arguments.resolution)?;
 
     let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
-    let mesher = Mesher::new(&queue, &world.field, Method::fastest_for(&world.field), lattice)
+    let mut mesher = Mesher::new(&queue, &world.field, Method::fastest_for(&world.field), lattice)
         .map_err(|error| world.explain(error))?;
     job::hear_interrupts();
+    if let Some((share, cell)) = mesher.thin_walls()? {
+        eprintln!(
+            "warning: about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
+             they get holes or are lost unless you raise --resolution",
+            100.0 * share,
+            four_figures(cell)
+        );
+    }
     let mut progress = Progress::new(1);
     let surface = mesher.surface(move |share| {
         progress.add(share);
@@ -87,13 +104,11 @@ fn whole(world: &World) -> Result<Aabb> {
         return Ok(Aabb::ENDLESS);
     }
     let around = field.subject.grown(0.02 * field.subject.size().max());
-    let ends: Vec<_> =
-        around.min.iter().chain(&around.max).map(|&end| four_figures(end).to_string()).collect();
     Err(Error::new(format!(
         "{} is endless, so say which part to keep, as in --bounds {}{}",
         world.name(),
-        ends.join(","),
-        if field.bounds.is_endless() { "" } else { ", or take out its `plane`" }
+        corners(&around),
+        if field.bounds.is_endless() { "" } else { ", or --no-ground" }
     )))
 }
 

@@ -18,6 +18,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::error::{Error, Result};
+use crate::field::Aabb;
 use crate::scene::Scene;
 use crate::scene::model::Vec3;
 
@@ -115,11 +116,29 @@ fn print(line: &str) -> Result<()> {
     }
 }
 
-fn four_figures(value: f64) -> f64 {
-    format!("{value:.3e}").parse().unwrap_or(value)
+fn four_figures(value: f64) -> String {
+    let rounded = format!("{value:.3e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
 }
 
 fn sides(size: Vec3) -> String {
-    let [x, y, z] = size.map(four_figures).into();
+    let [x, y, z] = <[f64; 3]>::from(size).map(four_figures);
     format!("{x} x {y} x {z}")
+}
+
+/// As `--bounds` takes them, and rounded outwards.
+fn corners(aabb: &Aabb) -> String {
+    let decimals = 3 - aabb.size().max().max(1e-12).log10().floor() as i32;
+    let (scale, decimals) = (10f64.powi(decimals), decimals.max(0) as usize);
+    let [low, high] = [aabb.min * scale, aabb.max * scale];
+    let ends = low
+        .iter()
+        .map(|end| (end + 1e-3).floor())
+        .chain(high.iter().map(|end| (end - 1e-3).ceil()));
+    let spelt = |end: f64| format!("{:.decimals$}", end / scale).parse().unwrap_or(end) + 0.0;
+    ends.map(|end| spelt(end).to_string()).collect::<Vec<_>>().join(",")
 }

@@ -175,6 +175,11 @@ impl Field {
         }
     }
 
+    /// Their leaves stay, and nothing looks at them.
+    pub fn drop_planes(&mut self) {
+        self.plane_count = 0;
+    }
+
     /// The body and the planes in one tape.
     pub fn whole(&self) -> Tape {
         let plane = self

@@ -13,10 +13,10 @@ pub(crate) const BRICK_VALUES: usize = 128;
 /// The steps of a stored value in one of its brick's cells. The top bricks' reach much further.
 pub(crate) const STEPS: u32 = 1024;
 pub(crate) const ROOT_STEPS: u32 = 128;
-/// In cells: a closed mesh that is thinner on the whole is grown to this, so that it has no holes.
-const THINNEST: f64 = 1.5;
 /// In cells: what an open mesh's sheets get on each side.
 const SHEET_GROWTH: f64 = 1.0;
+/// The same for the thinnest of walls.
+const WALL_GROWTH: f64 = 0.6;
 
 impl Sampled {
     pub fn is_open(&self) -> bool {
@@ -25,8 +25,12 @@ impl Sampled {
 
     /// In cells: how far the solid may lie beyond its skin.
     pub fn growth(&self) -> f64 {
-        let Skin::Mesh(mesh) = &self.skin else { return 0.0 };
-        mesh.thickness.map_or(SHEET_GROWTH, |own| (THINNEST - own / self.cell).max(0.0) / 2.0)
+        match self.skin {
+            // Its thin parts are mostly noise.
+            Skin::Isosurface(..) => 0.0,
+            _ if self.is_open() => SHEET_GROWTH,
+            _ => WALL_GROWTH,
+        }
     }
 
     pub fn bounds(&self) -> Aabb {

@@ -36,6 +36,9 @@ const MAX_VERTICES: usize = 50_000_000;
 const LATTICE_OFFSET: [f64; 3] = [0.4721, 0.5137, 0.5413];
 /// A cell must be this many times the rounding error of its corners.
 const FINEST_CELL: f64 = 32.0;
+/// Along the longest side, for finding how large the solid is.
+const SURVEY_CELLS: f64 = 64.0;
+const MANY_THIN_WALLS: f64 = 0.03;
 
 /// A lattice point, counted from the least.
 type Point = [u32; 3];
@@ -48,6 +51,7 @@ pub(crate) struct Lattice {
     cut: Aabb,
     /// Holds the solid, and so its vertices.
     region: Aabb,
+    resolution: u32,
 }
 
 impl Lattice {
@@ -59,20 +63,30 @@ impl Lattice {
         if cell <= 0.0 {
             return Err(Error::new("there is nothing to mesh: no shape is left within the bounds"));
         }
-        if cell < FINEST_CELL * f64::from(f32::EPSILON) * region.magnitude() {
+        if cell < finest_cell(&region) {
             return Err(Error::new(
                 "the shapes are too far from the origin for cells this small; move them nearer, \
                  or lower --resolution",
             ));
         }
-        let origin = region.min - cell * Vec3::from(LATTICE_OFFSET);
-        Ok(Self { origin, cell, region, cut: bounds.grown(cell / 4.0).overlap(within) })
+        let cut = bounds.grown(cell / 4.0).overlap(within);
+        Ok(Self { origin: region.min, cell, cut, region, resolution }.with_cell(cell))
+    }
+
+    fn with_cell(self, cell: f64) -> Self {
+        let (cell, region) = (cell.max(finest_cell(&self.region)), self.region);
+        let cut = self.cut.overlap(&region.grown(cell / 4.0));
+        Self { origin: region.min - cell * Vec3::from(LATTICE_OFFSET), cell, cut, ..self }
     }
 
     fn position(&self, point: Point, offset: Vec3) -> Vec3 {
         let position = self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset);
         position.sup(&self.region.min).inf(&self.region.max)
     }
+}
+
+fn finest_cell(region: &Aabb) -> f64 {
+    FINEST_CELL * f64::from(f32::EPSILON) * region.magnitude()
 }
 
 pub(crate) struct Mesher<'a> {
@@ -87,12 +101,44 @@ impl<'a> Mesher<'a> {
         method: Method,
         lattice: Lattice,
     ) -> cl::Result<Self> {
-        Ok(Self { probe: Probe::new(queue, field, method, &lattice)?, lattice })
+        let mut mesher = Self { probe: Probe::new(queue, field, method)?, lattice };
+        // A field's box takes no account of what is cut away. Only the cells follow the solid's, and
+        // the lattice still covers all, so a field that misleads loses nothing.
+        let mut longest = lattice.region.size().max();
+        loop {
+            mesher.use_lattice(lattice.with_cell(longest / SURVEY_CELLS));
+            let cubes = mesher.cubes_near_surface(1)?;
+            let spread = |axis: usize| {
+                let places = || cubes.iter().map(|cube| cube[axis]);
+                places().max().zip(places().min()).map(|(most, least)| most - least + 1)
+            };
+            let cells = (0..3).filter_map(spread).max().map_or(SURVEY_CELLS, f64::from);
+            let found = cells * mesher.lattice.cell;
+            if found > 0.9 * longest {
+                break;
+            }
+            longest = found;
+        }
+        mesher.use_lattice(lattice.with_cell(longest / f64::from(lattice.resolution)));
+        Ok(mesher)
+    }
+
+    fn use_lattice(&mut self, lattice: Lattice) {
+        self.probe.use_lattice(&lattice);
+        self.lattice = lattice;
+    }
+
+    /// The share of the surface that is on walls thinner than a cell, if that is much, with a cell's side.
+    pub fn thin_walls(&mut self) -> cl::Result<Option<(f64, f64)>> {
+        let blocks = self.cubes_near_surface(block::CELLS as u32)?;
+        let [thick, thin] = self.probe.gauge(&blocks)?;
+        let share = thin as f64 / (thick + thin) as f64;
+        Ok((share > MANY_THIN_WALLS && thin > 2).then_some((share, self.lattice.cell)))
     }
 
     /// `advance` is told each share of the work as it is done, and can call it off.
     pub fn surface(mut self, mut advance: impl FnMut(f64) -> Result<()>) -> Result<Surface> {
-        let mut due = self.blocks_near_surface()?;
+        let mut due = self.cubes_near_surface(block::CELLS as u32)?;
         let mut seen: HashSet<_> = due.iter().copied().collect();
         let (mut patches, mut vertices, mut share_left) = (Vec::new(), 0, 1.0);
         while !due.is_empty() {
@@ -125,11 +171,11 @@ impl<'a> Mesher<'a> {
     }
 
     /// Descends an octree.
-    fn blocks_near_surface(&mut self) -> cl::Result<Vec<Point>> {
+    fn cubes_near_surface(&mut self, cells_a_side: u32) -> cl::Result<Vec<Point>> {
         let cells = (self.lattice.cut.max - self.lattice.origin).max() / self.lattice.cell;
         let mut side = (cells as u32 + 1).max(block::CELLS as u32).next_power_of_two();
         let mut cubes = vec![[0; 3]];
-        while side > block::CELLS as u32 {
+        while side > cells_a_side {
             side /= 2;
             let children = |&parent: &Point| {
                 (0..8).map(move |child| {

@@ -14,6 +14,10 @@ const GROUP: usize = 64;
 const BLOCKS_PER_UNIT: usize = 64;
 /// How much cutters are grown, in cells, so that a flush cut opens.
 const KERF: f64 = 1e-3;
+const MOST_GAUGED: usize = 16_384;
+// What `gauge` says of a wall, if it finds one.
+const THICK: u32 = 1;
+const THIN: u32 = 2;
 
 device_struct! {
     struct Sampling {
@@ -41,6 +45,7 @@ device_struct! {
 pub(super) struct Probe<'a> {
     launcher: Launcher<'a>,
     cull: Kernel,
+    gauge: Kernel,
     classify: Kernel,
     locate: Kernel,
     words: Buffer<u32>,
@@ -55,16 +60,12 @@ struct Launcher<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(
-        queue: &'a Queue,
-        field: &Field,
-        method: Method,
-        lattice: &Lattice,
-    ) -> cl::Result<Self> {
+    /// It has no lattice yet.
+    pub fn new(queue: &'a Queue, field: &Field, method: Method) -> cl::Result<Self> {
         let context = queue.context();
         let source = [
             &method.source(field, None),
-            &defines(&[("POINTS", block::POINTS as u32)]),
+            &defines(&[("POINTS", block::POINTS as u32), ("THICK", THICK), ("THIN", THIN)]),
             &Sampling::typedef(),
             &Crossing::typedef(),
             kernel_file!("contour.cl"),
@@ -73,22 +74,25 @@ impl<'a> Probe<'a> {
         let mut evaluator = Evaluator::new(context)?;
         evaluator.load(queue, field, method)?;
 
-        let rounding = f64::from(f32::EPSILON) * lattice.cut.magnitude();
-        let sampling = Sampling {
-            origin: float4(lattice.origin, lattice.cell),
-            low: float4(lattice.cut.min, (KERF * lattice.cell).max(8.0 * rounding)),
-            high: float4(lattice.cut.max, 0.0),
-            first_shape: if field.shape_count > 0 { field.plane_count as u32 } else { 0 },
-            ..Sampling::default()
-        };
+        let first_shape = if field.shape_count > 0 { field.plane_count as u32 } else { 0 };
+        let sampling = Sampling { first_shape, ..Sampling::default() };
         Ok(Self {
             launcher: Launcher { queue, evaluator, sampling, places: Buffer::new(context, 0)? },
             cull: program.kernel(c"cull")?,
+            gauge: program.kernel(c"gauge")?,
             classify: program.kernel(c"classify")?,
             locate: program.kernel(c"locate")?,
             words: Buffer::new(context, 0)?,
             crossings: Buffer::new(context, 0)?,
         })
+    }
+
+    pub fn use_lattice(&mut self, lattice: &Lattice) {
+        let (sampling, cut) = (&mut self.launcher.sampling, lattice.cut);
+        let rounding = f64::from(f32::EPSILON) * cut.magnitude();
+        sampling.origin = float4(lattice.origin, lattice.cell);
+        sampling.low = float4(cut.min, (KERF * lattice.cell).max(8.0 * rounding));
+        sampling.high = float4(cut.max, 0.0);
     }
 
     pub fn blocks_at_once(&self) -> usize {
@@ -111,6 +115,14 @@ impl<'a> Probe<'a> {
             let near = batch.iter().zip(are_near).filter(|(_, is_near)| *is_near != 0);
             kept.extend(near.map(|(&[x, y, z, _], _)| [x, y, z]));
         }
+    }
+
+    /// How many of the blocks are nearest to a wall that is thicker than a cell, and how many to a thinner.
+    pub fn gauge(&mut self, firsts: &[Point]) -> cl::Result<[usize; 2]> {
+        let sample = firsts.iter().step_by(firsts.len() / MOST_GAUGED + 1);
+        let places: Vec<_> = sample.map(|&[x, y, z]| [x, y, z, 0]).collect();
+        let walls = self.launcher.run(&mut self.gauge, &places, 1, &mut self.words)?;
+        Ok([THICK, THIN].map(|kind| walls.iter().filter(|&&wall| wall == kind).count()))
     }
 
     /// Those of the blocks that the surface does pass through.

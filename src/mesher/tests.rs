@@ -124,8 +124,14 @@ fn any_field_gives_a_manifold_and_every_method_the_same_solid() {
 
     let worlds = (0..).map(|seed| world(&Dice::new(seed).scene(12, Nodes::All)));
     let meshed = worlds.filter(|world| !world.field.detail.is_empty()).filter_map(|world| {
-        let plain = try_mesh(&world, Aabb::cube(3.0), 40, Method::Plain).ok()?;
-        Some([plain, try_mesh(&world, Aabb::cube(3.0), 40, Method::Grid).unwrap()])
+        let (queue, lattice) = (queue(), Lattice::new(&world.field, &Aabb::cube(3.0), 40).ok()?);
+        let [plain, grid] = [Method::Plain, Method::Grid].map(|method| {
+            let mut mesher = Mesher::new(&queue, &world.field, method, lattice).unwrap();
+            // Each would fit its own.
+            mesher.use_lattice(lattice);
+            mesher.surface(|_| Ok(())).inspect(assert_is_manifold)
+        });
+        Some([plain.ok()?, grid.unwrap()])
     });
     meshed.take(3).for_each(|[plain, grid]| assert_near(grid.volume() / plain.volume(), 1.0, 2e-3));
 }
@@ -165,4 +171,27 @@ fn what_cannot_be_meshed_says_why() {
     let lattice = Lattice::new(&field, &Aabb::ENDLESS, 16).unwrap();
     let mesher = Mesher::new(&queue, &field, Method::Generated, lattice).unwrap();
     assert_eq!(mesher.surface(|_| Err(Error::new("stop"))).unwrap_err().to_string(), "stop");
+}
+
+#[test]
+fn the_cells_follow_what_is_left_and_thin_walls_are_told_of() {
+    let corner = mesh(
+        "subtract { box 8 8 8; move 0.5 0 0 { box 8 9 9 }; move 0 0.5 0 { box 9 8 9 }; move 0 0 0.5 { box 9 9 8 } }",
+        32,
+    );
+    assert_near(corner.volume(), 0.125, 1e-3);
+    assert!(corner.vertices.len() > 6 * 28 * 28);
+
+    for (kdl, is_thin) in [
+        ("box 10 0.03 10; box 1 1 1", true),
+        ("shell 0.02 { sphere 2 }", true),
+        ("shell 0.2 { sphere 2 }", false),
+        ("rotate 20 33 47 { subtract { box 1 1 1; cylinder 0.3 1 } }", false),
+    ] {
+        let (queue, field) = (queue(), world(kdl).field);
+        let lattice = Lattice::new(&field, &Aabb::ENDLESS, 64).unwrap();
+        let found =
+            Mesher::new(&queue, &field, Method::Generated, lattice).unwrap().thin_walls().unwrap();
+        assert_eq!(found.map(|(share, _)| share > 0.5), is_thin.then_some(true), "{kdl}");
+    }
 }

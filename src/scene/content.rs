@@ -1,5 +1,6 @@
 //! What a reader makes of a file: nodes in an arena, with their numbers unevaluated.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -25,7 +26,8 @@ pub(super) struct Content {
     /// The shapes of the scene's own file, then of each included file, then of each `define`.
     pub routines: Vec<Vec<NodeId>>,
     pub warnings: Vec<String>,
-    pub mesh_files: Vec<PathBuf>,
+    pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
+    pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
 }
 
 impl Content {

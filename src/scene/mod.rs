@@ -35,7 +35,7 @@ use std::sync::Arc;
 pub(crate) use bind::{Bindings, Dial, Dials};
 pub(crate) use code::{Code, Mark};
 use content::Content;
-use data::DataFormat;
+use data::{DataFormat, Mesh, Volume};
 pub(crate) use kdl::rewrite::{Changes, Rewritten};
 pub(crate) use number::Rule;
 pub(crate) use panorama::Panorama;
@@ -46,6 +46,8 @@ use crate::error::{Error, Result};
 
 /// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
 const READER_STACK_BYTES: usize = 256 << 20;
+
+const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
 
 /// A scene as its file describes it, ready to [`render`](crate::render).
 #[derive(Debug)]
@@ -111,7 +113,14 @@ impl Scene {
         herald(path);
         let bytes = source::read_file(path, format.max_bytes())
             .map_err(|error| format.unreadable(&name, &error))?;
-        Self::parse(Sources::new(path, &bytes), format, herald)
+        Self::parse(Sources::new(path, &bytes), format, herald).map_err(|error| {
+            let is_foreign = path.extension().is_some() && !Self::is_named_like_one(path);
+            if is_foreign && !bytes.contains(&0) {
+                Error::new(format!("{error}\nnote: {FORMATS}"))
+            } else {
+                error
+            }
+        })
     }
 
     /// Reads a scene from KDL text, as if it were the file `name`: error messages call it that,
@@ -147,9 +156,12 @@ impl Scene {
         is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
     }
 
-    pub(crate) fn has_mesh_from(&self, path: &Path) -> bool {
-        let Ok(file) = path.canonicalize() else { return false };
-        self.content.mesh_files.iter().any(|own| own.canonicalize().is_ok_and(|own| own == file))
+    pub(crate) fn meshes(&self) -> impl Iterator<Item = (&Path, &Mesh)> {
+        self.content.meshes.iter().map(|(path, mesh)| (path.as_path(), &**mesh))
+    }
+
+    pub(crate) fn volumes(&self) -> impl Iterator<Item = (&Path, &Volume)> {
+        self.content.volumes.iter().map(|(path, volume)| (path.as_path(), &**volume))
     }
 
     /// Whether its file is a mesh or a volume, and so not its text.
@@ -175,6 +187,9 @@ impl Scene {
         let name = sources.main().name.clone();
         if sources.main().text.len() > format.max_bytes() {
             return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
+        }
+        if sources.main().text.contains('\0') {
+            return Err(Error::new(format!("cannot read {name}: it is not text; {FORMATS}")));
         }
         let read = || match format {
             _ if sources.main().text.trim().is_empty() => Err(Problem::no_shapes()),

@@ -79,6 +79,8 @@ fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
     let told =
         desk.run("mesh ground.kdl -o a.stl --bounds -2,-1,-2,2,0,2 --resolution 16").succeeded();
     assert!(told.stdout.ends_with("4 x 1 x 4, volume 16\n"), "{told:?}");
+    let told = desk.run("mesh ground.kdl -o a.stl --no-ground --resolution 64").succeeded();
+    assert!(told.stdout.ends_with("2 x 2 x 2, volume 4.19\n"), "{told:?}");
     desk.run("mesh ramp.nrrd -o a.stl --level 2 --resolution 16").succeeded();
 }
 
@@ -86,9 +88,14 @@ fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
 fn check_describes_data_and_warns_of_an_open_mesh() {
     let desk = Desk::with(&[("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
     let told = desk.run("check box.obj ramp.nrrd").succeeded();
+    assert!(told.stdout.contains("box.obj: 10 triangles, 1 x 1 x 1, in 0,0,0,1,1,1\n"), "{told:?}");
+    desk.write("a.glb", "glTF\0");
+    desk.run("check a.glb").failed_with(1, "it is not text; a scene is KDL or JSON");
     assert!(told.stderr.starts_with("warning: box.obj has 4 open edges"), "{told:?}");
     assert!(
-        told.stdout.contains("ramp.nrrd: ok, 1 volume, within 3 x 2 x 2; values from 0 to 9"),
+        told.stdout.contains(
+            "3 x 2 x 2 voxels of 1 x 1 x 1, in -0.5,-0.5,-0.5,2.5,1.5,1.5; values from 0 to 9"
+        ),
         "{told:?}"
     );
 }

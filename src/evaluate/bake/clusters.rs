@@ -1,4 +1,4 @@
-//! The tree of triangles that `kernels/bake.cl` searches.
+//! The tree of triangles that `kernels/triangles.cl` searches.
 
 use nalgebra::Vector3;
 use rayon::prelude::*;

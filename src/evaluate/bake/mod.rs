@@ -40,6 +40,7 @@ device_struct! {
         step: f32,
         /// 0 for the top level, which has no parent.
         band: f32,
+        /// Of an open mesh's sheets. With 0, thin walls are not grown either.
         growth: f32,
         /// The steps of a stored value in one cell.
         density: f32,
@@ -99,6 +100,7 @@ fn source(is_open: bool) -> String {
         &Baking::typedef(),
         &Seed::typedef(),
         kernel_file!("maths.cl"),
+        kernel_file!("triangles.cl"),
         kernel_file!("bake.cl"),
     ]
     .concat()

@@ -133,7 +133,8 @@ fn a_sheet_and_a_plate_thinner_than_a_cell_have_no_holes() {
         .map(|p| p.xy().push(0.37 * p.x + 0.2 * p.y))
         .collect();
     let beside: Vec<_> = on_it.iter().map(|p| p + Vec3::z() * 2.0 * CELL).collect();
-    for triangles in [&plate[10..], &plate] {
+    let with_a_lump = [plate.clone(), cuboid([0.0, 0.0, -0.9], [1.0, 1.0, -0.2])].concat();
+    for triangles in [&plate[10..], &plate, &with_a_lump] {
         let baked = with_mesh(MESH, triangles);
         assert!(readings(&baked, Method::Generated, &on_it).iter().all(|reading| reading.0 < 0.0));
         assert!(readings(&baked, Method::Generated, &beside).iter().all(|reading| reading.0 > 0.0));

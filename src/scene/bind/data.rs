@@ -41,7 +41,7 @@ pub(super) fn isosurface(
     node: &Node,
 ) -> Result<Sampled, Problem> {
     let code = volume.code_of(level);
-    let [low, high] = volume.extent_from(code).ok_or_else(|| {
+    let [low, high] = volume.tight_extent_from(code).ok_or_else(|| {
         let [least, most] =
             [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
         let hint = format!("its values run from {least} to {most}");

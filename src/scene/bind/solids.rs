@@ -71,6 +71,7 @@ struct Unroller<'a> {
     media: Vec<Medium>,
     /// For the volumes that have none.
     level: Option<f64>,
+    has_vanished_shapes: bool,
     /// By their data's address, level and resolution.
     sampled: HashMap<(usize, [u64; 2]), Arc<Sampled>>,
 }
@@ -96,6 +97,7 @@ pub(super) fn unroll(
         parts: 0,
         media: Vec::new(),
         level,
+        has_vanished_shapes: false,
         sampled: HashMap::new(),
     };
     unroller
@@ -108,7 +110,7 @@ pub(super) fn unroll(
         parent.end = parent.end.max(end);
     }
     let has_shapes = unroller.solids.iter().any(|solid| matches!(solid.form, Form::Shape(_)));
-    if has_shapes || !unroller.media.is_empty() {
+    if has_shapes || unroller.has_vanished_shapes || !unroller.media.is_empty() {
         return Ok((unroller.solids, unroller.media));
     }
     let is_loop =
@@ -286,6 +288,7 @@ impl<'a> Unroller<'a> {
                 self.add_shape(Geometry::Formula(Box::new(formula)), node, place)?;
             }
             NodeKind::Mesh(mesh) => {
+                place = self.add(Form::Move(mesh.origin), node, place)?;
                 let key = (Arc::as_ptr(mesh).addr(), [0, numbers[0].to_bits()]);
                 self.add_sampled(key, || Ok(data::mesh(mesh, numbers[0])), node, place)?;
             }
@@ -329,6 +332,12 @@ impl<'a> Unroller<'a> {
     ) -> Result<(), Problem> {
         let (resolution, depth) = (numbers[1], numbers[2]);
         if let Some(level) = given(numbers[0]).or(self.level) {
+            // A slider or the time may pass the greatest value, and come back.
+            let moves = given(numbers[0]).is_some() && !node.numbers[0].is_literal();
+            if moves && level > scan.volume.landmarks.most {
+                self.has_vanished_shapes = true;
+                return self.add(UNION, node, place).map(drop);
+            }
             let key = (Arc::as_ptr(&scan.volume).addr(), [level, resolution].map(f64::to_bits));
             return self.add_sampled(
                 key,

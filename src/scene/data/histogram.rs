@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-/// Beyond this share of the voxels that are above the least, the rest are taken for outliers.
-const USUAL: f64 = 0.999;
+/// This share of the voxels that are not the commonest is taken for outliers, at each end.
+const OUTLIERS: f64 = 0.001;
 
 /// In rising order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub(crate) struct Landmarks {
 type Bin = (f64, f64);
 
 impl Landmarks {
-    pub(super) fn of(codes: &[u16]) -> Self {
+    pub(super) fn of(codes: &[u16], may_be_padded: bool) -> Self {
         let count = |codes: &[u16]| {
             let mut counts = vec![0u32; 1 << 16];
             codes.iter().for_each(|&code| counts[usize::from(code)] += 1);
@@ -46,15 +46,12 @@ impl Landmarks {
             };
         }
 
-        let mut left = (1.0 - USUAL) * voxels(&all[1..]);
-        let outliers = all.iter().rev().take_while(|(_, count)| {
-            left -= count;
-            left > 0.0
-        });
-        let mut bins = &all[..all.len() - outliers.count()];
+        let commonest = all.iter().map(|bin| bin.1).fold(0.0, f64::max);
+        let few = OUTLIERS * (voxels(&all) - commonest);
+        let mut bins =
+            &all[count_within(all.iter(), few)..all.len() - count_within(all.iter().rev(), few)];
         let densest = bins[bins.len() - 1].0;
-        // A CT scan is padded with a value far below that of air.
-        if bins.len() > 256 && bins[1].0 - least > 0.15 * (densest - least) {
+        if may_be_padded && bins.len() > 2 && bins[1].0 - bins[0].0 > 0.1 * (densest - bins[0].0) {
             bins = &bins[1..];
         }
         let (background, subject) = bins.split_at(otsu(bins));
@@ -70,6 +67,15 @@ impl Landmarks {
         let [least, background, surface, dense, densest, most] = all.map(convert);
         Self { least, background, surface, dense, densest, most }
     }
+}
+
+/// How many of the first bins have fewer than so many voxels between them.
+fn count_within<'a>(bins: impl Iterator<Item = &'a Bin>, mut voxels: f64) -> usize {
+    bins.take_while(|(_, count)| {
+        voxels -= count;
+        voxels > 0.0
+    })
+    .count()
 }
 
 fn voxels(bins: &[Bin]) -> f64 {

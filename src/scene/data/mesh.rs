@@ -10,6 +10,8 @@ use super::{MeshFormat, Reason, count_of, obj, ply, stl};
 use crate::scene::model::Vec3;
 
 pub(crate) const MAX_TRIANGLES: usize = 20_000_000;
+/// A mesh that starts further out gets an origin of its own.
+const FAR_OUT: f64 = 1e4;
 
 /// Anticlockwise from outside.
 pub(crate) type Triangle = [[f32; 3]; 3];
@@ -17,6 +19,8 @@ pub(crate) type Triangle = [[f32; 3]; 3];
 pub(crate) struct Mesh {
     /// Of its triangles.
     pub digest: [u8; 32],
+    /// What they and the corners are measured from, so that survey coordinates keep their detail.
+    pub origin: Vec3,
     pub triangles: Vec<Triangle>,
     /// The open edges, each as a triangle with no area.
     pub rim: Vec<Triangle>,
@@ -31,6 +35,7 @@ pub(crate) struct Mesh {
 /// What a reader finds.
 #[derive(Default)]
 pub(super) struct Faces {
+    origin: Vec3,
     triangles: Vec<Triangle>,
     /// Faces with fewer than three corners.
     stubs: usize,
@@ -44,31 +49,41 @@ pub(super) fn check_count(triangles: usize) -> Result<(), Reason> {
 }
 
 impl Faces {
-    pub fn add(&mut self, corners: &[[f32; 3]]) -> Result<(), Reason> {
+    pub fn add(&mut self, corners: &[[f64; 3]]) -> Result<(), Reason> {
         if let Some(wild) = corners.as_flattened().iter().find(|x| x.is_nan() || x.abs() > 1e9) {
             let triangle = self.triangles.len() + 1;
             return Err(format!("triangle {triangle} has the coordinate {wild:e}"));
         }
+        if let ([], [first, ..]) = (&self.triangles[..], corners) {
+            self.origin =
+                Vec3::from(*first).map(|part| if part.abs() > FAR_OUT { part } else { 0.0 });
+        }
         match *corners {
             [] | [_] | [_, _] => self.stubs += 1,
-            [a, b, c] => self.triangles.push([a, b, c]),
+            [a, b, c] => self.add_triangle([a, b, c]),
             _ => self.add_polygon(corners),
         }
         check_count(self.triangles.len())
     }
 
+    fn add_triangle(&mut self, corners: [[f64; 3]; 3]) {
+        self.triangles.push(corners.map(|corner| (Vec3::from(corner) - self.origin).cast().into()));
+    }
+
     /// A fan would cover the notches of a concave one.
-    fn add_polygon(&mut self, corners: &[[f32; 3]]) {
+    fn add_polygon(&mut self, corners: &[[f64; 3]]) {
         let (mut flat, mut ears) = (Vec::new(), Vec::<usize>::new());
-        let points: Vec<_> = corners.iter().map(|corner| corner.map(f64::from)).collect();
-        if earcut::utils3d::project3d_to_2d(&points, points.len(), &mut flat) {
+        if earcut::utils3d::project3d_to_2d(corners, corners.len(), &mut flat) {
             earcut::Earcut::new().earcut(flat, &[], &mut ears);
         }
         // Leaving out a corner on a straight side would open a crack there.
-        if ears.len() != 3 * (corners.len() - 2) && is_convex(&points) {
+        if ears.len() != 3 * (corners.len() - 2) && is_convex(corners) {
             ears = (2..corners.len()).flat_map(|last| [0, last - 1, last]).collect();
         }
-        self.triangles.extend(ears.as_chunks().0.iter().map(|ear| ear.map(|index| corners[index])));
+        ears.as_chunks()
+            .0
+            .iter()
+            .for_each(|ear| self.add_triangle(ear.map(|index| corners[index])));
     }
 }
 
@@ -81,7 +96,7 @@ fn is_convex(points: &[[f64; 3]]) -> bool {
 
 impl Mesh {
     pub(in crate::scene) fn read(format: MeshFormat, bytes: Vec<u8>) -> Result<Self, Reason> {
-        let Faces { mut triangles, stubs } = match format {
+        let Faces { origin, mut triangles, stubs } = match format {
             _ if bytes.is_empty() => Err("it is empty".to_owned()),
             MeshFormat::Stl => stl::read(bytes),
             MeshFormat::Obj => obj::read(&bytes),
@@ -106,8 +121,20 @@ impl Mesh {
             warnings: warnings
                 .map(|(count, thing, rest)| format!("has {} {rest}", count_of(*count, thing)))
                 .collect(),
+            origin,
             triangles,
             rim,
+        })
+    }
+
+    /// A warning, if single precision cannot show it where it is.
+    pub(in crate::scene) fn remoteness(&self) -> Option<String> {
+        let [min, max] = self.corners;
+        let [x, y, z] = (self.origin + min).map(|part| 0.0 - (1e3 * part).round() / 1e3).into();
+        ((self.origin + min).amax() > 1e3 * (max - min).max()).then(|| {
+            format!(
+                "is too far from the origin to show well (in a scene, put it in `move {x} {y} {z}`)"
+            )
         })
     }
 }

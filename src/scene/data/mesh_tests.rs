@@ -85,7 +85,13 @@ fn every_format_gives_the_same_solid() {
             + &obj(|at| format!("{}// \\\n", at + 1))
             + "\n",
     );
+    assert_is_the_brick(
+        "a.obj",
+        obj(|at| (at + 1).to_string()).replace("v 1 2 3", "v 1 2 3 1 1 1 0.5"),
+    );
     assert_is_the_brick("a.ply", binary_ply());
+    assert_is_the_brick("a.stl", binary_stl(&[brick(), turned(&brick())].concat()));
+    assert_is_the_brick("a.stl", [&[0; 84], &binary_stl(&brick())[84..]].concat());
 }
 
 #[test]
@@ -171,6 +177,8 @@ fn a_bad_file_is_refused_with_the_cause() {
             "claims 4000000000 vertices",
         ),
         ("a.ply", text_ply().replace("4 0 4 6 2", "4 0 4 6 8").into(), "face 1 names a vertex"),
+        ("a.ply", text_ply()[..text_ply().len() - 15].into(), "cut short"),
+        ("a.stl", binary_ply(), "it is a PLY file"),
         ("a.ply", text_ply().replace("1 2 3", "1 2 x").into(), "1 2 x"),
         ("a.ply", text_ply().replace("face 6", "face 0").into(), "a cloud of points"),
     ];
@@ -217,7 +225,9 @@ fn copies_of_a_mesh_are_baked_once_and_keep_its_coordinates() {
     let kdl = r#"for i 0 20 { move x=i { mesh "a.stl" } }; scale 2 { mesh "a.stl" resolution=16 }"#;
     let field = world_with(kdl, &[("a.stl", &stl)]).unwrap().field;
     assert_eq!(field.sampled.len(), 2);
-    assert_eq!((field.bounds.min, field.bounds.max), (Vec3::zeros(), Vec3::new(20.0, 4.0, 6.0)));
+    // Thin walls may grow.
+    assert_near(field.bounds.min.max(), -0.225, 1e-9);
+    assert!((field.bounds.max - Vec3::new(20.0, 4.225, 6.225)).amax() < 0.01);
 }
 
 #[test]
@@ -228,4 +238,15 @@ fn a_part_that_is_inside_out_is_turned_unless_it_is_within_another() {
         assert_near(mesh.thickness.unwrap(), 0.5, 1e-9);
         assert!(mesh.warnings[0].starts_with("has 12 triangles"));
     }
+}
+
+#[test]
+fn survey_coordinates_keep_their_detail() {
+    let obj = "v 500000 4000000 0\nv 500000.01 4000000 0\nv 500000 4000000.01 0\nf 1 2 3";
+    let kdl = r#"move -500000 -4000000 0 { mesh "a.obj" resolution=100 }"#;
+    let field = world_with(kdl, &[("a.obj", obj.as_bytes())]).unwrap().field;
+    assert!((field.bounds.max - Vec3::new(0.0101, 0.0101, 0.0001)).amax() < 1e-8);
+    assert!(field.records[..12].as_flattened().iter().all(|number| number.abs() < 100.0));
+    let warnings = scene_of(&[("a.obj", obj.as_bytes())]).unwrap().warnings().concat();
+    assert!(warnings.contains("`move -500000 -4000000 0`"), "{warnings}");
 }

@@ -38,7 +38,10 @@ fn geometry(text: &str) -> String {
         joined += 1;
         let is_geometry = matches!(statement.split_whitespace().next(), Some("v" | "f"));
         if !(is_geometry && line.ends_with('\\')) {
-            kept.extend(is_geometry.then_some(&*statement));
+            // A vertex may go on with a weight, or a colour in one of several ways.
+            let wanted = if statement.trim_start().starts_with('v') { 4 } else { usize::MAX };
+            let words = statement.split_whitespace().take(if is_geometry { wanted } else { 0 });
+            kept.extend(words.flat_map(|word| [word, " "]));
             kept.extend(std::iter::repeat_n('\n', std::mem::take(&mut joined)));
             statement.clear();
         }

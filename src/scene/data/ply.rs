@@ -15,7 +15,7 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 
 #[derive(Default)]
 struct Element {
-    position: [f32; 3],
+    position: [f64; 3],
     corners: SmallVec<[u32; 4]>,
 }
 
@@ -26,7 +26,10 @@ impl PropertyAccess for Element {
 
     fn set_property(&mut self, name: &str, property: Property) -> PropertyAccessResult {
         if let Some(axis) = AXES.iter().position(|axis| *axis == name) {
-            self.position[axis] = property.to_f32_lossy().unwrap_or(f32::NAN);
+            self.position[axis] = match property {
+                Property::Double(part) => part,
+                other => other.to_f32_lossy().map_or(f64::NAN, f64::from),
+            };
         } else if matches!(name, "vertex_indices" | "vertex_index") {
             self.corners = SmallVec::from_slice(&property.to_u32_list().unwrap_or(vec![u32::MAX]));
         }
@@ -57,8 +60,16 @@ pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
     if !AXES.iter().all(|axis| vertex.properties.contains_key(*axis)) {
         return Err("its vertices lack x, y or z".to_owned());
     }
-    let least_bytes = |own: &ElementDef| own.count.saturating_mul(own.properties.len().max(1));
-    if header.elements.values().map(least_bytes).fold(0, usize::saturating_add) > body.len() {
+    // Text has a line for each element, and binary a byte at least for each property.
+    let room = if text.is_some() {
+        body.iter().filter(|&&byte| byte == b'\n').count()
+    } else {
+        body.len()
+    };
+    let needs = |own: &ElementDef| {
+        own.count.saturating_mul(own.properties.len().min(if text.is_some() { 1 } else { 256 }))
+    };
+    if header.elements.values().map(needs).fold(0, usize::saturating_add) > room {
         return Err(format!(
             "it is cut short: it claims {} vertices and {} faces, and holds {} bytes",
             vertex.count,

@@ -129,6 +129,13 @@ fn weld(triangles: &mut Vec<Triangle>) -> Vec<[u32; 3]> {
     faces.retain(|([a, b, c], _)| a != b && b != c && c != a);
     faces.par_sort_unstable();
     faces.dedup_by_key(|(corners, _)| *corners);
+    // A mesh made to be seen from both sides has each face both ways. Solids that touch have only a few.
+    let is_back = |&([a, b, c], own): &([u32; 3], u32)| {
+        faces.binary_search_by_key(&[a, c, b], |face| face.0).is_ok_and(|twin| faces[twin].1 < own)
+    };
+    if 3 * faces.par_iter().filter(|face| is_back(face)).count() > faces.len() {
+        faces = faces.par_iter().copied().filter(|face| !is_back(face)).collect();
+    }
     *triangles = faces.iter().map(|&(_, index)| triangles[index as usize]).collect();
     faces.into_iter().map(|(_, index)| numbers[index as usize]).collect()
 }

@@ -24,8 +24,16 @@ pub(super) fn read(mut bytes: Vec<u8>) -> Result<Faces, Reason> {
         Some(_) if !start.contains('\0') && count != Some(room) => {
             return Err("it is text, but does not start with `solid`".to_owned());
         }
+        Some(count) if count > room && start.starts_with("ply") => {
+            return Err("it is a PLY file; end its name with .ply".to_owned());
+        }
         Some(count) if count > room => {
             return Err(format!("it is cut short: it claims {count} triangles, and holds {room}"));
+        }
+        // A program that streams its triangles may never come back to count them.
+        Some(0) => {
+            check_count(room)?;
+            bytes[NOTE_BYTES..HEADER_BYTES].copy_from_slice(&(room as u32).to_le_bytes());
         }
         Some(count) => check_count(count)?,
     }
@@ -38,7 +46,7 @@ fn faces(bytes: Vec<u8>) -> Result<Faces, Reason> {
     let triangles = stl_io::create_stl_reader(&mut bytes).map_err(|error| error.to_string())?;
     for (number, triangle) in (1..).zip(triangles) {
         let triangle = triangle.map_err(|error| format!("in triangle {number}: {error}"))?;
-        faces.add(&triangle.vertices.map(|vertex| vertex.0))?;
+        faces.add(&triangle.vertices.map(|vertex| vertex.0.map(f64::from)))?;
     }
     Ok(faces)
 }

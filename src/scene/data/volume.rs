@@ -1,7 +1,7 @@
 //! Values on a lattice that lies somewhere in space, as a scanner makes them.
 
 use std::fmt;
-use std::ops::RangeInclusive;
+use std::ops::Range;
 
 use nalgebra::Matrix3;
 use rayon::prelude::*;
@@ -13,6 +13,8 @@ use crate::scene::model::Vec3;
 
 /// The voxels along a block's side.
 pub(crate) const BLOCK: usize = 8;
+/// Outside its circle of view, a CT scan is padded with a value far below that of air.
+const CT_PADDING: f64 = -1500.0;
 /// Fewer than this across the usual values show as terraces.
 const FEW_CODES: f64 = 64.0;
 
@@ -65,7 +67,7 @@ impl Volume {
             return Err("its spacing, directions or origin are zero, flat or out of range".into());
         }
 
-        let Voxels { mut codes, least, step, is_exact } = storage.read()?;
+        let Voxels { mut codes, least, step, merges } = storage.read()?;
         let (mut least, step) = (slope * least + intercept, slope * step);
         if step < 0.0 {
             codes.iter_mut().for_each(|code| *code = !*code);
@@ -73,9 +75,8 @@ impl Volume {
         }
         let (size, frames, step) = (storage.size, storage.frames, step.abs());
         let series = (frames > 1).then(|| format!("has {frames} volumes (the first is shown)"));
-        let marks = Landmarks::of(&codes);
-        let is_crushed =
-            !is_exact && marks.most > 0.0 && marks.densest - marks.background < FEW_CODES;
+        let marks = Landmarks::of(&codes, least <= CT_PADDING);
+        let is_crushed = merges && marks.densest - marks.background < FEW_CODES;
         let crushed = is_crushed
             .then(|| format!("has outliers (the rest are rounded to steps of {step:.1e})"));
         Ok(Self {
@@ -102,18 +103,35 @@ impl Volume {
         self.size.map(|side| side.div_ceil(BLOCK))
     }
 
+    fn blocks_from(&self, code: f64) -> impl Iterator<Item = [usize; 3]> {
+        let [x, y, _] = self.block_counts();
+        let blocks = (0..).zip(&self.ranges).filter(move |(_, [_, most])| f64::from(*most) >= code);
+        blocks.map(move |(at, _)| [at % x, at / x % y, at / x / y])
+    }
+
     /// In voxels: a box around all that interpolation can make `code` or more, if there is any.
     pub fn extent_from(&self, code: f64) -> Option<[Vec3; 2]> {
-        let [x, y, _] = self.block_counts();
-        let blocks = (0..).zip(&self.ranges).filter(|(_, [_, most])| f64::from(*most) >= code);
-        let places =
-            blocks.map(|(at, _)| Vec3::from([at % x, at / x % y, at / x / y].map(|n| n as f64)));
-        let [min, max] = places
-            .map(|place| [place; 2])
-            .reduce(|[min, max], [place, _]| [min.inf(&place), max.sup(&place)])?;
+        let [min, max] = hull(self.blocks_from(code))?;
         let corners =
             [min, max.add_scalar(1.0)].map(|block| (block * BLOCK as f64).add_scalar(-0.5));
         Some(corners.map(|corner| corner.inf(&self.extent()[1])))
+    }
+
+    /// The same to a voxel, by looking into the outermost blocks.
+    pub fn tight_extent_from(&self, code: f64) -> Option<[Vec3; 2]> {
+        let ends = hull(self.blocks_from(code))?;
+        let is_outermost = |block: &[usize; 3]| {
+            (0..3).any(|axis| ends.iter().any(|end| end[axis] == block[axis] as f64))
+        };
+        let outermost = self.blocks_from(code).filter(is_outermost);
+        let rows = outermost.flat_map(|block| rows_of(block, self.size));
+        let found = rows.flat_map(|(xs, y, z)| {
+            let row = &self.codes[self.size[0] * (y + self.size[1] * z)..];
+            xs.filter(move |&x| f64::from(row[x]) >= code).map(move |x| [x, y, z])
+        });
+        let [min, max] = hull(found)?;
+        let [least, most] = self.extent();
+        Some([min.add_scalar(-1.0).sup(&least), max.add_scalar(1.0).inf(&most)])
     }
 
     /// In voxels, from the first one's centre.
@@ -123,8 +141,8 @@ impl Volume {
 
     /// The value that parts the subject from the background, to three figures.
     pub fn usual_level(&self) -> f64 {
-        let Landmarks { surface, least, most, .. } = self.landmarks;
-        let decimals = (2.0 - (most - least).max(1e-30).log10().floor()).max(0.0) as usize;
+        let Landmarks { surface, least, background, densest, .. } = self.landmarks;
+        let decimals = (2.0 - (densest - background).max(1e-30).log10().floor()).max(0.0) as usize;
         format!("{surface:.decimals$}").parse().unwrap_or(surface).max(least)
     }
 
@@ -140,21 +158,28 @@ impl Volume {
     }
 }
 
+fn hull(places: impl Iterator<Item = [usize; 3]>) -> Option<[Vec3; 2]> {
+    let boxes = places.map(|place| [Vec3::from(place.map(|part| part as f64)); 2]);
+    boxes.reduce(|[min, max], [place, _]| [min.inf(&place), max.sup(&place)])
+}
+
+/// Of a block and the voxels next to it: their Xs, their Y and their Z.
+fn rows_of(
+    block: [usize; 3],
+    size: [usize; 3],
+) -> impl Iterator<Item = (Range<usize>, usize, usize)> {
+    let span = move |axis: usize| {
+        (BLOCK * block[axis]).saturating_sub(1)..(BLOCK * (block[axis] + 1) + 1).min(size[axis])
+    };
+    span(2).flat_map(move |z| span(1).map(move |y| (span(0), y, z)))
+}
+
 fn ranges(codes: &[u16], size: [usize; 3]) -> Vec<[u16; 2]> {
     let [x, y, z] = size.map(|side| side.div_ceil(BLOCK));
-    let span = |axis: usize, block: usize| -> RangeInclusive<usize> {
-        (BLOCK * block).saturating_sub(1)..=(BLOCK * (block + 1)).min(size[axis] - 1)
-    };
-    let range = |block: usize| {
-        let (mut least, mut most) = (u16::MAX, 0);
-        for slice in span(2, block / x / y) {
-            for row in span(1, block / x % y) {
-                for &code in &codes[size[0] * (row + size[1] * slice)..][span(0, block % x)] {
-                    (least, most) = (least.min(code), most.max(code));
-                }
-            }
-        }
-        [least, most]
+    let range = |at: usize| {
+        let rows = rows_of([at % x, at / x % y, at / x / y], size);
+        let own = rows.flat_map(|(xs, y, z)| &codes[size[0] * (y + size[1] * z)..][xs]);
+        own.fold([u16::MAX, 0], |[least, most], &code| [least.min(code), most.max(code)])
     };
     (0..x * y * z).into_par_iter().map(range).collect()
 }

@@ -135,8 +135,10 @@ fn what_is_no_number_counts_as_the_least() {
         let file = nrrd(2, |p| if p.x < 0.0 { fill } else { 5.0 + p.y.signum() });
         assert_has(&[("a.nrrd", &file)], [4.0, 4.0, 4.0, 6.0, 4.0, 4.0, 4.0, 6.0]);
     }
-    let hot = nrrd(20, |p| if p.min() > 0.9 { 1e4 } else { p.norm() });
-    assert!(read(&[("a.nrrd", &hot)]).unwrap().warnings[0].contains("steps of 1.5e-1"));
+    for outlier in [1e4, -1e4] {
+        let hot = nrrd(20, |p| if p.min() > 0.9 { outlier } else { p.norm() });
+        assert!(read(&[("a.nrrd", &hot)]).unwrap().warnings[0].contains("steps of 1.5e-1"));
+    }
 }
 
 #[test]
@@ -207,6 +209,7 @@ fn no_damage_to_a_header_panics() {
 fn the_histogram_parts_air_from_flesh_from_bone_despite_padding_and_metal() {
     let scan = nrrd(40, |p| {
         let noise = (1e4 * p.dot(&vector![1.0, 1.7, 2.9])).sin() * 80.0;
+        let noise = (noise / 20.0).round() * 20.0;
         match p.norm() {
             ..0.05 => 30_000.0,
             ..0.5 => 1200.0 + noise,
@@ -237,4 +240,18 @@ fn a_volume_that_is_misused_says_how_to_use_it() {
         let message = world_with(kdl, &[("a.nrrd", &scan)]).expect_err(words).to_string();
         assert!(message.contains(words) && message.contains("test.kdl:1:"), "{message}");
     }
+}
+
+#[test]
+fn an_isosurface_has_a_tight_box_and_vanishes_when_a_param_passes_the_top() {
+    let scan = nrrd(40, |p| f64::from(p.amax() < 0.1));
+    let field = |kdl: &str| world_with(kdl, &[("a.nrrd", &scan)]).unwrap().field;
+    assert!(
+        (field(r#"volume "a.nrrd" level=0.5"#).bounds.size() - Vec3::repeat(0.25)).amax() < 1e-9
+    );
+    assert_eq!(
+        field(r#"param top 2; subtract { volume "a.nrrd" level=top; box 1 1 1 }"#).shape_count,
+        0
+    );
+    assert_eq!(field(r#"param top 2; volume "a.nrrd" level=top"#).shape_count, 0);
 }

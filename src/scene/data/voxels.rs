@@ -47,7 +47,8 @@ pub(super) struct Voxels {
     pub codes: Vec<u16>,
     pub least: f64,
     pub step: f64,
-    pub is_exact: bool,
+    /// Whether neighbours that differ have come to have one code.
+    pub merges: bool,
 }
 
 impl Scalar {
@@ -78,12 +79,18 @@ impl Storage<'_> {
             density @ 1.0.. if is_whole => density.floor(),
             density => density,
         };
-        let mut codes = Vec::with_capacity(self.size.iter().product());
+        let (mut codes, mut merges) = (Vec::with_capacity(self.size.iter().product()), false);
         self.scan(|values| {
             let above = |value: &f64| if value.abs() < NO_DATA { value - least } else { 0.0 };
             codes.extend(values.iter().map(|value| (above(value) * density + 0.5) as u16));
+            if !(merges || is_whole && density >= 1.0) {
+                let mut pairs =
+                    values.windows(2).zip(codes[codes.len() - values.len()..].windows(2));
+                merges = pairs
+                    .any(|(own, codes)| above(&own[0]) != above(&own[1]) && codes[0] == codes[1]);
+            }
         })?;
-        Ok(Voxels { codes, least, step: density.recip(), is_exact: is_whole && density >= 1.0 })
+        Ok(Voxels { codes, least, step: density.recip(), merges })
     }
 
     fn described(&self) -> String {

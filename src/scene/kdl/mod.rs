@@ -72,8 +72,8 @@ pub(super) fn read(sources: &mut Sources, herald: Herald) -> Result<Content, Pro
         reader.body_of_define(file, node)?;
     }
     reader.refuse_cycles()?;
-    let Shelf { warnings, meshes, .. } = reader.shelf;
-    Ok(Content { warnings, mesh_files: meshes.into_keys().collect(), ..reader.content })
+    let Shelf { warnings, meshes, volumes, .. } = reader.shelf;
+    Ok(Content { warnings, meshes, volumes, ..reader.content })
 }
 
 impl<'a> Reader<'a> {

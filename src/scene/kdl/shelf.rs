@@ -23,7 +23,7 @@ pub(super) struct Shelf<'a> {
     pub warnings: Vec<String>,
     fonts: BTreeMap<PathBuf, Rc<[u8]>>,
     pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
-    volumes: BTreeMap<PathBuf, Arc<Volume>>,
+    pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
     file_count: usize,
 }
 
@@ -72,6 +72,8 @@ impl<'a> Shelf<'a> {
             let mesh = shared(digest, || Mesh::read(format, bytes))
                 .map_err(|reason| unusable(path, span, &reason))?;
             self.warn(path, &mesh.warnings);
+            // In a scene, it may have been moved.
+            self.warn(path, mesh.remoteness().filter(|_| self.sources.is_implied()).as_slice());
             self.meshes.insert(path.to_owned(), mesh);
         }
         Ok(self.meshes[path].clone())
