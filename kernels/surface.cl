@@ -130,8 +130,9 @@ Surface surface_at(const Field* field, uint tape, float3 p, float spacing) {
     float4 measure = differences(field, tape, p, spacing);
     float3 beneath = CHECKER_DEPTH * spacing * measure.xyz / max(norm3(measure.xyz), 1e-10f);
     Surface surface = blended_surface(field, tape, HAS_CHECKER ? p - beneath : p, spacing);
-    float grain = HAS_SAMPLED ? field->leaves[surface.leaf].grain : 0.0f;
-    if (grain > spacing) measure.xyz = smooth_gradient(field, tape, p, grain, measure.xyz);
+    float grain = field->leaves[surface.leaf].grain;
+    if (HAS_SAMPLED && grain > spacing)
+        measure.xyz = smooth_gradient(field, tape, p, grain, measure.xyz);
     surface.gradient = measure.xyz;
     surface.value = measure.w;
     return surface;
