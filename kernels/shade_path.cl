@@ -40,6 +40,11 @@ void gather(const Stage* stage, Path* path, float3 light, uint bounces) {
     path->radiance += bounces > 1 && brightest > limit ? arriving * (limit / brightest) : arriving;
 }
 
+// What the camera's own ray finds. Only a medium can have come before it.
+void gather_first(Path* path, float3 light) {
+    path->radiance = MEDIUM_COUNT > 0 ? path->radiance + path->weight * light : light;
+}
+
 float3 extinction_in(const Stage* stage, const Path* path, float glass_side) {
     return HAS_GLASS && glass_side == INSIDE ? path->absorption : stage->sky.fog;
 }
@@ -97,10 +102,10 @@ bool extend(const Stage* stage, Voxels voxels, Path* path, Sampler sampler, Film
     }
 
     if (is_first) {
-        if (is_walled_in(sight)) return gather(stage, path, inner_wall(sight, ray), 0), false;
+        if (is_walled_in(sight)) return gather_first(path, inner_wall(sight, ray)), false;
         float3 seen = sight.found ? emitted(sight) * transmittance(extinction, sight.t)
                                   : backdrop(stage, ray.direction);
-        gather(stage, path, HAS_SHAFTS ? seen + shafts(stage, ray, sight, sampler) : seen, 0);
+        gather_first(path, HAS_SHAFTS ? seen + shafts(stage, ray, sight, sampler) : seen);
     } else {
         float3 found =
             lights_along(stage, path->from, ray, sight, path->density, path->total, extinction);
