@@ -91,7 +91,9 @@ bool extend(const Stage* stage, Voxels voxels, Path* path, Sampler sampler, Film
     }
     float3 extinction = extinction_in(stage, path, sight.glass_side);
 
-    Veil veil = veil_before(stage, voxels, ray, sight, sampler, path->bounces);
+    // Even an idle call costs some scenes a seventh of their time on NVIDIA.
+    Veil veil = NO_VEIL;
+    if (MEDIUM_COUNT > 0) veil = veil_before(stage, voxels, ray, sight, sampler, path->bounces);
     bool is_in_air = !HAS_GLASS || sight.glass_side == OUTSIDE;
     if (MEDIUM_COUNT > 0) veil.light.xyz = dimmed(stage, veil, ray, extinction, is_in_air);
     if (is_first) expose(film, sight, veil);
