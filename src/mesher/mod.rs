@@ -6,6 +6,7 @@
 //! signs at the lattice's points, so it is closed and manifold whatever the field is like.
 
 mod block;
+mod lattice;
 mod patch;
 mod probe;
 mod stitch;
@@ -21,9 +22,9 @@ use rayon::prelude::*;
 use crate::cl::{self, Queue};
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
-use crate::field::{Aabb, Field};
-use crate::scene::model::Vec3;
+use crate::field::Field;
 use block::Block;
+pub(crate) use lattice::Lattice;
 use patch::Patch;
 use probe::Probe;
 #[cfg(test)]
@@ -32,62 +33,12 @@ pub(crate) use surface::{Surface, Vertex};
 
 /// About half as many as there are triangles, each of which takes 50 bytes while they are made.
 const MAX_VERTICES: usize = 50_000_000;
-/// In cells. Round coordinates, and diagonals through them, then miss the lattice's points.
-const LATTICE_OFFSET: [f64; 3] = [0.4721, 0.5137, 0.5413];
-/// A cell must be this many times the rounding error of its corners.
-const FINEST_CELL: f64 = 32.0;
 /// Along the longest side, for finding how large the solid is.
 const SURVEY_CELLS: f64 = 64.0;
 const MANY_THIN_WALLS: f64 = 0.03;
 
 /// A lattice point, counted from the least.
 type Point = [u32; 3];
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Lattice {
-    origin: Vec3,
-    cell: f64,
-    /// All is cut to this box, and so the outermost points are outside.
-    cut: Aabb,
-    /// Holds the solid, and so its vertices.
-    region: Aabb,
-    resolution: u32,
-}
-
-impl Lattice {
-    /// With `resolution` cells along the longest side of what `field` has `within`, which has an end.
-    pub fn new(field: &Field, within: &Aabb, resolution: u32) -> Result<Self> {
-        let bounds = if field.plane_count > 0 { Aabb::ENDLESS } else { field.bounds };
-        let region = bounds.overlap(within);
-        let cell = region.size().max() / f64::from(resolution);
-        if cell <= 0.0 {
-            return Err(Error::new("there is nothing to mesh: no shape is left within the bounds"));
-        }
-        if cell < finest_cell(&region) {
-            return Err(Error::new(
-                "the shapes are too far from the origin for cells this small; move them nearer, \
-                 or lower --resolution",
-            ));
-        }
-        let cut = bounds.grown(cell / 4.0).overlap(within);
-        Ok(Self { origin: region.min, cell, cut, region, resolution }.with_cell(cell))
-    }
-
-    fn with_cell(self, cell: f64) -> Self {
-        let (cell, region) = (cell.max(finest_cell(&self.region)), self.region);
-        let cut = self.cut.overlap(&region.grown(cell / 4.0));
-        Self { origin: region.min - cell * Vec3::from(LATTICE_OFFSET), cell, cut, ..self }
-    }
-
-    fn position(&self, point: Point, offset: Vec3) -> Vec3 {
-        let position = self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset);
-        position.sup(&self.region.min).inf(&self.region.max)
-    }
-}
-
-fn finest_cell(region: &Aabb) -> f64 {
-    FINEST_CELL * f64::from(f32::EPSILON) * region.magnitude()
-}
 
 pub(crate) struct Mesher<'a> {
     probe: Probe<'a>,
@@ -102,25 +53,30 @@ impl<'a> Mesher<'a> {
         lattice: Lattice,
     ) -> cl::Result<Self> {
         let mut mesher = Self { probe: Probe::new(queue, field, method)?, lattice };
-        // A field's box takes no account of what is cut away. Only the cells follow the solid's, and
-        // the lattice still covers all, so a field that misleads loses nothing.
+        // Only the cells follow the solid. The lattice covers all, so a field that misleads loses nothing.
+        let longest = mesher.longest_side()?;
+        mesher.use_lattice(lattice.with_cell(longest / f64::from(lattice.resolution)));
+        Ok(mesher)
+    }
+
+    /// Of the solid, to within a tenth. A field's box takes no account of what is cut away.
+    fn longest_side(&mut self) -> cl::Result<f64> {
+        let lattice = self.lattice;
         let mut longest = lattice.region.size().max();
         loop {
-            mesher.use_lattice(lattice.with_cell(longest / SURVEY_CELLS));
-            let cubes = mesher.cubes_near_surface(1)?;
+            self.use_lattice(lattice.with_cell(longest / SURVEY_CELLS));
+            let cubes = self.cubes_near_surface(1)?;
             let spread = |axis: usize| {
                 let places = || cubes.iter().map(|cube| cube[axis]);
                 places().max().zip(places().min()).map(|(most, least)| most - least + 1)
             };
             let cells = (0..3).filter_map(spread).max().map_or(SURVEY_CELLS, f64::from);
-            let found = cells * mesher.lattice.cell;
+            let found = cells * self.lattice.cell;
             if found > 0.9 * longest {
-                break;
+                return Ok(longest);
             }
             longest = found;
         }
-        mesher.use_lattice(lattice.with_cell(longest / f64::from(lattice.resolution)));
-        Ok(mesher)
     }
 
     fn use_lattice(&mut self, lattice: Lattice) {

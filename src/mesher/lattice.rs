@@ -1,0 +1,57 @@
+//! Where the points are that a field is sampled at.
+
+use super::Point;
+use crate::error::{Error, Result};
+use crate::field::{Aabb, Field};
+use crate::scene::model::Vec3;
+
+/// In cells. Round coordinates, and diagonals through them, then miss the lattice's points.
+const LATTICE_OFFSET: [f64; 3] = [0.4721, 0.5137, 0.5413];
+/// A cell must be this many times the rounding error of its corners.
+const FINEST_CELL: f64 = 32.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lattice {
+    pub(super) origin: Vec3,
+    pub(super) cell: f64,
+    /// All is cut to this box, and so the outermost points are outside.
+    pub(super) cut: Aabb,
+    /// Holds the solid, and so its vertices.
+    pub(super) region: Aabb,
+    pub(super) resolution: u32,
+}
+
+impl Lattice {
+    /// With `resolution` cells along the longest side of what `field` has `within`, which has an end.
+    pub fn new(field: &Field, within: &Aabb, resolution: u32) -> Result<Self> {
+        let bounds = if field.plane_count > 0 { Aabb::ENDLESS } else { field.bounds };
+        let region = bounds.overlap(within);
+        let cell = region.size().max() / f64::from(resolution);
+        if cell <= 0.0 {
+            return Err(Error::new("there is nothing to mesh: no shape is left within the bounds"));
+        }
+        if cell < finest_cell(&region) {
+            return Err(Error::new(
+                "the shapes are too far from the origin for cells this small; move them nearer, \
+                 or lower --resolution",
+            ));
+        }
+        let cut = bounds.grown(cell / 4.0).overlap(within);
+        Ok(Self { origin: region.min, cell, cut, region, resolution }.with_cell(cell))
+    }
+
+    pub(super) fn with_cell(self, cell: f64) -> Self {
+        let (cell, region) = (cell.max(finest_cell(&self.region)), self.region);
+        let cut = self.cut.overlap(&region.grown(cell / 4.0));
+        Self { origin: region.min - cell * Vec3::from(LATTICE_OFFSET), cell, cut, ..self }
+    }
+
+    pub(super) fn position(&self, point: Point, offset: Vec3) -> Vec3 {
+        let position = self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset);
+        position.sup(&self.region.min).inf(&self.region.max)
+    }
+}
+
+fn finest_cell(region: &Aabb) -> f64 {
+    FINEST_CELL * f64::from(f32::EPSILON) * region.magnitude()
+}
