@@ -250,3 +250,11 @@ fn survey_coordinates_keep_their_detail() {
     let warnings = scene_of(&[("a.obj", obj.as_bytes())]).unwrap().warnings().concat();
     assert!(warnings.contains("`move -500000 -4000000 0`"), "{warnings}");
 }
+
+#[test]
+fn solids_that_share_a_face_are_left_as_they_are() {
+    let pair = [20.0, 21.0].map(|x| cuboid([x, 0.0, 0.0], [x + 1.0, 1.0, 1.0]));
+    let mesh = of(&[brick(), pair.concat()].concat());
+    assert_near(volume(&mesh), 8.0, 1e-9);
+    assert_eq!(mesh.warnings, [""; 0]);
+}

@@ -28,6 +28,11 @@ pub(in crate::scene) fn data_file(bytes: &[u8]) -> Result<Option<String>, Reason
 pub(super) fn header<'a>(bytes: &'a [u8], data: Option<&'a [u8]>) -> Result<Header<'a>, Reason> {
     let (fields, attached) = Fields::split_off(bytes)?;
     let (sizes, axes) = fields.axes()?;
+    if data.is_none() && attached.is_empty() {
+        return Err(
+            "it names no `data file`, and no voxels follow a blank line (lines end in LF)".into()
+        );
+    }
     let (scalar, encoding) = (fields.scalar()?, fields.encoding()?);
     let is_big_endian = match fields.get("endian").map(str::to_lowercase).as_deref() {
         Some("big") => true,
@@ -67,7 +72,8 @@ impl Fields {
         let blank = lines().find(|line| line.trim_ascii().is_empty()).map_or(0, <[u8]>::len);
         let text = encoding_rs::UTF_8.decode(&start[..length]).0;
         if !text.starts_with("NRRD") {
-            return Err("it does not start with `NRRD`".to_owned());
+            let fault = if bytes.is_empty() { "is empty" } else { "does not start with `NRRD`" };
+            return Err(format!("it {fault}"));
         }
         let field = |line: &str| {
             let (name, value) = line.split_once(':').filter(|(_, rest)| !rest.starts_with('='))?;

@@ -44,7 +44,7 @@ pub(super) fn repair(triangles: &mut Vec<Triangle>) -> Repairs {
     }
     let Some(&[apex, ..]) = triangles.first() else { return Repairs::default() };
     let measures: Vec<_> = triangles.par_iter().map(|triangle| measure(triangle, apex)).collect();
-    let (mut is_turned, parts) = odd_ones_out(&sides, &measures);
+    let mut is_turned = odd_ones_out(&sides, &measures);
 
     let sense =
         |side: &Side| if side.is_backwards == is_turned[side.triangle as usize] { 1 } else { -1 };
@@ -60,6 +60,7 @@ pub(super) fn repair(triangles: &mut Vec<Triangle>) -> Repairs {
         measures[index].1 * if is_turned[index] { -1.0 } else { 1.0 }
     };
     if rim.is_empty() {
+        let parts = closed_parts(&sides, triangles.len());
         let volumes = (0..triangles.len()).map(|index| volume(index, &is_turned));
         let wrong = inside_out(triangles, &parts, volumes);
         is_turned.iter_mut().zip(&parts).for_each(|(own, part)| *own ^= wrong.contains(part));
@@ -68,6 +69,15 @@ pub(super) fn repair(triangles: &mut Vec<Triangle>) -> Repairs {
     let turned = triangles.iter_mut().zip(is_turned).filter(|(_, is_turned)| *is_turned);
     let turned = turned.map(|(triangle, _)| triangle.swap(1, 2)).count();
     Repairs { rim, turned, volume, area: measures.iter().map(|(area, _)| area).sum() }
+}
+
+/// Each triangle's. Solids that share an edge are one part, as neither need be closed without the other.
+fn closed_parts(sides: &[Side], count: usize) -> Vec<u32> {
+    let mut parts = Sets::new(count);
+    for pair in sides.windows(2).filter(|pair| pair[0].ends == pair[1].ends) {
+        parts.unite(pair[0].triangle, pair[1].triangle);
+    }
+    (0..count as u32).map(|triangle| parts.root(triangle) as u32).collect()
 }
 
 /// The closed parts to turn over. One that lies within the box of a larger may be a cavity, and turns
@@ -192,9 +202,9 @@ fn close_cracks(triangles: &mut [Triangle], sides: &[Side]) -> bool {
     true
 }
 
-/// The triangles that are wound against the rest of their part, and each one's part. Each triangle has two members among
+/// The triangles that are wound against the rest of their part. Each triangle has two members among
 /// the sets, as it is and turned over, and a set is one way to wind a whole part.
-fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> (Vec<bool>, Vec<u32>) {
+fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> Vec<bool> {
     let mut windings = Sets::new(2 * measures.len());
     for edge in sides.chunk_by(|a, b| a.ends == b.ends) {
         if let [a, b] = edge {
@@ -210,15 +220,14 @@ fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> (Vec<bool>, Vec<u32>
         let total = &mut totals[roots(index)[0]];
         *total = [total[0] + area, total[1] + volume];
     }
-    let judge = |index: u32| {
+    let is_odd = |index: u32| {
         let [own, other] = roots(index);
         let [[own_area, own_volume], [other_area, other_volume]] = [totals[own], totals[other]];
-        let is_odd = match own_area / (own_area + other_area) {
+        match own_area / (own_area + other_area) {
             share if share >= CLEAR_MAJORITY => false,
             share if share <= 1.0 - CLEAR_MAJORITY => true,
             _ => (own_volume, own) < (other_volume, other),
-        };
-        (is_odd, own.min(other) as u32)
+        }
     };
-    (0..measures.len() as u32).map(judge).unzip()
+    (0..measures.len() as u32).map(is_odd).collect()
 }

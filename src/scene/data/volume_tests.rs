@@ -170,6 +170,8 @@ fn a_bad_file_is_refused_with_the_cause() {
         ),
         ("a.nrrd", attached("type: block", &raw()), "`type: block` is not understood"),
         ("a.nrrd", attached("spacings: 1 0 1", &raw()), "zero, flat or out of range"),
+        ("a.nrrd", vec![], "it is empty"),
+        ("a.nhdr", header(""), "it names no `data file`"),
         ("a.nhdr", header("data file: gone.raw"), "cannot read `gone.raw`"),
         ("a.nhdr", header("data file: a%03d.raw 0 9 1"), "a series of files"),
         ("a.nrrd", plain.clone(), "does not start with `NRRD`"),
