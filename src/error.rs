@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::console::printable_lines;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What failed, where, and what to do about it, as a message for a person.
@@ -18,7 +20,7 @@ impl Error {
     }
 
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
+        Self { message: printable_lines(&message.into()) }
     }
 }
 

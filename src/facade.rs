@@ -10,7 +10,7 @@ use crate::render::{Look, Renderer, Shading, World};
 use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Rule, Scene};
 use crate::size::Size;
-use crate::{DEFAULT_SAMPLES, MAX_SAMPLES, job, output};
+use crate::{MAX_SAMPLES, job, output};
 
 /// How to [`render`]. Start from [`Options::default`], which is what `isolume render` does.
 #[derive(Clone, Debug)]
@@ -20,7 +20,8 @@ pub struct Options {
     pub width: u32,
     /// In pixels.
     pub height: u32,
-    /// Samples a pixel. With 1, each ray goes through its pixel's centre.
+    /// Samples a pixel. The default, 0, stands for the shading's own number: 256 for
+    /// [`Shading::Path`], else 16. With 1, each ray goes through its pixel's centre.
     pub samples: u32,
     /// How surfaces are lit.
     pub shading: Shading,
@@ -37,7 +38,7 @@ impl Default for Options {
         Self {
             width: Size::FULL_HD.width,
             height: Size::FULL_HD.height,
-            samples: DEFAULT_SAMPLES,
+            samples: 0,
             shading: Shading::default(),
             time: 0.0,
             params: Vec::new(),
@@ -81,8 +82,10 @@ impl Picture {
 /// An option or one of the scene's numbers is out of range, or OpenCL is missing or fails.
 pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
     let size = Size::checked(options.width, options.height).map_err(Error::new)?;
-    if !(1..=MAX_SAMPLES).contains(&options.samples) {
-        return Err(Error::new(format!("`samples` must be from 1 to {MAX_SAMPLES}")));
+    let look = Look { shading: options.shading, ..Look::default() };
+    let samples = if options.samples == 0 { look.default_samples() } else { options.samples };
+    if samples > MAX_SAMPLES {
+        return Err(Error::new(format!("`samples` must be at most {MAX_SAMPLES}")));
     }
     let params = options.params.iter().map(|(name, value)| (name.as_str(), *value));
     for (name, value) in params.chain([("time", options.time)]) {
@@ -97,7 +100,6 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
     let camera = world.camera(Viewpoint::default(), size.aspect())?;
 
     let queue = Queue::new(&Context::new(&Device::choose(options.device.as_deref())?)?)?;
-    let mut renderer =
-        Renderer::new(&queue, &world, Look { shading: options.shading, ..Look::default() }, None)?;
-    Ok(Picture(job::still(&mut renderer, &queue, camera, size, options.samples)?))
+    let mut renderer = Renderer::new(&queue, &world, look, None)?;
+    Ok(Picture(job::still(&mut renderer, &queue, camera, size, samples)?))
 }

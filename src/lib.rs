@@ -11,9 +11,13 @@
 //! # Ok::<(), isolume::Error>(())
 //! ```
 
+// These macros panic when the stream is closed; `console` has what takes their place.
+#![cfg_attr(not(test), warn(clippy::print_stderr, clippy::print_stdout))]
+
 mod cache;
 mod cl;
 mod cli;
+mod console;
 mod error;
 mod evaluate;
 mod facade;
@@ -23,6 +27,7 @@ mod job;
 mod layout;
 mod mesher;
 mod output;
+mod process;
 mod render;
 mod scene;
 mod sets;
@@ -37,9 +42,10 @@ mod watchdog;
 pub use cli::main as run_command_line;
 pub use error::Error;
 pub use facade::{Options, Picture, render};
+#[doc(hidden)]
+pub use process::memory::Allocator;
 pub use render::Shading;
 pub use scene::Scene;
 
-const DEFAULT_SAMPLES: u32 = 16;
 /// Sums are single precision, which would stop registering samples not far beyond this.
 const MAX_SAMPLES: u32 = 65_536;

@@ -7,6 +7,8 @@ use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::console::log;
+
 /// Seconds that replace every [`Patience`], for programs whose kernels are meant to run long.
 const VARIABLE: &str = "ISOLUME_PATIENCE";
 /// A call that stays open is reported again each time that it has taken this much longer.
@@ -25,9 +27,7 @@ impl Patience {
             let text = std::env::var(VARIABLE).ok()?;
             let seconds = text.trim().parse().ok().filter(|seconds| (0.01..=1e6).contains(seconds));
             if seconds.is_none() {
-                eprintln!(
-                    "warning: {VARIABLE} is ignored: `{text}` is not 0.01 to 1000000 seconds"
-                );
+                log!("warning: {VARIABLE} is ignored: `{text}` is not 0.01 to 1000000 seconds");
             }
             seconds.map(Duration::from_secs_f64)
         });
@@ -93,7 +93,7 @@ impl Ticket {
         static STARTED: Once = Once::new();
         STARTED.call_once(|| {
             if let Err(error) = thread::Builder::new().name("watchdog".to_owned()).spawn(patrol) {
-                eprintln!("warning: a driver that stalls will go unreported: {error}");
+                log!("warning: a driver that stalls will go unreported: {error}");
             }
         });
 
@@ -114,7 +114,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let call = board().open.extract_if(.., |call| call.number == self.0).next();
         if let Some(call) = call.filter(|call| call.is_reported) {
-            eprintln!("note: {} returned after {:.1?}", call.name, call.start.elapsed());
+            log!("note: {} returned after {:.1?}", call.name, call.start.elapsed());
         }
     }
 }
@@ -126,7 +126,7 @@ fn patrol() {
             let warning = late.report();
             // A thread that holds stderr may be about to make a call.
             drop(board);
-            eprintln!("{warning}");
+            log!("{warning}");
             continue;
         }
         let unrung = board.alarm.filter(|&alarm| alarm > now);

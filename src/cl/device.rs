@@ -9,6 +9,8 @@ use cl3::platform::{self, get_platform_ids, get_platform_info};
 use cl3::types::{cl_device_id, cl_platform_id};
 
 use super::{Error, Result, call};
+use crate::console::log;
+use crate::process::pocl_cache;
 
 /// Names a device in the same way to OpenCL, OpenGL and Vulkan.
 pub(crate) type Uuid = [u8; 16];
@@ -53,10 +55,13 @@ impl Device {
         for platform in platforms {
             // One broken driver must not hide the others.
             if let Err(error) = Self::add_from(platform, &mut devices) {
-                eprintln!("warning: passing over an OpenCL platform: {error}");
+                log!("warning: passing over an OpenCL platform: {error}");
             }
         }
-        if devices.is_empty() { Err(Error::NoDevice) } else { Ok(devices) }
+        if devices.is_empty() {
+            return Err(pocl_cache::fault().map_or(Error::NoDevice, Error::NoCache));
+        }
+        Ok(devices)
     }
 
     /// For its compiler.

@@ -17,6 +17,10 @@ pub(crate) enum Error {
     NoLibrary,
     #[error("there is no OpenCL device that can render: {DRIVERS}")]
     NoDevice,
+    #[error(
+        "OpenCL lists no device, as PoCL does when {0}; set XDG_CACHE_HOME to a folder that can be written"
+    )]
+    NoCache(String),
     #[error("no OpenCL device matches `{wanted}`; these can render:\n{available}")]
     UnknownDevice { wanted: String, available: String },
     #[error("{call} failed with {} ({code}){}", status_name(*code), remedy(*code))]

@@ -35,6 +35,7 @@ pub(crate) use voxels::Voxels;
 
 use std::ffi::c_void;
 
+use crate::console::log;
 use crate::watchdog::{Patience, watch};
 
 /// Makes a driver call under the watchdog's eye, and names it if it fails.
@@ -78,7 +79,7 @@ impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: this is the one release of the reference that `new` took over.
         if let Err(error) = call(self.release_name, || unsafe { (self.release)(self.raw) }) {
-            eprintln!("warning: {error}");
+            log!("warning: {error}");
         }
     }
 }

@@ -8,6 +8,7 @@ use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, create_buffe
 use cl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
 use super::{Event, Extent, Memory, Queue, Result, call};
+use crate::console::log;
 
 pub(crate) struct Pinned {
     /// The buffer's mapping.
@@ -68,7 +69,7 @@ impl Drop for Pinned {
             })
         };
         if let Err(error) = unmapped.and(self.queue.finish()) {
-            eprintln!("warning: {error}");
+            log!("warning: {error}");
         }
     }
 }

@@ -12,6 +12,7 @@ use cl3::event::{
 use cl3::types::{cl_command_queue, cl_event};
 
 use super::{Context, Handle, Result, call, call_with};
+use crate::console::log;
 use crate::watchdog::Patience;
 
 /// Runs commands in order, and times them.
@@ -73,7 +74,7 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         if let Err(error) = self.finish() {
-            eprintln!("warning: {error}");
+            log!("warning: {error}");
         }
     }
 }

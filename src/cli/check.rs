@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::flags::SceneFlags;
 use super::{corners, load, print, sides};
+use crate::console::{Printable, log};
 use crate::error::{Error, Result};
 use crate::field::Aabb;
 use crate::render::World;
@@ -24,10 +25,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let mut failures = 0;
     for path in &arguments.scenes {
         match summary(path, arguments) {
-            Ok(summary) => print(&format!("{}: ok, {summary}", path.display()))?,
+            Ok(summary) => print(&format!("{}: ok, {summary}", path.printable()))?,
             Err(error) if arguments.scenes.len() == 1 => return Err(error),
             Err(error) => {
-                eprintln!("error: {error}\n");
+                log!("error: {error}\n");
                 failures += 1;
             }
         }
@@ -69,7 +70,7 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
 /// What it takes to place a cut.
 fn about_mesh((path, mesh): (&Path, &Mesh)) -> String {
     let aabb = Aabb { min: mesh.corners[0], max: mesh.corners[1] }.moved(mesh.origin);
-    let (name, count) = (path.display(), mesh.triangles.len());
+    let (name, count) = (path.printable(), mesh.triangles.len());
     format!("\n  {name}: {count} triangles, {}, in {}", sides(aabb.size()), corners(&aabb))
 }
 
@@ -81,7 +82,7 @@ fn about_volume((path, volume): (&Path, &Volume)) -> String {
     let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
     format!(
         "\n  {}: {x} x {y} x {z} voxels of {}, in {}; values from {least} to {most}, with a surface near {}",
-        path.display(),
+        path.printable(),
         sides(spacing),
         corners(&aabb),
         volume.usual_level()

@@ -5,6 +5,7 @@ use clap::{Args, ValueEnum};
 
 use crate::MAX_SAMPLES;
 use crate::cl::Device;
+use crate::console::log;
 use crate::error::Result;
 use crate::evaluate::Method;
 use crate::interop::{LinkOptions, Route};
@@ -155,7 +156,7 @@ impl DeviceFlag {
     pub fn choose(&self) -> Result<Device> {
         let device = Device::choose(self.name.as_deref())?;
         if self.name.is_none() && !device.is_gpu {
-            eprintln!("note: OpenCL has no GPU here, so the CPU renders, slowly ({})", device.name);
+            log!("note: OpenCL has no GPU here, so the CPU renders, slowly ({})", device.name);
         }
         Ok(device)
     }

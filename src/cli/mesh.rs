@@ -1,16 +1,17 @@
 //! `isolume mesh`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::flags::{DeviceFlag, SceneFlags, number};
 use super::{corners, four_figures, load, print, sides};
 use crate::cl::{Context, Queue};
+use crate::console::{Printable, log};
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::field::Aabb;
 use crate::job::{self, Progress};
 use crate::mesher::{Lattice, Mesher};
-use crate::output::{self, MeshFormat, cannot_write};
+use crate::output::{self, Inputs, MeshFormat, cannot_write};
 use crate::render::World;
 use crate::scene::model::Vec3;
 
@@ -43,12 +44,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         .ok_or_else(|| cannot_write(output, "end the name with .stl, .ply or .obj"))?;
     output::check_room(output, 0)?;
     let scene = load(path)?;
-    let is_output = |path: &Path| {
-        path.canonicalize().is_ok_and(|own| output.canonicalize().is_ok_and(|it| it == own))
-    };
-    if scene.meshes().any(|(path, _)| is_output(path)) {
-        return Err(cannot_write(output, "the scene is made from it; choose another name"));
-    }
+    Inputs::of(&scene).refuse(output)?;
     let mut world = World::new(&scene, &arguments.scene.bindings())?;
     if arguments.no_ground {
         world.field.drop_planes();
@@ -61,7 +57,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         if world.field.origins.is_empty() {
             return Err(Error::new(lack));
         }
-        eprintln!("warning: {lack}");
+        log!("warning: {lack}");
     }
     let within = arguments.bounds.map_or_else(|| whole(&world), Ok)?;
     let lattice = Lattice::new(&world.field, &within, arguments.resolution)?;
@@ -71,7 +67,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         .map_err(|error| world.explain(error))?;
     job::hear_interrupts();
     if let Some((share, cell)) = mesher.thin_walls()? {
-        eprintln!(
+        log!(
             "warning: about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
              they get holes or are lost unless you raise --resolution",
             100.0 * share,
@@ -90,7 +86,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     output::save(output, output::folder_of(output), |writer| format.write(&surface, writer))?;
     print(&format!(
         "{}: {} triangles, {}, volume {}",
-        output.display(),
+        output.printable(),
         surface.triangles.len(),
         sides(surface.bounds().size()),
         four_figures(surface.volume())

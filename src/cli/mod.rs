@@ -10,15 +10,16 @@ mod recipe;
 mod render;
 mod view;
 
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::error::{Error, Result};
+use crate::console::{log, print};
+use crate::error::Result;
 use crate::field::Aabb;
+use crate::process;
 use crate::scene::Scene;
 use crate::scene::model::Vec3;
 
@@ -69,25 +70,40 @@ enum Command {
     Completions { shell: Shell },
 }
 
-/// Runs the `isolume` command with the process's arguments.
+/// Runs the `isolume` command with the process's arguments. Call it before any thread is started.
 pub fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::View(arguments) => view::run(arguments),
-        Command::Render(arguments) => render::run(&arguments),
-        Command::Mesh(arguments) => mesh::run(&arguments),
-        Command::Merge { output } => crate::job::merge(&output),
-        Command::Recipe(arguments) => recipe::run(&arguments),
-        Command::Bench(arguments) => bench::run(&arguments),
-        Command::Check(arguments) => check::run(&arguments),
-        Command::Devices(arguments) => devices::run(&arguments),
-        Command::Completions { shell } => completions(shell),
+    let command = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command,
+        // Wrong usage may quote a file's name.
+        Err(error) if error.use_stderr() => {
+            log!("{}", error.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
     };
-    match outcome {
+    match run(command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            log!("error: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+fn run(command: Command) -> Result<()> {
+    use Command::{Bench, Check, Completions, Devices, Merge, Mesh, Recipe, Render, View};
+    let uses_device = matches!(command, View(_) | Render(_) | Mesh(_) | Bench(_) | Devices(_));
+    let _prepared = process::prepare(uses_device)?;
+    match command {
+        View(arguments) => view::run(arguments),
+        Render(arguments) => render::run(&arguments),
+        Mesh(arguments) => mesh::run(&arguments),
+        Merge { output } => crate::job::merge(&output),
+        Recipe(arguments) => recipe::run(&arguments),
+        Bench(arguments) => bench::run(&arguments),
+        Check(arguments) => check::run(&arguments),
+        Devices(arguments) => devices::run(&arguments),
+        Completions { shell } => completions(shell),
     }
 }
 
@@ -104,16 +120,6 @@ fn load(path: &Path) -> Result<Scene> {
     let scene =
         if path == STDIN { Scene::read("stdin", std::io::stdin()) } else { Scene::load(path) };
     scene.inspect(Scene::print_warnings)
-}
-
-/// Prints a line of results. A reader that has seen enough, as `head` has, is no failure.
-fn print(line: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{line}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot print: {error}")))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn four_figures(value: f64) -> String {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::print;
+use crate::console::Printable;
 use crate::error::{Error, Result};
 use crate::job::Recipe;
 
@@ -14,12 +15,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { path }: &Arguments) -> Result<()> {
-    let name = path.display();
+    let name = path.printable();
     let recipe = Recipe::of_file(path)
         .map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
     let lack = || {
         Error::new(format!("{name} has no recipe; another program has made it, or saved it again"))
     };
-    // The file may be anyone's, and the terminal would obey its control characters.
-    print(&recipe.ok_or_else(lack)?.command.replace(char::is_control, "?"))
+    print(&recipe.ok_or_else(lack)?.command.printable())
 }

@@ -62,13 +62,13 @@ impl Sampled {
 
     /// The same for all that bake alike.
     pub fn digest(&self) -> [u8; 32] {
-        let (file, code) = match &self.skin {
+        let (file, level) = match &self.skin {
             Skin::Mesh(mesh) => (mesh.digest, 0.0),
-            Skin::Isosurface(volume, code) => (volume.digest, *code),
+            Skin::Isosurface(volume, level) => (volume.digest, *level),
         };
         let [x, y, z] = self.origin().into();
         let numbers =
-            [code, self.cell, self.growth(), self.margin(), x, y, z].map(f64::to_le_bytes);
+            [level, self.cell, self.growth(), self.margin(), x, y, z].map(f64::to_le_bytes);
         Sha256::new().chain_update(file).chain_update(numbers.as_flattened()).finalize().into()
     }
 }

@@ -11,6 +11,7 @@ use super::opengl::Framebuffer;
 use super::proof::{Prover, prove_buffer};
 use super::{Fault, Gl, Queue, Refusal, Result, Route, Writer};
 use crate::cl::{self, Context, Custody, Device, Extent};
+use crate::console::log;
 use crate::error::Error;
 use crate::size::Size;
 
@@ -233,7 +234,7 @@ impl Core {
                 |Refusal { route, reason, .. }: &Refusal| format!("`{route}` failed ({reason})");
             let reasons = refusals.iter().map(failed).collect::<Vec<_>>().join(" and ");
             let remedy = refusals.first().map_or("", |refusal| &refusal.remedy);
-            eprintln!("note: {change} the `{route}` route, because {reasons}. {remedy}");
+            log!("note: {change} the `{route}` route, because {reasons}. {remedy}");
         }
     }
 }

@@ -6,6 +6,7 @@ use super::handover::{Delivery, Hold, OnFailure};
 use super::link::Core;
 use super::object::Object;
 use super::{Link, Queue};
+use crate::console::log;
 use crate::error::{Error, Result};
 
 /// Keeps a trait's hidden methods to this crate: no other can name or make one.
@@ -186,7 +187,7 @@ impl<S: Shareable> Scope<S> {
 impl<S: Shareable> Drop for Scope<S> {
     fn drop(&mut self) {
         if let Some(Err(error)) = self.open.is_some().then(|| self.end(Delivery::Now)) {
-            eprintln!("warning: {error}");
+            log!("warning: {error}");
         }
     }
 }

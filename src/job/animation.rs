@@ -10,6 +10,7 @@ use super::parts::{Parts, Start, Work};
 use super::picture::Tracer;
 use super::{Order, Recipe, Shot};
 use crate::cl::Queue;
+use crate::console::Printable;
 use crate::error::{Error, Result};
 use crate::output::{self, Film};
 
@@ -24,32 +25,46 @@ pub(crate) struct Animation<'a> {
     /// Of the whole.
     pub recipe: Recipe,
     pub shot: &'a dyn Fn(u32) -> Result<Shot>,
+    /// It matches the shot's recipe, and takes no time to get.
+    pub recipe_of_frame: &'a dyn Fn(u32) -> Recipe,
 }
 
 impl Animation<'_> {
-    /// Each run of `#` in the file's name stands for the frame's number.
+    /// The last run of `#` in the file's name stands for the frame's number.
     pub fn to_pictures(&self, order: &Order, queue: &Queue, pattern: &Path) -> Result<()> {
         fs::create_dir_all(output::folder_of(pattern))
             .map_err(|error| output::failure(pattern, &error))?;
         // Before any frame is replaced.
-        for frame in self.share(order) {
-            let path = numbered(pattern, frame);
-            match order.start {
-                Start::Fresh => Parts::refuse_work(&path)?,
-                Start::Resume => self.refuse_change(frame, &path)?,
-                Start::Restart => {}
+        match order.start {
+            Start::Fresh => {
+                self.share(order)
+                    .try_for_each(|frame| Parts::refuse_work(&numbered(pattern, frame)))?;
             }
+            Start::Resume => self.refuse_change(pattern)?,
+            Start::Restart => {}
         }
-        self.trace(order, queue, order.start, &|frame| numbered(pattern, frame), &mut drop)
+        self.trace(order, queue, order.start, &|frame| numbered(pattern, frame), &mut drop)?;
+        // A shard that has started since may have read another version of the scene.
+        order.shard.map_or(Ok(()), |_| self.refuse_change(pattern))
     }
 
-    fn refuse_change(&self, frame: u32, path: &Path) -> Result<()> {
-        let Ok(Some(earlier)) = Recipe::of_file(path) else { return Ok(()) };
-        let Some(change) = (self.shot)(frame)?.recipe.change_from(&earlier) else { return Ok(()) };
-        Err(Error::new(format!(
-            "cannot go on from {}: {change}. Put that back, or move such frames away",
-            path.display()
-        )))
+    /// Every frame that is finished or begun must be this job's, whichever shard it belongs to.
+    fn refuse_change(&self, pattern: &Path) -> Result<()> {
+        for frame in self.frames.clone() {
+            let path = numbered(pattern, frame);
+            // In this order, since a frame's file appears before its parts go.
+            let begun = Parts::recipe_begun(&path).map(|recipe| (Parts::folder_for(&path), recipe));
+            let finished = Recipe::of_file(&path).ok().flatten().map(|recipe| (path, recipe));
+            for (path, other) in finished.into_iter().chain(begun) {
+                if let Some(change) = (self.recipe_of_frame)(frame).change_from(&other) {
+                    return Err(Error::new(format!(
+                        "cannot go on from {}: {change}. Put that back, or move such frames away",
+                        path.printable()
+                    )));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The frames that are this process's.
@@ -72,11 +87,6 @@ impl Animation<'_> {
             None => Parts::open(path, &self.recipe, work, order.start)?,
         };
         let path_of = &|frame| frame_of_film(&parts, frame);
-        for damaged in
-            self.share(order).map(path_of).filter(|path| path.exists() && !is_sound(path))
-        {
-            fs::remove_file(&damaged).map_err(|error| output::failure(&damaged, &error))?;
-        }
         if order.shard.is_some() {
             return self.trace(order, queue, Start::Resume, path_of, &mut drop);
         }
@@ -124,23 +134,15 @@ pub(super) fn frame_of_film(parts: &Parts, frame: u32) -> PathBuf {
     parts.folder.join(format!("{frame:06}.png"))
 }
 
-pub(super) fn is_sound(frame: &Path) -> bool {
-    image::ImageReader::open(frame).is_ok_and(|mut reader| {
-        reader.no_limits();
-        reader.decode().is_ok()
-    })
-}
-
 pub(crate) fn is_pattern(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'#'))
 }
 
-fn numbered(pattern: &Path, frame: u32) -> PathBuf {
+/// The last run of `#` in the file's name becomes the number, with at least as many digits.
+pub(crate) fn numbered(pattern: &Path, frame: u32) -> PathBuf {
     let name = pattern.file_name().unwrap_or_default().to_string_lossy();
-    let runs = name.as_bytes().chunk_by(|a, b| (*a == b'#') == (*b == b'#'));
-    let spelt = runs.map(|run| match run[0] {
-        b'#' => format!("{frame:0digits$}", digits = run.len()),
-        _ => String::from_utf8_lossy(run).into_owned(),
-    });
-    pattern.with_file_name(spelt.collect::<String>())
+    let (head, tail) = name.split_at(name.rfind('#').map_or(0, |last| last + 1));
+    let stem = head.trim_end_matches('#');
+    pattern
+        .with_file_name(format!("{stem}{frame:0digits$}{tail}", digits = head.len() - stem.len()))
 }

@@ -7,6 +7,7 @@ use std::thread::JoinHandle;
 
 use super::parts::Parts;
 use super::tiling::Tile;
+use crate::console::log;
 use crate::error::Result;
 use crate::output::{self, Band, Encoding};
 
@@ -90,7 +91,7 @@ impl Drop for Assembly {
         if is_whole {
             self.parts.discard();
         } else if let Err(error) = self.save_tiles() {
-            eprintln!("warning: {error}");
+            log!("warning: {error}");
         }
     }
 }

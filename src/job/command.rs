@@ -17,8 +17,18 @@ pub(crate) fn line(scene: &Path, output: &str, flags: &[String]) -> String {
         false => name.to_owned(),
     };
     let start = ["isolume", "render", &plain(&scene.to_string_lossy()), "-o", &plain(output)];
-    shlex::try_join(start.into_iter().chain(flags.iter().map(String::as_str)))
-        .expect("no argument holds a NUL")
+    let words = start.into_iter().chain(flags.iter().map(String::as_str));
+    shlex::Quoter::new().allow_nul(true).join(words).expect("any word can be quoted")
+}
+
+/// A [`line`] whose scene is called by its file's name alone.
+pub(super) fn without_folders(command: &str) -> String {
+    match shlex::split(command).as_deref() {
+        Some([_, _, scene, _, output, flags @ ..]) => {
+            line(Path::new(Path::new(scene).file_name().unwrap_or_default()), output, flags)
+        }
+        _ => command.to_owned(),
+    }
 }
 
 pub(crate) fn name_of(choice: impl ValueEnum) -> String {

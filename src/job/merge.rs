@@ -4,10 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Recipe;
-use super::animation::{frame_of_film, is_pattern, is_sound};
+use super::animation::{frame_of_film, is_pattern};
 use super::assembly::Assembly;
 use super::parts::{Parts, Work};
+use super::parts_folder::MANIFEST;
 use super::tiling::Tiling;
+use crate::console::Printable;
 use crate::error::{Error, Result};
 use crate::output::{self, Band, Film};
 
@@ -15,23 +17,8 @@ use crate::output::{self, Band, Film};
 pub(crate) fn merge(path: &Path) -> Result<()> {
     let is_folder = path.extension().is_some_and(|ending| ending == "parts");
     let path = &if is_folder { path.with_extension("") } else { path.to_owned() };
-    if !Parts::folder_for(path).exists() {
-        match Recipe::of_file(path) {
-            Ok(Some(Recipe { command, .. })) => {
-                eprintln!(
-                    "note: no shard has left anything to merge; the file is there already, from {command:?}"
-                );
-            }
-            _ if is_pattern(path) => eprintln!("note: numbered frames need no merging"),
-            _ => {
-                let folder = Parts::folder_for(path);
-                return Err(Error::new(format!(
-                    "there is no {}; give the name that the shards had after -o",
-                    folder.display()
-                )));
-            }
-        }
-        return Ok(());
+    if !Parts::folder_for(path).join(MANIFEST).exists() {
+        return Err(nothing_to_merge(path));
     }
     let parts = Parts::existing(path)?;
     match parts.manifest.work {
@@ -41,13 +28,33 @@ pub(crate) fn merge(path: &Path) -> Result<()> {
             require_all(
                 &parts,
                 "frames",
-                frames().filter(|(_, path)| !is_sound(path)).map(|(frame, _)| frame),
+                frames()
+                    .filter(|(_, path)| !parts.manifest.recipe.shares_scene_with(path))
+                    .map(|(frame, _)| frame),
             )?;
+            Film::check_encoder(path)?;
             let film = Film::start(path, &parts.folder, fps, &parts.manifest.recipe.note())?;
             frames().for_each(|(_, path)| film.add(path));
             film.finish().map(|()| parts.discard())
         }
     }
+}
+
+fn nothing_to_merge(path: &Path) -> Error {
+    let reason = match Recipe::of_file(path) {
+        Ok(Some(Recipe { command, .. })) => format!(
+            "{} is left as it is, and comes from an earlier run or merge: {}",
+            path.printable(),
+            command.printable()
+        ),
+        _ if is_pattern(path) => "numbered frames need no merging".to_owned(),
+        _ => "give the name that the shards had after -o, and see their logs".to_owned(),
+    };
+    let folder = Parts::folder_for(path);
+    Error::new(format!(
+        "nothing to merge: no shard has left work in {}; {reason}",
+        folder.printable()
+    ))
 }
 
 fn picture(parts: Parts, path: &Path, tiling: Tiling) -> Result<()> {
@@ -82,7 +89,7 @@ fn require_all(parts: &Parts, things: &str, missing: impl Iterator<Item = u32>) 
     }
     Err(Error::new(format!(
         "{} lacks the {things} {}; {REMEDY}",
-        parts.folder.display(),
+        parts.folder.printable(),
         named.join(", ")
     )))
 }

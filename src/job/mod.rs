@@ -8,6 +8,7 @@ mod assembly;
 pub(crate) mod command;
 mod merge;
 mod parts;
+mod parts_folder;
 mod picture;
 mod pixels;
 mod progress;
@@ -19,17 +20,18 @@ use std::time::Duration;
 
 use image::RgbaImage;
 
-pub(crate) use animation::{Animation, is_pattern};
+pub(crate) use animation::{Animation, is_pattern, numbered};
 pub(crate) use merge::merge;
 pub(crate) use parts::Start;
 pub(crate) use progress::{Progress, hear_interrupts, is_interrupted};
 pub(crate) use recipe::Recipe;
 pub(crate) use tiling::Shard;
 
-use crate::cl::{self, Image, Queue};
-use crate::error::Result;
+use crate::cl::{Image, Queue};
+use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::output::Encoding;
+use crate::process::memory;
 use crate::render::{Camera, Frame, Look, Renderer, World};
 use crate::size::Size;
 use assembly::Assembly;
@@ -55,7 +57,7 @@ impl Order {
     /// For one 8-bit PNG.
     pub fn simple(size: Size, look: Look, method: Option<Method>, samples: u32) -> Self {
         Self {
-            encoding: Encoding::png(size),
+            encoding: Encoding { is_data: look.is_data(), ..Encoding::png(size) },
             look,
             method,
             samples,
@@ -89,16 +91,16 @@ pub(crate) fn still(
     camera: Camera,
     size: Size,
     samples: u32,
-) -> cl::Result<RgbaImage> {
+) -> Result<RgbaImage> {
     let tiling = Tiling::new(Encoding::png(size), None, false);
     let image = Image::new(queue.context(), tiling.tile)?;
-    let mut picture = RgbaImage::new(size.width, size.height);
+    let mut bytes = memory::with_capacity(4 * size.pixels()).map_err(Error::other)?;
+    bytes.resize(4 * size.pixels(), 0);
     let row_bytes = 4 * size.width as usize;
     for Tile { origin: origin @ [x, y], size: tile } in tiling.bands().flatten() {
         let mut frame = Frame::new(camera, size, samples).cropped(origin, tile);
         renderer.complete(queue, &mut frame, &image)?;
         renderer.wait(&mut frame)?;
-        let bytes: &mut [u8] = &mut picture;
         image.read(
             queue,
             tile,
@@ -106,5 +108,5 @@ pub(crate) fn still(
             row_bytes,
         )?;
     }
-    Ok(picture)
+    Ok(RgbaImage::from_raw(size.width, size.height, bytes).expect("it has four bytes a pixel"))
 }

@@ -2,22 +2,22 @@
 //! `docs/rendering.md` describes its files. Each appears whole, so any process can be killed.
 
 use std::cell::Cell;
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use lz4_flex::frame::{FrameDecoder, FrameEncoder, FrameInfo};
 use serde::{Deserialize, Serialize};
 
 use super::Recipe;
+use super::parts_folder::{MANIFEST, Naming, lock, remove_temporaries};
 use super::tiling::{Tile, Tiling};
+use crate::console::{Printable, log};
 use crate::error::{Error, Result};
-use crate::output::{self, TEMPORARY_PREFIX, failure};
+use crate::output::{self, failure};
 use crate::render::Reached;
 
 const VERSION: u32 = 1;
-const MANIFEST: &str = "job.json";
-const LOCK: &str = "lock";
 
 /// What to do about work that is there already.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +42,15 @@ pub(super) enum Work {
     Film { first: u32, last: u32, fps: f64 },
 }
 
+impl Work {
+    fn naming(self) -> Naming {
+        match self {
+            Self::Picture(_) => Naming::Tiles,
+            Self::Film { first, last, .. } => Naming::Frames(first..=last),
+        }
+    }
+}
+
 pub(super) struct Parts {
     pub folder: PathBuf,
     pub manifest: Manifest,
@@ -59,42 +68,68 @@ impl Parts {
     /// For this process alone. It waits for another that is making the same output.
     pub fn open(output: &Path, recipe: &Recipe, work: Work, start: Start) -> Result<Self> {
         let folder = Self::folder_for(output);
+        Self::refuse_others_files(output, work)?;
         let lock = lock(&folder, false).map_err(|error| failure(output, &error))?;
-        let has_work = has_work(&folder);
-        if has_work && !folder.join(MANIFEST).exists() {
-            return Err(output::cannot_write(
-                output,
-                &format!("{} is in the way", folder.display()),
-            ));
-        }
         if start == Start::Fresh {
             Self::refuse_work(output)?;
         }
-        let keeps_work = has_work && start == Start::Resume;
-        for path in entries(&folder).iter().filter(|path| !path.ends_with(LOCK)) {
-            if !keeps_work || !(is_work(path) || path.ends_with(MANIFEST)) {
-                remove(path).map_err(|error| failure(path, &error))?;
+        let cleared = match read_manifest(&folder).map(|earlier| earlier.work.naming()) {
+            Ok(naming) if start == Start::Restart || naming.find_work(&folder).is_none() => {
+                naming.clear(&folder)
             }
-        }
+            _ => remove_temporaries(&folder),
+        };
+        cleared.map_err(|error| failure(&folder, &error))?;
+        // The earlier job may have had other frames.
+        Self::refuse_others_files(output, work)?;
         Self::join(folder, recipe, work, lock).inspect(|parts| parts.is_owner.set(true))
     }
 
     pub fn refuse_work(output: &Path) -> Result<()> {
         let folder = Self::folder_for(output);
-        if !has_work(&folder) {
+        let naming = read_manifest(&folder).map_or(Naming::Tiles, |earlier| earlier.work.naming());
+        if naming.find_work(&folder).is_none() {
             return Ok(());
         }
         Err(Error::new(format!(
             "{} has unfinished work; add --resume to go on with it, or --restart to discard it",
-            folder.display()
+            folder.printable()
         )))
+    }
+
+    /// A file that has one of the job's names, but is no job's, would be replaced or removed.
+    fn refuse_others_files(output: &Path, work: Work) -> Result<()> {
+        let (folder, naming) = (Self::folder_for(output), work.naming());
+        let manifest = folder.join(MANIFEST);
+        let reason = if folder.is_file() {
+            format!("{} is in the way", folder.printable())
+        } else if manifest.exists() {
+            match read_manifest(&folder) {
+                Err(error) if manifest.exists() => format!("{error}, so it is in the way"),
+                _ => return Ok(()),
+            }
+        } else {
+            // Another process may have begun or ended meanwhile. It writes its manifest first and
+            // removes it last.
+            match naming.find_work(&folder).filter(|path| !manifest.exists() && path.exists()) {
+                Some(path) => format!("{} is in the way", path.printable()),
+                None => return Ok(()),
+            }
+        };
+        Err(output::cannot_write(output, &format!("{reason}; move it, or choose another name")))
     }
 
     /// For one of several shards.
     pub fn share(output: &Path, recipe: &Recipe, work: Work) -> Result<Self> {
         let folder = Self::folder_for(output);
+        Self::refuse_others_files(output, work)?;
         let lock = lock(&folder, true).map_err(|error| failure(output, &error))?;
         Self::join(folder, recipe, work, lock)
+    }
+
+    /// The recipe of the job that has begun `output`, if there is one.
+    pub fn recipe_begun(output: &Path) -> Option<Recipe> {
+        read_manifest(&Self::folder_for(output)).ok().map(|manifest| manifest.recipe)
     }
 
     /// What shards have left, or are still making.
@@ -123,8 +158,8 @@ impl Parts {
         let manifest = read_manifest(&folder)?;
         match recipe.change_from(&manifest.recipe) {
             Some(change) => Err(Error::new(format!(
-                "cannot go on with the work in {}: {change}. Put that back, or delete the folder to start again",
-                folder.display()
+                "cannot go on with the work in {}: {change}. Put that back, or move the folder away to start again",
+                folder.printable()
             ))),
             None => Ok(Self { folder, manifest, _lock: Some(lock), is_owner: Cell::new(false) }),
         }
@@ -157,13 +192,10 @@ impl Parts {
 
     /// Once the output is whole.
     pub fn discard(&self) {
-        // From the rename on, a folder of that name is another process's.
+        // From now on, a folder of that name is another process's.
         self.is_owner.set(false);
-        let aside = self.folder.with_added_extension(std::process::id().to_string());
-        if let Err(error) =
-            fs::rename(&self.folder, &aside).and_then(|()| fs::remove_dir_all(aside))
-        {
-            eprintln!("warning: cannot remove {}: {error}", self.folder.display());
+        if let Err(error) = self.manifest.work.naming().remove(&self.folder) {
+            log!("warning: cannot remove {}: {error}", self.folder.printable());
         }
     }
 
@@ -191,7 +223,7 @@ impl Parts {
             .and_then(|()| unpacker.read_exact(counts.as_flattened_mut()))
             .and_then(|()| unpacker.take(bytes as u64 + 1).read_to_end(&mut contents));
         if read.ok() != Some(bytes) || fingerprint != self.manifest.recipe.fingerprint() {
-            eprintln!("warning: {} is damaged, and is passed over", path.display());
+            log!("warning: {} is damaged, and is passed over", path.printable());
             return None;
         }
         let [samples, rows] = counts.map(u32::from_le_bytes);
@@ -202,7 +234,7 @@ impl Parts {
 /// A job that has kept nothing leaves nothing behind.
 impl Drop for Parts {
     fn drop(&mut self) {
-        if self.is_owner.get() && !has_work(&self.folder) {
+        if self.is_owner.get() && self.manifest.work.naming().find_work(&self.folder).is_none() {
             self.discard();
         }
     }
@@ -211,7 +243,7 @@ impl Drop for Parts {
 fn read_manifest(folder: &Path) -> Result<Manifest> {
     let path = folder.join(MANIFEST);
     let unreadable = |why: &dyn ToString| {
-        Error::new(format!("cannot read {}: {}", path.display(), why.to_string()))
+        Error::new(format!("cannot read {}: {}", path.printable(), why.to_string()))
     };
     let bytes = fs::read(&path).map_err(|error| unreadable(&error))?;
     let json: serde_json::Value =
@@ -228,43 +260,4 @@ fn read_manifest(folder: &Path) -> Result<Manifest> {
         }
         manifest => Ok(manifest),
     }
-}
-
-fn lock(folder: &Path, is_shared: bool) -> io::Result<File> {
-    loop {
-        match fs::create_dir(folder) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            _ => {}
-        }
-        let file =
-            match File::options().read(true).append(true).create(true).open(folder.join(LOCK)) {
-                Err(error) if error.kind() == ErrorKind::NotFound && !folder.is_symlink() => {
-                    continue;
-                }
-                file => file?,
-            };
-        // On a file system with no locks, two runs do the work twice, and no harm.
-        let locked = if is_shared { file.try_lock_shared() } else { file.try_lock() };
-        let Err(TryLockError::WouldBlock) = locked else { return Ok(file) };
-        eprintln!("note: waiting for another isolume, which is using {}", folder.display());
-        // The other may take the folder with it, so this starts again.
-        if is_shared { file.lock_shared() } else { file.lock() }?;
-    }
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
-fn has_work(folder: &Path) -> bool {
-    entries(folder).iter().any(|path| is_work(path))
-}
-
-fn is_work(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name != MANIFEST && name != LOCK && !name.starts_with(TEMPORARY_PREFIX)
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
 }

@@ -11,6 +11,7 @@ use super::progress::{Progress, is_interrupted};
 use super::tiling::{Shard, Tile, Tiling};
 use super::{Order, Shot};
 use crate::cl::{Image, Queue};
+use crate::console::{Printable, log};
 use crate::error::{Error, Result};
 use crate::output::Band;
 use crate::render::{DENOISE_MARGIN, Frame, Reached, Renderer};
@@ -49,7 +50,7 @@ impl<'a> Tracer<'a> {
             None => Parts::open(path, &shot.recipe, work, start)?,
         };
         let Work::Picture(tiling) = parts.manifest.work else {
-            return Err(Error::new(format!("{} holds a film", parts.folder.display())));
+            return Err(Error::new(format!("{} holds a film", parts.folder.printable())));
         };
         // The process that this one has waited for may have made it.
         if is_made() {
@@ -155,7 +156,7 @@ impl<'a> Tracer<'a> {
                 self.last_checkpoint = Instant::now();
             }
             if stops {
-                let folder = assembly.parts.folder.display();
+                let folder = assembly.parts.folder.printable();
                 return Err(Error::new(format!(
                     "interrupted; {folder} has the work so far, and --resume goes on"
                 )));
@@ -176,7 +177,7 @@ impl<'a> Tracer<'a> {
     pub fn finish(self) {
         drop(self.progress);
         if self.dropped > 0 {
-            eprintln!(
+            log!(
                 "warning: {} samples were not finite, and were dropped; a light may be too bright",
                 self.dropped
             );

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
 
+use crate::console::log;
+
 /// A short render shows nothing.
 const FIRST_BAR: Duration = Duration::from_millis(500);
 /// A log gets a line after this long, and then at growing gaps up to the second.
@@ -21,7 +23,7 @@ pub(crate) fn hear_interrupts() {
         }
     });
     if let Err(error) = heard {
-        eprintln!("warning: Ctrl-C will lose what came after the last checkpoint: {error}");
+        log!("warning: Ctrl-C will lose what came after the last checkpoint: {error}");
     }
 }
 
@@ -75,7 +77,7 @@ impl Progress {
         let words =
             format!("{:.0}% done, {} left", (100.0 * share).floor(), FormattedDuration(left));
         if self.bar.is_hidden() {
-            eprintln!("{words}");
+            log!("{words}");
             self.next_line = elapsed + (elapsed / 2).clamp(LINE_GAPS[0], LINE_GAPS[1]);
         } else {
             self.bar.set_message(words);

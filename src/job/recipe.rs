@@ -7,10 +7,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::command::without_folders;
+use crate::output;
+
 /// How every recipe starts.
 const START: &[u8] = b"{\"isolume\":\"";
-/// A film's index comes before its note.
-const HEADER_BYTES: u64 = 8 << 20;
+/// How far in a recipe may start: in a picture, and in a film, whose index comes first.
+const HEADER_BYTES: [u64; 2] = [64 << 10, 8 << 20];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Recipe {
@@ -33,24 +36,38 @@ impl Recipe {
 
     /// `None` if the file has none.
     pub fn of_file(path: &Path) -> io::Result<Option<Self>> {
-        let mut header = Vec::new();
-        File::open(path)?.take(HEADER_BYTES).read_to_end(&mut header)?;
-        let start = header.windows(START.len()).position(|bytes| bytes == START);
-        Ok(start.and_then(|start| {
-            serde_json::Deserializer::from_slice(&header[start..]).into_iter().next()?.ok()
-        }))
+        let (mut file, mut header) = (File::open(path)?, Vec::new());
+        for bytes in HEADER_BYTES {
+            (&mut file).take(bytes).read_to_end(&mut header)?;
+            let start = header.windows(START.len()).position(|bytes| bytes == START);
+            let json = start.map(|start| serde_json::Deserializer::from_slice(&header[start..]));
+            if let Some(Ok(recipe)) = json.and_then(|json| json.into_iter().next()) {
+                return Ok(Some(recipe));
+            }
+        }
+        Ok(None)
     }
 
+    /// For a file's header. The file may be passed on, so the scene's folders are left out.
     pub fn note(&self) -> String {
-        serde_json::to_string(self).expect("it is plain text")
+        let recipe = Self { command: without_folders(&self.command), ..self.clone() };
+        serde_json::to_string(&recipe).expect("it is plain text")
     }
 
     pub(super) fn fingerprint(&self) -> [u8; 32] {
         Sha256::digest(format!("{} {}", self.scene, self.settings)).into()
     }
 
+    /// Whether the file is this recipe's, and whole.
     pub(super) fn has_made(&self, path: &Path) -> bool {
         Self::of_file(path).is_ok_and(|own| own.is_some_and(|own| self.change_from(&own).is_none()))
+            && output::is_whole(path)
+    }
+
+    /// Whether the file is whole, and shows this recipe's scene, as a frame of its film does.
+    pub(super) fn shares_scene_with(&self, path: &Path) -> bool {
+        Self::of_file(path).is_ok_and(|own| own.is_some_and(|own| own.scene == self.scene))
+            && output::is_whole(path)
     }
 
     /// What would make other pixels.

@@ -53,11 +53,14 @@ pub(crate) struct Encoding {
     pub format: Format,
     pub size: Size,
     pub is_transparent: bool,
+    /// Whether the pixels are numbers and not colours.
+    #[serde(default)]
+    pub is_data: bool,
 }
 
 impl Encoding {
     pub fn png(size: Size) -> Self {
-        Self { format: Format::Png8, size, is_transparent: false }
+        Self { format: Format::Png8, size, is_transparent: false, is_data: false }
     }
 
     /// Few rendered pictures compress to less.
@@ -93,7 +96,9 @@ impl Encoding {
         } else {
             png::BitDepth::Eight
         });
-        encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        if !self.is_data {
+            encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+        }
         encoder.set_deflate_compression(png::DeflateCompression::Level(
             if self.size.pixels() > LARGE_PIXELS { 1 } else { 4 },
         ));

@@ -1,15 +1,18 @@
 //! Writes pictures, films, meshes and charts. A file appears whole or not at all: it is written under a
 //! temporary name on its own disk, then renamed.
 
+mod destination;
 mod encoding;
 mod film;
+mod inputs;
+mod integrity;
 mod layers;
 mod mesh;
 mod revision;
 mod rows;
 
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,17 +21,22 @@ use tempfile::NamedTempFile;
 
 pub(crate) use encoding::{Encoding, Format};
 pub(crate) use film::Film;
+pub(crate) use inputs::Inputs;
+pub(crate) use integrity::is_whole;
 pub(crate) use layers::CHANNELS;
 pub(crate) use mesh::MeshFormat;
 pub(crate) use revision::Revision;
 pub(crate) use rows::Band;
 
+use crate::console::Printable;
 use crate::error::{Error, Result};
 use crate::size::Size;
+use destination::Destination;
 
 /// What a file's header calls the note that says how it was made.
 const NOTE_KEY: &str = "isolume";
 pub(crate) const TEMPORARY_PREFIX: &str = ".isolume-";
+pub(crate) const TEMPORARY_SUFFIX: &str = ".tmp";
 
 pub(crate) type Writer<'a> = BufWriter<&'a File>;
 
@@ -46,10 +54,9 @@ pub(crate) fn check(path: &Path, extension: &str) -> Result<()> {
 
 /// The same for any format, in a file of at least so many bytes.
 pub(crate) fn check_room(path: &Path, bytes: u64) -> Result<()> {
-    if path.is_dir() {
-        return Err(cannot_write(path, "it is a folder; name a file in it"));
-    }
-    let probe = temporary_in(folder_of(path)).map_err(|error| failure(path, &error))?;
+    let probe = Destination::of(path, folder_of(path))
+        .and_then(|destination| destination.temporary())
+        .map_err(|error| failure(path, &error))?;
     // Not every file system can tell.
     match fs4::available_space(probe.path()) {
         Ok(free) if free <= bytes => Err(cannot_write(
@@ -65,7 +72,7 @@ pub(crate) fn check_room(path: &Path, bytes: u64) -> Result<()> {
 }
 
 pub(crate) fn save_png(path: &Path, picture: &RgbaImage) -> Result<()> {
-    save(path, folder_of(path), |writer| encode_png(picture, None, writer))
+    save(path, folder_of(path), |writer| encode_png(picture, false, None, writer))
 }
 
 pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
@@ -78,8 +85,9 @@ pub(crate) fn save(
     scratch: &Path,
     write: impl FnOnce(&mut Writer) -> io::Result<()>,
 ) -> Result<()> {
-    let saved = write_in(scratch, write).and_then(|file| Ok(file.persist(path)?));
-    saved.map(drop).map_err(|error| failure(path, &error))
+    Destination::of(path, scratch)
+        .and_then(|destination| destination.replace_with(fill(destination.temporary()?, write)?))
+        .map_err(|error| failure(path, &error))
 }
 
 /// Saves as `STEM-001.ENDING`, or with the first later number that is free.
@@ -103,19 +111,26 @@ pub(crate) fn save_numbered(
 
 pub(crate) fn encode_png(
     picture: &RgbaImage,
+    is_data: bool,
     note: Option<&str>,
-    writer: &mut Writer,
+    writer: impl Write + Seek,
 ) -> io::Result<()> {
     let size = Size { width: picture.width(), height: picture.height() };
     let whole = Band { height: size.height as usize, tiles: vec![Arc::new(picture.to_vec())] };
-    Encoding::png(size).write(writer, note, &mut [whole].into_iter())
+    Encoding { is_data, ..Encoding::png(size) }.write(writer, note, &mut [whole].into_iter())
 }
 
 pub(crate) fn write_in(
     folder: &Path,
     write: impl FnOnce(&mut Writer) -> io::Result<()>,
 ) -> io::Result<NamedTempFile> {
-    let file = temporary_in(folder)?;
+    fill(temporary_in(folder)?, write)
+}
+
+fn fill(
+    file: NamedTempFile,
+    write: impl FnOnce(&mut Writer) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
     let mut writer = BufWriter::with_capacity(1 << 20, file.as_file());
     write(&mut writer)?;
     writer.flush()?;
@@ -133,7 +148,7 @@ fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
     // Temporary files are private by default, and this one becomes an ordinary file.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.prefix(TEMPORARY_PREFIX).suffix(".tmp").tempfile_in(folder)
+    builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX).tempfile_in(folder)
 }
 
 pub(crate) fn failure(path: &Path, error: &io::Error) -> Error {
@@ -146,5 +161,5 @@ pub(crate) fn failure(path: &Path, error: &io::Error) -> Error {
 }
 
 pub(crate) fn cannot_write(path: &Path, reason: &str) -> Error {
-    Error::new(format!("cannot write {}: {reason}", path.display()))
+    Error::new(format!("cannot write {}: {reason}", path.printable()))
 }

@@ -63,7 +63,7 @@ impl Atmosphere {
                 pixels.push([seen.x, seen.y, seen.z, 0.0].map(|number| number as f32));
             }
         }
-        Panorama { width, height, pixels }
+        Panorama { width, height, pixels, warning: None }
     }
 
     /// `profile` runs around the direction's row, from the sun's side.

@@ -94,12 +94,17 @@ impl Look {
     };
 
     pub fn default_samples(self) -> u32 {
-        if self.is_path() { 256 } else { crate::DEFAULT_SAMPLES }
+        if self.is_path() { 256 } else { 16 }
     }
 
     /// Whether it shows the scene's own light.
     pub fn is_lit(self) -> bool {
         self.pass == Pass::Color && self.shading != Shading::Classic
+    }
+
+    /// Whether its pixels are numbers, which no colour management may change.
+    pub fn is_data(self) -> bool {
+        !matches!(self.pass, Pass::Color | Pass::Albedo)
     }
 
     pub fn is_path(self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::World;
 use super::transfer::{self, Transfer};
 use crate::cl::{self, Argument, Buffer, Context, Queue, Voxels};
@@ -14,6 +16,8 @@ pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
 /// In voxels. A small volume gets shorter steps, at least so many along its longest side.
 const LONGEST_STEP: f64 = 1.0;
 const FEWEST_STEPS: f64 = 256.0;
+/// A volume goes to the device in slabs of about this size, so the host needs no second copy.
+const VOXELS_AT_ONCE: usize = 1 << 24;
 
 device_struct! {
     struct Medium {
@@ -106,15 +110,22 @@ impl Media {
             |[x, y, z]: [usize; 3], own: [usize; 3]| [x.max(own[0]), y.max(own[1]), z + own[2]];
         let size = volumes.iter().map(|volume| volume.size).fold([0; 3], stacked);
         let (voxels, mut slice) = (Voxels::new(queue.context(), size)?, 0);
+        let mut ranges = Vec::new();
         for volume in &volumes {
-            voxels.write(queue, slice, volume.size, &volume.codes)?;
-            slice += volume.size[2];
+            let ([x, y, _], table) = (volume.size, volume.texel_table());
+            let texel = |code: u16| table[usize::from(code)];
+            for codes in volume.codes.chunks(x * y * VOXELS_AT_ONCE.div_ceil(x * y)) {
+                let texels: Vec<_> = codes.par_iter().copied().map(texel).collect();
+                let slices = codes.len() / (x * y);
+                voxels.write(queue, slice, [x, y, slices], &texels)?;
+                slice += slices;
+                // The image has two slices at least.
+                if size[2] == 1 {
+                    voxels.write(queue, 1, size, &texels)?;
+                }
+            }
+            ranges.extend(volume.ranges.iter().map(|range| range.map(texel)));
         }
-        // The image has two slices at least.
-        if slice == 1 {
-            voxels.write(queue, 1, size, &volumes[0].codes)?;
-        }
-        let ranges: Vec<_> = volumes.iter().flat_map(|volume| &volume.ranges).copied().collect();
         self.ranges.write(queue, &ranges)?;
         (self.voxels, self.volumes) = (Some(voxels), volumes);
         Ok(())

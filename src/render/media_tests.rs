@@ -200,3 +200,24 @@ fn a_renderer_follows_new_levels_stops_files_and_counts() {
         );
     }
 }
+
+#[test]
+fn voxels_with_no_data_are_clear_whatever_the_stops() {
+    let slab = |p: Vec3| if p.z.abs() < 0.5 { 1.0 } else { f64::NAN };
+    for kdl in [HALF, r#"volume "a.nrrd" depth=1 { stop 5 opacity=0.5 }"#] {
+        assert_near(cover(&with_scan(kdl, 32, slab)), 0.5, 0.01);
+    }
+    let ring = |p: Vec3| if p.xy().norm() > 0.5 { 1.0 + p.z } else { f64::NAN };
+    for kdl in [r#"volume "a.nrrd""#, r#"volume "a.nrrd" mode="maximum" { stop -5 }"#] {
+        assert_near(cover(&with_scan(kdl, 32, ring)), 0.0, 0.0);
+    }
+}
+
+#[test]
+fn an_outlier_leaves_the_other_values_their_stops() {
+    for outlier in [1e9, -1e9] {
+        let ramp = |p: Vec3| if p.min() > 0.9 { outlier } else { 0.5 + 0.5 * p.z };
+        let clean = cover(&with_scan(HALF, 32, |p| 0.5 + 0.5 * p.z));
+        assert_near(cover(&with_scan(HALF, 32, ramp)), clean, 0.006);
+    }
+}

@@ -372,7 +372,8 @@ fn a_picture_and_shapes_all_around_make_shafts_too() {
 fn fog_takes_its_colour_from_a_picture_of_any_size() {
     for height in [1, 2, 3, 16, 64] {
         let pixels = vec![[1.0; 4]; 2 * height * height];
-        let survey = Survey::of(Panorama { width: 2 * height, height, pixels }.into());
+        let survey =
+            Survey::of(Panorama { width: 2 * height, height, pixels, warning: None }.into());
         assert_near(survey.gradient[1].x, 1.0, 1e-6);
     }
 }

@@ -1,30 +1,40 @@
 //! A medium's stops as a table. It spans the stops and not the volume's values, so an outlier costs nothing.
 
+use crate::scene::data::Texels;
 use crate::scene::model::{Medium, Stop, Vec4};
 
 /// The first and the last stand for all values beyond the stops.
 pub(super) const ENTRIES: usize = 4096;
 /// An opacity of 1 stands for this, which has a logarithm.
 const MOST_OPAQUE: f64 = 0.9999;
-/// In codes. A value that is right at an outermost stop then counts as beyond it, despite rounding.
+/// In texels. A value that is right at an outermost stop then counts as beyond it, despite rounding.
 const INSET: f64 = 0.02;
 
-pub(super) struct Transfer {
-    /// With codes for values.
+pub(super) struct Transfer<'a> {
     stops: Vec<Stop>,
+    texels: &'a Texels,
+    /// The texel of each stop.
+    corners: Vec<f64>,
     is_maximum: bool,
-    /// The code that the first entry starts at, and how many each has.
+    /// The texel that the first entry starts at, and how many each has.
     start: f64,
     width: f64,
 }
 
-impl Transfer {
-    pub fn of(medium: &Medium) -> Self {
-        let coded = |stop: &Stop| Stop { value: medium.volume.code_of(stop.value), ..*stop };
-        let stops: Vec<_> = medium.stops.iter().map(coded).collect();
-        let [first, last] = [0, stops.len() - 1].map(|at| stops[at].value.clamp(-1.0, 65_536.0));
+impl<'a> Transfer<'a> {
+    pub fn of(Medium { volume, stops, is_maximum, .. }: &'a Medium) -> Self {
+        let snapped = |stop: &Stop| Stop { value: volume.snapped(stop.value), ..*stop };
+        let (stops, texels): (Vec<_>, _) = (stops.iter().map(snapped).collect(), &volume.texels);
+        let corners: Vec<_> = stops.iter().map(|stop| texels.texel_of(stop.value)).collect();
+        let (mut first, last) = (corners[0], corners[corners.len() - 1]);
+        let transfer =
+            Self { stops, texels, corners, is_maximum: *is_maximum, start: 0.0, width: 0.0 };
+        // The table must reach what has no data, unless the stops leave that clear.
+        if let Some(edge) = texels.empty_below.filter(|&edge| transfer.at(edge).w > 0.0) {
+            first = edge;
+        }
         let width = (last - first - 2.0 * INSET).max(INSET) / (ENTRIES - 2) as f64;
-        Self { stops, is_maximum: medium.is_maximum, start: first + INSET - width, width }
+        Self { start: first + INSET - width, width, ..transfer }
     }
 
     /// What an image's value is multiplied by, once the second has been taken from it.
@@ -47,8 +57,8 @@ impl Transfer {
         if index == 0 || index >= ENTRIES - 1 {
             return self.at(if index == 0 { high - 2.0 * INSET } else { low + 2.0 * INSET });
         }
-        let later = self.stops[self.stops.partition_point(|stop| stop.value <= low)..].iter();
-        let ends = later.map(|stop| stop.value).take_while(|&code| code < high).chain([high]);
+        let later = self.corners[self.corners.partition_point(|&texel| texel <= low)..].iter();
+        let ends = later.copied().take_while(|&texel| texel < high).chain([high]);
         let piece = |(from, sum): (f64, Vec4), to: f64| {
             (to, sum + self.at((from + to) / 2.0) * (to - from) / self.width)
         };
@@ -56,12 +66,16 @@ impl Transfer {
     }
 
     /// The colour times the extinction, then that alone. A maximum has the opacity in its place.
-    fn at(&self, code: f64) -> Vec4 {
-        let next = self.stops.partition_point(|stop| stop.value <= code);
+    fn at(&self, texel: f64) -> Vec4 {
+        if self.texels.empty_below.is_some_and(|edge| texel < edge) {
+            return Vec4::zeros();
+        }
+        let value = self.texels.value_of(texel);
+        let next = self.stops.partition_point(|stop| stop.value <= value);
         let [low, high] =
             [next.saturating_sub(1), next.min(self.stops.len() - 1)].map(|at| self.stops[at]);
         let span = high.value - low.value;
-        let share = if span > 0.0 { (code - low.value) / span } else { 0.0 };
+        let share = if span > 0.0 { (value - low.value) / span } else { 0.0 };
         let opacity = low.opacity + share * (high.opacity - low.opacity);
         let weight = if self.is_maximum { opacity } else { -(-opacity.min(MOST_OPAQUE)).ln_1p() };
         weight * low.color.lerp(&high.color, share).push(1.0)

@@ -2,6 +2,7 @@
 
 use super::Camera;
 use crate::cl;
+use crate::console::log;
 use crate::error::{Error, Result};
 use crate::field::{Field, cpu};
 use crate::scene::model::{Finish, Model, Vec3, Viewpoint, coincide};
@@ -68,7 +69,7 @@ impl World {
 
     pub fn note_if_enclosed(&self, camera: &Camera) {
         if self.encloses(camera) {
-            eprintln!("note: the camera is inside a solid, so the picture shows its inner walls");
+            log!("note: the camera is inside a solid, so the picture shows its inner walls");
         }
     }
 

@@ -29,7 +29,7 @@ mod source;
 mod tests;
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use bind::{Bindings, Dial, Dials};
@@ -42,6 +42,7 @@ pub(crate) use panorama::Panorama;
 pub(crate) use problem::Problem;
 pub(crate) use source::{Sources, Span};
 
+use crate::console::{Printable, log};
 use crate::error::{Error, Result};
 
 /// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
@@ -109,7 +110,7 @@ impl Scene {
         if let Some(format) = DataFormat::of(path) {
             return Self::parse(Sources::implied(path, &format.scene(path)), Format::Kdl, herald);
         }
-        let (name, format) = (path.display().to_string(), Format::of(path));
+        let (name, format) = (path.printable(), Format::of(path));
         herald(path);
         let bytes = source::read_file(path, format.max_bytes())
             .map_err(|error| format.unreadable(&name, &error))?;
@@ -147,13 +148,17 @@ impl Scene {
     }
 
     pub(crate) fn print_warnings(&self) {
-        self.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        self.warnings().iter().for_each(|warning| log!("warning: {warning}"));
     }
 
     /// Whether a file's name says that it is a scene, or can stand for one.
     pub(crate) fn is_named_like_one(path: &Path) -> bool {
         let is_kdl = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("kdl"));
         is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.sources.paths.iter().map(PathBuf::as_path)
     }
 
     pub(crate) fn meshes(&self) -> impl Iterator<Item = (&Path, &Mesh)> {

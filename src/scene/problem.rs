@@ -1,10 +1,13 @@
 //! Mistakes in a scene, and how they are shown.
 
 use super::{Sources, Span};
+use crate::console::Printable;
 use crate::error::Error;
 
 /// Characters shown on each side of a mistake: a generated file may be one endless line.
 const CONTEXT: usize = 60;
+/// More than there are built-in nodes.
+const MOST_LISTED: usize = 120;
 
 #[derive(Debug)]
 pub(crate) struct Problem {
@@ -81,9 +84,15 @@ pub(super) fn suggestion(name: &str, known: &[&str]) -> String {
     let slips = |candidate: &str| strsim::damerau_levenshtein(&name, &candidate.to_lowercase());
     match known.iter().min_by_key(|candidate| slips(candidate)) {
         Some(best) if slips(best) <= (best.chars().count() + 1) / 3 => {
-            format!("did you mean `{best}`?")
+            format!("did you mean `{}`?", abridged(best))
         }
-        Some(_) => format!("expected one of: {}", known[..known.len().min(30)].join(", ")),
+        Some(_) => {
+            let listed: Vec<_> =
+                known.iter().take(MOST_LISTED).map(|name| abridged(name)).collect();
+            let rest = known.len() - listed.len();
+            let more = if rest > 0 { format!(", and {rest} more") } else { String::new() };
+            format!("expected one of: {}{more}", listed.join(", "))
+        }
         None => "there are none here".to_owned(),
     }
 }
@@ -94,6 +103,7 @@ pub(super) fn abridged(text: &str) -> String {
     printable(text.chars().take(CONTEXT).chain(ellipsis))
 }
 
+/// A tab becomes one space, so that a mark beneath it lines up.
 fn printable(characters: impl Iterator<Item = char>) -> String {
-    characters.map(|character| if character.is_control() { ' ' } else { character }).collect()
+    characters.collect::<String>().replace('\t', " ").printable()
 }

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::problem::abridged;
+use crate::console::Printable;
+use crate::process::memory;
 
 /// The files of a scene, its own first. A [`Span`] counts bytes through all of them in turn.
 #[derive(Debug)]
@@ -15,6 +17,8 @@ pub(crate) struct Sources {
     texts: Vec<Source>,
     /// Of its fonts, pictures, meshes and volumes.
     digests: Vec<[u8; 32]>,
+    /// Every file that has been read for it.
+    pub paths: Vec<PathBuf>,
     is_implied: bool,
 }
 
@@ -25,6 +29,8 @@ pub(crate) struct Source {
     pub text: String,
     /// The offset of its first byte.
     pub base: usize,
+    /// Whether bytes that are not UTF-8 have become U+FFFD in the text.
+    pub is_lossy: bool,
 }
 
 impl Source {
@@ -37,7 +43,7 @@ impl Source {
 /// Reads to the end, unless that is further than the limit.
 pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    input.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    memory::fallible(|| input.take(max_bytes as u64 + 1).read_to_end(&mut bytes))?;
     if bytes.len() > max_bytes {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
@@ -48,14 +54,19 @@ pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     match file.metadata()? {
         about if about.len() > max_bytes as u64 => Err(io::ErrorKind::FileTooLarge.into()),
-        about if about.is_file() => std::fs::read(path),
+        about if about.is_file() => memory::fallible(|| std::fs::read(path)),
         _ => read_at_most(file, max_bytes),
     }
 }
 
 impl Sources {
     pub fn new(path: &Path, bytes: &[u8]) -> Self {
-        let mut sources = Self { texts: Vec::new(), digests: Vec::new(), is_implied: false };
+        let mut sources = Self {
+            texts: Vec::new(),
+            digests: Vec::new(),
+            paths: vec![path.to_owned()],
+            is_implied: false,
+        };
         sources.add(path, bytes);
         sources
     }
@@ -70,12 +81,13 @@ impl Sources {
     }
 
     pub fn add(&mut self, path: &Path, bytes: &[u8]) -> &Source {
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
         self.texts.push(Source {
             path: path.to_owned(),
-            name: path.display().to_string(),
+            name: path.printable(),
             text: text.into_owned(),
             base: self.end(),
+            is_lossy,
         });
         &self.texts[self.texts.len() - 1]
     }

@@ -282,3 +282,44 @@ fn both_formats_nest_to_the_limit_and_no_further() {
         assert!(error.to_string().contains("more than 4096 deep"));
     }
 }
+
+#[test]
+fn annotations_newlines_and_slashdashes_mean_what_kdl_says() {
+    let plain = meaning("sphere 1\nbox 1 2 3 round=0.5");
+    for text in [
+        "(shape)sphere (f64)1\n( \"a b\" /**/ ) box (mm) 1 2 3 round=(u8)0.5",
+        "sphere 1/-2\nbox 1 2 \"3\"/-{ cone } round=0.5/-x=(t)1",
+        "sphere \\ /* a */ // b\n1\nbox 1 2 3 round=0.5 \\",
+    ] {
+        assert_eq!(meaning(text), plain, "{text}");
+    }
+    for newline in ['\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'] {
+        let text = format!("// a remark{newline}sphere 1{newline}box 1 \\{newline}2 3 round=0.5");
+        assert_eq!(meaning(text), plain, "{newline:?}");
+    }
+}
+
+#[test]
+fn text_that_would_be_misread_is_refused_with_what_to_type() {
+    for (text, place, words) in [
+        ("twist (rad)1 { box 1 1 1 }", "1:7", "`(rad)` would not convert"),
+        (r#"mesh r"a.stl""#, "1:6", "drop the `r`"),
+        ("formula r#\"\nreturn 1;\n\"#", "1:10", "drop the `r`"),
+        ("formula \"\nreturn 1;\n\"", "1:9", "a line that ends with `\"\"\"`"),
+        (r#"mesh "parts\part.stl""#, "1:6", "backslash"),
+        (r#"mesh "parts\new.stl""#, "1:6", "backslash"),
+        (r#"include "parts\\a.kdl""#, "1:9", "backslash"),
+        (r#"mesh "C:\""#, "1:6", "backslash"),
+        (r#"include "parts/a.kdl""#, "1:9", "/parts/a.kdl; a path starts"),
+        ("param n 3; extrude 1 { text n }", "1:29", "`n` is a param"),
+        ("zzzzzzzz 1", "1:1", ", area_light"),
+    ] {
+        assert_refused(Format::Kdl, text, place, words);
+    }
+    assert!(bound(Format::Kdl, b"param n 3; extrude 1 { text \"n\"; text m } // caf\xe9").is_ok());
+    let error = bound(Format::Kdl, b"extrude 1 { text \"caf\xe9\" }").unwrap_err().to_string();
+    assert!(error.contains("not UTF-8") && error.contains("Windows-1252"), "{error}");
+
+    let many: String = (0..130).map(|number| format!("material m{number}\n")).collect();
+    assert_refused(Format::Kdl, &(many + "sphere 1 material=zzzzzzzz"), "131:10", "and 10 more");
+}

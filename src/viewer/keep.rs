@@ -8,6 +8,7 @@ use image::RgbaImage;
 use super::builder::Request;
 use super::command::Source;
 use super::painter::View;
+use crate::console::Printable;
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::job::{Order, Recipe, command};
@@ -98,7 +99,7 @@ impl Find {
         revisions.into_iter().try_for_each(Revision::commit)?;
 
         let paths = copy.as_deref().into_iter().chain(changed.iter().map(|file| file.path));
-        let mut message = match paths.map(Path::to_string_lossy).collect::<Vec<_>>().join(" and ") {
+        let mut message = match paths.map(Path::printable).collect::<Vec<_>>().join(" and ") {
             names if names.is_empty() => "nothing to save".to_owned(),
             names => format!("saved {names}"),
         };
@@ -116,8 +117,8 @@ impl Find {
         let note =
             Recipe::new(self.command(), self.request.scene.digest(), self.flags().join(" ")).note();
         let path = output::save_numbered(&self.source.stem(), "png", |writer| {
-            output::encode_png(picture, Some(&note), writer)
+            output::encode_png(picture, self.request.look.is_data(), Some(&note), writer)
         })?;
-        Ok(Kept { message: format!("saved {}", path.display()), ..Kept::default() })
+        Ok(Kept { message: format!("saved {}", path.printable()), ..Kept::default() })
     }
 }

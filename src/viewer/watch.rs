@@ -9,6 +9,7 @@ use std::{env, fs, iter, mem};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::worker::{Waker, spawn};
+use crate::console::{Printable, log};
 use crate::error::Result;
 use crate::output::folder_of;
 use crate::scene::Scene;
@@ -148,7 +149,7 @@ impl Lookout {
         if let Some(error) = watcher.as_ref().err().or(lock(&failure).as_ref())
             && !mem::replace(&mut self.has_warned, true)
         {
-            eprintln!("warning: {} may not reload when it is saved: {error}", path.display());
+            log!("warning: {} may not reload when it is saved: {error}", path.printable());
         }
         self.watcher = watcher.ok().or(self.watcher.take());
         scene

@@ -55,6 +55,17 @@ impl Desk {
         command
     }
 
+    /// A shell script in which `isolume` is the program.
+    pub fn shell(&self, script: &str) -> Command {
+        let (program, mut shell) = (self.command("").get_program().to_owned(), Command::new("sh"));
+        shell.args(["-c", &script.replace("isolume ", "\"$0\" ")]).arg(program).current_dir(self);
+        shell
+    }
+
+    pub fn bytes(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
     pub fn run(&self, arguments: &str) -> Outcome {
         Outcome::of(&mut self.command(arguments))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::BufReader;
 use std::process::Command;
 
 use image::RgbImage;
@@ -206,11 +207,27 @@ fn what_a_format_cannot_hold_is_refused_at_once() {
 fn a_picture_that_is_no_light_is_named() {
     let desk = Desk::with(&[
         ("a.kdl", "environment file=\"a.hdr\"; sphere 1"),
-        ("a.hdr", "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 9000 +X 18000\n"),
+        ("a.hdr", "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 20000 +X 40000\n"),
     ]);
-    desk.run("check a.kdl").failed_with(1, "the limit is 8192x4096");
+    desk.run("check a.kdl").failed_with(1, "the limit is 32768x16384");
     desk.write("a.hdr", "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 8 +X 16\nshort");
     desk.run("check a.kdl").failed_with(1, "cannot use `a.hdr` for light");
     desk.write("a.hdr", "<html>");
     desk.run("check a.kdl").failed_with(1, "neither");
+}
+
+#[test]
+fn only_colours_are_tagged_as_srgb() {
+    let desk = Desk::with(&[BALL]);
+    for (pass, is_tagged) in [("color", true), ("albedo", true), ("mask", false), ("normal", false)]
+    {
+        desk.run(&format!("render ball.kdl {SMALL} --pass {pass} -o a.png")).succeeded();
+        let file = BufReader::new(fs::File::open(desk.path("a.png")).unwrap());
+        let reader = png::Decoder::new(file).read_info().unwrap();
+        assert_eq!(
+            (reader.info().srgb.is_some(), reader.info().gamma().is_some()),
+            (is_tagged, is_tagged),
+            "{pass}"
+        );
+    }
 }

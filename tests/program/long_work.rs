@@ -13,10 +13,6 @@ const SCENE: (&str, &str) = (
 );
 const PATH: &str = "render scene.kdl --shading path --denoise";
 
-fn bytes(desk: &Desk, name: &str) -> Vec<u8> {
-    fs::read(desk.path(name)).unwrap()
-}
-
 fn modified(desk: &Desk, name: &str) -> SystemTime {
     fs::metadata(desk.path(name)).unwrap().modified().unwrap()
 }
@@ -25,7 +21,7 @@ fn modified(desk: &Desk, name: &str) -> SystemTime {
 fn undisturbed(arguments: &str, name: &str) -> Vec<u8> {
     let desk = Desk::with(&[SCENE]);
     desk.run(arguments).succeeded();
-    bytes(&desk, name)
+    desk.bytes(name)
 }
 
 /// Sends the signal once `sign` exists, and returns how the program ended.
@@ -50,7 +46,7 @@ fn a_killed_render_resumes_to_the_same_bytes_and_only_if_nothing_has_changed() {
         stop(&desk, &format!("{render} --checkpoint 0.05"), "out.png.parts/0-0.sums", "KILL"),
         None
     );
-    assert_eq!(bytes(&desk, "out.png"), b"earlier");
+    assert_eq!(desk.bytes("out.png"), b"earlier");
 
     desk.run(&render).failed_with(1, "add --resume");
     desk.run(&format!("{render} --resume --seed 1")).failed_with(1, "the settings have changed");
@@ -59,7 +55,7 @@ fn a_killed_render_resumes_to_the_same_bytes_and_only_if_nothing_has_changed() {
     desk.write(SCENE.0, SCENE.1);
 
     desk.run(&format!("{render} --resume")).succeeded();
-    assert!(bytes(&desk, "out.png") == undisturbed(&render, "out.png"));
+    assert!(desk.bytes("out.png") == undisturbed(&render, "out.png"));
     assert_eq!(desk.files(), ["out.png", "scene.kdl"]);
 }
 
@@ -94,14 +90,14 @@ fn shards_skip_what_is_done_and_merge_to_the_same_bytes() {
         shard(1);
         assert_eq!(modified(&desk, &first), written);
 
-        let mut damaged = bytes(&desk, &first);
+        let mut damaged = desk.bytes(&first);
         damaged[60] ^= 1;
         fs::write(desk.path(&first), damaged).unwrap();
         desk.run(&format!("merge {name}")).failed_with(1, "is damaged");
         shard(1);
         desk.run(&format!("merge {name}")).succeeded();
         shard(2);
-        desk.run(&format!("merge {name}")).succeeded();
+        desk.run(&format!("merge {name}")).failed_with(1, "nothing to merge");
         assert_eq!(desk.files(), [name, "scene.kdl"]);
         let whole = undisturbed(&render, name);
         assert!(image::load_from_memory(&whole).unwrap() == image::open(desk.path(name)).unwrap());
@@ -146,17 +142,12 @@ fn a_time_limit_ends_a_render_that_would_not_and_lights_every_tile() {
 #[test]
 fn a_write_that_fails_is_an_error_and_spares_the_earlier_file() {
     let desk = Desk::with(&[SCENE, ("out.exr", "earlier")]);
-    let program = desk.command("").get_program().to_owned();
     let flags = "render scene.kdl --pass mask --samples 1 -o out.exr";
     desk.run(&format!("{} --size 8x8", flags.replace("out.exr", "warm.exr"))).succeeded();
     // Files of more than 2 MB fail, as on a full disk.
-    let mut shell = Command::new("sh");
-    shell.args([
-        "-c",
-        &format!("trap '' XFSZ; ulimit -f 4000; exec \"$0\" {flags} --size 1500x1500"),
-    ]);
-    Outcome::of(shell.arg(program).current_dir(&desk)).failed_with(1, "cannot write out.exr");
-    assert_eq!(bytes(&desk, "out.exr"), b"earlier");
+    let script = format!("trap '' XFSZ; ulimit -f 4000; exec isolume {flags} --size 1500x1500");
+    Outcome::of(&mut desk.shell(&script)).failed_with(1, "cannot write out.exr");
+    assert_eq!(desk.bytes("out.exr"), b"earlier");
 }
 
 const FRAMES: &str = "render scene.kdl --shading classic --size 32x24 --samples 1";
@@ -232,7 +223,7 @@ fn a_film_has_every_frame_whether_or_not_it_was_shared_out() {
     fs::remove_file(desk.path("a:film.mp4")).unwrap();
     desk.run(&format!("{film} --shard 2/2")).succeeded();
     let frame = "a:film.mp4.parts/000001.png";
-    let whole_frame = bytes(&desk, frame);
+    let whole_frame = desk.bytes(frame);
     fs::write(desk.path(frame), &whole_frame[..whole_frame.len() - 40]).unwrap();
     desk.run("merge a:film.mp4").failed_with(1, "lacks the frames 0, 1, 2, 4, 6");
     desk.run(&format!("{film} --shard 2/2")).succeeded();

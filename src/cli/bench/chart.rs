@@ -1,6 +1,10 @@
 //! The results of `isolume bench` as an SVG chart, with both axes logarithmic.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use super::report::Measurement;
+use crate::console::Printable;
 
 const WIDTH: f64 = 760.0;
 /// The plot's edges. The legend goes beneath.
@@ -69,6 +73,20 @@ impl Abscissa {
     /// Building takes as long at any size, so it is drawn for the first only.
     fn quantities(self, family: usize) -> &'static [Quantity] {
         if (self, family) == (Self::Shapes, 0) { &[FRAME, TRACE, BUILD] } else { &[FRAME, TRACE] }
+    }
+}
+
+/// A chart is made to be passed on, so a scene is called by its file's name. Only where that would
+/// join two scenes do they keep the folders in which their paths differ.
+pub(super) fn drop_folders(results: &mut [Measurement]) {
+    let paths: BTreeSet<_> = results.iter().map(|result| PathBuf::from(&result.scene)).collect();
+    for result in results {
+        let path = PathBuf::from(&result.scene);
+        let mut tails: Vec<_> = path.ancestors().flat_map(|head| path.strip_prefix(head)).collect();
+        tails.retain(|tail| paths.iter().all(|other| *other == path || !other.ends_with(tail)));
+        if let Some(tail) = tails.iter().find(|tail| tail.file_name().is_some()) {
+            result.scene = tail.printable();
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::evaluate::Method;
 use crate::interop::Framebuffer;
 use crate::job::command::name_of;
-use crate::output;
+use crate::output::{self, Inputs};
 use crate::render::{Frame, Renderer, World};
 use crate::scene::{Scene, builtin};
 use crate::size::Size;
@@ -84,7 +84,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             arguments.sizes()[0],
         )?;
     }
-    arguments.chart.as_deref().map_or(Ok(()), |path| output::check(path, "svg"))?;
+    if let Some(path) = &arguments.chart {
+        output::check(path, "svg")?;
+        scenes.iter().try_for_each(|(scene, _)| Inputs::of(scene).refuse(path))?;
+    }
     let device = arguments.rendering.device.choose()?;
 
     let mut outlet = Outlet::open(&arguments.rendering.link(arguments.route), &device)?;
@@ -100,13 +103,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         }
         results.extend(arguments.measure(scene, None, &mut outlet)?);
     }
-    let report = Report { device: &device, results };
+    let mut report = Report { device: &device, results };
     print(&match (arguments.json, arguments.csv) {
         (true, _) => report.json(),
         (_, true) => report.csv(),
         _ => report.table(),
     })?;
     let Some(path) = &arguments.chart else { return Ok(()) };
+    chart::drop_folders(&mut report.results);
     output::save_text(path, &chart::svg(&heading, &report.results, arguments.chart_by))
 }
 

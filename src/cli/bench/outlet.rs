@@ -1,6 +1,7 @@
 //! Where timed frames go.
 
 use crate::cl::{Context, Device, Queue};
+use crate::console::log;
 use crate::error::{Error, Result};
 use crate::interop::{Gl, Link, LinkOptions, Presenter};
 
@@ -20,7 +21,7 @@ impl Outlet {
             Ok((presenter, gl)) => Ok(Self::Gl(Box::new(presenter), gl)),
             Err(error) if options.route.is_some() => Err(error),
             Err(error) => {
-                eprintln!("note: frames are not presented, because {error}");
+                log!("note: frames are not presented, because {error}");
                 Ok(Self::Nowhere(Queue::new(&Context::new(device)?)?))
             }
         }

@@ -10,11 +10,13 @@ use super::flags::{CameraFlags, RenderFlags, SceneFlags, number_by};
 use super::load;
 use crate::MAX_SAMPLES;
 use crate::cl::{Context, Queue};
+use crate::console::log;
 use crate::error::Result;
 use crate::job::{self, Animation, Order, Shard, Start};
-use crate::output::{self, Encoding, Format, cannot_write};
+use crate::output::{self, Encoding, Film, Format, Inputs, cannot_write};
 use crate::render::{Look, Pass};
 use crate::scene::Rule;
+use crate::scene::model::Viewpoint;
 use crate::size::Size;
 use script::Script;
 
@@ -85,8 +87,24 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let script = Script::new(arguments, &order, &scene)?;
     let first = script.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
     first.world.note_if_enclosed(&first.camera);
-    if arguments.frames().is_none() || arguments.is_film() {
-        output::check_room(output, order.encoding.least_bytes())?;
+    let inputs = Inputs::of(&scene);
+    match arguments.frames() {
+        Some(mut frames) if !arguments.is_film() => {
+            frames.try_for_each(|frame| inputs.refuse(&job::numbered(output, frame)))?;
+        }
+        _ => {
+            inputs.refuse(output)?;
+            output::check_room(output, order.encoding.least_bytes())?;
+        }
+    }
+    if arguments.is_film() {
+        match Film::check_encoder(output) {
+            // A shard only traces frames, and its machine need not be the one that merges them.
+            Err(error) if order.shard.is_some() => {
+                log!("warning: to merge on this machine: {error}")
+            }
+            checked => checked?,
+        }
     }
 
     let queue = Queue::new(&Context::new(&arguments.rendering.device.choose()?)?)?;
@@ -94,8 +112,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let Some(frames) = arguments.frames() else {
         return job::picture(&order, &queue, &first, output);
     };
-    let shot = &|frame| script.shot(frame);
-    let animation = Animation { frames, fps: arguments.fps, recipe: script.recipe_of_film(), shot };
+    let animation = Animation {
+        frames,
+        fps: arguments.fps,
+        recipe: script.recipe_of_film(),
+        shot: &|frame| script.shot(frame),
+        recipe_of_frame: &|frame| script.recipe_of_shot(frame, Viewpoint::default()),
+    };
     match arguments.is_film() {
         true => animation.to_film(&order, &queue, output),
         false => animation.to_pictures(&order, &queue, output),
@@ -118,7 +141,12 @@ impl Arguments {
         let look = Look { is_transparent: self.transparent, has_guides, ..self.rendering.look() };
         let usual = if self.time_limit.is_some() { MAX_SAMPLES } else { look.default_samples() };
         Ok(Order {
-            encoding: Encoding { format, size: self.size, is_transparent: self.transparent },
+            encoding: Encoding {
+                format,
+                size: self.size,
+                is_transparent: self.transparent,
+                is_data: look.is_data(),
+            },
             look,
             method: self.rendering.method(),
             samples: self.rendering.samples.unwrap_or(usual),

@@ -52,23 +52,30 @@ impl<'a> Script<'a> {
 
     /// A picture that does not move is frame 0.
     pub fn shot(&self, frame: u32) -> Result<Shot> {
-        let Arguments { camera, size, turntable, .. } = self.arguments;
+        let Arguments { camera, size, .. } = self.arguments;
         let world = self.world(frame)?;
         let viewpoint = camera.overrides().or(world.model.viewpoint).or(self.framing);
-        let turn = self.arguments.frames().filter(|_| *turntable).map_or(0.0, |frames| {
-            f64::from(frame - frames.start()) / f64::from(frames.end() - frames.start() + 1)
-        });
-        let chosen = world.camera(viewpoint, size.aspect())?.turned(turn);
+        let chosen = world.camera(viewpoint, size.aspect())?.turned(self.turn(frame));
+        Ok(Shot { camera: chosen, world, recipe: self.recipe_of_shot(frame, chosen.viewpoint()) })
+    }
 
+    /// How far round the turntable is, from 0 to 1.
+    fn turn(&self, frame: u32) -> f64 {
+        self.arguments.frames().filter(|_| self.arguments.turntable).map_or(0.0, |frames| {
+            f64::from(frame - frames.start()) / f64::from(frames.end() - frames.start() + 1)
+        })
+    }
+
+    /// Only its command has the `chosen` viewpoint. Its settings have what was asked for, since the
+    /// camera that comes of that may round otherwise on another machine.
+    pub fn recipe_of_shot(&self, frame: u32, chosen: Viewpoint) -> Recipe {
+        let Arguments { camera, turntable, .. } = self.arguments;
         let time = vec!["--time".to_owned(), self.bindings(frame).time.to_string()];
-        let spelt = camera_flags(chosen.viewpoint());
-        // What was asked for, since the camera that comes of it may round otherwise on another machine.
         let mut asked = [time.clone(), camera_flags(camera.overrides())].concat();
-        asked.extend(self.arguments.frames().map(|_| format!("turned {turn}")));
+        asked.extend(self.arguments.frames().map(|_| format!("turned {}", self.turn(frame))));
         asked.extend(turntable.then(|| "--turntable".to_owned()));
-        let recipe =
-            self.recipe([time, spelt].concat(), asked, self.arguments.frames().map(|_| "frame"));
-        Ok(Shot { camera: chosen, world, recipe })
+        let spelt = [time, camera_flags(chosen)].concat();
+        self.recipe(spelt, asked, self.arguments.frames().map(|_| "frame"))
     }
 
     pub fn recipe_of_film(&self) -> Recipe {

@@ -17,13 +17,14 @@ pub(super) fn triangles(
     place: impl Fn(Vec3) -> [f32; 3] + Sync,
 ) -> cl::Result<Vec<Triangle>> {
     let (counts @ [x, y, _], total) = (volume.block_counts(), AtomicUsize::new(0));
+    let code = volume.code_from(level);
     let in_block = |(index, &[least, most]): (usize, &[u16; 2])| {
         let block = [index % x, index / x % y, index / x / y];
         let is_last = [0, 1, 2].map(|axis| block[axis] + 1 == counts[axis]);
         let is_at_rim = block.contains(&0) || is_last.contains(&true);
         let mut triangles = Vec::new();
-        if f64::from(most) < level
-            || (f64::from(least) >= level && !is_at_rim)
+        if usize::from(most) < code
+            || (usize::from(least) >= code && !is_at_rim)
             || total.load(Ordering::Relaxed) > MAX_TRIANGLES
         {
             return triangles;
@@ -59,13 +60,14 @@ fn add_cell(
     place: impl Fn(Vec3) -> [f32; 3],
     triangles: &mut Vec<Triangle>,
 ) {
-    // Above the level; `None` beyond the volume.
+    // Above the level; `None` beyond the volume, and where it has no data.
     let heights: [_; 8] = std::array::from_fn(|corner| {
         let at @ [x, y, z] =
             [0, 1, 2].map(|axis| (cell[axis] + cube::offset(corner)[axis]).wrapping_sub(1));
         let is_within = (0..3).all(|axis| at[axis] < volume.size[axis]);
-        is_within
-            .then(|| f64::from(volume.codes[x + volume.size[0] * (y + volume.size[1] * z)]) - level)
+        let code =
+            is_within.then(|| volume.codes[x + volume.size[0] * (y + volume.size[1] * z)])?;
+        Some(volume.values[usize::from(code)] - level).filter(|height| height.is_finite())
     });
     let inside =
         (0..8).filter(|&corner| heights[corner] >= Some(0.0)).map(|corner| 1 << corner).sum();

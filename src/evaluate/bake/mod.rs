@@ -124,8 +124,8 @@ impl<'a> Oven<'a> {
                 let corner = |corner: [f32; 3]| in_cells(corner.map(f64::from).into());
                 triangles.par_iter().map(|triangle| triangle.map(corner)).collect()
             }),
-            Skin::Isosurface(volume, code) => {
-                [isosurface::triangles(volume, *code, in_cells)?, Vec::new()]
+            Skin::Isosurface(volume, level) => {
+                [isosurface::triangles(volume, *level, in_cells)?, Vec::new()]
             }
         };
         let (skin, rim) = (Tree::new(queue, skin)?, Tree::new(queue, rim)?);

@@ -10,6 +10,7 @@ use std::sync::Once;
 use super::state::Saved;
 use super::{GlWindow, platform, surface, window};
 use crate::cl::{self, Uuid};
+use crate::console::log;
 use crate::error::Error;
 use crate::interop::{Fault, Result};
 use crate::watchdog::{Patience, watch};
@@ -206,7 +207,7 @@ impl Gl {
     /// For a `drop`, which can only warn.
     pub(in crate::interop) fn delete(&self, name: &'static str, calls: impl FnOnce()) {
         if let Err(fault) = self.despite_earlier_calls(|| self.checked(name, calls)) {
-            eprintln!("warning: {fault}");
+            log!("warning: {fault}");
         }
     }
 

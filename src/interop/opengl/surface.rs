@@ -18,6 +18,7 @@ use winit::window::{Window, WindowAttributes};
 
 use super::Gl;
 use super::platform::{self, no_display};
+use crate::console::log;
 use crate::interop::{Fault, Result};
 use crate::size::Size;
 use crate::watchdog::{Patience, watch};
@@ -54,7 +55,7 @@ impl<Kind: SurfaceTypeTrait + 'static> Bound<Kind> {
 impl<Kind: SurfaceTypeTrait> Drop for Bound<Kind> {
     fn drop(&mut self) {
         if let Err(error) = self.context.make_not_current_in_place() {
-            eprintln!("warning: cannot let go of the OpenGL context: {error}");
+            log!("warning: cannot let go of the OpenGL context: {error}");
         }
     }
 }

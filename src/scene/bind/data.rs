@@ -40,8 +40,8 @@ pub(super) fn isosurface(
     resolution: f64,
     node: &Node,
 ) -> Result<Sampled, Problem> {
-    let code = volume.code_of(level);
-    let [low, high] = volume.tight_extent_from(code).ok_or_else(|| {
+    let level = volume.snapped(level);
+    let [low, high] = volume.tight_extent_from(volume.code_from(level)).ok_or_else(|| {
         let [least, most] =
             [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
         let hint = format!("its values run from {least} to {most}");
@@ -54,7 +54,7 @@ pub(super) fn isosurface(
     let voxels = 2.0 * half.max() / volume.spacing();
     let usual = (4.0 * voxels).min(ISOSURFACE_RESOLUTION).max(voxels.min(FINEST_DEFAULT)).round();
     Ok(Sampled {
-        skin: Skin::Isosurface(volume.clone(), code),
+        skin: Skin::Isosurface(volume.clone(), level),
         corners: [centre - half, centre + half],
         cell: 2.0 * half.max() / given(resolution).unwrap_or(usual),
     })

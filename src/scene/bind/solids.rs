@@ -334,7 +334,7 @@ impl<'a> Unroller<'a> {
         if let Some(level) = given(numbers[0]).or(self.level) {
             // A slider or the time may pass the greatest value, and come back.
             let moves = given(numbers[0]).is_some() && !node.numbers[0].is_literal();
-            if moves && level > scan.volume.landmarks.most {
+            if moves && scan.volume.snapped(level) > scan.volume.landmarks.most {
                 self.has_vanished_shapes = true;
                 return self.add(UNION, node, place).map(drop);
             }

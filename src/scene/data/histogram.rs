@@ -2,8 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::texels::interpolate;
+
+/// Outside its circle of view, a CT scan is padded with a value far below that of air.
+const CT_PADDING: f64 = -1500.0;
 /// This share of the voxels that are not the commonest is taken for outliers, at each end.
-const OUTLIERS: f64 = 0.001;
+pub(super) const OUTLIERS: f64 = 0.001;
 
 /// In rising order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,24 +22,33 @@ pub(crate) struct Landmarks {
     pub most: f64,
 }
 
-/// A code, and how many voxels have it.
-type Bin = (f64, f64);
+/// A value, and how many voxels have it.
+pub(super) type Bin = (f64, f64);
+
+/// The values that occur, in rising order. Voxels with no data count as the least.
+pub(super) fn bins(codes: &[u16], values: &[f64]) -> Vec<Bin> {
+    let count = |codes: &[u16]| {
+        let mut counts = vec![0u32; 1 << 16];
+        codes.iter().for_each(|&code| counts[usize::from(code)] += 1);
+        counts
+    };
+    let add = |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    let counts = codes.par_chunks(1 << 22).map(count).reduce_with(add).unwrap_or_default();
+    let all = values.iter().zip(counts).filter(|(_, count)| *count > 0);
+    let mut bins: Vec<Bin> = all.map(|(&value, count)| (value, count.into())).collect();
+    if bins[0].0 == f64::NEG_INFINITY {
+        bins[0].0 = bins[1].0;
+    }
+    let merged = |same: &[Bin]| (same[0].0, voxels(same));
+    bins.chunk_by(|a, b| a.0 == b.0).map(merged).collect()
+}
 
 impl Landmarks {
-    pub(super) fn of(codes: &[u16], may_be_padded: bool) -> Self {
-        let count = |codes: &[u16]| {
-            let mut counts = vec![0u32; 1 << 16];
-            codes.iter().for_each(|&code| counts[usize::from(code)] += 1);
-            counts
-        };
-        let add = |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-        let counts = codes.par_chunks(1 << 22).map(count).reduce_with(add).unwrap_or_default();
-        let bins = (0..).zip(counts).filter(|(_, count)| *count > 0);
-        let all: Vec<Bin> =
-            bins.map(|(code, count): (u32, _)| (code.into(), count.into())).collect();
-        let (least, most) = (all[0].0, all[all.len() - 1].0);
-        if all.len() == 1 {
-            let below = least - 1.0;
+    /// They are found among the bins' `positions`, on which outliers have less pull than on values.
+    pub(super) fn of(bins: &[Bin], positions: &[f64]) -> Self {
+        let (least, most) = (bins[0].0, bins[bins.len() - 1].0);
+        if bins.len() == 1 {
+            let below = least - 1e-5 * least.abs().max(1.0);
             return Self {
                 least,
                 background: below,
@@ -45,13 +58,20 @@ impl Landmarks {
                 most,
             };
         }
+        let knots: Vec<_> =
+            bins.iter().zip(positions).map(|(bin, &position)| [position, bin.0]).collect();
+        let all: Vec<Bin> =
+            bins.iter().zip(positions).map(|(bin, &position)| (position, bin.1)).collect();
 
         let commonest = all.iter().map(|bin| bin.1).fold(0.0, f64::max);
         let few = OUTLIERS * (voxels(&all) - commonest);
         let mut bins =
             &all[count_within(all.iter(), few)..all.len() - count_within(all.iter().rev(), few)];
         let densest = bins[bins.len() - 1].0;
-        if may_be_padded && bins.len() > 2 && bins[1].0 - bins[0].0 > 0.1 * (densest - bins[0].0) {
+        if least <= CT_PADDING
+            && bins.len() > 2
+            && bins[1].0 - bins[0].0 > 0.1 * (densest - bins[0].0)
+        {
             bins = &bins[1..];
         }
         let (background, subject) = bins.split_at(otsu(bins));
@@ -59,12 +79,8 @@ impl Landmarks {
         let between =
             |low: &[Bin], high: &[Bin]| (low.last().unwrap_or(&high[0]).0 + high[0].0) / 2.0;
         let (surface, dense) = (between(background, subject), between(soft, hard));
-        Self { least, background: mean(background), surface, dense, densest, most }
-    }
-
-    pub(super) fn map(self, convert: impl Fn(f64) -> f64) -> Self {
-        let all = [self.least, self.background, self.surface, self.dense, self.densest, self.most];
-        let [least, background, surface, dense, densest, most] = all.map(convert);
+        let [background, surface, dense, densest] =
+            [mean(background), surface, dense, densest].map(|at| interpolate(&knots, 0, at));
         Self { least, background, surface, dense, densest, most }
     }
 }
@@ -83,7 +99,7 @@ fn voxels(bins: &[Bin]) -> f64 {
 }
 
 fn mean(bins: &[Bin]) -> f64 {
-    bins.iter().map(|(code, count)| code * count).sum::<f64>() / voxels(bins)
+    bins.iter().map(|(value, count)| value * count).sum::<f64>() / voxels(bins)
 }
 
 /// How many bins to put in the lower of two classes, so that the variance between those is greatest
@@ -91,8 +107,8 @@ fn mean(bins: &[Bin]) -> f64 {
 fn otsu(bins: &[Bin]) -> usize {
     let (total, mean) = (voxels(bins), mean(bins));
     let (mut below, mut shortfall, mut best) = (0.0, 0.0, (0.0, 0));
-    for (index, (code, count)) in bins[..bins.len() - 1].iter().enumerate() {
-        (below, shortfall) = (below + count, shortfall + count * (mean - code));
+    for (index, (value, count)) in bins[..bins.len() - 1].iter().enumerate() {
+        (below, shortfall) = (below + count, shortfall + count * (mean - value));
         let variance = shortfall * shortfall / (below * (total - below));
         best = if variance > best.0 { (variance, index + 1) } else { best };
     }

@@ -126,17 +126,6 @@ impl Mesh {
             rim,
         })
     }
-
-    /// A warning, if single precision cannot show it where it is.
-    pub(in crate::scene) fn remoteness(&self) -> Option<String> {
-        let [min, max] = self.corners;
-        let [x, y, z] = (self.origin + min).map(|part| 0.0 - (1e3 * part).round() / 1e3).into();
-        ((self.origin + min).amax() > 1e3 * (max - min).max()).then(|| {
-            format!(
-                "is too far from the origin to show well (in a scene, put it in `move {x} {y} {z}`)"
-            )
-        })
-    }
 }
 
 impl fmt::Debug for Mesh {

@@ -149,6 +149,42 @@ fn rounding_and_repeated_faces_open_nothing() {
 }
 
 #[test]
+fn old_exporters_spellings_give_the_same_solid() {
+    let spaced =
+        text_stl(&brick()).replace("endloop", "end loop").replace("endfacet", "END  FACET");
+    assert_is_the_brick(
+        "a.stl",
+        spaced.replace("endsolid", "end solid").replace("outer loop", "outerloop"),
+    );
+    let remarks = "Created by Blender3D 249\nobj_info\nmade in 1997\ncomment: x\nelement vertex";
+    assert_is_the_brick("a.ply", text_ply().replace("element vertex", remarks));
+
+    // The last two faces are joined by triangles with no area.
+    let strips = [0, 4, 2, 6, 3, 7, 1, 5, 0, 4, -1, 0, 2, 1, 3, 3, 4, 4, 5, 6, 7, -1];
+    let header = |format| {
+        ply_header(format, 8)
+            .replace("face 6", "tristrips 1")
+            .replace("uchar ushort vertex_index", "int int vertex_indices")
+    };
+    let numbers = || [strips.len() as i32].into_iter().chain(strips);
+    assert_is_the_brick(
+        "a.ply",
+        header("ascii") + CORNERS + &numbers().map(|index| format!("{index} ")).collect::<String>(),
+    );
+    let points =
+        CORNERS.split_whitespace().flat_map(|word| word.parse::<f64>().unwrap().to_le_bytes());
+    let header = header("binary_little_endian");
+    assert_is_the_brick(
+        "a.ply",
+        header
+            .bytes()
+            .chain(points)
+            .chain(numbers().flat_map(i32::to_le_bytes))
+            .collect::<Vec<_>>(),
+    );
+}
+
+#[test]
 fn a_bad_file_is_refused_with_the_cause() {
     let (whole, good_obj) = (binary_stl(&brick()), obj(|at| (at + 1).to_string()));
     let boastful = [&whole[..80], &[0xff; 4], &whole[84..]].concat();
@@ -163,9 +199,21 @@ fn a_bad_file_is_refused_with_the_cause() {
             "triangle 1 has the coordinate NaN",
         ),
         ("a.stl", text_stl(&brick())[..500].into(), "cut short"),
-        ("a.stl", text_stl(&brick()).replacen("3\n", "3,5\n", 1).into(), "in triangle 1"),
+        (
+            "a.stl",
+            text_stl(&brick()).replacen("3\n", "3,5\n", 1).into(),
+            "line 5 has a decimal comma, in `3,5`",
+        ),
+        ("a.stl", text_stl(&brick()).replacen("3\n", "\n", 1).into(), "line 5 makes no sense"),
+        ("a.ply", text_ply().replace("1 2 3", "1 2,5 3").into(), "decimal points, not commas"),
+        ("a.ply", text_ply().replace("property double y", "proprety double y").into(), "proprety"),
         ("a.stl", "<html>".repeat(99).into(), "does not start with `solid`"),
-        ("a.obj", good_obj.replace("v 0 2 0", "v 0 2,5 0").into(), "in line 3"),
+        (
+            "a.obj",
+            good_obj.replace("v 0 2 0", "v 0 2,5 0").into(),
+            "line 3 has a decimal comma, in `2,5`",
+        ),
+        ("a.obj", good_obj.replace("v 0 2 0", "v 0 two 0").into(), "in line 3"),
         ("a.obj", (good_obj.clone() + "f 1 2 99").into(), "a vertex that is not there"),
         ("a.obj", (good_obj.clone() + "f 0 1 2").into(), "a vertex that is not there"),
         ("a.obj", "v 0 0 0".into(), "no triangles"),
@@ -247,8 +295,11 @@ fn survey_coordinates_keep_their_detail() {
     let field = world_with(kdl, &[("a.obj", obj.as_bytes())]).unwrap().field;
     assert!((field.bounds.max - Vec3::new(0.0101, 0.0101, 0.0001)).amax() < 1e-8);
     assert!(field.records[..12].as_flattened().iter().all(|number| number.abs() < 100.0));
-    let warnings = scene_of(&[("a.obj", obj.as_bytes())]).unwrap().warnings().concat();
-    assert!(warnings.contains("`move -500000 -4000000 0`"), "{warnings}");
+    let stl = text_stl(&brick())
+        .replace("vertex 0e0", "vertex 10000000.25")
+        .replace("vertex 1e0", "vertex 10000000.5");
+    let mesh = read("a.stl", stl).unwrap();
+    assert_eq!(mesh.corners.map(|corner| mesh.origin.x + corner.x), [10_000_000.25, 10_000_000.5]);
 }
 
 #[test]

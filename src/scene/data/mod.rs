@@ -1,5 +1,7 @@
 //! Users' own data: meshes and volumes, from the files that other programs write.
 
+mod codebook;
+mod decompress;
 mod histogram;
 mod mesh;
 #[cfg(test)]
@@ -12,6 +14,7 @@ mod repair;
 mod stl;
 #[cfg(test)]
 pub(crate) mod testing;
+mod texels;
 mod volume;
 #[cfg(test)]
 mod volume_tests;
@@ -21,6 +24,7 @@ use std::path::Path;
 
 pub(crate) use mesh::{MAX_TRIANGLES, Mesh, Triangle};
 pub(super) use nrrd::data_file;
+pub(crate) use texels::Texels;
 pub(crate) use volume::{BLOCK, Volume};
 
 pub(super) const MAX_FILE_BYTES: usize = u32::MAX as usize;
@@ -65,8 +69,9 @@ impl DataFormat {
     pub fn scene(self, path: &Path) -> String {
         let up = match self {
             Self::Mesh(MeshFormat::Obj | MeshFormat::Ply) => "",
-            // Its Y points out of the face.
-            Self::Volume(VolumeFormat::Nifti) => "up \"z\" front=\"+y\"\n",
+            Self::Volume(format) if format == VolumeFormat::Nifti || nrrd::faces_y(path) => {
+                "up \"z\" front=\"+y\"\n"
+            }
             _ => "up \"z\"\n",
         };
         let node = if matches!(self, Self::Mesh(_)) { "mesh" } else { "volume" };
@@ -78,4 +83,15 @@ impl DataFormat {
 
 fn count_of(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A program that follows the system's language may write 1.5 as `1,5`. `line` counts from 1.
+fn refuse_decimal_commas(numbers: &str, line: usize) -> Result<(), Reason> {
+    let is_decimal = |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9']);
+    match numbers.split_whitespace().find(|word| word.as_bytes().windows(3).any(is_decimal)) {
+        Some(word) => Err(format!(
+            "line {line} has a decimal comma, in `{word}`; export it with decimal points, or replace each comma with one"
+        )),
+        None => Ok(()),
+    }
 }

@@ -2,22 +2,21 @@
 
 use std::io::Read;
 
-use flate2::bufread::MultiGzDecoder;
 use nalgebra::{Matrix3, Quaternion, UnitQuaternion};
 use nifti::{Endianness, NiftiHeader, NiftiType};
 
 use super::Reason;
+use super::decompress::{Decompressor, GZIP_MAGIC};
 use super::volume::Header;
 use super::voxels::{Encoding, Scalar, Storage};
 use crate::scene::model::Vec3;
 
 const HEADER_BYTES: usize = 348;
-const GZIP: [u8; 2] = [0x1f, 0x8b];
 
 pub(super) fn header(bytes: &[u8]) -> Result<Header<'_>, Reason> {
-    let is_compressed = bytes.starts_with(&GZIP);
+    let is_compressed = bytes.starts_with(GZIP_MAGIC);
     let mut input: Box<dyn Read> =
-        if is_compressed { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+        if is_compressed { Box::new(Decompressor::gzip(bytes, u64::MAX)) } else { Box::new(bytes) };
     let mut start = [0; HEADER_BYTES];
     input.read_exact(&mut start).map_err(|_| "it is cut short, or damaged, within its header")?;
     let header = NiftiHeader::from_reader(&start[..]).map_err(|_| match &start[4..7] {
@@ -39,7 +38,7 @@ pub(super) fn header(bytes: &[u8]) -> Result<Header<'_>, Reason> {
         scalar: scalar(header.data_type().map_err(|error| error.to_string())?)?,
         is_big_endian: header.endianness == Endianness::Big,
         size: size.map(usize::from),
-        frames: rest.iter().fold(1, |frames, &side| frames.saturating_mul(side.into())),
+        repeats: [1, 1, 1, rest.iter().fold(1, |frames, &side| frames.saturating_mul(side.into()))],
     };
     let scaling = match [header.scl_slope, header.scl_inter].map(f64::from) {
         [slope, intercept] if slope.is_normal() => {
@@ -48,7 +47,12 @@ pub(super) fn header(bytes: &[u8]) -> Result<Header<'_>, Reason> {
         _ => [1.0, 0.0],
     };
     let (origin, basis) = placement(&header);
-    Ok(Header { storage, origin, basis, scaling })
+    let millimetres = match header.xyzt_units & 0b111 {
+        1 => 1e3,
+        3 => 1e-3,
+        _ => 1.0,
+    };
+    Ok(Header { storage, origin: millimetres * origin, basis: millimetres * basis, scaling })
 }
 
 fn scalar(kind: NiftiType) -> Result<Scalar, Reason> {
@@ -63,9 +67,10 @@ fn scalar(kind: NiftiType) -> Result<Scalar, Reason> {
 
 /// The standard's three methods, the last first. The crate's own panic on fields that files do have.
 fn placement(header: &NiftiHeader) -> (Vec3, Matrix3<f64>) {
-    if header.sform_code > 0 {
-        let rows = [header.srow_x, header.srow_y, header.srow_z];
-        let basis = Matrix3::from_fn(|row, column| rows[row][column].into());
+    let rows = [header.srow_x, header.srow_y, header.srow_z];
+    let basis = Matrix3::from_fn(|row, column| f64::from(rows[row][column]));
+    // Some programs set the code, and leave the matrix at zero.
+    if header.sform_code > 0 && basis.determinant().is_normal() {
         return (rows.map(|row| row[3].into()).into(), basis);
     }
     let given = |axis: usize, _| f64::from(header.pixdim[axis + 1].abs());

@@ -1,6 +1,9 @@
 //! NRRD, as <https://teem.sourceforge.net/nrrd/format.html> describes it.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::str::FromStr;
 
 use nalgebra::Matrix3;
@@ -11,6 +14,10 @@ use super::voxels::{Encoding, Scalar, Storage};
 use crate::scene::model::Vec3;
 
 const MAX_HEADER_BYTES: usize = 1 << 20;
+/// The `kinds` of axis that lie in space, and those that list whole volumes. Any other holds the parts
+/// of one value, such as a colour.
+const SPATIAL_KINDS: [&str; 4] = ["domain", "space", "???", "none"];
+const SERIES_KINDS: [&str; 3] = ["time", "list", "vector"];
 
 /// By their names, in lower case and with no spaces.
 struct Fields(HashMap<String, String>);
@@ -25,9 +32,19 @@ pub(in crate::scene) fn data_file(bytes: &[u8]) -> Result<Option<String>, Reason
     }
 }
 
+/// Whether the file's `space` has +Y out of the patient's face. Reading the file reports any fault.
+pub(super) fn faces_y(path: &Path) -> bool {
+    let mut start = Vec::new();
+    path.is_file()
+        && File::open(path)
+            .and_then(|file| file.take(MAX_HEADER_BYTES as u64).read_to_end(&mut start))
+            .is_ok()
+        && Fields::split_off(&start).is_ok_and(|(fields, _)| fields.is_space(&["ras", "las"]))
+}
+
 pub(super) fn header<'a>(bytes: &'a [u8], data: Option<&'a [u8]>) -> Result<Header<'a>, Reason> {
     let (fields, attached) = Fields::split_off(bytes)?;
-    let (sizes, axes) = fields.axes()?;
+    let (sizes, axes @ [x, y, z]) = fields.axes()?;
     if data.is_none() && attached.is_empty() {
         return Err(
             "it names no `data file`, and no voxels follow a blank line (lines end in LF)".into()
@@ -52,13 +69,14 @@ pub(super) fn header<'a>(bytes: &'a [u8], data: Option<&'a [u8]>) -> Result<Head
         scalar,
         is_big_endian,
         size: axes.map(|axis| sizes[axis]),
-        frames: sizes[axes[2] + 1..].iter().copied().fold(1, usize::saturating_mul),
+        repeats: [0..x, x + 1..y, y + 1..z, z + 1..sizes.len()]
+            .map(|others| sizes[others].iter().copied().fold(1, usize::saturating_mul)),
     };
     storage.skip = match fields.number::<isize>("byte skip")?.unwrap_or(0) {
-        -1 if encoding == Encoding::Raw => bytes.len().saturating_sub(storage.total_bytes()),
+        -1 if encoding != Encoding::Text => storage.skip_to_end()?,
         skip => skip.try_into().map_err(|_| fields.fault("byte skip"))?,
     };
-    let (origin, basis) = fields.placement(axes)?;
+    let (origin, basis) = fields.placement(axes, storage.size)?;
     Ok(Header { storage, origin, basis, scaling: [1.0, 0.0] })
 }
 
@@ -76,7 +94,12 @@ impl Fields {
             return Err(format!("it {fault}"));
         }
         let field = |line: &str| {
-            let (name, value) = line.split_once(':').filter(|(_, rest)| !rest.starts_with('='))?;
+            let (name, value) = match line.split_once(':')? {
+                // `:=` marks a key of the user's own, but pynrrd writes this field so, and obeys it.
+                (name @ "byte skip", value) => (name, value.trim_start_matches('=')),
+                (_, value) if value.starts_with('=') => return None,
+                field => field,
+            };
             Some((name.to_lowercase().replace(' ', ""), value.trim().to_owned()))
         };
         Ok((Self(text.split(['\n', '\r']).filter_map(field).collect()), &bytes[length + blank..]))
@@ -109,8 +132,11 @@ impl Fields {
         let vector = |text: &str| {
             let parts = text.split([' ', '\t', '(', ',']).filter(|part| !part.is_empty());
             match parts.map(str::parse).collect::<Result<Vec<_>, _>>().as_deref() {
-                Ok([]) => Ok(None),
-                Ok(&[x, y, z]) => Ok(Some(Vec3::new(x, y, z))),
+                // A fourth part is time.
+                Ok([] | [0.0, 0.0, 0.0, _]) => Ok(None),
+                Ok(&[x, y, z] | &[x, y, z, _]) => {
+                    Ok(Some(Vec3::new(x, y, z)).filter(|own| !own.sum().is_nan()))
+                }
                 _ => Err(self.fault(name)),
             }
         };
@@ -124,19 +150,40 @@ impl Fields {
         if self.number("dimension")?.is_some_and(|count: usize| count != sizes.len()) {
             return Err("its `dimension` is not the number of its `sizes`".to_owned());
         }
-        let kinds = self.get("kinds").unwrap_or_default().to_lowercase();
-        let is_listed_first = match kinds.split_whitespace().next() {
-            Some(kind) if !["domain", "space", "???", "none"].contains(&kind) => true,
-            _ => self.vectors("space directions")?.first() == Some(&None),
-        };
-        let first = usize::from(is_listed_first || sizes.len() > 3 && sizes[0] == 1);
-        match sizes.len().saturating_sub(first) {
-            count @ ..3 => Err(format!("it has {count} dimensions, and a volume has 3")),
-            _ if first == 1 && sizes[0] > 1 => {
-                Err(format!("it has {} numbers for each voxel, and not one", sizes[0]))
+        let (kinds, directions) = (self.words("kinds"), self.vectors("space directions")?);
+        let kind = |axis: usize| kinds.get(axis).map_or("none", String::as_str);
+        let mut spatial = Vec::new();
+        for (axis, &size) in sizes.iter().enumerate() {
+            let is_series = SERIES_KINDS.contains(&kind(axis));
+            if !is_series && !SPATIAL_KINDS.contains(&kind(axis)) {
+                if size > 1 {
+                    return Err(format!("it has {size} numbers for each voxel, and not one"));
+                }
+            } else if directions.get(axis).map_or(!is_series || sizes.len() == 3, Option::is_some) {
+                spatial.push(axis);
             }
-            _ => Ok((sizes, [first, first + 1, first + 2])),
         }
+        // With nothing to say which is no axis of space, it is a first of one place, or the last.
+        let first = usize::from(spatial.len() > 3 && sizes[spatial[0]] == 1);
+        match spatial[first..].first_chunk() {
+            Some(&axes) => Ok((sizes, axes)),
+            None => Err(format!("it has {} dimensions, and a volume has 3", spatial.len())),
+        }
+    }
+
+    /// In lower case. Each may be in quotes.
+    fn words(&self, name: &str) -> Vec<String> {
+        shlex::split(&self.get(name).unwrap_or_default().to_lowercase()).unwrap_or_default()
+    }
+
+    /// Whether its `space` is one of these, which are given by their initials.
+    fn is_space(&self, spaces: &[&str]) -> bool {
+        let name = self.get("space").unwrap_or_default().to_lowercase();
+        let initials: String = match name.contains('-') {
+            true => name.split('-').flat_map(|word| word.chars().next()).collect(),
+            false => name,
+        };
+        spaces.contains(&initials.trim_end_matches('t'))
     }
 
     fn scalar(&self) -> Result<Scalar, Reason> {
@@ -162,27 +209,81 @@ impl Fields {
         match &*self.required("encoding")? {
             "raw" => Ok(Encoding::Raw),
             "gzip" | "gz" => Ok(Encoding::Gzip),
+            "bzip2" | "bz2" => Ok(Encoding::Bzip2),
             "ascii" | "text" | "txt" => Ok(Encoding::Text),
-            other => Err(format!("its encoding is {other}; save it as raw, gzip or text")),
+            other => Err(format!("its encoding is {other}; save it as raw, gzip, bzip2 or text")),
         }
     }
 
-    fn placement(&self, axes: [usize; 3]) -> Result<(Vec3, Matrix3<f64>), Reason> {
-        let origin = self.vectors("space origin")?.pop().flatten();
-        let origin = origin.filter(|origin| !origin.sum().is_nan());
-        let directions = self.vectors("space directions")?;
-        if !directions.is_empty() {
+    /// In millimetres, and right-handed.
+    fn placement(
+        &self,
+        axes: [usize; 3],
+        size: [usize; 3],
+    ) -> Result<(Vec3, Matrix3<f64>), Reason> {
+        let scales = |name: &str, places: [usize; 3]| {
+            let units = self.words(name);
+            Matrix3::from_diagonal(
+                &places.map(|at| units.get(at).map_or(1.0, |unit| millimetres(unit))).into(),
+            )
+        };
+        let (space_scales, directions) =
+            (scales("space units", [0, 1, 2]), self.vectors("space directions")?);
+        let origin =
+            self.vectors("space origin")?.pop().flatten().map(|origin| space_scales * origin);
+        let (usual_origin, basis) = if directions.is_empty() {
+            let ([firsts, spacings], mut own) = (self.samples(axes, size)?, scales("units", axes));
+            if self.get("units").is_none() {
+                own = space_scales;
+            }
+            (own * firsts, own * Matrix3::from_diagonal(&spacings))
+        } else {
             let [Some(x), Some(y), Some(z)] = axes.map(|axis| *directions.get(axis)?) else {
                 return Err(self.fault("space directions"));
             };
-            return Ok((origin.unwrap_or_default(), Matrix3::from_columns(&[x, y, z])));
-        }
-        let each = |name: &str, usual: f64| {
-            let given: Vec<f64> = self.numbers(name)?;
-            let own = |axis: usize| given.get(axis).copied().filter(|part| !part.is_nan());
-            Ok::<_, Reason>(Vec3::from(axes.map(|axis| own(axis).unwrap_or(usual))))
+            (Vec3::zeros(), space_scales * Matrix3::from_columns(&[x, y, z]))
         };
-        let spacings = each("spacings", 1.0)?;
-        Ok((origin.unwrap_or(each("axis mins", 0.0)?), Matrix3::from_diagonal(&spacings)))
+        // Left-anterior-superior and 3D-left-handed would show as mirror images.
+        let right = if self.is_space(&["las", "3lh"]) { -1.0 } else { 1.0 };
+        let to_world = Matrix3::from_diagonal(&Vec3::new(right, 1.0, 1.0));
+        Ok((to_world * origin.unwrap_or(usual_origin), to_world * basis))
+    }
+
+    /// Along each axis, the first sample's place and the step to the next.
+    fn samples(&self, axes: [usize; 3], size: [usize; 3]) -> Result<[Vec3; 2], Reason> {
+        let [mins, maxs, spacings] =
+            ["axis mins", "axis maxs", "spacings"].map(|name| self.numbers::<f64>(name));
+        let (given, centers) =
+            ([mins?, maxs?, spacings?], [self.words("centers"), self.words("centerings")].concat());
+        let along = |place: usize| {
+            let [min, max, spacing] = given
+                .each_ref()
+                .map(|all| all.get(axes[place]).copied().filter(|part| !part.is_nan()));
+            // The ends are the outermost samples of nodes, and half a step beyond those of cells.
+            let inset =
+                if centers.get(axes[place]).is_some_and(|own| own == "node") { 0.0 } else { 0.5 };
+            let steps = size[place] as f64 - 1.0 + 2.0 * inset;
+            let spanned =
+                min.zip(max).map(|(min, max)| (max - min) / steps).filter(|step| step.is_normal());
+            let spacing = spacing.or(spanned).unwrap_or(1.0);
+            let min = min.or(max.map(|max| max - steps * spacing));
+            [min.map_or(0.0, |min| min + inset * spacing), spacing]
+        };
+        Ok([0, 1].map(|part| Vec3::from_fn(|place, _| along(place)[part])))
+    }
+}
+
+/// A unit that is no length, such as `pixel`, leaves the numbers as they are.
+fn millimetres(unit: &str) -> f64 {
+    match unit.trim_end_matches('s').replace("metre", "meter").as_str() {
+        "km" | "kilometer" => 1e6,
+        "m" | "meter" => 1e3,
+        "ft" | "foot" | "feet" => 304.8,
+        "in" | "inch" | "inche" => 25.4,
+        "cm" | "centimeter" => 10.0,
+        "um" | "\u{b5}m" | "\u{3bc}m" | "\u{fffd}m" | "\\u00b5m" | "micron" | "micrometer" => 1e-3,
+        "nm" | "nanometer" => 1e-6,
+        "\u{e5}" | "angstrom" => 1e-7,
+        _ => 1.0,
     }
 }

@@ -1,7 +1,7 @@
 //! Wavefront OBJ. Only its vertices and faces are read.
 
-use super::Reason;
 use super::mesh::Faces;
+use super::{Reason, refuse_decimal_commas};
 
 pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
     let text = geometry(&encoding_rs::UTF_8.decode(bytes).0);
@@ -11,7 +11,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
     });
     let (models, _) = loaded.map_err(|error| match error {
         tobj::LoadError::FaceVertexOutOfBounds => "a face names a vertex that is not there".into(),
-        error => format!("in line {}: {error}", text[..text.len() - rest.len()].lines().count()),
+        error => {
+            let (number, line) =
+                (1..).zip(text[..text.len() - rest.len()].lines()).last().unwrap_or_default();
+            let commas = refuse_decimal_commas(line, number).err();
+            commas.unwrap_or_else(|| format!("in line {number}: {error}"))
+        }
     })?;
 
     let (mut faces, mut corners) = (Faces::default(), Vec::new());

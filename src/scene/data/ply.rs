@@ -1,4 +1,4 @@
-//! Stanford PLY, in text and binary. Only its vertices' positions and its faces are read.
+//! Stanford PLY, in text and binary. Only its vertices' positions, its faces and its strips are read.
 
 use std::io::ErrorKind;
 
@@ -12,6 +12,8 @@ use super::mesh::{Faces, check_count};
 const END_OF_HEADER: &[u8] = b"end_header";
 const MAX_HEADER_BYTES: usize = 1 << 20;
 const AXES: [&str; 3] = ["x", "y", "z"];
+/// An index of -1, which starts a new strip.
+const RESTART: u32 = u32::MAX;
 
 #[derive(Default)]
 struct Element {
@@ -31,7 +33,11 @@ impl PropertyAccess for Element {
                 other => other.to_f32_lossy().map_or(f64::NAN, f64::from),
             };
         } else if matches!(name, "vertex_indices" | "vertex_index") {
-            self.corners = SmallVec::from_slice(&property.to_u32_list().unwrap_or(vec![u32::MAX]));
+            self.corners = match property {
+                Property::ListInt(list) => list.into_iter().map(i32::cast_unsigned).collect(),
+                Property::ListShort(list) => list.into_iter().map(|index| index as u32).collect(),
+                other => SmallVec::from_slice(&other.to_u32_list().unwrap_or(vec![RESTART - 1])),
+            };
         }
         PropertyAccessResult::Set
     }
@@ -49,12 +55,16 @@ pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
         return Err("it does not start with `ply`".to_owned());
     }
     let parser = Parser::<Element>::new();
-    let header = parser.read_header(&mut Reader::new(start.as_bytes())).map_err(explained)?;
+    let declarations: String =
+        start.split_inclusive('\n').filter(|line| is_declaration(line)).collect();
+    let header =
+        parser.read_header(&mut Reader::new(declarations.as_bytes())).map_err(explained)?;
     let text = (header.encoding == Encoding::Ascii).then(|| tidied(bytes));
     let body = after_header(text.as_ref().map_or(bytes, String::as_bytes));
 
     let element = |name: &str| header.elements.get(name).filter(|element| element.count > 0);
-    let (Some(vertex), Some(face)) = (element("vertex"), element("face")) else {
+    let (Some(vertex), Some(face)) = (element("vertex"), element("face").or(element("tristrips")))
+    else {
         return Err("it has no faces; a cloud of points is no mesh".to_owned());
     };
     if !AXES.iter().all(|axis| vertex.properties.contains_key(*axis)) {
@@ -80,24 +90,52 @@ pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
     check_count(face.count.max(vertex.count / 3))?;
 
     let mut reader = Reader::new(body);
-    let (mut vertices, mut polygons) = (Vec::new(), Vec::new());
+    let [mut vertices, mut polygons, mut strips] = [(); 3].map(|()| Vec::new());
     for (name, element) in header.elements.iter().filter(|(_, own)| !own.properties.is_empty()) {
         let read = parser.read_payload_for_element(&mut reader, element, &header);
         match (name.as_str(), read.map_err(explained)?) {
             ("vertex", elements) => vertices = elements,
             ("face", elements) => polygons = elements,
+            ("tristrips", elements) => strips = elements,
             _ => {}
         }
     }
     let mut faces = Faces::default();
-    for (number, polygon) in (1..).zip(&polygons) {
+    let mut add = |indices: &[u32], kind: &str, number: usize| {
         let position = |&index: &u32| Some(vertices.get(index as usize)?.position);
-        let corners: Option<SmallVec<[_; 4]>> = polygon.corners.iter().map(position).collect();
+        let corners: Option<SmallVec<[_; 4]>> = indices.iter().map(position).collect();
         faces.add(
-            &corners.ok_or_else(|| format!("face {number} names a vertex that is not there"))?,
-        )?;
+            &corners.ok_or_else(|| format!("{kind} {number} names a vertex that is not there"))?,
+        )
+    };
+    (1..).zip(&polygons).try_for_each(|(number, polygon)| add(&polygon.corners, "face", number))?;
+    for (number, strip) in
+        (1..).zip(strips.iter().flat_map(|all| all.corners.split(|&index| index == RESTART)))
+    {
+        // Every other triangle of a strip runs the other way. Those with no area only join strips.
+        for (place, corners) in strip.windows(3).enumerate() {
+            let (a, b, c) = (corners[place % 2], corners[1 - place % 2], corners[2]);
+            if a != b && b != c && c != a {
+                add(&[a, b, c], "strip", number)?;
+            }
+        }
     }
     Ok(faces)
+}
+
+/// Old exporters wrote remarks with no `comment` before them. A misspelt declaration counts, so that
+/// it is refused and shifts no numbers.
+fn is_declaration(line: &str) -> bool {
+    let is_like = |word: &str, keyword| {
+        word.len() < 16 && strsim::damerau_levenshtein(&word.to_lowercase(), keyword) <= 2
+    };
+    match line.split_whitespace().collect::<Vec<_>>()[..] {
+        ["ply" | "end_header"] | ["format" | "element" | "property", ..] => true,
+        ["comment", ..] => false,
+        [word, _, count] if count.parse::<u64>().is_ok() => is_like(word, "element"),
+        [word, _, _] | [word, "list", ..] => is_like(word, "property"),
+        _ => false,
+    }
 }
 
 fn after_header(bytes: &[u8]) -> &[u8] {
@@ -114,7 +152,9 @@ fn explained(error: ParseError) -> Reason {
     match (error.kind(), lines.next().unwrap_or_default(), lines.next()) {
         (ErrorKind::UnexpectedEof, first, _) => format!("it is cut short: {first}"),
         (_, _, Some(quote)) if quote.starts_with("String: '") => {
-            format!("this line makes no sense there: {}", quote[9..].trim_end_matches('\''))
+            let remark =
+                if quote.contains(',') { " (numbers need decimal points, not commas)" } else { "" };
+            format!("this line makes no sense there{remark}: {}", quote[9..].trim_end_matches('\''))
         }
         (_, first, _) => first.to_owned(),
     }

@@ -2,8 +2,8 @@
 
 use std::io::Cursor;
 
-use super::Reason;
 use super::mesh::{Faces, check_count};
+use super::{Reason, refuse_decimal_commas};
 
 /// A binary file's note, and the count of triangles after it.
 const NOTE_BYTES: usize = 80;
@@ -17,7 +17,7 @@ pub(super) fn read(mut bytes: Vec<u8>) -> Result<Faces, Reason> {
     let room = bytes.len().saturating_sub(HEADER_BYTES) / TRIANGLE_BYTES;
     let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(1024)]).0.to_lowercase();
     if start.trim_start().starts_with("solid") && !start.contains('\0') && count != Some(room) {
-        return faces(one_plain_solid(&encoding_rs::UTF_8.decode(&bytes).0)?.into_bytes());
+        return text_faces(&encoding_rs::UTF_8.decode(&bytes).0);
     }
     match count {
         None => return Err("it is too short for an STL file".to_owned()),
@@ -38,10 +38,10 @@ pub(super) fn read(mut bytes: Vec<u8>) -> Result<Faces, Reason> {
         Some(count) => check_count(count)?,
     }
     bytes[..NOTE_BYTES].fill(b'\n');
-    faces(bytes)
+    binary_faces(bytes)
 }
 
-fn faces(bytes: Vec<u8>) -> Result<Faces, Reason> {
+fn binary_faces(bytes: Vec<u8>) -> Result<Faces, Reason> {
     let (mut faces, mut bytes) = (Faces::default(), Cursor::new(bytes));
     let triangles = stl_io::create_stl_reader(&mut bytes).map_err(|error| error.to_string())?;
     for (number, triangle) in (1..).zip(triangles) {
@@ -51,20 +51,37 @@ fn faces(bytes: Vec<u8>) -> Result<Faces, Reason> {
     Ok(faces)
 }
 
-/// `stl_io` takes one solid, in lower case. Files have several, capitals, and normals that are NaN.
-fn one_plain_solid(text: &str) -> Result<String, Reason> {
-    let (mut plain, mut is_ended) = (String::from("solid all\n"), false);
-    for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
-        let line = line.to_ascii_lowercase();
-        is_ended = line.starts_with("endsolid") || line.starts_with("end solid");
-        if !is_ended && !line.starts_with("solid") && !line.starts_with("color") {
-            plain += if line.starts_with("facet") { "facet normal 0 0 0" } else { &line };
-            plain.push('\n');
+/// `stl_io` takes one solid in lower case, and rounds survey coordinates to single precision. Files
+/// have several solids, capitals, `end loop`, and normals that are NaN.
+fn text_faces(text: &str) -> Result<Faces, Reason> {
+    let lines = || text.lines().flat_map(|line| line.split('\r'));
+    let last = lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    if !last.to_ascii_lowercase().replace([' ', '\t'], "").starts_with("endsolid") {
+        return Err("it is cut short: it has no `endsolid`".into());
+    }
+    let (mut faces, mut corners) = (Faces::default(), Vec::new());
+    for (number, line) in (1..).zip(lines()) {
+        let (line, nonsense) = (line.trim().to_ascii_lowercase(), || {
+            format!("line {number} makes no sense there: {}", line.trim())
+        });
+        if let Some(numbers) = line.strip_prefix("vertex") {
+            refuse_decimal_commas(numbers, number)?;
+            let mut parts = numbers.split_whitespace().map(str::parse);
+            match [(); 4].map(|()| parts.next()) {
+                [Some(Ok(x)), Some(Ok(y)), Some(Ok(z)), None] => corners.push([x, y, z]),
+                _ => return Err(nonsense()),
+            }
+        } else if line.starts_with("end") && !corners.is_empty() {
+            faces.add(&corners)?;
+            corners.clear();
+        } else if !line.is_empty() {
+            let is_known = ["solid", "color", "facet", "outer", "end"]
+                .iter()
+                .any(|word| line.starts_with(word));
+            if !is_known || !corners.is_empty() {
+                return Err(nonsense());
+            }
         }
     }
-    if is_ended {
-        Ok(plain + "endsolid\n")
-    } else {
-        Err("it is cut short: it has no `endsolid`".into())
-    }
+    Ok(faces)
 }

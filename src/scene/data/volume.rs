@@ -6,26 +6,24 @@ use std::ops::Range;
 use nalgebra::Matrix3;
 use rayon::prelude::*;
 
-use super::histogram::Landmarks;
+use super::histogram::{self, Landmarks};
+use super::texels::{self, Texels};
 use super::voxels::{Storage, Voxels};
 use super::{Reason, VolumeFormat, nifti, nrrd};
 use crate::scene::model::Vec3;
 
 /// The voxels along a block's side.
 pub(crate) const BLOCK: usize = 8;
-/// Outside its circle of view, a CT scan is padded with a value far below that of air.
-const CT_PADDING: f64 = -1500.0;
-/// Fewer than this across the usual values show as terraces.
-const FEW_CODES: f64 = 64.0;
 
 pub(crate) struct Volume {
     /// Of its files.
     pub digest: [u8; 32],
     pub size: [usize; 3],
-    /// X is the fastest. See [`Self::code_of`].
+    /// X is the fastest.
     pub codes: Vec<u16>,
-    least: f64,
-    step: f64,
+    /// Each code's value, in rising order. Minus infinity stands for no data.
+    pub values: Vec<f64>,
+    pub texels: Texels,
     /// The first voxel's centre, and in the columns the step along each axis.
     pub origin: Vec3,
     pub basis: Matrix3<f64>,
@@ -67,50 +65,68 @@ impl Volume {
             return Err("its spacing, directions or origin are zero, flat or out of range".into());
         }
 
-        let Voxels { mut codes, least, step, merges } = storage.read()?;
-        let (mut least, step) = (slope * least + intercept, slope * step);
-        if step < 0.0 {
-            codes.iter_mut().for_each(|code| *code = !*code);
-            least += step * f64::from(u16::MAX);
+        let Voxels { mut codes, mut values } = storage.read()?;
+        let first = usize::from(values[0] == f64::NEG_INFINITY);
+        values[first..].iter_mut().for_each(|value| *value = slope * *value + intercept);
+        if slope < 0.0 {
+            values[first..].reverse();
+            let mirror = first + values.len() - 1;
+            let with_data = codes.iter_mut().filter(|code| usize::from(**code) >= first);
+            with_data.for_each(|code| *code = (mirror - usize::from(*code)) as u16);
         }
-        let (size, frames, step) = (storage.size, storage.frames, step.abs());
+        let bins = histogram::bins(&codes, &values);
+        let positions = texels::positions(&bins);
+        let (size, frames) = (storage.size, storage.frames());
         let series = (frames > 1).then(|| format!("has {frames} volumes (the first is shown)"));
-        let marks = Landmarks::of(&codes, least <= CT_PADDING);
-        let is_crushed = merges && marks.densest - marks.background < FEW_CODES;
-        let crushed = is_crushed
-            .then(|| format!("has outliers (the rest are rounded to steps of {step:.1e})"));
         Ok(Self {
             ranges: ranges(&codes, size),
-            landmarks: marks.map(|code| least + step * code),
-            warnings: series.into_iter().chain(crushed).collect(),
+            landmarks: Landmarks::of(&bins, &positions),
+            texels: Texels::new(&bins, &positions, first > 0),
+            warnings: Vec::from_iter(series),
             digest,
             size,
             codes,
-            least,
-            step,
+            values,
             origin,
             basis,
         })
     }
 
-    /// It rises with the value. One within rounding of a whole code is that code.
-    pub fn code_of(&self, value: f64) -> f64 {
-        let code = (value - self.least) / self.step;
-        if (code - code.round()).abs() < 1e-6 { code.round() } else { code }
+    /// `value`, or a voxel's value that differs from it only as 0.7 does in single precision.
+    pub fn snapped(&self, value: f64) -> f64 {
+        let next = self.code_from(value);
+        let near = &self.values[next.saturating_sub(1)..self.values.len().min(next + 1)];
+        let is_same =
+            |own: &f64| *own == value || *own as f32 == value as f32 && own.fract() != 0.0;
+        near.iter().copied().rfind(is_same).unwrap_or(value)
+    }
+
+    /// The first code with at least this value. It may be past the last.
+    pub fn code_from(&self, value: f64) -> usize {
+        self.values.partition_point(|own| *own < value)
+    }
+
+    /// For each code, what a device's image holds.
+    pub fn texel_table(&self) -> Vec<u16> {
+        let texel = |&value: &f64| {
+            if value.is_finite() { self.texels.texel_of(value).round() as u16 } else { 0 }
+        };
+        self.values.iter().map(texel).collect()
     }
 
     pub fn block_counts(&self) -> [usize; 3] {
         self.size.map(|side| side.div_ceil(BLOCK))
     }
 
-    fn blocks_from(&self, code: f64) -> impl Iterator<Item = [usize; 3]> {
+    fn blocks_from(&self, code: usize) -> impl Iterator<Item = [usize; 3]> {
         let [x, y, _] = self.block_counts();
-        let blocks = (0..).zip(&self.ranges).filter(move |(_, [_, most])| f64::from(*most) >= code);
+        let blocks =
+            (0..).zip(&self.ranges).filter(move |(_, [_, most])| usize::from(*most) >= code);
         blocks.map(move |(at, _)| [at % x, at / x % y, at / x / y])
     }
 
     /// In voxels: a box around all that interpolation can make `code` or more, if there is any.
-    pub fn extent_from(&self, code: f64) -> Option<[Vec3; 2]> {
+    pub fn extent_from(&self, code: usize) -> Option<[Vec3; 2]> {
         let [min, max] = hull(self.blocks_from(code))?;
         let corners =
             [min, max.add_scalar(1.0)].map(|block| (block * BLOCK as f64).add_scalar(-0.5));
@@ -118,7 +134,7 @@ impl Volume {
     }
 
     /// The same to a voxel, by looking into the outermost blocks.
-    pub fn tight_extent_from(&self, code: f64) -> Option<[Vec3; 2]> {
+    pub fn tight_extent_from(&self, code: usize) -> Option<[Vec3; 2]> {
         let ends = hull(self.blocks_from(code))?;
         let is_outermost = |block: &[usize; 3]| {
             (0..3).any(|axis| ends.iter().any(|end| end[axis] == block[axis] as f64))
@@ -127,7 +143,7 @@ impl Volume {
         let rows = outermost.flat_map(|block| rows_of(block, self.size));
         let found = rows.flat_map(|(xs, y, z)| {
             let row = &self.codes[self.size[0] * (y + self.size[1] * z)..];
-            xs.filter(move |&x| f64::from(row[x]) >= code).map(move |x| [x, y, z])
+            xs.filter(move |&x| usize::from(row[x]) >= code).map(move |x| [x, y, z])
         });
         let [min, max] = hull(found)?;
         let [least, most] = self.extent();
@@ -141,8 +157,9 @@ impl Volume {
 
     /// The value that parts the subject from the background, to three figures.
     pub fn usual_level(&self) -> f64 {
-        let Landmarks { surface, least, background, densest, .. } = self.landmarks;
-        let decimals = (2.0 - (densest - background).max(1e-30).log10().floor()).max(0.0) as usize;
+        let Landmarks { surface, least, background, .. } = self.landmarks;
+        let decimals =
+            (2.0 - (2.0 * (surface - background)).max(1e-30).log10().floor()).max(0.0) as usize;
         format!("{surface:.decimals$}").parse().unwrap_or(surface).max(least)
     }
 

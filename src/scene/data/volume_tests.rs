@@ -1,11 +1,13 @@
+use std::io::Read;
 use std::sync::Arc;
 
+use bzip2::read::BzEncoder;
 use nalgebra::{Matrix3, matrix, vector};
 
 use super::Volume;
 use super::testing::{File, gzip, nifti, nrrd, put, scene_of, world_with};
 use crate::scene::Bindings;
-use crate::scene::model::Vec3;
+use crate::scene::model::{Up, Vec3};
 use crate::testing::assert_near;
 
 const VALUES: [i16; 12] = [-300, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1000];
@@ -28,11 +30,20 @@ fn raw() -> Vec<u8> {
     VALUES.map(i16::to_le_bytes).concat()
 }
 
+fn bzip2(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    BzEncoder::new(bytes, bzip2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    packed
+}
+
+fn values_of(volume: &Volume) -> Vec<f64> {
+    volume.codes.iter().map(|&code| volume.values[usize::from(code)]).collect()
+}
+
 #[track_caller]
 fn assert_has(files: &[File], values: impl IntoIterator<Item = f64>) -> Arc<Volume> {
     let volume = read(files).unwrap();
-    let codes: Vec<_> = values.into_iter().map(|value| volume.code_of(value)).collect();
-    assert_eq!(codes, volume.codes.iter().map(|&code| f64::from(code)).collect::<Vec<_>>());
+    assert_eq!(values_of(&volume), Vec::from_iter(values));
     volume
 }
 
@@ -46,6 +57,14 @@ fn every_way_to_store_a_nrrd_gives_the_same_values() {
         attached("endian: big", &VALUES.map(i16::to_be_bytes).concat()),
         attached("encoding: gzip", &[gzip(&raw()[..5]), gzip(&raw()[5..])].concat()),
         attached("encoding: gz\nbyte skip: 2", &gzip(&[&[7, 7], &raw()[..]].concat())),
+        attached("encoding: gzip\nbyte skip: -1", &gzip(&[&[7, 7], &raw()[..]].concat())),
+        attached("encoding: gzip\nbyte skip:= -1", &gzip(&[&[7, 7], &raw()[..]].concat())),
+        attached("encoding: gzip", &[&gzip(&raw()), &b"\r\n\0\0 and more"[..]].concat()),
+        attached("encoding: gzip", &[gzip(&raw()), gzip(b"a thumbnail")].concat()),
+        attached(
+            "encoding: bzip2",
+            &[bzip2(&raw()[..5]), bzip2(&raw()[5..]), vec![b'\n']].concat(),
+        ),
         attached("Encoding: ASCII", text.as_bytes()),
         attached(
             "type: signed long long int",
@@ -82,6 +101,96 @@ fn a_nrrd_lies_where_its_header_says() {
         (vector![7.0, 8.0, -9.0], matrix![0.0, -1.0, 0.0; 2.0, 0.0, 0.5; 0.0, 0.0, 3.0])
     );
     assert_eq!(placed("spacings: 2 nan 0.5").1, Matrix3::from_diagonal(&vector![2.0, 1.0, 0.5]));
+
+    let ends = "axis mins: 0 0 10\naxis maxs: 6 6 4";
+    for (fields, origin, spacings) in [
+        (&*format!("{ends}\ncenters: cell node node"), [1.0, 0.0, 10.0], [2.0, 6.0, -6.0]),
+        (&format!("{ends}\ncenterings: node cell ???"), [0.0, 1.5, 8.5], [3.0, 3.0, -3.0]),
+        (
+            "axis maxs: 6 6 6\nspacings: 1 1 2\ncenters: node cell cell",
+            [4.0, 4.5, 3.0],
+            [1.0, 1.0, 2.0],
+        ),
+        ("spacings: 500 2 1\nunits: \"µm\" \"cm\" \"pixel\"", [0.0; 3], [0.5, 20.0, 1.0]),
+        (
+            "space directions: (1,0,0) (0,2,0) (0,0,4)\nspace origin: (1,2,3)\nspace units: \"m\" \"mm\" \"inches\"",
+            [1000.0, 2.0, 25.4 * 3.0],
+            [1000.0, 2.0, 101.6],
+        ),
+        (
+            "space: LAS\nspace directions: (1,0,0) (0,2,0) (0,0,4)\nspace origin: (1,2,3)",
+            [-1.0, 2.0, 3.0],
+            [-1.0, 2.0, 4.0],
+        ),
+    ] {
+        assert_eq!(
+            placed(fields),
+            (origin.into(), Matrix3::from_diagonal(&spacings.into())),
+            "{fields}"
+        );
+    }
+}
+
+#[test]
+fn a_scan_is_first_seen_from_its_face() {
+    for (space, up) in [
+        ("left-posterior-superior", Up::Z),
+        ("LPS", Up::Z),
+        ("scanner-xyz", Up::Z),
+        ("right-anterior-superior", Up::TurnedZ),
+        ("RAST", Up::TurnedZ),
+        ("Left-Anterior-Superior", Up::TurnedZ),
+    ] {
+        let scene = scene_of(&[("a.nrrd", &attached(&format!("space: {space}"), &raw()))]).unwrap();
+        assert_eq!(scene.bind(&Bindings::default()).unwrap().up, up, "{space}");
+    }
+}
+
+#[test]
+fn a_series_shows_its_first_volume_wherever_its_axis_is() {
+    for (axis, run) in [(0, 1), (1, 3), (2, 6), (3, 12)] {
+        let values: Vec<i16> =
+            VALUES.chunks(run).flat_map(|own| [own, &vec![77; 3 * run]].concat()).collect();
+        let listed = |mut words: Vec<&str>, own| {
+            words.insert(axis, own);
+            words.join(" ")
+        };
+        let sizes = format!("dimension: 4\nsizes: {}", listed(vec!["3", "2", "2"], "4"));
+        let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let text: String = values.iter().map(|value| format!("{value} ")).collect();
+        for (fields, voxels) in [
+            (format!("kinds: {}", listed(vec!["domain"; 3], "time")), &bytes[..]),
+            (
+                format!("encoding: gzip\nkinds: {}", listed(vec!["space"; 3], "vector")),
+                &gzip(&bytes),
+            ),
+            (
+                format!(
+                    "encoding: text\nspace directions: {}",
+                    listed(vec!["(1,0,0)", "(0,1,0)", "(0,0,1)"], "none")
+                ),
+                text.as_bytes(),
+            ),
+            (
+                format!(
+                    "space directions: {}",
+                    listed(vec!["(1,0,0,0)", "(0,1,0,0)", "(0,0,1,0)"], "(0,0,0,2)")
+                ),
+                &bytes,
+            ),
+        ] {
+            let volume = assert_has(
+                &[("a.nrrd", &attached(&format!("{sizes}\n{fields}"), voxels))],
+                VALUES.map(f64::from),
+            );
+            assert_eq!(
+                (volume.size, &*volume.warnings[0]),
+                ([3, 2, 2], "has 4 volumes (the first is shown)")
+            );
+        }
+    }
+    let single = "dimension: 4\nsizes: 1 1 1 1\nspace directions: (1,0,0) (0,1,0) (0,0,1) none";
+    assert_has(&[("a.nrrd", &attached(single, &[5, 0]))], [5.0]);
 }
 
 #[test]
@@ -107,6 +216,23 @@ fn a_nifti_is_scaled_and_placed_by_each_of_its_methods() {
     assert!((turned.basis - matrix![0.0, -3.0, 0.0; 2.0, 0.0, 0.0; 0.0, 0.0, -4.0]).amax() < 1e-6);
     assert_eq!(turned.origin, vector![5.0, 6.0, 7.0]);
 
+    let unset = file(&|header| {
+        quaternion(header);
+        put(header, 254, &[1u16]);
+    });
+    assert_eq!(read(&[("a.nii", &unset)]).unwrap().basis, turned.basis);
+    for (units, millimetres) in [(1u8, 1e3), (2 | 8, 1.0), (3 | 8, 1e-3)] {
+        let scaled = file(&|header| {
+            quaternion(header);
+            put(header, 123, &[units]);
+        });
+        let volume = read(&[("a.nii.gz", &[gzip(&scaled), vec![0; 512]].concat())]).unwrap();
+        assert_eq!(
+            (volume.origin, volume.basis),
+            (millimetres * turned.origin, millimetres * turned.basis)
+        );
+    }
+
     let both = file(&|header| {
         quaternion(header);
         put(header, 254, &[2u16]);
@@ -130,14 +256,66 @@ fn a_big_endian_series_shows_its_first_volume() {
 }
 
 #[test]
-fn what_is_no_number_counts_as_the_least() {
+fn what_is_no_number_is_empty_at_every_level() {
     for fill in [f64::NAN, f64::INFINITY, -3.4e38, 9.9e36] {
-        let file = nrrd(2, |p| if p.x < 0.0 { fill } else { 5.0 + p.y.signum() });
-        assert_has(&[("a.nrrd", &file)], [4.0, 4.0, 4.0, 6.0, 4.0, 4.0, 4.0, 6.0]);
+        let scan = nrrd(40, |p| if p.amax() < 0.1 { 0.7 } else { fill });
+        for level in [-1e9, 0.0, 0.5, 0.7] {
+            let field =
+                world_with(&format!("volume \"a.nrrd\" level={level}"), &[("a.nrrd", &scan)])
+                    .unwrap()
+                    .field;
+            assert!((field.bounds.size() - Vec3::repeat(0.25)).amax() < 1e-9, "{fill} {level}");
+        }
     }
-    for outlier in [1e4, -1e4] {
-        let hot = nrrd(20, |p| if p.min() > 0.9 { outlier } else { p.norm() });
-        assert!(read(&[("a.nrrd", &hot)]).unwrap().warnings[0].contains("steps of 1.5e-1"));
+}
+
+#[test]
+fn every_label_keeps_its_value_and_its_own_texel() {
+    let labels = [
+        0u32,
+        1,
+        2,
+        500,
+        501,
+        10_703,
+        182_305_689,
+        182_305_693,
+        600_000_000,
+        600_000_001,
+        4_000_000_000,
+        0,
+    ];
+    let file = attached("type: uint32", &labels.map(u32::to_le_bytes).concat());
+    let volume = assert_has(&[("a.nrrd", &file)], labels.map(f64::from));
+    assert!(volume.texel_table().is_sorted_by(|a, b| a < b));
+}
+
+#[test]
+fn outliers_cost_the_other_values_nothing() {
+    // There are more different values than codes.
+    let bulk = |p: Vec3| (p + vector![0.013, 0.171, 0.319]).norm();
+    let spoilers: [fn(Vec3) -> Option<f64>; 5] = [
+        |_| None,
+        |p| (p.min() > 0.97).then_some(1e9),
+        |p| (p.x > 0.5).then_some(-9999.0),
+        |p| (p.x > 0.9).then_some(1e6 * (2.0 + p.y + p.z.sin())),
+        |p| (p.min() > 0.85).then_some(10f64.powf(60.0 * (p.dot(&vector![0.2, 0.3, 0.5]) - 0.85))),
+    ];
+    for (case, spoiler) in spoilers.into_iter().enumerate() {
+        let volume = read(&[("a.nrrd", &nrrd(64, |p| spoiler(p).unwrap_or(bulk(p))))]).unwrap();
+        for (at, value) in values_of(&volume).into_iter().enumerate() {
+            let p = volume.origin
+                + volume.basis * vector![at % 64, at / 64 % 64, at / 4096].cast::<f64>();
+            let expected = spoiler(p).unwrap_or(bulk(p));
+            assert_near(
+                value,
+                expected,
+                2e-4 * expected.abs().max(1.0) * if spoiler(p).is_some() { 50.0 } else { 1.0 },
+            );
+        }
+        let texels = [0.5, 1.0, 1.5].map(|value| volume.texels.texel_of(value));
+        assert!(texels[1] - texels[0] > 500.0, "{case}: {texels:?}");
+        assert_near(texels[1], (texels[0] + texels[2]) / 2.0, 1.5);
     }
 }
 
@@ -161,7 +339,8 @@ fn a_bad_file_is_refused_with_the_cause() {
         ),
         ("a.nrrd", attached("encoding: text", b"1 2 3 4 5 6 7 8 9 10 11"), "cut short"),
         ("a.nrrd", attached("encoding: text", b"1 2 3 4 5 6 7 8 9 10 11 x"), "`x` is no number"),
-        ("a.nrrd", attached("encoding: bzip2", &raw()), "its encoding is bzip2"),
+        ("a.nrrd", attached("encoding: bzip2", &bzip2(&raw())[..30]), "cut short"),
+        ("a.nrrd", attached("encoding: hex", &raw()), "its encoding is hex"),
         ("a.nrrd", attached("dimension: 2\nsizes: 3 4", &raw()), "it has 2 dimensions"),
         (
             "a.nrrd",

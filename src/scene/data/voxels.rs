@@ -2,16 +2,15 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
-use flate2::bufread::MultiGzDecoder;
-
 use super::Reason;
+use super::codebook::Census;
+use super::decompress::Decompressor;
+use crate::process::memory;
 
 const MAX_SIDE: usize = 16_384;
 const MAX_VOXELS: usize = 1 << 30;
-/// Deflate can do no better.
+/// Deflate can do no better. Bzip2 has no useful bound.
 const MAX_COMPRESSION: usize = 1032;
-/// Programs mark what was not measured with NaN, or with a number like the greatest there is.
-const NO_DATA: f64 = 1e30;
 const VALUES_AT_ONCE: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +24,7 @@ pub(super) enum Scalar {
 pub(super) enum Encoding {
     Raw,
     Gzip,
+    Bzip2,
     Text,
 }
 
@@ -38,17 +38,16 @@ pub(super) struct Storage<'a> {
     pub is_big_endian: bool,
     /// X is the fastest.
     pub size: [usize; 3],
-    /// How many such volumes there are in a row. The first is read.
-    pub frames: usize,
+    /// The lengths of the other axes, such as time, that come before X, before Y, before Z and after
+    /// Z. Only the first place along each is read.
+    pub repeats: [usize; 4],
 }
 
-/// A voxel's value is `least + step * code`.
+/// A voxel's value is `values[code]`.
 pub(super) struct Voxels {
     pub codes: Vec<u16>,
-    pub least: f64,
-    pub step: f64,
-    /// Whether neighbours that differ have come to have one code.
-    pub merges: bool,
+    /// See [`super::codebook::Codebook::values`].
+    pub values: Vec<f64>,
 }
 
 impl Scalar {
@@ -62,35 +61,40 @@ impl Storage<'_> {
     /// It goes over them twice, so that it allocates nothing until it knows that all are there.
     pub fn read(&self) -> Result<Voxels, Reason> {
         self.check_size()?;
-        let (mut least, mut most, mut is_whole) = (f64::INFINITY, f64::NEG_INFINITY, true);
-        self.scan(|values| {
-            for &value in values.iter().filter(|value| value.abs() < NO_DATA) {
-                least = if value < least { value } else { least };
-                most = if value > most { value } else { most };
-                is_whole &= value == f64::from(value as i32);
+        let mut census = Census::new(self.scalar.bytes() <= 2 && self.encoding != Encoding::Text);
+        self.scan(|values| census.add(values))?;
+        let codebook = census.codebook().ok_or("none of its values is a number")?;
+        let mut codes =
+            memory::with_capacity(self.size.iter().product()).map_err(|error| error.to_string())?;
+        self.scan(|values| codebook.encode(values, &mut codes))?;
+        Ok(Voxels { codes, values: codebook.values })
+    }
+
+    /// How many volumes there are.
+    pub fn frames(&self) -> usize {
+        self.repeats.into_iter().fold(1, usize::saturating_mul)
+    }
+
+    /// The `skip` for voxels that are the last thing in the file.
+    pub fn skip_to_end(&self) -> Result<usize, Reason> {
+        let length = match self.decompressor(u64::MAX) {
+            None => self.bytes.len(),
+            Some(input) => {
+                let most = self.total_bytes().saturating_add(super::MAX_FILE_BYTES) as u64;
+                self.check_size()?;
+                io::copy(&mut input.take(most), &mut io::sink())
+                    .map_err(|error| self.explained(&error))? as usize
             }
-        })?;
-        if least > most {
-            return Err("none of its values is a number".to_owned());
-        }
-        // Whole numbers get whole codes, and so stay exact.
-        let density = match f64::from(u16::MAX) / (most - least) {
-            f64::INFINITY => f64::from(u16::MAX),
-            density @ 1.0.. if is_whole => density.floor(),
-            density => density,
         };
-        let (mut codes, mut merges) = (Vec::with_capacity(self.size.iter().product()), false);
-        self.scan(|values| {
-            let above = |value: &f64| if value.abs() < NO_DATA { value - least } else { 0.0 };
-            codes.extend(values.iter().map(|value| (above(value) * density + 0.5) as u16));
-            if !(merges || is_whole && density >= 1.0) {
-                let mut pairs =
-                    values.windows(2).zip(codes[codes.len() - values.len()..].windows(2));
-                merges = pairs
-                    .any(|(own, codes)| above(&own[0]) != above(&own[1]) && codes[0] == codes[1]);
-            }
-        })?;
-        Ok(Voxels { codes, least, step: density.recip(), merges })
+        Ok(length.saturating_sub(self.total_bytes()))
+    }
+
+    fn decompressor(&self, wanted: u64) -> Option<Decompressor<'_>> {
+        match self.encoding {
+            Encoding::Gzip => Some(Decompressor::gzip(self.bytes, wanted)),
+            Encoding::Bzip2 => Some(Decompressor::bzip2(self.bytes, wanted)),
+            Encoding::Raw | Encoding::Text => None,
+        }
     }
 
     fn described(&self) -> String {
@@ -98,8 +102,8 @@ impl Storage<'_> {
         format!("{x} x {y} x {z} voxels")
     }
 
-    pub fn total_bytes(&self) -> usize {
-        let factors = self.size.iter().copied().chain([self.frames, self.scalar.bytes()]);
+    fn total_bytes(&self) -> usize {
+        let factors = self.size.iter().copied().chain([self.frames(), self.scalar.bytes()]);
         factors.fold(1, usize::saturating_mul)
     }
 
@@ -110,11 +114,14 @@ impl Storage<'_> {
         let least = match self.encoding {
             Encoding::Raw => needed,
             Encoding::Gzip => needed / MAX_COMPRESSION,
+            Encoding::Bzip2 => 0,
             Encoding::Text => count,
         };
         let fault = match () {
             () if count == 0 => "which is none".to_owned(),
-            () if least > held => format!("and is cut short: it holds only {held} bytes"),
+            () if least > held || needed == usize::MAX => {
+                format!("and is cut short: it holds only {held} bytes")
+            }
             () if count > MAX_VOXELS || self.size.iter().any(|&side| side > MAX_SIDE) => {
                 format!("and the limit is {MAX_VOXELS} in all, and {MAX_SIDE} a side")
             }
@@ -124,34 +131,59 @@ impl Storage<'_> {
     }
 
     fn scan(&self, mut take: impl FnMut(&[f64])) -> Result<(), Reason> {
-        let scanned = match self.encoding {
-            Encoding::Raw => self.scan_binary(self.bytes, &mut take),
-            Encoding::Gzip => self.scan_binary(MultiGzDecoder::new(self.bytes), &mut take),
-            Encoding::Text => self.scan_text(&mut take),
+        let wanted = self.total_bytes().saturating_add(self.skip) as u64;
+        let has_more = match self.decompressor(wanted) {
+            Some(input) => self.scan_binary(input, &mut take),
+            None if self.encoding == Encoding::Text => self.scan_text(&mut take),
+            // Raw data may end with anything.
+            None => self.scan_binary(self.bytes, &mut take).map(|_| false),
         };
-        match scanned {
-            Ok(false) => Ok(()),
-            Ok(true) => Err(format!("it holds more than the {} that it claims", self.described())),
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                Err(format!("it is cut short of the {} that it claims", self.described()))
+        if has_more.map_err(|error| self.explained(&error))? {
+            return Err(format!("it holds more than the {} that it claims", self.described()));
+        }
+        Ok(())
+    }
+
+    fn explained(&self, error: &io::Error) -> Reason {
+        match error.kind() {
+            ErrorKind::UnexpectedEof => {
+                format!("it is cut short of the {} that it claims", self.described())
             }
-            Err(error) => Err(format!("its data is damaged: {error}")),
+            _ => format!("its data is damaged: {error}"),
         }
     }
 
-    /// Returns whether compressed data goes on beyond them. Raw data may end with anything.
+    /// The first volume's numbers in the file's order: how many to pass over, then how many to take.
+    fn runs(&self) -> impl Iterator<Item = (usize, usize)> {
+        let ([x, y, z], [before_x, before_y, before_z, _]) = (self.size, self.repeats);
+        let row_stride = before_x * x * before_y;
+        let slice_stride = row_stride * y * before_z;
+        let (runs_in_row, length) = if before_x == 1 { (1, x) } else { (x, 1) };
+        let rows = (0..y * z).map(move |row| row / y * slice_stride + row % y * row_stride);
+        let starts =
+            rows.flat_map(move |row| (0..runs_in_row).map(move |run| row + run * before_x));
+        starts.scan(0, move |end, start| {
+            Some((start - std::mem::replace(end, start + length), length))
+        })
+    }
+
+    /// Returns whether the data goes on beyond a single volume.
     fn scan_binary(&self, input: impl Read, take: &mut dyn FnMut(&[f64])) -> io::Result<bool> {
-        let mut input = BufReader::new(input);
-        io::copy(&mut input.by_ref().take(self.skip as u64), &mut io::sink())?;
-        let (count, width) = (self.size.iter().product::<usize>(), self.scalar.bytes());
-        let (mut bytes, mut values) = (vec![0; VALUES_AT_ONCE * width], Vec::new());
-        for first in (0..count).step_by(VALUES_AT_ONCE) {
-            let bytes = &mut bytes[..VALUES_AT_ONCE.min(count - first) * width];
-            input.read_exact(bytes)?;
-            self.convert(bytes, &mut values);
-            take(&values);
+        let (mut input, width) = (BufReader::with_capacity(1 << 16, input), self.scalar.bytes());
+        skip_bytes(&mut input, self.skip)?;
+        let (mut bytes, mut values, mut runs) = (Vec::new(), Vec::new(), self.runs().peekable());
+        while let Some((gap, length)) = runs.next() {
+            skip_bytes(&mut input, gap * width)?;
+            let start = bytes.len();
+            bytes.resize(start + length * width, 0);
+            input.read_exact(&mut bytes[start..])?;
+            if bytes.len() >= VALUES_AT_ONCE * width || runs.peek().is_none() {
+                self.convert(&bytes, &mut values);
+                take(&values);
+                bytes.clear();
+            }
         }
-        Ok(self.encoding == Encoding::Gzip && self.frames == 1 && !input.fill_buf()?.is_empty())
+        Ok(self.frames() == 1 && !input.fill_buf()?.is_empty())
     }
 
     fn convert(&self, bytes: &[u8], values: &mut Vec<f64>) {
@@ -181,12 +213,27 @@ impl Storage<'_> {
     fn scan_text(&self, take: &mut dyn FnMut(&[f64])) -> io::Result<bool> {
         let text = encoding_rs::UTF_8.decode(&self.bytes[self.skip.min(self.bytes.len())..]).0;
         let mut words = text.split([' ', '\t', '\n', '\r', ',']).filter(|word| !word.is_empty());
-        for _ in 0..self.size.iter().product() {
-            let word = words.next().ok_or(ErrorKind::UnexpectedEof)?;
-            take(&[word
-                .parse()
-                .map_err(|_| io::Error::other(format!("`{word}` is no number")))?]);
+        for (gap, length) in self.runs() {
+            words.by_ref().take(gap).for_each(drop);
+            for _ in 0..length {
+                let word = words.next().ok_or(ErrorKind::UnexpectedEof)?;
+                take(&[word
+                    .parse()
+                    .map_err(|_| io::Error::other(format!("`{word}` is no number")))?]);
+            }
         }
-        Ok(self.frames == 1 && words.next().is_some())
+        Ok(self.frames() == 1 && words.next().is_some())
     }
+}
+
+fn skip_bytes(input: &mut impl BufRead, mut count: usize) -> io::Result<()> {
+    while count > 0 {
+        let step = input.fill_buf()?.len().min(count);
+        if step == 0 {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        input.consume(step);
+        count -= step;
+    }
+    Ok(())
 }

@@ -2,11 +2,15 @@
 
 use kdl::{KdlEntry, KdlValue};
 
+use super::tokens::line_length;
 use crate::scene::problem::abridged;
 use crate::scene::{Problem, Span};
 
 const WRONG_QUOTES: [char; 5] = ['\'', '“', '”', '„', '‘'];
 const KEYWORDS: [&str; 5] = ["true", "false", "null", "nan", "inf"];
+const RAW_HINT: &str = "that is a raw string of KDL 1; drop the `r`, as in #\"C:\\dir\"#, and put several lines between lines of #\"\"\" and \"\"\"#";
+const BACKSLASH_HINT: &str =
+    "text goes in quotes, where a backslash (`\\`) is written twice; a path can use `/` instead";
 
 #[derive(Debug)]
 pub(super) enum Value {
@@ -46,9 +50,8 @@ impl Value {
         }
 
         // KDL forbids spaces after an opening `"""`, where nobody can see them.
-        let (first_line, rest) = atom.split_at(atom.find(['\n', '\r']).unwrap_or(atom.len()));
+        let (first_line, rest) = atom.split_at(line_length(atom));
         let atom = format!("{}{rest}", first_line.trim_end());
-        // `(mm)5` or `(rad)1` would be misread if the annotation were passed over.
         let entry = KdlEntry::parse(&atom).ok().filter(|entry| entry.ty().is_none())?;
         Some(match entry.value() {
             KdlValue::Integer(value) => Self::Number(*value as f64),
@@ -72,6 +75,24 @@ pub(super) fn invalid(word: &str, span: Span) -> Problem {
     Problem::new(format!("`{first_line}` is not valid KDL"), span, hint(word))
 }
 
+/// `string` runs from the opening quote to the file's end, and `prefix` touches that quote.
+pub(super) fn unclosed(prefix: &str, string: &str, span: Span) -> Problem {
+    let hashes = &string[..string.len() - string.trim_start_matches('#').len()];
+    let hint = match () {
+        () if prefix == "r" => RAW_HINT.to_owned(),
+        () if string[hashes.len()..].starts_with("\"\"\"") => {
+            format!("end it with a line of `\"\"\"{hashes}`")
+        }
+        () if hashes.is_empty() && string[..line_length(string)].contains("\\\"") => {
+            BACKSLASH_HINT.to_owned()
+        }
+        () => format!(
+            "add a `\"{hashes}` at its end; text of several lines starts after a line that ends with `{hashes}\"\"\"`, and ends with a line of `\"\"\"{hashes}`"
+        ),
+    };
+    Problem::new("this text is never closed", span, hint)
+}
+
 fn hint(word: &str) -> &'static str {
     let value = word
         .split_once('=')
@@ -84,9 +105,13 @@ fn hint(word: &str) -> &'static str {
              `\"\"\"`; for a `\\` in it, write two"
         }
         _ if value.starts_with(WRONG_QUOTES) => "text goes in straight double quotes",
-        _ if value.starts_with('"') && value.contains('\\') => {
-            "in quotes a `\\` is written twice; a path can use `/` instead"
+        _ if value
+            .strip_prefix('r')
+            .is_some_and(|raw| raw.trim_start_matches('#').starts_with('"')) =>
+        {
+            RAW_HINT
         }
+        _ if value.contains('\\') => BACKSLASH_HINT,
         _ if unsigned.starts_with('.') || unsigned.ends_with('.') => {
             "a number needs a digit on each side of its point, as in 0.5"
         }

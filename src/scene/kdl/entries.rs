@@ -11,6 +11,12 @@ use crate::scene::number::Number;
 use crate::scene::problem::abridged;
 use crate::scene::{Problem, Span};
 
+/// Annotations are passed over, but a number with one of these would then be misread.
+const OTHER_UNITS: [&str; 18] = [
+    "rad", "radian", "radians", "turn", "turns", "km", "m", "cm", "um", "µm", "nm", "in", "inch",
+    "inches", "ft", "ms", "%", "percent",
+];
+
 pub(super) struct Entries<'a, 'v> {
     node: &'a Element,
     declaration: &'static Declaration,
@@ -220,7 +226,15 @@ impl<'a, 'v> Entries<'a, 'v> {
 
     pub fn number(&self, entry: &Entry, parameter: &'static Parameter) -> Result<Number, Problem> {
         let span = entry.span;
-
+        if let Some(unit) = entry.annotation.as_deref().filter(|own| OTHER_UNITS.contains(own)) {
+            let hint =
+                "angles are in degrees, and all lengths in one unit; multiply, as in \"2 * 25.4\"";
+            return Err(Problem::new(
+                format!("`({unit})` would not convert this number"),
+                span,
+                hint,
+            ));
+        }
         let expression = match &entry.value {
             Value::Number(value) => Expression::Literal(*value),
             Value::Text(text) => Expression::parse(text, self.variables, span)?,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::entries::Entries;
-use super::shelf::{Shelf, unreadable};
+use super::shelf::Shelf;
 use super::syntax::{self, Element};
 use crate::scene::catalog::Construct;
 use crate::scene::data::DataFormat;
@@ -93,7 +93,8 @@ impl Files {
             Entries::new(node, Construct::Include.declaration(), &[]).label("a file")?;
         let path = self.beside(from, name);
         (shelf.herald)(&path);
-        let identity = Some(path.canonicalize().map_err(|error| unreadable(&path, span, &error))?);
+        let identity =
+            Some(path.canonicalize().map_err(|error| shelf.unreadable(&path, span, &error))?);
         match self.files.iter().position(|file| file.identity == identity) {
             Some(file) if self.files[file].document.is_some() => Ok(file),
             Some(_) => {

@@ -14,6 +14,7 @@ mod shapes;
 mod shelf;
 mod syntax;
 mod texts;
+mod tokens;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

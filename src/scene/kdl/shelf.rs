@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use crate::console::Printable;
 use crate::scene::data::{self, Mesh, MeshFormat, Volume, VolumeFormat};
 use crate::scene::problem::abridged;
 use crate::scene::source::{Source, read_file};
@@ -15,7 +16,6 @@ use crate::scene::{Format, Herald, Panorama, Problem, Sources, Span, limits};
 use crate::shared::shared;
 
 const MAX_FONT_BYTES: usize = 64 << 20;
-const MAX_PICTURE_BYTES: usize = 640 << 20;
 
 pub(super) struct Shelf<'a> {
     pub sources: &'a mut Sources,
@@ -56,8 +56,9 @@ impl<'a> Shelf<'a> {
         path: &Path,
         span: Span,
     ) -> Result<Result<Arc<Panorama>, String>, Problem> {
-        let bytes = self.bytes(path, span, MAX_PICTURE_BYTES)?;
-        Ok(shared(self.sources.add_binary(&bytes), || Panorama::decode(&bytes)))
+        let bytes = self.bytes(path, span, data::MAX_FILE_BYTES)?;
+        let panorama = shared(self.sources.add_binary(&bytes), || Panorama::decode(&bytes));
+        Ok(panorama.inspect(|panorama| self.warn(path, panorama.warning.as_slice())))
     }
 
     pub fn mesh(
@@ -72,8 +73,6 @@ impl<'a> Shelf<'a> {
             let mesh = shared(digest, || Mesh::read(format, bytes))
                 .map_err(|reason| unusable(path, span, &reason))?;
             self.warn(path, &mesh.warnings);
-            // In a scene, it may have been moved.
-            self.warn(path, mesh.remoteness().filter(|_| self.sources.is_implied()).as_slice());
             self.meshes.insert(path.to_owned(), mesh);
         }
         Ok(self.meshes[path].clone())
@@ -107,20 +106,38 @@ impl<'a> Shelf<'a> {
     }
 
     fn warn(&mut self, path: &Path, warnings: &[String]) {
-        self.warnings.extend(warnings.iter().map(|rest| format!("{} {rest}", path.display())));
+        self.warnings.extend(warnings.iter().map(|rest| format!("{} {rest}", path.printable())));
     }
 
     fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
         self.file_count += 1;
         limits::FILES.check(self.file_count, span)?;
         (self.herald)(path);
+        self.sources.paths.push(path.to_owned());
         read_file(path, room).map_err(|error| match error.kind() {
             ErrorKind::FileTooLarge if room == data::MAX_FILE_BYTES => {
                 unusable(path, span, "it is larger than the limit of 4 GiB")
             }
-            _ if self.sources.is_implied() => unusable(path, span, &error.to_string()),
-            _ => unreadable(path, span, &error),
+            _ => self.unreadable(path, span, &error),
         })
+    }
+
+    pub fn unreadable(&self, path: &Path, span: Span, error: &io::Error) -> Problem {
+        let (source, range) = self.sources.find(span);
+        let tried = std::path::absolute(path).unwrap_or(path.to_owned()).printable();
+        let hint = match error.kind() {
+            ErrorKind::FileTooLarge => format!(
+                "a scene can have {} MiB of text and {} MiB of fonts",
+                Format::Kdl.max_bytes() >> 20,
+                MAX_FONT_BYTES >> 20,
+            ),
+            _ if self.sources.is_implied() => format!("the path is {tried}"),
+            ErrorKind::NotFound if source.text[range].contains('\\') => {
+                format!("tried {tried}; write `/` between folders, and no backslash (`\\`)")
+            }
+            _ => format!("tried {tried}; a path starts from the folder of the file that names it"),
+        };
+        Problem::new(format!("cannot read `{}`: {error}", name_of(path)), span, hint)
     }
 }
 
@@ -132,17 +149,4 @@ fn unusable(path: &Path, span: Span, reason: &str) -> Problem {
     // It may quote the file.
     let reason: String = reason.chars().filter(|letter| !letter.is_control()).take(200).collect();
     Problem::new(format!("cannot read `{}`", name_of(path)), span, reason)
-}
-
-pub(super) fn unreadable(path: &Path, span: Span, error: &io::Error) -> Problem {
-    let hint = match error.kind() {
-        ErrorKind::FileTooLarge => format!(
-            "a scene can have {} MiB of text, {} MiB of fonts and a picture of {} MiB",
-            Format::Kdl.max_bytes() >> 20,
-            MAX_FONT_BYTES >> 20,
-            MAX_PICTURE_BYTES >> 20
-        ),
-        _ => "a path starts from the folder of the file that names it".to_owned(),
-    };
-    Problem::new(format!("cannot read `{}`: {error}", name_of(path)), span, hint)
 }

@@ -5,7 +5,10 @@
 
 use std::ops::Range;
 
-use super::atom::{Value, invalid};
+use super::atom::{Value, invalid, unclosed};
+use super::tokens::{
+    block_comment_length, continuation_length, is_newline, line_length, string_length,
+};
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES};
 use crate::scene::source::Source;
 use crate::scene::{Problem, Span};
@@ -27,6 +30,8 @@ pub(super) struct Element {
 pub(super) struct Entry {
     pub key: Option<String>,
     pub value: Value,
+    /// As in `(f32)1`.
+    pub annotation: Option<Box<str>>,
     pub span: Span,
 }
 
@@ -44,14 +49,17 @@ pub(super) fn parse(source: &Source) -> Result<Vec<Element>, Problem> {
     Parser { source, at: 0, depth: 0, count: 0 }.elements(None, true)
 }
 
-/// Of an entry that has been parsed, all that follows its key.
+/// Of an entry that has been parsed, all that follows its key and its annotation.
 pub(super) fn value_of(source: &Source, entry: Range<usize>) -> Span {
     let mut parser = Parser { source, at: entry.start, depth: 0, count: 0 };
     let has_key =
         parser.atom().is_ok() && parser.skip_space(false).is_ok() && parser.peek() == Some('=');
     parser.at += 1;
-    let start = if has_key && parser.skip_space(false).is_ok() { parser.at } else { entry.start };
-    Span::new(source.base + start, entry.end - start)
+    if !has_key || parser.skip_space(false).is_err() {
+        parser.at = entry.start;
+    }
+    parser.annotation();
+    Span::new(source.base + parser.at, entry.end - parser.at)
 }
 
 struct Parser<'a> {
@@ -104,7 +112,8 @@ impl<'a> Parser<'a> {
             self.skip_space(false)?;
             let is_part_on = !self.takes_slashdash()? && is_on;
             match self.peek() {
-                None | Some(';' | '}' | '\n' | '\r') => break,
+                None | Some(';' | '}') => break,
+                Some(next) if is_newline(next) => break,
                 Some(_) if is_part_on && block.is_some() => {
                     let hint =
                         "put a `;` or a new line after the `}`; properties go before the `{`";
@@ -117,7 +126,7 @@ impl<'a> Parser<'a> {
         }
         match (!entries.is_empty()).then(|| entries.remove(0)) {
             None => Ok(None),
-            Some(Entry { key: None, value: Value::Text(name), span }) => {
+            Some(Entry { key: None, value: Value::Text(name), span, .. }) => {
                 Ok(Some(Element { name, span, entries, block, brace }))
             }
             Some(Entry { span, .. }) => {
@@ -140,38 +149,71 @@ impl<'a> Parser<'a> {
 
     fn entry(&mut self, is_on: bool) -> Result<Option<Entry>, Problem> {
         let start = self.at;
+        let mut annotation = self.annotation();
         let (mut key, mut value, mut end) = (None, self.atom()?, self.at);
         self.skip_space(false)?;
         while self.peek() == Some('=') {
             (self.at, end) = (self.at + 1, self.at + 1);
             self.skip_space(false)?;
-            // A second `=` leaves a key that is no name.
-            key = Some(if key.is_some() { "" } else { value });
-            value = self.atom()?;
+            // A second `=`, or an annotation before the key, leaves a key that is no name.
+            key = Some(if key.is_some() || annotation.is_some() { "" } else { value });
+            (annotation, value) = (self.annotation(), self.atom()?);
             end = if value.is_empty() { end } else { self.at };
         }
         if !is_on {
             return Ok(None);
         }
-        let span = Span::new(self.source.base + start, end - start);
-        match (key.map(Value::of), Value::of(value)) {
-            (None, Some(value)) => Ok(Some(Entry { key: None, value, span })),
-            (Some(Some(Value::Text(key))), Some(value)) => {
-                Ok(Some(Entry { key: Some(key), value, span }))
-            }
-            _ => Err(invalid(&self.source.text[start..end], span)),
+        let (text, span) =
+            (&self.source.text[start..end], Span::new(self.source.base + start, end - start));
+        if self.source.is_lossy && text.contains(char::REPLACEMENT_CHARACTER) {
+            let hint = "the file is in another encoding, such as Windows-1252; have your editor save it as UTF-8";
+            return Err(Problem::new("this text is not UTF-8", span, hint));
         }
+        match (key.map(Value::of), Value::of(value)) {
+            (None, Some(value)) => Ok(Some(Entry { key: None, value, annotation, span })),
+            (Some(Some(Value::Text(key))), Some(value)) => {
+                Ok(Some(Entry { key: Some(key), value, annotation, span }))
+            }
+            _ => Err(invalid(text, span)),
+        }
+    }
+
+    /// Takes a name in brackets that has a value after it. Other brackets are left, to be refused as
+    /// an expression with no quotes.
+    fn annotation(&mut self) -> Option<Box<str>> {
+        let start = self.at;
+        let mut read = || {
+            self.rest().starts_with('(').then(|| self.at += 1)?;
+            self.skip_space(false).ok()?;
+            let name = self.atom_until(Some(b')')).ok().and_then(Value::of)?.as_text()?.into();
+            self.skip_space(false).ok()?;
+            self.rest().starts_with(')').then(|| self.at += 1)?;
+            self.skip_space(false).ok()?;
+            self.peek().filter(|&next| !is_newline(next) && !"{};=/".contains(next)).map(|_| name)
+        };
+        let name = read();
+        if name.is_none() {
+            self.at = start;
+        }
+        name
     }
 
     /// All up to the next space or punctuation that is not in quotes.
     fn atom(&mut self) -> Result<&'a str, Problem> {
+        self.atom_until(None)
+    }
+
+    fn atom_until(&mut self, closer: Option<u8>) -> Result<&'a str, Problem> {
         let start = self.at;
         while let Some(next) = self.peek() {
-            let rest = self.rest().as_bytes();
-            self.at += match rest {
-                [b'{' | b'}' | b';' | b'=', ..] | [b'/', b'/' | b'*', ..] => break,
+            let rest = self.rest();
+            self.at += match rest.as_bytes() {
+                [b'{' | b'}' | b';' | b'=', ..] | [b'/', b'/' | b'*' | b'-', ..] => break,
+                [first, ..] if Some(*first) == closer => break,
                 [b'\\', ..] if continuation_length(rest).is_some() => break,
-                [b'"' | b'#', ..] => string_length(rest, self.here())?,
+                [b'"' | b'#', ..] => string_length(rest).ok_or_else(|| {
+                    unclosed(&self.source.text[start..self.at], rest, self.here())
+                })?,
                 _ if next.is_whitespace() => break,
                 _ => next.len_utf8(),
             };
@@ -191,12 +233,14 @@ impl<'a> Parser<'a> {
     /// Comments count as space.
     fn skip_space(&mut self, crosses_lines: bool) -> Result<(), Problem> {
         while let Some(next) = self.peek() {
-            let rest = self.rest().as_bytes();
-            self.at += match rest {
+            let rest = self.rest();
+            self.at += match rest.as_bytes() {
                 [b'/', b'/', ..] => line_length(rest),
-                [b'/', b'*', ..] => block_comment_length(rest, self.here())?,
+                [b'/', b'*', ..] => block_comment_length(rest).ok_or_else(|| {
+                    Problem::new("this comment is never closed", self.here(), "add `*/`")
+                })?,
                 [b'\\', ..] if let Some(length) = continuation_length(rest) => length,
-                [b'\n' | b'\r', ..] if !crosses_lines => break,
+                _ if is_newline(next) && !crosses_lines => break,
                 _ if next.is_whitespace() => next.len_utf8(),
                 _ => break,
             };
@@ -215,60 +259,4 @@ impl<'a> Parser<'a> {
     fn here(&self) -> Span {
         Span::new(self.source.base + self.at, 1)
     }
-}
-
-fn is_newline(byte: &u8) -> bool {
-    matches!(byte, b'\n' | b'\r')
-}
-
-fn line_length(bytes: &[u8]) -> usize {
-    bytes.iter().position(is_newline).unwrap_or(bytes.len())
-}
-
-/// The length of a `\` that carries a node on to the next line, with that line break.
-fn continuation_length(bytes: &[u8]) -> Option<usize> {
-    let gap = 1 + bytes[1..].iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
-    let end = gap + if bytes[gap..].starts_with(b"//") { line_length(&bytes[gap..]) } else { 0 };
-    match bytes[end..] {
-        [b'\r', b'\n', ..] => Some(end + 2),
-        [b'\r' | b'\n', ..] => Some(end + 1),
-        _ => None,
-    }
-}
-
-fn block_comment_length(bytes: &[u8], mark: Span) -> Result<usize, Problem> {
-    let (mut depth, mut at) = (0, 0);
-    loop {
-        match &bytes[at..] {
-            [] => return Err(Problem::new("this comment is never closed", mark, "add `*/`")),
-            [b'/', b'*', ..] => (depth, at) = (depth + 1, at + 2),
-            [b'*', b'/', ..] if depth == 1 => return Ok(at + 2),
-            [b'*', b'/', ..] => (depth, at) = (depth - 1, at + 2),
-            _ => at += 1,
-        }
-    }
-}
-
-/// The length of the quoted, raw or multi-line string that starts `bytes`, or of the bare `#`s.
-fn string_length(bytes: &[u8], mark: Span) -> Result<usize, Problem> {
-    let hashes = bytes.iter().take_while(|&&byte| byte == b'#').count();
-    let quotes = match &bytes[hashes..] {
-        [b'"', b'"', b'"', ..] => 3,
-        [b'"', ..] => 1,
-        _ => return Ok(hashes),
-    };
-    let closer: Vec<u8> = bytes[..hashes + quotes].iter().rev().copied().collect();
-    let mut at = closer.len();
-    while let Some(byte) = bytes.get(at) {
-        at += match byte {
-            _ if bytes[at..].starts_with(&closer) => return Ok(at + closer.len()),
-            b'\\' if hashes == 0 => {
-                let gap = bytes[at + 1..].iter().take_while(|byte| byte.is_ascii_whitespace());
-                1 + gap.count().max(1)
-            }
-            _ if quotes == 1 && is_newline(byte) => break,
-            _ => 1,
-        };
-    }
-    Err(Problem::new("this text is never closed", mark, "add a `\"` at its end"))
 }

@@ -11,6 +11,7 @@ use crate::scene::catalog::Construct;
 use crate::scene::catalog::settings::{ARGUMENT, BOUNDS};
 use crate::scene::content::{Node, NodeKind};
 use crate::scene::expression::Expression;
+use crate::scene::lettering::Undrawable;
 use crate::scene::number::Number;
 use crate::scene::{Code, Problem, Span, lettering, limits};
 
@@ -18,6 +19,16 @@ impl<'a> Reader<'a> {
     pub(super) fn text(&mut self, node: &'a Element) -> Result<Node, Problem> {
         let mut entries = Entries::new(node, Construct::Text.declaration(), &self.variables);
         let (text, span) = entries.label("its text")?;
+        let (source, range) = self.shelf.sources.find(span);
+        if source.text[range] == *text && self.variables.contains(&text) {
+            let message =
+                format!("`{text}` is a param or a variable, and `text` cannot show its value");
+            return Err(Problem::new(
+                message,
+                span,
+                format!("for those letters, write `text \"{text}\"`"),
+            ));
+        }
         let (font, material) = (entries.text("font")?, self.material(&mut entries)?);
         let [size] = entries.finish()?;
         limits::CHARACTERS.check(text.chars().count(), span)?;
@@ -30,9 +41,18 @@ impl<'a> Reader<'a> {
             let hint = "name a TrueType or OpenType file (.ttf, .otf or .ttc)";
             Problem::new("this is no font", font.map_or(span, |font| font.1), hint)
         })?;
-        let glyphs = lettering::outlines(&face, text).map_err(|lacking| {
-            let hint = "name one that has it, with `font=\"FILE\"`";
-            Problem::new(format!("the font has no {lacking:?}"), span, hint)
+        let glyphs = lettering::outlines(&face, text).map_err(|fault| {
+            let (message, hint) = match fault {
+                Undrawable::Missing(character) => (
+                    format!("the font has no {character:?}"),
+                    "name one that has it, with `font=\"FILE\"`",
+                ),
+                Undrawable::NoOutline(character) => (
+                    format!("the font's {character:?} has no outline, and cannot be drawn"),
+                    "name a font of outlines, and not one of bitmaps or colour layers",
+                ),
+            };
+            Problem::new(message, span, hint)
         })?;
         self.edge_count += glyphs.iter().map(|edges| edges.len()).sum::<usize>();
         limits::PARTS.check(self.edge_count, span)?;

@@ -21,7 +21,7 @@ pub(crate) struct Sampled {
 #[derive(Clone, Debug)]
 pub(crate) enum Skin {
     Mesh(Arc<Mesh>),
-    /// Around all that has at least this code.
+    /// Around all that has at least this value.
     Isosurface(Arc<Volume>, f64),
 }
 
@@ -57,8 +57,8 @@ impl Medium {
     /// In voxels: a box around all that can show, or around the whole if nothing can.
     pub fn extent(&self) -> [Vec3; 2] {
         let clear = self.stops.iter().take_while(|stop| stop.opacity == 0.0).last();
-        let shown =
-            clear.and_then(|stop| self.volume.extent_from(self.volume.code_of(stop.value) + 0.5));
+        let above = clear.map_or(f64::MIN, |stop| self.volume.snapped(stop.value).next_up());
+        let shown = self.volume.extent_from(self.volume.code_from(above));
         shown.unwrap_or_else(|| self.volume.extent())
     }
 }

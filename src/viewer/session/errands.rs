@@ -1,9 +1,9 @@
 //! What reaches beyond the view: opening, saving, copying and leaving.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use super::Session;
+use crate::console::{Printable, log, print};
 use crate::error::{Error, Result};
 use crate::scene::{Changes, Scene};
 use crate::viewer::command::{Errand, Source};
@@ -56,14 +56,14 @@ impl Session {
             Ok(Kept { message, for_clipboard, .. }) => {
                 if let Some(text) = for_clipboard {
                     // The clipboard has it even if nothing reads the output.
-                    let _ = writeln!(std::io::stdout(), "{text}");
+                    let _ = print(&text.printable());
                     self.panel.copy(text);
                 }
-                eprintln!("{message}");
+                log!("{message}");
                 self.panel.tell(message, false);
             }
             Err(error) => {
-                eprintln!("error: {error}");
+                log!("error: {error}");
                 self.panel.tell(error.to_string(), true);
             }
         }
@@ -141,7 +141,7 @@ impl Session {
     /// A slip of the hand should not cost what has been found.
     fn leave_scene(&mut self) -> Result<()> {
         if let Some(find) = self.find().filter(|_| self.workbench.changes() != Changes::default()) {
-            eprintln!("the last view of {} was: {}", self.source.name(), find.command());
+            log!("the last view of {} was: {}", self.source.name(), find.command());
         }
         self.take_screenshot()
     }

@@ -19,6 +19,7 @@ use super::watch::Watch;
 use super::workbench::Workbench;
 use super::worker::{Waker, Worker};
 use super::{Opened, Settings};
+use crate::console::log;
 use crate::error::Result;
 use crate::evaluate::Method;
 use crate::interop::{GlWindow, Link};
@@ -239,7 +240,7 @@ impl Session {
         if let Some((_, error)) =
             self.error_due.take_if(|due| *due <= now).zip(self.status.error.as_ref())
         {
-            eprintln!("error: {error}");
+            log!("error: {error}");
         }
         self.retitle(now).into_iter().chain(self.error_due).min()
     }
@@ -277,7 +278,7 @@ impl Session {
         commands.into_iter().for_each(|command| self.workbench.push(command));
         self.window.swap()?;
         if let Some(saved) = self.saved.take_if(|_| is_reloaded) {
-            eprintln!("reloaded in {} ms", self.reload_time.insert(saved.elapsed()).as_millis());
+            log!("reloaded in {} ms", self.reload_time.insert(saved.elapsed()).as_millis());
         }
         Ok(())
     }
@@ -291,7 +292,7 @@ impl Drop for Session {
             self.acknowledge(kept);
         }
         if let Err(error) = self.painter.wipe() {
-            eprintln!("warning: {error}");
+            log!("warning: {error}");
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 use clap::ValueEnum;
 
 use super::Workbench;
+use crate::console::log;
 use crate::render::{Answer, Pass, Question, Spot};
 use crate::scene::catalog::STOPS;
 use crate::scene::model::{Lens, Projection, Section, Vec2, Vec3};
@@ -180,7 +181,7 @@ impl Workbench {
         if let Some(found) =
             self.survey.click(spot, span / f64::from(self.size.height), scene, world)
         {
-            eprintln!("{found}");
+            log!("{found}");
         }
     }
 

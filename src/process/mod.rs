@@ -1,0 +1,31 @@
+//! Keeps the process going in poor surroundings: a terminal that hangs up, too little memory, or a
+//! cache that cannot be written.
+//!
+//! This is the boundary to the operating system, as `cl` and `interop` are to the drivers.
+#![allow(unsafe_code)]
+
+#[cfg(unix)]
+mod hangup;
+pub(crate) mod memory;
+pub(crate) mod pocl_cache;
+
+use tempfile::TempDir;
+
+use crate::error::{Error, Result};
+
+/// Holds what [`prepare`] has set up, until the command ends.
+pub(crate) struct Prepared {
+    _pocl_cache: Option<TempDir>,
+}
+
+/// Call it at the start of a command, while the process has one thread.
+pub(crate) fn prepare(uses_device: bool) -> Result<Prepared> {
+    #[cfg(unix)]
+    hangup::block_if_ignored();
+    let pocl_cache = uses_device.then(pocl_cache::replace_if_unusable).flatten();
+    // Rayon would start its threads on first use, and panic if it could not.
+    rayon::ThreadPoolBuilder::new().build_global().map_err(|error| {
+        Error::new(format!("cannot start threads: {error}; memory or processes are short"))
+    })?;
+    Ok(Prepared { _pocl_cache: pocl_cache })
+}
