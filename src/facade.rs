@@ -103,3 +103,19 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
     let mut renderer = Renderer::new(&queue, &world, look, None)?;
     Ok(Picture(job::still(&mut renderer, &queue, camera, size, samples)?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_shading_has_the_commands_samples_by_default() {
+        let scene = Scene::from_kdl("ball.kdl", "sphere 1").unwrap();
+        for (shading, usual) in [(Shading::Preview, 16), (Shading::Path, 256)] {
+            let options = Options { width: 12, height: 8, shading, ..Options::default() };
+            let with = |samples| render(&scene, &Options { samples, ..options.clone() }).unwrap().0;
+            let default = render(&scene, &options).unwrap().0;
+            assert!(default == with(usual) && default != with(usual / 2));
+        }
+    }
+}

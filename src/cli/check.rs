@@ -53,7 +53,7 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let counts = [counted(count, "shape"), counted(world.model.media.len(), "volume")];
     let shapes = counts.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
     let shapes = shapes.unwrap_or("0 shapes".to_owned());
-    let bounds = world.field.bounds.hull(&Aabb::of_media(&world.model));
+    let bounds = world.field.bounds.moved(world.field.origin).hull(&Aabb::of_media(&world.model));
     Ok(if bounds.is_endless() || world.field.plane_count > 0 {
         format!("{shapes}, endless")
     } else if bounds.is_empty() {

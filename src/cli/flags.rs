@@ -35,7 +35,7 @@ pub(super) struct SceneFlags {
 impl SceneFlags {
     pub fn bindings(&self) -> Bindings {
         let Self { time, section, level, .. } = *self;
-        Bindings { time, params: self.settings.clone(), lens: Lens::default(), section, level }
+        Bindings { time, params: self.settings.clone(), section, level, ..Bindings::default() }
     }
 }
 
@@ -68,7 +68,8 @@ pub(super) struct CameraFlags {
 impl CameraFlags {
     pub fn bindings(&self, scene: &SceneFlags) -> Bindings {
         let Self { projection, aperture, focus, exposure, .. } = *self;
-        Bindings { lens: Lens { projection, aperture, focus, exposure }, ..scene.bindings() }
+        let lens = Lens { projection, aperture, focus, exposure };
+        Bindings { lens, viewpoint: self.overrides(), ..scene.bindings() }
     }
 
     pub fn overrides(&self) -> Viewpoint {

@@ -45,7 +45,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     output::check_room(output, 0)?;
     let scene = load(path)?;
     Inputs::of(&scene).refuse(output)?;
-    let mut world = World::new(&scene, &arguments.scene.bindings())?;
+    let mut world = World::within(
+        &scene,
+        &arguments.scene.bindings(),
+        &arguments.bounds.unwrap_or(Aabb::ENDLESS),
+    )?;
     if arguments.no_ground {
         world.field.drop_planes();
     }
@@ -84,6 +88,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         }
     })?;
     output::save(output, output::folder_of(output), |writer| format.write(&surface, writer))?;
+    if matches!(format, MeshFormat::Stl) && surface.origin != Vec3::zeros() {
+        let [x, y, z] = surface.origin.into();
+        log!(
+            "note: an STL's numbers are too coarse so far from the origin, so they are measured from \
+             {x},{y},{z}; a .ply or an .obj keeps the part in its place"
+        );
+    }
     print(&format!(
         "{}: {} triangles, {}, volume {}",
         output.printable(),
@@ -99,7 +110,7 @@ fn whole(world: &World) -> Result<Aabb> {
     if field.plane_count == 0 && !field.bounds.is_endless() {
         return Ok(Aabb::ENDLESS);
     }
-    let around = field.subject.grown(0.02 * field.subject.size().max());
+    let around = world.subject().grown(0.02 * field.subject.size().max());
     Err(Error::new(format!(
         "{} is endless, so say which part to keep, as in --bounds {}{}",
         world.name(),

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Aabb;
+use super::extent::Extent;
 use super::scope::{self, Action, Scope};
 use super::shape::Shape;
 use super::tree::{Blend, Style, Term, Tree};
@@ -65,24 +66,28 @@ fn levels(tree: &Tree, terms: &[Term], first: usize, level: f64) -> impl Iterato
 
 /// A box around every point where the last of these terms, a whole subtree, is at most `level`.
 pub(super) fn of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) -> Aabb {
+    extent_of_terms(tree, range, level).aabb
+}
+
+fn extent_of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) -> Extent {
     let (first, terms) = (*range.start(), &tree.terms[range]);
-    let mut boxes: Vec<Aabb> = Vec::new();
+    let mut extents: Vec<Extent> = Vec::new();
     for (term, level) in terms.iter().zip(levels(tree, terms, first, level)) {
-        let mut operand = || boxes.pop().expect("the terms are in postfix order");
+        let mut operand = || extents.pop().expect("the terms are in postfix order");
         let own = match *term {
-            Term::Shape { index, .. } => tree.shapes[index].bounds(level),
+            Term::Shape { index, .. } => tree.shapes[index].bounds(level).into(),
             Term::Scope { index, .. } => {
                 let scope = &tree.scopes[index];
-                scope.placement.outer_box(&scope.action.image(&operand(), level))
+                operand().image(&scope.action, level).placed(&scope.placement)
             }
-            Term::Join { blend, .. } if blend.is_min => operand().hull(&operand()),
-            Term::Join { .. } => operand().overlap(&operand()),
+            Term::Join { blend, .. } if blend.is_min => operand().hull(operand()),
+            Term::Join { .. } => operand().overlap(operand()),
         };
         let is_negated =
             matches!(term, Term::Shape { negated: true, .. } | Term::Scope { negated: true, .. });
-        boxes.push(if is_negated { Aabb::ENDLESS } else { own });
+        extents.push(if is_negated { Aabb::ENDLESS.into() } else { own });
     }
-    boxes.pop().unwrap_or(Aabb::EMPTY)
+    extents.pop().unwrap_or(Aabb::EMPTY.into())
 }
 
 /// Of a ball at the centre of the solid's box that holds the solid, if it is much smaller than the
@@ -191,18 +196,18 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
             Term::Shape { .. } => continue,
         };
         let (action, reach) = (tree.scopes[index].action, tree.reaches[at]);
-        let children = |level: f64| of_terms(tree, first..=child, level.max(0.0));
+        let children = |level: f64| extent_of_terms(tree, first..=child, level.max(0.0));
         let inner = children(reach + action.growth());
-        let (mut guard, mut window) = (action.image(&inner, reach), Aabb::EMPTY);
+        let (mut guard, mut window) = (inner.image(&action, reach).aabb, Aabb::EMPTY);
         match action {
             Action::Repeat(repetition) => {
-                window = window_of(tree, first..=child, repetition.spacing, reach, &inner);
+                window = window_of(tree, first..=child, repetition.spacing, reach, &inner.aabb);
                 if repetition.is_wound {
                     guard = guard.grown_by(Vec3::new(0.0, f64::INFINITY, 0.0));
                 }
             }
             Action::Modify(Modifier::Taper, [rate, ..]) => {
-                flattening = flattening.min(scope::flattening(&children(0.0), rate))
+                flattening = flattening.min(scope::flattening(&children(0.0).aabb, rate))
             }
             _ => {}
         }
@@ -211,7 +216,12 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
         (scope.reach, scope.guard, scope.window) = (reach, guard, window);
         overlaps[at] = overlaps[child] * scope.overlap();
         limits::OVERLAPS.check(overlaps[at] as usize, scope.span).map_err(|problem| {
-            problem.with_hint("space the copies further apart, or place them with `for`")
+            problem.with_hint(match action {
+                Action::Repeat(repetition) if repetition.is_wound => {
+                    "each turn that a `bend` winds its children through is a copy; bend less, or shorten them"
+                }
+                _ => "space the copies further apart, or place them with `for`",
+            })
         })?;
     }
     tree.shallowest *= flattening;

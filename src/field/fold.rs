@@ -5,7 +5,7 @@
 
 use super::placement::Placement;
 use super::scope::{Action, Scope};
-use super::shape::{LeafKind, Shape};
+use super::shape::{self, LeafKind, Shape};
 use super::tree::{Blend, Repeat, Style, Term, Tree};
 use super::{Aabb, FEW_SHAPES, bounds};
 use crate::scene::catalog::{Operator, Primitive};
@@ -31,6 +31,8 @@ struct Context {
     only_sharp_unions_above: bool,
     /// False in a loop or a morph, where a grid may have to keep everything.
     is_pruned: bool,
+    /// Whether render space has an origin of its own.
+    is_rebased: bool,
 }
 
 /// A solid whose children are being visited.
@@ -67,9 +69,10 @@ struct Folder<'a> {
     has_many_shapes: bool,
 }
 
-/// Leaves out the solids that `omitted` marks.
+/// Measures from `origin`, and leaves out the solids that `omitted` marks.
 pub(super) fn fold<'a>(
     model: &'a Model,
+    origin: Vec3,
     omitted: &[bool],
     is_glass: bool,
 ) -> Result<Tree<'a>, Problem> {
@@ -81,17 +84,18 @@ pub(super) fn fold<'a>(
     };
     let count = model.solids.iter().filter(is_counted).count();
     let (terms, shapes) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
-    let tree = Tree { terms, shapes, shallowest: 1.0, ..Tree::default() };
+    let tree = Tree { origin, terms, shapes, shallowest: 1.0, ..Tree::default() };
     let mut folder =
         Folder { model, tree, visits: Vec::new(), serial: 0, has_many_shapes: count > FEW_SHAPES };
     let root = Context {
-        placement: Placement::scaled(1.0),
+        placement: Placement::scaled(1.0).inside(&Form::Move(-origin)),
         negated: false,
         scope_depth: 0,
         shallowest: 1.0,
         // A ray inside glass must see a plane of it as part of the same solid.
         only_sharp_unions_above: !is_glass,
         is_pruned: true,
+        is_rebased: origin != Vec3::zeros(),
     };
     if !empty[0] {
         folder.enter(0, root)?;
@@ -110,7 +114,7 @@ pub(super) fn fold<'a>(
     }
     let mut tree = folder.tree;
     if let Some(section) = model.section {
-        tree.cut_open(section, &model.materials, is_glass);
+        tree.cut_open(section.measured_from(origin), &model.materials, is_glass);
     }
     tree.reaches = bounds::reaches(&tree);
     bounds::fit_scopes(&mut tree)?;
@@ -131,6 +135,9 @@ impl Visit {
                 (Form::Repeat(repetition), Some(copy)) => {
                     outer.placement.inside(&Form::Move(repetition.offset(copy)))
                 }
+                _ if is_scope && outer.is_rebased => {
+                    outer.placement.handed_down(form.free_axes())[1]
+                }
                 _ => outer.placement.inside(form),
             },
             negated: (outer.negated && !is_scope) != is_cutter,
@@ -141,6 +148,7 @@ impl Visit {
             },
             only_sharp_unions_above: outer.only_sharp_unions_above
                 && matches!((operator, joint, is_scope), (Operator::Union, Joint::Sharp, false)),
+            is_rebased: outer.is_rebased,
             is_pruned: outer.is_pruned
                 && match form {
                     Form::Repeat(repetition) => repetition.is_wound || !is_scope,
@@ -255,6 +263,14 @@ impl<'a> Folder<'a> {
 
     fn add_shape(&mut self, geometry: &'a Geometry, span: Span) -> Result<Option<usize>, Problem> {
         let material = self.material();
+        let context = &mut self.visits.last_mut().expect("a solid is being visited").context;
+        context.placement = match geometry {
+            Geometry::Primitive(Primitive::Plane, _) if context.is_rebased => {
+                context.placement.modulo(Vec3::new(f64::INFINITY, 0.0, f64::INFINITY))
+            }
+            Geometry::Primitive(..) => context.placement,
+            _ => context.placement.inside(&Form::Move(shape::anchor(geometry))),
+        };
         let Context { ref placement, negated, shallowest, only_sharp_unions_above, .. } =
             self.visit().context;
         let mut shape = Shape::new(geometry, material, placement);
@@ -287,8 +303,18 @@ impl<'a> Folder<'a> {
 
     /// Puts the terms from `first` on into a scope.
     fn add_scope(&mut self, action: Action, first: usize) -> usize {
-        let &Visit { solid, context: Context { placement, negated, .. }, .. } = self.visit();
-        let scope = Scope::new(action, placement, self.model.solids[solid].span, self.next_slot());
+        let &Visit { solid, context: Context { placement, negated, is_rebased, .. }, .. } =
+            self.visit();
+        let Solid { ref form, span, .. } = self.model.solids[solid];
+        let placement = match action {
+            Action::Repeat(Repetition { spacing, counts, is_wound: false }) => placement.modulo(
+                spacing
+                    .zip_map(&counts, |period, count| if count.is_finite() { 0.0 } else { period }),
+            ),
+            _ if is_rebased => placement.handed_down(form.free_axes())[0],
+            _ => placement,
+        };
+        let scope = Scope::new(action, placement, span, self.next_slot());
         self.tree.scopes.push(scope);
         let (index, child) = (self.tree.scopes.len() - 1, self.tree.terms.len() - 1);
         self.add(Term::Scope { index, first, child, negated })

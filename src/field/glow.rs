@@ -1,5 +1,6 @@
 //! Balls around the shapes that give light, for rays to aim at.
 
+use super::extent::Extent;
 use super::scope::{Action, Scope};
 use super::shape::Shape;
 use super::tree::{Term, Tree};
@@ -52,7 +53,10 @@ fn glow(shape: &Shape, around: &[(&Scope, usize)], limit: &Aabb, radiance: Vec3)
     let scopes = || around.iter().rev().map(|(scope, _)| scope);
     let own = shape.bounds(scopes().map(|scope| scope.action.growth().max(0.0)).sum());
     let in_world = scopes()
-        .fold(own, |inner, scope| scope.placement.outer_box(&scope.action.image(&inner, 0.0)))
+        .fold(Extent::from(own), |inner, scope| {
+            inner.image(&scope.action, 0.0).placed(&scope.placement)
+        })
+        .aabb
         .overlap(limit);
     let copies = scopes().map(|scope| match scope.action {
         Action::Repeat(repetition) => repetition.counts.product(),

@@ -13,6 +13,7 @@ mod bounds;
 mod compound;
 pub(crate) mod cpu;
 pub(crate) mod cube;
+mod extent;
 mod fold;
 mod formulas;
 mod glass;
@@ -23,6 +24,7 @@ mod paint;
 mod placement;
 #[cfg(test)]
 pub(crate) mod random_scene;
+mod render_space;
 pub(crate) mod sampled;
 mod scope;
 mod shape;
@@ -59,6 +61,10 @@ const SHALLOWEST: f64 = 1e-3;
 
 #[derive(Debug)]
 pub(crate) struct Field {
+    /// Of [render space](render_space), in the world. All positions here are measured from it.
+    pub origin: Vec3,
+    /// How far from that an endless shape has its own origin. Its rounding error is as large everywhere.
+    pub furthest_endless: f64,
     /// The leaves of the `plane_count` planes that rays meet analytically, then those of the body's
     /// `shape_count` shapes and its scopes in postfix order, then the words that they point to.
     pub records: Vec<Word>,
@@ -100,13 +106,22 @@ struct Repeated {
 }
 
 impl Field {
-    pub fn new(model: &Model) -> Result<Self> {
-        let fields = fold::fold(model, &[], false).and_then(|tree| Self::of(model, [tree]));
-        fields.map(|[field]| field).map_err(|problem| problem.report(&model.sources))
+    /// `focus` takes the subject in the world, and gives what must be precise.
+    pub fn new(model: &Model, focus: impl FnOnce(Aabb) -> Aabb) -> Result<Self> {
+        let measured_from = |origin| {
+            let fields =
+                fold::fold(model, origin, &[], false).and_then(|tree| Self::of(model, [tree]));
+            fields.map(|[field]| field).map_err(|problem| problem.report(&model.sources))
+        };
+        let field = measured_from(Vec3::zeros())?;
+        match render_space::origin(model, &focus(field.subject)) {
+            origin if origin == field.origin => Ok(field),
+            origin => measured_from(origin),
+        }
     }
 
     /// The model's opaque parts and its glass, if it has any, for one program to run.
-    pub fn parted(model: &Model) -> Result<Option<[Self; 2]>> {
+    pub fn parted(model: &Model, origin: Vec3) -> Result<Option<[Self; 2]>> {
         let is_glass = |material: &model::Material| material.finish.transmission > 0.0;
         let parts =
             if model.materials.iter().any(is_glass) { glass::parts(model) } else { Vec::new() };
@@ -115,7 +130,7 @@ impl Field {
         }
         let tree = |is_glass: bool| {
             let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
-            fold::fold(model, &others, is_glass)
+            fold::fold(model, origin, &others, is_glass)
         };
         let fields = tree(false).and_then(|opaque| Self::of(model, [opaque, tree(true)?]));
         fields.map(Some).map_err(|problem| problem.report(&model.sources))
@@ -153,8 +168,10 @@ impl Field {
             (solid, Repeated { cell, window })
         };
         let Layout { bounds, detail, body, outskirts } = layout;
-        let subject = detail.hull(&Aabb::of_media(model));
+        let subject = detail.hull(&Aabb::of_media(model).moved(-tree.origin));
         Self {
+            origin: tree.origin,
+            furthest_endless: furthest_endless(tree),
             records: records.words,
             sampled: records.sampled,
             origins: tree.origins(),
@@ -210,6 +227,18 @@ impl Layout {
             [&tree.terms, &outskirts].map(|terms| Tape::write(terms, tree, kinds));
         Self { bounds, detail, body, outskirts }
     }
+}
+
+/// Of the shapes with no end along any axis, such as a gyroid, and the guards around them.
+fn furthest_endless(tree: &Tree) -> f64 {
+    let fills_space = |aabb: Aabb| aabb.size().min() == f64::INFINITY;
+    let shapes = tree
+        .shapes
+        .iter()
+        .filter(|shape| shape.kind != LeafKind::PLANE && fills_space(shape.bounds(0.0)));
+    let parts = shapes.flat_map(|shape| &shape.leaf.origin[..3]).map(|part| f64::from(part.abs()));
+    let scopes = tree.scopes.iter().filter(|scope| fills_space(scope.guard));
+    parts.chain(scopes.map(|scope| scope.placement.origin.amax())).fold(0.0, f64::max)
 }
 
 /// A few times the size of what is repeated, where nothing in the world has an end.

@@ -1,6 +1,7 @@
 //! An endless field far from its bounded parts, where a grid does not reach.
 
 use super::Aabb;
+use super::extent::Extent;
 use super::tree::{Term, Tree};
 
 /// A term where none of the bounded parts is within its reach.
@@ -68,10 +69,14 @@ fn bounded_parts(tree: &Tree) -> (Aabb, Vec<bool>) {
                 (tree.scopes[index].placement.outer_box(&tree.scopes[index].guard), first)
             }
         };
-        let in_world = around.iter().rev().fold(own, |inner, &(index, _)| {
-            let scope = &tree.scopes[index];
-            scope.placement.outer_box(&scope.action.image(&inner, scope.reach))
-        });
+        let in_world = around
+            .iter()
+            .rev()
+            .fold(Extent::from(own), |inner, &(index, _)| {
+                let scope = &tree.scopes[index];
+                inner.image(&scope.action, scope.reach).placed(&scope.placement)
+            })
+            .aabb;
         if !in_world.is_endless() {
             (detail, is_bounded[at], next) = (detail.hull(&in_world), true, first);
         } else if let Term::Scope { index, .. } = tree.terms[at] {

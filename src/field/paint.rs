@@ -6,7 +6,7 @@ use super::leaf::Records;
 use super::placement::Placement;
 use crate::layout::{device_struct, float4};
 use crate::scene::catalog::Pattern;
-use crate::scene::model::{self, Ramp, Vec4};
+use crate::scene::model::{self, Ramp, Vec3, Vec4};
 
 device_struct! {
     struct Material {
@@ -90,6 +90,8 @@ fn record_ramp(ramp: &Ramp, placement: &Placement, depth: usize, records: &mut R
     let stops = records.add_shared_words(&ramp.stops, |stops| {
         stops.iter().map(|(position, color)| float4(*color, *position)).collect()
     });
+    let period = if ramp.pattern == Pattern::Checker { 2.0 * ramp.numbers[0] } else { 0.0 };
+    let placement = placement.modulo(Vec3::repeat(period * placement.scale));
     let row = |row: usize| float4(placement.axes.row(row).transpose() / placement.scale, 0.0);
     let numbers = Vec4::from_fn(|index, _| ramp.numbers.get(index).copied().unwrap_or(0.0));
     let header = [ramp.pattern as usize, depth, ramp.stops.len(), records.words.len() - stops];

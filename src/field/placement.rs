@@ -6,6 +6,9 @@ use super::Aabb;
 use crate::scene::catalog::Parameter;
 use crate::scene::model::{Form, Vec3};
 
+/// Nearer than this, a periodic thing keeps its origin.
+const FAR_PERIODS: f64 = 64.0;
+
 /// All the transforms between a node and the scope that it is in, or the world.
 ///
 /// Below them a node's value is `scale * f(axes * (p - origin) / scale)`. Scaling unevenly takes
@@ -50,6 +53,29 @@ impl Placement {
             Form::Shape(_) | Form::Combine(..) => {}
         }
         inner
+    }
+
+    /// Hands the move along the `free` axes from a scope on to its children, so that a move of theirs
+    /// cancels it on the host. Returns the scope's placement and theirs.
+    pub fn handed_down(&self, free: Vec3) -> [Self; 2] {
+        let moved = self.axes * self.origin;
+        let handed = moved.component_mul(&free);
+        [
+            Self { origin: self.basis * (moved - handed), ..*self },
+            Self { origin: handed, ..Self::scaled(self.scale) },
+        ]
+    }
+
+    /// The same for something that repeats along `axes` with these periods, but with a far origin
+    /// brought near. A period of 0 stands for none, and an infinite one for no change along the axis.
+    pub fn modulo(&self, periods: Vec3) -> Self {
+        let moved = self.axes * self.origin;
+        let near = moved.zip_map(&periods, |along, period| match period {
+            f64::INFINITY => 0.0,
+            _ if period > 0.0 && along.abs() > FAR_PERIODS * period => along % period,
+            _ => along,
+        });
+        if near == moved { *self } else { Self { origin: self.basis * near, ..*self } }
     }
 
     /// A node's numbers in the world's units.

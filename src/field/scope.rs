@@ -217,11 +217,13 @@ impl Scope {
 
     /// The most copies that one evaluation walks over.
     pub fn overlap(&self) -> f64 {
-        let Action::Repeat(Repetition { spacing, counts, .. }) = self.action else { return 1.0 };
+        let Action::Repeat(Repetition { spacing, counts, is_wound }) = self.action else {
+            return 1.0;
+        };
         let cells = self.window.size().component_div(&spacing);
-        cells
-            .zip_map(&counts, |cells, count| (cells + 2.0 * COPY_MARGIN + 2.0).floor().min(count))
-            .product()
+        // Pruning a large cell may add a neighbour. A bend's is a whole circle away, and seldom is.
+        let extra = 2.0 * COPY_MARGIN + if is_wound { 1.0 } else { 2.0 };
+        cells.zip_map(&counts, |cells, count| (cells + extra).floor().min(count)).product()
     }
 
     /// The guard's two words, then a repeat's seven or a compound's tape, as `kernels/scope.cl` reads them.

@@ -12,6 +12,9 @@ pub(super) const EDGES_PER_GROUP: usize = 8;
 /// Stands for the half side of a formula with no bounds.
 const UNBOUNDED: f64 = 1e18;
 
+/// A shape that is given by points gets an origin among them if they are so many times its size away.
+const FAR_SIZES: f64 = 256.0;
+
 /// What decides the code that evaluates a leaf. It follows from the scene's structure alone, so
 /// changing a number never changes the program. Estimates sort last.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,7 +125,9 @@ impl<'a> Shape<'a> {
         Self { aabb: Aabb::ENDLESS, ..plane }
     }
 
+    /// `placement` has its origin at the geometry's [`anchor`].
     pub fn new(geometry: &'a Geometry, material: u32, placement: &Placement) -> Self {
+        let anchor = anchor(geometry);
         let around = |half: Vec3| Aabb::around(Vec3::zeros(), half);
         // After the scale come the numbers that the generated code names, and last the slope.
         let (kind, extent, own, slope) = match geometry {
@@ -130,24 +135,27 @@ impl<'a> Shape<'a> {
                 return Self::primitive(*primitive, local, material, placement);
             }
             Geometry::Curve(points) => {
-                let balls = points.map(|point| Aabb::around(point.xyz(), Vec3::repeat(point.w)));
+                let balls =
+                    points.map(|point| Aabb::around(point.xyz() - anchor, Vec3::repeat(point.w)));
                 (LeafKind::Curve, balls.iter().fold(Aabb::EMPTY, |a, b| a.hull(b)), vec![], 1.0)
             }
             Geometry::Outline(edges) => {
-                let [min, max] = corners_of(edges);
+                let [min, max] = corners_of(edges).map(|corner| corner - anchor.xy());
                 let extent =
                     Aabb { min: min.push(f64::NEG_INFINITY), max: max.push(f64::INFINITY) };
                 (LeafKind::Outline, extent, vec![edges.len().div_ceil(EDGES_PER_GROUP) as f64], 1.0)
             }
             Geometry::Sampled(sampled) => {
-                let ([x, y, z], roots) =
-                    ((placement.scale * sampled.origin()).into(), sampled.roots().cast());
+                let ([x, y, z], roots) = (
+                    (placement.scale * (sampled.origin() - anchor)).into(),
+                    sampled.roots().cast(),
+                );
                 let (cell, margin) =
                     (placement.scale * sampled.cell, sampled.margin() - sampled.growth());
                 let numbers = [cell, x, y, z, roots.x, roots.y, roots.z, margin, 0.0];
                 let grain = (placement.scale * sampled.grain()) as f32;
                 let leaf = Leaf { grain, ..Leaf::new(placement, &numbers, material) };
-                let extent = sampled.bounds().scaled(placement.scale);
+                let extent = sampled.bounds().moved(-anchor).scaled(placement.scale);
                 let shape = Self::placed(LeafKind::Sampled, leaf, extent, placement);
                 return Self { geometry: Some(geometry), ..shape };
             }
@@ -205,9 +213,9 @@ impl<'a> Shape<'a> {
     pub fn record(&self, records: &mut Records) {
         let words = match self.geometry {
             None | Some(Geometry::Primitive(..)) => records.add_words([]),
-            Some(Geometry::Curve(points)) => {
-                let scale = f64::from(self.leaf.origin[3]);
-                records.add_words(points.map(|point| (point * scale).cast().into()))
+            Some(curve @ Geometry::Curve(points)) => {
+                let (scale, anchor) = (f64::from(self.leaf.origin[3]), anchor(curve).push(0.0));
+                records.add_words(points.map(|point| ((point - anchor) * scale).cast().into()))
             }
             Some(Geometry::Outline(edges)) => records.add_shared_words(edges, edge_words),
             Some(Geometry::Sampled(sampled)) => records.add_sampled(sampled),
@@ -227,6 +235,31 @@ impl<'a> Shape<'a> {
     }
 }
 
+/// The point that a geometry's numbers are measured from on a device: its own origin, unless it lies
+/// far from that, as in survey coordinates.
+pub(super) fn anchor(geometry: &Geometry) -> Vec3 {
+    match geometry {
+        Geometry::Curve(points) => {
+            let size = (points[3] - points[0]).xyz().amax() + points[0].w + points[3].w;
+            anchor_among(points[0].xyz(), size)
+        }
+        Geometry::Outline(edges) => outline_anchor(edges).push(0.0),
+        Geometry::Sampled(sampled) => {
+            anchor_among(sampled.bounds().centre(), sampled.bounds().size().max())
+        }
+        Geometry::Primitive(..) | Geometry::Fractal(_) | Geometry::Formula(_) => Vec3::zeros(),
+    }
+}
+
+fn outline_anchor(edges: &[Edge]) -> Vec2 {
+    let [min, max] = corners_of(edges);
+    anchor_among(min.lerp(&max, 0.5).push(0.0), (max - min).max()).xy()
+}
+
+fn anchor_among(point: Vec3, size: f64) -> Vec3 {
+    if point.amax() > FAR_SIZES * size { point } else { Vec3::zeros() }
+}
+
 fn corners_of(edges: &[Edge]) -> [Vec2; 2] {
     let nothing = [Vec2::repeat(f64::INFINITY), Vec2::repeat(f64::NEG_INFINITY)];
     edges.iter().flatten().fold(nothing, |[min, max], end| [min.inf(end), max.sup(end)])
@@ -234,7 +267,11 @@ fn corners_of(edges: &[Edge]) -> [Vec2; 2] {
 
 /// Groups of a box and its edges, as `kernels/outline.cl` reads them.
 fn edge_words(edges: &[Edge]) -> Vec<Word> {
-    let word = |[from, to]: Edge| [from.x, from.y, to.x, to.y].map(|value| value as f32);
+    let anchor = outline_anchor(edges);
+    let word = |edge: Edge| {
+        let [from, to] = edge.map(|end| end - anchor);
+        [from.x, from.y, to.x, to.y].map(|value| value as f32)
+    };
     let group = |edges: &[Edge]| {
         // An edge with no length fills a group, and changes nothing.
         let filled =

@@ -167,6 +167,32 @@ fn bounds_are_tight_for_plain_shapes() {
 }
 
 #[test]
+fn nested_twists_keep_the_box_of_one() {
+    let nested = |outer: &str, count| {
+        world(
+            &(format!("{outer} {{ ").repeat(count)
+                + "box 1 1 1"
+                + &" }".repeat(count * (1 + outer.matches('{').count()))),
+        )
+        .field
+        .bounds
+    };
+    let square = 2f64.sqrt();
+    assert!((nested("twist 1", 8).size() - vector![square, 1.0, square]).amax() < 1e-9);
+    for outer in ["twist 40 { rotate y=30", "twist 9 { sphere 0.2; union"] {
+        assert!((nested(outer, 8).size() - nested(outer, 1).size()).amax() < 1e-9, "{outer}");
+    }
+    assert!(nested("twist 40 { rotate x=50", 8).size().max() < 2.3);
+    assert!(nested("twist 40 { move x=0.1", 8).size().max() < square + 1.6 + 1e-9);
+}
+
+#[test]
+fn sixteen_bends_can_lie_inside_one_another() {
+    let bounds = world(&("bend 1 { ".repeat(16) + "sphere 1" + &" }".repeat(16))).field.bounds;
+    assert!(bounds.size().max() < 3.0);
+}
+
+#[test]
 fn round_things_get_a_ball_as_well() {
     let radius = |kdl| world(kdl).field.radius;
     assert_near(radius("move 5 0 0 { scale 2 { mandelbulb power=2 } }").unwrap(), 4.0, 1e-9);

@@ -8,6 +8,8 @@ use crate::scene::model::{Joint, Material, Section, Vec3};
 
 #[derive(Default)]
 pub(super) struct Tree<'a> {
+    /// Of render space, in the world.
+    pub origin: Vec3,
     /// In postfix order.
     pub terms: Vec<Term>,
     /// For each term, how far from zero its value can be and still shape the surface.

@@ -25,12 +25,21 @@ pub(super) struct Tracer<'a> {
     last_checkpoint: Instant,
     /// Samples that were not finite.
     dropped: u64,
+    has_told_of_precision: bool,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(order: &'a Order, queue: &'a Queue, pictures: usize) -> Self {
         let progress = Progress::new(pictures);
-        Self { order, queue, renderer: None, progress, last_checkpoint: Instant::now(), dropped: 0 }
+        Self {
+            order,
+            queue,
+            renderer: None,
+            progress,
+            last_checkpoint: Instant::now(),
+            dropped: 0,
+            has_told_of_precision: false,
+        }
     }
 
     /// Returns when all is traced, or with `None` if an earlier run has made the file. With a
@@ -60,6 +69,7 @@ impl<'a> Tracer<'a> {
             self.progress.skip(1.0);
             return Ok(None);
         }
+        self.tell_of_precision(shot);
         match &mut self.renderer {
             Some(renderer) => renderer.follow(self.queue, &shot.world, self.order.look)?,
             none => {
@@ -108,6 +118,18 @@ impl<'a> Tracer<'a> {
             assembly.add(Band { height: band[0].size.height as usize, tiles })?;
         }
         Ok(Some(assembly))
+    }
+
+    fn tell_of_precision(&mut self, Shot { world, camera, .. }: &Shot) {
+        let (rounding, rows) = (world.rounding_at(camera.from), self.order.encoding.size.height);
+        if camera.is_beyond_precision(rounding, camera.distance(), rows)
+            && !std::mem::replace(&mut self.has_told_of_precision, true)
+        {
+            log!(
+                "warning: single precision has run out: a pixel is smaller than positions here can tell \
+                 apart ({rounding:.0e}); zoom out, or render a smaller size"
+            );
+        }
     }
 
     /// It is this `share` of the picture's work, and may have this much `time`.

@@ -12,6 +12,8 @@ const FINEST_CELL: f64 = 32.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Lattice {
+    /// Of render space, in which all the rest is.
+    pub(super) field_origin: Vec3,
     pub(super) origin: Vec3,
     pub(super) cell: f64,
     /// All is cut to this box, and so the outermost points are outside.
@@ -24,26 +26,33 @@ pub(crate) struct Lattice {
 impl Lattice {
     /// With `resolution` cells along the longest side of what `field` has `within`, which has an end.
     pub fn new(field: &Field, within: &Aabb, resolution: u32) -> Result<Self> {
+        let within = &within.moved(-field.origin);
         let bounds = if field.plane_count > 0 { Aabb::ENDLESS } else { field.bounds };
         let region = bounds.overlap(within);
         let cell = region.size().max() / f64::from(resolution);
         if cell <= 0.0 {
             return Err(Error::new("there is nothing to mesh: no shape is left within the bounds"));
         }
-        if cell < finest_cell(&region) {
+        if cell < finest_cell(&region.hull(&Aabb::cube(field.furthest_endless))) {
             return Err(Error::new(
-                "the shapes are too far from the origin for cells this small; move them nearer, \
-                 or lower --resolution",
+                "single precision runs out for cells this small; lower --resolution, or put each \
+                 far `move` outside the nodes that warp or repeat its shapes",
             ));
         }
         let cut = bounds.grown(cell / 4.0).overlap(within);
-        Ok(Self { origin: region.min, cell, cut, region, resolution }.with_cell(cell))
+        Ok(Self { field_origin: field.origin, origin: region.min, cell, cut, region, resolution }
+            .with_cell(cell))
     }
 
     pub(super) fn with_cell(self, cell: f64) -> Self {
         let (cell, region) = (cell.max(finest_cell(&self.region)), self.region);
         let cut = self.cut.overlap(&region.grown(cell / 4.0));
         Self { origin: region.min - cell * Vec3::from(LATTICE_OFFSET), cell, cut, ..self }
+    }
+
+    /// Whether single precision can hold the vertices where they are in the world.
+    pub(super) fn fits_in_world(&self) -> bool {
+        self.cell >= finest_cell(&self.region.moved(self.field_origin))
     }
 
     pub(super) fn position(&self, point: Point, offset: Vec3) -> Vec3 {

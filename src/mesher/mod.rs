@@ -123,7 +123,9 @@ impl<'a> Mesher<'a> {
                  check the scene and --bounds, or raise --resolution",
             ));
         }
-        Ok(stitch::stitch(patches).tidied(self.lattice.cell))
+        let surface = Surface { origin: self.lattice.field_origin, ..stitch::stitch(patches) };
+        let surface = if self.lattice.fits_in_world() { surface.in_world() } else { surface };
+        Ok(surface.tidied(self.lattice.cell))
     }
 
     /// Descends an octree.

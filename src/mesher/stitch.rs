@@ -48,7 +48,7 @@ pub(super) fn stitch(mut patches: Vec<Patch>) -> Surface {
     for batch in patches.chunks(4096) {
         triangles.par_extend(batch.par_iter().flat_map_iter(triangles_of));
     }
-    Surface { vertices, triangles }
+    Surface { origin: Vector3::zeros(), vertices, triangles }
 }
 
 /// Its corners anticlockwise about the edge's axis, and the place of one that is a split.

@@ -28,6 +28,8 @@ impl Vertex {
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Surface {
+    /// What the vertices are measured from. It is zero, unless that would round their detail away.
+    pub origin: Vec3,
     pub vertices: Vec<Vertex>,
     /// Anticlockwise from outside.
     pub triangles: Vec<[u32; 3]>,
@@ -50,6 +52,18 @@ impl Surface {
             a.dot(&b.cross(&c)) / 6.0
         };
         self.triangles.par_iter().map(cone).sum()
+    }
+
+    pub fn world_position(&self, vertex: &Vertex) -> Vec3 {
+        self.origin + Vector3::from(vertex.position).cast()
+    }
+
+    pub(super) fn in_world(mut self) -> Self {
+        let origin = std::mem::take(&mut self.origin);
+        for Vertex { position, .. } in &mut self.vertices {
+            *position = (origin + Vector3::from(*position).cast()).cast().into();
+        }
+        self
     }
 
     pub(super) fn tidied(mut self, cell: f64) -> Self {

@@ -162,7 +162,7 @@ fn what_cannot_be_meshed_says_why() {
     for (kdl, words) in [
         ("intersect { sphere 1; move x=5 { sphere 1 } }", "no shape is left within"),
         ("subtract { sphere 1; sphere 2 }", "thinner than a cell"),
-        ("move x=1e6 { sphere 1 }", "too far from the origin"),
+        ("elongate x=1 { move x=1e6 { sphere 1 } }", "single precision runs out"),
     ] {
         let error = try_mesh(&world(kdl), Aabb::ENDLESS, 16, Method::Generated).unwrap_err();
         assert!(error.to_string().contains(words), "{error}");

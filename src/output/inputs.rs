@@ -31,7 +31,7 @@ impl<'a> Inputs<'a> {
         let name = match self.paths.iter().find(|path| is_same_file(path, output).unwrap_or(false))
         {
             Some(&path) if path == output => "it".to_owned(),
-            Some(path) => format!("{}, which is the same file", path.printable()),
+            Some(path) => format!("it, under the name {}", path.printable()),
             None if is_stdin => "it".to_owned(),
             None => return Ok(()),
         };

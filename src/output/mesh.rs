@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::Writer;
 use crate::mesher::{Surface, Vertex};
+use crate::scene::model::Vec3;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 const CHANNELS: [&str; 3] = ["red", "green", "blue"];
@@ -40,6 +41,7 @@ impl MeshFormat {
     }
 }
 
+/// Its numbers are single precision, so they stay measured from the surface's own origin.
 fn stl(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
     let facet = |&triangle: &[u32; 3]| {
         let corners @ [a, b, c] = surface.corners(triangle);
@@ -55,7 +57,7 @@ fn stl(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
 /// A vertex or a face.
 #[derive(Default)]
 struct PlyElement {
-    position: [f32; 3],
+    position: [f64; 3],
     color: [u8; 3],
     corners: [i32; 3],
 }
@@ -66,6 +68,10 @@ impl PropertyAccess for PlyElement {
     }
 
     fn get_float(&self, name: &str) -> Option<f32> {
+        self.get_double(name).map(|part| part as f32)
+    }
+
+    fn get_double(&self, name: &str) -> Option<f64> {
         AXES.iter().position(|axis| *axis == name).map(|axis| self.position[axis])
     }
 
@@ -81,7 +87,8 @@ impl PropertyAccess for PlyElement {
 fn ply(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
     let [mut vertex, mut face] = ["vertex", "face"].map(|name| ElementDef::new(name.to_owned()));
     (vertex.count, face.count) = (surface.vertices.len(), surface.triangles.len());
-    for (names, kind) in [(AXES, ScalarType::Float), (CHANNELS, ScalarType::UChar)] {
+    let real = if surface.origin == Vec3::zeros() { ScalarType::Float } else { ScalarType::Double };
+    for (names, kind) in [(AXES, real), (CHANNELS, ScalarType::UChar)] {
         for name in names {
             vertex
                 .properties
@@ -96,8 +103,9 @@ fn ply(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
 
     let ply = ply_rs_bw::writer::Writer::new();
     ply.write_header(writer, &header)?;
-    for &Vertex { position, color } in &surface.vertices {
-        let element = PlyElement { position, color, ..PlyElement::default() };
+    for own in &surface.vertices {
+        let position = surface.world_position(own).into();
+        let element = PlyElement { position, color: own.color, ..PlyElement::default() };
         ply.write_little_endian_element(writer, &element, &vertex)?;
     }
     for corners in surface.triangles.iter().map(|triangle| triangle.map(u32::cast_signed)) {
@@ -111,10 +119,19 @@ fn ply(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
 fn obj(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
     let levels: Vec<_> =
         (0..=255).map(|level| format!("{:.4}", f64::from(level) / 255.0)).collect();
-    write_lines(writer, &surface.vertices, |text, Vertex { position: [x, y, z], color }| {
-        let [red, green, blue] = color.map(|level| &levels[usize::from(level)]);
-        writeln!(text, "v {x} {y} {z} {red} {green} {blue}")
-    })?;
+    let is_far = surface.origin != Vec3::zeros();
+    write_lines(
+        writer,
+        &surface.vertices,
+        |text, vertex @ Vertex { position: [x, y, z], color }| {
+            let [red, green, blue] = color.map(|level| &levels[usize::from(level)]);
+            if is_far {
+                let [x, y, z] = surface.world_position(vertex).into();
+                return writeln!(text, "v {x} {y} {z} {red} {green} {blue}");
+            }
+            writeln!(text, "v {x} {y} {z} {red} {green} {blue}")
+        },
+    )?;
     write_lines(writer, &surface.triangles, |text, [a, b, c]| {
         writeln!(text, "f {} {} {}", a + 1, b + 1, c + 1)
     })

@@ -87,6 +87,16 @@ impl Camera {
         [right, right.cross(&forward), forward]
     }
 
+    /// The same in a space that has its origin there.
+    pub fn measured_from(self, origin: Vec3) -> Self {
+        Self { from: self.from - origin, to: self.to - origin, ..self }
+    }
+
+    /// Whether positions with this `rounding` can no longer tell the pixels at this depth apart.
+    pub fn is_beyond_precision(&self, rounding: f64, depth: f64, rows: u32) -> bool {
+        self.half_height() * depth / f64::from(rows) < rounding
+    }
+
     pub fn viewpoint(&self) -> Viewpoint {
         Viewpoint { from: Some(self.from), to: Some(self.to), fov: Some(self.fov) }
     }

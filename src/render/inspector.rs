@@ -93,7 +93,8 @@ impl Renderer {
     /// It does not wait. `picture` sets how exact the rays are.
     pub fn ask(&mut self, queue: &Queue, question: &Question, picture: Size) -> cl::Result<()> {
         let lens = Lens { aperture: None, ..self.lens };
-        let view = View::new(&question.camera, lens, Look::DEFAULT, picture, &self.subject);
+        let camera = question.camera.measured_from(self.origin);
+        let view = View::new(&camera, lens, Look::DEFAULT, picture, &self.subject);
         let pointer =
             (question.place + Vec2::new(picture.aspect(), 1.0) / 2.0) * f64::from(picture.height);
         let feelers = Feelers {
@@ -116,7 +117,13 @@ impl Renderer {
         let spot = |touch: &Touch| {
             let [position, normal, albedo] =
                 [touch.position, touch.normal, touch.albedo].map(vector);
-            let spot = Spot { position, normal, albedo, material: u32::MAX, node: None };
+            let spot = Spot {
+                position: self.origin + position,
+                normal,
+                albedo,
+                material: u32::MAX,
+                node: None,
+            };
             if let Some(medium) = touch.leaf.checked_sub(FIRST_MEDIUM) {
                 return Some(Spot {
                     node: Some(world.model.media.get(medium as usize)?.span),

@@ -86,16 +86,15 @@ impl Lamp {
             height,
         }
     }
-}
 
-impl From<&model::Lamp> for Lamp {
-    fn from(lamp: &model::Lamp) -> Self {
+    /// In the render space that has this origin.
+    fn of(lamp: &model::Lamp, origin: Vec3) -> Self {
         match *lamp {
             model::Lamp::Point { at, radius, intensity } => {
-                Self::new(Kind::Ball, at, radius, intensity, Default::default())
+                Self::new(Kind::Ball, at - origin, radius, intensity, Default::default())
             }
             model::Lamp::Area { at, sides, radiance } => {
-                Self::new(Kind::Panel, at, 0.0, radiance, sides)
+                Self::new(Kind::Panel, at - origin, 0.0, radiance, sides)
             }
         }
     }
@@ -173,7 +172,8 @@ impl Lights {
         self.load_dome(queue, environment, upright, &mut suns, look)?;
 
         let glows = world.field.glows.iter().map(Lamp::from);
-        let lamps: Vec<_> = lamps.iter().map(Lamp::from).chain(glows).collect();
+        let lamps: Vec<_> =
+            lamps.iter().map(|lamp| Lamp::of(lamp, world.field.origin)).chain(glows).collect();
         (self.sky.sun_count, self.sky.lamp_count) = (suns.len() as u32, lamps.len() as u32);
         self.suns.write(queue, &suns.iter().map(Sun::from).collect::<Vec<_>>())?;
         self.lamps.write(queue, &lamps)?;

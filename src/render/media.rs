@@ -91,7 +91,7 @@ impl Media {
             let below = volumes.iter().take_while(|volume| !Arc::ptr_eq(volume, &medium.volume));
             let slices = below.clone().map(|volume| volume.size[2]).sum();
             let blocks = below.clone().map(|volume| volume.ranges.len()).sum();
-            records.push(record(medium, world.model.section, slices, blocks));
+            records.push(record(medium, world, slices, blocks));
             if below.count() == volumes.len() {
                 volumes.push(medium.volume.clone());
             }
@@ -149,8 +149,10 @@ impl Media {
     }
 }
 
-fn record(medium: &model::Medium, section: Option<Section>, slice: usize, block: usize) -> Medium {
+fn record(medium: &model::Medium, world: &World, slice: usize, block: usize) -> Medium {
     let (volume, (centre, basis)) = (&medium.volume, medium.voxel_axes());
+    let origin = world.field.origin;
+    let section = world.model.section.map(|section| section.measured_from(origin));
     let to_texels = basis.try_inverse().unwrap_or_default();
     let [to_x, to_y, to_z] = [0, 1, 2].map(|axis| float4(to_texels.row(axis).transpose(), 0.0));
     let [x_depths, y_depths, z_depths] =
@@ -161,7 +163,7 @@ fn record(medium: &model::Medium, section: Option<Section>, slice: usize, block:
     let plane = |cut: Section| float4(cut.normal(), cut.normal()[cut.axis] * cut.offset);
     Medium {
         origin: float4(
-            centre - basis * Vec3::repeat(0.5),
+            centre - origin - basis * Vec3::repeat(0.5),
             LONGEST_STEP.min(size.max() / FEWEST_STEPS),
         ),
         to_x,

@@ -8,6 +8,8 @@ mod camera;
 mod denoise;
 mod dome;
 mod facets;
+#[cfg(test)]
+mod far_tests;
 mod frame;
 mod inspector;
 #[cfg(test)]
@@ -45,7 +47,7 @@ use crate::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
 use crate::error::Result;
 use crate::evaluate::{Evaluator, Method};
 use crate::field::Aabb;
-use crate::scene::model::Lens;
+use crate::scene::model::{Lens, Vec3};
 use crate::size::Size;
 use denoise::Denoiser;
 use frame::Work;
@@ -69,6 +71,8 @@ pub(crate) struct Renderer {
     strata: usize,
     method: Option<Method>,
     lens: Lens,
+    /// Of render space, in which the subject is.
+    origin: Vec3,
     subject: Aabb,
     sums: Buffer<[f32; 4]>,
     /// How many samples were not finite.
@@ -126,6 +130,7 @@ impl Renderer {
             strata: plan.strata(look),
             method,
             lens: world.model.lens,
+            origin: world.field.origin,
             subject: world.field.subject,
             sums: Buffer::new(context, 0)?,
             dropped: Buffer::new(context, 1)?,
@@ -159,7 +164,8 @@ impl Renderer {
         if plan.source() != self.source {
             return Self::new(queue, world, look, self.method).map(|new| *self = new);
         }
-        (self.look, self.lens, self.subject) = (look, world.model.lens, world.field.subject);
+        (self.look, self.lens) = (look, world.model.lens);
+        (self.origin, self.subject) = (world.field.origin, world.field.subject);
         load_fields(queue, &mut self.evaluators, &plan)?;
         self.media.load(queue, world)?;
         Ok(self.lights.load(queue, world, self.look)?)
@@ -263,7 +269,8 @@ impl Renderer {
             strip_stride,
             unused: 0,
         };
-        let view = View::new(&frame.camera, self.lens, self.look, frame.picture, &self.subject);
+        let camera = frame.camera.measured_from(self.origin);
+        let view = View::new(&camera, self.lens, self.look, frame.picture, &self.subject);
         self.launch(queue, &view, &launch, image)
     }
 

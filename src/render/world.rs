@@ -4,7 +4,7 @@ use super::Camera;
 use crate::cl;
 use crate::console::log;
 use crate::error::{Error, Result};
-use crate::field::{Field, cpu};
+use crate::field::{Aabb, Field, cpu};
 use crate::scene::model::{Finish, Model, Vec3, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
 
@@ -18,18 +18,48 @@ pub(crate) struct World {
 }
 
 impl World {
+    /// It is most precise where the camera looks.
     pub fn new(scene: &Scene, bindings: &Bindings) -> Result<Self> {
         let model = scene.bind(bindings)?;
-        Ok(Self { field: Field::new(&model)?, parted: Field::parted(&model)?, model })
+        let Viewpoint { from, to, .. } = bindings.viewpoint.or(model.viewpoint);
+        let at = |point| Aabb { min: point, max: point };
+        Self::focused(model, |subject| match (from, to) {
+            (Some(from), Some(to)) => at(from).hull(&at(to)),
+            _ => from.or(to).map_or(subject, |point| subject.hull(&at(point))),
+        })
+    }
+
+    /// It is most precise for the shapes in this box, whatever the camera does.
+    pub fn within(scene: &Scene, bindings: &Bindings, region: &Aabb) -> Result<Self> {
+        let focus = |subject: Aabb| {
+            Some(subject.overlap(region)).filter(|both| !both.is_empty()).unwrap_or(*region)
+        };
+        Self::focused(scene.bind(bindings)?, focus)
+    }
+
+    fn focused(model: Model, focus: impl FnOnce(Aabb) -> Aabb) -> Result<Self> {
+        let field = Field::new(&model, focus)?;
+        Ok(Self { parted: Field::parted(&model, field.origin)?, field, model })
+    }
+
+    /// What a default camera shows, in the world.
+    pub fn subject(&self) -> Aabb {
+        self.field.subject.moved(self.field.origin)
+    }
+
+    /// The least step that a device can take from this point of the world.
+    pub fn rounding_at(&self, point: Vec3) -> f64 {
+        f64::from(f32::EPSILON)
+            * (point - self.field.origin).amax().max(self.field.furthest_endless)
     }
 
     /// The camera that `overrides` asks for, else the file, else one that frames the shapes.
     pub fn camera(&self, overrides: Viewpoint, aspect: f64) -> Result<Camera> {
         let viewpoint = overrides.or(self.model.viewpoint);
-        let (to, fov) = (viewpoint.to.unwrap_or(self.field.subject.centre()), viewpoint.fov());
+        let (to, fov) = (viewpoint.to.unwrap_or(self.subject().centre()), viewpoint.fov());
         let up = self.model.up;
         match viewpoint.from {
-            None => Ok(Camera::framing(&self.field.subject, to, fov, up, aspect)),
+            None => Ok(Camera::framing(&self.subject(), to, fov, up, aspect)),
             Some(from) if coincide(from, to) => Err(Error::new(format!(
                 "the camera for {} stands on its target, at {},{},{}; give `from` and `to` different points",
                 self.name(),

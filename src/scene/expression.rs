@@ -84,6 +84,12 @@ fn is_name_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
+/// The value of an expression that has no variables, if `text` is one and that is finite.
+pub(crate) fn constant(text: &str) -> Option<f64> {
+    let expression = Expression::parse(text, &[], Span::default()).ok()?;
+    Some(expression.evaluate(&[])).filter(|value| value.is_finite())
+}
+
 impl Expression {
     /// Parses `text`. A variable's place in `variables` is its place when evaluating, and later
     /// names shadow earlier ones.

@@ -32,7 +32,8 @@ pub(crate) const SCOPES: Quota = Quota(32, "warps and repeats inside one another
 /// Pruning has a bit of one word for each.
 pub(crate) const BRACKETS: Quota = Quota(63, "warps and groups of joins that wait on one another");
 /// All of them are evaluated at each step of each ray.
-pub(crate) const OVERLAPS: Quota = Quota(4096, "copies from `repeat` that reach one point");
+pub(crate) const OVERLAPS: Quota =
+    Quota(4096, "copies from `repeat` and `bend` that reach one point");
 
 impl Quota {
     pub fn check(&self, count: usize, span: Span) -> Result<(), Problem> {

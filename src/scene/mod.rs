@@ -36,6 +36,7 @@ pub(crate) use bind::{Bindings, Dial, Dials};
 pub(crate) use code::{Code, Mark};
 use content::Content;
 use data::{DataFormat, Mesh, Volume};
+pub(crate) use expression::constant;
 pub(crate) use kdl::rewrite::{Changes, Rewritten};
 pub(crate) use number::Rule;
 pub(crate) use panorama::Panorama;

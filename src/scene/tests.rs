@@ -1,3 +1,5 @@
+use std::convert::identity;
+
 use super::limits::MAX_DEPTH;
 use super::model::Model;
 use super::{Bindings, Format, Scene, Sources, builtin};
@@ -8,11 +10,11 @@ use crate::testing::assert_near;
 fn bound(format: Format, bytes: &[u8]) -> Result<Model> {
     let model = Scene::parse(Sources::new("s".as_ref(), bytes), format, &|_| {})?
         .bind(&Bindings::default())?;
-    Field::new(&model).map(|_| model)
+    Field::new(&model, identity).map(|_| model)
 }
 
 fn value_in(model: &Model, p: [f64; 3]) -> f64 {
-    cpu::sample(model, &Field::new(model).unwrap(), p.into()).0
+    cpu::sample(model, &Field::new(model, identity).unwrap(), p.into()).0
 }
 
 /// The model without its source and spans, to compare two spellings of one scene.
@@ -201,7 +203,7 @@ fn the_examples_and_the_benchmarks_are_valid() {
     for folder in ["scenes", "benchmarks"] {
         for file in std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
             let model = Scene::load(file.unwrap().path()).unwrap().bind(&Bindings::default());
-            Field::new(&model.unwrap()).unwrap();
+            Field::new(&model.unwrap(), identity).unwrap();
         }
     }
     let gallery = builtin::GALLERY.iter().map(|(scene, _)| scene);

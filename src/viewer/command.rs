@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::render::{Pass, Shading};
+use crate::scene::Scene;
 use crate::scene::builtin::Builtin;
 use crate::scene::model::{Lens, Section, Vec2, Vec3};
 
@@ -34,6 +35,8 @@ pub(super) enum Command {
     TogglePanel,
     ToggleSheet(Sheet),
     Dismiss,
+    /// Lets an errand go on that has been held up by unsaved changes.
+    Discard,
     Run(Errand),
 }
 
@@ -118,6 +121,15 @@ impl Command {
                 Some(place)
             }
             _ => None,
+        }
+    }
+}
+
+impl Errand {
+    pub fn leaves_scene(&self) -> bool {
+        match self {
+            Self::Open(source) => Scene::is_named_like_one(&source.path()),
+            other => *other == Self::Quit,
         }
     }
 }

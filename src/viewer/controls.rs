@@ -67,7 +67,7 @@ impl Controls {
         let (height, slack) = (f64::from(size.height), CLICK_SLACK * scale);
         let place = self.pointer / height - vector![size.aspect(), 1.0] / 2.0;
         match *event {
-            WindowEvent::CloseRequested | WindowEvent::Destroyed => Some(Errand::Quit.into()),
+            WindowEvent::CloseRequested => Some(Errand::Quit.into()),
             WindowEvent::DroppedFile(ref path) => {
                 Some(Errand::Open(Source::File(path.clone())).into())
             }

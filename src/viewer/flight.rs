@@ -45,16 +45,18 @@ impl Flight {
     }
 
     /// `room` is the distance to the nearest surface, and `ahead` to the one in the picture's middle.
+    /// `rounding` is that of the camera's position.
     pub fn step(
         &mut self,
         camera: Camera,
+        rounding: f64,
         room: f64,
         ahead: Option<f64>,
         now: Instant,
     ) -> Option<Camera> {
         let heading = self.heading(&camera)?;
         let seconds = (now - std::mem::replace(&mut self.last_step, now)).as_secs_f64();
-        let least = (LEAST_ROOM * f64::from(f32::EPSILON) * camera.from.amax()).max(1e-9);
+        let least = (LEAST_ROOM * rounding).max(1e-9);
         if self.steering.z > 0.0 && ahead.is_some_and(|ahead| ahead < least) {
             return None;
         }
@@ -69,12 +71,6 @@ impl Flight {
     }
 }
 
-/// Whether single precision can no longer tell the pixels at this depth apart.
-pub(super) fn is_beyond_precision(camera: &Camera, depth: f64, rows: u32) -> bool {
-    let pixel = 2.0 * camera.half_height() * depth / f64::from(rows);
-    pixel < 2.0 * f64::from(f32::EPSILON) * camera.from.amax()
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
@@ -84,6 +80,9 @@ mod tests {
     use super::*;
     use crate::scene::model::Up;
 
+    /// At the wall.
+    const ROUNDING: f64 = f32::EPSILON as f64;
+
     #[test]
     fn a_dive_slows_before_a_wall_until_precision_runs_out_however_long_frames_take() {
         for frame in [10, 5000].map(Duration::from_millis) {
@@ -91,12 +90,12 @@ mod tests {
                 Camera { from: vector![0.0, 0.0, 5.0], to: Vec3::zeros(), fov: 40.0, up: Up::Y };
             let (mut now, mut steps) = (Instant::now(), 0);
             let mut flight = Flight::new(now);
-            assert_eq!(flight.step(camera, 4.0, None, now), None);
+            assert_eq!(flight.step(camera, ROUNDING, 4.0, None, now), None);
             flight.steer(Vec3::z(), now);
-            while !is_beyond_precision(&camera, camera.distance(), 720) {
+            while !camera.is_beyond_precision(ROUNDING, camera.distance(), 720) {
                 let room = camera.from.z - 1.0;
                 (now, steps) = (now + frame, steps + 1);
-                camera = flight.step(camera, room, Some(room), now).unwrap();
+                camera = flight.step(camera, ROUNDING, room, Some(room), now).unwrap();
                 let covered = 1.0 - (camera.from.z - 1.0) / room;
                 assert!((covered - frame.as_secs_f64().min(0.5)).abs() < 1e-6 && steps < 2000);
             }
@@ -106,7 +105,7 @@ mod tests {
                 let room = camera.from.z - 1.0;
                 now += frame;
                 flight.steer(way * Vec3::z(), now);
-                flight.step(camera, room, Some(room), now)
+                flight.step(camera, ROUNDING, room, Some(room), now)
             };
             let end = std::iter::successors(Some(camera), |&it| step(it, 1.0)).take(9999).last();
             let end = end.unwrap();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use image::RgbaImage;
 
 use super::builder::Request;
-use super::command::Source;
+use super::command::{Errand, Source};
 use super::painter::View;
 use crate::console::Printable;
 use crate::error::{Error, Result};
@@ -31,6 +31,8 @@ pub(super) struct Kept {
     /// A scene that had no file, and the one that it has now.
     pub copy: Option<(Source, PathBuf)>,
     pub for_clipboard: Option<String>,
+    /// What a save has written, and the errand that has waited for that.
+    pub saved: Option<(Changes, Option<Errand>)>,
 }
 
 impl Find {
@@ -106,11 +108,7 @@ impl Find {
         if !left.is_empty() {
             message += &format!("; left to the file's expressions or keys: {}", left.join(", "));
         }
-        Ok(Kept {
-            message,
-            copy: copy.map(|path| (self.source.clone(), path)),
-            for_clipboard: None,
-        })
+        Ok(Kept { message, copy: copy.map(|path| (self.source.clone(), path)), ..Kept::default() })
     }
 
     pub fn save_picture(&self, picture: &RgbaImage) -> Result<Kept> {

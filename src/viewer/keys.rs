@@ -99,6 +99,7 @@ pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> O
         // Q alone is for flying.
         (true, "q") => Errand::Quit.into(),
         (true, "s") => Errand::Save.into(),
+        (true, "d") => Command::Discard,
         (true, "c") => Errand::CopyCommand.into(),
         (true, _) => return None,
         (_, "s" | "F12") => Errand::Screenshot.into(),

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::command::Move;
-use super::flight::{Flight, is_beyond_precision};
+use super::flight::Flight;
 use super::orbit;
 use crate::field::Aabb;
 use crate::render::{Answer, Camera};
@@ -84,11 +84,11 @@ impl Navigator {
         !self.future.is_empty()
     }
 
-    pub fn is_beyond_precision(&self, rows: u32) -> bool {
+    pub fn is_beyond_precision(&self, rounding: f64, rows: u32) -> bool {
         let distance = self.camera.distance();
         let depth =
             self.goal.map_or(distance, |goal| distance.min((goal - self.camera.from).norm()));
-        is_beyond_precision(&self.camera, depth, rows)
+        self.camera.is_beyond_precision(rounding, depth, rows)
     }
 
     pub fn go_home(&mut self, home: Camera, now: Instant) {
@@ -179,14 +179,21 @@ impl Navigator {
     }
 
     /// `place` is the one that `answer` is about.
-    pub fn fly(&mut self, place: Vec2, answer: &Answer, subject: &Aabb, now: Instant) {
+    pub fn fly(
+        &mut self,
+        place: Vec2,
+        answer: &Answer,
+        subject: &Aabb,
+        rounding: f64,
+        now: Instant,
+    ) {
         let Some(flight) = &mut self.flight else { return };
         let from = self.camera.from;
         let goal = answer.spot.filter(|_| place == Vec2::zeros()).map(|spot| spot.position);
         let ahead = goal.map(|goal| (goal - from).norm());
         let open_air = (from - subject.centre()).norm().max(subject.radius());
         let room = answer.clearance.into_iter().chain(ahead).reduce(f64::min).unwrap_or(open_air);
-        if let Some(moved) = flight.step(self.camera, room, ahead, now) {
+        if let Some(moved) = flight.step(self.camera, rounding, room, ahead, now) {
             self.go(moved, Gesture::Flight, now);
             self.goal = goal;
         }

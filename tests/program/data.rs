@@ -33,6 +33,37 @@ print(mesh.is_volume, mesh.euler_number, round(mesh.volume, 3), *mesh.visual.ver
 }
 
 #[test]
+fn a_far_part_exports_as_at_the_origin() {
+    const REPORT: &str = "import sys, trimesh
+mesh = trimesh.load(sys.argv[1], force='mesh')
+centre = mesh.bounds.mean(axis=0)
+mesh.apply_translation(-centre)
+print(mesh.is_volume, round(mesh.volume, 3), *(centre.round(2) + 0))";
+    let python =
+        std::env::var("ISOLUME_TEST_PYTHON").expect("a Python with trimesh; scripts/test has one");
+    let desk = Desk::with(&[
+        ("part.kdl", PART),
+        ("far.kdl", r#"param "x" 1e7; move x=x { include "part.kdl" }"#),
+    ]);
+    for (name, flags, x) in [
+        ("a.obj", "", 1e7),
+        ("a.ply", "--bounds 9999990,-9,-9,10000010,9,9", 1e7),
+        ("a.stl", "--set x=100", 100.0),
+        ("a.stl", "", 0.0),
+    ] {
+        let told = desk.run(&format!("mesh far.kdl -o {name} --set hole=0.2 {flags}")).succeeded();
+        assert_eq!(told.stderr.contains("measured from 10000000,0,0"), x == 0.0, "{told:?}");
+        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(desk.path(name)));
+        assert_eq!(found.stdout, format!("True 0.874 {x:.1} 0.0 0.0\n"), "{found:?}");
+    }
+    let render = "render part.kdl --pass mask --size 8x8 -o a.png";
+    let says_so = |flags: &str| {
+        desk.run(&format!("{render} {flags}")).succeeded().stderr.contains("precision has run out")
+    };
+    assert_eq!(["", "--from 0,0,0.8000001 --to 0,0,0.8"].map(says_so), [false, true]);
+}
+
+#[test]
 fn an_exported_part_looks_like_its_scene_and_is_baked_once() {
     let desk = Desk::with(&[("part.kdl", PART)]);
     let flags = "--size 96x96 --samples 4 --pass mask --from 1,2,3 --to 0,0,0";

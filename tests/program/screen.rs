@@ -165,9 +165,14 @@ impl<'a> Window<'a> {
         });
     }
 
-    /// Presses Ctrl+Q, and expects a clean end.
-    pub fn quit(mut self) {
-        self.input("key ctrl+q");
+    /// Quits, discards any changes, and expects a clean end.
+    pub fn quit(self) {
+        self.input("key ctrl+q key ctrl+d");
+        self.await_end();
+    }
+
+    pub fn await_end(mut self) {
+        assert!(eventually(|| self.viewer.0.try_wait().unwrap().is_some()), "{}", self.stderr());
         assert!(self.viewer.0.wait().unwrap().success(), "{}", self.stderr());
     }
 }

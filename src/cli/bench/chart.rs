@@ -259,6 +259,18 @@ mod tests {
     }
 
     #[test]
+    fn a_scene_keeps_only_the_folders_that_tell_it_apart() {
+        let paths =
+            ["/home/a/old/cup.kdl", "/home/a/new/cup.kdl", "/home/a/jug.kdl", "/home/a/jug.kdl"];
+        let mut results = paths.map(|path| measurement(path, 100, 1.0));
+        drop_folders(&mut results);
+        assert_eq!(
+            results.map(|result| result.scene),
+            ["old/cup.kdl", "new/cup.kdl", "jug.kdl", "jug.kdl"]
+        );
+    }
+
+    #[test]
     fn equal_ratios_are_equal_steps_whatever_the_order() {
         let results =
             [(400, 9.0), (100, 1.0), (200, 3.0)].map(|(width, time)| measurement("a", width, time));

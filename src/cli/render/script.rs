@@ -32,7 +32,7 @@ impl<'a> Script<'a> {
             let (overrides, aspect) = (arguments.camera.overrides(), arguments.size.aspect());
             let camera = world.camera(overrides, aspect)?;
             let camera = if arguments.turntable {
-                camera.framing_a_turn(&world.field.subject, aspect)
+                camera.framing_a_turn(&world.subject(), aspect)
             } else {
                 camera
             };

@@ -11,7 +11,7 @@ mod tube;
 
 use super::catalog::Pattern;
 use super::content::{self, Content, Triple};
-use super::model::{self, Finish, Glass, Lens, Model, Ramp, Section, Values, Vec3};
+use super::model::{self, Finish, Glass, Lens, Model, Ramp, Section, Values, Vec3, Viewpoint};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Problem, Scene};
@@ -26,6 +26,8 @@ pub(crate) struct Bindings {
     pub params: Vec<(String, f64)>,
     /// Goes before the file's.
     pub lens: Lens,
+    /// What flags say of the camera. It changes nothing in the model, only what must be precise.
+    pub viewpoint: Viewpoint,
     pub section: Option<Section>,
     /// For the volumes that have none.
     pub level: Option<f64>,

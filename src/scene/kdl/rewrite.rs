@@ -11,7 +11,7 @@ use crate::scene::model::{Lens, Vec3, Viewpoint};
 use crate::scene::source::Source;
 use crate::scene::{Format, Scene, Span};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Changes {
     pub params: Vec<(String, f64)>,
     pub viewpoint: Viewpoint,

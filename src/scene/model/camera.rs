@@ -65,5 +65,5 @@ impl Lens {
 
 /// Whether two points are too close, for their size, to give a direction.
 pub(crate) fn coincide(a: Vec3, b: Vec3) -> bool {
-    (a - b).norm() <= 1e-9 * a.amax().max(1e-9)
+    (a - b).norm() <= (1e-13 * a.amax()).max(1e-18)
 }

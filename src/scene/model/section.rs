@@ -31,6 +31,10 @@ impl Section {
         Vec3::ith(self.axis, if self.is_flipped { -1.0 } else { 1.0 })
     }
 
+    pub fn measured_from(self, origin: Vec3) -> Self {
+        Self { offset: self.offset - origin[self.axis], ..self }
+    }
+
     pub fn keeps(self, point: Vec3) -> bool {
         (point[self.axis] > self.offset) == self.is_flipped
     }

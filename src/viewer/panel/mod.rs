@@ -3,6 +3,7 @@
 mod graph;
 mod marks;
 mod notices;
+mod rows;
 mod sections;
 mod sheets;
 mod status;
@@ -20,6 +21,7 @@ pub(super) use status::Status;
 use super::command::{Command, Sheet};
 use super::painter::Timing;
 use super::workbench::Workbench;
+use crate::console::log;
 use crate::error::Result;
 use crate::interop::{GlWindow, Overlay};
 use crate::size::Size;
@@ -50,6 +52,8 @@ struct Desk<'a> {
     status: &'a Status,
     timings: &'a VecDeque<Timing>,
     commands: Vec<Command>,
+    /// Why what was typed is not used.
+    complaint: Option<String>,
 }
 
 impl Desk<'_> {
@@ -163,15 +167,19 @@ impl Panel {
         }
     }
 
-    /// Up to the first press of a button: a slider ignores a tap that is over within one frame.
+    pub fn has_unseen_click(&self) -> bool {
+        self.input.egui_input().events.iter().any(is_click)
+    }
+
+    /// Up to the first press or release of a button. A slider takes the pointer's last place in a
+    /// frame, so it would miss a quick tap, and would follow a move that came after the release.
     fn take_input(&mut self, window: &Window) -> RawInput {
         if self.is_under_pointer() {
             self.catch_up(window);
         }
         let mut input = self.input.take_egui_input(window);
-        let is_press = |event: &Event| matches!(event, Event::PointerButton { pressed: true, .. });
-        let press = input.events.iter().position(is_press);
-        let later = press.map_or(Vec::new(), |press| input.events.split_off(press + 1));
+        let click = input.events.iter().position(is_click);
+        let later = click.map_or(Vec::new(), |click| input.events.split_off(click + 1));
         self.is_invalid = !later.is_empty();
         self.input.egui_input_mut().events = later;
         input
@@ -185,12 +193,15 @@ impl Panel {
         status: &Status,
         timings: &VecDeque<Timing>,
     ) -> Result<Vec<Command>> {
-        let (mut desk, now) =
-            (Desk { bench, status, timings, commands: Vec::new() }, Instant::now());
+        let (mut desk, now) = (
+            Desk { bench, status, timings, commands: Vec::new(), complaint: None },
+            Instant::now(),
+        );
         self.toast.take_if(|toast| toast.end <= now);
         let input = self.take_input(window);
         let mut output = self.context.run_ui(input, |ui| {
             let mut free = ui.content_rect();
+            sheets::leaving(ui, &mut desk);
             if free.width() < LEAST_ROOM.x || free.height() < LEAST_ROOM.y {
                 return notices::error(ui, free, status);
             }
@@ -206,6 +217,10 @@ impl Panel {
                 None => {}
             }
         });
+        if let Some(complaint) = desk.complaint {
+            log!("error: {complaint}");
+            self.tell(complaint, true);
+        }
         self.input.handle_platform_output(window, output.platform_output);
         let delay = output
             .viewport_output
@@ -216,4 +231,8 @@ impl Panel {
         self.overlay.paint(size, output.pixels_per_point, &shapes, &mut output.textures_delta)?;
         Ok(desk.commands)
     }
+}
+
+fn is_click(event: &Event) -> bool {
+    matches!(event, Event::PointerButton { .. })
 }

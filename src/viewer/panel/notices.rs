@@ -63,7 +63,7 @@ pub(super) fn show(
         is_file_hovering.then(|| plain("Drop a scene to open it")),
         status.is_compiling.then(|| plain("Compiling…")),
         status.awaits_screenshot.then(|| plain("The screenshot waits for the last sample. Ask again to have it now.")),
-        (status.samples.is_some() && bench.navigator.is_beyond_precision(bench.size.height))
+        (status.samples.is_some() && bench.is_beyond_precision())
             .then(|| ("Single precision has run out: a pixel is smaller than positions here can tell apart.".to_owned(), ACCENT)),
         bench.survey.tape.as_ref().filter(|ends| ends.len() < 2).map(|ends| plain(["Click where the distance starts", "Click where it ends"][ends.len()])),
         flight.map(|flight| plain(&format!("W A S D to fly, E up, Q down, drag to look, wheel for the pace ({:.2}), Esc to land", flight.pace))),

@@ -1,13 +1,11 @@
 //! The column of sliders and buttons.
 
-use std::ops::RangeInclusive;
-
 use clap::ValueEnum;
 use egui::{
-    Align, Area, Button, Context, DragValue, Label, Layout, Rect, RichText, ScrollArea, Slider,
-    SliderClamping, Ui, vec2,
+    Align, Area, Button, Context, DragValue, Label, Layout, Rect, RichText, ScrollArea, Ui, vec2,
 };
 
+use super::rows::{NAME_WIDTH, Row, number};
 use super::theme::{ACCENT, FAINT, MARGIN, caption, card};
 use super::{Desk, graph};
 use crate::MAX_SAMPLES;
@@ -20,8 +18,6 @@ use crate::viewer::command::{Command, Errand, Move, Sheet};
 use crate::viewer::orbit::round;
 
 const WIDTH: f32 = 272.0;
-const NAME_WIDTH: f32 = 70.0;
-const NUMBER_WIDTH: f32 = 58.0;
 
 /// Returns the room that it takes.
 pub(super) fn show(context: &Context, desk: &mut Desk) -> Rect {
@@ -88,7 +84,7 @@ fn params(ui: &mut Ui, desk: &mut Desk) {
         let value = bench.bindings.param(name).unwrap_or(*own);
         let row =
             Row { name, value, range: *min..=*max, step: *step, rule: Rule::Any, own: Some(*own) };
-        if let Some(value) = row.show(ui) {
+        if let Some(value) = row.show(ui, desk) {
             desk.give(Command::SetParam(name.clone(), (value != *own).then_some(value)));
         }
     }
@@ -97,7 +93,7 @@ fn params(ui: &mut Ui, desk: &mut Desk) {
 fn time(ui: &mut Ui, desk: &mut Desk) {
     let (time, mut length) = (desk.bench.bindings.time, desk.bench.length());
     title(ui, "Time");
-    if let Some(time) = Row::new("t", round(time, 1e-3), 0.0..=length, Rule::Any).show(ui) {
+    if let Some(time) = Row::new("t", round(time, 1e-3), 0.0..=length, Rule::Any).show(ui, desk) {
         desk.give(Command::SetTime(time));
     }
     ui.horizontal(|ui| {
@@ -105,7 +101,11 @@ fn time(ui: &mut Ui, desk: &mut Desk) {
             .min_size(vec2(NAME_WIDTH, 0.0));
         desk.give_on(ui.add(play), "Space", Command::TogglePlay);
         row_from_the_right(ui, |ui| {
-            if number(ui, DragValue::new(&mut length).range(0.01..=1e6).speed(0.05).suffix(" s")) {
+            if number(
+                ui,
+                desk,
+                DragValue::new(&mut length).range(0.01..=1e6).speed(0.05).suffix(" s"),
+            ) {
                 desk.give(Command::SetLength(length));
             }
             ui.colored_label(FAINT, "loops after");
@@ -125,7 +125,7 @@ fn picture(ui: &mut Ui, desk: &mut Desk) {
             desk.give_on(choice, &format!("Shading ({key})"), Command::SetShading(shading));
         }
         row_from_the_right(ui, |ui| {
-            if number(ui, DragValue::new(&mut samples).range(1..=MAX_SAMPLES)) {
+            if number(ui, desk, DragValue::new(&mut samples).range(1..=MAX_SAMPLES)) {
                 desk.give(Command::SetSamples(samples));
             }
             ui.colored_label(FAINT, "spp").on_hover_text("Samples a pixel");
@@ -147,7 +147,7 @@ fn picture(ui: &mut Ui, desk: &mut Desk) {
     let [value, own] =
         [desk.bench.lens(), desk.bench.dials.lens].map(|lens| lens.exposure.unwrap_or(0.0));
     if let exposure @ Some(_) =
-        (Row { own: Some(own), ..Row::new("exposure", value, -6.0..=6.0, STOPS) }).show(ui)
+        (Row { own: Some(own), ..Row::new("exposure", value, -6.0..=6.0, STOPS) }).show(ui, desk)
     {
         desk.give(Command::SetLens(Lens { exposure, ..Lens::default() }));
     }
@@ -196,14 +196,14 @@ fn camera(ui: &mut Ui, desk: &mut Desk) {
         own: Some(bench.dials.viewpoint.fov()),
         ..Row::new("fov", bench.camera().fov, 5.0..=120.0, Rule::Aperture)
     };
-    if let Some(fov) = fov.show(ui) {
+    if let Some(fov) = fov.show(ui, desk) {
         desk.give(Move::SetFov(fov));
     }
     let [value, own] = [bench.lens(), bench.dials.lens].map(|lens| lens.aperture.unwrap_or(0.0));
     let widest = round(0.1 * bench.camera().distance(), 0.01 * bench.camera().distance()).max(own);
     if let aperture @ Some(_) =
         (Row { own: Some(own), ..Row::new("aperture", value, 0.0..=widest, Rule::NotNegative) })
-            .show(ui)
+            .show(ui, desk)
     {
         desk.give(Command::SetLens(Lens { aperture, ..Lens::default() }));
     }
@@ -237,7 +237,7 @@ fn inspect(ui: &mut Ui, desk: &mut Desk) {
     let Some(section) = section else { return };
     let [min, max] = [bench.subject().min, bench.subject().max]
         .map(|corner| round(corner[section.axis], 1e-3 * bench.subject().radius()));
-    if let Some(offset) = Row::new("offset", section.offset, min..=max, Rule::Any).show(ui) {
+    if let Some(offset) = Row::new("offset", section.offset, min..=max, Rule::Any).show(ui, desk) {
         desk.give(Command::SetSection(Section { offset, ..section }));
     }
 }
@@ -255,64 +255,4 @@ fn title(ui: &mut Ui, text: &str) {
 fn row_from_the_right(ui: &mut Ui, fill: impl FnOnce(&mut Ui)) {
     let size = vec2(ui.available_width(), ui.spacing().interact_size.y);
     ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), fill);
-}
-
-/// Returns whether it has been changed. A number that is being typed counts once it is whole.
-fn number(ui: &mut Ui, field: DragValue) -> bool {
-    let field = field.update_while_editing(false).clamp_existing_to_range(false);
-    ui.add_sized([NUMBER_WIDTH, ui.spacing().interact_size.y], field).changed()
-}
-
-/// A name, a slider, and a number that can be typed, beyond the slider's range too.
-struct Row<'a> {
-    name: &'a str,
-    value: f64,
-    range: RangeInclusive<f64>,
-    step: f64,
-    rule: Rule,
-    /// The file's value, which a click on the name goes back to.
-    own: Option<f64>,
-}
-
-impl<'a> Row<'a> {
-    fn new(name: &'a str, value: f64, range: RangeInclusive<f64>, rule: Rule) -> Self {
-        Self { name, value, range, step: 0.0, rule, own: None }
-    }
-
-    /// Returns any new value.
-    fn show(self, ui: &mut Ui) -> Option<f64> {
-        let Self { name, mut value, range, step, rule, own } = self;
-        let fine = if step > 0.0 { step } else { (range.end() - range.start()) / 500.0 };
-        ui.horizontal(|ui| {
-            let size = vec2(NAME_WIDTH, ui.spacing().interact_size.y);
-            ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), |ui| {
-                ui.set_min_size(size);
-                let Some(own) = own.filter(|&own| own != value) else {
-                    return drop(ui.add(Label::new(name).truncate()));
-                };
-                let label = Label::new(RichText::new(name).color(ACCENT))
-                    .truncate()
-                    .sense(egui::Sense::click());
-                if ui.add(label).on_hover_text(format!("Click to go back to {own}")).clicked() {
-                    value = own;
-                }
-            });
-            ui.spacing_mut().slider_width =
-                ui.available_width() - NUMBER_WIDTH - ui.spacing().item_spacing.x;
-            let slider = Slider::new(&mut value, range)
-                .show_value(false)
-                .step_by(step)
-                .clamping(SliderClamping::Edits);
-            if ui.add(slider).changed() {
-                // Steps add up to numbers such as 0.30000000000000004.
-                value = round(value, if step > 0.0 { 1e-6 * step } else { fine });
-            }
-            let spell = |value: f64, _| round(value, (1e-4 * value.abs()).max(1e-9)).to_string();
-            let mut typed = value;
-            if number(ui, DragValue::new(&mut typed).speed(fine).custom_formatter(spell)) {
-                value = typed;
-            }
-        });
-        rule.check(value).ok().filter(|&value| value != self.value)
-    }
 }

@@ -1,4 +1,5 @@
-//! What opens in the middle of the window: the list of keys, and the gallery.
+//! What opens in the middle of the window: the list of keys, the gallery, and the question about
+//! unsaved changes.
 
 use egui::{
     Align, Align2, Area, Button, Color32, ColorImage, Context, Grid, Image, Layout, Order,
@@ -12,6 +13,7 @@ use crate::viewer::command::{Command, Errand, Source};
 use crate::viewer::keys::KEYS;
 
 const KEYS_WIDTH: f32 = 420.0;
+const QUESTION_WIDTH: f32 = 320.0;
 const THUMBNAIL: egui::Vec2 = vec2(208.0, 117.0);
 const MOST_THUMBNAILS_ACROSS: usize = 4;
 
@@ -84,6 +86,38 @@ pub(super) fn gallery(context: &Context, desk: &mut Desk, thumbnails: &mut Vec<T
                     ui.end_row();
                 }
             }
+        });
+    });
+}
+
+pub(super) fn leaving(context: &Context, desk: &mut Desk) {
+    let next = match &desk.bench.leaving {
+        None => return,
+        Some(Errand::Open(source)) => format!("opening {}", source.name()),
+        Some(_) => "quitting".to_owned(),
+    };
+    let area = Area::new(egui::Id::unique("leaving"))
+        .order(Order::Tooltip)
+        .anchor(Align2::CENTER_CENTER, [0.0; 2]);
+    area.fade_in(false).show(context, |ui| {
+        card().fill(card().fill.to_opaque()).stroke(Stroke::new(1.0, ACCENT)).show(ui, |ui| {
+            ui.set_width(QUESTION_WIDTH.min(context.content_rect().width() - 3.0 * MARGIN));
+            ui.heading("Unsaved changes");
+            ui.label(format!(
+                "Save the sliders and the camera of {} before {next}?",
+                desk.status.name
+            ));
+            ui.horizontal_wrapped(|ui| {
+                for (text, key, command) in [
+                    ("Save", "Ctrl+S", Errand::Save.into()),
+                    ("Discard", "Ctrl+D", Command::Discard),
+                    ("Cancel", "Esc", Command::Dismiss),
+                ] {
+                    if ui.add(Button::new(text).shortcut_text(key)).clicked() {
+                        desk.give(command);
+                    }
+                }
+            });
         });
     });
 }

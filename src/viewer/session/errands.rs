@@ -30,8 +30,11 @@ impl Session {
             }
             (_, None) => self.acknowledge(Err(Error::new("there is no picture yet"))),
             (Errand::Save, Some(find)) => {
-                let changes = self.workbench.changes_to_save();
-                self.scribe.give(move || find.save(&changes));
+                let (changes, next) =
+                    (self.workbench.changes_to_save(), self.workbench.leaving.take());
+                self.scribe.give(move || {
+                    find.save(&changes).map(|kept| Kept { saved: Some((changes, next)), ..kept })
+                });
             }
             (Errand::CopyCommand, Some(find)) => self.scribe.give(|| find.copy_command()),
             (Errand::Screenshot, _) => {
@@ -53,7 +56,11 @@ impl Session {
             Ok(kept)
         });
         match followed {
-            Ok(Kept { message, for_clipboard, .. }) => {
+            Ok(Kept { message, for_clipboard, saved, .. }) => {
+                if let Some((changes, next)) = saved {
+                    self.workbench.kept = changes;
+                    next.into_iter().for_each(|errand| self.workbench.push(errand.into()));
+                }
                 if let Some(text) = for_clipboard {
                     // The clipboard has it even if nothing reads the output.
                     let _ = print(&text.printable());

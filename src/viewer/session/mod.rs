@@ -10,7 +10,7 @@ use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
 use super::builder::{Builder, Built};
-use super::command::Source;
+use super::command::{Command, Errand, Source};
 use super::controls::{Controls, Setting};
 use super::keep::Kept;
 use super::painter::{Painter, View};
@@ -47,6 +47,8 @@ pub(super) struct Session {
     waker: Waker,
     method: Option<Method>,
     controls: Controls,
+    /// An errand and what came after it, while the panel has yet to see an earlier click.
+    held: Vec<Command>,
     workbench: Workbench,
     screenshot: Option<Screenshot>,
     /// When the save began that the window has yet to show.
@@ -91,6 +93,7 @@ impl Session {
             waker,
             method,
             controls: Controls::default(),
+            held: Vec::new(),
             workbench,
             screenshot: None,
             saved: None,
@@ -111,6 +114,8 @@ impl Session {
     pub fn hear(&mut self, event: &WindowEvent) -> Result<()> {
         match *event {
             WindowEvent::RedrawRequested => return self.present(),
+            WindowEvent::Destroyed => return self.run(Errand::Quit),
+            WindowEvent::CloseRequested => self.window.window.set_minimized(false),
             WindowEvent::Occluded(is_occluded) => self.is_occluded = is_occluded,
             WindowEvent::Resized(_) => {
                 self.workbench.size = self.window.size().unwrap_or(self.workbench.size);
@@ -125,8 +130,12 @@ impl Session {
             is_flying: self.workbench.navigator.flight.is_some(),
             is_taken: self.panel.hear(window, event, self.controls.is_dragging()),
         };
-        if let Some(command) = self.controls.interpret(event, setting) {
-            self.workbench.push(command);
+        match self.controls.interpret(event, setting) {
+            Some(command) if matches!(command, Command::Run(_)) || !self.held.is_empty() => {
+                self.held.push(command)
+            }
+            Some(command) => self.workbench.push(command),
+            None => {}
         }
         Ok(())
     }
@@ -144,6 +153,10 @@ impl Session {
             self.saved = reading.saved.filter(|_| reading.scene.is_ok());
             self.workbench.read(reading.scene);
             self.panel.invalidate();
+        }
+        // A key that saves must not overtake the release of a slider.
+        if !self.held.is_empty() && (!self.panel.has_unseen_click() || self.is_hidden()) {
+            self.held.drain(..).for_each(|command| self.workbench.push(command));
         }
         if self.workbench.can_work() {
             self.panel.invalidate();

@@ -10,7 +10,7 @@ use crate::render::{Answer, Look, Spot, World};
 use crate::scene::model::{Vec2, Vec3, Viewpoint};
 use crate::scene::{Bindings, Changes};
 use crate::size::Size;
-use crate::viewer::command::{Command, Errand, Move};
+use crate::viewer::command::{Command, Errand, Move, Source};
 use crate::viewer::workbench::Workbench;
 
 const FILE: &str = "param size 1\ncamera { from 0 0 5; to 0 0 0 }\nsphere size";
@@ -218,7 +218,7 @@ fn no_amount_of_zooming_loses_the_camera() {
         }
         let camera = person.bench.camera();
         assert!(camera.distance() > 0.0 && camera.from.amax() <= 1e9);
-        assert_eq!(person.bench.navigator.is_beyond_precision(720), notches == 10.0);
+        assert_eq!(person.bench.is_beyond_precision(), notches == 10.0);
     }
     assert!((2.0..9.0).contains(&person.gives(Move::FrameAll).norm()));
 }
@@ -248,4 +248,32 @@ fn an_errand_sees_the_commands_before_it_and_none_after() {
     }
     assert_eq!(person.bench.work(person.now), Some(Errand::Screenshot));
     assert_eq!(person.looks(), vector![5.0, 0.0, 0.0]);
+}
+
+#[test]
+fn leaving_with_unsaved_changes_waits_for_an_answer() {
+    let open = Errand::Open(Source::File("other.kdl".into()));
+    let mut person =
+        Person::opens_with(FILE, Viewpoint { fov: Some(20.0), ..Viewpoint::default() });
+    let mut asks = |command: Command| {
+        person.bench.push(command);
+        person.bench.work(person.now)
+    };
+    // What the flags say is not lost.
+    assert_eq!(asks(open.clone().into()), Some(open.clone()));
+    for change in [Command::SetParam("size".to_owned(), Some(2.0)), SIDE.into()] {
+        asks(change);
+        assert_eq!([asks(open.clone().into()), asks(open.clone().into())], [None, None]);
+        assert_eq!(asks(Command::Discard), Some(open.clone()));
+        assert_eq!(
+            [Errand::Quit.into(), Command::Dismiss, Command::Discard].map(&mut asks),
+            [None, None, None]
+        );
+        assert_eq!(
+            [asks(Errand::Quit.into()), asks(Errand::Quit.into())],
+            [None, Some(Errand::Quit)]
+        );
+        asks(Command::Dismiss);
+        asks(Command::SetParam("size".to_owned(), None));
+    }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::builder::Request;
-use super::command::{Command, Sheet};
+use super::command::{Command, Errand, Sheet};
 use super::navigator::Navigator;
 use super::survey::Survey;
 use crate::error::Result;
@@ -32,6 +32,10 @@ pub(super) struct Workbench {
     overrides: Viewpoint,
     /// What has been written to the file, and so is no edit when it comes back.
     saved: Option<Viewpoint>,
+    /// Changes that are no loss: those that the flags made, or that have been saved.
+    pub kept: Changes,
+    /// An errand that would lose changes, while the person is asked about it.
+    pub leaving: Option<Errand>,
     commands: VecDeque<Command>,
     samples: Option<u32>,
     length: Option<f64>,
@@ -65,6 +69,8 @@ impl Workbench {
             directed: None,
             overrides,
             saved: None,
+            kept: Changes::default(),
+            leaving: None,
             commands: VecDeque::new(),
             samples,
             length: None,
@@ -167,7 +173,8 @@ impl Workbench {
 
         let (home, aspect) = (world.camera(self.overrides, self.size.aspect()), self.size.aspect());
         self.camera_error = home.as_ref().err().map(ToString::to_string);
-        let (subject, up) = (&world.field.subject, world.model.up);
+        let (subject, up) = (&world.subject(), world.model.up);
+        let is_first = old.is_none();
         match (old, home) {
             (None, Ok(home)) => self.navigator = Navigator::at(home),
             (None, Err(_)) => {
@@ -188,6 +195,17 @@ impl Workbench {
             }
             _ => {}
         }
+        if is_first {
+            self.kept = self.changes();
+        }
+    }
+
+    /// JSON has nowhere to save to.
+    pub fn has_unsaved_changes(&self) -> bool {
+        let changes = self.changes();
+        self.shown.as_ref().is_some_and(|(scene, _)| scene.is_kdl())
+            && changes != Changes::default()
+            && changes != self.kept
     }
 
     /// What the file would have to say, to give this picture.
@@ -234,7 +252,16 @@ impl Workbench {
     }
 
     pub fn subject(&self) -> Aabb {
-        self.shown.as_ref().map_or(Aabb::UNIT, |(_, world)| world.field.subject)
+        self.shown.as_ref().map_or(Aabb::UNIT, |(_, world)| world.subject())
+    }
+
+    pub fn is_beyond_precision(&self) -> bool {
+        self.navigator.is_beyond_precision(self.rounding(), self.size.height)
+    }
+
+    /// Of the camera's position on the device.
+    fn rounding(&self) -> f64 {
+        self.shown.as_ref().map_or(0.0, |(_, world)| world.rounding_at(self.camera().from))
     }
 
     pub fn samples(&self) -> u32 {

@@ -39,7 +39,7 @@ impl Workbench {
         {
             self.obey(command, answer.spot, now);
         }
-        self.navigator.fly(question.place, answer, &self.subject(), now);
+        self.navigator.fly(question.place, answer, &self.subject(), self.rounding(), now);
     }
 
     /// For when nothing is traced, and no answer will come.
@@ -130,8 +130,17 @@ impl Workbench {
                 if errand != Errand::Save && self.is_playing() {
                     self.pause();
                 }
-                return Some(errand);
+                // To be told twice to quit is an answer.
+                let is_confirmed = errand == Errand::Quit && self.leaving == Some(Errand::Quit);
+                if !errand.leaves_scene() || is_confirmed || !self.has_unsaved_changes() {
+                    return Some(errand);
+                }
+                log!(
+                    "there are unsaved changes: Ctrl+S saves them, Ctrl+D discards them, and Esc stays"
+                );
+                (self.leaving, self.sheet) = (Some(errand), None);
             }
+            Command::Discard => return self.leaving.take(),
         }
         None
     }
@@ -187,7 +196,8 @@ impl Workbench {
 
     /// Whatever is topmost.
     fn dismiss(&mut self) {
-        let is_done = self.sheet.take().is_some()
+        let is_done = self.leaving.take().is_some()
+            || self.sheet.take().is_some()
             || self.survey.pick.take().is_some()
             || self.survey.tape.take().is_some()
             || self.navigator.flight.take().is_some();

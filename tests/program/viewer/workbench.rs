@@ -79,6 +79,53 @@ fn a_slider_moves_the_picture_and_saving_changes_only_its_number_and_no_newer_ed
 }
 
 #[test]
+fn a_slider_stays_where_it_is_let_go_and_a_box_takes_an_expression() {
+    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", SCENE)]));
+    let mut window = open(&screen, &desk, SIZE);
+    let (start, y) = (TIMELINES_START[0], SLIDERS_END[1]);
+    // All of it arrives within one frame, as during a slow trace.
+    window.input(&format!(
+        "mousemove --window @ 170 {y} sleep 0.3 mousedown 1 mousemove --window @ {start} {y} \
+         mouseup 1 mousemove --window @ 470 250"
+    ));
+    assert!(copied(&screen, &mut window).contains("size=0.5"));
+
+    window.click(SLIDERS_NUMBER);
+    window.input("key 3 slash 4 Return sleep 0.5");
+    assert!(copied(&screen, &mut window).contains("size=0.75"));
+    window.click(SLIDERS_NUMBER);
+    window.input("key 1 comma 5 Return");
+    window.await_words("`1,5` is no number");
+}
+
+#[test]
+fn quitting_or_opening_with_unsaved_changes_asks_first() {
+    let (screen, desk) =
+        (Screen::start(), Desk::with(&[("scene.kdl", SCENE), ("other.kdl", SCENE)]));
+    let mut window = open(&screen, &desk, SIZE);
+    let desktop = Desktop::around(&screen, &window);
+    let questions = |window: &Window| window.stderr().matches("unsaved changes").count();
+    window.input("key x key ctrl+q");
+    window.await_that("it asks", |window| questions(window) == 1);
+    window.input("key Escape");
+    desktop.drop_file(&desk.path("other.kdl"));
+    window.await_that("it asks again", |window| questions(window) == 2);
+    assert!(window.title().starts_with("scene.kdl"));
+    window.input("key ctrl+d");
+    window.await_that("the other is open", |window| {
+        window.title().starts_with("other.kdl") && window.title().contains("samples")
+    });
+
+    window.input("key x key ctrl+q key ctrl+s");
+    window.await_end();
+    let saved = SCENE.replace("0 0 5", "5 0 0");
+    assert_eq!(
+        [desk.bytes("scene.kdl"), desk.bytes("other.kdl")],
+        [SCENE, &saved].map(str::as_bytes)
+    );
+}
+
+#[test]
 fn the_wheel_reaches_the_picture_where_the_panel_has_just_been() {
     let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", SCENE)]));
     let mut window = open(&screen, &desk, SIZE);
