@@ -3,9 +3,6 @@
 // Places are in texels. A table has the integral of the transfer function, so that a step takes in
 // all values between its ends (Engel et al., "Pre-Integrated Volume Rendering", 2001).
 
-// A gradient of this much for each voxel counts half as a surface.
-#define FAINT_GRADIENT 0.001f
-
 constant sampler_t LINEAR =
     CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
 
@@ -120,6 +117,6 @@ float3 normal_in(constant const Medium* medium, Voxels voxels, float3 place, Ray
     float3 way =
         unit((rise.x * medium->to_x.xyz + rise.y * medium->to_y.xyz + rise.z * medium->to_z.xyz) /
              steepness);
-    return way *
-           copysign(steepness / (steepness + 2.0f * FAINT_GRADIENT), -dot(way, ray.direction));
+    float length = steepness / (steepness + 2.0f * medium->faint_gradient);
+    return way * copysign(length, -dot(way, ray.direction));
 }

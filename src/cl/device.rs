@@ -1,16 +1,17 @@
 //! Finding and choosing devices.
 
 use std::ffi::{CStr, c_void};
+use std::hint::black_box;
 use std::sync::Mutex;
 
 use cl3::device::{self, get_device_ids, get_device_info};
-use cl3::error_codes::CL_PLATFORM_NOT_FOUND_KHR;
+use cl3::error_codes::{CL_OUT_OF_HOST_MEMORY, CL_PLATFORM_NOT_FOUND_KHR};
 use cl3::platform::{self, get_platform_ids, get_platform_info};
 use cl3::types::{cl_device_id, cl_platform_id};
 
 use super::{Error, Result, call};
 use crate::console::log;
-use crate::process::pocl_cache;
+use crate::process::{memory, pocl_cache};
 
 /// Names a device in the same way to OpenCL, OpenGL and Vulkan.
 pub(crate) type Uuid = [u8; 16];
@@ -51,15 +52,18 @@ impl Device {
             Err(Error::Call { code: CL_PLATFORM_NOT_FOUND_KHR, .. }) => Vec::new(),
             other => other?,
         };
-        let mut devices = Vec::new();
+        let (mut devices, mut lack) = (Vec::new(), None);
         for platform in platforms {
             // One broken driver must not hide the others.
             if let Err(error) = Self::add_from(platform, &mut devices) {
                 log!("warning: passing over an OpenCL platform: {error}");
+                lack = lack.or(error.is_lack_of_memory().then_some(error));
             }
         }
         if devices.is_empty() {
-            return Err(pocl_cache::fault().map_or(Error::NoDevice, Error::NoCache));
+            return Err(lack
+                .or(pocl_cache::fault().map(Error::NoCache))
+                .unwrap_or(Error::NoDevice));
         }
         Ok(devices)
     }
@@ -85,6 +89,14 @@ impl Device {
             "{what} would take {needed:.1} MB, and {} takes at most {limit:.1} MB in one piece",
             self.name
         )))
+    }
+
+    /// PoCL takes an object's memory from the host at its first use, and aborts if there is none.
+    pub(super) fn check_host_memory(&self, call: &'static str, bytes: usize) -> Result<()> {
+        match self.is_gpu || memory::with_capacity::<u8>(bytes).map(black_box).is_ok() {
+            true => Ok(()),
+            false => Err(Error::Call { call, code: CL_OUT_OF_HOST_MEMORY }),
+        }
     }
 
     /// The device with this number or with this text in its name; with none named, the best.

@@ -44,6 +44,7 @@ pub(crate) struct Memory {
 
 impl Memory {
     pub fn new(context: &Context, extent: Extent) -> Result<Self> {
+        context.device().check_host_memory("clCreateBuffer", extent.bytes())?;
         let (context, flags, host) = (context.raw(), CL_MEM_READ_WRITE, ptr::null_mut());
         // SAFETY: no host memory is involved, and the object is newly created.
         unsafe {

@@ -43,6 +43,7 @@ impl Voxels {
         let [width, height, depth] = [size[0], size[1], size[2].max(2)];
         let bytes = size_of::<u16>() * width * height * depth;
         device.check_room("the scene's volumes", bytes)?;
+        device.check_host_memory("clCreateImage", bytes)?;
 
         let flat = description(Size { width: width as u32, height: height as u32 });
         let solid = cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE3D, image_depth: depth, ..flat };

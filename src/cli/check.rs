@@ -8,7 +8,7 @@ use crate::console::{Printable, log};
 use crate::error::{Error, Result};
 use crate::field::Aabb;
 use crate::render::World;
-use crate::scene::data::{Mesh, Volume};
+use crate::scene::data::{Mesh, Volume, spell_value};
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;
 
@@ -79,7 +79,7 @@ fn about_volume((path, volume): (&Path, &Volume)) -> String {
     let ([min, max], [x, y, z]) = (volume.extent(), volume.size);
     let spacing = Vec3::from_fn(|axis, _| volume.basis.column(axis).norm());
     let aabb = Aabb { min, max }.transformed(&volume.basis).moved(volume.origin);
-    let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
+    let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(spell_value);
     format!(
         "\n  {}: {x} x {y} x {z} voxels of {}, in {}; values from {least} to {most}, with a surface near {}",
         path.printable(),

@@ -28,7 +28,7 @@ pub(super) struct SceneFlags {
     #[arg(long, value_name = "AXIS=OFFSET", allow_hyphen_values = true)]
     section: Option<Section>,
     /// Make each volume that has no `level` the solid of all that has at least this value
-    #[arg(long, value_name = "VALUE", value_parser = number, allow_hyphen_values = true)]
+    #[arg(long, value_name = "VALUE", value_parser = |text: &str| number_by(Rule::VoxelValue, text), allow_hyphen_values = true)]
     level: Option<f64>,
 }
 
@@ -202,13 +202,17 @@ pub(super) fn number(text: &str) -> Result<f64, String> {
     number_by(Rule::Any, text)
 }
 
+pub(super) fn coordinate(text: &str) -> Result<f64, String> {
+    number_by(Rule::Coordinate, text)
+}
+
 fn aperture(text: &str) -> Result<f64, String> {
     number_by(Rule::Aperture, text)
 }
 
 fn point(text: &str) -> Result<Vec3, String> {
     match text.split(',').collect::<Vec<_>>()[..] {
-        [x, y, z] => Ok(Vec3::new(number(x)?, number(y)?, number(z)?)),
+        [x, y, z] => Ok(Vec3::new(coordinate(x)?, coordinate(y)?, coordinate(z)?)),
         _ => Err("write three numbers with commas between them, like -1,2,3".to_owned()),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::flags::{DeviceFlag, SceneFlags, number};
+use super::flags::{DeviceFlag, SceneFlags, coordinate};
 use super::{corners, four_figures, load, print, sides};
 use crate::cl::{Context, Queue};
 use crate::console::{Printable, log};
@@ -120,7 +120,7 @@ fn whole(world: &World) -> Result<Aabb> {
 }
 
 fn bounds(text: &str) -> Result<Aabb, String> {
-    let numbers: Vec<_> = text.split(',').map(number).collect::<Result<_, _>>()?;
+    let numbers: Vec<_> = text.split(',').map(coordinate).collect::<Result<_, _>>()?;
     let [a, b] = match numbers.as_chunks() {
         (&[sides], []) => [-0.5, 0.5].map(|half| half * Vec3::from(sides)),
         (&[a, b], []) => [a, b].map(Vec3::from),

@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::leaf::Records;
+use super::leaf::{Records, Word};
 use super::placement::Placement;
 use crate::layout::{device_struct, float4};
 use crate::scene::catalog::Pattern;
 use crate::scene::model::{self, Ramp, Vec3, Vec4};
+
+/// Far noise is moved by whole multiples of so many times its size.
+const NOISE_SIZES: f64 = 256.0;
 
 device_struct! {
     struct Material {
@@ -87,11 +90,11 @@ impl Palette {
 
 /// The words that `kernels/patterns.cl` reads.
 fn record_ramp(ramp: &Ramp, placement: &Placement, depth: usize, records: &mut Records) -> u32 {
-    let stops = records.add_shared_words(&ramp.stops, |stops| {
-        stops.iter().map(|(position, color)| float4(*color, *position)).collect()
-    });
-    let period = if ramp.pattern == Pattern::Checker { 2.0 * ramp.numbers[0] } else { 0.0 };
-    let placement = placement.modulo(Vec3::repeat(period * placement.scale));
+    let (placement, shift) = brought_near(ramp, placement);
+    let stops = match shift {
+        0.0 => records.add_shared_words(&ramp.stops, |stops| stop_words(stops, 0.0)),
+        _ => records.add_words(stop_words(&ramp.stops, shift)),
+    };
     let row = |row: usize| float4(placement.axes.row(row).transpose() / placement.scale, 0.0);
     let numbers = Vec4::from_fn(|index, _| ramp.numbers.get(index).copied().unwrap_or(0.0));
     let header = [ramp.pattern as usize, depth, ramp.stops.len(), records.words.len() - stops];
@@ -104,4 +107,29 @@ fn record_ramp(ramp: &Ramp, placement: &Placement, depth: usize, records: &mut R
         row(2),
         numbers.cast().into(),
     ]) as u32
+}
+
+fn stop_words(stops: &[(f64, Vec3)], shift: f64) -> Vec<Word> {
+    stops.iter().map(|(position, color)| float4(*color, position - shift)).collect()
+}
+
+/// A far origin would round a pattern's detail away. Returns a nearer placement, and how much less
+/// the pattern's value is there.
+fn brought_near(ramp: &Ramp, placement: &Placement) -> (Placement, f64) {
+    let period = |sizes: f64| Vec3::repeat(sizes * ramp.numbers[0] * placement.scale);
+    match ramp.pattern {
+        Pattern::Checker => (placement.modulo(period(2.0)), 0.0),
+        // Noise does not repeat, but one far part of it is as good as another.
+        Pattern::Noise => (placement.modulo(period(NOISE_SIZES)), 0.0),
+        Pattern::Gradient => {
+            let direction = Vec3::from_column_slice(&ramp.numbers).normalize();
+            let shift = -(placement.axes * placement.origin).dot(&direction) / placement.scale;
+            let first = ramp.stops[0].0;
+            match (first - shift).abs() < first.abs() / 16.0 {
+                true => (Placement { origin: Vec3::zeros(), ..*placement }, shift),
+                false => (*placement, 0.0),
+            }
+        }
+        Pattern::Orbit => (*placement, 0.0),
+    }
 }

@@ -54,14 +54,25 @@ impl Animation<'_> {
             let path = numbered(pattern, frame);
             // In this order, since a frame's file appears before its parts go.
             let begun = Parts::recipe_begun(&path).map(|recipe| (Parts::folder_for(&path), recipe));
-            let finished = Recipe::of_file(&path).ok().flatten().map(|recipe| (path, recipe));
-            for (path, other) in finished.into_iter().chain(begun) {
-                if let Some(change) = (self.recipe_of_frame)(frame).change_from(&other) {
-                    return Err(Error::new(format!(
-                        "cannot go on from {}: {change}. Put that back, or move such frames away",
-                        path.printable()
-                    )));
-                }
+            let finished = Recipe::of_file(&path);
+            let is_foreign = matches!(finished, Ok(None)) && output::is_whole(&path);
+            let change =
+                |(path, other)| Some((path, (self.recipe_of_frame)(frame).change_from(&other)?));
+            let fault = match is_foreign {
+                true => Some((path, "another program has made or saved it".to_owned())),
+                false => finished
+                    .ok()
+                    .flatten()
+                    .map(|recipe| (path, recipe))
+                    .into_iter()
+                    .chain(begun)
+                    .find_map(change),
+            };
+            if let Some((path, change)) = fault {
+                return Err(Error::new(format!(
+                    "cannot go on from {}: {change}. Put that back, or move such frames away",
+                    path.printable()
+                )));
             }
         }
         Ok(())
@@ -77,7 +88,7 @@ impl Animation<'_> {
 
     /// The frames wait as pictures among its parts, so that it can be resumed and shared out.
     pub fn to_film(&self, order: &Order, queue: &Queue, path: &Path) -> Result<()> {
-        if order.start == Start::Resume && self.recipe.has_made(path) {
+        if order.start == Start::Resume && Parts::is_made(path, &self.recipe) {
             return Ok(());
         }
         let work =

@@ -3,14 +3,14 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use lz4_flex::frame::{FrameDecoder, FrameEncoder, FrameInfo};
 use serde::{Deserialize, Serialize};
 
 use super::Recipe;
-use super::parts_folder::{MANIFEST, Naming, lock, remove_temporaries};
+use super::parts_folder::{MANIFEST, Naming, lock, lock_if_unused, remove_temporaries};
 use super::tiling::{Tile, Tiling};
 use crate::console::{Printable, log};
 use crate::error::{Error, Result};
@@ -123,8 +123,30 @@ impl Parts {
     pub fn share(output: &Path, recipe: &Recipe, work: Work) -> Result<Self> {
         let folder = Self::folder_for(output);
         Self::refuse_others_files(output, work)?;
+        Self::clear_if_abandoned(&folder, recipe).map_err(|error| failure(&folder, &error))?;
         let lock = lock(&folder, true).map_err(|error| failure(output, &error))?;
         Self::join(folder, recipe, work, lock)
+    }
+
+    /// Shards that all failed before any work have left a manifest that would hold up the next job.
+    fn clear_if_abandoned(folder: &Path, recipe: &Recipe) -> io::Result<()> {
+        let naming_of_other = || {
+            let other = read_manifest(folder)
+                .ok()
+                .filter(|other| recipe.change_from(&other.recipe).is_some())?;
+            Some(other.work.naming()).filter(|naming| naming.find_work(folder).is_none())
+        };
+        let Some(_alone) = naming_of_other().and_then(|_| lock_if_unused(folder)) else {
+            return Ok(());
+        };
+        naming_of_other().map_or(Ok(()), |naming| naming.clear(folder))
+    }
+
+    /// Whether an earlier run of this job has made `output`, and no other job has parts that a merge
+    /// would put in its place.
+    pub fn is_made(output: &Path, recipe: &Recipe) -> bool {
+        Self::recipe_begun(output).is_none_or(|other| recipe.change_from(&other).is_none())
+            && recipe.has_made(output)
     }
 
     /// The recipe of the job that has begun `output`, if there is one.

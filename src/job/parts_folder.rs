@@ -118,6 +118,10 @@ pub(super) fn lock(folder: &Path, is_shared: bool) -> io::Result<File> {
     }
 }
 
+pub(super) fn lock_if_unused(folder: &Path) -> Option<File> {
+    File::options().append(true).open(folder.join(LOCK)).ok().filter(|file| file.try_lock().is_ok())
+}
+
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

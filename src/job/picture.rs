@@ -54,7 +54,7 @@ impl<'a> Tracer<'a> {
         let is_made = || start == Start::Resume && shot.recipe.has_made(path);
         let work = Work::Picture(Tiling::new(self.order.encoding, shard, self.order.denoises));
         let parts = match shard {
-            Some(_) if is_made() => return Ok(None),
+            Some(_) if Parts::is_made(path, &shot.recipe) => return Ok(None),
             Some(_) => Parts::share(path, &shot.recipe, work)?,
             None => Parts::open(path, &shot.recipe, work, start)?,
         };
@@ -127,7 +127,7 @@ impl<'a> Tracer<'a> {
         {
             log!(
                 "warning: single precision has run out: a pixel is smaller than positions here can tell \
-                 apart ({rounding:.0e}); zoom out, or render a smaller size"
+                 apart ({rounding:.0e}); zoom out, or bring the shapes in a warp or a repeat near its origin"
             );
         }
     }

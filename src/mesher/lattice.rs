@@ -35,8 +35,8 @@ impl Lattice {
         }
         if cell < finest_cell(&region.hull(&Aabb::cube(field.furthest_endless))) {
             return Err(Error::new(
-                "single precision runs out for cells this small; lower --resolution, or put each \
-                 far `move` outside the nodes that warp or repeat its shapes",
+                "single precision runs out for cells this small; lower --resolution, or bring the \
+                 shapes in a warp or a repeat near its origin",
             ));
         }
         let cut = bounds.grown(cell / 4.0).overlap(within);

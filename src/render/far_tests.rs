@@ -1,9 +1,11 @@
 //! Scenes far from the origin, against the same at the origin.
 
+use std::collections::HashSet;
+
 use image::RgbaImage;
 
 use super::tests::{CLASSIC, LINEAR, SIZE, share_that_differs};
-use super::{Look, World};
+use super::{Look, Pass, World};
 use crate::scene::Bindings;
 use crate::scene::data::testing::{nrrd, scene_of};
 use crate::scene::model::{Vec3, Viewpoint};
@@ -68,6 +70,27 @@ fn the_camera_the_lamps_and_the_ground_go_with_a_far_model() {
             at(0.1, 0.0, 0.0)
         )
     });
+}
+
+#[test]
+fn a_far_model_keeps_its_patterns_and_a_camera_beside_it_may_aim_anywhere() {
+    assert_looks_the_same(CLASSIC, |at| {
+        let x = |x| at(x, 0.0, 0.0).split(' ').next().unwrap().to_owned();
+        format!(
+            "material ramp {{ gradient x=1 {{ stop {} color=red; stop {} color=blue }} }}
+            union material=ramp {{ move {} {{ sphere 1 }} }}
+            camera {{ from {}; to {} }}",
+            x(-0.4),
+            x(0.4),
+            at(0.0, 0.0, 0.0),
+            at(0.0, 0.0, 4.0),
+            at(0.0, 0.0, -1e7)
+        )
+    });
+    let noisy = "material n { noise 0.1 { stop 0.3 color=black; stop 0.7 color=white } }
+        union material=n { move 10000000 10000000 10000000 { sphere 1 } }";
+    let albedo = picture(&world(noisy), Look { pass: Pass::Albedo, ..LINEAR }, None, SIZE, 1);
+    assert!(albedo.pixels().collect::<HashSet<_>>().len() > 60);
 }
 
 #[test]

@@ -16,6 +16,8 @@ pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
 /// In voxels. A small volume gets shorter steps, at least so many along its longest side.
 const LONGEST_STEP: f64 = 1.0;
 const FEWEST_STEPS: f64 = 256.0;
+/// As a share of all texels. It is less where outliers leave the subject under half of them.
+const FAINT_GRADIENT: f64 = 0.001;
 /// A volume goes to the device in slabs of about this size, so the host needs no second copy.
 const VOXELS_AT_ONCE: usize = 1 << 24;
 
@@ -43,7 +45,8 @@ device_struct! {
         /// See [`Transfer::to_entries`].
         to_entries: [f32; 2],
         is_maximum: u32,
-        unused: u32,
+        /// A gradient of this much for each voxel counts half as a surface.
+        faint_gradient: f32,
     }
 }
 
@@ -179,6 +182,6 @@ fn record(medium: &model::Medium, world: &World, slice: usize, block: usize) -> 
         blocks: [x, y, z, block].map(|count| count as u32),
         to_entries: Transfer::of(medium).to_entries(),
         is_maximum: medium.is_maximum.into(),
-        unused: 0,
+        faint_gradient: (FAINT_GRADIENT * (2.0 * volume.contrast()).min(1.0)) as f32,
     }
 }

@@ -221,3 +221,15 @@ fn an_outlier_leaves_the_other_values_their_stops() {
         assert_near(cover(&with_scan(HALF, 32, ramp)), clean, 0.006);
     }
 }
+
+#[test]
+fn a_hot_voxel_leaves_the_others_their_shading() {
+    let ball = |outlier: f64| {
+        move |p: Vec3| if p.min() > 0.95 { outlier } else { (1.0 - p.norm()).max(0.0) }
+    };
+    let kdl = r#"volume "a.nrrd" { stop 0.3 opacity=0; stop 0.4 opacity=0.9 }"#;
+    let [clean, hot] =
+        [0.0, 200.0].map(|outlier| shot(&with_scan(kdl, 32, ball(outlier)), CLASSIC));
+    // The voxel itself shows too.
+    assert!(share_that_differs(&clean, &hot) < 0.005);
+}

@@ -8,6 +8,9 @@ use crate::field::{Aabb, Field, cpu};
 use crate::scene::model::{Finish, Model, Vec3, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
 
+/// A target this far away may only give a direction, past shapes that are near the camera.
+const DISTANT_TARGET: f64 = 1e3;
+
 #[derive(Debug)]
 pub(crate) struct World {
     pub model: Model,
@@ -23,9 +26,15 @@ impl World {
         let model = scene.bind(bindings)?;
         let Viewpoint { from, to, .. } = bindings.viewpoint.or(model.viewpoint);
         let at = |point| Aabb { min: point, max: point };
-        Self::focused(model, |subject| match (from, to) {
-            (Some(from), Some(to)) => at(from).hull(&at(to)),
-            _ => from.or(to).map_or(subject, |point| subject.hull(&at(point))),
+        Self::focused(model, |subject| {
+            let aim = match (from, to) {
+                (Some(_), Some(to)) => at(to),
+                _ => to.map_or(subject, |to| subject.hull(&at(to))),
+            };
+            match from {
+                Some(from) if (aim.centre() - from).norm() > DISTANT_TARGET => at(from),
+                _ => from.map_or(aim, |from| aim.hull(&at(from))),
+            }
         })
     }
 

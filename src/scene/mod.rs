@@ -207,7 +207,9 @@ impl Scene {
             std::thread::Builder::new()
                 .stack_size(READER_STACK_BYTES)
                 .spawn_scoped(scope, read)
-                .map_err(|error| failed(&error.to_string()))?
+                .map_err(|error| {
+                    failed(&format!("out of memory or threads for the parser: {error}"))
+                })?
                 .join()
                 .map_err(|_| failed("the parser failed"))
         })?

@@ -4,12 +4,16 @@ use super::catalog::Parameter;
 use super::expression::Expression;
 use super::{Problem, Span};
 
-/// No number is larger, so that squares of sums stay finite in single precision.
+/// No other number is larger, so that squares of sums stay finite in single precision.
 const LARGEST: f64 = 1e9;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
     Any,
+    /// Of a camera or a cut, which may be at a survey's coordinates in millimetres.
+    Coordinate,
+    /// A volume's value, which never reaches a device.
+    VoxelValue,
     Positive,
     NotNegative,
     Fraction,
@@ -23,6 +27,9 @@ impl Rule {
     pub fn check(self, value: f64) -> Result<f64, String> {
         let wanted = match self {
             _ if !value.is_finite() => "a finite number",
+            Self::VoxelValue if value.abs() >= 1e30 => "between -1e30 and 1e30",
+            Self::Coordinate if value.abs() > 1e10 => "between -1e10 and 1e10",
+            Self::VoxelValue | Self::Coordinate => return Ok(value),
             _ if value.abs() > LARGEST => "between -1e9 and 1e9",
             Self::Positive if value <= 0.0 => "greater than 0",
             Self::NotNegative if value < 0.0 => "0 or greater",

@@ -305,6 +305,7 @@ fn annotations_newlines_and_slashdashes_mean_what_kdl_says() {
 fn text_that_would_be_misread_is_refused_with_what_to_type() {
     for (text, place, words) in [
         ("twist (rad)1 { box 1 1 1 }", "1:7", "`(rad)` would not convert"),
+        ("param w 4; sphere (w+w)-1", "1:19", "an expression goes in quotes"),
         (r#"mesh r"a.stl""#, "1:6", "drop the `r`"),
         ("formula r#\"\nreturn 1;\n\"#", "1:10", "drop the `r`"),
         ("formula \"\nreturn 1;\n\"", "1:9", "a line that ends with `\"\"\"`"),

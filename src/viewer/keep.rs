@@ -31,8 +31,10 @@ pub(super) struct Kept {
     /// A scene that had no file, and the one that it has now.
     pub copy: Option<(Source, PathBuf)>,
     pub for_clipboard: Option<String>,
-    /// What a save has written, and the errand that has waited for that.
-    pub saved: Option<(Changes, Option<Errand>)>,
+    /// The changes of a save, unless it has had to leave some out.
+    pub saved: Option<Changes>,
+    /// What has waited for that save.
+    pub next: Option<Errand>,
 }
 
 impl Find {
@@ -108,7 +110,12 @@ impl Find {
         if !left.is_empty() {
             message += &format!("; left to the file's expressions or keys: {}", left.join(", "));
         }
-        Ok(Kept { message, copy: copy.map(|path| (self.source.clone(), path)), ..Kept::default() })
+        Ok(Kept {
+            message,
+            copy: copy.map(|path| (self.source.clone(), path)),
+            saved: left.is_empty().then(|| changes.clone()),
+            ..Kept::default()
+        })
     }
 
     pub fn save_picture(&self, picture: &RgbaImage) -> Result<Kept> {

@@ -46,6 +46,8 @@ pub(super) struct Navigator {
     /// The surface that the camera was last known to be closing in on.
     goal: Option<Vec3>,
     pub flight: Option<Flight>,
+    /// How near the camera can get to its target depends on its distance from this.
+    pub render_origin: Vec3,
 }
 
 impl Default for Navigator {
@@ -65,6 +67,7 @@ impl Navigator {
             grabbed: None,
             goal: None,
             flight: None,
+            render_origin: Vec3::zeros(),
         }
     }
 
@@ -201,9 +204,14 @@ impl Navigator {
 
     /// Only to where a file could put the camera, and from where there is a way back.
     fn go(&mut self, camera: Camera, gesture: Gesture, now: Instant) {
-        let is_in_range =
-            camera.from.iter().chain(&camera.to).all(|&number| Rule::Any.check(number).is_ok());
-        let least = (1e-7 * camera.from.amax()).max(1e-9).min(self.camera.distance() * 0.999);
+        let is_in_range = camera
+            .from
+            .iter()
+            .chain(&camera.to)
+            .all(|&number| Rule::Coordinate.check(number).is_ok());
+        let least = (1e-7 * (camera.from - self.render_origin).amax())
+            .max(1e-9)
+            .min(self.camera.distance() * 0.999);
         if is_in_range && camera.distance() >= least {
             self.remember(camera, gesture, now);
             self.camera = camera;

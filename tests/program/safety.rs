@@ -209,3 +209,20 @@ fn an_ffmpeg_without_the_encoder_is_found_before_any_frame_is_traced() {
         .failed_with(1, "cannot encode H.264 with libx264");
     assert_eq!(desk.files(), ["ball.kdl", "bin"]);
 }
+
+#[test]
+fn a_shard_fails_on_another_jobs_work_but_not_on_one_that_never_began() {
+    let desk = Desk::with(&[("ball.kdl", r#"formula "return oops;" { bounds 2 2 2 }"#)]);
+    let render = format!("render ball.kdl {QUICK} -o a.png");
+    desk.run(&format!("{render} --shard 1/1")).failed_with(1, "does not compile");
+    desk.write(BALL.0, BALL.1);
+    desk.run(&format!("{render} --shard 1/1")).succeeded();
+    desk.run("merge a.png").succeeded();
+
+    desk.run(&format!("{render} --shard 1/1 --seed 7")).succeeded();
+    desk.run(&format!("{render} --shard 1/1")).failed_with(1, "the settings have changed");
+
+    image::RgbImage::new(9, 9).save(desk.path("f1.png")).unwrap();
+    desk.run(&format!("{render} -o f#.png --frames 0..2 --resume"))
+        .failed_with(1, "another program");
+}

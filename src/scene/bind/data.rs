@@ -8,7 +8,7 @@ use super::Binder;
 use crate::scene::Problem;
 use crate::scene::catalog::Operator;
 use crate::scene::content::{Node, Scan, ScanStop};
-use crate::scene::data::{Mesh, Volume};
+use crate::scene::data::{Mesh, Volume, spell_value};
 use crate::scene::model::{Form, Joint, Medium, Sampled, Skin, Stop, Vec3};
 use crate::scene::number::given;
 
@@ -42,8 +42,7 @@ pub(super) fn isosurface(
 ) -> Result<Sampled, Problem> {
     let level = volume.snapped(level);
     let [low, high] = volume.tight_extent_from(volume.code_from(level)).ok_or_else(|| {
-        let [least, most] =
-            [volume.landmarks.least, volume.landmarks.most].map(|value| value as f32);
+        let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(spell_value);
         let hint = format!("its values run from {least} to {most}");
         Problem::new(format!("the volume has nothing at level {level}"), node.numbers[0].span, hint)
     })?;

@@ -1,7 +1,7 @@
 //! Nodes that hold other nodes.
 
 use super::{Parameter, axis, nodes, omissible, optional, required};
-use crate::scene::Rule::{Any, Between, NotNegative, Positive, Whole};
+use crate::scene::Rule::{Any, Between, NotNegative, Positive, VoxelValue, Whole};
 
 const SMOOTH: Parameter = optional("smooth", NotNegative, 0.0);
 const CHAMFER: Parameter = optional("chamfer", NotNegative, 0.0);
@@ -75,7 +75,7 @@ nodes! {
         Formula = "formula" [optional("slope", Between(1.0, 1e3), 1.5)]
             "formula \"length(p) - 1.0f\" { bounds 2 2 2 }",
         Mesh = "mesh" [RESOLUTION] "mesh \"part.stl\" resolution=256",
-        Volume = "volume" [omissible("level", Any), RESOLUTION, omissible("depth", Positive)]
+        Volume = "volume" [omissible("level", VoxelValue), RESOLUTION, omissible("depth", Positive)]
             "volume \"scan.nrrd\" level=100",
         Include = "include" [] "include \"parts.kdl\"",
     }

@@ -1,7 +1,9 @@
 //! The top-level nodes that are not shapes, and what they hold.
 
 use super::{Declaration, Parameter, axis, nodes, omissible, optional, required};
-use crate::scene::Rule::{self, Any, Aperture, Between, Fraction, NotNegative, Positive, Whole};
+use crate::scene::Rule::{
+    self, Any, Aperture, Between, Coordinate, Fraction, NotNegative, Positive, VoxelValue, Whole,
+};
 use crate::scene::model::{DEFAULT_FOV, DEFAULT_IOR, DEFAULT_ROUGHNESS, DEFAULT_SPECULAR};
 
 /// Of exposure.
@@ -69,7 +71,7 @@ pub(crate) const STOP: Declaration = Declaration {
 
 pub(crate) const VOLUME_STOP: Declaration = Declaration {
     name: "stop",
-    parameters: &[required("value", Any), optional("opacity", Fraction, 1.0)],
+    parameters: &[required("value", VoxelValue), optional("opacity", Fraction, 1.0)],
     example: "stop 300 color=\"ivory\" opacity=0.5",
 };
 
@@ -92,9 +94,9 @@ pub(crate) const SKY: Declaration = Declaration {
 };
 
 // Triples, written as a child node with three numbers.
-pub(crate) const FROM: Parameter = required("from", Any);
+pub(crate) const FROM: Parameter = required("from", Coordinate);
 pub(crate) const AT: Parameter = required("at", Any);
-pub(crate) const TO: Parameter = required("to", Any);
+pub(crate) const TO: Parameter = required("to", Coordinate);
 pub(crate) const DIRECTION: Parameter = required("direction", Any);
 pub(crate) const BOUNDS: Parameter = required("bounds", Positive);
 

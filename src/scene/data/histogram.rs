@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::texels::interpolate;
+use super::texels::{interpolate, positions};
 
 /// Outside its circle of view, a CT scan is padded with a value far below that of air.
 const CT_PADDING: f64 = -1500.0;
@@ -25,7 +25,7 @@ pub(crate) struct Landmarks {
 /// A value, and how many voxels have it.
 pub(super) type Bin = (f64, f64);
 
-/// The values that occur, in rising order. Voxels with no data count as the least.
+/// The values that occur, in rising order. Voxels with no data have the first bin.
 pub(super) fn bins(codes: &[u16], values: &[f64]) -> Vec<Bin> {
     let count = |codes: &[u16]| {
         let mut counts = vec![0u32; 1 << 16];
@@ -35,18 +35,24 @@ pub(super) fn bins(codes: &[u16], values: &[f64]) -> Vec<Bin> {
     let add = |a: Vec<u32>, b: Vec<u32>| a.iter().zip(b).map(|(a, b)| a + b).collect();
     let counts = codes.par_chunks(1 << 22).map(count).reduce_with(add).unwrap_or_default();
     let all = values.iter().zip(counts).filter(|(_, count)| *count > 0);
-    let mut bins: Vec<Bin> = all.map(|(&value, count)| (value, count.into())).collect();
-    if bins[0].0 == f64::NEG_INFINITY {
-        bins[0].0 = bins[1].0;
-    }
+    let bins: Vec<Bin> = all.map(|(&value, count)| (value, count.into())).collect();
     let merged = |same: &[Bin]| (same[0].0, voxels(same));
     bins.chunk_by(|a, b| a.0 == b.0).map(merged).collect()
 }
 
 impl Landmarks {
-    /// They are found among the bins' `positions`, on which outliers have less pull than on values.
-    pub(super) fn of(bins: &[Bin], positions: &[f64]) -> Self {
-        let (least, most) = (bins[0].0, bins[bins.len() - 1].0);
+    /// They are found among the bins' [`positions`], on which outliers have less pull than on values.
+    pub(super) fn of(bins: &[Bin]) -> Self {
+        let (missing, known) = bins.split_at(usize::from(bins[0].0 == f64::NEG_INFINITY));
+        let (least, most) = (known[0].0, known[known.len() - 1].0);
+        // No data mostly stands where a background of 0 was masked out.
+        let mut bins = known.to_vec();
+        match missing {
+            [(_, count)] if least > 0.0 => bins.insert(0, (0.0, *count)),
+            [(_, count)] => bins[0].1 += count,
+            _ => {}
+        }
+        let positions = &positions(&bins);
         if bins.len() == 1 {
             let below = least - 1e-5 * least.abs().max(1.0);
             return Self {

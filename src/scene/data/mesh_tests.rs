@@ -156,7 +156,7 @@ fn old_exporters_spellings_give_the_same_solid() {
         "a.stl",
         spaced.replace("endsolid", "end solid").replace("outer loop", "outerloop"),
     );
-    let remarks = "Created by Blender3D 249\nobj_info\nmade in 1997\ncomment: x\nelement vertex";
+    let remarks = "Created by Blender3D 249\nobj_info\nmade in 1997\nProperty of ACME\nformat converted by hand\nproperty of ACME Corp, 1998\ncomment: x\nelement vertex";
     assert_is_the_brick("a.ply", text_ply().replace("element vertex", remarks));
 
     // The last two faces are joined by triangles with no area.

@@ -81,6 +81,11 @@ impl DataFormat {
     }
 }
 
+/// A label in full, and any other of a volume's values to seven figures.
+pub(crate) fn spell_value(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
+}
+
 fn count_of(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -18,6 +18,7 @@ const MAX_HEADER_BYTES: usize = 1 << 20;
 /// of one value, such as a colour.
 const SPATIAL_KINDS: [&str; 4] = ["domain", "space", "???", "none"];
 const SERIES_KINDS: [&str; 3] = ["time", "list", "vector"];
+const TIME_UNITS: [&str; 7] = ["s", "sec", "second", "seconds", "ms", "msec", "min"];
 
 /// By their names, in lower case and with no spaces.
 struct Fields(HashMap<String, String>);
@@ -163,9 +164,24 @@ impl Fields {
                 spatial.push(axis);
             }
         }
-        // With nothing to say which is no axis of space, it is a first of one place, or the last.
-        let first = usize::from(spatial.len() > 3 && sizes[spatial[0]] == 1);
-        match spatial[first..].first_chunk() {
+        // A header with neither field may still give the time away. Else it is the last axis.
+        let [units, labels, spacings] =
+            ["units", "labels", "spacings"].map(|name| self.words(name));
+        let is_among = |words: &[String], axis: usize, wanted: &[&str]| {
+            words.get(axis).is_some_and(|word| wanted.contains(&word.as_str()))
+        };
+        let hints: [&dyn Fn(usize) -> bool; 4] = [
+            &|axis| is_among(&units, axis, &TIME_UNITS) || is_among(&labels, axis, &["t", "time"]),
+            &|axis| is_among(&kinds, axis, &["???", "none"]),
+            &|axis| is_among(&spacings, axis, &["nan"]),
+            &|axis| axis == 0 && sizes[0] == 1,
+        ];
+        for is_time in hints {
+            if spatial.iter().filter(|&&axis| !is_time(axis)).count() >= 3 {
+                spatial.retain(|&axis| !is_time(axis));
+            }
+        }
+        match spatial.first_chunk() {
             Some(&axes) => Ok((sizes, axes)),
             None => Err(format!("it has {} dimensions, and a volume has 3", spatial.len())),
         }

@@ -129,11 +129,19 @@ fn is_declaration(line: &str) -> bool {
     let is_like = |word: &str, keyword| {
         word.len() < 16 && strsim::damerau_levenshtein(&word.to_lowercase(), keyword) <= 2
     };
+    let is_type = |word: &str| {
+        word.ends_with(|last: char| last.is_ascii_digit())
+            || ["char", "short", "uint", "float", "double"]
+                .into_iter()
+                .any(|kind| is_like(word, kind))
+    };
     match line.split_whitespace().collect::<Vec<_>>()[..] {
-        ["ply" | "end_header"] | ["format" | "element" | "property", ..] => true,
+        ["ply" | "end_header"] => true,
+        ["format", encoding, ..] => encoding.starts_with("ascii") || encoding.starts_with("binary"),
         ["comment", ..] => false,
-        [word, _, count] if count.parse::<u64>().is_ok() => is_like(word, "element"),
-        [word, _, _] | [word, "list", ..] => is_like(word, "property"),
+        [word, "list", ..] => is_like(word, "property"),
+        [word, _, count] if count.parse::<i64>().is_ok() => is_like(word, "element"),
+        [word, kind, _] => is_like(word, "property") && is_type(kind),
         _ => false,
     }
 }

@@ -26,12 +26,12 @@ pub(crate) struct Texels {
 }
 
 impl Texels {
-    /// `bins` are the values that occur, and `positions` are their [`positions`].
-    pub(super) fn new(bins: &[Bin], positions: &[f64], has_missing: bool) -> Self {
+    /// `bins` are the values that occur.
+    pub(super) fn new(bins: &[Bin], has_missing: bool) -> Self {
         let first = if has_missing { FIRST_WITH_MISSING } else { 0.0 };
         let knot =
-            |(bin, position): (&Bin, &f64)| [bin.0, (first + position * (TOP - first)).round()];
-        let mut knots: Vec<_> = bins.iter().zip(positions).map(knot).collect();
+            |(bin, position): (&Bin, f64)| [bin.0, (first + position * (TOP - first)).round()];
+        let mut knots: Vec<_> = bins.iter().zip(positions(bins)).map(knot).collect();
         let ([least, low], [most, high]) = (knots[0], knots[knots.len() - 1]);
         let step = match knots.iter().find(|[_, texel]| *texel > low) {
             Some([value, texel]) => (value - least) / (texel - low),

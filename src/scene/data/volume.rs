@@ -7,9 +7,10 @@ use nalgebra::Matrix3;
 use rayon::prelude::*;
 
 use super::histogram::{self, Landmarks};
-use super::texels::{self, Texels};
+use super::texels::Texels;
 use super::voxels::{Storage, Voxels};
 use super::{Reason, VolumeFormat, nifti, nrrd};
+use crate::scene::Rule;
 use crate::scene::model::Vec3;
 
 /// The voxels along a block's side.
@@ -58,11 +59,12 @@ impl Volume {
         }?;
         let lengths = basis.column_iter().map(|column| column.norm());
         let is_sound = basis.determinant().abs() > 1e-3 * lengths.clone().product::<f64>()
-            && lengths
-                .chain(origin.iter().map(|part| part.abs().max(1.0)))
-                .all(|length| (1e-9..=1e9).contains(&length));
+            && lengths.into_iter().all(|length| (1e-9..=1e9).contains(&length));
         if !is_sound {
-            return Err("its spacing, directions or origin are zero, flat or out of range".into());
+            return Err("its spacing or directions are zero, flat or out of range".into());
+        }
+        if let Some(wanted) = origin.iter().find_map(|&part| Rule::Coordinate.check(part).err()) {
+            return Err(format!("its origin, in millimetres, must be {wanted}"));
         }
 
         let Voxels { mut codes, mut values } = storage.read()?;
@@ -75,13 +77,12 @@ impl Volume {
             with_data.for_each(|code| *code = (mirror - usize::from(*code)) as u16);
         }
         let bins = histogram::bins(&codes, &values);
-        let positions = texels::positions(&bins);
         let (size, frames) = (storage.size, storage.frames());
         let series = (frames > 1).then(|| format!("has {frames} volumes (the first is shown)"));
         Ok(Self {
             ranges: ranges(&codes, size),
-            landmarks: Landmarks::of(&bins, &positions),
-            texels: Texels::new(&bins, &positions, first > 0),
+            landmarks: Landmarks::of(&bins),
+            texels: Texels::new(&bins[first..], first > 0),
             warnings: Vec::from_iter(series),
             digest,
             size,
@@ -112,6 +113,13 @@ impl Volume {
             if value.is_finite() { self.texels.texel_of(value).round() as u16 } else { 0 }
         };
         self.values.iter().map(texel).collect()
+    }
+
+    /// The share of the texels from the background's to the subject's greatest, without outliers.
+    pub fn contrast(&self) -> f64 {
+        let [low, high] = [self.landmarks.background, self.landmarks.densest]
+            .map(|value| self.texels.texel_of(value));
+        (high - low) / f64::from(u16::MAX)
     }
 
     pub fn block_counts(&self) -> [usize; 3] {

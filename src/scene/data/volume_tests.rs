@@ -160,6 +160,9 @@ fn a_series_shows_its_first_volume_wherever_its_axis_is() {
         let text: String = values.iter().map(|value| format!("{value} ")).collect();
         for (fields, voxels) in [
             (format!("kinds: {}", listed(vec!["domain"; 3], "time")), &bytes[..]),
+            (format!("kinds: {}", listed(vec!["domain"; 3], "???")), &bytes),
+            (format!("spacings: {}", listed(vec!["2"; 3], "NaN")), &bytes),
+            (format!("units: {}", listed(vec!["\"mm\""; 3], "\"s\"")), &bytes),
             (
                 format!("encoding: gzip\nkinds: {}", listed(vec!["space"; 3], "vector")),
                 &gzip(&bytes),
@@ -435,4 +438,33 @@ fn an_isosurface_has_a_tight_box_and_vanishes_when_a_param_passes_the_top() {
         0
     );
     assert_eq!(field(r#"param top 2; volume "a.nrrd" level=top"#).shape_count, 0);
+}
+
+#[test]
+fn masking_the_background_out_leaves_the_subject_as_it_was() {
+    for background in [0.0, f64::NAN] {
+        let head = nrrd(32, |p| match p.norm() {
+            ..0.3 => 100.0,
+            ..0.7 => 40.0,
+            _ => background,
+        });
+        let marks = read(&[("a.nrrd", &head)]).unwrap().landmarks;
+        assert_near(marks.surface, 20.0, 1e-9);
+        assert_near(marks.dense, 70.0, 1e-9);
+    }
+}
+
+#[test]
+fn a_surveys_origin_and_a_wide_label_are_within_the_limits() {
+    let fields = "type: uint32\nspace directions: (1,0,0) (0,1,0) (0,0,1)\nspace origin: (500000,5400000,0)\nspace units: m m m";
+    let file = attached(
+        fields,
+        &[[0u32, 0, 3_000_000_000]; 4]
+            .as_flattened()
+            .iter()
+            .flat_map(|label| label.to_le_bytes())
+            .collect::<Vec<_>>(),
+    );
+    let world = world_with(r#"volume "a.nrrd" level=1.5e9"#, &[("a.nrrd", &file)]).unwrap();
+    assert_near(world.subject().centre().y, 5_400_000_500.0, 1e-3);
 }

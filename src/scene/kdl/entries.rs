@@ -235,6 +235,15 @@ impl<'a, 'v> Entries<'a, 'v> {
                 hint,
             ));
         }
+        let is_expression = |text: &&str| Expression::parse(text, self.variables, span).is_ok();
+        if let Some(text) = entry.annotation.as_deref().filter(is_expression) {
+            let message = format!("KDL takes `({})` for a type annotation", abridged(text));
+            return Err(Problem::new(
+                message,
+                span,
+                "an expression goes in quotes, as in \"2 * r\"",
+            ));
+        }
         let expression = match &entry.value {
             Value::Number(value) => Expression::Literal(*value),
             Value::Text(text) => Expression::parse(text, self.variables, span)?,

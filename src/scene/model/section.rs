@@ -48,7 +48,7 @@ impl FromStr for Section {
             let name = side.trim().trim_start_matches(['+', '-']);
             Some(Self {
                 axis: Self::AXES.iter().position(|axis| axis.eq_ignore_ascii_case(name))?,
-                offset: Rule::Any.check(offset.trim().parse().ok()?).ok()?,
+                offset: Rule::Coordinate.check(offset.trim().parse().ok()?).ok()?,
                 is_flipped: side.contains('-'),
             })
         };

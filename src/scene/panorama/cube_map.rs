@@ -21,7 +21,8 @@ pub(super) fn to_panorama(faces: &Panorama) -> Result<Panorama, String> {
                 let (level, up) = (PI * (y as f32 + down) / height as f32).sin_cos();
                 let (east, north) =
                     (TAU * (x as f32 + across) / (2 * height) as f32 - PI).sin_cos();
-                radiance(faces, Vector3::new(level * east, up, -level * north))
+                // OpenEXR has +Z in the middle of a panorama, so its two forms of one agree here.
+                radiance(faces, Vector3::new(-level * east, up, level * north))
             };
             *pixel = (OFFSETS.map(sample).iter().sum::<Vector4<f32>>() / 4.0).into();
         }

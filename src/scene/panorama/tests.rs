@@ -91,7 +91,7 @@ fn other_primaries_become_those_of_rec_709() {
 }
 
 #[test]
-fn a_cube_maps_faces_lie_along_their_axes() {
+fn a_cube_map_becomes_the_panorama_that_openexr_makes_of_it() {
     const SIDE: usize = 32;
     // Each texel has its own direction, by OpenEXR's rule, moved to be positive.
     let direction = |channel: usize, x: usize, y: usize| {
@@ -113,7 +113,7 @@ fn a_cube_maps_faces_lie_along_their_axes() {
     for (at, pixel) in pixels.into_iter().enumerate() {
         let (level, up) = (PI * ((at / width) as f32 + 0.5) / height as f32).sin_cos();
         let (east, north) = (TAU * ((at % width) as f32 + 0.5) / width as f32 - PI).sin_cos();
-        assert_color(pixel, [1.0 + level * east, 1.0 + up, 1.0 - level * north], 0.005);
+        assert_color(pixel, [1.0 - level * east, 1.0 + up, 1.0 + level * north], 0.005);
     }
     assert!(exr(&["Y"], [8, 4], |_, _, _| 1.0, as_cube).unwrap_err().contains("six squares"));
 }

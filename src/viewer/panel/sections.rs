@@ -237,7 +237,9 @@ fn inspect(ui: &mut Ui, desk: &mut Desk) {
     let Some(section) = section else { return };
     let [min, max] = [bench.subject().min, bench.subject().max]
         .map(|corner| round(corner[section.axis], 1e-3 * bench.subject().radius()));
-    if let Some(offset) = Row::new("offset", section.offset, min..=max, Rule::Any).show(ui, desk) {
+    if let Some(offset) =
+        Row::new("offset", section.offset, min..=max, Rule::Coordinate).show(ui, desk)
+    {
         desk.give(Command::SetSection(Section { offset, ..section }));
     }
 }

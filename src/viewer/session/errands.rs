@@ -32,9 +32,7 @@ impl Session {
             (Errand::Save, Some(find)) => {
                 let (changes, next) =
                     (self.workbench.changes_to_save(), self.workbench.leaving.take());
-                self.scribe.give(move || {
-                    find.save(&changes).map(|kept| Kept { saved: Some((changes, next)), ..kept })
-                });
+                self.scribe.give(move || find.save(&changes).map(|kept| Kept { next, ..kept }));
             }
             (Errand::CopyCommand, Some(find)) => self.scribe.give(|| find.copy_command()),
             (Errand::Screenshot, _) => {
@@ -56,8 +54,8 @@ impl Session {
             Ok(kept)
         });
         match followed {
-            Ok(Kept { message, for_clipboard, saved, .. }) => {
-                if let Some((changes, next)) = saved {
+            Ok(Kept { message, for_clipboard, saved, next, .. }) => {
+                if let Some(changes) = saved {
                     self.workbench.kept = changes;
                     next.into_iter().for_each(|errand| self.workbench.push(errand.into()));
                 }

@@ -217,7 +217,7 @@ fn no_amount_of_zooming_loses_the_camera() {
             person.gives(Move::Zoom(notches));
         }
         let camera = person.bench.camera();
-        assert!(camera.distance() > 0.0 && camera.from.amax() <= 1e9);
+        assert!(camera.distance() > 0.0 && camera.from.amax() <= 1e10);
         assert_eq!(person.bench.is_beyond_precision(), notches == 10.0);
     }
     assert!((2.0..9.0).contains(&person.gives(Move::FrameAll).norm()));

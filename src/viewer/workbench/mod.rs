@@ -195,6 +195,7 @@ impl Workbench {
             }
             _ => {}
         }
+        self.navigator.render_origin = world.field.origin;
         if is_first {
             self.kept = self.changes();
         }
