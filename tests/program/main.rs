@@ -12,6 +12,7 @@ mod oclgrind;
 mod safety;
 mod screen;
 mod sharing;
+mod snapshots;
 mod surroundings;
 mod viewer;
 mod wayland;

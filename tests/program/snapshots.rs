@@ -1,0 +1,106 @@
+//! Each example scene in each shading, against a tiny stored picture in `tests/snapshots/`.
+//!
+//! After a change that is meant to alter pictures, run these with `ISOLUME_RENEW_SNAPSHOTS=1`, and
+//! look at the new files before you commit them.
+
+use std::path::Path;
+
+use image::{RgbImage, imageops};
+
+use crate::desk::Desk;
+
+const SHADINGS: [&str; 3] = ["classic", "preview", "path"];
+const SIZE: [u32; 2] = [64, 36];
+const SAMPLES: u32 = 8;
+/// Processors round differently, which moves single samples. So means of squares are compared.
+const SQUARE_SIDE: u32 = 4;
+/// In steps of 255: the most that any square may differ, and the most on average.
+const MOST_DIFFERENCE: u8 = 12;
+const MOST_MEAN_DIFFERENCE: f64 = 0.5;
+
+/// The shadings side by side.
+fn render(scene: &str) -> RgbImage {
+    let ([width, height], desk) = (SIZE, Desk::with(&[]));
+    std::os::unix::fs::symlink(Path::new("scenes").canonicalize().unwrap(), desk.path("scenes"))
+        .unwrap();
+    let mut strip = RgbImage::new(SHADINGS.len() as u32 * width, height);
+    for (place, shading) in (0..).zip(SHADINGS) {
+        let flags =
+            format!("--shading {shading} --size {width}x{height} --samples {SAMPLES} --no-dither");
+        let picture = desk.render(&format!("scenes/{scene}.kdl {flags}"));
+        imageops::replace(&mut strip, &picture, place * i64::from(width), 0);
+    }
+    strip
+}
+
+/// Of each channel of each square, for the shading at this place in the strip.
+fn means(strip: &RgbImage, place: u32) -> RgbImage {
+    let [width, height] = SIZE;
+    let picture = imageops::crop_imm(strip, place * width, 0, width, height).to_image();
+    imageops::thumbnail(&picture, width / SQUARE_SIDE, height / SQUARE_SIDE)
+}
+
+fn assert_matches_snapshot(scene: &str) {
+    let (found, stored) = (render(scene), format!("tests/snapshots/{scene}.png"));
+    if std::env::var_os("ISOLUME_RENEW_SNAPSHOTS").is_some() {
+        found.save(&stored).unwrap();
+    }
+    let expected =
+        image::open(&stored).expect("set ISOLUME_RENEW_SNAPSHOTS=1 to make it").into_rgb8();
+    for (place, shading) in (0..).zip(SHADINGS) {
+        let [a, b] = [&found, &expected].map(|strip| means(strip, place));
+        let differences = || a.iter().zip(b.iter()).map(|(a, b)| a.abs_diff(*b));
+        let (most, mean) = (
+            differences().max().unwrap(),
+            differences().map(f64::from).sum::<f64>() / a.len() as f64,
+        );
+        if most > MOST_DIFFERENCE || mean > MOST_MEAN_DIFFERENCE {
+            let failing = format!("{}/{scene}.png", env!("CARGO_TARGET_TMPDIR"));
+            found.save(&failing).unwrap();
+            panic!(
+                "{shading} differs by up to {most}, and {mean:.2} on average; compare {failing} with {stored}"
+            );
+        }
+    }
+}
+
+macro_rules! snapshots {
+    ($($name:ident),*) => {
+        const SCENES: &[&str] = &[$(stringify!($name)),*];
+        $(#[test]
+        fn $name() {
+            assert_matches_snapshot(&stringify!($name).replace('_', "-"));
+        })*
+    };
+}
+
+snapshots!(
+    bearing,
+    bracket,
+    bulb,
+    cloister,
+    coral,
+    lantern,
+    octopus,
+    orrery,
+    paperweight,
+    pendulums,
+    relic,
+    rotunda,
+    shell,
+    still_life,
+    succulent,
+    vases
+);
+
+#[test]
+fn every_example_scene_has_a_snapshot() {
+    for entry in std::fs::read_dir("scenes").unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap().replace('-', "_");
+        assert!(
+            path.extension().is_none_or(|ending| ending != "kdl") || SCENES.contains(&&*name),
+            "{name}"
+        );
+    }
+}
