@@ -4,8 +4,8 @@ use std::path::Path;
 
 use image::RgbaImage;
 
-use crate::cl::{Context, Device, Queue};
 use crate::error::{Error, Result};
+use crate::gpu::cl::{Context, Device, Queue};
 use crate::render::{Look, Renderer, Shading, World};
 use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Rule, Scene};

@@ -14,17 +14,15 @@
 // These macros panic when the stream is closed; `console` has what takes their place.
 #![cfg_attr(not(test), warn(clippy::print_stderr, clippy::print_stdout))]
 
-mod cache;
-mod cl;
 mod cli;
 mod console;
 mod error;
 mod evaluate;
 mod facade;
 mod field;
+mod gpu;
 pub mod interop;
 mod job;
-mod layout;
 mod mesher;
 mod output;
 mod process;

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use image::RgbaImage;
 
-use crate::cl::{Context, Device, Queue};
 use crate::evaluate::Method;
+use crate::gpu::cl::{Context, Device, Queue};
 use crate::job;
 use crate::render::{Look, Renderer, World};
 use crate::scene::model::Viewpoint;

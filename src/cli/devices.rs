@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::print;
-use crate::cl::Device;
 use crate::error::Result;
+use crate::gpu::cl::Device;
 use crate::interop::{Gl, Link, Route};
 
 #[derive(clap::Args)]

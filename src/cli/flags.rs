@@ -4,10 +4,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 use crate::MAX_SAMPLES;
-use crate::cl::Device;
 use crate::console::log;
 use crate::error::Result;
 use crate::evaluate::Method;
+use crate::gpu::cl::Device;
 use crate::interop::{LinkOptions, Route};
 use crate::render::{Camera, Look, Pass, Shading, Tonemap, World};
 use crate::scene::catalog::STOPS;

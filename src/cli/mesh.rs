@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::flags::{DeviceFlag, SceneFlags, coordinate};
 use super::{corners, four_figures, load, print, sides};
-use crate::cl::{Context, Queue};
 use crate::console::{Printable, log};
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::field::Aabb;
+use crate::gpu::cl::{Context, Queue};
 use crate::job::{self, Progress};
 use crate::mesher::{Lattice, Mesher};
 use crate::output::{self, Inputs, MeshFormat, cannot_write};

@@ -5,19 +5,22 @@
 //! Below them is a dense array of coarse cells, and a brick of smaller cells for each one near a
 //! surface. A cell that is still crowded gets a brick in turn, so detail is found at any scale.
 
+use std::sync::LazyLock;
+
 use super::lattice::{FEWEST_CELLS, Lattice, ROUNDING, cells_for};
-use crate::cl::{self, Argument, Buffer, Context, Kernel, Queue};
 use crate::field::{Field, Instruction, Word, source};
-use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Queue};
+use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 
 const CELLS_PER_BRICK: usize = 64;
-const VERDICTS_PER_WORD: u32 = 16;
+const CHOICES_PER_WORD: u32 = 16;
 /// A small cell is split again if this many of its blends are undecided.
 const CROWDED: u32 = 6;
 /// The same in a level that has so few cells that splitting them all costs little.
 const CROWDED_IF_SPARSE: u32 = 2;
-/// `thin` cuts a tape into about this many parts, of at least this many instructions.
-const THINNED_PARTS: u32 = 48;
+/// `precull` cuts a tape into about this many parts, of at least this many instructions.
+const PRECULL_PARTS: u32 = 48;
 const SHORTEST_PART: u32 = 128;
 /// Levels of bricks. Single precision ends the splitting sooner.
 const MAX_DEPTH: i32 = 10;
@@ -28,7 +31,7 @@ const MAX_POOL_INSTRUCTIONS: usize = 1 << 28;
 /// A device that cannot spare this much has no room for a picture either.
 const LEAST_MEMORY: usize = 1 << 16;
 /// What one coarse cell of the budget can take, if it has a brick: all but tapes and scratch.
-const BYTES_PER_BRICK: usize = 4 * (1 + CELLS_PER_BRICK) + 2 * size_of::<Parent>();
+const BYTES_PER_BRICK: usize = 4 * (1 + CELLS_PER_BRICK) + 2 * size_of::<ParentCell>();
 
 // What `prune` does with the cells of a level.
 const UPPER_LEVEL: u32 = 0;
@@ -42,7 +45,7 @@ const LONGEST_TAPE: usize = 2;
 
 device_struct! {
     /// A cell that is to be split.
-    struct Parent {
+    struct ParentCell {
         centre: [f32; 4],
         tape: u32,
         length: u32,
@@ -53,16 +56,18 @@ device_struct! {
 }
 
 device_struct! {
-    struct Level {
-        /// The grid's least corner, then the side of its coarse cells.
-        origin: [f32; 4],
+    struct PruneLevel {
+        /// The grid's least corner.
+        origin: [f32; 3],
+        /// The side of the grid's coarse cells.
+        coarse_size: f32,
         /// How many of this level's cells it has, unless they are in bricks.
         cells: [u32; 4],
         size: f32,
         role: u32,
         first_parent: u32,
         /// Scratch words for each cell.
-        verdict_words: u32,
+        choice_words: u32,
         pool_capacity: u32,
         child_capacity: u32,
         /// Where this level's bricks start, and the next level's.
@@ -72,10 +77,53 @@ device_struct! {
         /// How far from the field's value an operand can be, and still shape it.
         reach: f32,
         is_first: u32,
-        /// The instructions that a work-item of `thin` takes, or 0 if the tapes are not thinned.
+        /// The instructions that a work-item of `precull` takes, or 0 if the tapes are not preculled.
         part_length: u32,
     }
 }
+
+kernel_arguments! {
+    struct PrecullArguments as PRECULL {
+        leaves: "global const Leaf* restrict",
+        pool: "global const Instruction* restrict",
+        parents: "global const ParentCell*",
+        scratch: "global uint*",
+        level: "PruneLevel",
+    }
+}
+
+kernel_arguments! {
+    struct PruneArguments as PRUNE {
+        leaves: "global const Leaf* restrict",
+        pool: "global Instruction*",
+        parents: "global const ParentCell*",
+        children: "global ParentCell*",
+        cells: "global uint*",
+        scratch: "global uint*",
+        counters: "global uint*",
+        level: "PruneLevel",
+    }
+}
+
+static LAYOUT: LazyLock<String> = LazyLock::new(|| {
+    let constants = defines(&[
+        ("CHOICES_PER_WORD", CHOICES_PER_WORD),
+        ("UPPER_LEVEL", UPPER_LEVEL),
+        ("BRICK_LEVEL", BRICK_LEVEL),
+        ("POOL_USED", POOL_USED as u32),
+        ("CHILD_COUNT", CHILD_COUNT as u32),
+        ("LONGEST_TAPE", LONGEST_TAPE as u32),
+    ]);
+    [
+        constants,
+        format!("#define ROUNDING {ROUNDING:e}f\n"),
+        ParentCell::typedef(),
+        PruneLevel::typedef(),
+        PrecullArguments::declaration(),
+        PruneArguments::declaration(),
+    ]
+    .concat()
+});
 
 #[derive(Debug)]
 pub(super) struct Grid {
@@ -83,12 +131,12 @@ pub(super) struct Grid {
     pub bricks: Buffer<u32>,
     /// The most bytes to take: half for tapes, a quarter for cells and a quarter for scratch.
     pub memory: usize,
-    parents: Buffer<Parent>,
-    children: Buffer<Parent>,
+    parents: Buffer<ParentCell>,
+    children: Buffer<ParentCell>,
     scratch: Buffer<u32>,
     pub counters: Buffer<u32>,
-    /// `thin` and `prune`, with the source that they were built from.
-    kernels: Option<([Kernel; 2], String)>,
+    /// `precull` and `prune`, with the key that they were built from.
+    kernels: Option<([Kernel; 2], ProgramKey)>,
 }
 
 /// One try at building a grid.
@@ -131,28 +179,12 @@ impl Grid {
 
     /// Gets the kernels for this field's structure.
     pub fn compile(&mut self, queue: &Queue, field: &Field) -> cl::Result<()> {
-        let source = [
-            &source::interpreter(field),
-            &Parent::typedef(),
-            &Level::typedef(),
-            &defines(&[
-                ("VERDICTS_PER_WORD", VERDICTS_PER_WORD),
-                ("UPPER_LEVEL", UPPER_LEVEL),
-                ("BRICK_LEVEL", BRICK_LEVEL),
-                ("POOL_USED", POOL_USED as u32),
-                ("CHILD_COUNT", CHILD_COUNT as u32),
-                ("LONGEST_TAPE", LONGEST_TAPE as u32),
-            ]),
-            &format!("#define ROUNDING {ROUNDING:e}f\n"),
-            kernel_file!("cell.cl"),
-            kernel_file!("judge.cl"),
-            kernel_file!("sift.cl"),
-            kernel_file!("prune.cl"),
-        ]
-        .concat();
-        if self.kernels.as_ref().is_none_or(|(_, built)| *built != source) {
-            let program = queue.context().program(&source)?;
-            self.kernels = Some(([program.kernel(c"thin")?, program.kernel(c"prune")?], source));
+        let mut key = ProgramKey::new("accel/prune.cl");
+        source::configure(&mut key, field);
+        key.generate("generated/prune_layout.h", LAYOUT.clone());
+        if self.kernels.as_ref().is_none_or(|(_, built)| *built != key) {
+            let program = queue.context().program(&key.link())?;
+            self.kernels = Some(([program.kernel(c"precull")?, program.kernel(c"prune")?], key));
         }
         Ok(())
     }
@@ -234,10 +266,10 @@ impl Grid {
 
     fn fits(&mut self, mut attempt: Attempt) -> cl::Result<bool> {
         let (queue, lattice) = (attempt.queue, attempt.lattice);
-        let root = |centre| Parent {
-            centre: float4(centre, 0.0),
+        let root = |centre| ParentCell {
+            centre: float4(centre),
             length: attempt.longest_tape,
-            ..Parent::default()
+            ..ParentCell::default()
         };
         let roots: Vec<_> = lattice.centres(attempt.top).map(root).collect();
         attempt.parent_count = roots.len();
@@ -262,18 +294,19 @@ impl Grid {
     fn descend(&mut self, attempt: &mut Attempt, height: i32) -> cl::Result<()> {
         let (queue, lattice) = (attempt.queue, attempt.lattice);
         let is_first = height + 1 == attempt.top;
-        let mut level = Level {
-            origin: float4(lattice.aabb().min, lattice.size(0)),
+        let mut level = PruneLevel {
+            origin: float3(lattice.aabb().min),
+            coarse_size: lattice.size(0) as f32,
             size: lattice.size(height) as f32,
             is_first: is_first.into(),
-            verdict_words: attempt.longest_tape.div_ceil(VERDICTS_PER_WORD).max(1),
+            choice_words: attempt.longest_tape.div_ceil(CHOICES_PER_WORD).max(1),
             reach: attempt.reach,
-            ..Level::default()
+            ..PruneLevel::default()
         };
         if is_first && !attempt.has_slopes && attempt.longest_tape > 2 * SHORTEST_PART {
-            level.part_length = (attempt.longest_tape / THINNED_PARTS)
+            level.part_length = (attempt.longest_tape / PRECULL_PARTS)
                 .max(SHORTEST_PART)
-                .next_multiple_of(VERDICTS_PER_WORD);
+                .next_multiple_of(CHOICES_PER_WORD);
         }
         let most_children = if height >= 0 {
             level.role = if height == 0 { COARSE_LEVEL } else { UPPER_LEVEL };
@@ -316,16 +349,16 @@ impl Grid {
     }
 
     /// Runs `prune` over all the parents, and returns the counters.
-    fn split(&mut self, attempt: &Attempt, mut level: Level) -> cl::Result<Vec<u32>> {
+    fn split(&mut self, attempt: &Attempt, mut level: PruneLevel) -> cl::Result<Vec<u32>> {
         let Attempt { queue, parent_count, .. } = *attempt;
-        let words_per_parent = level.verdict_words as usize * CELLS_PER_BRICK;
+        let words_per_parent = level.choice_words as usize * CELLS_PER_BRICK;
         let words = (SCRATCH_WORDS_PER_UNIT * queue.context().device().compute_units as usize)
             .min(self.memory / 4 / size_of::<u32>());
         let batch = (words / words_per_parent).clamp(1, parent_count);
         self.scratch.reserve(queue.context(), batch * words_per_parent)?;
         self.counters.write(queue, &[attempt.pool_used as u32, 0, 0])?;
 
-        let ([thin, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
+        let ([precull, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
         let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
         for first_parent in (0..parent_count).step_by(batch) {
             level.first_parent = first_parent as u32;
@@ -335,16 +368,26 @@ impl Grid {
             let items = batch.min(parent_count - first_parent) * CELLS_PER_BRICK;
             if level.part_length > 0 {
                 let parts = attempt.longest_tape.div_ceil(level.part_length) as usize;
-                thin.launch(
+                precull.launch(
                     queue,
-                    &[leaves, pool, parents, scratch, own],
+                    &PrecullArguments { leaves, pool, parents, scratch, level: own }.to_vec(),
                     [items, parts],
                     [CELLS_PER_BRICK, 1],
                 )?;
             }
             let (children, counters) = (self.children.argument(), self.counters.argument());
-            let arguments =
-                [leaves, pool, parents, children, cells.argument(), scratch, counters, own];
+            let cells = cells.argument();
+            let arguments = PruneArguments {
+                leaves,
+                pool,
+                parents,
+                children,
+                cells,
+                scratch,
+                counters,
+                level: own,
+            }
+            .to_vec();
             prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?;
         }
         self.counters.read(queue)

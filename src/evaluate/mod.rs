@@ -1,7 +1,7 @@
 //! A field made ready on a device.
 //!
-//! An [`Evaluator`] holds the field's buffers, and a [`Method`] gives the source with `region_at`,
-//! `probe_in` and `surface_at`. Kernels built on those work with every method.
+//! An [`Evaluator`] holds the field's buffers, and a [`Method`] gives a program `lookup_cell`,
+//! `eval_sdf` and `surface_at`. Kernels built on those work with every method.
 
 mod bake;
 mod grid;
@@ -10,18 +10,20 @@ mod lattice;
 mod tests;
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crate::cl::{self, Argument, Buffer, Context, Queue};
 use crate::field::{Aabb, FEW_SHAPES, Field, Instruction, Material, Tape, source, unrolled};
-use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
+use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4, kernel_arguments};
+use crate::gpu::{ProgramKey, Switch};
 use crate::scene::model::Vec3;
 use bake::Store;
 #[cfg(test)]
-pub(crate) use bake::{Baking, Cluster, Seed};
+pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
 use grid::Grid;
 #[cfg(test)]
-pub(crate) use grid::{Level, Parent};
+pub(crate) use grid::{ParentCell, PruneLevel};
 use lattice::Lattice;
 
 /// Up to this many instructions, straight-line code compiles in seconds.
@@ -30,39 +32,60 @@ const MAX_UNROLLED: usize = 64;
 const ENDLESS: f64 = 1e16;
 
 device_struct! {
-    struct FieldExtent {
+    /// An SDF's bounds, and where its grid lies.
+    struct SdfInfo {
         bounds_min: [f32; 4],
         bounds_max: [f32; 4],
-        /// The centre and radius of a ball that also holds the body, or zeros.
-        ball: [f32; 4],
-        /// The centre of the grid's first coarse cell, then their side.
-        grid_min: [f32; 4],
-        /// The centre of its last, then how many go into a unit of length.
-        grid_max: [f32; 4],
-        /// The index of the first, counted from the world's origin.
+        /// A ball that also holds the body. With a radius of 0, there is none.
+        ball_centre: [f32; 3],
+        ball_radius: f32,
+        /// The centre of the grid's first coarse cell.
+        grid_min: [f32; 3],
+        cell_size: f32,
+        /// The centre of its last.
+        grid_max: [f32; 3],
+        cells_per_unit: f32,
+        /// The index of the first, counted from the origin.
         grid_first: [f32; 4],
-        /// How many there are along each axis, then the place of the last.
-        grid_cells: [u32; 4],
+        /// How many coarse cells there are along each axis.
+        grid_cells: [u32; 3],
+        last_cell: u32,
         plane_count: u32,
         /// Where the tape for points outside the grid starts.
-        outskirts: u32,
-        shallowest: f32,
+        far_field_tape: u32,
+        /// See [`Field::shallowest`].
+        min_lipschitz: f32,
         has_grid: u32,
-        has_outskirts: u32,
+        has_far_field: u32,
         unused: u32,
         unused_too: [u32; 2],
     }
 }
 
-impl FieldExtent {
+kernel_arguments! {
+    struct SdfArguments as SDF {
+        leaves: "global const Leaf* restrict",
+        tapes: "global const Instruction* restrict",
+        materials: "global const Material* restrict",
+        cells: "global const uint* restrict",
+        bricks: "global const uint* restrict",
+        info: "SdfInfo",
+    }
+}
+
+static LAYOUT: LazyLock<String> =
+    LazyLock::new(|| Material::declaration() + &SdfInfo::typedef() + &SdfArguments::declaration());
+
+impl SdfInfo {
     fn place_grid(&mut self, lattice: &Lattice) {
         let centres = lattice.aabb().grown(-lattice.size(0) / 2.0);
-        self.grid_min = float4(centres.min, lattice.size(0));
-        self.grid_max = float4(centres.max, lattice.size(0).recip());
-        self.grid_first = float4(lattice.first.cast(), 0.0);
+        (self.grid_min, self.grid_max) = (float3(centres.min), float3(centres.max));
+        (self.cell_size, self.cells_per_unit) =
+            (lattice.size(0) as f32, lattice.size(0).recip() as f32);
+        self.grid_first = float4(lattice.first.cast());
+        let [cells @ .., _] = lattice.cells(0);
+        (self.grid_cells, self.last_cell) = (cells, lattice.cell_count(0) as u32 - 1);
         self.has_grid = 1;
-        self.grid_cells = lattice.cells(0);
-        self.grid_cells[3] = lattice.cell_count(0) as u32 - 1;
     }
 }
 
@@ -89,37 +112,29 @@ impl Method {
         if self == Self::Plain { Cow::Owned(field.whole()) } else { Cow::Borrowed(&field.body) }
     }
 
-    /// The kernels' source for evaluators that have loaded `field`, and any `glass` beside it, by
-    /// this method. With glass and [`Self::Grid`], either may have been loaded with no grid.
-    pub fn source(self, field: &Field, glass: Option<&Field>) -> String {
-        let probe = if self == Self::Grid {
-            let has_outskirts = [field]
+    /// Gives `key` what `kernels/accel/evaluator.cl` needs for `field`, and any `glass` beside it, once
+    /// they are loaded by this method. With glass and [`Self::Grid`], either may have no grid.
+    pub fn configure(self, key: &mut ProgramKey, field: &Field, glass: Option<&Field>) {
+        source::configure(key, field);
+        key.set(Switch::HasGlass, glass.is_some())
+            .generate("generated/evaluator_layout.h", LAYOUT.clone());
+        if self == Self::Grid {
+            let has_far_field = [field]
                 .into_iter()
                 .chain(glass)
                 .any(|part| !part.outskirts.instructions.is_empty());
-            let files = [kernel_file!("cell.cl"), kernel_file!("probe_grid.cl")].concat();
-            format!("#define HAS_OUTSKIRTS {has_outskirts}\n{files}")
-        } else {
-            let runner = |name: &str, part: Option<&Field>| match part.map(|part| self.tape(part)) {
+            key.set(Switch::HasGrid, true).set(Switch::HasFarField, has_far_field);
+            return;
+        }
+        for (name, part) in [("eval_opaque_tape", Some(field)), ("eval_glass_tape", glass)] {
+            let function = match part.map(|part| self.tape(part)) {
                 Some(tape) if tape.instructions.len() <= MAX_UNROLLED => {
                     unrolled::whole(&tape, name)
                 }
-                _ => format!("#define {name} run_tape\n"),
+                _ => format!("#define {name} interpret_tape\n"),
             };
-            runner("run_whole", Some(field))
-                + &runner("run_glass", glass)
-                + kernel_file!("probe_whole.cl")
-        };
-        [
-            &source::interpreter(field),
-            &Material::typedef(),
-            &FieldExtent::typedef(),
-            &defines(&[("HAS_GLASS", glass.is_some().into())]),
-            kernel_file!("field.cl"),
-            &probe,
-            kernel_file!("surface.cl"),
-        ]
-        .concat()
+            key.generate("generated/whole_tapes.cl", function);
+        }
     }
 }
 
@@ -130,7 +145,7 @@ pub(crate) struct Evaluator {
     /// The whole tape comes first. A grid keeps its pruned tapes here too.
     tapes: Buffer<Instruction>,
     grid: Grid,
-    extent: FieldExtent,
+    extent: SdfInfo,
 }
 
 impl Evaluator {
@@ -141,7 +156,7 @@ impl Evaluator {
             materials: Buffer::new(context, 0)?,
             tapes: Buffer::new(context, 0)?,
             grid: Grid::new(context)?,
-            extent: FieldExtent::default(),
+            extent: SdfInfo::default(),
         })
     }
 
@@ -157,21 +172,18 @@ impl Evaluator {
         } else {
             padded(field.bounds)
         };
-        let corner = |corner: Vec3| float4(corner.map(|x| x.clamp(-ENDLESS, ENDLESS)), 0.0);
-        self.extent = FieldExtent {
+        let corner = |corner: Vec3| float4(corner.map(|x| x.clamp(-ENDLESS, ENDLESS)));
+        let radius = field.radius.filter(|_| !is_plain);
+        self.extent = SdfInfo {
             bounds_min: corner(bounds.min),
             bounds_max: corner(bounds.max),
-            ball: match field.radius {
-                Some(radius) if !is_plain => {
-                    float4(field.bounds.centre(), radius + 2.0 * padding(&field.bounds))
-                }
-                _ => [0.0; 4],
-            },
+            ball_centre: radius.map_or([0.0; 3], |_| float3(field.bounds.centre())),
+            ball_radius: radius.map_or(0.0, |radius| radius + 2.0 * padding(&field.bounds)) as f32,
             plane_count: if is_plain { 0 } else { field.plane_count as u32 },
-            outskirts: field.body.instructions.len() as u32,
-            has_outskirts: (!field.outskirts.instructions.is_empty()).into(),
-            shallowest: field.shallowest as f32,
-            ..FieldExtent::default()
+            far_field_tape: field.body.instructions.len() as u32,
+            has_far_field: (!field.outskirts.instructions.is_empty()).into(),
+            min_lipschitz: field.shallowest as f32,
+            ..SdfInfo::default()
         };
 
         if method != Method::Grid {
@@ -186,16 +198,16 @@ impl Evaluator {
         Ok(compiling)
     }
 
-    /// The values of the kernels' `FIELD_PARAMETERS`.
-    pub fn arguments(&self) -> [Argument<'_>; 6] {
-        [
-            self.leaves.words.argument(),
-            self.tapes.argument(),
-            self.materials.argument(),
-            self.grid.cells.argument(),
-            self.grid.bricks.argument(),
-            Argument::value(&self.extent),
-        ]
+    pub fn arguments(&self) -> Vec<Argument<'_>> {
+        SdfArguments {
+            leaves: self.leaves.words.argument(),
+            tapes: self.tapes.argument(),
+            materials: self.materials.argument(),
+            cells: self.grid.cells.argument(),
+            bricks: self.grid.bricks.argument(),
+            info: Argument::value(&self.extent),
+        }
+        .to_vec()
     }
 
     /// What has gone on getting baked solids onto the device.

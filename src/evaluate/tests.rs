@@ -2,10 +2,11 @@
 
 use super::grid::POOL_USED;
 use super::{Evaluator, Method};
-use crate::cl::{Buffer, Queue};
 use crate::field::random_scene::{Dice, Nodes, with_formulas};
 use crate::field::{Aabb, Leaf};
-use crate::layout::{DeviceStruct, device_struct, float4};
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{Buffer, Queue};
+use crate::gpu::layout::{DeviceStruct, device_struct, float4};
 use crate::render::World;
 use crate::scene::model::Vec3;
 use crate::testing::{queue, world};
@@ -32,21 +33,22 @@ device_struct! {
 }
 
 const ANSWER: &str = "
-kernel void answer(FIELD_PARAMETERS, global Query* queries) {
-    const Field field = FIELD_FROM_PARAMETERS;
+#include \"shading/surface.cl\"
+kernel void answer(SDF_PARAMETERS(), global Query* queries) {
+    const SdfData sdf = {SDF_VALUES()};
     global Query* query = queries + get_global_id(0);
     float3 p = query->point.xyz;
-    Region region = region_at(&field, p, query->direction.xyz, query->point.w);
-    Probe probe = {FAR_AWAY, 0.0f, FAR_AWAY};
-    if (!region.is_empty) probe = probe_in(&field, region, p, query->point.w, 0.0f);
-    query->value = probe.value;
-    query->behind = min(probe.clearance, region.behind);
-    query->ahead = min(probe.clearance, region.ahead);
-    if (fabs(probe.value) == FAR_AWAY) return;
-    while (!(tapes[region.tape + query->length++].code & LAST)) {}
-    Surface surface = surface_at(&field, region.tape, p, 1e-4f);
+    CellLookup cell = lookup_cell(&sdf, p, query->direction.xyz, query->point.w);
+    SdfSample sample = {FAR_AWAY, 0.0f, FAR_AWAY};
+    if (!cell.is_empty) sample = eval_sdf(&sdf, cell, p, query->point.w, 0.0f);
+    query->value = sample.value;
+    query->behind = min(sample.clearance, cell.behind);
+    query->ahead = min(sample.clearance, cell.ahead);
+    if (fabs(sample.value) == FAR_AWAY) return;
+    while (!is_last(tapes[cell.tape + query->length++])) {}
+    Surface surface = surface_at(&sdf, cell.tape, p, 1e-4f);
     query->gradient.xyz = surface.gradient;
-    query->color = surface.color;
+    query->color = (float4)(surface.material.albedo, surface.material.metallic);
     query->leaf = surface.leaf;
 }";
 
@@ -60,7 +62,9 @@ fn loaded(queue: &Queue, world: &World, method: Method, memory: usize) -> Evalua
 fn answers(world: &World, method: Method, memory: usize, queries: &[Query]) -> Vec<Query> {
     let queue = &queue();
     let evaluator = loaded(queue, world, method, memory);
-    let source = [&method.source(&world.field, None), &Query::typedef(), ANSWER].concat();
+    let mut key = ProgramKey::new("generated/answer.cl");
+    method.configure(&mut key, &world.field, None);
+    let source = key.generate("generated/answer.cl", Query::typedef() + ANSWER).link();
     let mut kernel = queue.context().program(&source).unwrap().kernel(c"answer").unwrap();
     let mut buffer = Buffer::new(queue.context(), 0).unwrap();
     buffer.write(queue, queries).unwrap();
@@ -72,7 +76,7 @@ fn answers(world: &World, method: Method, memory: usize, queries: &[Query]) -> V
 /// What the device makes of each point: its value, how far a ray may step along X, and its gradient.
 pub(super) fn readings(world: &World, method: Method, points: &[Vec3]) -> Vec<(f64, f64, Vec3)> {
     let query = |&p: &Vec3| Query {
-        point: float4(p, 1.0),
+        point: p.push(1.0).cast().into(),
         direction: [1.0, 0.0, 0.0, 0.0],
         ..Query::default()
     };
@@ -103,8 +107,8 @@ fn check_against_cpu(text: &str, method: Method, memory: usize) -> usize {
         })
         .zip(0..)
         .map(|(p, seed)| Query {
-            point: float4(p, truth(p).signum()),
-            direction: float4(Dice::new(seed).direction(), 0.0),
+            point: p.push(truth(p).signum()).cast().into(),
+            direction: float4(Dice::new(seed).direction()),
             ..Query::default()
         })
         .collect();
@@ -216,8 +220,8 @@ fn a_grid_that_is_short_of_memory_gets_coarser_and_stays_right() {
     let mut finest = 0.0;
     for memory in [usize::MAX, 1 << 20, 1 << 16] {
         let evaluator = loaded(&queue, &world, Method::Grid, memory);
-        assert!(evaluator.device_bytes() < memory && evaluator.extent.grid_min[3] > finest);
-        finest = evaluator.extent.grid_min[3];
+        assert!(evaluator.device_bytes() < memory && evaluator.extent.cell_size > finest);
+        finest = evaluator.extent.cell_size;
         assert!(check_against_cpu(text, Method::Grid, memory) > POINTS / 5);
     }
     // Even the coarsest has no room, so most cells keep their parent's tape.
@@ -241,7 +245,7 @@ fn a_grid_that_is_refused_memory_tries_again_with_less() {
             Ok(lattice)
         })
     };
-    assert!(build_in(200_000).unwrap().size(0) > extent.grid_min[3].into());
+    assert!(build_in(200_000).unwrap().size(0) > extent.cell_size.into());
     assert!(build_in(0).unwrap_err().to_string().contains("memory is short"));
 }
 
@@ -264,7 +268,7 @@ fn shapes_in_a_row_prune_as_well_as_shapes_in_any_order() {
 fn mean_tape_length(text: &str, space: Aabb) -> f64 {
     let (world, mut dice) = (world(text), Dice::new(3));
     let query = |_| Query {
-        point: float4(dice.point_near_surface(&world, &space), 1.0),
+        point: dice.point_near_surface(&world, &space).push(1.0).cast().into(),
         ..Query::default()
     };
     let queries: Vec<_> = (0..100).map(query).collect();

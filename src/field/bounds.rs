@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::Aabb;
 use super::extent::Extent;
-use super::scope::{self, Action, Scope};
+use super::modifier;
+use super::scope::{Action, Scope};
 use super::shape::Shape;
 use super::tree::{Blend, Style, Term, Tree};
 use crate::scene::catalog::Modifier;
@@ -207,7 +208,7 @@ pub(super) fn fit_scopes(tree: &mut Tree) -> Result<(), Problem> {
                 }
             }
             Action::Modify(Modifier::Taper, [rate, ..]) => {
-                flattening = flattening.min(scope::flattening(&children(0.0).aabb, rate))
+                flattening = flattening.min(modifier::flattening(&children(0.0).aabb, rate))
             }
             _ => {}
         }

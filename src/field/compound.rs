@@ -3,9 +3,10 @@
 //! Interpreting `twist { box }` takes three instructions and two stacks, and there is nothing in it
 //! to prune. So each structure of such a scope gets straight-line code, and becomes a kind of leaf.
 
+use super::kind::{FIRST_COMPOUND, FIRST_OP};
 use super::scope::{Action, Fusion};
 use super::shape::LeafKind;
-use super::tape::{FIRST_SCOPE, Tape};
+use super::tape::Tape;
 use super::tree::{Term, Tree};
 use crate::scene::catalog::Pattern;
 use crate::scene::model::Material;
@@ -41,7 +42,7 @@ pub(super) fn fuse(
         let compound = compounds.iter().position(|known| *known == structure).or_else(|| {
             let total = instructions + structure.instructions.len();
             let fits =
-                total <= MAX_INSTRUCTIONS && kinds.len() + compounds.len() < FIRST_SCOPE as usize;
+                total <= MAX_INSTRUCTIONS && compounds.len() < (FIRST_OP - FIRST_COMPOUND) as usize;
             fits.then(|| {
                 instructions = total;
                 compounds.push(structure);

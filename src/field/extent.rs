@@ -7,8 +7,9 @@
 use nalgebra::vector;
 
 use super::Aabb;
+use super::modifier;
 use super::placement::Placement;
-use super::scope::{self, Action};
+use super::scope::Action;
 use crate::scene::catalog::Modifier;
 
 #[derive(Clone, Copy, Debug)]
@@ -46,11 +47,11 @@ impl Extent {
             _ if aabb.is_empty() => aabb.into(),
             Action::Modify(Modifier::Twist, _) => Self::clipped(aabb, self.tight_radii()),
             Action::Modify(Modifier::Taper, [rate, ..]) => {
-                let widening = scope::flattening(&self.aabb, rate).recip();
+                let widening = modifier::flattening(&self.aabb, rate).recip();
                 Self::clipped(aabb, self.radii.map(|radius| widening * radius))
             }
             Action::Guard => self,
-            Action::Modify(modifier, _) if !modifier.warps() => self,
+            Action::Modify(modifier, _) if !modifier.traits().warps => self,
             Action::Modify(..) | Action::Repeat(_) => aabb.into(),
         }
     }

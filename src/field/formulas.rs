@@ -74,7 +74,7 @@ impl Formulas {
 /// The line and the message of `FILE:LINE:COLUMN: error: MESSAGE`, or of PoCL's order, which has
 /// `error:` first.
 fn error_in(entry: &str) -> Option<(usize, &str)> {
-    if !entry.contains("error:") || entry.contains("kernels/") || entry.contains("generated ") {
+    if !entry.contains("error:") || entry.contains("kernels/") || entry.contains("generated/") {
         return None;
     }
     let (line, rest) = entry.match_indices(':').find_map(|(colon, _)| {

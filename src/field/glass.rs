@@ -33,7 +33,7 @@ fn only_unites(form: &Form) -> bool {
         Form::Combine(operator, joint) => {
             matches!((operator, joint), (Operator::Union, Joint::Sharp))
         }
-        Form::Modify(modifier, _) => !modifier.finishes(),
+        Form::Modify(modifier, _) => !modifier.traits().finishes,
         Form::Shape(_) | Form::Morph(_) => false,
     }
 }

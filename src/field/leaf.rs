@@ -4,52 +4,136 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::placement::Placement;
-use crate::layout::{device_struct, float4};
-use crate::scene::model::{Sampled, Vec3};
+use crate::gpu::layout::{device_struct, float3};
+use crate::scene::model::Sampled;
 
 pub(crate) type Word = [f32; 4];
-pub(super) type Numbers = [f64; NUMBER_FIELDS.len()];
+pub(super) type Numbers = [f64; 9];
 
 device_struct! {
-    /// A leaf's value is its shape's at `axes * (p - origin)`. The shape's numbers start in the
-    /// `w` lanes, so that a sphere is one load.
+    /// A leaf's value is its shape's at `axes * (p - origin)`. The shape's first numbers fill the
+    /// vectors' `w` lanes, so that a sphere is one load.
     struct Leaf {
-        origin: [f32; 4],
-        x_axis: [f32; 4],
-        y_axis: [f32; 4],
-        z_axis: [f32; 4],
-        more: [f32; 4],
-        ninth: f32,
+        origin: [f32; 3],
+        number_0: f32,
+        x_axis: [f32; 3],
+        number_1: f32,
+        y_axis: [f32; 3],
+        number_2: f32,
+        z_axis: [f32; 3],
+        number_3: f32,
+        numbers_4_to_7: [f32; 4],
+        number_8: f32,
         material: u32,
         /// How many words after the leaf's start its further numbers are.
         words: u32,
-        /// Of a baked solid; else 0.
+        /// The size of a baked solid's smallest features, or 0 for any other shape.
         grain: f32,
     }
 }
 
 impl Leaf {
-    pub(super) fn new(placement: &Placement, n: &Numbers, material: u32) -> Self {
-        let axis = |row: usize| float4(placement.axes.row(row).transpose(), n[row + 1]);
+    pub(super) fn new(placement: &Placement, numbers: &Numbers, material: u32) -> Self {
+        let [number_0, number_1, number_2, number_3, numbers_4_to_7 @ .., number_8] =
+            numbers.map(|number| number as f32);
+        let [x_axis, y_axis, z_axis] =
+            [0, 1, 2].map(|row| float3(placement.axes.row(row).transpose()));
+        let origin = float3(placement.origin);
         Self {
-            origin: float4(placement.origin, n[0]),
-            x_axis: axis(0),
-            y_axis: axis(1),
-            z_axis: axis(2),
-            more: float4(Vec3::new(n[4], n[5], n[6]), n[7]),
-            ninth: n[8] as f32,
+            origin,
+            number_0,
+            x_axis,
+            number_1,
+            y_axis,
+            number_2,
+            z_axis,
+            number_3,
+            numbers_4_to_7,
+            number_8,
             material,
-            ..Self::default()
+            words: 0,
+            grain: 0.0,
+        }
+    }
+
+    /// The OpenCL C for number `index` of the leaf that the expression `leaf` gives.
+    pub(super) fn number(leaf: &str, index: usize) -> String {
+        match index {
+            0..4 => format!("leaf_number_{index}({leaf})"),
+            4..8 => format!("({leaf}).numbers_4_to_7.s{}", index - 4),
+            _ => format!("({leaf}).number_8"),
         }
     }
 }
 
-const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
+/// Names the numbers of a kind of leaf that has no declaration in the schema. For `struct Foo as foo`,
+/// a kernel reads the field `bar` as `foo_bar(leaf)`.
+macro_rules! leaf_numbers {
+    ($(struct $name:ident as $prefix:ident { $($(#[$doc:meta])* $field:ident = $index:literal,)* })*) => {
+        $(pub(super) struct $name {
+            $($(#[$doc])* pub $field: f64,)*
+        }
 
-/// Where kernels find each of a shape's numbers in a [`Leaf`].
-pub(super) const NUMBER_FIELDS: [&str; 9] = [
-    "origin.w", "x_axis.w", "y_axis.w", "z_axis.w", "more.x", "more.y", "more.z", "more.w", "ninth",
-];
+        impl From<$name> for Numbers {
+            fn from(named: $name) -> Self {
+                let mut numbers = Self::default();
+                $(numbers[$index] = named.$field;)*
+                numbers
+            }
+        })*
+
+        pub(super) fn number_macros() -> String {
+            let names = [$($((concat!(stringify!($prefix), "_", stringify!($field)), $index),)*)*];
+            names.map(|(name, index)| format!("#define {name}(leaf) {}\n", Leaf::number("leaf", index))).concat()
+                + "#define estimate_lipschitz fractal_lipschitz\n"
+        }
+    };
+}
+
+leaf_numbers! {
+    struct CurveNumbers as curve {
+        scale = 0,
+    }
+    struct OutlineNumbers as outline {
+        scale = 0,
+        groups = 1,
+    }
+    struct BakedNumbers as baked {
+        cell_size = 0,
+        /// The lattice's least point.
+        origin_x = 1,
+        origin_y = 2,
+        origin_z = 3,
+        /// How many top bricks it has along each axis.
+        roots_x = 4,
+        roots_y = 5,
+        roots_z = 6,
+        /// In cells: the least distance from the lattice's edge to the surface.
+        margin = 7,
+    }
+    struct FractalNumbers as fractal {
+        scale = 0,
+        iterations = 1,
+        escape_radius = 2,
+        container_cube = 4,
+        container_ball = 5,
+        core_cube = 6,
+        core_ball = 7,
+        /// It has the same place in both kinds of estimate.
+        lipschitz = 8,
+    }
+    struct FormulaNumbers as formula {
+        scale = 0,
+        /// The step through space where the formula gives NaN.
+        blind_step = 3,
+        half_x = 4,
+        half_y = 5,
+        half_z = 6,
+        lipschitz = 8,
+    }
+}
+
+const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
 
 /// One buffer: all the leaves, then the words that they and the materials point to.
 #[derive(Debug)]
@@ -72,6 +156,11 @@ impl Records {
         let start = self.words.len();
         self.words.extend(words);
         start
+    }
+
+    /// Returns where it starts.
+    pub(super) fn add_struct(&mut self, record: impl bytemuck::Pod) -> usize {
+        self.add_words(bytemuck::cast_slice(&[record]).iter().copied())
     }
 
     pub(super) fn add_shared_words<T>(&mut self, data: &[T], make: fn(&[T]) -> Vec<Word>) -> usize {

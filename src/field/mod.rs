@@ -18,7 +18,10 @@ mod fold;
 mod formulas;
 mod glass;
 mod glow;
+mod instruction;
+mod kind;
 mod leaf;
+mod modifier;
 mod outskirts;
 mod paint;
 mod placement;
@@ -41,14 +44,21 @@ use std::sync::Arc;
 
 pub(crate) use aabb::Aabb;
 pub(crate) use glow::Glow;
+pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use paint::Material;
+pub(crate) use sampled::BakedHeader;
 use scope::Scope;
 use shape::LeafKind;
 use tape::Needs;
-pub(crate) use tape::{Instruction, Tape};
+pub(crate) use tape::Tape;
 use tree::{Origin, Repeat, Term, Tree};
 use vocabulary::Vocabulary;
+#[cfg(test)]
+pub(crate) use {
+    paint::{ColorRamp, ColorStop},
+    scope::{GuardBox, RepeatGrid},
+};
 
 use crate::error::Result;
 use crate::scene::model::{self, Model, Sampled, Vec3};
@@ -199,13 +209,7 @@ impl Field {
 
     /// The body and the planes in one tape.
     pub fn whole(&self) -> Tape {
-        let plane = self
-            .vocabulary
-            .kinds
-            .iter()
-            .position(|kind| *kind == LeafKind::PLANE)
-            .unwrap_or_default();
-        self.body.united_with(0..self.plane_count, plane)
+        self.body.with_planes(0..self.plane_count)
     }
 }
 
@@ -236,7 +240,7 @@ fn furthest_endless(tree: &Tree) -> f64 {
         .shapes
         .iter()
         .filter(|shape| shape.kind != LeafKind::PLANE && fills_space(shape.bounds(0.0)));
-    let parts = shapes.flat_map(|shape| &shape.leaf.origin[..3]).map(|part| f64::from(part.abs()));
+    let parts = shapes.flat_map(|shape| shape.leaf.origin).map(|part| f64::from(part.abs()));
     let scopes = tree.scopes.iter().filter(|scope| fills_space(scope.guard));
     parts.chain(scopes.map(|scope| scope.placement.origin.amax())).fold(0.0, f64::max)
 }

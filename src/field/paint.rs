@@ -4,25 +4,69 @@ use std::collections::HashMap;
 
 use super::leaf::{Records, Word};
 use super::placement::Placement;
-use crate::layout::{device_struct, float4};
+use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4};
 use crate::scene::catalog::Pattern;
-use crate::scene::model::{self, Ramp, Vec3, Vec4};
+use crate::scene::model::{self, Ramp, SurfaceParams, Vec3};
 
 /// Far noise is moved by whole multiples of so many times its size.
 const NOISE_SIZES: f64 = 256.0;
 
+const PARAM_WORDS: usize = SurfaceParams::COUNT.div_ceil(4);
+
 device_struct! {
     struct Material {
-        /// Albedo, then metallic.
-        color: [f32; 4],
-        /// Roughness, specular, emission and transmission.
-        finish: [f32; 4],
-        /// The index of refraction, then 1 over the depth.
-        glass: [f32; 2],
-        /// Where the words of its ramp start among the records, or 0.
+        albedo: [f32; 3],
+        /// Where its [`ColorRamp`] starts among the records' words, or 0 if it has no pattern.
         ramp: u32,
-        unused: u32,
+        /// See [`device_params`].
+        params: [[f32; 4]; PARAM_WORDS],
     }
+}
+
+device_struct! {
+    /// A pattern, and the colours along its values.
+    struct ColorRamp {
+        pattern: u32,
+        /// How many domain ops lie around the pattern's space.
+        op_depth: u32,
+        stop_count: u32,
+        /// How many words before this its stops start.
+        words_to_stops: u32,
+        /// The transform into the pattern's space.
+        origin: [f32; 4],
+        x_axis: [f32; 4],
+        y_axis: [f32; 4],
+        z_axis: [f32; 4],
+        /// The pattern's own, as declared.
+        numbers: [f32; 4],
+    }
+}
+
+device_struct! {
+    struct ColorStop {
+        color: [f32; 3],
+        position: f32,
+    }
+}
+
+impl Material {
+    /// Its struct, and the macro that lists its params for `kernels/shading/material.cl`.
+    pub fn declaration() -> String {
+        let names = device_params(&SurfaceParams::DEFAULT).enumerate();
+        let list: String =
+            names.map(|(index, (name, _))| format!(" DO({name}, {index})")).collect();
+        format!("{}#define FOR_EACH_SURFACE_PARAM(DO){list}\n", Self::typedef())
+    }
+}
+
+/// The names and the values that kernels have. Absorption goes with the inverse of the depth, so
+/// that is what they blend.
+fn device_params(params: &SurfaceParams) -> impl Iterator<Item = (&'static str, f64)> {
+    let names = SurfaceParams::PARAMETERS.map(|parameter| parameter.name);
+    names.into_iter().zip(params.numbers()).map(|(name, value)| match name {
+        "depth" => ("inverse_depth", value.recip().min(1e15)),
+        _ => (name, value),
+    })
 }
 
 /// A material, in the space of a placement that has this many scopes around it.
@@ -72,12 +116,14 @@ impl Palette {
     }
 
     pub fn record(&self, materials: &[model::Material], records: &mut Records) -> Vec<Material> {
-        let plain = |model::Material { finish, glass, .. }: &model::Material| Material {
-            color: float4(finish.color, finish.metallic),
-            finish: [finish.roughness, finish.specular, finish.emission, finish.transmission]
-                .map(|n| n as f32),
-            glass: [glass.ior as f32, glass.depth.recip().min(1e15) as f32],
-            ..Material::default()
+        let plain = |model::Material { finish, .. }: &model::Material| {
+            let mut material = Material { albedo: float3(finish.color), ..Material::default() };
+            for (place, (_, value)) in
+                material.params.as_flattened_mut().iter_mut().zip(device_params(finish))
+            {
+                *place = value as f32;
+            }
+            material
         };
         let placed = self.uses.iter().filter_map(|(index, placement, depth)| {
             let material = &materials[*index as usize];
@@ -88,29 +134,36 @@ impl Palette {
     }
 }
 
-/// The words that `kernels/patterns.cl` reads.
+/// Returns where its words start.
 fn record_ramp(ramp: &Ramp, placement: &Placement, depth: usize, records: &mut Records) -> u32 {
     let (placement, shift) = brought_near(ramp, placement);
     let stops = match shift {
         0.0 => records.add_shared_words(&ramp.stops, |stops| stop_words(stops, 0.0)),
         _ => records.add_words(stop_words(&ramp.stops, shift)),
     };
-    let row = |row: usize| float4(placement.axes.row(row).transpose() / placement.scale, 0.0);
-    let numbers = Vec4::from_fn(|index, _| ramp.numbers.get(index).copied().unwrap_or(0.0));
-    let header = [ramp.pattern as usize, depth, ramp.stops.len(), records.words.len() - stops];
-    let header = bytemuck::cast(header.map(|count| count as u32));
-    records.add_words([
-        header,
-        float4(placement.origin, 0.0),
-        row(0),
-        row(1),
-        row(2),
-        numbers.cast().into(),
-    ]) as u32
+    let row = |row: usize| float4(placement.axes.row(row).transpose() / placement.scale);
+    records.add_struct(ColorRamp {
+        pattern: ramp.pattern as u32,
+        op_depth: depth as u32,
+        stop_count: ramp.stops.len() as u32,
+        words_to_stops: (records.words.len() - stops) as u32,
+        origin: float4(placement.origin),
+        x_axis: row(0),
+        y_axis: row(1),
+        z_axis: row(2),
+        numbers: std::array::from_fn(|index| {
+            ramp.numbers.get(index).map_or(0.0, |&number| number as f32)
+        }),
+    }) as u32
 }
 
 fn stop_words(stops: &[(f64, Vec3)], shift: f64) -> Vec<Word> {
-    stops.iter().map(|(position, color)| float4(*color, position - shift)).collect()
+    stops
+        .iter()
+        .map(|&(position, color)| {
+            bytemuck::cast(ColorStop { color: float3(color), position: (position - shift) as f32 })
+        })
+        .collect()
 }
 
 /// A far origin would round a pattern's detail away. Returns a nearer placement, and how much less

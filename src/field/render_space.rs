@@ -6,7 +6,6 @@
 use super::Aabb;
 use super::placement::Placement;
 use super::shape;
-use crate::scene::catalog::Modifier::{Extrude, Offset, Shell};
 use crate::scene::catalog::Primitive;
 use crate::scene::model::{Form, Geometry, Model, Vec3};
 
@@ -58,8 +57,8 @@ impl Form {
     /// 1 for each axis along which a scope does the same to its children wherever they are.
     pub(super) fn free_axes(&self) -> Vec3 {
         match self {
-            Self::Morph(_) | Self::Modify(Offset | Shell, _) => Vec3::repeat(1.0),
-            Self::Modify(Extrude, _) => Vec3::new(1.0, 1.0, 0.0),
+            Self::Morph(_) => Vec3::repeat(1.0),
+            Self::Modify(modifier, _) => modifier.traits().free_axes.map(f64::from).into(),
             _ => Vec3::zeros(),
         }
     }

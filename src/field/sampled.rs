@@ -4,6 +4,7 @@ use nalgebra::Vector3;
 use sha2::{Digest, Sha256};
 
 use super::Aabb;
+use crate::gpu::layout::device_struct;
 use crate::scene::model::{Sampled, Skin, Vec3};
 
 /// The finest cells along the side of a brick at the top.
@@ -17,6 +18,17 @@ pub(crate) const ROOT_STEPS: u32 = 128;
 const SHEET_GROWTH: f64 = 1.0;
 /// The same for the thinnest of walls.
 const WALL_GROWTH: f64 = 0.6;
+
+device_struct! {
+    /// The first word of a baked solid. Each field counts words from that one.
+    struct BakedHeader {
+        /// Where the indices of the bricks' children start.
+        children: u32,
+        /// Where the bricks' distances start.
+        values: u32,
+        unused: [u32; 2],
+    }
+}
 
 impl Sampled {
     pub fn is_open(&self) -> bool {

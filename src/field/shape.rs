@@ -3,7 +3,10 @@
 use nalgebra::Matrix3;
 
 use super::Aabb;
-use super::leaf::{Leaf, Numbers, Records, Word};
+use super::leaf::{
+    BakedNumbers, CurveNumbers, FormulaNumbers, FractalNumbers, Leaf, Numbers, OutlineNumbers,
+    Records, Word,
+};
 use super::placement::Placement;
 use crate::scene::catalog::{Fold, Primitive};
 use crate::scene::model::{Edge, Form, Geometry, Section, Vec2, Vec3};
@@ -129,70 +132,84 @@ impl<'a> Shape<'a> {
     pub fn new(geometry: &'a Geometry, material: u32, placement: &Placement) -> Self {
         let anchor = anchor(geometry);
         let around = |half: Vec3| Aabb::around(Vec3::zeros(), half);
-        // After the scale come the numbers that the generated code names, and last the slope.
-        let (kind, extent, own, slope) = match geometry {
+        let scale = placement.scale;
+        let (kind, extent, numbers): (_, _, Numbers) = match geometry {
             Geometry::Primitive(primitive, local) => {
                 return Self::primitive(*primitive, local, material, placement);
             }
             Geometry::Curve(points) => {
                 let balls =
                     points.map(|point| Aabb::around(point.xyz() - anchor, Vec3::repeat(point.w)));
-                (LeafKind::Curve, balls.iter().fold(Aabb::EMPTY, |a, b| a.hull(b)), vec![], 1.0)
+                (
+                    LeafKind::Curve,
+                    balls.iter().fold(Aabb::EMPTY, |a, b| a.hull(b)),
+                    CurveNumbers { scale }.into(),
+                )
             }
             Geometry::Outline(edges) => {
                 let [min, max] = corners_of(edges).map(|corner| corner - anchor.xy());
                 let extent =
                     Aabb { min: min.push(f64::NEG_INFINITY), max: max.push(f64::INFINITY) };
-                (LeafKind::Outline, extent, vec![edges.len().div_ceil(EDGES_PER_GROUP) as f64], 1.0)
+                let groups = edges.len().div_ceil(EDGES_PER_GROUP) as f64;
+                (LeafKind::Outline, extent, OutlineNumbers { scale, groups }.into())
             }
             Geometry::Sampled(sampled) => {
-                let ([x, y, z], roots) = (
-                    (placement.scale * (sampled.origin() - anchor)).into(),
-                    sampled.roots().cast(),
-                );
-                let (cell, margin) =
-                    (placement.scale * sampled.cell, sampled.margin() - sampled.growth());
-                let numbers = [cell, x, y, z, roots.x, roots.y, roots.z, margin, 0.0];
-                let grain = (placement.scale * sampled.grain()) as f32;
-                let leaf = Leaf { grain, ..Leaf::new(placement, &numbers, material) };
-                let extent = sampled.bounds().moved(-anchor).scaled(placement.scale);
-                let shape = Self::placed(LeafKind::Sampled, leaf, extent, placement);
-                return Self { geometry: Some(geometry), ..shape };
+                let [origin_x, origin_y, origin_z] = (scale * (sampled.origin() - anchor)).into();
+                let [roots_x, roots_y, roots_z] = sampled.roots().cast().into();
+                let (cell_size, margin) =
+                    (scale * sampled.cell, sampled.margin() - sampled.growth());
+                let numbers = BakedNumbers {
+                    cell_size,
+                    origin_x,
+                    origin_y,
+                    origin_z,
+                    roots_x,
+                    roots_y,
+                    roots_z,
+                    margin,
+                };
+                (LeafKind::Sampled, sampled.bounds().moved(-anchor), numbers.into())
             }
             Geometry::Fractal(fractal) => {
                 let steps = fractal.steps.iter().map(|step| (step.fold, step.schedule.is_some()));
-                let (container, core, rounds) =
-                    (fractal.container, fractal.core, fractal.iterations.into());
-                let own = vec![
-                    rounds,
-                    fractal.escape,
-                    0.0,
-                    container.cube,
-                    container.ball,
-                    core.cube,
-                    core.ball,
-                ];
-                let extent = around(Vec3::repeat(container.cube + container.ball));
-                (
-                    LeafKind::Fractal { steps: steps.collect(), is_in_ball: container.cube == 0.0 },
-                    extent,
-                    own,
-                    fractal.slope,
-                )
+                let (container, core) = (fractal.container, fractal.core);
+                let numbers = FractalNumbers {
+                    scale,
+                    iterations: fractal.iterations.into(),
+                    escape_radius: fractal.escape,
+                    container_cube: container.cube,
+                    container_ball: container.ball,
+                    core_cube: core.cube,
+                    core_ball: core.ball,
+                    lipschitz: fractal.slope,
+                };
+                let kind =
+                    LeafKind::Fractal { steps: steps.collect(), is_in_ball: container.cube == 0.0 };
+                (kind, around(Vec3::repeat(container.cube + container.ball)), numbers.into())
             }
             Geometry::Formula(formula) => {
-                let half = formula.half_extent.unwrap_or(Vec3::repeat(UNBOUNDED));
-                let blind_step = formula.half_extent.map_or(1.0, |half| half.max()) / 16.0;
-                let own = vec![0.0, 0.0, blind_step * placement.scale, half.x, half.y, half.z];
+                let [half_x, half_y, half_z] =
+                    formula.half_extent.unwrap_or(Vec3::repeat(UNBOUNDED)).into();
+                let blind_step = formula.half_extent.map_or(1.0, |half| half.max()) / 16.0 * scale;
+                let numbers = FormulaNumbers {
+                    scale,
+                    blind_step,
+                    half_x,
+                    half_y,
+                    half_z,
+                    lipschitz: formula.slope,
+                };
                 let extent = formula.half_extent.map_or(Aabb::ENDLESS, around);
-                (LeafKind::Formula { id: formula.code.id }, extent, own, formula.slope)
+                (LeafKind::Formula { id: formula.code.id }, extent, numbers.into())
             }
         };
-        let mut numbers = [placement.scale, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, slope];
-        numbers[1..=own.len()].copy_from_slice(&own);
-        let extent = extent.scaled(placement.scale);
-        let leaf = Leaf::new(placement, &numbers, material);
-        Self { geometry: Some(geometry), ..Self::placed(kind, leaf, extent, placement) }
+        let grain =
+            if let Geometry::Sampled(sampled) = geometry { scale * sampled.grain() } else { 0.0 };
+        let leaf = Leaf { grain: grain as f32, ..Leaf::new(placement, &numbers, material) };
+        Self {
+            geometry: Some(geometry),
+            ..Self::placed(kind, leaf, extent.scaled(scale), placement)
+        }
     }
 
     /// Holds every point where the shape's value is at most `level`.
@@ -214,7 +231,7 @@ impl<'a> Shape<'a> {
         let words = match self.geometry {
             None | Some(Geometry::Primitive(..)) => records.add_words([]),
             Some(curve @ Geometry::Curve(points)) => {
-                let (scale, anchor) = (f64::from(self.leaf.origin[3]), anchor(curve).push(0.0));
+                let (scale, anchor) = (f64::from(self.leaf.number_0), anchor(curve).push(0.0));
                 records.add_words(points.map(|point| ((point - anchor) * scale).cast().into()))
             }
             Some(Geometry::Outline(edges)) => records.add_shared_words(edges, edge_words),

@@ -1,67 +1,59 @@
 //! The OpenCL C that evaluates a field. It depends on the field's structure and on none of its
 //! numbers, and no text from a scene ever enters it but a formula's own code.
 
-use super::leaf::NUMBER_FIELDS;
-use super::scope::{COPY_MARGIN, NARROWEST, ScopeKind};
+use std::sync::LazyLock;
+
+use super::kind;
+use super::leaf::number_macros;
+use super::modifier::NARROWEST;
+use super::paint::{ColorRamp, ColorStop};
+use super::sampled::BakedHeader;
+use super::scope::{COPY_MARGIN, GuardBox, RepeatGrid, ScopeKind};
 use super::shape::{EDGES_PER_GROUP, LeafKind};
-use super::tape::FIRST_SCOPE;
 use super::{Field, Instruction, Leaf, Vocabulary, formulas, sampled, unrolled};
-use crate::layout::{DeviceStruct, defines, kernel_file};
+use crate::gpu::layout::{DeviceStruct, defines};
+use crate::gpu::{ProgramKey, Switch};
 use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};
 
-/// Everything up to `run_tape`, which interprets `field`'s tapes, and `ramp_color`.
-pub(crate) fn interpreter(Field { vocabulary, .. }: &Field) -> String {
+/// Gives `key` what `kernels/sdf/interpreter.cl` needs to run the tapes of `field`.
+pub(crate) fn configure(key: &mut ProgramKey, Field { vocabulary, .. }: &Field) {
     let has = |is_it: fn(&LeafKind) -> bool| vocabulary.kinds.iter().any(is_it);
-    let (has_scopes, has_patterns) = (!vocabulary.scope_kinds.is_empty(), vocabulary.has_patterns);
-    let files = [
-        (true, kernel_file!("maths.cl")),
-        (true, kernel_file!("leaf.cl")),
-        (true, kernel_file!("primitives.cl")),
-        (true, kernel_file!("sample.cl")),
-        (true, kernel_file!("scope.cl")),
-        (has_scopes || has_patterns, kernel_file!("noise.cl")),
-        (has_scopes, kernel_file!("modifiers.cl")),
-        (has(|kind| *kind == LeafKind::Curve), kernel_file!("curve.cl")),
-        (has(|kind| *kind == LeafKind::Outline), kernel_file!("outline.cl")),
-        (has(|kind| *kind == LeafKind::Sampled), kernel_file!("sampled.cl")),
-        (has(|kind| matches!(kind, LeafKind::Fractal { .. })), kernel_file!("fractal.cl")),
-        (!vocabulary.formulas.is_empty(), kernel_file!("formula.cl")),
-        (true, "#line 1 \"generated leaves\"\n"),
-        (true, &leaf_functions(&vocabulary.kinds)),
-        (true, &scope_functions(vocabulary)),
-        (true, &dispatch(vocabulary)),
-        (true, kernel_file!("tape.cl")),
-        (has_patterns, kernel_file!("patterns.cl")),
-    ];
-    let files: String = files.iter().filter(|file| file.0).map(|file| file.1).collect();
-    vocabulary.formulas.source() + &definitions(vocabulary) + &files
+    let (needs, inner) = (vocabulary.needs, vocabulary.inner_needs);
+    let has_curves = has(|kind| *kind == LeafKind::Curve);
+    key.preamble = vocabulary.formulas.source();
+    key.set(Switch::StackSize, needs.brackets)
+        .set(Switch::OpDepth, needs.scopes)
+        .set(Switch::LoopDepth, needs.loops)
+        .set(Switch::HasLipschitz, vocabulary.has_slopes())
+        .set(Switch::IsLarge, vocabulary.has_slopes() || has_curves)
+        .set(Switch::HasDomainOps, !vocabulary.scope_kinds.is_empty())
+        .set(Switch::HasCurves, has_curves)
+        .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
+        .set(Switch::HasBaked, has(|kind| *kind == LeafKind::Sampled))
+        .set(Switch::HasFractals, has(|kind| matches!(kind, LeafKind::Fractal { .. })))
+        .set(Switch::HasFormulas, !vocabulary.formulas.is_empty())
+        .set(Switch::HasEstimates, has(LeafKind::is_estimate))
+        .set(Switch::HasCuts, needs.has_cuts || inner.has_cuts)
+        .set(Switch::HasMaxima, needs.has_maxima || inner.has_maxima)
+        .set(Switch::HasStyles, needs.has_styles || inner.has_styles)
+        .set(Switch::HasPatterns, vocabulary.has_patterns)
+        .set(Switch::HasChecker, vocabulary.has_checker)
+        .generate("generated/sdf_layout.h", LAYOUT.clone())
+        .generate(
+            "generated/leaves.cl",
+            leaf_functions(&vocabulary.kinds)
+                + &scope_functions(vocabulary)
+                + &dispatch(vocabulary),
+        );
 }
 
-fn definitions(vocabulary: &Vocabulary) -> String {
-    let (needs, inner) = (vocabulary.needs, vocabulary.inner_needs);
-    let sizes = [
-        ("STACK_SIZE", needs.brackets),
-        ("SCOPE_DEPTH", needs.scopes),
-        ("LOOP_DEPTH", needs.loops),
-    ]
-    .map(|(name, size)| format!("#define {name} {size}\n"));
-    let sampled_kind = vocabulary.kinds.iter().position(|kind| *kind == LeafKind::Sampled);
+/// The structs and the constants that are the same for every scene.
+static LAYOUT: LazyLock<String> = LazyLock::new(|| {
     let constants = defines(&[
-        ("HAS_SLOPES", vocabulary.has_slopes().into()),
-        (
-            "IS_LARGE",
-            (vocabulary.has_slopes() || vocabulary.kinds.contains(&LeafKind::Curve)).into(),
-        ),
-        ("HAS_ESTIMATES", vocabulary.kinds.iter().any(LeafKind::is_estimate).into()),
-        ("HAS_FORMULAS", (!vocabulary.formulas.is_empty()).into()),
-        ("HAS_CUTS", (needs.has_cuts || inner.has_cuts).into()),
-        ("HAS_MAXIMA", (needs.has_maxima || inner.has_maxima).into()),
-        ("HAS_STYLES", (needs.has_styles || inner.has_styles).into()),
-        ("HAS_PATTERNS", vocabulary.has_patterns.into()),
-        ("HAS_CHECKER", vocabulary.has_checker.into()),
-        ("FIRST_ESTIMATE", vocabulary.kinds.partition_point(|kind| !kind.is_estimate()) as u32),
-        ("HAS_SAMPLED", sampled_kind.is_some().into()),
-        ("SAMPLED_KIND", sampled_kind.unwrap_or_default() as u32),
+        ("BAKED_KIND", kind::BAKED),
+        ("FIRST_ESTIMATE_KIND", kind::FIRST_ESTIMATE),
+        ("FIRST_OP_KIND", kind::FIRST_OP),
+        ("REPEAT_KIND", kind::REPEAT),
         ("ROOT_CELLS", sampled::ROOT_CELLS),
         ("BRICK_VALUES", sampled::BRICK_VALUES as u32),
         ("STEPS", sampled::STEPS),
@@ -71,57 +63,60 @@ fn definitions(vocabulary: &Vocabulary) -> String {
         ("NOISE", Pattern::Noise as u32),
         ("GRADIENT", Pattern::Gradient as u32),
     ]);
-    format!(
-        "#line 1 \"generated definitions\"\n{}{constants}\
-         #define NARROWEST {NARROWEST:e}f\n#define COPY_MARGIN {COPY_MARGIN:e}f\n{}{}{}",
-        sizes.concat(),
-        Instruction::defines(),
-        Instruction::typedef(),
+    [
+        constants,
+        format!("#define NARROWEST {NARROWEST:e}f\n#define COPY_MARGIN {COPY_MARGIN:e}f\n"),
+        Instruction::declaration(),
         Leaf::typedef(),
-    )
-}
+        number_macros(),
+        GuardBox::typedef(),
+        RepeatGrid::typedef(),
+        BakedHeader::typedef(),
+        ColorRamp::typedef(),
+        ColorStop::typedef(),
+    ]
+    .concat()
+});
 
 /// The declared numbers, from the leaf `copy`, each after a comma.
 fn arguments(declaration: &Declaration) -> String {
-    let fields = &NUMBER_FIELDS[..declaration.parameters.len()];
-    fields.iter().map(|field| format!(", copy.{field}")).collect()
+    (0..declaration.parameters.len())
+        .map(|index| format!(", {}", Leaf::number("copy", index)))
+        .collect()
 }
 
 /// `leaf_N` for each kind, and `leaf_trap` to choose among the fractals.
 fn leaf_functions(kinds: &[LeafKind]) -> String {
     let (mut source, mut traps) = (String::new(), String::new());
-    for (index, kind) in kinds.iter().enumerate() {
-        // A costly leaf has a scope to itself, and that has placed the point.
+    for kind in kinds {
+        let number = kind.number(kinds);
+        // A costly leaf has a guard op to itself, and that has transformed the point.
         let value = match kind {
             LeafKind::Primitive { primitive, uses_axes } => {
-                let place = if *uses_axes { "to_local(leaf, offset)" } else { "offset" };
-                format!(
-                    "{}({place}{})",
-                    primitive.declaration().name,
-                    arguments(primitive.declaration())
-                )
+                let point = if *uses_axes { "to_local(leaf, offset)" } else { "offset" };
+                let declaration = primitive.declaration();
+                format!("{}({point}{})", declaration.name, arguments(declaration))
             }
             LeafKind::Curve => "curve(to_local(leaf, offset), words_of(leaf))".to_owned(),
             LeafKind::Outline => {
-                "outline(offset, words_of(leaf), copy.origin.w, copy.x_axis.w)".to_owned()
+                "outline(offset, words_of(leaf), outline_scale(copy), outline_groups(copy))"
+                    .to_owned()
             }
-            LeafKind::Sampled => "sampled(leaf, offset)".to_owned(),
+            LeafKind::Sampled => "baked_distance(leaf, offset)".to_owned(),
             LeafKind::Fractal { steps, is_in_ball } => {
-                source += &fractal_function(index, steps, *is_in_ball);
+                source += &fractal_function(number, steps, *is_in_ball);
                 traps += &format!(
-                    "    if (kind == {index}) return fractal_{index}(leaf, offset, trap).y;\n"
+                    "    if (kind == {number}) return fractal_{number}(leaf, offset, trap).y;\n"
                 );
-                format!("fractal_{index}(leaf, offset, 0.0f).x")
+                format!("fractal_{number}(leaf, offset, 0.0f).x")
             }
             LeafKind::Formula { id } => format!(
-                "copy.origin.w * formula_value(\n        \
-                     {}sdf(formula_point(offset / copy.origin.w, copy.more.xyz), words_of(leaf)),\n        \
-                     offset / copy.origin.w, copy.more.xyz)",
+                "formula_distance(copy, offset, {}sdf(formula_point(copy, offset), words_of(leaf)))",
                 formulas::prefix(*id)
             ),
         };
         source += &format!(
-            "float leaf_{index}(global const Leaf* leaf, float3 offset) {{\n    \
+            "float leaf_{number}(global const Leaf* leaf, float3 offset) {{\n    \
                  const Leaf copy = *leaf;\n    \
                  return {value};\n\
              }}\n"
@@ -133,37 +128,34 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
     )
 }
 
-/// The compounds, and `leaf_sample` to choose among the kinds of leaf that a tape can name.
+/// The compounds, and `eval_leaf` to choose among the kinds of leaf that a tape can name.
 fn dispatch(vocabulary: &Vocabulary) -> String {
-    let first = vocabulary.kinds.len();
-    let compounds =
-        vocabulary.compounds.iter().zip(first..).map(|(tape, kind)| unrolled::compound(tape, kind));
-    let is_named = |&kind: &usize| {
-        vocabulary.needs.kinds >> kind & 1 == 1
-            || vocabulary.kinds.get(kind) == Some(&LeafKind::PLANE) && vocabulary.has_planes
-    };
-    let call = |kind: usize| match kind < first {
-        true => unrolled::measure(kind as u32, "leaf", "place"),
-        false => format!("compound_{kind}(survey, leaf, place)"),
-    };
-    let mut calls: Vec<_> = (0..first + vocabulary.compounds.len())
-        .filter(is_named)
-        .map(|kind| (kind, call(kind)))
+    let compounds = || (kind::FIRST_COMPOUND..).zip(&vocabulary.compounds);
+    let shapes = vocabulary.kinds.iter().map(|kind| kind.number(&vocabulary.kinds));
+    let mut calls: Vec<_> = shapes
+        .map(|kind| (kind, unrolled::measure(kind, "leaf", "point")))
+        .chain(
+            compounds().map(|(kind, _)| (kind, format!("compound_{kind}(context, leaf, point)"))),
+        )
+        .filter(|&(kind, _)| {
+            vocabulary.needs.has_kind(kind)
+                || vocabulary.has_planes && kind == LeafKind::PLANE.number(&[])
+        })
         .collect();
-    let last = calls.pop().map_or("NOTHING".to_owned(), |(_, call)| call);
+    let last = calls.pop().map_or("EMPTY_DISTANCE".to_owned(), |(_, call)| call);
     let cases: String = calls
         .iter()
         .map(|(kind, call)| format!("    if (kind == {kind}) return {call};\n"))
         .collect();
     format!(
-        "{}Sample leaf_sample(Survey* survey, uint kind, global const Leaf* leaf, Place place) {{\n\
+        "{}Distance eval_leaf(EvalContext* context, uint kind, global const Leaf* leaf, LocalPoint point) {{\n\
          {cases}    return {last};\n}}\n",
-        compounds.collect::<String>()
+        compounds().map(|(kind, tape)| unrolled::compound(tape, kind)).collect::<String>()
     )
 }
 
 /// Each step has two words: its numbers and its schedule. They are read once, before the loop.
-fn fractal_function(index: usize, steps: &[(Fold, bool)], is_in_ball: bool) -> String {
+fn fractal_function(index: u32, steps: &[(Fold, bool)], is_in_ball: bool) -> String {
     let line = |(position, (fold, is_scheduled)): (usize, &(Fold, bool))| {
         let (name, numbers) = (fold.declaration().name, 2 * position);
         let condition = if *is_scheduled {
@@ -174,7 +166,8 @@ fn fractal_function(index: usize, steps: &[(Fold, bool)], is_in_ball: bool) -> S
         format!("        {condition}step_{name}(&orbit, words[{numbers}]);\n")
     };
     let lines: String = steps.iter().enumerate().map(line).collect();
-    let (count, cube) = (2 * steps.len(), if is_in_ball { "0.0f" } else { "leaf->more.x" });
+    let (count, cube) =
+        (2 * steps.len(), if is_in_ball { "0.0f" } else { "fractal_container_cube(*leaf)" });
     let estimate =
         if steps.iter().any(|step| step.0.is_polynomial()) { "polynomial" } else { "linear" };
     format!(
@@ -182,45 +175,46 @@ fn fractal_function(index: usize, steps: &[(Fold, bool)], is_in_ball: bool) -> S
     float4 words[{count}];
 #pragma unroll
     for (int word = 0; word < {count}; word++) words[word] = words_of(leaf)[word];
-    float scale = leaf->origin.w, rounds = leaf->x_axis.w, escape = leaf->y_axis.w;
-    Orbit orbit = begin_orbit(offset * reciprocal(scale), (float2)({cube}, leaf->more.y));
+    float scale = fractal_scale(*leaf), rounds = fractal_iterations(*leaf);
+    float escape = fractal_escape_radius(*leaf);
+    float2 core = (float2)(fractal_core_cube(*leaf), fractal_core_ball(*leaf));
+    Orbit orbit = begin_orbit(offset * reciprocal(scale), (float2)({cube}, fractal_container_ball(*leaf)));
 #pragma unroll 1
     for (float round = 0.0f; round < rounds; round++) {{
 {lines}        if (!end_round(&orbit, trap, escape)) break;
     }}
-    return end_orbit(orbit, {estimate}_estimate(orbit, leaf->more.zw), scale);
+    return end_orbit(orbit, {estimate}_estimate(orbit, core), scale);
 }}\n"
     )
 }
 
-/// `warped`, which takes a place into a scope, and `finished`, which takes a value out of it.
+/// `warp_point`, which takes a point into a domain op, and `finish_distance`, which takes a distance out.
 fn scope_functions(vocabulary: &Vocabulary) -> String {
     let cases = |applies: fn(Modifier) -> bool, call: &dyn Fn(&str, String) -> String| -> String {
         let case = |kind: &ScopeKind| match *kind {
             ScopeKind::Modify(modifier) if applies(modifier) => {
                 let call = call(modifier.declaration().name, arguments(modifier.declaration()));
-                Some(format!("    if (kind == {}) return {call};\n", FIRST_SCOPE + kind.number()))
+                Some(format!("    if (kind == {}) return {call};\n", kind.number()))
             }
             _ => None,
         };
         vocabulary.scope_kinds.iter().filter_map(case).collect()
     };
-    let warps = cases(Modifier::warps, &|name, numbers| {
-        format!(
-            "warped_by(survey, place, warp_{name}(place.xyz, survey->radius * place.w{numbers}))"
-        )
+    let warps = cases(|modifier| modifier.traits().warps, &|name, numbers| {
+        format!("apply_warp(context, point, warp_{name}(point.xyz, radius{numbers}))")
     });
-    let finishes = cases(Modifier::finishes, &|name, numbers| {
-        format!("finish_{name}(child, place_in(scope, outer){numbers})")
+    let finishes = cases(|modifier| modifier.traits().finishes, &|name, numbers| {
+        format!("finish_{name}(child, to_op_space(op, outer){numbers})")
     });
     format!(
-        "Place warped(Survey* survey, uint kind, global const Leaf* scope, Place place) {{
-    const Leaf copy = *scope;
-{warps}    return place;
+        "LocalPoint warp_point(EvalContext* context, uint kind, global const Leaf* op, LocalPoint point) {{
+    const Leaf copy = *op;
+    float radius = context->radius * point_jacobian_bound(point);
+{warps}    return point;
 }}
-Sample finished(uint kind, global const Leaf* scope, Sample child, Place outer) {{
-    if (child.value >= FAR_AWAY) return NOTHING;
-    const Leaf copy = *scope;
+Distance finish_distance(uint kind, global const Leaf* op, Distance child, LocalPoint outer) {{
+    if (child.value >= FAR_AWAY) return EMPTY_DISTANCE;
+    const Leaf copy = *op;
 {finishes}    return child;
 }}\n"
     )

@@ -284,7 +284,9 @@ fn source_depends_on_no_number_and_no_name() {
             formula "length(p) - size""#
         ))
         .field;
-        source::interpreter(&field) + &unrolled::whole(&field.body, "run")
+        let mut key = crate::gpu::ProgramKey::new("sdf/interpreter.cl");
+        source::configure(&mut key, &field);
+        key.link() + &unrolled::whole(&field.body, "run")
     };
     assert_eq!(source_of("harmless", 0.0), source_of("*/#error", 0.7));
 }

@@ -1,34 +1,35 @@
 //! One tape as straight-line OpenCL C.
 
 use super::Tape;
-use super::tape::{Needs, Operation, REPEAT, needs_guard};
+use super::instruction::{NEGATE, OPEN, Operation};
+use super::kind::REPEAT;
+use super::tape::{Needs, needs_guard};
 
-/// The function `name`, which does what `run_tape` does for this one tape.
+/// The function `name`, which does what `interpret_tape` does for this one tape.
 pub(crate) fn whole(tape: &Tape, name: &str) -> String {
     let body = statements(
         tape,
         |_| true,
-        |kind, leaf, place| format!("leaf_sample(survey, {kind}, {leaf}, {place})"),
+        |kind, leaf, point| format!("eval_leaf(context, {kind}, {leaf}, {point})"),
     );
     format!(
-        "#line 1 \"generated field\"
-Reading {name}(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float kerf) {{
-    Survey own = survey_with(0.0f, kerf), *survey = &own;
-    Place outer = (Place)(p, 1.0f);
-{body}    return reading_of(value[0], survey);
+        "EvalResult {name}(global const Leaf* leaves, global const Instruction* tape, uint start, float3 p, float cut_epsilon) {{
+    EvalContext own = eval_context(0.0f, cut_epsilon), *context = &own;
+    LocalPoint outer = (LocalPoint)(p, 1.0f);
+{body}    return eval_result(value[0], context);
 }}\n"
     )
 }
 
 /// `compound_KIND`. The scope's leaf comes after the others, and has the tape after its guard.
-pub(super) fn compound(tape: &Tape, kind: usize) -> String {
+pub(super) fn compound(tape: &Tape, kind: u32) -> String {
     let Operation::Enter { index, .. } = tape.instructions[0].operation() else {
         unreachable!("a compound is a scope")
     };
     format!(
-        "Sample compound_{kind}(Survey* survey, global const Leaf* scope, Place outer) {{
-    global const Leaf* leaves = scope - {index};
-    global const Instruction* tape = (global const Instruction*)(words_of(scope) + 2);
+        "Distance compound_{kind}(EvalContext* context, global const Leaf* op, LocalPoint outer) {{
+    global const Leaf* leaves = op - {index};
+    global const Instruction* tape = (global const Instruction*)((global const GuardBox*)words_of(op) + 1);
 {}    return value[0];
 }}\n",
         statements(tape, needs_guard, measure)
@@ -36,13 +37,13 @@ pub(super) fn compound(tape: &Tape, kind: usize) -> String {
 }
 
 /// The sample of a leaf that is no compound.
-pub(super) fn measure(kind: u32, leaf: &str, place: &str) -> String {
+pub(super) fn measure(kind: u32, leaf: &str, point: &str) -> String {
     format!(
-        "measured(survey, {kind}, {leaf}, {place}, leaf_{kind}({leaf}, {place}.xyz - ({leaf})->origin.xyz))"
+        "leaf_distance(context, {kind}, {leaf}, {point}, leaf_{kind}({leaf}, {point}.xyz - ({leaf})->origin.xyz))"
     )
 }
 
-/// Leaves the tape's result at the place `outer` in `value[0]`.
+/// Leaves the tape's result at the point `outer` in `value[0]`.
 fn statements(
     tape: &Tape,
     is_guarded: fn(u32) -> bool,
@@ -50,36 +51,36 @@ fn statements(
 ) -> String {
     let Needs { brackets, scopes, .. } = Needs::of([tape]);
     let mut lines = format!(
-        "    Sample value[{brackets} + 1];\n    Place place[{scopes} + 1];\n    value[0] = NOTHING;\n    place[0] = outer;\n"
+        "    Distance value[{brackets} + 1];\n    LocalPoint point[{scopes} + 1];\n    value[0] = EMPTY_DISTANCE;\n    point[0] = outer;\n"
     );
     // For each open bracket, whether nothing has been blended into it yet.
     let (mut is_fresh, mut scopes) = (vec![true], 0);
     for (position, instruction) in tape.instructions.iter().enumerate() {
         let indent = "    ".repeat(scopes + 1);
         let mut write = |line: String| lines += &format!("{indent}{line}\n");
-        if instruction.opens() {
+        if instruction.has(OPEN) {
             is_fresh.push(true);
         }
-        let (depth, outer) = (is_fresh.len() - 1, format!("place[{scopes}]"));
+        let (depth, outer) = (is_fresh.len() - 1, format!("point[{scopes}]"));
         let operand = match instruction.operation() {
             Operation::Leaf { kind, index } => sample(kind, &format!("leaves + {index}"), &outer),
             Operation::Enter { kind, index } => {
                 is_fresh.push(kind != REPEAT);
                 scopes += 1;
-                let (scope, inner) = (format!("leaves + {index}"), format!("place[{scopes}]"));
-                write(format!("value[{}] = NOTHING;", depth + 1));
-                write(format!("{inner} = place_in({scope}, {outer});"));
+                let (scope, inner) = (format!("leaves + {index}"), format!("point[{scopes}]"));
+                write(format!("value[{}] = EMPTY_DISTANCE;", depth + 1));
+                write(format!("{inner} = to_op_space({scope}, {outer});"));
                 if is_guarded(kind) {
-                    write(format!("if (!is_guarded(survey, {scope}, {inner}))"));
+                    write(format!("if (!is_outside_guard(context, {scope}, {inner}))"));
                 }
                 write(if kind == REPEAT {
                     format!(
-                        "for (Copies copies = copies_near(survey, {scope}, {inner}); \
+                        "for (RepeatCursor copies = copies_near(context, {scope}, {inner}); \
                          is_on_a_copy(&copies); next_copy(&copies)) {{ \
                          {inner}.xyz = point_in_copy({scope}, &copies);"
                     )
                 } else {
-                    format!("{{ {inner} = warped(survey, {kind}, {scope}, {inner});")
+                    format!("{{ {inner} = warp_point(context, {kind}, {scope}, {inner});")
                 });
                 continue;
             }
@@ -87,22 +88,27 @@ fn statements(
                 is_fresh.pop();
                 scopes -= 1;
                 write("}".to_owned());
-                format!("finished({kind}, leaves + {index}, value[{depth}], place[{scopes}])")
+                format!(
+                    "finish_distance({kind}, leaves + {index}, value[{depth}], point[{scopes}])"
+                )
             }
             Operation::Close => {
                 is_fresh.pop();
                 format!("value[{depth}]")
             }
         };
-        let operand =
-            if instruction.cuts() { format!("as_cutter(survey, {operand})") } else { operand };
+        let operand = if instruction.has(NEGATE) {
+            format!("negate_cutter(context, {operand})")
+        } else {
+            operand
+        };
         let depth = is_fresh.len() - 1;
-        let operands = format!("survey, value[{depth}], {operand}");
-        let joined = match (instruction.is_sharp(), instruction.blend > 0.0) {
+        let operands = format!("context, value[{depth}], {operand}");
+        let joined = match (instruction.is_sharp(), instruction.is_minimum()) {
             _ if std::mem::take(&mut is_fresh[depth]) => operand,
             (true, true) => format!("sharp_min({operands})"),
             (true, false) => format!("sharp_max({operands})"),
-            (false, _) => format!("join({operands}, tape[{position}].blend)"),
+            (false, _) => format!("join({operands}, width_of(tape[{position}]))"),
         };
         write(format!("value[{depth}] = {joined};"));
     }

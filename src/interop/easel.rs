@@ -9,8 +9,8 @@ use image::RgbaImage;
 use super::handover::Delivery;
 use super::scope::Scope;
 use super::{Framebuffer, Link, Origin, Route, SharedTexture, Writer};
-use crate::cl::{self, Image, Queue};
 use crate::error::Result;
+use crate::gpu::cl::{self, Image, Queue};
 use crate::size::Size;
 
 /// Whatever else is made in the link's context must be dropped before the easel is.

@@ -1,6 +1,6 @@
 //! What can go wrong between OpenCL and the screen.
 
-use crate::cl;
+use crate::gpu::cl;
 use crate::size::Size;
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;

@@ -5,7 +5,7 @@
 use super::link::Core;
 use super::object::Object;
 use super::{Fault, Result, Route, Writer};
-use crate::cl::{Event, Memory};
+use crate::gpu::cl::{Event, Memory};
 
 /// When the `copy` route gives OpenGL what kernels have written.
 #[derive(Clone, Copy, PartialEq)]

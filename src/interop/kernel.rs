@@ -11,8 +11,8 @@ use super::element::is_misread;
 use super::scope::Token;
 use super::views::{View, exact_bytes};
 use super::{ClBuffer, ClImage, Link};
-use crate::cl::{self, Context, Parameter, Takes};
 use crate::error::{Error, Result};
+use crate::gpu::cl::{self, Context, Parameter, Takes};
 
 /// A compiled kernel. It can move to any thread.
 #[derive(Debug)]

@@ -10,9 +10,9 @@ use super::object::Object;
 use super::opengl::Framebuffer;
 use super::proof::{Prover, prove_buffer};
 use super::{Fault, Gl, Queue, Refusal, Result, Route, Writer};
-use crate::cl::{self, Context, Custody, Device, Extent};
 use crate::console::log;
 use crate::error::Error;
+use crate::gpu::cl::{self, Context, Custody, Device, Extent};
 use crate::size::Size;
 
 /// Odd sides, so that a wrong row pitch shows.

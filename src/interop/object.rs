@@ -8,8 +8,8 @@ use super::link::Core;
 use super::opengl::{Framebuffer, GlBuffer};
 use super::staging::Staging;
 use super::{Result, Route};
-use crate::cl::{Extent, Memory};
 use crate::error::Error;
+use crate::gpu::cl::{Extent, Memory};
 
 /// Who changes an object. The `copy` route carries it only in the directions that this needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

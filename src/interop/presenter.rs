@@ -1,8 +1,8 @@
 //! A benchmark's use of a link: one texture that follows the picture's size.
 
 use super::{Framebuffer, Link, Origin, Route, SharedTexture, Writer};
-use crate::cl::{self, Image, Queue};
 use crate::error::Result;
+use crate::gpu::cl::{self, Image, Queue};
 use crate::size::Size;
 
 /// Whatever else is made in [`Self::queue`]'s context must be dropped before the presenter is.

@@ -7,8 +7,8 @@ use super::handover::{Delivery, Hold, OnFailure};
 use super::object::Object;
 use super::opengl::Framebuffer;
 use super::{Fault, Origin, Result, Writer};
-use crate::cl::{self, Argument, Buffer, Context, Kernel, Memory, Queue};
-use crate::layout::kernel_file;
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Memory, Queue};
 use crate::size::Size;
 
 /// Of a larger texture OpenGL reads only a few lines, since a resize should be quick.
@@ -25,7 +25,7 @@ pub(super) struct Prover {
 
 impl Prover {
     pub fn new(context: &Context) -> Result<Self> {
-        let program = context.program(kernel_file!("test_pattern.cl"))?;
+        let program = context.program(&ProgramKey::new("common/test_pattern.cl").link())?;
         let (write, count) = (program.kernel(c"write_pattern")?, program.kernel(c"count_wrong")?);
         Ok(Self { write, count, seed: 1 })
     }
@@ -114,7 +114,7 @@ fn parts_to_check(size: Size) -> Vec<([u32; 2], Size)> {
     vec![([0, size.height / 2], row), ([0, size.height - 1], row), ([size.width - 1, 0], column)]
 }
 
-/// What `kernels/test_pattern.cl` has in a rectangle.
+/// What `kernels/common/test_pattern.cl` has in a rectangle.
 fn pattern([left, first]: [u32; 2], part: Size, seed: u32) -> Vec<[u8; 4]> {
     let pixel = |x: u32, y: u32| (y << 16 | x).wrapping_add(1).wrapping_mul(0x9e37_79b1);
     let row = |y| (left..left + part.width).map(move |x| pixel(x, y).wrapping_mul(seed));

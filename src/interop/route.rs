@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Fault, Gl};
-use crate::cl::Device;
 use crate::error::Error;
+use crate::gpu::cl::Device;
 
 /// How what one API writes reaches the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

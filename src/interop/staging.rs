@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use super::object::Storage;
 use super::opengl::GlBuffer;
 use super::{Gl, Result};
-use crate::cl::{Memory, Pinned, Queue};
+use crate::gpu::cl::{Memory, Pinned, Queue};
 
 /// One core copies several times slower than the bus. More than this many gain little.
 const COPIERS: usize = 4;

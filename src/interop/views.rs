@@ -8,8 +8,8 @@ use bytemuck::Pod;
 
 use super::object::Object;
 use super::{Link, Writer};
-use crate::cl::{self, Context, Extent, Memory};
 use crate::error::Error;
+use crate::gpu::cl::{self, Context, Extent, Memory};
 
 /// OpenCL's side of an object. Public only because a sealed trait names it.
 #[derive(Debug)]

@@ -9,9 +9,9 @@ use super::assembly::Assembly;
 use super::parts::{Parts, Start, Work};
 use super::picture::Tracer;
 use super::{Order, Recipe, Shot};
-use crate::cl::Queue;
 use crate::console::Printable;
 use crate::error::{Error, Result};
+use crate::gpu::cl::Queue;
 use crate::output::{self, Film};
 
 /// A GPU traces a simple frame several times as fast as one core encodes it...

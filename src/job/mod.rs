@@ -27,9 +27,9 @@ pub(crate) use progress::{Progress, hear_interrupts, is_interrupted};
 pub(crate) use recipe::Recipe;
 pub(crate) use tiling::Shard;
 
-use crate::cl::{Image, Queue};
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
+use crate::gpu::cl::{Image, Queue};
 use crate::output::Encoding;
 use crate::process::memory;
 use crate::render::{Camera, Frame, Look, Renderer, World};

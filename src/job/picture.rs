@@ -10,9 +10,9 @@ use super::pixels::Source;
 use super::progress::{Progress, is_interrupted};
 use super::tiling::{Shard, Tile, Tiling};
 use super::{Order, Shot};
-use crate::cl::{Image, Queue};
 use crate::console::{Printable, log};
 use crate::error::{Error, Result};
+use crate::gpu::cl::{Image, Queue};
 use crate::output::Band;
 use crate::render::{DENOISE_MARGIN, Frame, Reached, Renderer};
 

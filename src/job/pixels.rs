@@ -1,7 +1,7 @@
 //! A finished tile, from the device to the bytes that its format takes.
 
 use super::tiling::Tile;
-use crate::cl::{self, Image, Queue};
+use crate::gpu::cl::{self, Image, Queue};
 use crate::output::{CHANNELS, Format};
 use crate::render::{Frame, Look, Pass, Renderer};
 
@@ -27,7 +27,7 @@ impl Source<'_> {
         let mut pixels = Vec::with_capacity(tile.size.pixels() * format.pixel_bytes());
 
         if format != Format::Exr {
-            renderer.develop(queue, frame, image)?;
+            renderer.tonemap(queue, frame, image)?;
         }
         if let Format::Png8 | Format::Jpeg(_) = format {
             let mut all = vec![0; 4 * traced.size.pixels()];

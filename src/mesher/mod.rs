@@ -19,16 +19,16 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use crate::cl::{self, Queue};
 use crate::error::{Error, Result};
 use crate::evaluate::Method;
 use crate::field::Field;
+use crate::gpu::cl::{self, Queue};
 use block::Block;
 pub(crate) use lattice::Lattice;
 use patch::Patch;
 use probe::Probe;
 #[cfg(test)]
-pub(crate) use probe::{Crossing, Sampling};
+pub(crate) use probe::{EdgeCrossing, MeshLattice};
 pub(crate) use surface::{Surface, Vertex};
 
 /// About half as many as there are triangles, each of which takes 50 bytes while they are made.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::block::{self, Block, CELLS, Local, POINTS, corner_of};
-use super::probe::Crossing;
+use super::probe::EdgeCrossing;
 use super::vertex::{self, Tangent};
 use super::{Lattice, Point, Vertex};
 use crate::field::cube::{self, Edge};
@@ -56,18 +56,22 @@ impl Patch {
         lattice: &Lattice,
         block: &Block,
         edges: &[(Local, usize)],
-        crossings: &[Crossing],
+        crossings: &[EdgeCrossing],
     ) -> Self {
         let mut indices = [[[[0u16; 3]; POINTS]; POINTS]; POINTS];
         let mut pivots =
             Vec::with_capacity(edges.iter().filter(|(start, _)| !start.contains(&CELLS)).count());
         for (index, &(start @ [x, y, z], axis)) in edges.iter().enumerate() {
             indices[z][y][x][axis] = index as u16;
-            pivots.extend((!start.contains(&CELLS)).then(|| Pivot {
-                start: start.map(|part| part as u8),
-                axis: axis as u8,
-                starts_inside: block.is_inside(start),
-                normal: (127.0 * xyz(crossings[index].normal)).map(|part| part as i8).into(),
+            pivots.extend((!start.contains(&CELLS)).then(|| {
+                Pivot {
+                    start: start.map(|part| part as u8),
+                    axis: axis as u8,
+                    starts_inside: block.is_inside(start),
+                    normal: (127.0 * nalgebra::Vector3::from(crossings[index].normal))
+                        .map(|part| part as i8)
+                        .into(),
+                }
             }));
         }
         let crossed: Vec<_> =
@@ -90,13 +94,13 @@ impl Patch {
         lattice: &Lattice,
         block: &Block,
         cell: Local,
-        crossing: impl Fn(Edge) -> Crossing,
+        crossing: impl Fn(Edge) -> EdgeCrossing,
     ) {
         let tangent = |edge: Edge| {
-            let normal = crossing(edge).normal;
+            let EdgeCrossing { normal, t, .. } = crossing(edge);
             let mut point = Vec3::from(cube::offset(edge.start()).map(|part| part as f64));
-            point[edge.axis()] = normal[3].into();
-            Tangent { point, normal: xyz(normal) }
+            point[edge.axis()] = t.into();
+            Tangent { point, normal: normal.map(f64::from).into() }
         };
         let vertex = |edges: &[Edge], place: fn(&[Tangent]) -> Vec3| {
             let tangents: SmallVec<[_; 12]> = edges.iter().map(|&edge| tangent(edge)).collect();

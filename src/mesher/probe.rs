@@ -4,10 +4,11 @@ use bytemuck::Pod;
 
 use super::block::{self, Block, Local};
 use super::{Lattice, Point};
-use crate::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::evaluate::{Evaluator, Method};
 use crate::field::Field;
-use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
+use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 
 const GROUP: usize = 64;
 /// Keeps a launch to some milliseconds.
@@ -20,11 +21,14 @@ const THICK: u32 = 1;
 const THIN: u32 = 2;
 
 device_struct! {
-    struct Sampling {
-        /// The lattice's least point, then its cells' side.
-        origin: [f32; 4],
-        /// The box that all is cut to. After `low` comes the kerf.
-        low: [f32; 4],
+    struct MeshLattice {
+        /// The lattice's least point.
+        origin: [f32; 3],
+        cell_size: f32,
+        /// The least corner of the box that all is cut to.
+        low: [f32; 3],
+        /// How much cutters are grown, so that a flush cut opens.
+        cut_epsilon: f32,
         high: [f32; 4],
         /// Of work-items.
         count: u32,
@@ -35,10 +39,20 @@ device_struct! {
 }
 
 device_struct! {
-    struct Crossing {
-        /// Then the share of the edge that lies before it.
-        normal: [f32; 4],
+    struct EdgeCrossing {
+        normal: [f32; 3],
+        /// The share of the edge that lies before the crossing.
+        t: f32,
         color: [f32; 4],
+    }
+}
+
+kernel_arguments! {
+    /// The same for each kernel, which says what its inputs and outputs are.
+    struct MeshArguments as MESH {
+        lattice: "MeshLattice",
+        inputs: "global const uint4*",
+        outputs: "global void*",
     }
 }
 
@@ -49,13 +63,13 @@ pub(super) struct Probe<'a> {
     classify: Kernel,
     locate: Kernel,
     words: Buffer<u32>,
-    crossings: Buffer<Crossing>,
+    crossings: Buffer<EdgeCrossing>,
 }
 
 struct Launcher<'a> {
     queue: &'a Queue,
     evaluator: Evaluator,
-    sampling: Sampling,
+    sampling: MeshLattice,
     places: Buffer<[u32; 4]>,
 }
 
@@ -63,23 +77,27 @@ impl<'a> Probe<'a> {
     /// It has no lattice yet.
     pub fn new(queue: &'a Queue, field: &Field, method: Method) -> cl::Result<Self> {
         let context = queue.context();
-        let source = [
-            &method.source(field, None),
-            &defines(&[("POINTS", block::POINTS as u32), ("THICK", THICK), ("THIN", THIN)]),
-            &Sampling::typedef(),
-            &Crossing::typedef(),
-            kernel_file!("contour.cl"),
+        let constants =
+            defines(&[("POINTS", block::POINTS as u32), ("THICK", THICK), ("THIN", THIN)]);
+        let layout = [
+            constants,
+            MeshLattice::typedef(),
+            EdgeCrossing::typedef(),
+            MeshArguments::declaration(),
         ];
-        let program = context.program(&source.concat())?;
+        let mut key = ProgramKey::new("mesh/contour.cl");
+        method.configure(&mut key, field, None);
+        let program =
+            context.program(&key.generate("generated/mesh_layout.h", layout.concat()).link())?;
         let mut evaluator = Evaluator::new(context)?;
         evaluator.load(queue, field, method)?;
 
         let first_shape = if field.shape_count > 0 { field.plane_count as u32 } else { 0 };
-        let sampling = Sampling { first_shape, ..Sampling::default() };
+        let sampling = MeshLattice { first_shape, ..MeshLattice::default() };
         Ok(Self {
             launcher: Launcher { queue, evaluator, sampling, places: Buffer::new(context, 0)? },
             cull: program.kernel(c"cull")?,
-            gauge: program.kernel(c"gauge")?,
+            gauge: program.kernel(c"wall_thickness")?,
             classify: program.kernel(c"classify")?,
             locate: program.kernel(c"locate")?,
             words: Buffer::new(context, 0)?,
@@ -90,9 +108,9 @@ impl<'a> Probe<'a> {
     pub fn use_lattice(&mut self, lattice: &Lattice) {
         let (sampling, cut) = (&mut self.launcher.sampling, lattice.cut);
         let rounding = f64::from(f32::EPSILON) * cut.magnitude();
-        sampling.origin = float4(lattice.origin, lattice.cell);
-        sampling.low = float4(cut.min, (KERF * lattice.cell).max(8.0 * rounding));
-        sampling.high = float4(cut.max, 0.0);
+        (sampling.origin, sampling.cell_size) = (float3(lattice.origin), lattice.cell as f32);
+        (sampling.low, sampling.high) = (float3(cut.min), float4(cut.max));
+        sampling.cut_epsilon = (KERF * lattice.cell).max(8.0 * rounding) as f32;
     }
 
     pub fn blocks_at_once(&self) -> usize {
@@ -138,7 +156,7 @@ impl<'a> Probe<'a> {
         &mut self,
         blocks: &[Block],
         edges: &[Vec<(Local, usize)>],
-    ) -> cl::Result<Vec<Crossing>> {
+    ) -> cl::Result<Vec<EdgeCrossing>> {
         let places = blocks.iter().zip(edges).flat_map(|(block, edges)| {
             edges.iter().map(|&(start, axis)| {
                 let [x, y, z] = block.point(start);
@@ -164,9 +182,13 @@ impl Launcher<'_> {
         }
         self.places.write(self.queue, places)?;
         answers.reserve(self.queue.context(), count)?;
-        let sampling = Sampling { count: count as u32, ..self.sampling };
-        let own = [Argument::value(&sampling), self.places.argument(), answers.argument()];
-        let arguments = [&self.evaluator.arguments()[..], &own].concat();
+        let sampling = MeshLattice { count: count as u32, ..self.sampling };
+        let own = MeshArguments {
+            lattice: Argument::value(&sampling),
+            inputs: self.places.argument(),
+            outputs: answers.argument(),
+        };
+        let arguments = [self.evaluator.arguments(), own.to_vec()].concat();
         kernel.launch(self.queue, &arguments, [count], [GROUP])?;
         answers.read_first(self.queue, count)
     }

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::lattice::{Lattice, PLACES};
+use super::launch::Launch;
 use super::{Camera, GROUP};
-use crate::cl::{self, Event};
+use crate::gpu::cl::{self, Event};
 use crate::size::Size;
 
 #[derive(Debug)]
@@ -25,8 +26,8 @@ pub(crate) struct Frame {
     rays_traced: u64,
     time_spent: Duration,
     longest_launch: Duration,
-    /// The launch that may still be running, and its camera rays.
-    running: Option<(Event, u64)>,
+    /// The kernels of the launch that may still be running, and its camera rays.
+    running: Option<(Vec<Event>, u64)>,
 }
 
 /// Every pixel has so many samples, and so many rows have one more.
@@ -94,7 +95,7 @@ impl Frame {
     }
 
     /// How many strips of this height are taken out of order, and a stride that visits each once.
-    pub(super) fn strips(&self, height: u32) -> [u32; 2] {
+    fn strips(&self, height: u32) -> [u32; 2] {
         let count = if self.is_scattered { self.tile.height / height } else { 0 };
         let is_coprime = |&stride: &u32| (2..=stride).all(|n| stride % n != 0 || count % n != 0);
         // The golden section spreads any run of them evenly.
@@ -160,19 +161,45 @@ impl Frame {
         }
     }
 
+    pub(super) fn launch(&self, work: &Work, strip_height: u32) -> Launch {
+        // Neighbouring strips share what they read, so a launch of all rows keeps them in order.
+        let is_whole = work.rows.len() == self.tile.height as usize;
+        let [strip_count, strip_stride] = if is_whole { [0, 1] } else { self.strips(strip_height) };
+        Launch {
+            tile_origin: self.tile_origin,
+            start: [work.lattice.offset[0], work.lattice.offset[1] + work.rows.start],
+            end: [self.tile.width, work.rows.end],
+            first_sample: work.samples.start,
+            end_sample: work.samples.end,
+            stride: work.lattice.stride,
+            fill: work.lattice.fill,
+            keeps_sums: 1,
+            strip_count,
+            strip_stride,
+            strip_height,
+        }
+    }
+
+    /// A launch over every pixel and sample of the tile.
+    pub(super) fn whole_launch(&self) -> Launch {
+        let work =
+            Work { rows: 0..self.tile.height, samples: 0..self.samples, lattice: Lattice::ALL };
+        self.launch(&work, 1)
+    }
+
     /// Waits for the running launch, and returns its camera rays and device time.
     pub fn wait(&mut self) -> cl::Result<Option<(u64, Duration)>> {
-        let Some((event, rays)) = self.running.take() else { return Ok(None) };
-        let time = event.wait()?;
+        let Some((events, rays)) = self.running.take() else { return Ok(None) };
+        let time = events.into_iter().map(|event| event.wait()).sum::<cl::Result<Duration>>()?;
         self.time_spent += time;
         self.longest_launch = self.longest_launch.max(time);
         Ok(Some((rays, time)))
     }
 
-    pub(super) fn record(&mut self, work: &Work, event: Event) {
+    pub(super) fn record(&mut self, work: &Work, events: Vec<Event>) {
         let rays = work.rays(self);
         self.rays_traced += rays;
-        self.running = Some((event, rays));
+        self.running = Some((events, rays));
         self.places = self.places.map(|done| (done + work.lattice.places()) % PLACES);
         if self.places.unwrap_or(0) == 0 {
             self.reached = match work.rows.end {

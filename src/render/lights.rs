@@ -7,149 +7,179 @@ use nalgebra::{Matrix3, Rotation3};
 use super::atmosphere::Atmosphere;
 use super::dome::Survey;
 use super::{Look, World, facets};
-use crate::cl::{self, Argument, Buffer, Context, Queue};
 use crate::field::Glow;
-use crate::layout::{DeviceStruct, defines, device_struct, float4};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
+use crate::gpu::layout::{
+    DeviceStruct, defines, device_enum, device_struct, float3, float4, kernel_arguments,
+};
+use crate::gpu::{ProgramKey, Switch};
 use crate::scene::model::{self, Dome, Environment, Vec3};
 
-const KINDS: [&str; 5] = ["SUN", "BALL", "PANEL", "GLOW", "DOME"];
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Ball = 1,
-    Panel,
-    Glow,
+device_enum! {
+    enum LightKind {
+        Sun = "SUN_LIGHT",
+        Sphere = "SPHERE_LIGHT",
+        Area = "AREA_LIGHT",
+        /// A shape whose material gives light, sampled by the sphere around it.
+        Emitter = "EMITTER_LIGHT",
+        Environment = "ENVIRONMENT_LIGHT",
+    }
 }
 
 device_struct! {
-    struct Sky {
-        /// The picture's axes. North is its middle column.
+    /// The environment, the fog, and how many lights there are.
+    struct Lighting {
+        /// The environment map's axes. North is its middle column.
         up: [f32; 4],
         north: [f32; 4],
         east: [f32; 4],
+        /// The gradient's radiance, which `preview` also takes for a map's ambient light.
         nadir: [f32; 4],
         horizon: [f32; 4],
         zenith: [f32; 4],
-        /// What the picture is multiplied by, then its importance as a light.
-        tint: [f32; 4],
-        picture_size: [u32; 2],
-        cell_counts: [u32; 2],
+        /// What the map is multiplied by.
+        tint: [f32; 3],
+        /// About the irradiance that the map gives, for choosing among lights.
+        map_importance: f32,
+        map_size: [u32; 2],
+        /// The columns and rows of the map's CDF.
+        cdf_size: [u32; 2],
         fog: f32,
         shafts: f32,
-        /// See `below_cap`.
-        cap: f32,
-        /// Whether the picture is a sky's.
-        is_air: u32,
+        /// `preview` takes radiance above this from suns that stand in for it.
+        radiance_cap: f32,
+        /// Whether the map is the atmosphere's, and not a picture.
+        is_sky: u32,
         sun_count: u32,
-        lamp_count: u32,
+        local_light_count: u32,
         unused: [u32; 2],
     }
 }
 
 device_struct! {
-    struct Sun {
-        /// Towards the light, then 1 minus the cosine of the disc's angular radius.
-        direction: [f32; 4],
+    struct SunLight {
+        /// Towards the light.
+        direction: [f32; 3],
+        /// 1 minus the cosine of the disc's angular radius.
+        versine: f32,
         irradiance: [f32; 4],
     }
 }
 
-impl From<&model::Sun> for Sun {
+impl From<&model::Sun> for SunLight {
     fn from(sun: &model::Sun) -> Self {
         let versine = 2.0 * (sun.angle.to_radians() / 4.0).sin().powi(2);
         Self {
-            direction: float4(sun.direction, versine.max(1e-9)),
-            irradiance: float4(sun.irradiance, 0.0),
+            direction: float3(sun.direction),
+            versine: versine.max(1e-9) as f32,
+            irradiance: float4(sun.irradiance),
         }
     }
 }
 
 device_struct! {
-    struct Lamp {
-        /// Then a ball's radius.
-        centre: [f32; 4],
-        /// A ball's intensity or a panel's radiance, then its kind.
-        light: [f32; 4],
-        /// A panel's sides.
+    struct LocalLight {
+        centre: [f32; 3],
+        /// The radius of a sphere light, or of the sphere around an emitter.
+        radius: f32,
+        /// The intensity of a sphere light or an emitter, or the radiance of an area light.
+        emission: [f32; 3],
+        /// A [`LightKind`].
+        kind: u32,
+        /// The sides of an area light.
         width: [f32; 4],
         height: [f32; 4],
     }
 }
 
-impl Lamp {
-    fn new(kind: Kind, centre: Vec3, radius: f64, light: Vec3, sides: [Vec3; 2]) -> Self {
-        let [width, height] = sides.map(|side| float4(side, 0.0));
-        Self {
-            centre: float4(centre, radius),
-            light: float4(light, f64::from(kind as u8)),
-            width,
-            height,
-        }
+impl LocalLight {
+    fn round(kind: LightKind, centre: Vec3, radius: f64, intensity: Vec3) -> Self {
+        let (centre, emission) = (float3(centre), float3(intensity));
+        Self { centre, radius: radius as f32, emission, kind: kind as u32, ..Self::default() }
     }
 
-    /// In the render space that has this origin.
+    /// `origin` is that of render space.
     fn of(lamp: &model::Lamp, origin: Vec3) -> Self {
         match *lamp {
             model::Lamp::Point { at, radius, intensity } => {
-                Self::new(Kind::Ball, at - origin, radius, intensity, Default::default())
+                Self::round(LightKind::Sphere, at - origin, radius, intensity)
             }
             model::Lamp::Area { at, sides, radiance } => {
-                Self::new(Kind::Panel, at - origin, 0.0, radiance, sides)
+                let [width, height] = sides.map(float4);
+                Self { width, height, ..Self::round(LightKind::Area, at - origin, 0.0, radiance) }
             }
         }
     }
 }
 
-impl From<&Glow> for Lamp {
+impl From<&Glow> for LocalLight {
     fn from(glow: &Glow) -> Self {
-        Self::new(Kind::Glow, glow.centre, glow.radius, glow.intensity, Default::default())
+        Self::round(LightKind::Emitter, glow.centre, glow.radius, glow.intensity)
+    }
+}
+
+kernel_arguments! {
+    struct LightArguments as LIGHT {
+        suns: "constant const SunLight*",
+        local_lights: "constant const LocalLight*",
+        /// The environment map.
+        texels: "global const float4*",
+        cdf: "global const float*",
+        ggx_albedos: "global const float2*",
+        lighting: "Lighting",
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Lights {
-    sky: Sky,
-    suns: Buffer<Sun>,
-    lamps: Buffer<Lamp>,
+    lighting: Lighting,
+    suns: Buffer<SunLight>,
+    lamps: Buffer<LocalLight>,
     texels: Buffer<[f32; 4]>,
-    shares: Buffer<f32>,
-    reflectances: Buffer<[f32; 2]>,
-    /// Of the picture that the device has, with the haze and the sun that it was made for.
+    cdf: Buffer<f32>,
+    ggx_albedos: Buffer<[f32; 2]>,
+    /// The map that the device holds and, for a sky, the haze and the sun that it was made for.
     survey: Option<(Survey, Option<(f64, Vec3)>)>,
 }
 
 impl Lights {
-    /// What the kernels need to know of the world's light before they are compiled.
-    pub fn definitions(world: &World, look: Look) -> String {
-        let model::Lighting { environment, suns, lamps } = &world.model.lighting;
-        let has_picture = !matches!(environment.dome, Dome::Gradient);
-        let has_panels_only = !lamps.is_empty()
-            && lamps.iter().all(|lamp| matches!(lamp, model::Lamp::Area { .. }))
-            && suns.is_empty()
-            && !has_picture
-            && !world.model.glows();
-        let flags = [
-            ("HAS_PANELS_ONLY", has_panels_only),
-            ("HAS_LAMPS", !lamps.is_empty() || world.model.glows()),
-            ("HAS_GLOW", world.model.glows()),
-            ("HAS_PICTURE", has_picture),
-            ("HAS_SHAFTS", environment.shafts > 0.0 && environment.fog > 0.0),
-        ];
-        let flags = flags.map(|(name, has)| (name, u32::from(has && look.is_lit())));
-        let kinds: Vec<_> = KINDS.into_iter().zip(0..).collect();
-        let constants = defines(&[&flags[..], &kinds, &[("FACET_STEPS", facets::STEPS)]].concat());
-        [constants, Sky::typedef(), Sun::typedef(), Lamp::typedef()].concat()
+    pub fn declaration() -> String {
+        [
+            defines(&[("GGX_ALBEDO_STEPS", facets::STEPS)]),
+            LightKind::declaration(),
+            Lighting::typedef(),
+            SunLight::typedef(),
+            LocalLight::typedef(),
+            LightArguments::declaration(),
+        ]
+        .concat()
     }
 
-    /// No light yet.
+    /// Sets the switches that leave out the code for lights which the scene lacks.
+    pub fn configure(key: &mut ProgramKey, world: &World) {
+        let model::Lighting { environment, suns, lamps } = &world.model.lighting;
+        let (has_map, has_emitters) =
+            (!matches!(environment.dome, Dome::Gradient), world.model.glows());
+        let has_area_lights_only = !lamps.is_empty()
+            && lamps.iter().all(|lamp| matches!(lamp, model::Lamp::Area { .. }))
+            && suns.is_empty()
+            && !has_map
+            && !has_emitters;
+        key.set(Switch::HasAreaLightsOnly, has_area_lights_only)
+            .set(Switch::HasLocalLights, !lamps.is_empty() || has_emitters)
+            .set(Switch::HasEmitters, has_emitters)
+            .set(Switch::HasEnvironmentMap, has_map)
+            .set(Switch::HasShafts, environment.shafts > 0.0 && environment.fog > 0.0);
+    }
+
     pub fn new(context: &Context) -> cl::Result<Self> {
         Ok(Self {
-            sky: Sky::default(),
+            lighting: Lighting::default(),
             suns: Buffer::new(context, 0)?,
             lamps: Buffer::new(context, 0)?,
             texels: Buffer::new(context, 0)?,
-            shares: Buffer::new(context, 0)?,
-            reflectances: Buffer::new(context, 0)?,
+            cdf: Buffer::new(context, 0)?,
+            ggx_albedos: Buffer::new(context, 0)?,
             survey: None,
         })
     }
@@ -160,25 +190,29 @@ impl Lights {
         }
         let model::Lighting { environment, suns, lamps } = &world.model.lighting;
         let (mut suns, upright) = (suns.clone(), world.model.up.rotation());
-        self.sky = Sky {
-            up: float4(world.model.up.direction(), 0.0),
-            nadir: float4(environment.nadir, 0.0),
-            horizon: float4(environment.horizon, 0.0),
-            zenith: float4(environment.zenith, 0.0),
+        self.lighting = Lighting {
+            up: float4(world.model.up.direction()),
+            nadir: float4(environment.nadir),
+            horizon: float4(environment.horizon),
+            zenith: float4(environment.zenith),
             fog: environment.fog as f32,
             shafts: environment.shafts as f32,
-            ..Sky::default()
+            ..Lighting::default()
         };
         self.load_dome(queue, environment, upright, &mut suns, look)?;
 
-        let glows = world.field.glows.iter().map(Lamp::from);
-        let lamps: Vec<_> =
-            lamps.iter().map(|lamp| Lamp::of(lamp, world.field.origin)).chain(glows).collect();
-        (self.sky.sun_count, self.sky.lamp_count) = (suns.len() as u32, lamps.len() as u32);
-        self.suns.write(queue, &suns.iter().map(Sun::from).collect::<Vec<_>>())?;
+        let glows = world.field.glows.iter().map(LocalLight::from);
+        let lamps: Vec<_> = lamps
+            .iter()
+            .map(|lamp| LocalLight::of(lamp, world.field.origin))
+            .chain(glows)
+            .collect();
+        (self.lighting.sun_count, self.lighting.local_light_count) =
+            (suns.len() as u32, lamps.len() as u32);
+        self.suns.write(queue, &suns.iter().map(SunLight::from).collect::<Vec<_>>())?;
         self.lamps.write(queue, &lamps)?;
-        if look.is_path() && self.reflectances.capacity() == 1 {
-            self.reflectances.write(queue, &facets::ALBEDOS)?;
+        if look.is_path() && self.ggx_albedos.capacity() == 1 {
+            self.ggx_albedos.write(queue, &facets::ALBEDOS)?;
         }
         Ok(())
     }
@@ -219,26 +253,26 @@ impl Lights {
             _ => {
                 let survey = Survey::of(panorama);
                 self.texels.write(queue, &survey.panorama.pixels)?;
-                self.shares.write(queue, &survey.shares)?;
+                self.cdf.write(queue, &survey.shares)?;
                 survey
             }
         };
 
         let [nadir, horizon, zenith] =
-            survey.gradient.map(|mean| float4(mean.component_mul(&tint), 0.0));
-        self.sky = Sky {
-            north: float4(to_world * -Vec3::z(), 0.0),
-            east: float4(to_world * Vec3::x(), 0.0),
+            survey.gradient.map(|mean| float4(mean.component_mul(&tint)));
+        self.lighting = Lighting {
+            north: float4(to_world * -Vec3::z()),
+            east: float4(to_world * Vec3::x()),
             nadir,
             horizon,
             zenith,
-            // About the irradiance that it gives.
-            tint: float4(tint, std::f64::consts::PI * survey.brightness * tint.max()),
-            picture_size: [survey.panorama.width, survey.panorama.height].map(|side| side as u32),
-            cell_counts: survey.cell_counts.map(|count| count as u32),
-            cap: (survey.cap * tint.max()) as f32,
-            is_air: air.is_some().into(),
-            ..self.sky
+            tint: float3(tint),
+            map_importance: (std::f64::consts::PI * survey.brightness * tint.max()) as f32,
+            map_size: [survey.panorama.width, survey.panorama.height].map(|side| side as u32),
+            cdf_size: survey.cell_counts.map(|count| count as u32),
+            radiance_cap: (survey.cap * tint.max()) as f32,
+            is_sky: air.is_some().into(),
+            ..self.lighting
         };
         suns.extend(survey.suns.iter().filter(|_| !look.is_path()).map(|sun| model::Sun {
             direction: to_world * sun.direction,
@@ -249,22 +283,23 @@ impl Lights {
         Ok(())
     }
 
-    pub fn arguments(&self) -> [Argument<'_>; 6] {
-        [
-            self.suns.argument(),
-            self.lamps.argument(),
-            self.texels.argument(),
-            self.shares.argument(),
-            self.reflectances.argument(),
-            Argument::value(&self.sky),
-        ]
+    pub fn arguments(&self) -> Vec<Argument<'_>> {
+        LightArguments {
+            suns: self.suns.argument(),
+            local_lights: self.lamps.argument(),
+            texels: self.texels.argument(),
+            cdf: self.cdf.argument(),
+            ggx_albedos: self.ggx_albedos.argument(),
+            lighting: Argument::value(&self.lighting),
+        }
+        .to_vec()
     }
 
     pub fn device_bytes(&self) -> usize {
         self.suns.bytes()
             + self.lamps.bytes()
             + self.texels.bytes()
-            + self.shares.bytes()
-            + self.reflectances.bytes()
+            + self.cdf.bytes()
+            + self.ggx_albedos.bytes()
     }
 }

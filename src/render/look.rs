@@ -2,8 +2,6 @@
 
 use clap::ValueEnum;
 
-use crate::layout::{defines, kernel_file};
-
 /// How surfaces are lit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,6 +42,19 @@ pub(crate) enum Pass {
     Albedo,
     /// A heat map of marching steps
     Steps,
+}
+
+impl Pass {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Color => "color",
+            Self::Mask => "mask",
+            Self::Depth => "depth",
+            Self::Normal => "normal",
+            Self::Albedo => "albedo",
+            Self::Steps => "steps",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -119,47 +130,5 @@ impl Look {
     /// The words of sums for each pixel.
     pub fn words(self) -> usize {
         if self.has_guides { 3 } else { 1 }
-    }
-
-    pub(super) fn definitions(self) -> String {
-        defines(&[
-            ("IS_LIT", self.is_lit().into()),
-            ("IS_PATH", self.is_path().into()),
-            ("IS_TRANSPARENT", self.is_transparent.into()),
-            ("HAS_GUIDES", self.has_guides.into()),
-        ])
-    }
-
-    /// Defines `SHADE` and `DEVELOP`. `veil` is the source for media, which needs the lights.
-    pub(super) fn source(self, veil: &str) -> String {
-        let tonemap = match self.tonemap {
-            Tonemap::Agx => "agx",
-            Tonemap::Aces => "aces",
-            Tonemap::None => "srgb",
-        };
-        let (shade, develop) = match (self.pass, self.shading) {
-            (Pass::Color, Shading::Classic) => ("classic", "srgb"),
-            (Pass::Color, shading) => (shading.name(), tonemap),
-            (Pass::Mask, _) => ("mask", "linear"),
-            (Pass::Depth, _) => ("depth", "linear"),
-            (Pass::Normal, _) => ("normal", "linear"),
-            (Pass::Albedo, _) => ("albedo", "srgb"),
-            (Pass::Steps, _) => ("steps", "heat"),
-        };
-        const LIGHT: &str = concat!(
-            kernel_file!("microfacet.cl"),
-            kernel_file!("dome.cl"),
-            kernel_file!("beam.cl"),
-            kernel_file!("lights.cl"),
-            kernel_file!("shafts.cl"),
-        );
-        let functions = match shade {
-            "preview" => [LIGHT, veil, kernel_file!("shade_preview.cl")].concat(),
-            "path" => {
-                [LIGHT, veil, kernel_file!("bsdf.cl"), kernel_file!("shade_path.cl")].concat()
-            }
-            _ => [veil, kernel_file!("shade_simple.cl")].concat(),
-        };
-        format!("{functions}#define SHADE shade_{shade}\n#define DEVELOP develop_{develop}\n")
     }
 }

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 
 use super::World;
 use super::transfer::{self, Transfer};
-use crate::cl::{self, Argument, Buffer, Context, Queue, Voxels};
-use crate::layout::{DeviceStruct, defines, device_struct, float4, kernel_file};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Queue, Voxels};
+use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::scene::data::{BLOCK, Volume};
-use crate::scene::model::{self, Section, Vec3};
+use crate::scene::model::{self, Vec3};
 
 /// A hit's leaf from here on is a medium.
 pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
@@ -23,8 +23,10 @@ const VOXELS_AT_ONCE: usize = 1 << 24;
 
 device_struct! {
     struct Medium {
-        /// The least corner of its voxels, then its step.
-        origin: [f32; 4],
+        /// The least corner of its voxels.
+        origin: [f32; 3],
+        /// The length of a marching step, in texels.
+        step: f32,
         /// From an offset in the world to texels.
         to_x: [f32; 4],
         to_y: [f32; 4],
@@ -36,17 +38,31 @@ device_struct! {
         /// A box around all that can show.
         low: [f32; 4],
         high: [f32; 4],
-        /// Then its first slice in the image.
-        size: [f32; 4],
+        /// In texels.
+        size: [f32; 3],
+        /// Where the volume starts in the image that all media share.
+        first_slice: f32,
         /// The plane that a section cuts at, or zeros.
-        cut: [f32; 4],
-        /// How many there are along each axis, then where their ranges start.
-        blocks: [u32; 4],
-        /// See [`Transfer::to_entries`].
-        to_entries: [f32; 2],
+        cut_normal: [f32; 3],
+        cut_offset: f32,
+        /// How many blocks there are along each axis.
+        blocks: [u32; 3],
+        /// Where the blocks' ranges of values start.
+        first_range: u32,
+        /// A value's entry in the table is `table_scale * (value - table_start)`.
+        table_scale: f32,
+        table_start: f32,
         is_maximum: u32,
         /// A gradient of this much for each voxel counts half as a surface.
         faint_gradient: f32,
+    }
+}
+
+kernel_arguments! {
+    struct MediaArguments as MEDIA {
+        media: "constant const Medium*",
+        tables: "global const float4* restrict",
+        ranges: "global const ushort2* restrict",
     }
 }
 
@@ -61,20 +77,13 @@ pub(super) struct Media {
 }
 
 impl Media {
-    pub fn definitions(world: &World) -> String {
+    pub fn declaration() -> String {
         let constants = [
-            ("MEDIUM_COUNT", world.model.media.len() as u32),
             ("TABLE_ENTRIES", transfer::ENTRIES as u32),
             ("BLOCK", BLOCK as u32),
             ("FIRST_MEDIUM", FIRST_MEDIUM),
         ];
-        defines(&constants) + &Medium::typedef()
-    }
-
-    /// Defines `veil_before`, `clearness` and `veiled`.
-    pub fn source(world: &World) -> String {
-        let marching = concat!(kernel_file!("medium.cl"), kernel_file!("glimmer.cl"));
-        [if world.model.media.is_empty() { "" } else { marching }, kernel_file!("veil.cl")].concat()
+        defines(&constants) + &Medium::typedef() + &MediaArguments::declaration()
     }
 
     pub fn new(context: &Context) -> cl::Result<Self> {
@@ -134,16 +143,16 @@ impl Media {
         Ok(())
     }
 
-    /// The values of the kernels' `MEDIA_PARAMETERS`.
+    /// The values of the kernels' `VOLUME_PARAMETERS`, which are none without media.
     pub fn arguments(&self) -> impl Iterator<Item = Argument<'_>> {
-        self.voxels.iter().flat_map(|voxels| {
-            [
-                self.media.argument(),
-                self.tables.argument(),
-                self.ranges.argument(),
-                voxels.argument(),
-            ]
-        })
+        let buffers = MediaArguments {
+            media: self.media.argument(),
+            tables: self.tables.argument(),
+            ranges: self.ranges.argument(),
+        };
+        self.voxels
+            .iter()
+            .flat_map(move |voxels| [buffers.to_vec(), vec![voxels.argument()]].concat())
     }
 
     pub fn device_bytes(&self) -> usize {
@@ -157,18 +166,16 @@ fn record(medium: &model::Medium, world: &World, slice: usize, block: usize) -> 
     let origin = world.field.origin;
     let section = world.model.section.map(|section| section.measured_from(origin));
     let to_texels = basis.try_inverse().unwrap_or_default();
-    let [to_x, to_y, to_z] = [0, 1, 2].map(|axis| float4(to_texels.row(axis).transpose(), 0.0));
+    let [to_x, to_y, to_z] = [0, 1, 2].map(|axis| float4(to_texels.row(axis).transpose()));
     let [x_depths, y_depths, z_depths] =
-        [0, 1, 2].map(|axis| float4(volume.basis.column(axis) / medium.depth, 0.0));
-    let [low, high] = medium.extent().map(|corner| float4(corner.add_scalar(0.5), 0.0));
+        [0, 1, 2].map(|axis| float4(volume.basis.column(axis) / medium.depth));
+    let [low, high] = medium.extent().map(|corner| float4(corner.add_scalar(0.5)));
     let (size, [x, y, z]) =
         (Vec3::from(volume.size.map(|side| side as f64)), volume.block_counts());
-    let plane = |cut: Section| float4(cut.normal(), cut.normal()[cut.axis] * cut.offset);
+    let [table_scale, table_start] = Transfer::of(medium).to_entries();
     Medium {
-        origin: float4(
-            centre - origin - basis * Vec3::repeat(0.5),
-            LONGEST_STEP.min(size.max() / FEWEST_STEPS),
-        ),
+        origin: float3(centre - origin - basis * Vec3::repeat(0.5)),
+        step: LONGEST_STEP.min(size.max() / FEWEST_STEPS) as f32,
         to_x,
         to_y,
         to_z,
@@ -177,10 +184,14 @@ fn record(medium: &model::Medium, world: &World, slice: usize, block: usize) -> 
         z_depths,
         low,
         high,
-        size: float4(size, slice as f64),
-        cut: section.map_or([0.0; 4], plane),
-        blocks: [x, y, z, block].map(|count| count as u32),
-        to_entries: Transfer::of(medium).to_entries(),
+        size: float3(size),
+        first_slice: slice as f32,
+        cut_normal: section.map_or([0.0; 3], |cut| float3(cut.normal())),
+        cut_offset: section.map_or(0.0, |cut| cut.normal()[cut.axis] * cut.offset) as f32,
+        blocks: [x, y, z].map(|count| count as u32),
+        first_range: block as u32,
+        table_scale,
+        table_start,
         is_maximum: medium.is_maximum.into(),
         faint_gradient: (FAINT_GRADIENT * (2.0 * volume.contrast()).min(1.0)) as f32,
     }

@@ -192,7 +192,7 @@ fn a_renderer_follows_new_levels_stops_files_and_counts() {
     let queue = queue();
     let mut renderer = Renderer::new(&queue, &worlds[0], CLASSIC, None).unwrap();
     for world in &worlds[1..] {
-        assert_eq!(Renderer::source_for(world, CLASSIC, None), renderer.source());
+        assert_eq!(&Renderer::key_for(world, CLASSIC, None), renderer.key());
         renderer.follow(&queue, world, CLASSIC).unwrap();
         let camera = world.camera(Viewpoint::default(), SIZE.aspect()).unwrap();
         assert!(

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::cl::Device;
+use crate::gpu::cl::Device;
 
 const TARGET: Duration = Duration::from_millis(40);
 /// Rays over empty sky say little about the next ones, so launches grow by no more than this.

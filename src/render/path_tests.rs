@@ -7,8 +7,8 @@ use nalgebra::Vector3;
 
 use super::dome::Survey;
 use super::{Frame, Look, Reached, Renderer, Shading, World};
-use crate::cl::Image;
 use crate::evaluate::Method;
+use crate::gpu::cl::Image;
 use crate::scene::Panorama;
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;

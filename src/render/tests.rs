@@ -4,17 +4,21 @@ use std::f64::consts::PI;
 
 use image::RgbaImage;
 
-use super::inspector::{Feelers, Touch};
-use super::lights::{Lamp, Sky, Sun};
+use super::film::{Accumulator, Display};
+use super::launch::Launch;
+use super::lights::{Lighting, LocalLight, SunLight};
 use super::media::Medium;
-use super::uniforms::{Launch, View};
+use super::picking::{PickHit, PickRays};
+use super::view::View;
 use super::{Frame, Look, Pass, Renderer, Shading, Tonemap};
-use crate::cl::{Buffer, Image};
-use crate::evaluate::{Baking, Cluster, FieldExtent, Level, Method, Parent, Seed};
-use crate::field::{Instruction, Leaf, Material};
+use crate::evaluate::{BakeLevel, BrickSeed, BvhNode, Method, ParentCell, PruneLevel, SdfInfo};
+use crate::field::{
+    BakedHeader, ColorRamp, ColorStop, GuardBox, Instruction, Leaf, Material, RepeatGrid,
+};
+use crate::gpu::cl::{Buffer, Image};
+use crate::gpu::layout::DeviceStruct;
 use crate::job;
-use crate::layout::DeviceStruct;
-use crate::mesher::{Crossing, Sampling};
+use crate::mesher::{EdgeCrossing, MeshLattice};
 use crate::scene::model::{Vec3, Viewpoint};
 use crate::size::Size;
 use crate::testing::{assert_near, picture, queue, world};
@@ -245,15 +249,17 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
             typedefs += &$kind::typedef();
             lines += &format!("{{ {} it; *out++ = sizeof it;\n", stringify!($kind));
             expected.push(size_of::<$kind>() as u32);
-            for (_, name, offset) in $kind::FIELDS {
-                lines += &format!("*out++ = (char*)&it.{name} - (char*)&it;\n");
-                expected.push(*offset as u32);
+            for (field, _) in $kind::members() {
+                lines += &format!("*out++ = (char*)&it.{} - (char*)&it;\n", field.name);
+                expected.push(field.offset as u32);
             }
             lines += "}\n";
         )*};
     }
-    measure!(Leaf, Instruction, Material, FieldExtent, Level, Parent, View, Sky, Sun, Lamp, Launch);
-    measure!(Feelers, Touch, Medium, Baking, Cluster, Seed, Crossing, Sampling);
+    measure!(Leaf, Instruction, Material, SdfInfo, PruneLevel, ParentCell, View, Launch);
+    measure!(BakedHeader, ColorRamp, ColorStop, GuardBox, RepeatGrid);
+    measure!(Lighting, SunLight, LocalLight, Accumulator, Display);
+    measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

@@ -1,11 +1,11 @@
 //! A scene at one moment, ready for a device.
 
 use super::Camera;
-use crate::cl;
 use crate::console::log;
 use crate::error::{Error, Result};
 use crate::field::{Aabb, Field, cpu};
-use crate::scene::model::{Finish, Model, Vec3, Viewpoint, coincide};
+use crate::gpu::cl;
+use crate::scene::model::{Model, SurfaceParams, Vec3, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
 
 /// A target this far away may only give a direction, past shapes that are near the camera.
@@ -113,7 +113,7 @@ impl World {
     }
 
     /// The field's value at `p`, and the finish that a surface there would have.
-    pub fn sample(&self, p: Vec3) -> (f64, Finish) {
+    pub fn sample(&self, p: Vec3) -> (f64, SurfaceParams) {
         cpu::sample(&self.model, &self.field, p)
     }
 

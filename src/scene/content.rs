@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::catalog::SurfaceParams;
 use super::catalog::{self, Construct, Fold, Modifier, Operator, Part, Preset, Primitive};
 use super::data::{Mesh, Volume};
 use super::model::{Edge, Projection, Up};
@@ -165,7 +166,7 @@ pub(super) struct Material {
     pub name: Option<String>,
     pub color: Option<Triple>,
     /// In the order of their declaration; `None` for the defaults.
-    pub numbers: Option<Box<[Number; 7]>>,
+    pub numbers: Option<Box<[Number; SurfaceParams::COUNT]>>,
     pub pattern: Option<Box<Pattern>>,
 }
 

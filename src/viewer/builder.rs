@@ -7,9 +7,10 @@
 use std::sync::Arc;
 
 use super::worker::{Waker, Worker};
-use crate::cl::{Context, Queue};
 use crate::error::Result;
 use crate::evaluate::Method;
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{Context, Queue};
 use crate::render::{Look, Renderer, World};
 use crate::scene::{Bindings, Scene};
 
@@ -50,13 +51,13 @@ pub(super) struct Built {
 struct Order {
     request: Request,
     world: Arc<World>,
-    source: String,
+    program: ProgramKey,
 }
 
 impl Order {
     fn new(request: Request, method: Option<Method>) -> Result<Self> {
         let world = Arc::new(World::new(&request.scene, &request.bindings)?);
-        Ok(Self { source: Renderer::source_for(&world, request.look, method), request, world })
+        Ok(Self { program: Renderer::key_for(&world, request.look, method), request, world })
     }
 
     fn build(
@@ -70,17 +71,17 @@ impl Order {
             Some(mut spare) => spare.follow(queue, &world, request.look).map(|()| spare),
             None => Renderer::new(queue, &world, request.look, method),
         }?;
-        renderer.learn_to_inspect(queue, &world)?;
+        renderer.prepare_picking(queue, &world)?;
         Ok(Built { request, world, renderer })
     }
 
     /// A compiler's error quotes the scene, so it holds for one text of it.
     fn key(&self) -> Key {
-        (self.source.clone(), self.request.scene.digest())
+        (self.program.clone(), self.request.scene.digest())
     }
 }
 
-type Key = (String, [u8; 32]);
+type Key = (ProgramKey, [u8; 32]);
 
 enum Bound {
     Exactly(Built),
@@ -151,11 +152,12 @@ impl Builder {
         if shown.is_some_and(|shown| shown.request == wanted) {
             return self.call_off_compiling();
         }
-        let shown = shown.map(|shown| (shown.request.clone(), shown.renderer.source().to_owned()));
+        let shown = shown.map(|shown| (shown.request.clone(), shown.renderer.key().clone()));
         let (queue, method, spare) = (self.queues[0].clone(), self.method, self.spare.take());
         self.binder.give(move || {
-            let fits =
-                |order: &Order| shown.as_ref().is_some_and(|(_, source)| *source == order.source);
+            let fits = |order: &Order| {
+                shown.as_ref().is_some_and(|(_, program)| *program == order.program)
+            };
             match Order::new(wanted.clone(), method) {
                 Ok(order) if fits(&order) => match order.build(&queue, method, spare) {
                     Ok(built) => Bound::Exactly(built),
@@ -184,7 +186,7 @@ impl Builder {
             }
             Some(Bound::Otherwise { order, meanwhile }) => {
                 let fits = |built: &Built| {
-                    shown.is_some_and(|shown| shown.renderer.source() == built.renderer.source())
+                    shown.is_some_and(|shown| shown.renderer.key() == built.renderer.key())
                 };
                 self.ready = self.ready.take().or(meanwhile.filter(fits));
                 // A program that has come since may be the very one.
@@ -213,8 +215,8 @@ impl Builder {
     pub fn deliver(&mut self, shown: &mut Option<Built>) -> Option<bool> {
         let mut built = self.ready.take()?;
         let mut old = shown.take().map(|old| old.renderer);
-        old.iter_mut().for_each(|old| built.renderer.relieve(old));
-        self.spare = old.filter(|old| old.source() == built.renderer.source());
+        old.iter_mut().for_each(|old| built.renderer.take_accumulator(old));
+        self.spare = old.filter(|old| old.key() == built.renderer.key());
         *shown = Some(built);
         Some(self.spare.is_none())
     }

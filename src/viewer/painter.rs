@@ -8,8 +8,8 @@ use image::RgbaImage;
 
 use super::builder::Built;
 use super::worker::{Waker, Worker};
-use crate::cl;
 use crate::error::Result;
+use crate::gpu::cl;
 use crate::interop::{Easel, Link};
 use crate::render::{Answer, Camera, Frame, Pace, Question};
 use crate::size::Size;
@@ -198,7 +198,7 @@ impl Painter {
 
         let queue = self.easel.queue().clone();
         if let Some(question) = &question {
-            built.renderer.ask(&queue, question, view.size)?;
+            built.renderer.start_pick(&queue, question, view.size)?;
         }
         if paints {
             self.attempt(|painter| painter.paint(built))?;
@@ -232,8 +232,9 @@ impl Painter {
         if paints {
             self.attempt(Self::finish)?;
         }
-        let answer =
-            |question| Ok((question, built.renderer.answer(self.easel.queue(), &built.world)?));
+        let answer = |question| {
+            Ok((question, built.renderer.pick_result(self.easel.queue(), &built.world)?))
+        };
         question.map(answer).transpose()
     }
 

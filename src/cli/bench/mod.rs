@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
 use super::{load, print};
-use crate::cl::Image;
 use crate::error::Result;
 use crate::evaluate::Method;
+use crate::gpu::cl::Image;
 use crate::interop::Framebuffer;
 use crate::job::command::name_of;
 use crate::output::{self, Inputs};

@@ -1,8 +1,8 @@
 //! Where timed frames go.
 
-use crate::cl::{Context, Device, Queue};
 use crate::console::log;
 use crate::error::{Error, Result};
+use crate::gpu::cl::{Context, Device, Queue};
 use crate::interop::{Gl, Link, LinkOptions, Presenter};
 
 pub(super) enum Outlet {

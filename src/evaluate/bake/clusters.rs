@@ -3,8 +3,8 @@
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use crate::cl::{self, Buffer, Queue};
-use crate::layout::device_struct;
+use crate::gpu::cl::{self, Buffer, Queue};
+use crate::gpu::layout::device_struct;
 use crate::scene::data::Triangle;
 
 type Vec3 = Vector3<f32>;
@@ -15,18 +15,22 @@ const FEW: usize = 4096;
 
 device_struct! {
     /// The triangles below a node.
-    struct Cluster {
+    struct BvhNode {
         low: [f32; 4],
         high: [f32; 4],
-        /// Of their area, then the radius that holds them.
-        centre: [f32; 4],
-        /// The sum of their areas as vectors, then as numbers.
-        area: [f32; 4],
+        /// Of their area.
+        centre: [f32; 3],
+        /// Of a ball at that centre that holds them.
+        radius: f32,
+        /// The sum of their areas as vectors.
+        area: [f32; 3],
+        /// The sum of their areas as numbers.
+        total_area: f32,
     }
 }
 
 pub(super) struct Tree {
-    pub clusters: Buffer<Cluster>,
+    pub clusters: Buffer<BvhNode>,
     pub triangles: Buffer<Triangle>,
     /// Its depth, and its number of triangles.
     pub shape: [u32; 2],
@@ -34,7 +38,7 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn new(queue: &Queue, mut triangles: Vec<Triangle>) -> cl::Result<Self> {
-        let bytes = triangles.len() * size_of::<Triangle>().max(size_of::<Cluster>());
+        let bytes = triangles.len() * size_of::<Triangle>().max(size_of::<BvhNode>());
         queue.context().device().check_room("a mesh's triangles", bytes)?;
         let clusters = arrange(&mut triangles);
         Ok(Self {
@@ -46,16 +50,16 @@ impl Tree {
 }
 
 /// Puts the triangles in the leaves' order. The root is node 1.
-fn arrange(triangles: &mut [Triangle]) -> Vec<Cluster> {
+fn arrange(triangles: &mut [Triangle]) -> Vec<BvhNode> {
     let (count, leaves) =
         (triangles.len(), triangles.len().div_ceil(MOST_IN_A_LEAF).next_power_of_two());
     let first = |leaf: usize| leaf * count / leaves;
     halve(triangles, [0, leaves], &first);
 
-    let mut clusters = vec![Cluster::default(); 2 * leaves];
+    let mut clusters = vec![BvhNode::default(); 2 * leaves];
     clusters[leaves..].par_iter_mut().enumerate().for_each(|(leaf, cluster)| {
-        let own = triangles[first(leaf)..first(leaf + 1)].iter().map(Cluster::of);
-        *cluster = own.reduce(Cluster::with).unwrap_or_default();
+        let own = triangles[first(leaf)..first(leaf + 1)].iter().map(BvhNode::of);
+        *cluster = own.reduce(BvhNode::with).unwrap_or_default();
     });
     for node in (1..leaves).rev() {
         clusters[node] = clusters[2 * node].with(clusters[2 * node + 1]);
@@ -93,7 +97,7 @@ fn xyz([x, y, z, _]: [f32; 4]) -> Vec3 {
     Vec3::new(x, y, z)
 }
 
-impl Cluster {
+impl BvhNode {
     fn of(triangle: &Triangle) -> Self {
         let corners @ [a, b, c] = triangle.map(Vec3::from);
         let (centre, area) = ((a + b + c) / 3.0, (b - a).cross(&(c - a)) / 2.0);
@@ -101,23 +105,31 @@ impl Cluster {
         Self {
             low: a.inf(&b).inf(&c).push(0.0).into(),
             high: a.sup(&b).sup(&c).push(0.0).into(),
-            centre: centre.push(radius).into(),
-            area: area.push(area.norm()).into(),
+            centre: centre.into(),
+            radius,
+            area: area.into(),
+            total_area: area.norm(),
         }
     }
 
     fn with(self, other: Self) -> Self {
         let (low, high) =
             (xyz(self.low).inf(&xyz(other.low)), xyz(self.high).sup(&xyz(other.high)));
-        let area: [f32; 4] = std::array::from_fn(|lane| self.area[lane] + other.area[lane]);
-        let centre = xyz(self.centre).lerp(&xyz(other.centre), other.area[3] / area[3].max(1e-30));
-        let reach = |part: Self| (xyz(part.centre) - centre).norm() + part.centre[3];
+        let (area, total_area) = (
+            (Vec3::from(self.area) + Vec3::from(other.area)).into(),
+            self.total_area + other.total_area,
+        );
+        let centre = Vec3::from(self.centre)
+            .lerp(&other.centre.into(), other.total_area / total_area.max(1e-30));
+        let reach = |part: Self| (Vec3::from(part.centre) - centre).norm() + part.radius;
         let radius = reach(self).max(reach(other)).min((centre - low).sup(&(high - centre)).norm());
         Self {
             low: low.push(0.0).into(),
             high: high.push(0.0).into(),
-            centre: centre.push(radius).into(),
+            centre: centre.into(),
+            radius,
             area,
+            total_area,
         }
     }
 }

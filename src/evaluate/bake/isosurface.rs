@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::cl;
 use crate::field::cube::{self, Edge};
+use crate::gpu::cl;
 use crate::scene::data::{BLOCK, MAX_TRIANGLES, Triangle, Volume};
 use crate::scene::model::Vec3;
 

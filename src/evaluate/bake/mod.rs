@@ -13,13 +13,14 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::cache::{Cache, Key};
-use crate::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::field::sampled::{BRICK_VALUES, ROOT_CELLS, ROOT_STEPS, STEPS};
 use crate::field::{Word, cube};
-use crate::layout::{DeviceStruct, defines, device_struct, kernel_file};
+use crate::gpu::cache::{Cache, Key};
+use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
+use crate::gpu::layout::{DeviceStruct, defines, device_struct, kernel_arguments};
+use crate::gpu::{ProgramKey, Switch};
 use crate::scene::model::{Sampled, Skin, Vec3};
-pub(crate) use clusters::Cluster;
+pub(crate) use clusters::BvhNode;
 use clusters::Tree;
 pub(super) use store::Store;
 
@@ -32,10 +33,12 @@ const GROUP: usize = 64;
 const WORTH_KEEPING: Duration = Duration::from_secs(1);
 
 device_struct! {
-    struct Baking {
-        /// Of each tree: its depth, and its number of triangles.
-        skin: [u32; 2],
-        rim: [u32; 2],
+    struct BakeLevel {
+        /// Of each BVH: its depth, and its number of triangles.
+ surface_depth: u32,
+ surface_count: u32,
+ rim_depth: u32,
+ rim_count: u32,
         brick_count: u32,
         step: f32,
         /// 0 for the top level, which has no parent.
@@ -43,18 +46,30 @@ device_struct! {
         /// Of an open mesh's sheets. With 0, thin walls are not grown either.
         growth: f32,
         /// The steps of a stored value in one cell.
-        density: f32,
+        steps_per_cell: f32,
         unused: u32,
     }
 }
 
 device_struct! {
     /// A brick that is to be filled.
-    struct Seed {
+    struct BrickSeed {
         corner: [f32; 4],
         /// Its parent's values at the corners of its lower face, and of its upper.
         lower: [f32; 4],
         upper: [f32; 4],
+    }
+}
+
+kernel_arguments! {
+    struct BakeArguments as BAKE {
+        nodes: "global const BvhNode*",
+        corners: "global const float*",
+        rim_nodes: "global const BvhNode*",
+        rim_corners: "global const float*",
+        level: "BakeLevel",
+        seeds: "global const BrickSeed*",
+        values: "global short*",
     }
 }
 
@@ -93,17 +108,18 @@ impl Baked {
 }
 
 fn source(is_open: bool) -> String {
-    let constants = [("IS_OPEN", is_open.into()), ("BRICK_VALUES", BRICK_VALUES as u32)];
-    [
-        &defines(&constants),
-        &Cluster::typedef(),
-        &Baking::typedef(),
-        &Seed::typedef(),
-        kernel_file!("maths.cl"),
-        kernel_file!("triangles.cl"),
-        kernel_file!("bake.cl"),
-    ]
-    .concat()
+    let constants = defines(&[("BRICK_VALUES", BRICK_VALUES as u32)]);
+    let layout = [
+        constants,
+        BvhNode::typedef(),
+        BakeLevel::typedef(),
+        BrickSeed::typedef(),
+        BakeArguments::declaration(),
+    ];
+    ProgramKey::new("accel/bake.cl")
+        .set(Switch::IsMeshOpen, is_open)
+        .generate("generated/bake_layout.h", layout.concat())
+        .link()
 }
 
 struct Oven<'a> {
@@ -112,7 +128,7 @@ struct Oven<'a> {
     sampled: &'a Sampled,
     skin: Tree,
     rim: Tree,
-    baking: Baking,
+    baking: BakeLevel,
 }
 
 impl<'a> Oven<'a> {
@@ -130,15 +146,23 @@ impl<'a> Oven<'a> {
         };
         let (skin, rim) = (Tree::new(queue, skin)?, Tree::new(queue, rim)?);
         let growth = sampled.growth() as f32;
-        let baking = Baking { skin: skin.shape, rim: rim.shape, growth, ..Baking::default() };
+        let [[surface_depth, surface_count], [rim_depth, rim_count]] = [skin.shape, rim.shape];
+        let baking = BakeLevel {
+            surface_depth,
+            surface_count,
+            rim_depth,
+            rim_count,
+            growth,
+            ..BakeLevel::default()
+        };
         Ok(Self { queue, kernel, sampled, skin, rim, baking })
     }
 
     fn bake(mut self) -> cl::Result<Baked> {
         let [x, y, z] = self.sampled.roots().into();
-        let root = |at: u32| Seed {
+        let root = |at: u32| BrickSeed {
             corner: [at % x, at / x % y, at / x / y, 0].map(|index| (index * ROOT_CELLS) as f32),
-            ..Seed::default()
+            ..BrickSeed::default()
         };
         let mut seeds: Vec<_> = (0..x * y * z).map(root).collect();
         let (mut children, mut bricks) = (Vec::<u32>::new(), Vec::<Brick>::new());
@@ -146,8 +170,8 @@ impl<'a> Oven<'a> {
             let bytes =
                 size_of_val(&children[..]) + (bricks.len() + seeds.len()) * size_of::<Brick>();
             self.queue.context().device().check_room("a mesh at this `resolution`", bytes)?;
-            let density = if level == 0 { ROOT_STEPS } else { STEPS } as f32 / step;
-            self.baking = Baking { step, band, density, ..self.baking };
+            let steps_per_cell = if level == 0 { ROOT_STEPS } else { STEPS } as f32 / step;
+            self.baking = BakeLevel { step, band, steps_per_cell, ..self.baking };
             let first = bricks.len();
             self.fill(&seeds, &mut bricks)?;
 
@@ -172,7 +196,7 @@ impl<'a> Oven<'a> {
         Ok(Baked(words))
     }
 
-    fn fill(&mut self, seeds: &[Seed], bricks: &mut Vec<Brick>) -> cl::Result<()> {
+    fn fill(&mut self, seeds: &[BrickSeed], bricks: &mut Vec<Brick>) -> cl::Result<()> {
         let (queue, context) = (self.queue, self.queue.context());
         let batch =
             (BRICKS_PER_UNIT * context.device().compute_units as usize).min(seeds.len()).max(1);
@@ -182,17 +206,17 @@ impl<'a> Oven<'a> {
         bricks.reserve_exact(seeds.len());
         for seeds in seeds.chunks(batch) {
             own_seeds.write(queue, seeds)?;
-            let baking = Baking { brick_count: seeds.len() as u32, ..self.baking };
-            let arguments = [
-                self.skin.clusters.argument(),
-                self.skin.triangles.argument(),
-                self.rim.clusters.argument(),
-                self.rim.triangles.argument(),
-                Argument::value(&baking),
-                own_seeds.argument(),
-                values.argument(),
-            ];
-            self.kernel.launch(queue, &arguments, [5 * seeds.len()], [GROUP])?;
+            let baking = BakeLevel { brick_count: seeds.len() as u32, ..self.baking };
+            let arguments = BakeArguments {
+                nodes: self.skin.clusters.argument(),
+                corners: self.skin.triangles.argument(),
+                rim_nodes: self.rim.clusters.argument(),
+                rim_corners: self.rim.triangles.argument(),
+                level: Argument::value(&baking),
+                seeds: own_seeds.argument(),
+                values: values.argument(),
+            };
+            self.kernel.launch(queue, &arguments.to_vec(), [5 * seeds.len()], [GROUP])?;
             bricks.extend(values.read_first(queue, seeds.len() * BRICK_VALUES)?.as_chunks().0);
         }
         Ok(())
@@ -201,21 +225,21 @@ impl<'a> Oven<'a> {
 
 /// The cells of a brick that have any value within `band` of zero, each with its own brick's seed.
 fn sprouts(
-    seed: &Seed,
+    seed: &BrickSeed,
     brick: &Brick,
-    baking: &Baking,
+    baking: &BakeLevel,
     band: f32,
-) -> impl Iterator<Item = (usize, Seed)> {
+) -> impl Iterator<Item = (usize, BrickSeed)> {
     (0..64).filter_map(move |cell| {
         let at = [cell % 4, cell / 4 % 4, cell / 16, 0];
         let value = |corner: usize| {
             let [x, y, z] = [0, 1, 2].map(|axis| at[axis] + cube::offset(corner)[axis]);
-            f32::from(brick[x + 5 * y + 25 * z]) / baking.density
+            f32::from(brick[x + 5 * y + 25 * z]) / baking.steps_per_cell
         };
         let [lower, upper] = [[0, 1, 2, 3], [4, 5, 6, 7]].map(|corners| corners.map(value));
         let values = || lower.iter().chain(&upper);
         let corner = std::array::from_fn(|axis| seed.corner[axis] + baking.step * at[axis] as f32);
         (values().any(|&value| value < band) && values().any(|&value| value > -band))
-            .then_some((cell, Seed { corner, lower, upper }))
+            .then_some((cell, BrickSeed { corner, lower, upper }))
     })
 }

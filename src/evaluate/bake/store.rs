@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Baked;
-use crate::cache::Cache;
-use crate::cl::{self, Buffer, Queue};
-use crate::field::{Field, Word};
+use crate::field::{BakedHeader, Field, Word};
+use crate::gpu::cache::Cache;
+use crate::gpu::cl::{self, Buffer, Queue};
 use crate::shared::shared;
 
 type Digest = [u8; 32];
@@ -39,7 +39,7 @@ impl Store {
         let mut records = field.records.clone();
         for ((_, slot), (_, baked, start)) in field.sampled.iter().zip(&self.solids) {
             let [children, values] = baked.starts().map(|own| (start + own - slot) as u32);
-            records[*slot] = bytemuck::cast([children, values, 0, 0]);
+            records[*slot] = bytemuck::cast(BakedHeader { children, values, unused: [0; 2] });
         }
         self.words.write(queue, &records)
     }

@@ -3,11 +3,11 @@
 use std::fs;
 
 use super::Baked;
-use crate::cache::Cache;
 use crate::evaluate::Method;
 use crate::evaluate::tests::readings;
 use crate::field::Aabb;
 use crate::field::random_scene::Dice;
+use crate::gpu::cache::Cache;
 use crate::render::World;
 use crate::scene::data::Triangle;
 use crate::scene::data::testing::{ball, binary_stl, cuboid, nrrd, turned, world_with};

@@ -11,9 +11,9 @@ mod primitives;
 
 use super::{Field, Repeated};
 use crate::scene::catalog::{Operator, Primitive};
-use crate::scene::model::{Finish, Form, Geometry, Joint, Model, Repetition, Solid, Vec3};
+use crate::scene::model::{Form, Geometry, Joint, Model, Repetition, Solid, SurfaceParams, Vec3};
 
-type Sample = (f64, Finish);
+type Sample = (f64, SurfaceParams);
 
 enum Task {
     Visit(usize, Vec3),
@@ -28,7 +28,7 @@ enum Task {
 /// The field's value at `p`, and the finish that a surface there would have. Of `field`, only the
 /// boxes of what is repeated are used, to know which of endlessly many copies to look at.
 pub(crate) fn sample(model: &Model, field: &Field, p: Vec3) -> Sample {
-    let nothing = (f64::INFINITY, Finish::default());
+    let nothing = (f64::INFINITY, SurfaceParams::default());
     // The point that each solid on the way down was visited with.
     let mut points = vec![p; model.solids.len()];
     let (mut tasks, mut samples) = (vec![Task::Visit(0, p)], Vec::new());
@@ -126,7 +126,7 @@ fn fold(form: &Form, children: &[Sample]) -> Option<Sample> {
     let present = children.iter().copied().filter(|child| child.0.is_finite());
     let morphed = present.zip(-1..).reduce(|((a, left), _), ((b, right), position)| {
         let share = (amount - f64::from(position)).clamp(0.0, 1.0);
-        ((a + (b - a) * share, mix(left, right, share)), position)
+        ((a + (b - a) * share, left.lerp(&right, share)), position)
     });
     morphed.map(|(sample, _)| sample)
 }
@@ -141,17 +141,5 @@ fn join(operator: Operator, joint: Joint, (a, left): Sample, (b, right): Sample)
         Joint::Chamfer(k) => (closeness(k) * k / 2.0, closeness(k) / 2.0),
     };
     let (winner, loser) = if s * b < s * a { (right, left) } else { (left, right) };
-    (s * ((s * a).min(s * b) - sag), mix(winner, loser, share))
-}
-
-fn mix(from: Finish, to: Finish, share: f64) -> Finish {
-    let mix = |from: f64, to: f64| from + (to - from) * share;
-    Finish {
-        color: from.color.lerp(&to.color, share),
-        metallic: mix(from.metallic, to.metallic),
-        roughness: mix(from.roughness, to.roughness),
-        specular: mix(from.specular, to.specular),
-        emission: mix(from.emission, to.emission),
-        transmission: mix(from.transmission, to.transmission),
-    }
+    (s * ((s * a).min(s * b) - sag), winner.lerp(&loser, share))
 }

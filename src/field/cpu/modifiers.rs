@@ -4,7 +4,7 @@ use nalgebra::{Rotation3, vector};
 
 use super::patterns::fractal_noise;
 use super::primitives::rounded_corner;
-use crate::field::scope::NARROWEST;
+use crate::field::modifier::NARROWEST;
 use crate::scene::catalog::Modifier;
 use crate::scene::model::Vec3;
 
@@ -39,6 +39,10 @@ pub(super) fn finish(modifier: Modifier, value: f64, p: Vec3, n: &[f64]) -> f64 
         Modifier::Shell => value.abs() - n[0] / 2.0,
         Modifier::Displace => value - n[0] * fractal_noise(p / n[1], n[2], n[3]),
         Modifier::Extrude => rounded_corner(value, p.z.abs() - n[0] / 2.0, n[1]),
-        _ => value,
+        Modifier::Elongate
+        | Modifier::Twist
+        | Modifier::Bend
+        | Modifier::Taper
+        | Modifier::Revolve => value,
     }
 }

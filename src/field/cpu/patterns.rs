@@ -4,10 +4,10 @@ use nalgebra::matrix;
 
 use super::fractal;
 use crate::scene::catalog::Pattern;
-use crate::scene::model::{Finish, Form, Geometry, Material, Solid, Vec3};
+use crate::scene::model::{Form, Geometry, Material, Solid, SurfaceParams, Vec3};
 
 /// `p` is in the material's space, and `local` in the solid's.
-pub(super) fn finish(material: &Material, p: Vec3, solid: &Solid, local: Vec3) -> Finish {
+pub(super) fn finish(material: &Material, p: Vec3, solid: &Solid, local: Vec3) -> SurfaceParams {
     let Some(ramp) = &material.ramp else { return material.finish };
     let n = &ramp.numbers;
     let position = match (ramp.pattern, &solid.form) {
@@ -25,7 +25,7 @@ pub(super) fn finish(material: &Material, p: Vec3, solid: &Solid, local: Vec3) -
         (Some(last), None) => last.1,
         (None, _) => ramp.stops[0].1,
     };
-    Finish { color, ..material.finish }
+    SurfaceParams { color, ..material.finish }
 }
 
 fn scramble(bits: u32) -> u32 {

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 
 use super::opengl::Framebuffer;
 use super::{Fault, Gl, Result};
-use crate::cl::{Context, Custody, Device, Memory};
+use crate::gpu::cl::{Context, Custody, Device, Memory};
 use crate::size::Size;
 
 pub(super) struct Exporter {

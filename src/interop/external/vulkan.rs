@@ -8,7 +8,7 @@ use ash::khr::external_memory_fd;
 use ash::prelude::VkResult;
 use ash::vk;
 
-use crate::cl::Uuid;
+use crate::gpu::cl::Uuid;
 use crate::interop::{Fault, Result};
 use crate::size::Size;
 use crate::watchdog::{Patience, watch};

@@ -9,9 +9,9 @@ use std::sync::Once;
 
 use super::state::Saved;
 use super::{GlWindow, platform, surface, window};
-use crate::cl::{self, Uuid};
 use crate::console::log;
 use crate::error::Error;
+use crate::gpu::cl::{self, Uuid};
 use crate::interop::{Fault, Result};
 use crate::watchdog::{Patience, watch};
 

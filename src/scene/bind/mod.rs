@@ -11,7 +11,7 @@ mod tube;
 
 use super::catalog::Pattern;
 use super::content::{self, Content, Triple};
-use super::model::{self, Finish, Glass, Lens, Model, Ramp, Section, Values, Vec3, Viewpoint};
+use super::model::{self, Lens, Model, Ramp, Section, SurfaceParams, Values, Vec3, Viewpoint};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Problem, Scene};
@@ -120,20 +120,19 @@ impl Binder<'_> {
     /// The file's materials, then the default one.
     fn materials(&self) -> Result<Vec<model::Material>, Problem> {
         let bind = |material: &content::Material| {
-            let mut bound = model::Material::default();
-            let Finish { color, metallic, roughness, specular, emission, transmission } =
-                &mut bound.finish;
-            *color = self.triple(&material.color)?.unwrap_or(*color);
-            let Glass { ior, depth } = &mut bound.glass;
-            let places = [metallic, roughness, specular, emission, transmission, ior, depth];
+            let color = self.triple(&material.color)?.unwrap_or(SurfaceParams::DEFAULT.color);
+            let mut numbers = SurfaceParams::DEFAULT.numbers();
             for (place, number) in
-                places.into_iter().zip(material.numbers.iter().flat_map(|all| all.iter()))
+                numbers.iter_mut().zip(material.numbers.iter().flat_map(|all| all.iter()))
             {
                 *place = self.number(number)?;
             }
             let ramp =
-                material.pattern.as_ref().map(|pattern| self.ramp(pattern, bound.finish.color));
-            Ok(model::Material { ramp: ramp.transpose()?.map(Box::new), ..bound })
+                material.pattern.as_ref().map(|pattern| self.ramp(pattern, color)).transpose()?;
+            Ok(model::Material {
+                finish: SurfaceParams::new(color, numbers),
+                ramp: ramp.map(Box::new),
+            })
         };
         self.content.materials.iter().map(bind).chain([Ok(model::Material::default())]).collect()
     }

@@ -4,6 +4,7 @@
 //! and a test holds `docs/scenes.md` to them.
 
 mod fractals;
+mod material;
 mod operators;
 pub(super) mod settings;
 mod shapes;
@@ -12,6 +13,8 @@ pub(crate) use fractals::{Fold, Preset};
 pub(crate) use operators::{Construct, Modifier, Operator};
 pub(crate) use settings::{Pattern, STOPS};
 pub(crate) use shapes::{Part, Primitive};
+
+pub(crate) use material::SurfaceParams;
 
 use super::Rule;
 
@@ -68,7 +71,7 @@ const fn axis(name: &'static str, default: f64) -> Parameter {
 /// Declares a family of nodes, each as `Variant = "name" [parameters] "example"`.
 macro_rules! nodes {
     ($(#[$doc:meta])* $family:ident {
-        $($(#[$own_doc:meta])* $variant:ident = $name:literal [$($parameter:expr),*] $example:literal,)*
+        $($(#[$own_doc:meta])* $variant:ident = $name:literal $parameters:tt $example:literal,)*
     }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,7 +87,7 @@ macro_rules! nodes {
                     $(Self::$variant => const {
                         &super::Declaration {
                             name: $name,
-                            parameters: &[$($parameter),*],
+                            parameters: &$parameters,
                             example: $example,
                         }
                     },)*

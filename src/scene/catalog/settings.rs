@@ -1,11 +1,13 @@
 //! The top-level nodes that are not shapes, and what they hold.
 
-use super::{Declaration, Parameter, axis, nodes, omissible, optional, required};
+use super::{Declaration, Parameter, SurfaceParams, axis, nodes, omissible, optional, required};
 use crate::scene::Rule::{
     self, Any, Aperture, Between, Coordinate, Fraction, NotNegative, Positive, VoxelValue, Whole,
 };
-use crate::scene::model::{DEFAULT_FOV, DEFAULT_IOR, DEFAULT_ROUGHNESS, DEFAULT_SPECULAR};
 
+/// In degrees.
+pub(crate) const DEFAULT_FOV: f64 = 40.0;
+const MATERIAL_PARAMETERS: [Parameter; SurfaceParams::COUNT] = SurfaceParams::PARAMETERS;
 /// Of exposure.
 pub(crate) const STOPS: Rule = Between(-40.0, 40.0);
 
@@ -18,12 +20,7 @@ nodes! {
             required("value", Any), omissible("min", Any), omissible("max", Any),
             optional("step", NotNegative, 0.0)
         ] "param \"blend\" 0.2 min=0 max=1 step=0.01",
-        Material = "material" [
-            optional("metallic", Fraction, 0.0), optional("roughness", Fraction, DEFAULT_ROUGHNESS),
-            optional("specular", Fraction, DEFAULT_SPECULAR), optional("emission", NotNegative, 0.0),
-            optional("transmission", Fraction, 0.0), optional("ior", Between(1.0, 4.0), DEFAULT_IOR),
-            optional("depth", Positive, 1.0)
-        ] "material \"gold\" color=\"#ffc356\" metallic=1 roughness=0.25",
+        Material = "material" MATERIAL_PARAMETERS "material \"gold\" color=\"#ffc356\" metallic=1 roughness=0.25",
         Camera = "camera" [
             optional("fov", Aperture, DEFAULT_FOV), optional("aperture", NotNegative, 0.0),
             omissible("focus", Positive), optional("exposure", STOPS, 0.0)

@@ -1,8 +1,7 @@
 //! The camera, as far as a file or a flag specifies it.
 
 use super::Vec3;
-
-pub(in crate::scene) const DEFAULT_FOV: f64 = 40.0;
+use crate::scene::catalog::settings::DEFAULT_FOV;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Viewpoint {

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use nalgebra::{Matrix3, Vector2, Vector3, Vector4, vector};
 use smallvec::SmallVec;
 
-pub(super) use camera::DEFAULT_FOV;
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
 pub(crate) use data::{Medium, Sampled, Skin, Stop};
 pub(crate) use lighting::{Dome, Environment, Lamp, Lighting, Sun};
 pub(crate) use section::Section;
 
+pub(crate) use super::catalog::SurfaceParams;
 use super::catalog::{Fold, Modifier, Operator, Pattern, Primitive};
 use super::{Code, Sources, Span};
 
@@ -24,10 +24,6 @@ pub(crate) type Vec3 = Vector3<f64>;
 pub(crate) type Vec4 = Vector4<f64>;
 /// A node's numbers. Most have so few that they need no allocation.
 pub(crate) type Values = SmallVec<[f64; 6]>;
-
-pub(super) const DEFAULT_IOR: f64 = 1.5;
-pub(super) const DEFAULT_ROUGHNESS: f64 = 0.4;
-pub(super) const DEFAULT_SPECULAR: f64 = 0.5;
 
 #[derive(Debug)]
 pub(crate) struct Model {
@@ -231,10 +227,9 @@ impl Up {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Material {
-    pub finish: Finish,
+    pub finish: SurfaceParams,
     /// Gives the colour instead of the finish.
     pub ramp: Option<Box<Ramp>>,
-    pub glass: Glass,
 }
 
 impl Material {
@@ -247,20 +242,6 @@ impl Material {
     }
 }
 
-/// What a material is like inside, if light gets there.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Glass {
-    pub ior: f64,
-    /// The thickness that leaves white light in the material's colour.
-    pub depth: f64,
-}
-
-impl Default for Glass {
-    fn default() -> Self {
-        Self { ior: DEFAULT_IOR, depth: 1.0 }
-    }
-}
-
 /// Colours along the values of a pattern.
 #[derive(Clone, Debug)]
 pub(crate) struct Ramp {
@@ -268,29 +249,4 @@ pub(crate) struct Ramp {
     pub numbers: Vec<f64>,
     /// At least one, in order of position.
     pub stops: Vec<(f64, Vec3)>,
-}
-
-/// A material at one point.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Finish {
-    pub color: Vec3,
-    pub metallic: f64,
-    pub roughness: f64,
-    pub specular: f64,
-    /// Its radiance, as a multiple of its colour.
-    pub emission: f64,
-    pub transmission: f64,
-}
-
-impl Default for Finish {
-    fn default() -> Self {
-        Self {
-            color: vector![0.7, 0.7, 0.7],
-            metallic: 0.0,
-            roughness: DEFAULT_ROUGHNESS,
-            specular: DEFAULT_SPECULAR,
-            emission: 0.0,
-            transmission: 0.0,
-        }
-    }
 }

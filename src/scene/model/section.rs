@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use nalgebra::vector;
 
-use super::{Finish, Material, Vec3};
+use super::{Material, SurfaceParams, Vec3};
 use crate::scene::Rule;
 
 /// Takes away all beyond `offset` along an axis, or if it `is_flipped` all before it.
@@ -22,7 +22,8 @@ impl Section {
     /// Of the cut face.
     pub fn material() -> Material {
         let color = vector![0.85, 0.12, 0.04];
-        let finish = Finish { color, roughness: 1.0, specular: 0.0, ..Finish::default() };
+        let finish =
+            SurfaceParams { color, roughness: 1.0, specular: 0.0, ..SurfaceParams::default() };
         Material { finish, ..Material::default() }
     }
 

@@ -19,7 +19,7 @@ const BALL: &str = "param size 1\nmove x=t { sphere size }";
 struct Site {
     builder: Builder,
     shown: Option<Built>,
-    queue: crate::cl::Queue,
+    queue: crate::gpu::cl::Queue,
 }
 
 fn request(scene: &Arc<Scene>, time: f64) -> Request {
@@ -58,9 +58,13 @@ impl Site {
         let camera = Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, up: Up::Y };
         let Built { renderer, world, .. } = self.shown.as_mut().unwrap();
         renderer
-            .ask(&self.queue, &Question { camera, place, heading: -Vec3::z() }, Size::FULL_HD)
+            .start_pick(
+                &self.queue,
+                &Question { camera, place, heading: -Vec3::z() },
+                Size::FULL_HD,
+            )
             .unwrap();
-        renderer.answer(&self.queue, world).unwrap()
+        renderer.pick_result(&self.queue, world).unwrap()
     }
 }
 

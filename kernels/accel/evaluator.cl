@@ -1,0 +1,36 @@
+// Evaluates an SDF for a marcher. Either evaluator defines `lookup_cell` and `eval_tape`.
+
+#if HAS_GRID
+#include "accel/grid_lookup.cl"
+#endif
+#if !HAS_GRID
+#include "accel/whole_tape.cl"
+#endif
+
+typedef struct {
+    float value;
+    float threshold; // a lower value is a hit
+    float clearance; // no surface is nearer within the region
+} SdfSample;
+
+// A cut flush with a face leaves a sheet with no thickness, where the field touches zero. With the
+// cutters grown by a kerf, it stays above half of that. So where a cutter meets a face, a hit takes
+// a third of the kerf, which is far below the tolerance, so that real walls much thinner than a
+// pixel still show.
+float cut_epsilon_at(float3 p, float tolerance) {
+    return max(0.05f * tolerance, 48.0f * ULP * max_component(fabs(p)));
+}
+
+SdfSample eval_sdf(const SdfData* sdf, CellLookup cell, float3 p, float side, float tolerance) {
+    if (cell.tape == NO_TAPE) return (SdfSample){-FAR_AWAY, 0.0f, -FAR_AWAY};
+    if (HAS_CUTS) tolerance = min(tolerance, cell.max_tolerance);
+    float cut_epsilon = cut_epsilon_at(p, tolerance);
+    EvalResult result = eval_tape(sdf, cell.tape, p, cut_epsilon);
+
+    float value = side * result.value, clearance = value;
+    if (HAS_LIPSCHITZ)
+        clearance = min(fast_divide(value, result.lipschitz), max(result.valid_radius, tolerance));
+    if (HAS_CUTS && result.cut_distance < 4.0f * tolerance + cut_epsilon)
+        tolerance = cut_epsilon / 3.0f;
+    return (SdfSample){value, tolerance * sdf->info.min_lipschitz, clearance};
+}

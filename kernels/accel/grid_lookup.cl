@@ -1,0 +1,62 @@
+// The evaluator that looks up the point's cell and runs that cell's pruned tape.
+
+#include "accel/cell.cl"
+#include "accel/sdf_data.cl"
+
+// Adding this rounds a float to a whole number, which is then in its low bits. GPUs add twice as
+// fast as they shift and mask, and eight times as fast as they convert.
+#define ROUNDER 0x1.8p23f
+// Just under 4, so that a point on a brick's face stays in it.
+#define BRICK_SIDE 0x1.fffff0p1f
+
+// How far a point in a ball is from its surface: against the direction, then along it.
+float2 chord(float3 from_centre, float radius, float3 direction) {
+    float along = dot(from_centre, direction);
+    float half_chord =
+        fast_sqrt(max(square(radius) + square(along) - dot(from_centre, from_centre), 0.0f));
+    return (float2)(half_chord + along, half_chord - along);
+}
+
+CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float side) {
+    const SdfInfo* info = &sdf->info;
+    if (HAS_GLASS && !info->has_grid) return EVERYWHERE;
+    float size = sdf_info_cell_size(*info);
+    if (HAS_FAR_FIELD && (!HAS_GLASS || info->has_far_field)) {
+        float beyond = max_component(max(info->grid_min.xyz - p, p - info->grid_max.xyz));
+        // The outskirts know nothing of the shapes, which start half a coarse cell further in.
+        float known = beyond + 0.5f * size;
+        if (beyond > 0.0f)
+            return (CellLookup){false, info->far_field_tape, known, known, known, INFINITY};
+    }
+
+    // In cells, with their centres at the whole numbers.
+    float3 place = p * sdf_info_cells_per_unit(*info) - 0.5f,
+           rounder = ROUNDER - info->grid_first.xyz;
+    float3 rounded = place + rounder, from_centre = place - (rounded - rounder);
+    uint index = place_in_level(as_uint3(rounded), info->grid_cells.xyz) -
+                 place_in_level((uint3)(as_uint(ROUNDER)), info->grid_cells.xyz);
+    uint cell = sdf->cells[min(index, sdf_info_last_cell(*info))];
+    while (cell_tag(cell) == CELL_BRICK) {
+        place = BRICK_SIDE * from_centre + 1.5f;
+        rounded = place + ROUNDER;
+        from_centre = place - (rounded - ROUNDER);
+        size *= 0.25f;
+        cell =
+            sdf->bricks[64 * cell_index(cell) + place_in_level(as_uint3(rounded), (uint3)(4)) % 64];
+    }
+
+    bool is_far = cell_tag(cell) == CELL_FAR;
+    float radius = is_far ? side * as_float(cell) : VALID_RADIUS_SHARE * HALF_DIAGONAL;
+    bool is_empty = is_far && radius > 0.0f;
+    float2 ways =
+        is_empty || HAS_LIPSCHITZ ? size * chord(from_centre, radius, direction) : INFINITY;
+    float around =
+        is_far || HAS_LIPSCHITZ ? size * (fabs(radius) - length_3d(from_centre)) : INFINITY;
+    // Further than 0.3 of a cell from a flush cut, it may have dropped one of the two faces.
+    return (CellLookup){is_empty,   is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, around,
+                        0.3f * size};
+}
+
+EvalResult eval_tape(const SdfData* sdf, uint tape, float3 p, float cut_epsilon) {
+    return interpret_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);
+}

@@ -1,0 +1,28 @@
+// What a kernel holds of one SDF, and what either evaluator knows of a point before it runs a tape.
+
+#include "generated/evaluator_layout.h"
+#include "sdf/interpreter.cl"
+
+typedef struct {
+    SDF_MEMBERS
+    bool is_glass;
+} SdfData;
+
+// The side of the surface that a ray travels on. Every length in a probe is positive on that side.
+#define OUTSIDE 1.0f
+#define INSIDE -1.0f
+
+// The tape of a region that is known to be on the other side of the surface.
+#define NO_TAPE UINT_MAX
+
+// What is known around a point of a ray before anything is evaluated.
+typedef struct {
+    bool is_empty;
+    uint tape;           // unless it is empty: the start of a tape that gives the field here
+    float behind, ahead; // how far along the ray that holds
+    float around;        // and how far in every direction
+    float max_tolerance; // the largest tolerance that the tape is fit for
+} CellLookup;
+
+#define EVERYWHERE ((CellLookup){false, 0, INFINITY, INFINITY, INFINITY, INFINITY})
+#define NO_PLANE UINT_MAX

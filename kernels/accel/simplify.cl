@@ -1,0 +1,97 @@
+// Writes the shorter tape that a cell's choices leave.
+
+#include "accel/classify.cl"
+
+#if STACK_SIZE < 32
+typedef uint Bits;
+#else
+typedef ulong Bits;
+#endif
+
+// What sifting decides at a scope's end, and needs at its start.
+typedef struct {
+    bool is_kept, opens, needs_accumulator;
+    uint count;
+} OpEnd;
+
+// Walks back from the result and counts the instructions that it depends on. Unless `end` is
+// null, also writes them, so that they finish there.
+uint emit_tape(global const Instruction* tape, uint length, global uint* choices,
+               global Instruction* end) {
+    bool needed = true;      // whether the accumulator matters at this point
+    Bits needed_outside = 0; // the same for each enclosing bracket, a bit each
+    uint count = 0, depth = 0;
+    Instruction following = {0}; // the instruction kept last
+    OpEnd ends[OP_DEPTH + 1];
+
+    for (uint position = length; position-- > 0 && (needed || needed_outside || depth);) {
+        uint word = *choice_word(choices, position);
+        if (OP_DEPTH == 0) {
+            // Most of a long tape has no verdict.
+            uint rest = word << (30 - choice_shift(position));
+            position -= min(clz(rest) / 2, position % CHOICES_PER_WORD);
+            if (!rest) continue;
+        }
+        Instruction instruction = fetch(tape + position);
+        uint choice = word >> choice_shift(position);
+        bool needs_operand = needed && (choice & OPERAND_MATTERS);
+        bool needs_accumulator = needed && (choice & ACCUMULATOR_MATTERS) && !opens(instruction);
+        bool was_needed = needed, did_open = opens(instruction);
+
+        bool is_kept = needs_operand;
+        needed = needs_accumulator;
+        if (closes(instruction)) {
+            is_kept = needs_operand && (needs_accumulator || is_op(instruction));
+            needed_outside = needed_outside << 1 | needs_accumulator;
+            needed = needs_operand;
+        }
+        for (int brackets = enters(instruction) + did_open; brackets > 0; brackets--) {
+            needed = needed_outside & 1u;
+            needed_outside >>= 1;
+        }
+
+        uint flags = instruction.blend & (NEGATE | CLOSE), blend = instruction.blend & ~FLAGS;
+        bool will_open = false;
+        if (enters(instruction)) {
+            OpEnd op = ends[--depth];
+            is_kept = op.is_kept;
+            will_open = op.opens || (did_open && op.needs_accumulator);
+            blend = (count - op.count) << LENGTH_SHIFT;
+            // Entering starts a new value, so the body's first instruction need not.
+            if (end && is_kept && !was_needed && count > op.count) (end - count)->blend &= ~OPEN;
+        } else if (is_kept && !needs_accumulator) {
+            // A bracket around one operand is just that operand, with the bracket's blend.
+            will_open = !closes(following) || is_op(following);
+            blend = will_open ? as_uint(SHARP) : following.blend & ~FLAGS;
+            count -= !will_open;
+        }
+        if (is_op(instruction) && closes(instruction)) {
+            ends[depth++] = (OpEnd){is_kept, will_open, needs_accumulator, count + 1};
+            will_open = false;
+        }
+        if (!is_kept) continue;
+
+        instruction.blend = blend | flags | (will_open ? OPEN : 0) | (count++ == 0 ? LAST : 0);
+        if (end) *(end - count) = instruction;
+        following = instruction;
+    }
+    return count;
+}
+
+// Gives a cell its own tape, unless little can be dropped or the pool is full. It then keeps its
+// parent's, which is slower and as correct.
+void simplify_tape(ParentCell* cell, global Instruction* pool, uint capacity, global uint* choices,
+                   global uint* counters) {
+    uint length = emit_tape(pool + cell->tape, cell->length, choices, 0);
+    if (length + length / 8 >= cell->length) return;
+
+    uint start = atomic_add(counters + POOL_USED, length);
+    // The interpreter reads one instruction past a tape.
+    if (start + length >= capacity) {
+        atomic_min(counters + POOL_USED, capacity); // still full, but never wrapping round
+        return;
+    }
+    emit_tape(pool + cell->tape, cell->length, choices, pool + start + length);
+    cell->tape = start;
+    cell->length = length;
+}

@@ -1,0 +1,31 @@
+// The kernel that casts a few rays, for picking and for knowing how fast a camera may fly.
+
+#include "film/camera.cl"
+#include "shading/volume_march.cl"
+
+// The Fibonacci lattice on a sphere.
+float3 fibonacci_direction(uint index, uint count) {
+    float turn = 0.618034f * index;
+    return spherical_direction((float3)(0.0f, 1.0f, 0.0f), 1.0f - (2.0f * index + 1.0f) / count,
+                               turn - floor(turn));
+}
+
+// The first item takes the pointer's ray, the second the heading, and the rest go all ways.
+kernel void pick(SCENE_PARAMETERS, PICK_PARAMETERS()) {
+    const SceneData scene = SCENE_DATA;
+    uint item = get_global_id(0);
+    Ray ray = camera_ray(&view, rays.pointer.xy, (Sampler){0});
+    if (item > 0) {
+        float3 way =
+            item == 1 ? rays.heading.xyz : fibonacci_direction(item - 2, get_global_size(0) - 2);
+        ray = (Ray){view.eye.xyz, way, view_eye_error(view), max(view.pixel_tolerance, 4.0f * ULP)};
+    }
+    SurfaceInteraction si = intersect(&scene, ray, (RayQuery){view.range, OUTSIDE, true, true});
+    si = first_surface_or_volume(si, sample_volumes(&scene, voxels, ray, si, (Sampler){0}, 0), ray);
+    hits[item] = (PickHit){(float4)(si.position, si.t),
+                           (float4)(si.normal, 0.0f),
+                           (float4)(si.material.albedo, 0.0f),
+                           si.found,
+                           si.is_glass,
+                           si.leaf};
+}

@@ -1,0 +1,123 @@
+// How a surface scatters light: a diffuse base under GGX microfacets, or glass with GGX
+// microfacets. No material gains light, and a white one loses none, however rough it is.
+
+#include "shading/interaction.cl"
+#include "shading/microfacet.cl"
+
+#define SMOOTHEST_ALPHA 1e-4f
+
+typedef struct {
+    float3 normal, wo;
+    float cos_theta_o, alpha;
+    float3 diffuse;
+    float3 f0, f90;   // the opaque facets' reflectance
+    float glass, eta; // the share that is glass; the far side's index over the eye's
+    float diffuse_pmf, specular_pmf;
+} Bsdf;
+
+// What perfectly reflecting facets return after one bounce, then the part of that which Schlick's
+// term weights. src/render/facets.rs makes the table.
+float2 ggx_albedo(const SceneData* scene, float cosine, float alpha) {
+    float2 place =
+        (GGX_ALBEDO_STEPS - 1) * min((float2)(fast_sqrt(cosine), fast_sqrt(alpha)), 0.99999f);
+    uint2 at = convert_uint2(place);
+    float2 share = place - convert_float2(at);
+    global const float2* entry = scene->ggx_albedos + at.y * GGX_ALBEDO_STEPS + at.x;
+    return mix(mix(entry[0], entry[1], share.x),
+               mix(entry[GGX_ALBEDO_STEPS], entry[GGX_ALBEDO_STEPS + 1], share.x), share.y);
+}
+
+// Further bounces among the facets are taken to scale the first (Turquin, "Practical Multiple
+// Scattering Compensation for Microfacet Models", 2019).
+float3 multiple_scattering_gain(float3 f0, float albedo) {
+    return 1.0f + f0 * (reciprocal(albedo) - 1.0f);
+}
+
+Bsdf make_bsdf(const SceneData* scene, SurfaceInteraction si, float3 wo, float min_alpha) {
+    // A ray can hit within its tolerance of an outline that it is passing.
+    float3 normal = si.normal;
+    wo = normalized(wo + max(1e-3f - dot(wo, normal), 0.0f) * normal);
+    Bsdf bsdf = {normal, wo, dot(wo, normal), max(square(si.material.roughness), min_alpha)};
+    float2 albedo = ggx_albedo(scene, bsdf.cos_theta_o, bsdf.alpha);
+
+    float3 coat = 0.08f * si.material.specular, metal = si.material.albedo;
+    float3 coat_gain = multiple_scattering_gain(coat, albedo.x),
+           metal_gain = multiple_scattering_gain(metal, albedo.x);
+    float3 coat_grazing = coat_gain * fresnel_schlick(coat, 0.0f);
+    float3 coat_albedo = coat_gain * coat * (albedo.x - albedo.y) + coat_grazing * albedo.y;
+    bsdf.glass =
+        HAS_GLASS && si.is_glass ? si.material.transmission * (1.0f - si.material.metallic) : 0.0f;
+    float dielectric = max(1.0f - si.material.metallic - bsdf.glass, 0.0f);
+    bsdf.diffuse = dielectric * si.material.albedo * (1.0f - coat_albedo);
+    bsdf.f0 = dielectric * coat_gain * coat + si.material.metallic * metal_gain * metal;
+    bsdf.f90 = dielectric * coat_grazing +
+               si.material.metallic * metal_gain * fresnel_schlick(metal, 0.0f);
+    bsdf.eta = si.is_inside ? reciprocal(si.material.ior) : si.material.ior;
+
+    float specular_albedo = max_component(bsdf.f0 * (albedo.x - albedo.y) + bsdf.f90 * albedo.y);
+    // A faint coat still shows bright lights, so it gets more than its share of rays.
+    specular_albedo =
+        specular_albedo > 0.0f ? max(specular_albedo, 0.15f * max_component(bsdf.diffuse)) : 0.0f;
+    float normalization = (1.0f - bsdf.glass) *
+                          reciprocal(max(max_component(bsdf.diffuse) + specular_albedo, 1e-20f));
+    bsdf.diffuse_pmf = normalization * max_component(bsdf.diffuse),
+    bsdf.specular_pmf = normalization * specular_albedo;
+    return bsdf;
+}
+
+// The density of the facets that the eye sees, over their cosine with it.
+float visible_normal_pdf(const Bsdf* bsdf, float3 wm) {
+    if (dot(wm, bsdf->normal) <= 0.0f) return 0.0f;
+    return ggx_d(bsdf->normal, wm, bsdf->alpha) * ggx_g1(bsdf->cos_theta_o, bsdf->alpha) /
+           bsdf->cos_theta_o;
+}
+
+// How densely one facet of glass reflects, or refracts, the eye into `wi`.
+float glass_pdf(const Bsdf* bsdf, float3 wi, bool is_reflected) {
+    float3 sum = bsdf->wo + (is_reflected ? 1.0f : bsdf->eta) * wi;
+    float squared = max(dot(sum, sum), 1e-20f);
+    float3 wm = sum * copysign(fast_rsqrt(squared), dot(sum, bsdf->normal));
+    float near = dot(bsdf->wo, wm), far = dot(wi, wm);
+    if (near <= 0.0f || (far > 0.0f) != is_reflected) return 0.0f;
+    float reflected = fresnel_dielectric(near, bsdf->eta),
+          stretch = -far * near * square(bsdf->eta) / squared;
+    return visible_normal_pdf(bsdf, wm) *
+           (is_reflected ? 0.25f * reflected : (1.0f - reflected) * stretch);
+}
+
+typedef struct {
+    float3 f_cos; // the BSDF times the cosine of `wi`
+    float pdf;    // with which `bsdf_sample` draws `wi`
+} BsdfEval;
+
+BsdfEval bsdf_eval(const Bsdf* bsdf, float3 wi) {
+    float cosine = dot(bsdf->normal, wi);
+    float4 sum = 0.0f;
+    if (cosine > 0.0f) {
+        float3 wm = normalized(bsdf->wo + wi);
+        float pdf = 0.25f * visible_normal_pdf(bsdf, wm), rest = 1.0f - saturate(dot(wi, wm));
+        float3 reflectance = mix(bsdf->f0, bsdf->f90, rest * square(square(rest)));
+        sum = M_1_PI_F * cosine * (float4)(bsdf->diffuse, bsdf->diffuse_pmf) +
+              pdf * (float4)(reflectance * ggx_g1(cosine, bsdf->alpha), bsdf->specular_pmf);
+    }
+    if (HAS_GLASS && bsdf->glass > 0.0f) {
+        // What a facet sends to the wrong side of the surface comes back from another, mirrored.
+        float3 mirrored_wi = wi - 2.0f * cosine * bsdf->normal;
+        sum += bsdf->glass *
+               (glass_pdf(bsdf, wi, cosine > 0.0f) + glass_pdf(bsdf, mirrored_wi, cosine > 0.0f));
+    }
+    return (BsdfEval){sum.xyz, sum.w};
+}
+
+// A direction for the path to go on in. `u_lobe` chooses the lobe.
+float3 bsdf_sample(const Bsdf* bsdf, float u_lobe, float2 u) {
+    if (u_lobe < bsdf->diffuse_pmf) return sample_cosine_hemisphere(bsdf->normal, u);
+    float3 wm = sample_visible_normal(bsdf->normal, bsdf->wo, bsdf->alpha, u);
+    float within_glass = (u_lobe - (1.0f - bsdf->glass)) / max(bsdf->glass, FLT_MIN);
+    if (HAS_GLASS && within_glass >= 0.0f) {
+        return sample_dielectric(bsdf->normal, wm, bsdf->wo, bsdf->eta, within_glass);
+    }
+    float3 direction = normalized(reflect(bsdf->wo, wm));
+    // The compensation stands for light that goes into the surface.
+    return dot(direction, bsdf->normal) > 0.0f ? direction : 0.0f;
+}

@@ -1,0 +1,95 @@
+// A sun or a local light as one point sees it. They are numbered together, the suns first.
+
+#include "common/directions.cl"
+#include "common/ray.cl"
+#include "shading/scene_data.cl"
+
+// A cone of light.
+typedef struct {
+    float3 axis; // towards the light
+    // 1 minus the cosine of its half angle, which keeps its precision when that is small.
+    float versine;
+    float3 irradiance;
+    float distance; // to its near side
+} LightCone;
+
+// Narrower than this is as good as a point.
+#define LEAST_VERSINE 1e-9f
+
+uint sun_count(const SceneData* scene) {
+    return HAS_AREA_LIGHTS_ONLY ? 0 : scene->lighting.sun_count;
+}
+
+uint light_count(const SceneData* scene) {
+    return sun_count(scene) + (HAS_LOCAL_LIGHTS ? scene->lighting.local_light_count : 0);
+}
+
+// SUN, BALL, PANEL, or GLOW for a ball around shapes that give light.
+uint light_kind(const SceneData* scene, uint index) {
+    if (HAS_AREA_LIGHTS_ONLY) return AREA_LIGHT;
+    bool is_sun = !HAS_LOCAL_LIGHTS || index < sun_count(scene);
+    return is_sun ? SUN_LIGHT : local_light_kind(scene->local_lights[index - sun_count(scene)]);
+}
+
+LocalLight local_light(const SceneData* scene, uint index) {
+    return scene->local_lights[index - sun_count(scene)];
+}
+
+float squared_sine(LightCone cone) { return cone.versine * (2.0f - cone.versine); }
+
+// A panel's is that of a disc of the same area.
+LightCone light_cone(const SceneData* scene, uint index, float3 p) {
+    uint kind = light_kind(scene, index);
+    if (kind == SUN_LIGHT) {
+        SunLight sun = scene->suns[index];
+        return (LightCone){sun.direction.xyz, sun_light_versine(sun), sun.irradiance.xyz,
+                           scene->view.range};
+    }
+    LocalLight light = local_light(scene, index);
+    float3 offset = light.centre.xyz - p;
+    float squared = max(dot(offset, offset), 1e-30f), radius = local_light_radius(light);
+    float3 axis = offset * fast_rsqrt(squared), irradiance;
+    float spread;
+    if (kind == AREA_LIGHT) {
+        float area = max(-dot(cross(light.width.xyz, light.height.xyz), axis), 0.0f);
+        spread = area / (area + M_PI_F * squared);
+        irradiance = M_PI_F * spread * light.emission.xyz;
+    } else {
+        spread = min(square(radius) / squared, 1.0f);
+        irradiance = light.emission.xyz / max(squared, square(radius));
+    }
+    float versine = max(spread / (1.0f + fast_sqrt(1.0f - spread)), LEAST_VERSINE);
+    return (LightCone){axis, versine, irradiance, max(fast_sqrt(squared) - radius, 0.0f)};
+}
+
+float3 sample_cone(LightCone cone, float2 u) {
+    float versine = cone.versine * u.x, sine = fast_sqrt(versine * (2.0f - versine));
+    float angle = 2.0f * M_PI_F * u.y;
+    return from_local_frame(
+        cone.axis, (float3)(sine * native_cos(angle), sine * native_sin(angle), 1.0f - versine));
+}
+
+// How far a ray goes to a panel's plane, and that less what it may take for a surface that the
+// panel lies on. Both are negative unless it comes from the front.
+float2 intersect_area_light(LocalLight light, Ray ray) {
+    float3 normal = normalized(cross(light.width.xyz, light.height.xyz));
+    float height = dot(ray.origin - light.centre.xyz, normal),
+          descent = -dot(ray.direction, normal);
+    if (height <= 0.0f || descent <= 1e-6f) return -1.0f;
+    return (float2)(height, max(height - 4.0f * tolerance_at(ray, height / descent), 0.0f)) /
+           descent;
+}
+
+// How far a ray towards a light must be clear.
+float shadow_distance(const SceneData* scene, uint index, LightCone cone, Ray ray) {
+    uint kind = light_kind(scene, index);
+    if (kind == AREA_LIGHT)
+        return max(intersect_area_light(local_light(scene, index), ray).y, 0.0f);
+    if (kind == SUN_LIGHT) return cone.distance;
+    // A ray towards a ball's rim meets it further away. A glowing shape must not shade itself.
+    float radius = local_light_radius(local_light(scene, index)), centre = cone.distance + radius;
+    float3 aside = centre * cross(cone.axis, ray.direction);
+    float to_ball = centre * dot(cone.axis, ray.direction) -
+                    fast_sqrt(max(square(radius) - dot(aside, aside), 0.0f));
+    return max((kind == SPHERE_LIGHT ? to_ball : cone.distance) - 8.0f * ray.tolerance, 0.0f);
+}

@@ -1,0 +1,158 @@
+// Samples lights, and weighs that against BSDF sampling by multiple importance sampling (Veach and
+// Guibas, "Optimally Combining Sampling Techniques", 1995). An environment map is the last light.
+
+#include "shading/environment.cl"
+#include "shading/interaction.cl"
+#include "shading/light_cone.cl"
+
+// The power heuristic.
+float power_heuristic(float pdf, float other_pdf) {
+    return reciprocal(1.0f + square(min(fast_divide(other_pdf, pdf), 1e18f)));
+}
+
+float cone_pdf(LightCone cone) { return 0.5f * M_1_PI_F * reciprocal(cone.versine); }
+
+float3 cone_radiance(LightCone cone) {
+    return cone.irradiance * (M_1_PI_F * reciprocal(squared_sine(cone)));
+}
+
+bool is_in_cone(LightCone cone, float3 direction) {
+    float3 aside = direction - cone.axis;
+    return 0.5f * dot(aside, aside) < cone.versine;
+}
+
+// A ball around shapes gives no aim from within.
+bool is_inside_emitter_bounds(const SceneData* scene, uint index, LightCone cone) {
+    return HAS_EMITTERS && light_kind(scene, index) == EMITTER_LIGHT && cone.distance == 0.0f;
+}
+
+// Lights are chosen in proportion to this.
+float importance(const SceneData* scene, uint index, LightCone cone) {
+    return is_inside_emitter_bounds(scene, index, cone) ? 0.0f : max_component(cone.irradiance);
+}
+
+typedef struct {
+    uint index;
+    float importance, total_importance;
+} SampledLight;
+
+SampledLight sample_light(const SceneData* scene, float3 p, float u) {
+    float of_environment = HAS_ENVIRONMENT_MAP ? lighting_map_importance(scene->lighting) : 0.0f;
+    SampledLight chosen = {light_count(scene), of_environment, of_environment};
+#pragma unroll 1
+    for (uint index = 0; index < light_count(scene); index++) {
+        float own = importance(scene, index, light_cone(scene, index, p));
+        chosen.total_importance += own;
+        float share = own > 0.0f ? own / chosen.total_importance : 0.0f;
+        if (u < share) chosen.index = index, chosen.importance = own;
+        u = min(u < share ? u / share : (u - share) / (1.0f - share), 1.0f - ULP);
+    }
+    return chosen;
+}
+
+// For a path to aim at.
+typedef struct {
+    float3 direction;
+    float3 radiance; // unless it is for shapes to say
+    float pdf;       // for each steradian, with the odds of the choice
+    uint kind;
+    LightCone cone;
+} LightSample;
+
+// The balls around glowing shapes may overlap, so all of them count towards a direction.
+float emitter_pdf(const SceneData* scene, float3 p, float3 direction, float total) {
+    float sum = 0.0f;
+#pragma unroll 1
+    for (uint index = 0; index < light_count(scene); index++) {
+        if (light_kind(scene, index) != EMITTER_LIGHT) continue;
+        LightCone cone = light_cone(scene, index, p);
+        // A direction from the very rim must not fall outside by rounding.
+        LightCone wider = {cone.axis, 1.001f * cone.versine + LEAST_VERSINE};
+        if (is_in_cone(wider, direction)) sum += importance(scene, index, cone) * cone_pdf(cone);
+    }
+    return sum > 0.0f ? sum / total : 0.0f;
+}
+
+float area_light_pdf(LocalLight light, float3 direction, float distance) {
+    return square(distance) /
+           max(-dot(cross(light.width.xyz, light.height.xyz), direction), 1e-30f);
+}
+
+LightSample sample_li(const SceneData* scene, SampledLight chosen, float3 p, float2 u) {
+    float pmf = chosen.importance / chosen.total_importance;
+    if (HAS_ENVIRONMENT_MAP && chosen.index == light_count(scene)) {
+        float3 direction = sample_environment(scene, u);
+        float pdf = pmf * environment_pdf(scene, direction);
+        return (LightSample){direction, environment_radiance(scene, direction), pdf,
+                             ENVIRONMENT_LIGHT};
+    }
+    LightCone cone = light_cone(scene, chosen.index, p);
+    uint kind = light_kind(scene, chosen.index);
+    if (kind == AREA_LIGHT) {
+        LocalLight light = local_light(scene, chosen.index);
+        float3 offset =
+            light.centre.xyz + (u.x - 0.5f) * light.width.xyz + (u.y - 0.5f) * light.height.xyz - p;
+        float pdf = pmf * area_light_pdf(light, normalized(offset), length_3d(offset));
+        return (LightSample){normalized(offset), light.emission.xyz, pdf, kind, cone};
+    }
+    float3 direction = sample_cone(cone, u);
+    bool is_emitter = HAS_EMITTERS && kind == EMITTER_LIGHT;
+    float pdf = is_emitter ? emitter_pdf(scene, p, direction, chosen.total_importance)
+                           : pmf * cone_pdf(cone);
+    return (LightSample){direction, cone_radiance(cone), pdf, kind, cone};
+}
+
+// The light that a ray from `p` has found by chance on its way to `si`, or at it. It was drawn
+// with this density, and the importances at `p` came to `total`.
+float3 radiance_from_bsdf_ray(const SceneData* scene, float3 p, Ray ray, SurfaceInteraction si,
+                              float pdf, float total, float3 extinction) {
+    float3 sum = 0.0f;
+    float per_importance = total > 0.0f ? reciprocal(total) : 0.0f;
+#pragma unroll 1
+    for (uint index = 0; index < light_count(scene); index++) {
+        uint kind = light_kind(scene, index);
+        if (kind == EMITTER_LIGHT || (kind == SUN_LIGHT && si.found)) continue;
+        LightCone cone = light_cone(scene, index, p);
+        float3 radiance = cone_radiance(cone);
+        float own = cone_pdf(cone), distance = cone.distance;
+        if (kind == AREA_LIGHT) {
+            LocalLight light = local_light(scene, index);
+            distance = intersect_area_light(light, ray).x;
+            float3 offset = point_on(ray, distance) - light.centre.xyz, a = light.width.xyz,
+                   b = light.height.xyz;
+            bool is_on_it =
+                fabs(dot(offset, a)) < 0.5f * dot(a, a) && fabs(dot(offset, b)) < 0.5f * dot(b, b);
+            if (distance < 0.0f || !is_on_it) continue;
+            radiance = light.emission.xyz, own = area_light_pdf(light, ray.direction, distance);
+        } else if (!is_in_cone(cone, ray.direction)) {
+            continue;
+        }
+        if (si.found && si.t < shadow_distance(scene, index, cone, ray)) continue;
+        if (kind != SUN_LIGHT) radiance *= transmittance(extinction, distance);
+        sum +=
+            radiance * power_heuristic(pdf, own * importance(scene, index, cone) * per_importance);
+    }
+
+    if (!si.found) {
+        float own = HAS_ENVIRONMENT_MAP ? lighting_map_importance(scene->lighting) *
+                                              per_importance * environment_pdf(scene, ray.direction)
+                                        : 0.0f;
+        sum += environment_radiance(scene, ray.direction) * power_heuristic(pdf, own);
+    } else if (HAS_EMITTERS && si.material.emission > 0.0f) {
+        float share = power_heuristic(pdf, emitter_pdf(scene, p, ray.direction, total));
+        sum += emitted_radiance(si) * transmittance(extinction, si.t) * share;
+    }
+    return sum;
+}
+
+// What arrives along `ray`, which goes where `ls` says.
+float3 trace_light_sample(const SceneData* scene, SampledLight chosen, LightSample ls, Ray ray,
+                          float glass_side, float3 extinction) {
+    bool is_emitter = HAS_EMITTERS && ls.kind == EMITTER_LIGHT,
+         is_near = ls.kind == SPHERE_LIGHT || ls.kind == AREA_LIGHT;
+    float end = is_near ? shadow_distance(scene, chosen.index, ls.cone, ray) : scene->view.range;
+    SurfaceInteraction si = intersect(scene, ray, (RayQuery){end, glass_side, false, is_emitter});
+    if (is_emitter) return si.found ? emitted_radiance(si) * transmittance(extinction, si.t) : 0.0f;
+    if (si.found) return 0.0f;
+    return is_near ? ls.radiance * transmittance(extinction, end) : ls.radiance;
+}

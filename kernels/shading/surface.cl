@@ -1,0 +1,157 @@
+// The gradient, the material and the leaf at a hit, from one more pass over its tape.
+
+#include "accel/evaluator.cl"
+#include "shading/material.cl"
+#if HAS_PATTERNS
+#include "shading/patterns.cl"
+#endif
+
+typedef struct {
+    float3 gradient;
+    SurfaceParams material;
+    float value;
+    uint leaf; // the one that shapes the surface most
+} Surface;
+
+// That pass gives the gradient too, unless a scope or a guard may be in the way, or it has to be
+// known first.
+#define BLENDS_GRADIENTS (!HAS_LIPSCHITZ && !HAS_CHECKER)
+
+// A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
+#define CHECKER_DEPTH 2.0f
+
+// `vm` stands at the leaf.
+void apply_material(Surface* surface, const SdfData* sdf, uint kind, uint index,
+                    const VmState* vm) {
+    global const Leaf* leaf = sdf->leaves + index;
+    global const Material* material = sdf->materials + leaf->material;
+    surface->material = surface_params(material);
+    surface->leaf = index;
+#if HAS_PATTERNS
+    if (!material_ramp(*material)) return;
+    global const ColorRamp* ramp =
+        (global const ColorRamp*)((global const float4*)sdf->leaves + material_ramp(*material));
+    uint depth = ramp->op_depth;
+    bool lies_outside = OP_DEPTH > 0 && depth < vm->ops;
+    float3 p = lies_outside ? vm->stacks->points[depth].xyz : vm->point.xyz;
+    surface->material.albedo = ramp_color(ramp, p, kind, leaf, vm->point.xyz - leaf->origin.xyz);
+#endif
+}
+
+// `value` is the leaf's at `p`, with the instruction's sign.
+float3 leaf_gradient(global const Leaf* leaf, Instruction instruction, float3 p, float value,
+                     float spacing) {
+    // Differences must stand clear of the rounding error, which grows with the leaf.
+    float error = ULP * max(256.0f * max_component(fabs(p - leaf->origin.xyz)),
+                            4.0f * max_component(fabs(p)));
+    // Nor may they reach through a wall that is thinner than a pixel.
+    float3 ahead = p + max(min(spacing, max(fabs(value), 4.0f * error)), error), rise = 0.0f;
+    EvalContext context = eval_context(0.0f, 0.0f);
+#pragma unroll 1
+    for (int axis = 0; axis < 3; axis++) {
+        int3 is_along = (int3)(0, 1, 2) == axis;
+        LocalPoint beside = (LocalPoint)(select(p, ahead, is_along), 1.0f);
+        float found = eval_leaf(&context, kind_of(instruction), leaf, beside).value;
+        rise = select(rise, (float3)((cuts(instruction) ? -found : found) - value), is_along);
+    }
+    return rise * reciprocals(ahead - p);
+}
+
+typedef struct {
+    float3 gradient;
+    float value;
+} Differential;
+
+// Finite differences over the corners of a small tetrahedron.
+Differential finite_differences(const SdfData* sdf, uint tape, float3 p, float spacing) {
+    float h = max(0.5f * spacing, 32.0f * ULP * max_component(fabs(p)));
+    float4 sum = 0.0f;
+#pragma unroll 1
+    for (int corner = 0; corner < 4; corner++) {
+        float2 signs = (float2)(corner & 1 ? 1.0f : -1.0f, corner & 2 ? 1.0f : -1.0f);
+        float3 towards = (float3)(signs, signs.x * signs.y);
+        float value = eval_tape(sdf, tape, p + h * towards, 0.0f).value;
+        sum += (float4)(towards, 1.0f) * clamp(value, -1e9f, 1e9f);
+    }
+    return (Differential){0.25f * (sum.xyz / h), 0.25f * sum.w};
+}
+
+// Central differences over a baked solid's grain, which hide its lattice. Where they reach through
+// a thin wall and cancel, the `exact` gradient stays.
+float3 smooth_gradient(const SdfData* sdf, uint tape, float3 p, float grain, float3 exact) {
+    float3 sum = 0.0f;
+#pragma unroll 1
+    for (int tap = 0; tap < 6; tap++) {
+        float3 way =
+            select((float3)(0.0f), (float3)(tap & 1 ? 1.0f : -1.0f), (int3)(0, 1, 2) == tap / 2);
+        sum += way * min(eval_tape(sdf, tape, p + 0.5f * grain * way, 0.0f).value, 4.0f * grain);
+    }
+    return dot(sum, exact) > 0.2f * grain * dot(exact, exact) ? normalized(sum) * length_3d(exact)
+                                                              : exact;
+}
+
+// The share of b in a blend's derivative, then in its material.
+float2 blend_weights(float a, float b, float width) {
+    if (style_of(width) == MORPH) return morph_share(width);
+    float h = fast_divide(max(fabs(width) - fabs(a - b), 0.0f), fabs(width));
+    float2 losers = style_of(width) == CHAMFER ? (float2)(h > 0.0f ? 0.5f : 0.0f, 0.5f * h)
+                                               : 0.5f * (float2)(h, h * h);
+    return (is_minimum(width) ? b < a : b > a) ? 1.0f - losers : losers;
+}
+
+Surface blended_surface(const SdfData* sdf, uint tape, float3 p, float spacing) {
+    VmStacks stacks;
+    VmState vm = vm_start(p, tape, &stacks);
+    EvalContext context = eval_context(0.0f, 0.0f);
+    Surface result = {0}, stack[STACK_SIZE + 1];
+    for (;;) {
+        Instruction instruction = fetch(sdf->tapes + vm.position++);
+        if (opens(instruction)) stack[vm.brackets] = result;
+        if (enters(instruction)) stack[vm.brackets + opens(instruction)] = result;
+        if (run_control(&vm, &context, instruction, sdf->leaves)) continue;
+
+        Distance leaf_value = eval_operand(&vm, &context, instruction, sdf->leaves);
+        float2 weights = blend_weights(vm.distance.value, leaf_value.value, width_of(instruction));
+        Surface operand = result;
+        if (closes(instruction)) {
+            result = stack[vm.brackets];
+        } else if (weights.x > 0.0f) {
+            apply_material(&operand, sdf, kind_of(instruction), leaf_index(instruction), &vm);
+            if (BLENDS_GRADIENTS) {
+                global const Leaf* leaf = leaf_of(sdf->leaves, instruction);
+                operand.gradient = leaf_gradient(leaf, instruction, p, leaf_value.value, spacing);
+            }
+        }
+
+        vm.distance.value = blend(vm.distance.value, leaf_value.value, width_of(instruction));
+        result = (Surface){mix(result.gradient, operand.gradient, weights.x),
+                           mix_surface_params(result.material, operand.material, weights.y),
+                           vm.distance.value, weights.y > 0.5f ? operand.leaf : result.leaf};
+        if (is_last(instruction)) return result;
+    }
+}
+
+// `spacing` is the distance over which gradients are measured.
+Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+    if (BLENDS_GRADIENTS) return blended_surface(sdf, tape, p, spacing);
+
+    Differential measure = finite_differences(sdf, tape, p, spacing);
+    float3 beneath =
+        CHECKER_DEPTH * spacing * measure.gradient / max(length_3d(measure.gradient), 1e-10f);
+    Surface surface = blended_surface(sdf, tape, HAS_CHECKER ? p - beneath : p, spacing);
+    float grain = sdf->leaves[surface.leaf].grain;
+    if (HAS_BAKED && grain > spacing)
+        measure.gradient = smooth_gradient(sdf, tape, p, grain, measure.gradient);
+    surface.gradient = measure.gradient;
+    surface.value = measure.value;
+    return surface;
+}
+
+Surface surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {
+    global const Leaf* leaf = sdf->leaves + index;
+    Surface surface = {leaf->y_axis.xyz};
+    surface.value = dot(surface.gradient, p - leaf->origin.xyz);
+    VmState vm = vm_start(p - CHECKER_DEPTH * spacing * normalized(surface.gradient), 0, 0);
+    apply_material(&surface, sdf, 0, index, &vm);
+    return surface;
+}

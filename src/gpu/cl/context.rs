@@ -1,0 +1,133 @@
+//! A device's context, with the programs built in it.
+
+use std::collections::HashMap;
+use std::ptr;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use cl3::context::{create_context, release_context};
+use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_formats};
+
+use super::program::Program;
+use super::sharing::is_rgba8;
+use super::{Device, Handle, Result, call};
+use crate::gpu::cache::{Cache, Key};
+
+/// Our kernels wait on memory, so more work-items in flight are worth a few spilled registers.
+pub(crate) const REGISTERS: u32 = 64;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Context(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    handle: Handle,
+    device: Device,
+    cache: Option<Cache>,
+    /// Programs that are still in use, so that a scene reloaded with new numbers builds nothing.
+    live: Mutex<HashMap<Key, Weak<Program>>>,
+}
+
+impl Context {
+    pub fn new(device: &Device) -> Result<Self> {
+        // SAFETY: the platform property refers to nothing that can go away.
+        unsafe { Self::with_properties(device, &device.platform_property()) }
+    }
+
+    /// # Safety
+    /// Whatever the pairs in `properties` refer to outlives the context and all made in it.
+    pub unsafe fn with_properties(device: &Device, properties: &[isize]) -> Result<Self> {
+        let properties = [properties, &[0]].concat();
+        let raw = call("clCreateContext", || {
+            create_context(&[device.id()], properties.as_ptr(), None, ptr::null_mut())
+        })?;
+        // SAFETY: the context was just created.
+        let handle = unsafe { Handle::new(raw, release_context, "clReleaseContext") };
+        Ok(Self(Arc::new(Shared {
+            handle,
+            device: device.clone(),
+            cache: Cache::of_user("programs"),
+            live: Mutex::default(),
+        })))
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The program for `source`: one in use, else one from the disk cache, else newly compiled.
+    pub fn program(&self, source: &str) -> Result<Arc<Program>> {
+        self.program_within(source, REGISTERS)
+    }
+
+    /// The same, with a limit of its own on each work-item's registers, where the driver takes one.
+    pub fn program_within(&self, source: &str, registers: u32) -> Result<Arc<Program>> {
+        let options = self.device().options(registers);
+        let key = key_of(source, &options, self.device());
+        let live = || self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(program) = live().get(&key).and_then(Weak::upgrade) {
+            return Ok(program);
+        }
+        let program = Arc::new(self.load_or_compile(source, &options, &key)?);
+        let mut live = live();
+        live.retain(|_, program| program.strong_count() > 0);
+        live.insert(key, Arc::downgrade(&program));
+        Ok(program)
+    }
+
+    /// A program that knows its parameters, which one from a binary need not, in standard arithmetic.
+    pub fn described_program(&self, source: &str) -> Result<Arc<Program>> {
+        Program::compile(self, source, "-cl-kernel-arg-info").map(Arc::new)
+    }
+
+    fn load_or_compile(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
+        let Some(cache) = &self.0.cache else { return Program::compile(self, source, options) };
+        if let Some(program) =
+            cache.load(key).and_then(|binary| Program::from_binary(self, &binary, options).ok())
+        {
+            return Ok(program);
+        }
+        let program = Program::compile(self, source, options)?;
+        if let Ok(binary) = program.binary() {
+            cache.store(key, &binary);
+        }
+        Ok(program)
+    }
+
+    /// Whether kernels can write images of four 8-bit channels.
+    pub fn writes_rgba8(&self) -> Result<bool> {
+        let formats = call("clGetSupportedImageFormats", || {
+            get_supported_image_formats(self.raw(), CL_MEM_WRITE_ONLY, CL_MEM_OBJECT_IMAGE2D)
+        })?;
+        Ok(formats.iter().any(is_rgba8))
+    }
+
+    pub fn downgrade(&self) -> WeakContext {
+        WeakContext(Arc::downgrade(&self.0))
+    }
+
+    pub(super) fn raw(&self) -> cl3::types::cl_context {
+        self.0.handle.raw
+    }
+}
+
+/// Everything that a binary depends on.
+pub(super) fn key_of(source: &str, options: &str, device: &Device) -> Key {
+    Key::new(
+        [source, options, &device.name, &device.driver, &device.platform_version]
+            .map(str::as_bytes),
+    )
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+pub(crate) struct WeakContext(Weak<Shared>);
+
+impl WeakContext {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}

@@ -1,0 +1,10 @@
+//! What it takes to run kernels, with no knowledge of scenes or of OpenGL.
+
+pub(crate) mod cache;
+pub(crate) mod cl;
+pub(crate) mod layout;
+mod linker;
+mod switch;
+
+pub(crate) use linker::ProgramKey;
+pub(crate) use switch::Switch;

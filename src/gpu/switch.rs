@@ -1,0 +1,96 @@
+//! Every compile-time switch of the kernels.
+//!
+//! A switch is a macro whose value is a number, and is 0 unless a [`ProgramKey`](super::ProgramKey)
+//! sets it. Kernels test most with a plain `if`, so that the compiler checks both branches. A switch
+//! follows from a scene's structure and not from its numbers, so that a slider compiles nothing.
+
+macro_rules! switches {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Switch {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Switch {
+            /// The macros' names, in the order of the variants.
+            pub(super) const NAMES: &[&str] = &[$($name),*];
+        }
+    };
+}
+
+switches! {
+    /// The most partial results that a tape holds at once.
+    StackSize = "STACK_SIZE",
+    /// The most domain ops that a tape has open at once.
+    OpDepth = "OP_DEPTH",
+    /// The most repeats that a tape has open at once.
+    LoopDepth = "LOOP_DEPTH",
+    /// Lipschitz bounds can be other than 1, and guard boxes can leave values out.
+    HasLipschitz = "HAS_LIPSCHITZ",
+    /// The interpreter is so large that it is called and not inlined.
+    IsLarge = "IS_LARGE",
+    /// There is a domain op, in a tape or in a compound leaf.
+    HasDomainOps = "HAS_DOMAIN_OPS",
+    /// There is a `tube`.
+    HasCurves = "HAS_CURVES",
+    /// There is a `polygon` or a `text`.
+    HasOutlines = "HAS_OUTLINES",
+    /// There is a mesh or an isosurface.
+    HasBaked = "HAS_BAKED",
+    /// There is a fractal.
+    HasFractals = "HAS_FRACTALS",
+    /// There is a `formula`.
+    HasFormulas = "HAS_FORMULAS",
+    /// Some leaf only estimates its distance, as fractals and formulas do.
+    HasEstimates = "HAS_ESTIMATES",
+    /// Some operand is negated, as in `subtract`.
+    HasCuts = "HAS_CUTS",
+    /// Some blend is a maximum.
+    HasMaxima = "HAS_MAXIMA",
+    /// Some blend is a chamfer, a morph, or the union of a repeat's copies.
+    HasStyles = "HAS_STYLES",
+    /// Some material has a pattern.
+    HasPatterns = "HAS_PATTERNS",
+    /// Some shape that is marched has a `checker`.
+    HasChecker = "HAS_CHECKER",
+
+    /// Tapes come from the pruned grid. Otherwise the whole tape is run at every point.
+    HasGrid = "HAS_GRID",
+    /// Endless shapes reach beyond the grid, and have a tape of their own there.
+    HasFarField = "HAS_FAR_FIELD",
+    /// A second SDF holds the glass.
+    HasGlass = "HAS_GLASS",
+    /// `--plain`: no lengthened steps, and no skipping in volumes.
+    IsPlain = "IS_PLAIN",
+    /// The mesh that is being baked has holes.
+    IsMeshOpen = "IS_MESH_OPEN",
+
+    /// The picture shows the scene's own light, by one of the next two.
+    IsLit = "IS_LIT",
+    /// The integrator is `preview`.
+    IsPreview = "IS_PREVIEW",
+    /// The integrator is `path`.
+    IsPath = "IS_PATH",
+    /// Camera rays that hit nothing give no light and no coverage.
+    IsTransparent = "IS_TRANSPARENT",
+    /// Each pixel also sums its albedo, normal, depth and squared brightness.
+    HasAovs = "HAS_AOVS",
+    /// The camera is a perspective one with no aperture.
+    IsPinhole = "IS_PINHOLE",
+    /// The side of the squares of pixels that share out their sample points.
+    Strata = "STRATA",
+    /// All glass has one material, with no pattern.
+    IsGlassUniform = "IS_GLASS_UNIFORM",
+    /// How many volumes have no level, and so are media.
+    MediumCount = "MEDIUM_COUNT",
+    /// There is a point light, an area light or an emitter.
+    HasLocalLights = "HAS_LOCAL_LIGHTS",
+    /// Every light is an area light.
+    HasAreaLightsOnly = "HAS_AREA_LIGHTS_ONLY",
+    /// Some material gives light.
+    HasEmitters = "HAS_EMITTERS",
+    /// The environment is a picture or a sky, and not a gradient.
+    HasEnvironmentMap = "HAS_ENVIRONMENT_MAP",
+    /// Fog scatters the lights.
+    HasShafts = "HAS_SHAFTS",
+}

@@ -1,0 +1,75 @@
+//! A scene on a device: its SDFs, media and lights.
+
+use std::time::Duration;
+
+use super::kernel_config::KernelConfig;
+use super::lights::Lights;
+use super::media::Media;
+use super::view::View;
+use super::{Camera, Look};
+use crate::evaluate::Evaluator;
+use crate::field::Aabb;
+use crate::gpu::cl::{self, Argument, Context, Queue};
+use crate::scene::model::{Lens, Vec3};
+use crate::size::Size;
+
+#[derive(Debug)]
+pub(super) struct GpuScene {
+    /// For the opaque SDF, then for any glass.
+    evaluators: Vec<Evaluator>,
+    media: Media,
+    lights: Lights,
+    pub lens: Lens,
+    /// Where render space has its origin, in the world.
+    pub origin: Vec3,
+    /// What a default camera would frame, in render space.
+    subject: Aabb,
+}
+
+impl GpuScene {
+    /// It holds no shapes and no lights until [`Self::load`].
+    pub fn new(context: &Context, config: &KernelConfig) -> cl::Result<Self> {
+        let evaluators = config.parts.iter().map(|_| Evaluator::new(context));
+        Ok(Self {
+            evaluators: evaluators.collect::<cl::Result<_>>()?,
+            media: Media::new(context)?,
+            lights: Lights::new(context)?,
+            lens: Lens::default(),
+            origin: Vec3::zeros(),
+            subject: Aabb::EMPTY,
+        })
+    }
+
+    /// Replaces the scene with one that has the same program, and reuses the buffers. Returns the
+    /// time that went on compiling the grid's kernels.
+    pub fn load(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<Duration> {
+        let world = config.world;
+        (self.lens, self.origin) = (world.model.lens, world.field.origin);
+        self.subject = world.field.subject;
+        self.media.load(queue, world)?;
+        self.lights.load(queue, world, config.look)?;
+        let parts = self.evaluators.iter_mut().zip(&config.parts);
+        parts.map(|(evaluator, &(field, method))| evaluator.load(queue, field, method)).sum()
+    }
+
+    /// `camera` is in the world.
+    pub fn view(&self, camera: Camera, lens: Lens, look: Look, picture: Size) -> View {
+        View::new(&camera.measured_from(self.origin), lens, look, picture, &self.subject)
+    }
+
+    /// The values of the kernels' `SCENE_PARAMETERS`.
+    pub fn arguments(&self) -> Vec<Argument<'_>> {
+        let sdfs = self.evaluators.iter().flat_map(Evaluator::arguments);
+        sdfs.chain(self.media.arguments()).chain(self.lights.arguments()).collect()
+    }
+
+    pub fn bake_time(&self) -> Duration {
+        self.evaluators.iter().map(Evaluator::bake_time).sum()
+    }
+
+    pub fn device_bytes(&self) -> usize {
+        self.evaluators.iter().map(Evaluator::device_bytes).sum::<usize>()
+            + self.media.device_bytes()
+            + self.lights.device_bytes()
+    }
+}

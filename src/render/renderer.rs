@@ -1,0 +1,239 @@
+//! Drives a frame through a [`GpuScene`], a [`Pipeline`] and a [`Film`].
+
+use std::panic::resume_unwind;
+use std::time::{Duration, Instant};
+
+use super::film::{Display, Film};
+use super::gpu_scene::GpuScene;
+use super::kernel_config::KernelConfig;
+use super::launch::Launch;
+use super::picking::Picker;
+use super::pipeline::Pipeline;
+use super::view::View;
+use super::{Answer, Frame, Look, Pace, Question, World};
+use crate::error::Result;
+use crate::evaluate::Method;
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{self, Event, Image, Queue};
+use crate::size::Size;
+
+#[derive(Debug)]
+pub(crate) struct Renderer {
+    scene: GpuScene,
+    pipeline: Pipeline,
+    film: Film,
+    picker: Option<Picker>,
+    look: Look,
+    /// The evaluator that was asked for, if any.
+    method: Option<Method>,
+    pace: Pace,
+    compile_time: Duration,
+}
+
+impl Renderer {
+    /// Compiles and builds all that `world` needs. With no `method`, it takes the fastest evaluator.
+    pub fn new(queue: &Queue, world: &World, look: Look, method: Option<Method>) -> Result<Self> {
+        let config = KernelConfig::new(world, look, method);
+        Self::compile(queue, &config, method).map_err(|error| world.explain(error))
+    }
+
+    fn compile(queue: &Queue, config: &KernelConfig, method: Option<Method>) -> cl::Result<Self> {
+        let context = queue.context();
+        let mut scene = GpuScene::new(context, config)?;
+        let compile = || {
+            let start = Instant::now();
+            Pipeline::compile(context, config).map(|pipeline| (pipeline, start.elapsed()))
+        };
+        let mut load = || scene.load(queue, config);
+        // A GPU's driver compiles the grid's program and the tracer at once. PoCL takes turns, and
+        // Oclgrind crashes.
+        let (pipeline, compile_time) = if context.device().is_gpu {
+            std::thread::scope(|scope| {
+                let (compiling, loaded) = (scope.spawn(compile), load());
+                let (pipeline, time) =
+                    compiling.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+                cl::Result::Ok((pipeline, time.max(loaded?)))
+            })?
+        } else {
+            let (loading, (pipeline, time)) = (load()?, compile()?);
+            (pipeline, loading + time)
+        };
+
+        let (film, look, pace) = (Film::new(queue)?, config.look, Pace::on(context.device()));
+        let mut renderer =
+            Self { scene, pipeline, film, picker: None, look, method, pace, compile_time };
+        // Some drivers finish compiling at the first launch, so make an empty one now.
+        let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
+        for event in renderer.launch(queue, &View::default(), &Launch::empty(), &image)? {
+            event.wait()?;
+        }
+        renderer.compile_time += start.elapsed();
+        Ok(renderer)
+    }
+
+    /// The key of the program that [`Self::new`] would compile.
+    pub fn key_for(world: &World, look: Look, method: Option<Method>) -> ProgramKey {
+        KernelConfig::new(world, look, method).trace_key()
+    }
+
+    pub fn key(&self) -> &ProgramKey {
+        &self.pipeline.key
+    }
+
+    /// Changes the scene and the settings. Nothing is compiled if the key stays the same.
+    pub fn follow(&mut self, queue: &Queue, world: &World, look: Look) -> Result<()> {
+        let config = KernelConfig::new(world, look, self.method);
+        if config.trace_key() != self.pipeline.key {
+            return Self::new(queue, world, look, self.method).map(|new| *self = new);
+        }
+        self.look = look;
+        Ok(self.scene.load(queue, &config).map(drop)?)
+    }
+
+    /// Takes the other's accumulation buffer, so that two renderers which take turns need only one.
+    pub fn take_accumulator(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.film.accumulator, &mut other.film.accumulator);
+    }
+
+    pub fn compile_time(&self) -> Duration {
+        self.compile_time
+    }
+
+    pub fn bake_time(&self) -> Duration {
+        self.scene.bake_time()
+    }
+
+    /// The memory of the scene's structures and of the scratch for building them, without the film.
+    pub fn device_bytes(&self) -> usize {
+        self.scene.device_bytes()
+    }
+}
+
+/// Tracing.
+impl Renderer {
+    /// Starts the next launch of `frame`, once the last has ended. The film holds one frame at a
+    /// time, so starting another abandons the last.
+    ///
+    /// It does not wait, so that a shared image's release can be queued right behind the kernel.
+    /// If the queue is left idle in between, NVIDIA's driver adds 0.3 ms to the hand-over.
+    pub fn advance(&mut self, queue: &Queue, frame: &mut Frame, image: &Image) -> cl::Result<()> {
+        self.wait(frame)?;
+        if frame.is_of_a_job && !frame.is_begun() {
+            // The last tile may have been all sky.
+            self.pace = Pace::on(queue.context().device());
+        }
+        self.advance_by(self.pace.rays(), queue, frame, image)
+    }
+
+    /// Like [`Self::advance`] with about `rays` camera rays, for a caller that has its own budget and
+    /// has waited.
+    pub fn advance_by(
+        &mut self,
+        rays: u64,
+        queue: &Queue,
+        frame: &mut Frame,
+        image: &Image,
+    ) -> cl::Result<()> {
+        let (look, work) = (self.look, frame.next_work(rays));
+        let keeps_sums = look.is_lit() || frame.is_of_a_job || work.samples.end < frame.samples;
+        if keeps_sums || look.has_guides {
+            self.film.accumulator.reserve(queue.context(), look.words() * frame.tile.pixels())?;
+        }
+        let launch = frame.launch(&work, self.pipeline.strip_height());
+        let launch = Launch { keeps_sums: keeps_sums.into(), ..launch };
+        let view = self.scene.view(frame.camera, self.scene.lens, look, frame.picture);
+        let events = self.launch(queue, &view, &launch, image)?;
+        frame.record(&work, events);
+        Ok(())
+    }
+
+    /// Advances until the last launch of `frame` has been started.
+    pub fn complete(&mut self, queue: &Queue, frame: &mut Frame, image: &Image) -> cl::Result<()> {
+        while !frame.is_complete() {
+            self.advance(queue, frame, image)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the launch that is running, and returns its device time.
+    pub fn wait(&mut self, frame: &mut Frame) -> cl::Result<Duration> {
+        let Some((rays, time)) = frame.wait()? else { return Ok(Duration::ZERO) };
+        self.pace.observe(rays, time);
+        Ok(time)
+    }
+
+    fn launch(
+        &mut self,
+        queue: &Queue,
+        view: &View,
+        launch: &Launch,
+        image: &Image,
+    ) -> cl::Result<Vec<Event>> {
+        let mut events =
+            vec![self.pipeline.trace(queue, &self.scene, view, launch, &self.film, image)?];
+        if self.look.is_lit() {
+            let display = Display::new(self.look, self.scene.lens);
+            events.push(self.film.tonemap(queue, launch, &display, image)?);
+        }
+        Ok(events)
+    }
+}
+
+/// What a job does with the film.
+impl Renderer {
+    /// The accumulation buffer of the frame's tile, with [`Look::words`] words for each pixel.
+    pub fn sums(&self, queue: &Queue, frame: &Frame) -> cl::Result<Vec<[f32; 4]>> {
+        self.film.accumulator.read_first(queue, self.look.words() * frame.tile.pixels())
+    }
+
+    /// Puts back what [`Self::sums`] gave, for a frame that goes on from there.
+    pub fn restore(&mut self, queue: &Queue, sums: &[[f32; 4]]) -> cl::Result<()> {
+        self.film.accumulator.write(queue, sums)
+    }
+
+    /// `frame` must be complete, and have AOVs.
+    pub fn denoise(&mut self, queue: &Queue, frame: &Frame) -> cl::Result<()> {
+        self.film.denoise(queue, frame)
+    }
+
+    /// Writes a complete frame to `image` again, and replaces each pixel's radiance and coverage with
+    /// its colour and opacity. The window uses the same kernel, and so gets the same bytes.
+    pub fn tonemap(&mut self, queue: &Queue, frame: &Frame, image: &Image) -> cl::Result<()> {
+        let display = Display { replaces_sums: 1, ..Display::new(self.look, self.scene.lens) };
+        self.film.tonemap(queue, &frame.whole_launch(), &display, image).map(drop)
+    }
+
+    /// How many samples were not finite, since the last call.
+    pub fn take_dropped(&mut self, queue: &Queue) -> cl::Result<u32> {
+        self.film.take_dropped(queue)
+    }
+}
+
+/// Picking.
+impl Renderer {
+    /// Compiles the picking kernel, unless that has been done.
+    pub fn prepare_picking(&mut self, queue: &Queue, world: &World) -> Result<()> {
+        if self.picker.is_none() {
+            let config = KernelConfig::new(world, self.look, self.method);
+            self.picker = Some(Picker::compile(queue, &config, &self.scene)?);
+        }
+        Ok(queue.finish()?)
+    }
+
+    /// Casts the query's rays, and does not wait. `picture` sets their hit tolerance.
+    pub fn start_pick(
+        &mut self,
+        queue: &Queue,
+        question: &Question,
+        picture: Size,
+    ) -> cl::Result<()> {
+        let picker = self.picker.as_mut().expect("picking has been prepared");
+        picker.start(queue, &self.scene, question, picture)
+    }
+
+    /// The result of the last query. `world` is the scene that the renderer holds.
+    pub fn pick_result(&self, queue: &Queue, world: &World) -> cl::Result<Answer> {
+        let picker = self.picker.as_ref().expect("picking has been prepared");
+        picker.result(queue, &KernelConfig::new(world, self.look, self.method))
+    }
+}
