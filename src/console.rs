@@ -4,10 +4,10 @@
 //! characters are spelt out as `\u{1b}`.
 
 use std::fmt;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 
 /// Writes a line to stderr, as `eprintln!` does, but never panics.
 macro_rules! log {
@@ -25,8 +25,8 @@ pub(crate) fn log_line(line: fmt::Arguments) {
 /// Writes a line of results to stdout. A reader that has seen enough, as `head` has, is no failure.
 pub(crate) fn print(line: &str) -> Result<()> {
     match writeln!(io::stdout(), "{}", printable_lines(line)) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot print: {error}")))
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(ErrorKind::Io.error(format!("cannot print: {error}")))
         }
         _ => Ok(()),
     }

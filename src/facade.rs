@@ -4,13 +4,13 @@ use std::path::Path;
 
 use image::RgbaImage;
 
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Context, Device, Queue};
+use crate::math::Size;
 use crate::render::{Look, Renderer, Shading, World};
 use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Rule, Scene};
-use crate::size::Size;
-use crate::{MAX_SAMPLES, job, output};
+use crate::{MAX_SAMPLES, output};
 
 /// How to [`render`]. Start from [`Options::default`], which is what `isolume render` does.
 #[derive(Clone, Debug)]
@@ -81,17 +81,20 @@ impl Picture {
 /// # Errors
 /// An option or one of the scene's numbers is out of range, or OpenCL is missing or fails.
 pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
-    let size = Size::checked(options.width, options.height).map_err(Error::new)?;
+    let size = Size::checked(options.width, options.height)
+        .map_err(|why| ErrorKind::InvalidInput.error(why))?;
     let look = Look { shading: options.shading, ..Look::default() };
     let samples = if options.samples == 0 { look.default_samples() } else { options.samples };
     if samples > MAX_SAMPLES {
-        return Err(Error::new(format!("`samples` must be at most {MAX_SAMPLES}")));
+        return Err(
+            ErrorKind::InvalidInput.error(format!("`samples` must be at most {MAX_SAMPLES}"))
+        );
     }
     let params = options.params.iter().map(|(name, value)| (name.as_str(), *value));
     for (name, value) in params.chain([("time", options.time)]) {
-        Rule::Any
-            .check(value)
-            .map_err(|wanted| Error::new(format!("`{name}` must be {wanted}")))?;
+        Rule::Any.check(value).map_err(|wanted| {
+            ErrorKind::InvalidInput.error(format!("`{name}` must be {wanted}"))
+        })?;
     }
     let world = World::new(
         scene,
@@ -101,7 +104,7 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
 
     let queue = Queue::new(&Context::new(&Device::choose(options.device.as_deref())?)?)?;
     let mut renderer = Renderer::new(&queue, &world, look, None)?;
-    Ok(Picture(job::still(&mut renderer, &queue, camera, size, samples)?))
+    Ok(Picture(renderer.still(&queue, camera, size, samples)?))
 }
 
 #[cfg(test)]

@@ -10,10 +10,16 @@
 //! assert_eq!(picture.rgba().len(), 4 * 64 * 48);
 //! # Ok::<(), isolume::Error>(())
 //! ```
+//!
+//! The Cargo features `cli` and `viewer` are on by default, and add only the `isolume` command. A
+//! library needs neither, so it can ask for `default-features = false`.
 
+// The command and the viewer use parts of the engine that the library's own API does not.
+#![cfg_attr(not(feature = "viewer"), allow(dead_code, unused_imports))]
 // These macros panic when the stream is closed; `console` has what takes their place.
 #![cfg_attr(not(test), warn(clippy::print_stderr, clippy::print_stdout))]
 
+#[cfg(feature = "cli")]
 mod cli;
 mod console;
 mod error;
@@ -21,24 +27,28 @@ mod evaluate;
 mod facade;
 mod field;
 mod gpu;
+mod import;
 pub mod interop;
+#[cfg(feature = "cli")]
 mod job;
+mod math;
+#[cfg(feature = "cli")]
 mod mesher;
 mod output;
 mod process;
 mod render;
 mod scene;
-mod sets;
 mod shared;
-mod size;
 #[cfg(test)]
 mod testing;
+#[cfg(feature = "viewer")]
 mod viewer;
 mod watchdog;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use facade::{Options, Picture, render};
 #[doc(hidden)]
 pub use process::memory::Allocator;

@@ -6,11 +6,10 @@ use image::RgbaImage;
 
 use crate::evaluate::Method;
 use crate::gpu::cl::{Context, Device, Queue};
-use crate::job;
+use crate::math::Size;
 use crate::render::{Look, Renderer, World};
 use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Scene};
-use crate::size::Size;
 
 /// A queue of its own, in the one context that all tests use.
 pub(crate) fn queue() -> Queue {
@@ -32,7 +31,7 @@ pub(crate) fn picture(
 ) -> RgbaImage {
     let (queue, camera) = (queue(), world.camera(Viewpoint::default(), size.aspect()).unwrap());
     let mut renderer = Renderer::new(&queue, world, look, method).unwrap();
-    job::still(&mut renderer, &queue, camera, size, samples).unwrap()
+    renderer.still(&queue, camera, size, samples).unwrap()
 }
 
 #[track_caller]

@@ -91,5 +91,5 @@ float shadow_distance(const SceneData* scene, uint index, LightCone cone, Ray ra
     float3 aside = centre * cross(cone.axis, ray.direction);
     float to_ball = centre * dot(cone.axis, ray.direction) -
                     fast_sqrt(max(square(radius) - dot(aside, aside), 0.0f));
-    return max((kind == SPHERE_LIGHT ? to_ball : cone.distance) - 8.0f * ray.tolerance, 0.0f);
+    return max((kind == POINT_LIGHT ? to_ball : cone.distance) - 8.0f * ray.tolerance, 0.0f);
 }

@@ -149,7 +149,7 @@ float3 radiance_from_bsdf_ray(const SceneData* scene, float3 p, Ray ray, Surface
 float3 trace_light_sample(const SceneData* scene, SampledLight chosen, LightSample ls, Ray ray,
                           float glass_side, float3 extinction) {
     bool is_emitter = HAS_EMITTERS && ls.kind == EMITTER_LIGHT,
-         is_near = ls.kind == SPHERE_LIGHT || ls.kind == AREA_LIGHT;
+         is_near = ls.kind == POINT_LIGHT || ls.kind == AREA_LIGHT;
     float end = is_near ? shadow_distance(scene, chosen.index, ls.cone, ray) : scene->view.range;
     SurfaceInteraction si = intersect(scene, ray, (RayQuery){end, glass_side, false, is_emitter});
     if (is_emitter) return si.found ? emitted_radiance(si) * transmittance(extinction, si.t) : 0.0f;

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use super::flags::SceneFlags;
 use super::{corners, load, print, sides};
 use crate::console::{Printable, log};
-use crate::error::{Error, Result};
-use crate::field::Aabb;
+use crate::error::{ErrorKind, Result};
+use crate::math::{Aabb, Size, Vec3};
 use crate::render::World;
-use crate::scene::data::{Mesh, Volume, spell_value};
-use crate::scene::model::{Vec3, Viewpoint};
-use crate::size::Size;
+use crate::scene::assets::{Mesh, Volume, spell_value};
+use crate::scene::model::Viewpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -35,16 +34,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     }
     match failures {
         0 => Ok(()),
-        _ => Err(Error::new(format!(
-            "{failures} of {} scenes failed the check",
-            arguments.scenes.len()
-        ))),
+        _ => Err(ErrorKind::Scene
+            .error(format!("{failures} of {} scenes failed the check", arguments.scenes.len()))),
     }
 }
 
 fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let scene = load(path)?;
-    let world = World::new(&scene, &arguments.scene.bindings())?;
+    let world = World::new(&scene, &arguments.scene.bindings)?;
     world.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
     let counted = |count: usize, thing: &str| {
         (count > 0).then(|| format!("{count} {thing}{}", if count == 1 { "" } else { "s" }))
@@ -53,7 +50,7 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let counts = [counted(count, "shape"), counted(world.model.media.len(), "volume")];
     let shapes = counts.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
     let shapes = shapes.unwrap_or("0 shapes".to_owned());
-    let bounds = world.field.bounds.moved(world.field.origin).hull(&Aabb::of_media(&world.model));
+    let bounds = world.field.bounds.moved(world.field.origin).hull(&world.model.media_bounds());
     Ok(if bounds.is_endless() || world.field.plane_count > 0 {
         format!("{shapes}, endless")
     } else if bounds.is_empty() {

@@ -1,148 +1,100 @@
 //! Flags that several subcommands share.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use std::ops::Deref;
 
-use crate::MAX_SAMPLES;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+
 use crate::console::log;
 use crate::error::Result;
-use crate::evaluate::Method;
 use crate::gpu::cl::Device;
 use crate::interop::{LinkOptions, Route};
-use crate::render::{Camera, Look, Pass, Shading, Tonemap, World};
-use crate::scene::catalog::STOPS;
-use crate::scene::model::{Lens, Projection, Section, Vec3, Viewpoint};
-use crate::scene::{Bindings, Rule};
-use crate::size::Size;
+use crate::job::PictureSettings;
+use crate::job::flags::{FLAGS, Flag, Heading, Syntax};
+use crate::math::Size;
+use crate::render::{Camera, World};
 
-#[derive(Args)]
-#[command(next_help_heading = "Scene")]
-pub(super) struct SceneFlags {
-    /// Give a `param` another value; may be repeated
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    settings: Vec<(String, f64)>,
-    /// The value of `t` in expressions
-    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = number, allow_hyphen_values = true)]
-    time: f64,
-    /// Cut the shapes open: x=0.5 takes away all beyond that, and -x=0.5 all before it
-    #[arg(long, value_name = "AXIS=OFFSET", allow_hyphen_values = true)]
-    section: Option<Section>,
-    /// Make each volume that has no `level` the solid of all that has at least this value
-    #[arg(long, value_name = "VALUE", value_parser = |text: &str| number_by(Rule::VoxelValue, text), allow_hyphen_values = true)]
-    level: Option<f64>,
-}
+/// The settings whose flags are under the heading `FIRST` or a later one. The rest stay at their defaults.
+pub(super) struct Flags<const FIRST: u8>(PictureSettings);
 
-impl SceneFlags {
-    pub fn bindings(&self) -> Bindings {
-        let Self { time, section, level, .. } = *self;
-        Bindings { time, params: self.settings.clone(), section, level, ..Bindings::default() }
-    }
-}
+pub(super) type PictureFlags = Flags<{ Heading::Picture as u8 }>;
+pub(super) type RenderFlags = Flags<{ Heading::Rendering as u8 }>;
+pub(super) type SceneFlags = Flags<{ Heading::Scene as u8 }>;
 
-#[derive(Args)]
-#[command(next_help_heading = "Camera")]
-pub(super) struct CameraFlags {
-    /// Where the camera stands
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
-    from: Option<Vec3>,
-    /// What it looks at
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
-    to: Option<Vec3>,
-    /// Its vertical field of view
-    #[arg(long, value_name = "DEG", value_parser = aperture, allow_hyphen_values = true)]
-    fov: Option<f64>,
-    /// How it sees [default: perspective]
-    #[arg(long)]
-    projection: Option<Projection>,
-    /// The diameter of its lens, which blurs what is out of focus
-    #[arg(long, value_name = "LENGTH", value_parser = |text: &str| number_by(Rule::NotNegative, text))]
-    aperture: Option<f64>,
-    /// How far in front things are sharp [default: at the target]
-    #[arg(long, value_name = "LENGTH", value_parser = |text: &str| number_by(Rule::Positive, text))]
-    focus: Option<f64>,
-    /// Each stop doubles the light
-    #[arg(long, value_name = "STOPS", value_parser = |text: &str| number_by(STOPS, text), allow_hyphen_values = true)]
-    exposure: Option<f64>,
-}
-
-impl CameraFlags {
-    pub fn bindings(&self, scene: &SceneFlags) -> Bindings {
-        let Self { projection, aperture, focus, exposure, .. } = *self;
-        let lens = Lens { projection, aperture, focus, exposure };
-        Bindings { lens, viewpoint: self.overrides(), ..scene.bindings() }
+impl<const FIRST: u8> Flags<FIRST> {
+    fn taken() -> impl Iterator<Item = &'static Flag> {
+        FLAGS.iter().filter(|flag| flag.heading as u8 >= FIRST)
     }
 
-    pub fn overrides(&self) -> Viewpoint {
-        Viewpoint { from: self.from, to: self.to, fov: self.fov }
-    }
-
-    /// The camera for a picture of this size, with a note if it is walled in.
+    /// The camera for a picture of this size, with a note if it is inside a solid.
     pub fn camera(&self, world: &World, size: Size) -> Result<Camera> {
-        world
-            .camera(self.overrides(), size.aspect())
-            .inspect(|camera| world.note_if_enclosed(camera))
+        let camera = world.camera(self.bindings.viewpoint, size.aspect());
+        camera.inspect(|camera| world.note_if_enclosed(camera))
     }
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Rendering")]
-pub(super) struct RenderFlags {
-    /// How surfaces are lit; `path` has all bounced light, and `classic` one fixed light with a hard shadow
-    #[arg(long, default_value = "preview", value_parser = shading())]
-    shading: Shading,
-    /// What the picture shows
-    #[arg(long, default_value = "color")]
-    pass: Pass,
-    /// How light becomes display colours; `none` clamps
-    #[arg(long, default_value = "agx")]
-    tonemap: Tonemap,
-    /// Samples a pixel [default: 16; 256 for `path`; 1 for `bench`]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SAMPLES)))]
-    pub samples: Option<u32>,
-    /// Another number gives other noise
-    #[arg(long, value_name = "N", default_value_t = Look::DEFAULT.seed)]
-    seed: u32,
-    /// For `path`: how often light may be scattered; 1 is direct light alone
-    #[arg(long, value_name = "N", default_value_t = Look::DEFAULT.bounces, value_parser = clap::value_parser!(u32).range(0..=200))]
-    bounces: u32,
-    /// For `path`: the least roughness of what light meets before a matt surface; 0 is exact, and noisy
-    #[arg(long, value_name = "0..1", default_value_t = Look::DEFAULT.caustic_blur, value_parser = |text: &str| number_by(Rule::Fraction, text))]
-    caustic_blur: f64,
-    /// For `path`: the most that bounced light adds to a sample; it removes specks, and darkens
-    #[arg(long, value_name = "RADIANCE", value_parser = |text: &str| number_by(Rule::Positive, text))]
-    clamp: Option<f64>,
-    /// Round tone-mapped colours to 8 bits, with no noise to hide bands
-    #[arg(long)]
-    no_dither: bool,
-    /// Sphere-trace the whole tree with no acceleration: slow, and the reference; `bench` times both ways
-    #[arg(long)]
-    plain: bool,
-    #[command(flatten)]
-    pub device: DeviceFlag,
+impl<const FIRST: u8> Deref for Flags<FIRST> {
+    type Target = PictureSettings;
+
+    fn deref(&self) -> &PictureSettings {
+        &self.0
+    }
 }
 
-impl RenderFlags {
-    pub fn look(&self) -> Look {
-        let Self { shading, pass, tonemap, seed, bounces, caustic_blur, clamp, .. } = *self;
-        Look {
-            shading,
-            pass,
-            tonemap,
-            dithers: !self.no_dither,
-            seed,
-            bounces,
-            caustic_blur,
-            clamp,
-            ..Look::DEFAULT
+impl<const FIRST: u8> Args for Flags<FIRST> {
+    fn augment_args(command: Command) -> Command {
+        command.args(Self::taken().map(argument))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const FIRST: u8> FromArgMatches for Flags<FIRST> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Self(PictureSettings::default());
+        flags.update_from_arg_matches(matches).map(|()| flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        for flag in Self::taken() {
+            for text in matches.get_many::<String>(flag.name).into_iter().flatten() {
+                (flag.set)(&mut self.0, text)
+                    .map_err(|why| clap::Error::raw(clap::error::ErrorKind::InvalidValue, why))?;
+            }
         }
+        Ok(())
     }
+}
 
-    pub fn method(&self) -> Option<Method> {
-        self.plain.then_some(Method::Plain)
-    }
-
-    pub fn link(&self, route: RouteFlag) -> LinkOptions {
-        LinkOptions { device: self.device.name.clone(), route: route.wanted(), quiet: false }
+fn argument(flag: &'static Flag) -> Arg {
+    let heading = match flag.heading {
+        Heading::Picture => "Picture",
+        Heading::Rendering => "Rendering",
+        Heading::Camera => "Camera",
+        Heading::Scene => "Scene",
+    };
+    let check =
+        |text: &str| (flag.set)(&mut PictureSettings::default(), text).map(|()| text.to_owned());
+    let argument = Arg::new(flag.name).long(flag.name).help(flag.help).help_heading(heading);
+    let argument =
+        argument.default_values((flag.get)(&PictureSettings::default())).value_parser(check);
+    match flag.syntax {
+        Syntax::Switch => argument.num_args(0).default_missing_value(""),
+        Syntax::Value(name) => argument.value_name(name),
+        Syntax::Signed(name) | Syntax::Joined(name) => {
+            argument.value_name(name).allow_hyphen_values(true)
+        }
+        Syntax::Repeated(name) => argument.value_name(name).action(ArgAction::Append),
+        Syntax::Choice(choices) => {
+            let choice = |(name, help): (&'static str, Option<&'static str>)| {
+                help.into_iter().fold(PossibleValue::new(name), PossibleValue::help)
+            };
+            argument
+                .value_name(flag.name.to_uppercase())
+                .value_parser(PossibleValuesParser::new(choices().into_iter().map(choice)))
+        }
     }
 }
 
@@ -160,6 +112,10 @@ impl DeviceFlag {
             log!("note: OpenCL has no GPU here, so the CPU renders, slowly ({})", device.name);
         }
         Ok(device)
+    }
+
+    pub fn link(&self, route: RouteFlag) -> LinkOptions {
+        LinkOptions { device: self.name.clone(), route: route.wanted(), quiet: false }
     }
 }
 
@@ -184,40 +140,4 @@ impl RouteFlag {
             Self::Copy => Some(Route::Copy),
         }
     }
-}
-
-/// [`Shading`] is public, and so stays free of `clap`'s traits.
-fn shading() -> impl TypedValueParser<Value = Shading> {
-    PossibleValuesParser::new(Shading::ALL.map(Shading::name)).map(|name| {
-        Shading::ALL.into_iter().find(|shading| shading.name() == name).unwrap_or_default()
-    })
-}
-
-pub(super) fn number_by(rule: Rule, text: &str) -> Result<f64, String> {
-    let value = text.trim().parse().map_err(|_| format!("`{text}` is not a number"))?;
-    rule.check(value).map_err(|wanted| format!("`{text}` must be {wanted}"))
-}
-
-pub(super) fn number(text: &str) -> Result<f64, String> {
-    number_by(Rule::Any, text)
-}
-
-pub(super) fn coordinate(text: &str) -> Result<f64, String> {
-    number_by(Rule::Coordinate, text)
-}
-
-fn aperture(text: &str) -> Result<f64, String> {
-    number_by(Rule::Aperture, text)
-}
-
-fn point(text: &str) -> Result<Vec3, String> {
-    match text.split(',').collect::<Vec<_>>()[..] {
-        [x, y, z] => Ok(Vec3::new(coordinate(x)?, coordinate(y)?, coordinate(z)?)),
-        _ => Err("write three numbers with commas between them, like -1,2,3".to_owned()),
-    }
-}
-
-fn setting(text: &str) -> Result<(String, f64), String> {
-    let (name, value) = text.split_once('=').ok_or("write a name and a number, like blend=0.4")?;
-    Ok((name.trim().to_owned(), number(value)?))
 }

@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::flags::{DeviceFlag, SceneFlags, coordinate};
+use super::flags::{DeviceFlag, SceneFlags};
 use super::{corners, four_figures, load, print, sides};
 use crate::console::{Printable, log};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::evaluate::Method;
-use crate::field::Aabb;
 use crate::gpu::cl::{Context, Queue};
+use crate::job::flags::by;
 use crate::job::{self, Progress};
+use crate::math::{Aabb, Vec3};
 use crate::mesher::{Lattice, Mesher};
 use crate::output::{self, Inputs, MeshFormat, cannot_write};
 use crate::render::World;
-use crate::scene::model::Vec3;
+use crate::scene::Rule;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -47,7 +48,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     Inputs::of(&scene).refuse(output)?;
     let mut world = World::within(
         &scene,
-        &arguments.scene.bindings(),
+        &arguments.scene.bindings,
         &arguments.bounds.unwrap_or(Aabb::ENDLESS),
     )?;
     if arguments.no_ground {
@@ -59,7 +60,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             medium.volume.usual_level()
         );
         if world.field.origins.is_empty() {
-            return Err(Error::new(lack));
+            return Err(ErrorKind::InvalidInput.error(lack));
         }
         log!("warning: {lack}");
     }
@@ -82,7 +83,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let surface = mesher.surface(move |share| {
         progress.add(share);
         if job::is_interrupted() {
-            Err(Error::new("interrupted; nothing is written"))
+            Err(ErrorKind::Interrupted.error("interrupted; nothing is written"))
         } else {
             Ok(())
         }
@@ -111,7 +112,7 @@ fn whole(world: &World) -> Result<Aabb> {
         return Ok(Aabb::ENDLESS);
     }
     let around = world.subject().grown(0.02 * field.subject.size().max());
-    Err(Error::new(format!(
+    Err(ErrorKind::InvalidInput.error(format!(
         "{} is endless, so say which part to keep, as in --bounds {}{}",
         world.name(),
         corners(&around),
@@ -120,7 +121,7 @@ fn whole(world: &World) -> Result<Aabb> {
 }
 
 fn bounds(text: &str) -> Result<Aabb, String> {
-    let numbers: Vec<_> = text.split(',').map(coordinate).collect::<Result<_, _>>()?;
+    let numbers: Vec<_> = text.split(',').map(by(Rule::Coordinate)).collect::<Result<_, _>>()?;
     let [a, b] = match numbers.as_chunks() {
         (&[sides], []) => [-0.5, 0.5].map(|half| half * Vec3::from(sides)),
         (&[a, b], []) => [a, b].map(Vec3::from),

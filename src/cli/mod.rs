@@ -8,6 +8,7 @@ mod flags;
 mod mesh;
 mod recipe;
 mod render;
+#[cfg(feature = "viewer")]
 mod view;
 
 use std::path::{Path, PathBuf};
@@ -18,10 +19,9 @@ use clap_complete::Shell;
 
 use crate::console::{log, print};
 use crate::error::Result;
-use crate::field::Aabb;
+use crate::math::{Aabb, Vec3};
 use crate::process;
 use crate::scene::Scene;
-use crate::scene::model::Vec3;
 
 /// A GPU ray marcher for signed distance fields
 #[derive(Parser)]
@@ -38,6 +38,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Explore a scene in a window, which reloads when the file is saved
+    #[cfg(feature = "viewer")]
     #[command(after_help = format!("{}\n\n{}", examples::VIEW, crate::viewer::help()))]
     View(view::Arguments),
     /// Render a picture, frames or a film; needs no display and no OpenGL
@@ -91,11 +92,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<()> {
-    use Command::{Bench, Check, Completions, Devices, Merge, Mesh, Recipe, Render, View};
-    let uses_device = matches!(command, View(_) | Render(_) | Mesh(_) | Bench(_) | Devices(_));
+    use Command::{Bench, Check, Completions, Devices, Merge, Mesh, Recipe, Render};
+    let uses_device = !matches!(command, Merge { .. } | Recipe(_) | Check(_) | Completions { .. });
     let _prepared = process::prepare(uses_device)?;
     match command {
-        View(arguments) => view::run(arguments),
+        #[cfg(feature = "viewer")]
+        Command::View(arguments) => view::run(arguments),
         Render(arguments) => render::run(&arguments),
         Mesh(arguments) => mesh::run(&arguments),
         Merge { output } => crate::job::merge(&output),

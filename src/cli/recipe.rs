@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::print;
 use crate::console::Printable;
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::job::Recipe;
 
 #[derive(clap::Args)]
@@ -17,9 +17,10 @@ pub(super) struct Arguments {
 pub(super) fn run(Arguments { path }: &Arguments) -> Result<()> {
     let name = path.printable();
     let recipe = Recipe::of_file(path)
-        .map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
+        .map_err(|error| ErrorKind::Io.error(format!("cannot read {name}: {error}")))?;
     let lack = || {
-        Error::new(format!("{name} has no recipe; another program has made it, or saved it again"))
+        ErrorKind::Io
+            .error(format!("{name} has no recipe; another program has made it, or saved it again"))
     };
     print(&recipe.ok_or_else(lack)?.command.printable())
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
+use super::flags::{DeviceFlag, RenderFlags, RouteFlag};
 use super::{STDIN, load};
 use crate::error::Result;
+use crate::import::builtin::SHOWPIECE;
+use crate::math::Size;
 use crate::render::World;
-use crate::scene::builtin::SHOWPIECE;
 use crate::scene::model::Viewpoint;
-use crate::size::Size;
 use crate::viewer::{self, Opened, Settings, Source};
 
 #[derive(clap::Args)]
@@ -23,15 +23,13 @@ pub(super) struct Arguments {
     #[arg(long, default_value = "auto")]
     route: RouteFlag,
     #[command(flatten)]
-    rendering: RenderFlags,
+    device: DeviceFlag,
     #[command(flatten)]
-    camera: CameraFlags,
-    #[command(flatten)]
-    scene: SceneFlags,
+    settings: RenderFlags,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { path, size, route, rendering, camera, scene } = arguments;
+    let Arguments { path, size, route, device, settings: flags } = arguments;
     let source = match path {
         None => Source::Builtin(SHOWPIECE),
         Some(path) if path.as_path() != STDIN && path.is_file() => Source::File(path),
@@ -42,25 +40,25 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         _ => load(&source.path()),
     })?;
     // The window shows the file's mistakes, but no edit will put the flags' right.
-    let bindings = camera.bindings(&scene);
+    let bindings = flags.bindings.clone();
     if let Ok(scene) = &opened.scene {
         scene.check_names(&bindings)?;
-        if camera.overrides() != Viewpoint::default()
+        if flags.bindings.viewpoint != Viewpoint::default()
             && let Ok(world) = World::new(scene, &bindings)
         {
-            camera.camera(&world, size)?;
+            flags.camera(&world, size)?;
         }
     }
     // A missing device should not flash a window.
-    rendering.device.choose()?;
+    device.choose()?;
     let settings = Settings {
         bindings,
-        overrides: camera.overrides(),
+        overrides: flags.bindings.viewpoint,
         size,
-        samples: rendering.samples,
-        look: rendering.look(),
-        method: rendering.method(),
-        link: rendering.link(route),
+        samples: flags.samples,
+        look: flags.look,
+        method: flags.method(),
+        link: device.link(route),
     };
     viewer::run(settings, opened)
 }

@@ -2,8 +2,7 @@
 
 use nalgebra::Vector3;
 
-use crate::field::Aabb;
-use crate::scene::model::Vec3;
+use crate::math::{Aabb, Vec3};
 
 /// How far rounding can move a point or a value, as a share of the point's largest coordinate.
 pub(super) const ROUNDING: f64 = 8.0 * f32::EPSILON as f64;

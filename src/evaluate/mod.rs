@@ -13,11 +13,11 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crate::field::{Aabb, FEW_SHAPES, Field, Instruction, Material, Tape, source, unrolled};
+use crate::field::{FEW_SHAPES, Field, Instruction, Material, Tape, source, unrolled};
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
 use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
-use crate::scene::model::Vec3;
+use crate::math::{Aabb, Vec3};
 use bake::Store;
 #[cfg(test)]
 pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};

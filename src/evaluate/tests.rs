@@ -2,13 +2,13 @@
 
 use super::grid::POOL_USED;
 use super::{Evaluator, Method};
+use crate::field::Leaf;
 use crate::field::random_scene::{Dice, Nodes, with_formulas};
-use crate::field::{Aabb, Leaf};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{Buffer, Queue};
 use crate::gpu::layout::{DeviceStruct, device_struct, float4};
+use crate::math::{Aabb, Vec3};
 use crate::render::World;
-use crate::scene::model::Vec3;
 use crate::testing::{queue, world};
 
 const POINTS: usize = 400;

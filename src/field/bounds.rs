@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use super::Aabb;
 use super::extent::Extent;
 use super::modifier;
 use super::scope::{Action, Scope};
 use super::shape::Shape;
 use super::tree::{Blend, Style, Term, Tree};
+use crate::math::{Aabb, Vec3};
 use crate::scene::catalog::Modifier;
-use crate::scene::model::{Joint, Vec3};
+use crate::scene::model::Joint;
 use crate::scene::{Problem, limits};
 
 /// How far a blend of `a` and `b` lies beyond the sharp one.

@@ -6,10 +6,10 @@
 
 use nalgebra::vector;
 
-use super::Aabb;
 use super::modifier;
 use super::placement::Placement;
 use super::scope::Action;
+use crate::math::Aabb;
 use crate::scene::catalog::Modifier;
 
 #[derive(Clone, Copy, Debug)]

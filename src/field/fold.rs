@@ -7,10 +7,11 @@ use super::placement::Placement;
 use super::scope::{Action, Scope};
 use super::shape::{self, LeafKind, Shape};
 use super::tree::{Blend, Repeat, Style, Term, Tree};
-use super::{Aabb, FEW_SHAPES, bounds};
+use super::{FEW_SHAPES, bounds};
+use crate::math::{Aabb, Vec3};
 use crate::scene::catalog::{Operator, Primitive};
 use crate::scene::limits::{self, MAX_NODES};
-use crate::scene::model::{Form, Geometry, Joint, Model, Repetition, Solid, Vec3};
+use crate::scene::model::{Form, Geometry, Joint, Model, Repetition, Solid};
 use crate::scene::{Problem, Span};
 
 /// Copies that are cut to their cells overlap by this share, so that no crack opens between them.

@@ -1,11 +1,12 @@
 //! Balls around the shapes that give light, for rays to aim at.
 
+use super::bounds;
 use super::extent::Extent;
 use super::scope::{Action, Scope};
 use super::shape::Shape;
 use super::tree::{Term, Tree};
-use super::{Aabb, bounds};
-use crate::scene::model::{Material, Vec3};
+use crate::math::{Aabb, Vec3};
+use crate::scene::model::Material;
 
 /// A path weighs every one at every bounce, so more shapes than this share them.
 const MOST: usize = 16;

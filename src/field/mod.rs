@@ -8,11 +8,9 @@
 //! Without scopes a field changes by at most 1 for each unit of length. With them, each value
 //! comes with a limit on its slope. Sphere tracing and pruning both rest on that.
 
-mod aabb;
 mod bounds;
 mod compound;
 pub(crate) mod cpu;
-pub(crate) mod cube;
 mod extent;
 mod fold;
 mod formulas;
@@ -42,7 +40,10 @@ mod vocabulary;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(crate) use aabb::Aabb;
+use crate::error::Result;
+use crate::math::{Aabb, Vec3};
+use crate::scene::model::{self, Model, Sampled};
+use crate::scene::{Problem, Span, limits};
 pub(crate) use glow::Glow;
 pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
@@ -59,10 +60,6 @@ pub(crate) use {
     paint::{ColorRamp, ColorStop},
     scope::{GuardBox, RepeatGrid},
 };
-
-use crate::error::Result;
-use crate::scene::model::{self, Model, Sampled, Vec3};
-use crate::scene::{Problem, Span, limits};
 
 /// Up to this many shapes, generated code beats a grid.
 pub(crate) const FEW_SHAPES: usize = 8;
@@ -178,7 +175,7 @@ impl Field {
             (solid, Repeated { cell, window })
         };
         let Layout { bounds, detail, body, outskirts } = layout;
-        let subject = detail.hull(&Aabb::of_media(model).moved(-tree.origin));
+        let subject = detail.hull(&model.media_bounds().moved(-tree.origin));
         Self {
             origin: tree.origin,
             furthest_endless: furthest_endless(tree),

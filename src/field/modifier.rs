@@ -6,12 +6,11 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 
 use nalgebra::vector;
 
-use super::Aabb;
 use super::leaf::Numbers;
+use crate::math::{Aabb, Vec3};
 use crate::scene::catalog::Modifier::{
     self, Bend, Displace, Elongate, Extrude, Offset, Revolve, Shell, Taper, Twist,
 };
-use crate::scene::model::Vec3;
 
 /// A taper keeps at least this share of its children's width, so that its Lipschitz bound is finite.
 pub(super) const NARROWEST: f64 = 1e-3;

@@ -1,8 +1,8 @@
 //! An endless field far from its bounded parts, where a grid does not reach.
 
-use super::Aabb;
 use super::extent::Extent;
 use super::tree::{Term, Tree};
+use crate::math::Aabb;
 
 /// A term where none of the bounded parts is within its reach.
 #[derive(Clone, Copy)]

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use super::leaf::{Records, Word};
 use super::placement::Placement;
 use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4};
+use crate::math::Vec3;
 use crate::scene::catalog::Pattern;
-use crate::scene::model::{self, Ramp, SurfaceParams, Vec3};
+use crate::scene::model::{self, Ramp, SurfaceParams};
 
 /// Far noise is moved by whole multiples of so many times its size.
 const NOISE_SIZES: f64 = 256.0;

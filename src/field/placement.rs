@@ -2,9 +2,9 @@
 
 use nalgebra::Matrix3;
 
-use super::Aabb;
+use crate::math::{Aabb, Vec3};
 use crate::scene::catalog::Parameter;
-use crate::scene::model::{Form, Vec3};
+use crate::scene::model::Form;
 
 /// Nearer than this, a periodic thing keeps its origin.
 const FAR_PERIODS: f64 = 64.0;

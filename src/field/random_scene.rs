@@ -4,11 +4,10 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::Aabb;
+use crate::math::{Aabb, Vec3};
 use crate::render::World;
 use crate::scene::Rule;
 use crate::scene::catalog::{Declaration, Fold, Modifier, Operator, Preset, Primitive};
-use crate::scene::model::Vec3;
 
 const PREAMBLE: &str = r#"
 material "m0" color="tomato" roughness=0.9

@@ -3,11 +3,11 @@
 //! A `float` at 1e7 has steps of 1. So where all that matters is far from the world's origin, the
 //! host takes a point near it from every position, in double precision, before it rounds them.
 
-use super::Aabb;
 use super::placement::Placement;
 use super::shape;
+use crate::math::{Aabb, Vec3};
 use crate::scene::catalog::Primitive;
-use crate::scene::model::{Form, Geometry, Model, Vec3};
+use crate::scene::model::{Form, Geometry, Model};
 
 /// The origin moves only if that makes positions this many times smaller.
 const LEAST_GAIN: f64 = 16.0;

@@ -3,9 +3,9 @@
 use nalgebra::Vector3;
 use sha2::{Digest, Sha256};
 
-use super::Aabb;
 use crate::gpu::layout::device_struct;
-use crate::scene::model::{Sampled, Skin, Vec3};
+use crate::math::{Aabb, Vec3};
+use crate::scene::model::{Sampled, Skin};
 
 /// The finest cells along the side of a brick at the top.
 pub(crate) const ROOT_CELLS: u32 = 64;

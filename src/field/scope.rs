@@ -1,12 +1,12 @@
 //! A part of a field that has a point or a value of its own: a modifier, a repeat, or just a guard.
 
-use super::Aabb;
 use super::leaf::{Leaf, Numbers, Records, Word};
 use super::placement::Placement;
 use crate::gpu::layout::{device_struct, float3, float4};
+use crate::math::{Aabb, Vec3};
 use crate::scene::Span;
 use crate::scene::catalog::Modifier;
-use crate::scene::model::{Repetition, Vec3};
+use crate::scene::model::Repetition;
 
 /// A copy is evaluated from this share of a cell outside its window, which bounds the steps there.
 pub(super) const COPY_MARGIN: f64 = 0.125;

@@ -2,14 +2,14 @@
 
 use nalgebra::Matrix3;
 
-use super::Aabb;
 use super::leaf::{
     BakedNumbers, CurveNumbers, FormulaNumbers, FractalNumbers, Leaf, Numbers, OutlineNumbers,
     Records, Word,
 };
 use super::placement::Placement;
+use crate::math::{Aabb, Vec2, Vec3};
 use crate::scene::catalog::{Fold, Primitive};
-use crate::scene::model::{Edge, Form, Geometry, Section, Vec2, Vec3};
+use crate::scene::model::{Edge, Form, Geometry, Section};
 
 pub(super) const EDGES_PER_GROUP: usize = 8;
 /// Stands for the half side of a formula with no bounds.

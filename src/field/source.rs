@@ -3,14 +3,13 @@
 
 use std::sync::LazyLock;
 
-use super::kind;
 use super::leaf::number_macros;
 use super::modifier::NARROWEST;
 use super::paint::{ColorRamp, ColorStop};
-use super::sampled::BakedHeader;
+use super::sampled::{self, BakedHeader};
 use super::scope::{COPY_MARGIN, GuardBox, RepeatGrid, ScopeKind};
 use super::shape::{EDGES_PER_GROUP, LeafKind};
-use super::{Field, Instruction, Leaf, Vocabulary, formulas, sampled, unrolled};
+use super::{Field, Instruction, Leaf, Vocabulary, formulas, kind, unrolled};
 use crate::gpu::layout::{DeviceStruct, defines};
 use crate::gpu::{ProgramKey, Switch};
 use crate::scene::catalog::{Declaration, Fold, Modifier, Pattern};

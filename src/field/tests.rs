@@ -2,9 +2,10 @@ use nalgebra::vector;
 
 use super::random_scene::{Dice, Nodes};
 use super::tape::Needs;
-use super::{Aabb, Field, source, unrolled};
+use super::{Field, source, unrolled};
+use crate::math::{Aabb, Vec3};
 use crate::scene::catalog::Preset;
-use crate::scene::model::{Form, Geometry, Vec3};
+use crate::scene::model::{Form, Geometry};
 use crate::testing::{assert_near, world};
 
 fn value(kdl: &str, p: [f64; 3]) -> f64 {

@@ -3,8 +3,9 @@
 use super::paint::Palette;
 use super::scope::Scope;
 use super::shape::Shape;
+use crate::math::Vec3;
 use crate::scene::Span;
-use crate::scene::model::{Joint, Material, Section, Vec3};
+use crate::scene::model::{Joint, Material, Section};
 
 #[derive(Default)]
 pub(super) struct Tree<'a> {

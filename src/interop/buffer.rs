@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::object::{Object, Storage};
+use super::object::Object;
 use super::scope::{Shareable, Token};
+use super::storage::Storage;
 use super::views::{exact_bytes, nonempty_bytes};
 use super::{ClBuffer, GlName, Link, Route, Writer};
 use crate::error::Error;
@@ -24,7 +25,7 @@ impl Link {
     ///
     /// A kernel's `float3` is as large as a `float4`, so give it `[f32; 4]`.
     pub fn buffer<T: Pod>(&self, contents: &[T], writer: Writer) -> Result<SharedBuffer<T>, Error> {
-        let object = self.0.buffer(nonempty_bytes(contents)?, writer)?;
+        let object = self.buffer_object(nonempty_bytes(contents)?, writer)?;
         Ok(SharedBuffer { object, element: PhantomData })
     }
 }

@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::{Framebuffer, Link, Origin, Route, SharedTexture, Writer};
 use crate::error::Result;
 use crate::gpu::cl::{self, Image, Queue};
-use crate::size::Size;
+use crate::math::Size;
 
 /// Whatever else is made in the link's context must be dropped before the easel is.
 pub(crate) struct Easel {
@@ -57,7 +57,7 @@ impl Easel {
             None => self.link.texture(size.into(), Writer::Kernels)?,
         };
         // The wait for the display is no part of the hand-over.
-        self.link.0.gl.finish()?;
+        self.link.core.gl.finish()?;
         self.timed(|easel| {
             if texture.route() == Route::Copy {
                 // OpenGL gets the last painting while the kernels make this one.
@@ -121,7 +121,7 @@ impl Easel {
         // Its size is the part's, so that stretching it takes in no pixel from beyond.
         let shown = match self.shown.take().filter(|shown| shown.size() == part) {
             Some(shown) => shown,
-            None => Framebuffer::new(&self.link.0.gl, part)?,
+            None => Framebuffer::new(&self.link.core.gl, part)?,
         };
         Ok(texture.gl_side().blit_part(
             part,

@@ -1,7 +1,7 @@
 //! What can go wrong between OpenCL and the screen.
 
 use crate::gpu::cl;
-use crate::size::Size;
+use crate::math::Size;
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -63,6 +63,9 @@ impl From<glutin::error::Error> for Fault {
 
 impl From<Fault> for crate::Error {
     fn from(fault: Fault) -> Self {
-        Self::new(fault.to_string())
+        match fault {
+            Fault::Cl(error) => error.into(),
+            _ => crate::ErrorKind::Graphics.error(fault.to_string()),
+        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! With no copy, the order is Khronos's portable one: `glFinish`, acquire, kernels, release, wait.
 
-use super::link::Core;
+use super::connection::Core;
 use super::object::Object;
 use super::{Fault, Result, Route, Writer};
 use crate::gpu::cl::{Event, Memory};

@@ -2,7 +2,6 @@
 
 use std::any::type_name;
 use std::ffi::{CString, c_void};
-use std::sync::Arc;
 
 use bytemuck::Pod;
 use cl3::error_codes::{CL_INVALID_ARG_SIZE, CL_INVALID_KERNEL_NAME};
@@ -10,8 +9,8 @@ use cl3::error_codes::{CL_INVALID_ARG_SIZE, CL_INVALID_KERNEL_NAME};
 use super::element::is_misread;
 use super::scope::Token;
 use super::views::{View, exact_bytes};
-use super::{ClBuffer, ClImage, Link};
-use crate::error::{Error, Result};
+use super::{ClBuffer, ClImage, Link, Queue};
+use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::cl::{self, Context, Parameter, Takes};
 
 /// A compiled kernel. It can move to any thread.
@@ -37,7 +36,8 @@ impl Link {
     /// do not hand the [`Kernel`] to code that does not know them.
     pub unsafe fn kernel(&self, source: &str, name: &str) -> Result<Kernel> {
         let context = self.queue().0.context();
-        let missing = || Error::new(format!("the source has no kernel named `{name}`"));
+        let missing =
+            || ErrorKind::InvalidInput.error(format!("the source has no kernel named `{name}`"));
         // OpenCL takes a length of 0 to mean a C string.
         let program = context.described_program(&format!("{source}\n"))?;
         let kernel = match program.kernel(&CString::new(name).map_err(|_| missing())?) {
@@ -92,7 +92,8 @@ impl Kernel {
     }
 
     fn about(&self, Parameter { name, type_name, .. }: &Parameter, complaint: &str) -> Error {
-        Error::new(format!("`{type_name} {name}` of the kernel `{}` {complaint}", self.name))
+        ErrorKind::InvalidInput
+            .error(format!("`{type_name} {name}` of the kernel `{}` {complaint}", self.name))
     }
 }
 
@@ -128,10 +129,6 @@ impl Argument for ClImage {
     }
 }
 
-/// A link's command queue, which runs commands in order. Any thread can use it, or a clone.
-#[derive(Clone, Debug)]
-pub struct Queue(pub(crate) Arc<cl::Queue>);
-
 impl Queue {
     /// Queues `kernel` for exactly this many work-items, along one to three axes, and does not wait.
     ///
@@ -146,9 +143,8 @@ impl Queue {
         self.check_owner(&kernel.context)?;
         let (name, wanted, given) = (&kernel.name, kernel.parameters.len(), arguments.len());
         if given != wanted {
-            return Err(Error::new(format!(
-                "the kernel `{name}` takes {wanted} arguments, not {given}"
-            )));
+            return Err(ErrorKind::InvalidInput
+                .error(format!("the kernel `{name}` takes {wanted} arguments, not {given}")));
         }
         let accepted: Vec<_> = (kernel.parameters.iter().zip(arguments))
             .map(|(parameter, argument)| kernel.accept(parameter, argument.passed(Token::NEW)))
@@ -167,7 +163,8 @@ impl Queue {
             kernel.kernel.enqueue(&self.0, items, group).map_err(|error| {
                 let groups =
                     group.map_or(String::new(), |group| format!(" in groups of {group:?}"));
-                Error::new(format!("cannot run the kernel `{name}` for {items:?}{groups}: {error}"))
+                ErrorKind::Device
+                    .error(format!("cannot run the kernel `{name}` for {items:?}{groups}: {error}"))
             })?;
         }
         Ok(())
@@ -185,7 +182,9 @@ impl Queue {
     pub fn write<T: Pod>(&self, buffer: &ClBuffer<T>, contents: &[T]) -> Result<()> {
         self.check_owner(&buffer.view.context)?;
         if buffer.view.is_read_only {
-            return Err(Error::new("OpenCL may not write a buffer of `Writer::OpenGl`"));
+            return Err(
+                ErrorKind::InvalidInput.error("OpenCL may not write a buffer of `Writer::OpenGl`")
+            );
         }
         Ok(buffer.view.memory.write(&self.0, exact_bytes(contents, buffer.count())?)?)
     }
@@ -202,6 +201,8 @@ impl Queue {
 
     fn check_owner(&self, context: &Context) -> Result<()> {
         let is_ours = context == self.0.context();
-        is_ours.then_some(()).ok_or_else(|| Error::new("a queue was given another link's object"))
+        is_ours
+            .then_some(())
+            .ok_or_else(|| ErrorKind::InvalidInput.error("a queue was given another link's object"))
     }
 }

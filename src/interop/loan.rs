@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::handover::Delivery;
 use super::scope::{Scope, Shareable};
 use super::{Link, Queue};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::watchdog::{Patience, watch};
 
 /// `None` once the loan has ended.
@@ -107,8 +107,9 @@ impl<Views> Lease<Views> {
     /// Runs `work` as [`Link::acquire`] would. It fails if the [`Loan`] has been dropped.
     pub fn work<T>(&mut self, work: impl FnOnce(&Queue, &Views) -> Result<T>) -> Result<T> {
         let lent = lock(&self.lent);
-        let views =
-            lent.as_ref().ok_or_else(|| Error::new("the loan of these objects has ended"))?;
+        let views = lent
+            .as_ref()
+            .ok_or_else(|| ErrorKind::InvalidInput.error("the loan of these objects has ended"))?;
         let outcome = work(&self.queue, views)?;
         // The device should not wait for the loan's end to begin.
         self.queue.0.flush()?;

@@ -105,6 +105,8 @@
 #![allow(unsafe_code)]
 
 mod buffer;
+mod connection;
+#[cfg(feature = "viewer")]
 mod easel;
 mod element;
 #[cfg_attr(not(target_os = "linux"), path = "external/elsewhere.rs")]
@@ -116,23 +118,31 @@ mod link;
 mod loan;
 mod object;
 mod opengl;
+#[cfg(feature = "cli")]
 mod presenter;
 mod proof;
 mod route;
 mod scope;
 mod staging;
+mod storage;
 mod texture;
 mod views;
 
 pub use buffer::SharedBuffer;
+pub use connection::{LinkOptions, Queue};
+#[cfg(feature = "viewer")]
 pub(crate) use easel::Easel;
 use fault::{Fault, Result};
-pub use kernel::{Argument, Kernel, Queue};
-pub use link::{Link, LinkOptions};
+pub use kernel::{Argument, Kernel};
+pub use link::Link;
 pub use loan::{Lease, Loan};
 pub use object::{GlName, Writer};
-pub(crate) use opengl::{Framebuffer, GlWindow, Overlay, event_loop};
+#[cfg(feature = "cli")]
+pub(crate) use opengl::Framebuffer;
 pub use opengl::{Gl, Origin, Window};
+#[cfg(feature = "viewer")]
+pub(crate) use opengl::{GlWindow, Overlay, event_loop};
+#[cfg(feature = "cli")]
 pub(crate) use presenter::Presenter;
 pub use route::{Refusal, Route};
 pub use scope::Shareable;

@@ -4,11 +4,12 @@ use std::any::Any;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::link::Core;
+use super::connection::Core;
 use super::opengl::{Framebuffer, GlBuffer};
 use super::staging::Staging;
+use super::storage::Storage;
 use super::{Result, Route};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::gpu::cl::{Extent, Memory};
 
 /// Who changes an object. The `copy` route carries it only in the directions that this needs.
@@ -30,36 +31,6 @@ impl GlName {
     /// For your own OpenGL calls.
     pub fn get(self) -> u32 {
         self.0
-    }
-}
-
-/// OpenGL's side.
-pub(super) enum Storage {
-    Texture(Framebuffer),
-    Buffer(GlBuffer),
-}
-
-impl Storage {
-    /// All of a texture, or the start of a buffer.
-    pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
-        match self {
-            Self::Texture(texture) => texture.read([0, 0], texture.size(), bytes),
-            Self::Buffer(buffer) => buffer.read(bytes),
-        }
-    }
-
-    pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        match self {
-            Self::Texture(texture) => texture.write(bytes),
-            Self::Buffer(buffer) => buffer.write(bytes),
-        }
-    }
-
-    pub fn copy_from(&self, source: &GlBuffer) -> Result<()> {
-        match self {
-            Self::Texture(texture) => texture.copy_from(source),
-            Self::Buffer(buffer) => buffer.copy_from(source),
-        }
     }
 }
 
@@ -179,7 +150,7 @@ impl Object {
     /// Replaces the contents from OpenGL's side.
     pub(super) fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         if self.writer == Writer::Kernels {
-            return Err(Error::new(
+            return Err(ErrorKind::InvalidInput.error(
                 "only kernels may write this object; make it with `Writer::OpenGl` or `Writer::Both`",
             ));
         }

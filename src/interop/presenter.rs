@@ -3,7 +3,7 @@
 use super::{Framebuffer, Link, Origin, Route, SharedTexture, Writer};
 use crate::error::Result;
 use crate::gpu::cl::{self, Image, Queue};
-use crate::size::Size;
+use crate::math::Size;
 
 /// Whatever else is made in [`Self::queue`]'s context must be dropped before the presenter is.
 pub(crate) struct Presenter {

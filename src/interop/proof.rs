@@ -9,7 +9,7 @@ use super::opengl::Framebuffer;
 use super::{Fault, Origin, Result, Writer};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Memory, Queue};
-use crate::size::Size;
+use crate::math::Size;
 
 /// Of a larger texture OpenGL reads only a few lines, since a resize should be quick.
 const WHOLE_UP_TO: usize = 128 * 128;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Fault, Gl};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::gpu::cl::Device;
 
 /// How what one API writes reaches the other.
@@ -42,7 +42,8 @@ impl FromStr for Route {
     fn from_str(name: &str) -> Result<Self, Error> {
         let route = Self::ALL.iter().find(|route| route.to_string() == name);
         route.copied().ok_or_else(|| {
-            Error::new(format!("`{name}` is not a route; they are shared, external and copy"))
+            ErrorKind::InvalidInput
+                .error(format!("`{name}` is not a route; they are shared, external and copy"))
         })
     }
 }

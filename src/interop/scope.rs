@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
+use super::connection::Core;
 use super::handover::{Delivery, Hold, OnFailure};
-use super::link::Core;
 use super::object::Object;
 use super::{Link, Queue};
 use crate::console::log;
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 
 /// Keeps a trait's hidden methods to this crate: no other can name or make one.
 #[derive(Clone, Copy)]
@@ -141,12 +141,14 @@ impl Link {
         delivery: Delivery,
         work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
     ) -> Result<T> {
-        self.0.gl.check_earlier_calls()?;
+        self.core.gl.check_earlier_calls()?;
         let mut scope = Scope::begin(self, objects)?;
         let outcome = work(self.queue(), &scope.view());
         let ended = scope.end(delivery);
         match (outcome, ended) {
-            (Err(first), Err(second)) => Err(Error::new(format!("{first}; and then {second}"))),
+            (Err(first), Err(second)) => {
+                Err(first.kind().error(format!("{first}; and then {second}")))
+            }
             (outcome, ended) => ended.and(outcome),
         }
     }
@@ -161,14 +163,16 @@ pub(super) struct Scope<S: Shareable> {
 impl<S: Shareable> Scope<S> {
     pub fn begin(link: &Link, mut objects: S) -> Result<Self> {
         let mut list = objects.objects(Token::NEW);
-        if !list.iter().all(|object| Rc::ptr_eq(&object.core, &link.0)) {
-            return Err(Error::new("a link cannot acquire another link's object"));
+        if !list.iter().all(|object| Rc::ptr_eq(&object.core, &link.core)) {
+            return Err(
+                ErrorKind::InvalidInput.error("a link cannot acquire another link's object")
+            );
         }
         let hold = link
-            .0
+            .core
             .gl
-            .despite_earlier_calls(|| Hold::begin(&link.0, &mut list, OnFailure::FallBack))?;
-        Ok(Self { open: Some((objects, hold)), core: link.0.clone() })
+            .despite_earlier_calls(|| Hold::begin(&link.core, &mut list, OnFailure::FallBack))?;
+        Ok(Self { open: Some((objects, hold)), core: link.core.clone() })
     }
 
     /// It must be dropped before the scope ends.

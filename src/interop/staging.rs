@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use super::object::Storage;
 use super::opengl::GlBuffer;
+use super::storage::Storage;
 use super::{Gl, Result};
 use crate::gpu::cl::{Memory, Pinned, Queue};
 

@@ -6,8 +6,8 @@ use super::object::Object;
 use super::opengl::Framebuffer;
 use super::scope::{Shareable, Token};
 use super::{ClImage, GlName, Link, Origin, Route, Writer};
-use crate::error::Error;
-use crate::size::Size;
+use crate::error::{Error, ErrorKind};
+use crate::math::Size;
 
 /// An `RGBA8` texture of one level, with a framebuffer, that kernels see as a [`ClImage`].
 ///
@@ -21,8 +21,9 @@ impl Link {
         [width, height]: [u32; 2],
         writer: Writer,
     ) -> Result<SharedTexture, Error> {
-        let size = Size::checked(width, height).map_err(Error::new)?;
-        Ok(SharedTexture(self.0.texture(size, writer)?))
+        let size =
+            Size::checked(width, height).map_err(|why| ErrorKind::InvalidInput.error(why))?;
+        Ok(SharedTexture(self.texture_object(size, writer)?))
     }
 }
 
@@ -50,7 +51,8 @@ impl SharedTexture {
     /// Stretches it over this many pixels of the framebuffer that is bound for drawing, which is
     /// the window's unless you have bound another. GL refuses one that is multisampled.
     pub fn blit(&self, [width, height]: [u32; 2], origin: Origin) -> Result<(), Error> {
-        let size = Size::checked(width, height).map_err(Error::new)?;
+        let size =
+            Size::checked(width, height).map_err(|why| ErrorKind::InvalidInput.error(why))?;
         Ok(self.gl_side().blit(None, size, origin)?)
     }
 
@@ -65,7 +67,8 @@ impl SharedTexture {
     pub fn write(&mut self, pixels: &[[u8; 4]]) -> Result<(), Error> {
         let (size, given) = (self.gl_side().size(), pixels.len());
         if given != size.pixels() {
-            return Err(Error::new(format!("{given} pixels do not make a {size} texture")));
+            return Err(ErrorKind::InvalidInput
+                .error(format!("{given} pixels do not make a {size} texture")));
         }
         self.0.write(pixels.as_flattened())
     }

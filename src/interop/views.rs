@@ -8,7 +8,7 @@ use bytemuck::Pod;
 
 use super::object::Object;
 use super::{Link, Writer};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::gpu::cl::{self, Context, Extent, Memory};
 
 /// OpenCL's side of an object. Public only because a sealed trait names it.
@@ -97,7 +97,7 @@ impl<T: Pod> ClBuffer<T> {
 
 pub(super) fn nonempty_bytes<T: Pod>(contents: &[T]) -> Result<&[u8], Error> {
     match size_of_val(contents) {
-        0 => Err(Error::new("a buffer cannot be empty")),
+        0 => Err(ErrorKind::InvalidInput.error("a buffer cannot be empty")),
         _ => Ok(bytemuck::cast_slice(contents)),
     }
 }
@@ -105,6 +105,7 @@ pub(super) fn nonempty_bytes<T: Pod>(contents: &[T]) -> Result<&[u8], Error> {
 pub(super) fn exact_bytes<T: Pod>(contents: &[T], count: usize) -> Result<&[u8], Error> {
     match contents.len() {
         given if given == count => Ok(bytemuck::cast_slice(contents)),
-        given => Err(Error::new(format!("the buffer holds {count} elements, not {given}"))),
+        given => Err(ErrorKind::InvalidInput
+            .error(format!("the buffer holds {count} elements, not {given}"))),
     }
 }

@@ -10,7 +10,7 @@ use super::parts::{Parts, Start, Work};
 use super::picture::Tracer;
 use super::{Order, Recipe, Shot};
 use crate::console::Printable;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::cl::Queue;
 use crate::output::{self, Film};
 
@@ -69,7 +69,7 @@ impl Animation<'_> {
                     .find_map(change),
             };
             if let Some((path, change)) = fault {
-                return Err(Error::new(format!(
+                return Err(ErrorKind::Io.error(format!(
                     "cannot go on from {}: {change}. Put that back, or move such frames away",
                     path.printable()
                 )));
@@ -130,7 +130,7 @@ impl Animation<'_> {
             assembly.map_or(Ok(()), Assembly::finish).map(|()| saved(path))
         };
         for frame in frames {
-            let in_frame = |error| Error::new(format!("in frame {frame}: {error}"));
+            let in_frame = |error: Error| error.kind().error(format!("in frame {frame}: {error}"));
             let (shot, path) = ((self.shot)(frame).map_err(in_frame)?, path_of(frame));
             waiting.push_back((tracer.picture(&shot, &path, start, None)?, path));
             waiting

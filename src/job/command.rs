@@ -2,13 +2,9 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
-
-use super::Order;
-use crate::output::Format;
-use crate::render::Look;
+use super::PictureSettings;
 use crate::scene::Bindings;
-use crate::scene::model::{Vec3, Viewpoint};
+use crate::scene::model::Viewpoint;
 
 /// A line for a POSIX shell.
 pub(crate) fn line(scene: &Path, output: &str, flags: &[String]) -> String {
@@ -31,62 +27,7 @@ pub(super) fn without_folders(command: &str) -> String {
     }
 }
 
-pub(crate) fn name_of(choice: impl ValueEnum) -> String {
-    choice.to_possible_value().expect("every choice has a name").get_name().to_owned()
-}
-
-pub(crate) fn camera_flags(Viewpoint { from, to, fov }: Viewpoint) -> Vec<String> {
-    let point = |point: Vec3| format!("{},{},{}", point.x, point.y, point.z);
-    let values = [
-        ("--from", from.map(point)),
-        ("--to", to.map(point)),
-        ("--fov", fov.map(|fov| fov.to_string())),
-    ];
-    values
-        .into_iter()
-        .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-        .flatten()
-        .collect()
-}
-
-/// Each that is not at its default, after those whose default may change. The time is left out.
-pub(crate) fn flags(
-    order: &Order,
-    Bindings { params, lens, section, level, .. }: &Bindings,
-) -> Vec<String> {
-    let Order { encoding, look, samples, .. } = order;
-    let mut flags =
-        format!("--size {} --shading {} --samples {samples}", encoding.size, look.shading.name());
-    let usual = Look::DEFAULT;
-    let optional = [
-        (look.pass != usual.pass).then(|| format!("--pass {}", name_of(look.pass))),
-        (look.tonemap != usual.tonemap).then(|| format!("--tonemap {}", name_of(look.tonemap))),
-        (look.seed != usual.seed).then(|| format!("--seed {}", look.seed)),
-        look.is_path()
-            .then(|| format!("--bounces {} --caustic-blur {}", look.bounces, look.caustic_blur)),
-        look.clamp.map(|limit| format!("--clamp {limit}")),
-        (!look.dithers).then(|| "--no-dither".to_owned()),
-        order.method.map(|_| "--plain".to_owned()),
-        order.denoises.then(|| "--denoise".to_owned()),
-        look.is_transparent.then(|| "--transparent".to_owned()),
-        order.time_limit.map(|limit| format!("--time-limit {}", limit.as_secs_f64())),
-        match encoding.format {
-            Format::Png16 => Some("--bits 16".to_owned()),
-            Format::Jpeg(quality) => Some(format!("--quality {quality}")),
-            Format::Png8 | Format::Exr => None,
-        },
-    ];
-    flags.extend(optional.into_iter().flatten().map(|flag| format!(" {flag}")));
-
-    let numbers = [("aperture", lens.aperture), ("focus", lens.focus), ("exposure", lens.exposure)];
-    flags.extend(
-        numbers.into_iter().filter_map(|(name, number)| Some(format!(" --{name} {}", number?))),
-    );
-    flags
-        .extend(lens.projection.map(|projection| format!(" --projection {}", name_of(projection))));
-    flags.extend(section.map(|section| format!(" --section={section}")));
-    flags.extend(level.map(|level| format!(" --level={level}")));
-    let params =
-        params.iter().flat_map(|(name, value)| ["--set".to_owned(), format!("{name}={value}")]);
-    flags.split(' ').map(str::to_owned).chain(params).collect()
+pub(crate) fn camera_flags(viewpoint: Viewpoint) -> Vec<String> {
+    let bindings = Bindings { viewpoint, ..Bindings::default() };
+    PictureSettings { bindings, ..PictureSettings::default() }.flags_named(&["from", "to", "fov"])
 }

@@ -10,7 +10,7 @@ use super::parts::{Parts, Work};
 use super::parts_folder::MANIFEST;
 use super::tiling::Tiling;
 use crate::console::Printable;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::output::{self, Band, Film};
 
 /// `path` is the shards' output, or its folder of parts.
@@ -51,7 +51,7 @@ fn nothing_to_merge(path: &Path) -> Error {
         _ => "give the name that the shards had after -o, and see their logs".to_owned(),
     };
     let folder = Parts::folder_for(path);
-    Error::new(format!(
+    ErrorKind::Io.error(format!(
         "nothing to merge: no shard has left work in {}; {reason}",
         folder.printable()
     ))
@@ -72,7 +72,7 @@ fn picture(parts: Parts, path: &Path, tiling: Tiling) -> Result<()> {
         });
         let tiles = tiles
             .collect::<Option<_>>()
-            .ok_or_else(|| Error::new(format!("a tile is lost; {REMEDY}")))?;
+            .ok_or_else(|| ErrorKind::Io.error(format!("a tile is lost; {REMEDY}")))?;
         assembly.add(Band { height: band[0].size.height as usize, tiles })?;
     }
     assembly.finish()
@@ -87,7 +87,7 @@ fn require_all(parts: &Parts, things: &str, missing: impl Iterator<Item = u32>) 
     if named.is_empty() {
         return Ok(());
     }
-    Err(Error::new(format!(
+    Err(ErrorKind::Io.error(format!(
         "{} lacks the {things} {}; {REMEDY}",
         parts.folder.printable(),
         named.join(", ")

@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use lz4_flex::frame::{FrameDecoder, FrameEncoder, FrameInfo};
@@ -13,7 +13,7 @@ use super::Recipe;
 use super::parts_folder::{MANIFEST, Naming, lock, lock_if_unused, remove_temporaries};
 use super::tiling::{Tile, Tiling};
 use crate::console::{Printable, log};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::output::{self, failure};
 use crate::render::Reached;
 
@@ -91,7 +91,7 @@ impl Parts {
         if naming.find_work(&folder).is_none() {
             return Ok(());
         }
-        Err(Error::new(format!(
+        Err(ErrorKind::Io.error(format!(
             "{} has unfinished work; add --resume to go on with it, or --restart to discard it",
             folder.printable()
         )))
@@ -172,14 +172,14 @@ impl Parts {
         let written =
             output::write_in(&folder, |file| Ok(serde_json::to_writer_pretty(file, &own)?));
         match written.and_then(|file| Ok(file.persist_noclobber(&path)?)) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                 return Err(failure(&path, &error));
             }
             _ => {}
         }
         let manifest = read_manifest(&folder)?;
         match recipe.change_from(&manifest.recipe) {
-            Some(change) => Err(Error::new(format!(
+            Some(change) => Err(ErrorKind::Io.error(format!(
                 "cannot go on with the work in {}: {change}. Put that back, or move the folder away to start again",
                 folder.printable()
             ))),
@@ -265,7 +265,7 @@ impl Drop for Parts {
 fn read_manifest(folder: &Path) -> Result<Manifest> {
     let path = folder.join(MANIFEST);
     let unreadable = |why: &dyn ToString| {
-        Error::new(format!("cannot read {}: {}", path.printable(), why.to_string()))
+        ErrorKind::Io.error(format!("cannot read {}: {}", path.printable(), why.to_string()))
     };
     let bytes = fs::read(&path).map_err(|error| unreadable(&error))?;
     let json: serde_json::Value =

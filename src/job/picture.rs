@@ -11,7 +11,7 @@ use super::progress::{Progress, is_interrupted};
 use super::tiling::{Shard, Tile, Tiling};
 use super::{Order, Shot};
 use crate::console::{Printable, log};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Image, Queue};
 use crate::output::Band;
 use crate::render::{DENOISE_MARGIN, Frame, Reached, Renderer};
@@ -59,7 +59,7 @@ impl<'a> Tracer<'a> {
             None => Parts::open(path, &shot.recipe, work, start)?,
         };
         let Work::Picture(tiling) = parts.manifest.work else {
-            return Err(Error::new(format!("{} holds a film", parts.folder.printable())));
+            return Err(ErrorKind::Io.error(format!("{} holds a film", parts.folder.printable())));
         };
         // The process that this one has waited for may have made it.
         if is_made() {
@@ -179,7 +179,7 @@ impl<'a> Tracer<'a> {
             }
             if stops {
                 let folder = assembly.parts.folder.printable();
-                return Err(Error::new(format!(
+                return Err(ErrorKind::Interrupted.error(format!(
                     "interrupted; {folder} has the work so far, and --resume goes on"
                 )));
             }

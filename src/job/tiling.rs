@@ -4,11 +4,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::math::Size;
 use crate::output::Encoding;
-use crate::size::Size;
+use crate::render::LARGEST_TILE;
 
-/// Keeps device memory small, and images within what every device allows.
-const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };
 /// A few bands are in memory at once, on their way to the encoder.
 const BAND_BYTES: usize = 64 << 20;
 const FEWEST_ROWS: u32 = 8;

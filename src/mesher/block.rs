@@ -1,7 +1,7 @@
 //! The signs at the points of a small cube of cells.
 
 use super::Point;
-use crate::field::cube;
+use crate::math::cube;
 
 /// Along each side. A block has the points on all its faces, so its cells need no neighbour.
 pub(super) const CELLS: usize = 8;

@@ -1,9 +1,9 @@
 //! Where the points are that a field is sampled at.
 
 use super::Point;
-use crate::error::{Error, Result};
-use crate::field::{Aabb, Field};
-use crate::scene::model::Vec3;
+use crate::error::{ErrorKind, Result};
+use crate::field::Field;
+use crate::math::{Aabb, Vec3};
 
 /// In cells. Round coordinates, and diagonals through them, then miss the lattice's points.
 const LATTICE_OFFSET: [f64; 3] = [0.4721, 0.5137, 0.5413];
@@ -31,10 +31,11 @@ impl Lattice {
         let region = bounds.overlap(within);
         let cell = region.size().max() / f64::from(resolution);
         if cell <= 0.0 {
-            return Err(Error::new("there is nothing to mesh: no shape is left within the bounds"));
+            return Err(ErrorKind::InvalidInput
+                .error("there is nothing to mesh: no shape is left within the bounds"));
         }
         if cell < finest_cell(&region.hull(&Aabb::cube(field.furthest_endless))) {
-            return Err(Error::new(
+            return Err(ErrorKind::InvalidInput.error(
                 "single precision runs out for cells this small; lower --resolution, or bring the \
                  shapes in a warp or a repeat near its origin",
             ));

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::evaluate::Method;
 use crate::field::Field;
 use crate::gpu::cl::{self, Queue};
@@ -108,7 +108,7 @@ impl<'a> Mesher<'a> {
             let new = self.patches(&blocks)?;
             vertices += new.iter().map(|patch| patch.vertices.len()).sum::<usize>();
             if vertices > MAX_VERTICES {
-                return Err(Error::new(format!(
+                return Err(ErrorKind::InvalidInput.error(format!(
                     "the mesh would have more than {} million triangles; lower --resolution",
                     2 * MAX_VERTICES / 1_000_000
                 )));
@@ -118,7 +118,7 @@ impl<'a> Mesher<'a> {
             advance(share)?;
         }
         if patches.is_empty() {
-            return Err(Error::new(
+            return Err(ErrorKind::InvalidInput.error(
                 "there is nothing to mesh: no shape is left, or all are thinner than a cell; \
                  check the scene and --bounds, or raise --resolution",
             ));

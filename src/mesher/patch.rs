@@ -6,8 +6,8 @@ use super::block::{self, Block, CELLS, Local, POINTS, corner_of};
 use super::probe::EdgeCrossing;
 use super::vertex::{self, Tangent};
 use super::{Lattice, Point, Vertex};
-use crate::field::cube::{self, Edge};
-use crate::scene::model::Vec3;
+use crate::math::Vec3;
+use crate::math::cube::{self, Edge};
 
 pub(super) struct Patch {
     pub first: Point,

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::block::CELLS;
 use super::patch::{Patch, Pivot};
 use super::{Point, Surface, Vertex};
-use crate::field::cube::{self, Edge};
+use crate::math::cube::{self, Edge};
 
 /// With the index of its first vertex in the whole mesh.
 type Placed<'a> = (&'a Patch, u32);

@@ -3,9 +3,7 @@
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use crate::field::Aabb;
-use crate::scene::model::Vec3;
-use crate::sets::Sets;
+use crate::math::{Aabb, Sets, Vec3};
 
 /// A lone lattice point inside a tip, or outside in a crack, is wrapped in this many.
 const VERTICES_OF_A_SPECK: u32 = 8;

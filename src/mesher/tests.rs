@@ -2,13 +2,12 @@ use std::collections::{HashMap, HashSet};
 use std::f64::consts::PI;
 
 use super::{Lattice, Mesher, Surface};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::evaluate::Method;
-use crate::field::Aabb;
 use crate::field::random_scene::{Dice, Nodes};
+use crate::import::testing::{binary_stl, cuboid, world_with};
+use crate::math::{Aabb, Vec3};
 use crate::render::World;
-use crate::scene::data::testing::{binary_stl, cuboid, world_with};
-use crate::scene::model::Vec3;
 use crate::testing::{assert_near, queue, world};
 
 fn try_mesh(world: &World, within: Aabb, resolution: u32, method: Method) -> Result<Surface> {
@@ -170,7 +169,10 @@ fn what_cannot_be_meshed_says_why() {
     let (queue, field) = (queue(), world("sphere 1").field);
     let lattice = Lattice::new(&field, &Aabb::ENDLESS, 16).unwrap();
     let mesher = Mesher::new(&queue, &field, Method::Generated, lattice).unwrap();
-    assert_eq!(mesher.surface(|_| Err(Error::new("stop"))).unwrap_err().to_string(), "stop");
+    assert_eq!(
+        mesher.surface(|_| Err(ErrorKind::Other.error("stop"))).unwrap_err().to_string(),
+        "stop"
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use nalgebra::Matrix3;
 
-use crate::scene::model::Vec3;
+use crate::math::Vec3;
 
 /// Planes count as one if they differ by less than about 11 degrees.
 const LEAST_WEIGHT: f64 = 0.01;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{Band, Rows};
 use super::{NOTE_KEY, layers};
-use crate::size::Size;
+use crate::math::Size;
 
 /// Beyond this, a PNG is compressed for speed.
 const LARGE_PIXELS: usize = 40_000_000;

@@ -11,7 +11,7 @@ use exr::prelude::Compression;
 
 use super::NOTE_KEY;
 use super::rows::Rows;
-use crate::size::Size;
+use crate::math::Size;
 
 /// In the format's order, which is by their names' bytes.
 pub(crate) const CHANNELS: [&str; 11] = [

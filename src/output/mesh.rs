@@ -9,8 +9,8 @@ use ply_rs_bw::ply::{
 use rayon::prelude::*;
 
 use super::Writer;
+use crate::math::Vec3;
 use crate::mesher::{Surface, Vertex};
-use crate::scene::model::Vec3;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 const CHANNELS: [&str; 3] = ["red", "green", "blue"];

@@ -4,15 +4,17 @@
 mod destination;
 mod encoding;
 mod film;
+#[cfg(feature = "cli")]
 mod inputs;
 mod integrity;
 mod layers;
+#[cfg(feature = "cli")]
 mod mesh;
 mod revision;
 mod rows;
 
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,16 +23,18 @@ use tempfile::NamedTempFile;
 
 pub(crate) use encoding::{Encoding, Format};
 pub(crate) use film::Film;
+#[cfg(feature = "cli")]
 pub(crate) use inputs::Inputs;
 pub(crate) use integrity::is_whole;
 pub(crate) use layers::CHANNELS;
+#[cfg(feature = "cli")]
 pub(crate) use mesh::MeshFormat;
 pub(crate) use revision::Revision;
 pub(crate) use rows::Band;
 
 use crate::console::Printable;
-use crate::error::{Error, Result};
-use crate::size::Size;
+use crate::error::{Error, ErrorKind, Result};
+use crate::math::Size;
 use destination::Destination;
 
 /// What a file's header calls the note that says how it was made.
@@ -102,7 +106,7 @@ pub(crate) fn save_numbered(
     for path in (1..).map(numbered) {
         match file.persist_noclobber(&path) {
             Ok(_) => return Ok(path),
-            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
+            Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => file = taken.file,
             Err(other) => return Err(failure(&path, &other.error)),
         }
     }
@@ -153,13 +157,13 @@ fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
 
 pub(crate) fn failure(path: &Path, error: &io::Error) -> Error {
     match error.kind() {
-        ErrorKind::NotFound => cannot_write(path, "its folder does not exist"),
-        ErrorKind::PermissionDenied => cannot_write(path, "permission denied"),
-        ErrorKind::StorageFull => cannot_write(path, "the disk is full"),
+        io::ErrorKind::NotFound => cannot_write(path, "its folder does not exist"),
+        io::ErrorKind::PermissionDenied => cannot_write(path, "permission denied"),
+        io::ErrorKind::StorageFull => cannot_write(path, "the disk is full"),
         _ => cannot_write(path, &error.to_string()),
     }
 }
 
 pub(crate) fn cannot_write(path: &Path, reason: &str) -> Error {
-    Error::new(format!("cannot write {}: {reason}", path.printable()))
+    ErrorKind::Io.error(format!("cannot write {}: {reason}", path.printable()))
 }

@@ -11,7 +11,7 @@ pub(crate) mod pocl_cache;
 
 use tempfile::TempDir;
 
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 
 /// Holds what [`prepare`] has set up, until the command ends.
 pub(crate) struct Prepared {
@@ -25,7 +25,8 @@ pub(crate) fn prepare(uses_device: bool) -> Result<Prepared> {
     let pocl_cache = uses_device.then(pocl_cache::replace_if_unusable).flatten();
     // Rayon would start its threads on first use, and panic if it could not.
     rayon::ThreadPoolBuilder::new().build_global().map_err(|error| {
-        Error::new(format!("cannot start threads: {error}; memory or processes are short"))
+        ErrorKind::OutOfMemory
+            .error(format!("cannot start threads: {error}; memory or processes are short"))
     })?;
     Ok(Prepared { _pocl_cache: pocl_cache })
 }

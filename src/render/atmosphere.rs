@@ -6,8 +6,8 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::vector;
 
-use crate::scene::Panorama;
-use crate::scene::model::Vec3;
+use crate::math::Vec3;
+use crate::scene::assets::Panorama;
 
 const GROUND: f64 = 6360.0;
 const TOP: f64 = 6440.0;

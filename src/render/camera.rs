@@ -2,8 +2,8 @@
 
 use nalgebra::{Rotation3, vector};
 
-use crate::field::Aabb;
-use crate::scene::model::{Up, Vec3, Viewpoint};
+use crate::math::{Aabb, Vec3};
+use crate::scene::model::{Up, Viewpoint};
 
 /// Where a default camera stands, seen from its target: front right, and a little above.
 const DEFAULT_BEARING: Vec3 = vector![0.55, 0.48, 0.9];

@@ -4,7 +4,7 @@ use super::{GROUP, film};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Queue};
 use crate::gpu::layout::kernel_arguments;
-use crate::size::Size;
+use crate::math::Size;
 
 /// The distance between the taps at each level of the filter, in pixels.
 const SPACINGS: [i32; 5] = [1, 2, 4, 8, 16];

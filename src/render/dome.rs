@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use nalgebra::{Vector3, vector};
 
-use crate::scene::Panorama;
-use crate::scene::model::{Sun, Vec3};
+use crate::math::Vec3;
+use crate::scene::assets::Panorama;
+use crate::scene::model::Sun;
 
 /// Finer cells would only cost time: a ray that goes by chance finds what they miss.
 const MOST_CELLS: [usize; 2] = [1024, 512];

@@ -6,9 +6,10 @@ use image::RgbaImage;
 
 use super::tests::{CLASSIC, LINEAR, SIZE, share_that_differs};
 use super::{Look, Pass, World};
+use crate::import::testing::{nrrd, scene_of};
+use crate::math::Vec3;
 use crate::scene::Bindings;
-use crate::scene::data::testing::{nrrd, scene_of};
-use crate::scene::model::{Vec3, Viewpoint};
+use crate::scene::model::Viewpoint;
 use crate::testing::{picture, world};
 
 const FAR: Vec3 = Vec3::new(1e7, 0.0, -4e6);

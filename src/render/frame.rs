@@ -7,7 +7,7 @@ use super::lattice::{Lattice, PLACES};
 use super::launch::Launch;
 use super::{Camera, GROUP};
 use crate::gpu::cl::{self, Event};
-use crate::size::Size;
+use crate::math::Size;
 
 #[derive(Debug)]
 pub(crate) struct Frame {

@@ -8,10 +8,9 @@ use super::media::Media;
 use super::view::View;
 use super::{Camera, Look};
 use crate::evaluate::Evaluator;
-use crate::field::Aabb;
 use crate::gpu::cl::{self, Argument, Context, Queue};
-use crate::scene::model::{Lens, Vec3};
-use crate::size::Size;
+use crate::math::{Aabb, Size, Vec3};
+use crate::scene::model::Lens;
 
 #[derive(Debug)]
 pub(super) struct GpuScene {

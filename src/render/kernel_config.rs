@@ -88,7 +88,7 @@ impl<'a> KernelConfig<'a> {
             Lights::configure(&mut key, world);
         } else {
             let name =
-                if look.pass == Pass::Color { Shading::Classic.name() } else { look.pass.name() };
+                if look.pass == Pass::Color { Shading::Classic.name() } else { look.pass.into() };
             let transform = DisplayTransform::of(look) as u32;
             let text = format!(
                 "#define UNLIT_INTEGRATOR li_{name}\n#define UNLIT_TRANSFORM {transform}u\n"

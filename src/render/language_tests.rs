@@ -7,7 +7,8 @@ use super::tests::{
 };
 use super::{Look, Pass, Renderer};
 use crate::evaluate::Method;
-use crate::scene::model::{Up, Vec3, Viewpoint};
+use crate::math::Vec3;
+use crate::scene::model::{Up, Viewpoint};
 use crate::testing::{assert_near, queue, world};
 
 #[test]

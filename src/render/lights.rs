@@ -9,22 +9,18 @@ use super::dome::Survey;
 use super::{Look, World, facets};
 use crate::field::Glow;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
-use crate::gpu::layout::{
-    DeviceStruct, defines, device_enum, device_struct, float3, float4, kernel_arguments,
-};
+use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
-use crate::scene::model::{self, Dome, Environment, Vec3};
+use crate::math::Vec3;
+use crate::scene::catalog::LightKind;
+use crate::scene::model::{self, Dome, Environment};
 
-device_enum! {
-    enum LightKind {
-        Sun = "SUN_LIGHT",
-        Sphere = "SPHERE_LIGHT",
-        Area = "AREA_LIGHT",
-        /// A shape whose material gives light, sampled by the sphere around it.
-        Emitter = "EMITTER_LIGHT",
-        Environment = "ENVIRONMENT_LIGHT",
-    }
-}
+/// The kernels' numbers for the kinds of light. Those of [`LightKind`] follow from `FIRST_DECLARED`.
+const SUN_LIGHT: u32 = 0;
+/// A shape whose material gives light, sampled by the sphere around it.
+const EMITTER_LIGHT: u32 = 1;
+const ENVIRONMENT_LIGHT: u32 = 2;
+const FIRST_DECLARED: u32 = 3;
 
 device_struct! {
     /// The environment, the fog, and how many lights there are.
@@ -80,11 +76,10 @@ impl From<&model::Sun> for SunLight {
 device_struct! {
     struct LocalLight {
         centre: [f32; 3],
-        /// The radius of a sphere light, or of the sphere around an emitter.
+        /// The radius of a point light, or of the sphere around an emitter.
         radius: f32,
-        /// The intensity of a sphere light or an emitter, or the radiance of an area light.
+        /// The intensity of a point light or an emitter, or the radiance of an area light.
         emission: [f32; 3],
-        /// A [`LightKind`].
         kind: u32,
         /// The sides of an area light.
         width: [f32; 4],
@@ -93,28 +88,30 @@ device_struct! {
 }
 
 impl LocalLight {
-    fn round(kind: LightKind, centre: Vec3, radius: f64, intensity: Vec3) -> Self {
-        let (centre, emission) = (float3(centre), float3(intensity));
-        Self { centre, radius: radius as f32, emission, kind: kind as u32, ..Self::default() }
-    }
-
     /// `origin` is that of render space.
     fn of(lamp: &model::Lamp, origin: Vec3) -> Self {
-        match *lamp {
-            model::Lamp::Point { at, radius, intensity } => {
-                Self::round(LightKind::Sphere, at - origin, radius, intensity)
-            }
-            model::Lamp::Area { at, sides, radiance } => {
-                let [width, height] = sides.map(float4);
-                Self { width, height, ..Self::round(LightKind::Area, at - origin, 0.0, radiance) }
-            }
+        let [width, height] = lamp.sides.map(float4);
+        Self {
+            centre: float3(lamp.at - origin),
+            radius: lamp.radius as f32,
+            emission: float3(lamp.emission),
+            kind: FIRST_DECLARED + lamp.kind as u32,
+            width,
+            height,
         }
     }
 }
 
 impl From<&Glow> for LocalLight {
     fn from(glow: &Glow) -> Self {
-        Self::round(LightKind::Emitter, glow.centre, glow.radius, glow.intensity)
+        let (centre, emission) = (float3(glow.centre), float3(glow.intensity));
+        Self {
+            centre,
+            radius: glow.radius as f32,
+            emission,
+            kind: EMITTER_LIGHT,
+            ..Self::default()
+        }
     }
 }
 
@@ -144,9 +141,17 @@ pub(super) struct Lights {
 
 impl Lights {
     pub fn declaration() -> String {
+        let declared = |kind: &LightKind| {
+            defines(&[(&kind.declaration().name.to_uppercase(), FIRST_DECLARED + *kind as u32)])
+        };
         [
-            defines(&[("GGX_ALBEDO_STEPS", facets::STEPS)]),
-            LightKind::declaration(),
+            defines(&[
+                ("GGX_ALBEDO_STEPS", facets::STEPS),
+                ("SUN_LIGHT", SUN_LIGHT),
+                ("EMITTER_LIGHT", EMITTER_LIGHT),
+                ("ENVIRONMENT_LIGHT", ENVIRONMENT_LIGHT),
+            ]),
+            LightKind::ALL.iter().map(declared).collect(),
             Lighting::typedef(),
             SunLight::typedef(),
             LocalLight::typedef(),
@@ -161,7 +166,7 @@ impl Lights {
         let (has_map, has_emitters) =
             (!matches!(environment.dome, Dome::Gradient), world.model.glows());
         let has_area_lights_only = !lamps.is_empty()
-            && lamps.iter().all(|lamp| matches!(lamp, model::Lamp::Area { .. }))
+            && lamps.iter().all(|lamp| lamp.kind == LightKind::Area)
             && suns.is_empty()
             && !has_map
             && !has_emitters;

@@ -1,6 +1,6 @@
 //! What a picture shows, and the kernel functions that give it.
 
-use clap::ValueEnum;
+use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
 /// How surfaces are lit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,7 +27,10 @@ impl Shading {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, EnumString, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum Pass {
     /// The shaded picture
     #[default]
@@ -44,20 +47,10 @@ pub(crate) enum Pass {
     Steps,
 }
 
-impl Pass {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Color => "color",
-            Self::Mask => "mask",
-            Self::Depth => "depth",
-            Self::Normal => "normal",
-            Self::Albedo => "albedo",
-            Self::Steps => "steps",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, EnumString, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum Tonemap {
     #[default]
     Agx,

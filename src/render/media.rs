@@ -8,8 +8,9 @@ use super::World;
 use super::transfer::{self, Transfer};
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue, Voxels};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
-use crate::scene::data::{BLOCK, Volume};
-use crate::scene::model::{self, Vec3};
+use crate::math::Vec3;
+use crate::scene::assets::{BLOCK, Volume};
+use crate::scene::model;
 
 /// A hit's leaf from here on is a medium.
 pub(super) const FIRST_MEDIUM: u32 = 1 << 31;

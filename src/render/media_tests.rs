@@ -5,10 +5,10 @@ use image::RgbaImage;
 use super::tests::{CENTRE, CLASSIC, FRONT, LINEAR, MASK, SIZE, light, share_that_differs};
 use super::{Look, Pass, Renderer, Shading, World};
 use crate::evaluate::Method;
-use crate::job;
+use crate::import::testing::{nrrd, scene_of, world_with};
+use crate::math::Vec3;
 use crate::scene::Bindings;
-use crate::scene::data::testing::{nrrd, scene_of, world_with};
-use crate::scene::model::{Vec3, Viewpoint};
+use crate::scene::model::Viewpoint;
 use crate::testing::{assert_near, picture, queue};
 
 const ALBEDO: Look = Look { pass: Pass::Albedo, ..LINEAR };
@@ -195,9 +195,7 @@ fn a_renderer_follows_new_levels_stops_files_and_counts() {
         assert_eq!(&Renderer::key_for(world, CLASSIC, None), renderer.key());
         renderer.follow(&queue, world, CLASSIC).unwrap();
         let camera = world.camera(Viewpoint::default(), SIZE.aspect()).unwrap();
-        assert!(
-            job::still(&mut renderer, &queue, camera, SIZE, 1).unwrap() == shot(world, CLASSIC)
-        );
+        assert!(renderer.still(&queue, camera, SIZE, 1).unwrap() == shot(world, CLASSIC));
     }
 }
 

@@ -48,5 +48,9 @@ pub(crate) use picking::{Answer, Question, Spot};
 pub(crate) use renderer::Renderer;
 pub(crate) use world::World;
 
+use crate::math::Size;
+
 /// The work-group of every kernel that has a work-item for each pixel.
 const GROUP: [usize; 2] = [8, 8];
+/// Tiles no larger than this keep device memory small, and images within what every device allows.
+pub(crate) const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };

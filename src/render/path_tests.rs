@@ -9,9 +9,9 @@ use super::dome::Survey;
 use super::{Frame, Look, Reached, Renderer, Shading, World};
 use crate::evaluate::Method;
 use crate::gpu::cl::Image;
-use crate::scene::Panorama;
-use crate::scene::model::{Vec3, Viewpoint};
-use crate::size::Size;
+use crate::math::{Size, Vec3};
+use crate::scene::assets::Panorama;
+use crate::scene::model::Viewpoint;
 use crate::testing::{assert_near, queue, world};
 
 const SIZE: Size = Size { width: 15, height: 15 };

@@ -6,9 +6,9 @@ use super::media::FIRST_MEDIUM;
 use super::{Camera, Look};
 use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{device_struct, float4, kernel_arguments};
+use crate::math::{Size, Vec2, Vec3};
 use crate::scene::Span;
-use crate::scene::model::{Lens, Vec2, Vec3};
-use crate::size::Size;
+use crate::scene::model::Lens;
 
 /// One for the pointer, one for the heading, and the rest in all directions.
 const RAYS: usize = 32;

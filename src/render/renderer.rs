@@ -3,6 +3,8 @@
 use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 
+use image::RgbaImage;
+
 use super::film::{Display, Film};
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
@@ -10,12 +12,13 @@ use super::launch::Launch;
 use super::picking::Picker;
 use super::pipeline::Pipeline;
 use super::view::View;
-use super::{Answer, Frame, Look, Pace, Question, World};
-use crate::error::Result;
+use super::{Answer, Camera, Frame, LARGEST_TILE, Look, Pace, Question, World};
+use crate::error::{ErrorKind, Result};
 use crate::evaluate::Method;
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Event, Image, Queue};
-use crate::size::Size;
+use crate::math::Size;
+use crate::process::memory;
 
 #[derive(Debug)]
 pub(crate) struct Renderer {
@@ -153,6 +156,43 @@ impl Renderer {
             self.advance(queue, frame, image)?;
         }
         Ok(())
+    }
+
+    /// Renders a whole picture into memory, tile by tile.
+    pub fn still(
+        &mut self,
+        queue: &Queue,
+        camera: Camera,
+        size: Size,
+        samples: u32,
+    ) -> Result<RgbaImage> {
+        let largest = Size {
+            width: size.width.min(LARGEST_TILE.width),
+            height: size.height.min(LARGEST_TILE.height),
+        };
+        let image = Image::new(queue.context(), largest)?;
+        let mut bytes = memory::with_capacity(4 * size.pixels())
+            .map_err(|error| ErrorKind::OutOfMemory.error(error.to_string()))?;
+        bytes.resize(4 * size.pixels(), 0);
+        let row_bytes = 4 * size.width as usize;
+        for y in (0..size.height).step_by(largest.height as usize) {
+            for x in (0..size.width).step_by(largest.width as usize) {
+                let tile = Size {
+                    width: largest.width.min(size.width - x),
+                    height: largest.height.min(size.height - y),
+                };
+                let mut frame = Frame::new(camera, size, samples).cropped([x, y], tile);
+                self.complete(queue, &mut frame, &image)?;
+                self.wait(&mut frame)?;
+                image.read(
+                    queue,
+                    tile,
+                    &mut bytes[y as usize * row_bytes + 4 * x as usize..],
+                    row_bytes,
+                )?;
+            }
+        }
+        Ok(RgbaImage::from_raw(size.width, size.height, bytes).expect("it has four bytes a pixel"))
     }
 
     /// Waits for the launch that is running, and returns its device time.

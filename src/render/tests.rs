@@ -17,10 +17,9 @@ use crate::field::{
 };
 use crate::gpu::cl::{Buffer, Image};
 use crate::gpu::layout::DeviceStruct;
-use crate::job;
+use crate::math::{Size, Vec3};
 use crate::mesher::{EdgeCrossing, MeshLattice};
-use crate::scene::model::{Vec3, Viewpoint};
-use crate::size::Size;
+use crate::scene::model::Viewpoint;
 use crate::testing::{assert_near, picture, queue, world};
 
 /// Odd sides, so that a pixel lies on the camera's axis.
@@ -217,7 +216,7 @@ fn a_picture_is_the_same_however_its_work_is_divided() {
     let (queue, world) = (queue(), world("sphere 1"));
     let camera = world.camera(Viewpoint::default(), SIZE.aspect()).unwrap();
     let mut renderer = Renderer::new(&queue, &world, Look::default(), None).unwrap();
-    let whole = job::still(&mut renderer, &queue, camera, SIZE, 3).unwrap();
+    let whole = renderer.still(&queue, camera, SIZE, 3).unwrap();
 
     let tile = Size { width: 30, height: 21 };
     let image = Image::new(queue.context(), tile).unwrap();

@@ -1,7 +1,8 @@
 //! A medium's stops as a table. It spans the stops and not the volume's values, so an outlier costs nothing.
 
-use crate::scene::data::Texels;
-use crate::scene::model::{Medium, Stop, Vec4};
+use crate::math::Vec4;
+use crate::scene::assets::Texels;
+use crate::scene::model::{Medium, Stop};
 
 /// The first and the last stand for all values beyond the stops.
 pub(super) const ENTRIES: usize = 4096;

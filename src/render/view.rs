@@ -3,10 +3,9 @@
 use std::f64::consts::{PI, TAU};
 
 use super::{Camera, Look};
-use crate::field::Aabb;
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4};
+use crate::math::{Aabb, Size};
 use crate::scene::model::{Lens, Projection};
-use crate::size::Size;
 
 /// How near a ray must come to a surface to hit it, in pixels.
 const HIT_TOLERANCE: f64 = 0.25;

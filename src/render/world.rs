@@ -2,10 +2,11 @@
 
 use super::Camera;
 use crate::console::log;
-use crate::error::{Error, Result};
-use crate::field::{Aabb, Field, cpu};
+use crate::error::{Error, ErrorKind, Result};
+use crate::field::{Field, cpu};
 use crate::gpu::cl;
-use crate::scene::model::{Model, SurfaceParams, Vec3, Viewpoint, coincide};
+use crate::math::{Aabb, Vec3};
+use crate::scene::model::{Model, SurfaceParams, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
 
 /// A target this far away may only give a direction, past shapes that are near the camera.
@@ -69,7 +70,7 @@ impl World {
         let up = self.model.up;
         match viewpoint.from {
             None => Ok(Camera::framing(&self.subject(), to, fov, up, aspect)),
-            Some(from) if coincide(from, to) => Err(Error::new(format!(
+            Some(from) if coincide(from, to) => Err(ErrorKind::Scene.error(format!(
                 "the camera for {} stands on its target, at {},{},{}; give `from` and `to` different points",
                 self.name(),
                 to.x,

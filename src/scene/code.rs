@@ -51,7 +51,7 @@ impl Token<'_> {
 impl Code {
     /// Takes a file that defines `sdf`, that function's body, or the expression that it returns.
     /// `node` is blamed for what belongs to no line.
-    pub(super) fn new(
+    pub(crate) fn new(
         lines: &[(&str, Span)],
         node: Span,
         scene_variables: &[&str],

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::catalog::SurfaceParams;
-use super::catalog::{self, Construct, Fold, Modifier, Operator, Part, Preset, Primitive};
-use super::data::{Mesh, Volume};
+use super::assets::{Mesh, Panorama, Volume};
+use super::catalog::{
+    self, Construct, Fold, LightKind, Modifier, Operator, Part, Preset, Primitive, SurfaceParams,
+};
 use super::model::{Edge, Projection, Up};
 use super::number::Number;
-use super::{Code, Panorama, Span};
+use super::{Code, Span};
 
-pub(super) type NodeId = u32;
-pub(super) type Triple = [Number; 3];
+pub(crate) type NodeId = u32;
+pub(crate) type Triple = [Number; 3];
 
 #[derive(Debug, Default)]
-pub(super) struct Content {
+pub(crate) struct Content {
     pub up: Up,
     pub params: Vec<Param>,
     pub camera: Option<Camera>,
@@ -39,7 +40,7 @@ impl Content {
 }
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub kind: NodeKind,
     /// In the order of the kind's declaration.
     pub numbers: Vec<Number>,
@@ -49,7 +50,7 @@ pub(super) struct Node {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum NodeKind {
+pub(crate) enum NodeKind {
     Primitive(Primitive),
     Combine(Operator),
     Modify(Modifier),
@@ -79,21 +80,21 @@ pub(super) enum NodeKind {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Scan {
+pub(crate) struct Scan {
     pub volume: Arc<Volume>,
     pub is_maximum: bool,
     pub stops: Vec<ScanStop>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct ScanStop {
+pub(crate) struct ScanStop {
     pub value: Number,
     pub color: Option<Triple>,
     pub opacity: Number,
 }
 
 #[derive(Debug)]
-pub(super) struct Param {
+pub(crate) struct Param {
     pub name: String,
     pub value: Number,
     /// For a slider: the least, the most and the step.
@@ -101,7 +102,7 @@ pub(super) struct Param {
 }
 
 #[derive(Debug)]
-pub(super) struct Camera {
+pub(crate) struct Camera {
     pub projection: Option<Projection>,
     pub pose: Pose,
     /// Each with its time.
@@ -110,7 +111,7 @@ pub(super) struct Camera {
 }
 
 #[derive(Debug)]
-pub(super) struct Pose {
+pub(crate) struct Pose {
     pub from: Option<Triple>,
     pub to: Option<Triple>,
     /// The field of view, the aperture, the focus and the exposure.
@@ -118,7 +119,7 @@ pub(super) struct Pose {
 }
 
 #[derive(Debug)]
-pub(super) struct Environment {
+pub(crate) struct Environment {
     pub dome: Dome,
     pub color: Option<Triple>,
     pub zenith: Option<Triple>,
@@ -129,7 +130,7 @@ pub(super) struct Environment {
 }
 
 #[derive(Debug)]
-pub(super) enum Dome {
+pub(crate) enum Dome {
     Gradient,
     /// With its turn.
     Picture(Arc<Panorama>, Number),
@@ -138,22 +139,18 @@ pub(super) enum Dome {
 }
 
 #[derive(Debug)]
-pub(super) struct Lamp {
-    pub form: LampForm,
+pub(crate) struct Lamp {
+    pub kind: LightKind,
     pub at: Option<Triple>,
+    pub to: Option<Triple>,
     pub color: Option<Triple>,
-    pub intensity: Number,
+    /// In the order of the kind's declaration.
+    pub numbers: Vec<Number>,
     pub span: Span,
 }
 
 #[derive(Debug)]
-pub(super) enum LampForm {
-    Point { radius: Number },
-    Area { width: Number, height: Number, to: Option<Box<Triple>> },
-}
-
-#[derive(Debug)]
-pub(super) struct Sun {
+pub(crate) struct Sun {
     pub direction: Option<Triple>,
     pub color: Option<Triple>,
     pub intensity: Number,
@@ -162,7 +159,7 @@ pub(super) struct Sun {
 }
 
 #[derive(Debug)]
-pub(super) struct Material {
+pub(crate) struct Material {
     pub name: Option<String>,
     pub color: Option<Triple>,
     /// In the order of their declaration; `None` for the defaults.
@@ -171,7 +168,7 @@ pub(super) struct Material {
 }
 
 #[derive(Debug)]
-pub(super) struct Pattern {
+pub(crate) struct Pattern {
     pub kind: catalog::Pattern,
     pub numbers: Vec<Number>,
     pub stops: Vec<(Number, Triple)>,

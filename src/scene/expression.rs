@@ -10,7 +10,7 @@ const MAX_NESTING: usize = 64;
 const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("tau", TAU)];
 
 #[derive(Clone, Debug)]
-pub(super) enum Expression {
+pub(crate) enum Expression {
     /// Stands for a parameter that was left out and has no default. Its value is NaN.
     Absent,
     Literal(f64),
@@ -18,16 +18,16 @@ pub(super) enum Expression {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Constant(f64),
     Variable(usize),
     Apply(Function),
 }
 
 /// How many arguments it takes, and the function of them.
-pub(super) type Function = (usize, fn(&[f64]) -> f64);
+pub(crate) type Function = (usize, fn(&[f64]) -> f64);
 
-pub(super) const FUNCTIONS: &[(&str, Function)] = &[
+pub(crate) const FUNCTIONS: &[(&str, Function)] = &[
     ("sin", (1, |x| x[0].to_radians().sin())),
     ("cos", (1, |x| x[0].to_radians().cos())),
     ("tan", (1, |x| x[0].to_radians().tan())),
@@ -76,7 +76,7 @@ fn random(seed: f64) -> f64 {
     ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 53) as f64
 }
 
-pub(super) fn is_name(text: &str) -> bool {
+pub(crate) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_numeric()) && text.chars().all(is_name_character)
 }
 

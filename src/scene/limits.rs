@@ -2,30 +2,30 @@
 
 use super::{Problem, Span};
 
-pub(super) const MAX_DEPTH: usize = 4096;
+pub(crate) const MAX_DEPTH: usize = 4096;
 /// Nodes in a file, nodes once loops are unrolled, and turns of all loops: each at most this.
 pub(crate) const MAX_NODES: usize = 2_000_000;
 
 /// A limit on how many there may be of something.
 pub(crate) struct Quota(pub usize, &'static str);
 
-pub(super) const FILES: Quota = Quota(1024, "files that a scene names");
-pub(super) const PARAMS: Quota = Quota(4096, "params in a scene");
-pub(super) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
+pub(crate) const FILES: Quota = Quota(1024, "files that a scene names");
+pub(crate) const PARAMS: Quota = Quota(4096, "params in a scene");
+pub(crate) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
 /// Each sun costs a shadow ray.
-pub(super) const SUNS: Quota = Quota(8, "suns in a scene");
-pub(super) const LAMPS: Quota = Quota(32, "point and area lights in a scene");
+pub(crate) const SUNS: Quota = Quota(8, "suns in a scene");
+pub(crate) const LAMPS: Quota = Quota(32, "point and area lights in a scene");
 /// Each is looked at in every step of a ray through any.
-pub(super) const MEDIA: Quota = Quota(8, "volumes with no `level` in a scene");
+pub(crate) const MEDIA: Quota = Quota(8, "volumes with no `level` in a scene");
 /// Each is baked.
-pub(super) const SAMPLED: Quota = Quota(1024, "different meshes and isosurfaces in a scene");
-pub(super) const KEYS: Quota = Quota(65_536, "keys in a camera");
-pub(super) const STOPS: Quota = Quota(256, "stops in a pattern or a volume");
-pub(super) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
-pub(super) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
-pub(super) const PARTS: Quota =
+pub(crate) const SAMPLED: Quota = Quota(1024, "different meshes and isosurfaces in a scene");
+pub(crate) const KEYS: Quota = Quota(65_536, "keys in a camera");
+pub(crate) const STOPS: Quota = Quota(256, "stops in a pattern or a volume");
+pub(crate) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
+pub(crate) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
+pub(crate) const PARTS: Quota =
     Quota(1_000_000, "edges, fractal steps and formula variables in a scene");
-pub(super) const STEPS: Quota = Quota(64, "steps in a `hybrid`");
+pub(crate) const STEPS: Quota = Quota(64, "steps in a `hybrid`");
 pub(crate) const PROGRAMS: Quota = Quota(64, "different formulas and fractals in a scene");
 /// Each takes registers in every kernel.
 pub(crate) const SCOPES: Quota = Quota(32, "warps and repeats inside one another");
@@ -45,7 +45,7 @@ impl Quota {
     }
 }
 
-pub(super) fn too_deep(span: Span) -> Problem {
+pub(crate) fn too_deep(span: Span) -> Problem {
     let hint = "put shapes side by side: a KDL `union` takes any number";
     Problem::new(format!("nodes nest more than {MAX_DEPTH} deep"), span, hint)
 }

@@ -1,146 +1,49 @@
-//! Scene files as plain data.
+//! Scenes as plain data, whatever file they came from.
 //!
-//! A reader turns text into a [`Scene`], whose numbers are still expressions. [`Scene::bind`]
-//! gives the params and the time their values and unrolls the loops, which yields a [`Model`].
+//! A reader in `import` makes a [`Scene`], whose numbers are still expressions. [`Scene::bind`] gives
+//! the params and the time their values and unrolls the loops, which yields a [`Model`].
 //!
 //! [`Model`]: model::Model
 
+pub(crate) mod assets;
 mod bind;
-pub(crate) mod builtin;
 pub(crate) mod catalog;
 mod code;
-mod content;
-pub(crate) mod data;
-mod expression;
-mod json;
-mod kdl;
-mod lettering;
+pub(crate) mod content;
+pub(crate) mod expression;
 pub(crate) mod limits;
-#[cfg(test)]
-mod manual_tests;
 pub(crate) mod model;
-mod number;
-mod panorama;
-mod problem;
-#[cfg(test)]
-mod programming_tests;
-mod source;
-#[cfg(test)]
-mod tests;
+pub(crate) mod number;
+pub(crate) mod problem;
+pub(crate) mod source;
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use assets::{Mesh, Volume};
 pub(crate) use bind::{Bindings, Dial, Dials};
 pub(crate) use code::{Code, Mark};
 use content::Content;
-use data::{DataFormat, Mesh, Volume};
 pub(crate) use expression::constant;
-pub(crate) use kdl::rewrite::{Changes, Rewritten};
 pub(crate) use number::Rule;
-pub(crate) use panorama::Panorama;
 pub(crate) use problem::Problem;
 pub(crate) use source::{Sources, Span};
 
-use crate::console::{Printable, log};
-use crate::error::{Error, Result};
-
-/// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
-const READER_STACK_BYTES: usize = 256 << 20;
-
-const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
+use crate::console::log;
 
 /// A scene as its file describes it, ready to [`render`](crate::render).
 #[derive(Debug)]
 pub struct Scene {
-    sources: Arc<Sources>,
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) content: Content,
+    /// Whether the viewer can write params and the camera into its text.
+    pub(crate) is_rewritable: bool,
     digest: [u8; 32],
-    format: Format,
-    content: Content,
-}
-
-/// Is told of each file just before that is looked for.
-type Herald<'a> = &'a (dyn Fn(&Path) + Sync);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Format {
-    Kdl,
-    Json,
-}
-
-impl Format {
-    fn of(path: &Path) -> Self {
-        match path.extension() {
-            Some(extension) if extension.eq_ignore_ascii_case("json") => Self::Json,
-            _ => Self::Kdl,
-        }
-    }
-
-    const fn max_bytes(self) -> usize {
-        match self {
-            Self::Kdl => 16 << 20,
-            Self::Json => 128 << 20,
-        }
-    }
-
-    fn unreadable(self, name: &str, error: &io::Error) -> Error {
-        let hint = match error.kind() {
-            io::ErrorKind::NotFound => "; check the name and the current folder".to_owned(),
-            io::ErrorKind::IsADirectory => "; name a file in it".to_owned(),
-            io::ErrorKind::FileTooLarge => {
-                format!("; the limit for its format is {} MiB", self.max_bytes() >> 20)
-            }
-            _ => String::new(),
-        };
-        Error::new(format!("cannot read {name}: {error}{hint}"))
-    }
 }
 
 impl Scene {
-    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. A mesh (`.stl`, `.obj`, `.ply`) or
-    /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) stands for a scene of that alone.
-    ///
-    /// # Errors
-    /// The file cannot be read or is no scene. The message shows the line at fault.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::load_announcing(path.as_ref(), &|_| {})
-    }
-
-    pub(crate) fn load_announcing(path: &Path, herald: Herald) -> Result<Self> {
-        if let Some(format) = DataFormat::of(path) {
-            return Self::parse(Sources::implied(path, &format.scene(path)), Format::Kdl, herald);
-        }
-        let (name, format) = (path.printable(), Format::of(path));
-        herald(path);
-        let bytes = source::read_file(path, format.max_bytes())
-            .map_err(|error| format.unreadable(&name, &error))?;
-        Self::parse(Sources::new(path, &bytes), format, herald).map_err(|error| {
-            let is_foreign = path.extension().is_some() && !Self::is_named_like_one(path);
-            if is_foreign && !bytes.contains(&0) {
-                Error::new(format!("{error}\nnote: {FORMATS}"))
-            } else {
-                error
-            }
-        })
-    }
-
-    /// Reads a scene from KDL text, as if it were the file `name`: error messages call it that,
-    /// and the files that it names are looked for beside that.
-    ///
-    /// # Errors
-    /// The text is no scene. The message shows the line at fault.
-    pub fn from_kdl(name: &str, text: &str) -> Result<Self> {
-        Self::parse(Sources::new(Path::new(name), text.as_bytes()), Format::Kdl, &|_| {})
-    }
-
-    /// Reads either format from a stream. No KDL file starts with a `{`, and every JSON scene does.
-    pub(crate) fn read(name: &str, input: impl Read) -> Result<Self> {
-        let bytes = source::read_at_most(input, Format::Json.max_bytes())
-            .map_err(|error| Format::Json.unreadable(name, &error))?;
-        let sources = Sources::new(Path::new(name), &bytes);
-        let is_json = sources.main().text.trim_start().starts_with('{');
-        Self::parse(sources, if is_json { Format::Json } else { Format::Kdl }, &|_| {})
+    pub(crate) fn new(sources: Sources, content: Content, is_rewritable: bool) -> Self {
+        Self { digest: sources.digest(), sources: Arc::new(sources), content, is_rewritable }
     }
 
     /// What was amiss in its meshes and volumes and has been worked around, a line for each.
@@ -150,12 +53,6 @@ impl Scene {
 
     pub(crate) fn print_warnings(&self) {
         self.warnings().iter().for_each(|warning| log!("warning: {warning}"));
-    }
-
-    /// Whether a file's name says that it is a scene, or can stand for one.
-    pub(crate) fn is_named_like_one(path: &Path) -> bool {
-        let is_kdl = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("kdl"));
-        is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
@@ -187,33 +84,5 @@ impl Scene {
     /// Of one of a model's materials, if the file gives it one.
     pub(crate) fn material_name(&self, index: u32) -> Option<&str> {
         self.content.materials.get(index as usize)?.name.as_deref()
-    }
-
-    fn parse(mut sources: Sources, format: Format, herald: Herald) -> Result<Self> {
-        let name = sources.main().name.clone();
-        if sources.main().text.len() > format.max_bytes() {
-            return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
-        }
-        if sources.main().text.contains('\0') {
-            return Err(Error::new(format!("cannot read {name}: it is not text; {FORMATS}")));
-        }
-        let read = || match format {
-            _ if sources.main().text.trim().is_empty() => Err(Problem::no_shapes()),
-            Format::Kdl => kdl::read(&mut sources, herald),
-            Format::Json => json::read(&sources.main().text),
-        };
-        let failed = |why: &str| Error::new(format!("cannot read {name}: {why}"));
-        let content = std::thread::scope(|scope| {
-            std::thread::Builder::new()
-                .stack_size(READER_STACK_BYTES)
-                .spawn_scoped(scope, read)
-                .map_err(|error| {
-                    failed(&format!("out of memory or threads for the parser: {error}"))
-                })?
-                .join()
-                .map_err(|_| failed("the parser failed"))
-        })?
-        .map_err(|problem| problem.report(&sources))?;
-        Ok(Self { digest: sources.digest(), sources: Arc::new(sources), format, content })
     }
 }

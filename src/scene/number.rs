@@ -53,12 +53,12 @@ impl Rule {
 }
 
 /// The value of a parameter that may be left out, if it was not.
-pub(super) fn given(value: f64) -> Option<f64> {
+pub(crate) fn given(value: f64) -> Option<f64> {
     (!value.is_nan()).then_some(value)
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Number {
+pub(crate) struct Number {
     pub expression: Expression,
     pub parameter: &'static Parameter,
     pub span: Span,

@@ -2,7 +2,7 @@
 
 use super::{Sources, Span};
 use crate::console::Printable;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 
 /// Characters shown on each side of a mistake: a generated file may be one endless line.
 const CONTEXT: usize = 60;
@@ -23,12 +23,12 @@ impl Problem {
         Self { message: message.into(), span, hint: hint.into(), trace: Vec::new() }
     }
 
-    pub(super) fn no_shapes() -> Self {
+    pub(crate) fn no_shapes() -> Self {
         Self::new("the scene has no shapes", Span::default(), "add one, such as `sphere 1`")
     }
 
     /// `name` is not among the `known` names of its kind.
-    pub(super) fn unknown(kind: &str, name: &str, span: Span, known: &[&str]) -> Self {
+    pub(crate) fn unknown(kind: &str, name: &str, span: Span, known: &[&str]) -> Self {
         Self::new(format!("unknown {kind} `{}`", abridged(name)), span, suggestion(name, known))
     }
 
@@ -36,14 +36,14 @@ impl Problem {
         Self { hint: hint.into(), ..self }
     }
 
-    pub(super) fn with_trace(self, trace: Vec<(String, Span)>) -> Self {
+    pub(crate) fn with_trace(self, trace: Vec<(String, Span)>) -> Self {
         Self { trace, ..self }
     }
 
     /// The message, over the line at fault with the hint beneath it.
     pub fn report(&self, sources: &Sources) -> Error {
         if sources.is_implied() {
-            return Error::new(format!("{}: {}", self.message, self.hint));
+            return ErrorKind::Scene.error(format!("{}: {}", self.message, self.hint));
         }
         let (source, range) = sources.find(self.span);
         let text = &source.text;
@@ -67,7 +67,7 @@ impl Problem {
             format!("\n{gutter} = {how} at {}", sources.describe(*span).1)
         };
         let trace: String = self.trace.iter().map(step).collect();
-        Error::new(format!(
+        ErrorKind::Scene.error(format!(
             "{}\n{gutter} ┌─ {}:{line}:{column}\n{line} │ {lead}{rest}\n{gutter} │ {}{} {}{trace}",
             self.message,
             source.name,
@@ -79,7 +79,7 @@ impl Problem {
 }
 
 /// The known name that `name` is probably a slip for, or else all of them.
-pub(super) fn suggestion(name: &str, known: &[&str]) -> String {
+pub(crate) fn suggestion(name: &str, known: &[&str]) -> String {
     let name = abridged(name).to_lowercase();
     let slips = |candidate: &str| strsim::damerau_levenshtein(&name, &candidate.to_lowercase());
     match known.iter().min_by_key(|candidate| slips(candidate)) {
@@ -98,7 +98,7 @@ pub(super) fn suggestion(name: &str, known: &[&str]) -> String {
 }
 
 /// Users' text, short and safe enough to quote on a terminal.
-pub(super) fn abridged(text: &str) -> String {
+pub(crate) fn abridged(text: &str) -> String {
     let ellipsis = text.chars().nth(CONTEXT).map(|_| '…');
     printable(text.chars().take(CONTEXT).chain(ellipsis))
 }

@@ -1,7 +1,6 @@
 //! The text of a scene's files, and places in it.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +8,6 @@ use sha2::{Digest, Sha256};
 
 use super::problem::abridged;
 use crate::console::Printable;
-use crate::process::memory;
 
 /// The files of a scene, its own first. A [`Span`] counts bytes through all of them in turn.
 #[derive(Debug)]
@@ -37,25 +35,6 @@ impl Source {
     /// Counting from 1.
     pub fn line_of(&self, offset: usize) -> usize {
         self.text[..offset].replace("\r\n", "\n").matches(['\n', '\r']).count() + 1
-    }
-}
-
-/// Reads to the end, unless that is further than the limit.
-pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    memory::fallible(|| input.take(max_bytes as u64 + 1).read_to_end(&mut bytes))?;
-    if bytes.len() > max_bytes {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    Ok(bytes)
-}
-
-pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    match file.metadata()? {
-        about if about.len() > max_bytes as u64 => Err(io::ErrorKind::FileTooLarge.into()),
-        about if about.is_file() => memory::fallible(|| std::fs::read(path)),
-        _ => read_at_most(file, max_bytes),
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::import::builtin::Builtin;
+use crate::math::{Vec2, Vec3};
 use crate::render::{Pass, Shading};
 use crate::scene::Scene;
-use crate::scene::builtin::Builtin;
-use crate::scene::model::{Lens, Section, Vec2, Vec3};
+use crate::scene::model::{Lens, Section};
 
 /// Places and drags are in heights of the window, rightwards and downwards. A place is measured
 /// from the middle.

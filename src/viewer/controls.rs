@@ -8,8 +8,7 @@ use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
 use super::command::{Command, Errand, Move, Source};
 use super::keys;
-use crate::scene::model::{Vec2, Vec3};
-use crate::size::Size;
+use crate::math::{Size, Vec2, Vec3};
 
 const TOUCHPAD_PIXELS_PER_NOTCH: f64 = 40.0;
 /// A pinch by this share of the size is a notch.

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use super::orbit::carried;
+use crate::math::Vec3;
 use crate::render::Camera;
-use crate::scene::model::Vec3;
 
 const PACE_PER_NOTCH: f64 = 1.25;
 /// No step crosses more than this share of the room that there is.

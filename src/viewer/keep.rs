@@ -9,13 +9,14 @@ use super::builder::Request;
 use super::command::{Errand, Source};
 use super::painter::View;
 use crate::console::Printable;
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::evaluate::Method;
-use crate::job::{Order, Recipe, command};
+use crate::import::{Changes, Rewritten};
+use crate::job::{PictureSettings, Recipe, command};
 use crate::output::{self, Revision};
 use crate::render::World;
+use crate::scene::Dials;
 use crate::scene::model::Viewpoint;
-use crate::scene::{Changes, Dials, Rewritten};
 
 /// All that decides a picture.
 pub(super) struct Find {
@@ -51,9 +52,17 @@ impl Find {
     fn flags(&self) -> Vec<String> {
         let (View { camera, size, samples }, Request { bindings, look, .. }) =
             (self.view, &self.request);
-        let mut flags = command::flags(&Order::simple(size, *look, self.method, samples), bindings);
+        let settings = PictureSettings {
+            size,
+            look: *look,
+            samples: Some(samples),
+            is_plain: self.method.is_some(),
+            bindings: bindings.clone(),
+            ..PictureSettings::default()
+        };
+        let mut flags = settings.flags();
         if bindings.time != 0.0 {
-            flags.extend(["--time".to_owned(), bindings.time.to_string()]);
+            flags.extend(settings.flags_named(&["time"]));
         }
         // Flags would hold a camera with keys still, if the command went on to make a film.
         let Dials { viewpoint, last_key, .. } = self.request.scene.dials(bindings);
@@ -67,7 +76,7 @@ impl Find {
     /// A scene with no file is saved first, since `render` reads files.
     pub fn copy_command(mut self) -> Result<Kept> {
         let mut kept = Kept { message: "copied the command".to_owned(), ..Kept::default() };
-        if !matches!(self.source, Source::File(_)) && self.request.scene.is_kdl() {
+        if !matches!(self.source, Source::File(_)) && self.request.scene.is_rewritable {
             let Kept { message, copy, .. } = self.save(&Changes::default())?;
             self.source = copy.clone().map_or(self.source, |(_, path)| Source::File(path));
             (kept.message, kept.copy) = (format!("{message}, and {}", kept.message), copy);
@@ -80,9 +89,8 @@ impl Find {
         if *changes != Changes::default()
             && World::new(&self.request.scene, &self.request.bindings).is_err()
         {
-            return Err(Error::new(
-                "nothing is saved, as the scene has an error with these values",
-            ));
+            return Err(ErrorKind::Scene
+                .error("nothing is saved, as the scene has an error with these values"));
         }
         let Rewritten { files, left } = self.request.scene.rewritten(changes)?;
         // A copy that has just been made may not be in the picture yet.

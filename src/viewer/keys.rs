@@ -5,8 +5,8 @@ use winit::event::KeyEvent;
 use winit::keyboard::{Key, PhysicalKey};
 
 use super::command::{Command, Errand, Move, Sheet};
+use crate::math::Vec3;
 use crate::render::Shading;
-use crate::scene::model::Vec3;
 
 /// An arrow key turns as far as a drag of this many window heights.
 const KEY_DRAG: f64 = 1.0 / 36.0;

@@ -32,13 +32,13 @@ use winit::window::WindowId;
 pub(crate) use command::Source;
 pub(crate) use keys::help;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::evaluate::Method;
 use crate::interop::{self, LinkOptions};
+use crate::math::Size;
 use crate::render::Look;
 use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Scene};
-use crate::size::Size;
 use session::Session;
 use watch::Watch;
 use worker::Waker;
@@ -82,14 +82,15 @@ impl Opened {
 /// Returns when the window is closed.
 pub(crate) fn run(settings: Settings, opened: Opened) -> Result<()> {
     let event_loop = interop::event_loop().map_err(|error| match &opened.scene {
-        Ok(_) => Error::new(format!("{error}; `isolume render` makes a picture without one")),
+        Ok(_) => ErrorKind::Graphics
+            .error(format!("{error}; `isolume render` makes a picture without one")),
         Err(mistake) => Error::other(mistake),
     })?;
     opened.waker.connect(event_loop.create_proxy());
     let mut app = App { start: Some((settings, opened)), session: None, outcome: Ok(()) };
     let ended = event_loop.run_app(&mut app);
     app.outcome?;
-    ended.map_err(|error| Error::new(format!("the window system failed: {error}")))
+    ended.map_err(|error| ErrorKind::Graphics.error(format!("the window system failed: {error}")))
 }
 
 struct App {

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use super::command::Move;
 use super::flight::Flight;
 use super::orbit;
-use crate::field::Aabb;
+use crate::math::{Aabb, Vec2, Vec3};
 use crate::render::{Answer, Camera};
 use crate::scene::Rule;
-use crate::scene::model::{Projection, Up, Vec2, Vec3};
+use crate::scene::model::{Projection, Up};
 
 /// Notches or keys that come closer than this are undone together.
 const ONE_GESTURE: Duration = Duration::from_millis(600);

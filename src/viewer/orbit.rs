@@ -5,8 +5,9 @@ use std::f64::consts::{FRAC_PI_2, PI};
 
 use nalgebra::{Rotation3, vector};
 
+use crate::math::{Vec2, Vec3};
 use crate::render::Camera;
-use crate::scene::model::{Projection, Vec2, Vec3};
+use crate::scene::model::Projection;
 
 /// Short of the poles, where the picture would spin.
 const MAX_ELEVATION: f64 = FRAC_PI_2 - 1e-3;

@@ -11,8 +11,8 @@ use super::worker::{Waker, Worker};
 use crate::error::Result;
 use crate::gpu::cl;
 use crate::interop::{Easel, Link};
+use crate::math::Size;
 use crate::render::{Answer, Camera, Frame, Pace, Question};
-use crate::size::Size;
 
 /// The longest that a launch should keep the next one waiting.
 const LAUNCH: Duration = Duration::from_millis(25);

@@ -1,9 +1,9 @@
 //! What clicks on the picture have found: a shape, or the ends of a distance.
 
 use super::orbit::round;
+use crate::math::Vec3;
 use crate::render::{Spot, World};
 use crate::scene::Scene;
-use crate::scene::model::Vec3;
 
 #[derive(Debug, Default)]
 pub(super) struct Survey {

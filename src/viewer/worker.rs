@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use winit::event_loop::EventLoopProxy;
 
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 
 /// It carries no news itself, so that no OpenCL object is left in the loop's queue when the
 /// contexts go. Until there is a loop, it does nothing.
@@ -27,7 +27,7 @@ impl Waker {
 
 pub(super) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
     let thread = thread::Builder::new().name(name.to_owned()).spawn(work);
-    thread.map_err(|error| Error::new(format!("cannot start a thread: {error}")))
+    thread.map_err(|error| ErrorKind::OutOfMemory.error(format!("cannot start a thread: {error}")))
 }
 
 type Job<T> = Box<dyn FnOnce() -> T + Send>;

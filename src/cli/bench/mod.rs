@@ -8,17 +8,17 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::flags::{CameraFlags, RenderFlags, RouteFlag, SceneFlags};
+use super::flags::{DeviceFlag, RenderFlags, RouteFlag};
 use super::{load, print};
 use crate::error::Result;
 use crate::evaluate::Method;
 use crate::gpu::cl::Image;
+use crate::import::builtin;
 use crate::interop::Framebuffer;
-use crate::job::command::name_of;
+use crate::math::Size;
 use crate::output::{self, Inputs};
 use crate::render::{Frame, Renderer, World};
-use crate::scene::{Scene, builtin};
-use crate::size::Size;
+use crate::scene::Scene;
 use chart::Abscissa;
 use outlet::Outlet;
 use report::{Measurement, Report, Spread, milliseconds};
@@ -61,11 +61,9 @@ pub(super) struct Arguments {
     #[arg(long)]
     overlap: bool,
     #[command(flatten)]
-    rendering: RenderFlags,
+    device: DeviceFlag,
     #[command(flatten)]
-    camera: CameraFlags,
-    #[command(flatten)]
-    scene: SceneFlags,
+    settings: RenderFlags,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
@@ -79,26 +77,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     };
     // A mistake in the last scene, or in the chart's name, should not wait for the timing.
     for (scene, _) in &scenes {
-        arguments.camera.camera(
-            &World::new(scene, &arguments.camera.bindings(&arguments.scene))?,
-            arguments.sizes()[0],
-        )?;
+        arguments
+            .settings
+            .camera(&World::new(scene, &arguments.settings.bindings)?, arguments.sizes()[0])?;
     }
     if let Some(path) = &arguments.chart {
         output::check(path, "svg")?;
         scenes.iter().try_for_each(|(scene, _)| Inputs::of(scene).refuse(path))?;
     }
-    let device = arguments.rendering.device.choose()?;
+    let device = arguments.device.choose()?;
 
-    let mut outlet = Outlet::open(&arguments.rendering.link(arguments.route), &device)?;
+    let mut outlet = Outlet::open(&arguments.device.link(arguments.route), &device)?;
     let device = outlet.queue().context().device().name.clone();
-    let heading = report::heading(&device, arguments.rendering.look(), arguments.samples());
+    let heading = report::heading(&device, arguments.settings.look, arguments.samples());
     if !arguments.json && !arguments.csv {
         print(&format!("{heading}\n"))?;
     }
     let mut results = Vec::new();
     for scene in &scenes {
-        if let Some(plain) = arguments.rendering.method() {
+        if let Some(plain) = arguments.settings.method() {
             results.extend(arguments.measure(scene, Some(plain), &mut outlet)?);
         }
         results.extend(arguments.measure(scene, None, &mut outlet)?);
@@ -116,7 +113,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 
 impl Arguments {
     fn samples(&self) -> u32 {
-        self.rendering.samples.unwrap_or(1)
+        self.settings.samples.unwrap_or(1)
     }
 
     fn sizes(&self) -> &[Size] {
@@ -135,18 +132,18 @@ impl Arguments {
         method: Option<Method>,
         outlet: &mut Outlet,
     ) -> Result<Vec<Measurement>> {
-        let (look, bindings) = (self.rendering.look(), self.camera.bindings(&self.scene));
-        let world = World::new(scene, &bindings)?;
+        let (look, bindings) = (self.settings.look, &self.settings.bindings);
+        let world = World::new(scene, bindings)?;
         let mut renderer = Renderer::new(outlet.queue(), &world, look, method)?;
         let mut builds: Vec<Duration> = Vec::new();
         while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();
-            renderer.follow(outlet.queue(), &World::new(scene, &bindings)?, look)?;
+            renderer.follow(outlet.queue(), &World::new(scene, bindings)?, look)?;
             builds.push(start.elapsed());
         }
 
         let measure = |&size: &Size| {
-            let camera = world.camera(self.camera.overrides(), size.aspect())?;
+            let camera = world.camera(bindings.viewpoint, size.aspect())?;
             let new_frame = || Frame::new(camera, size, self.samples()).scattered();
             let Times { traces, frames, longest_launch } = match outlet {
                 Outlet::Gl(presenter, gl) => {
@@ -181,7 +178,7 @@ impl Arguments {
                 width: size.width,
                 height: size.height,
                 shading: look.shading.name(),
-                pass: name_of(look.pass),
+                pass: <&str>::from(look.pass),
                 samples: self.samples(),
                 route: outlet.route(),
                 overlap: self.overlap,

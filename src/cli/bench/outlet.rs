@@ -1,7 +1,7 @@
 //! Where timed frames go.
 
 use crate::console::log;
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Context, Device, Queue};
 use crate::interop::{Gl, Link, LinkOptions, Presenter};
 
@@ -14,7 +14,9 @@ impl Outlet {
     /// `device` is for a machine with no OpenGL.
     pub fn open(options: &LinkOptions, device: &Device) -> Result<Self> {
         let gl = Gl::offscreen().map_err(|error| match options.route {
-            Some(route) => Error::new(format!("the `{route}` route needs OpenGL, and {error}")),
+            Some(route) => {
+                ErrorKind::Graphics.error(format!("the `{route}` route needs OpenGL, and {error}"))
+            }
             None => error,
         });
         match gl.and_then(|gl| Ok((Presenter::new(Link::open(&gl, options)?)?, gl))) {

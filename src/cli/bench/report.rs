@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::job::command::name_of;
+use crate::math::Size;
 use crate::render::{Look, Pass};
-use crate::size::Size;
 
 #[derive(Serialize)]
 pub(super) struct Report<'a> {
@@ -20,7 +19,7 @@ pub(super) struct Measurement {
     pub width: u32,
     pub height: u32,
     pub shading: &'static str,
-    pub pass: String,
+    pub pass: &'static str,
     pub samples: u32,
     pub route: String,
     pub plain: bool,
@@ -68,7 +67,7 @@ impl Spread {
 pub(super) fn heading(device: &str, look: Look, samples: u32) -> String {
     let shown = match look.pass {
         Pass::Color => format!("{} shading", look.shading.name()),
-        pass => format!("{} pass", name_of(pass)),
+        pass => format!("{} pass", <&str>::from(pass)),
     };
     let plural = if samples == 1 { "" } else { "s" };
     format!("{device}: {shown}, {samples} sample{plural} a pixel, medians")
@@ -199,7 +198,7 @@ pub(super) mod tests {
             width,
             height: 500,
             shading: "classic",
-            pass: "color".to_owned(),
+            pass: "color",
             samples: 2,
             route: "none".to_owned(),
             plain: false,

@@ -6,18 +6,17 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::flags::{CameraFlags, RenderFlags, SceneFlags, number_by};
+use super::flags::{DeviceFlag, PictureFlags};
 use super::load;
-use crate::MAX_SAMPLES;
 use crate::console::log;
 use crate::error::Result;
 use crate::gpu::cl::{Context, Queue};
-use crate::job::{self, Animation, Order, Shard, Start};
+use crate::job::flags::{by, duration};
+use crate::job::{self, Animation, Order, PictureSettings, Shard, Start};
 use crate::output::{self, Encoding, Film, Format, Inputs, cannot_write};
 use crate::render::{Look, Pass};
 use crate::scene::Rule;
 use crate::scene::model::Viewpoint;
-use crate::size::Size;
 use script::Script;
 
 const DEFAULT_QUALITY: u8 = 92;
@@ -32,41 +31,21 @@ pub(super) struct Arguments {
     /// The .png, .jpg or .exr to write; for an animation, a name like out/####.png, or an .mp4
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// WIDTHxHEIGHT, or 720p, 1080p, 1440p, 4k or 8k
-    #[arg(long, default_value = "1080p", value_parser = Size::parse_for_file)]
-    size: Size,
-    /// For each channel of a PNG
-    #[arg(long, default_value = "8", value_parser = ["8", "16"])]
-    bits: String,
-    /// Of a JPEG
-    #[arg(long, value_name = "1..100", default_value_t = DEFAULT_QUALITY, value_parser = clap::value_parser!(u8).range(1..=100))]
-    quality: u8,
-    /// Leave the background see-through
-    #[arg(long)]
-    transparent: bool,
-    /// Smooth the noise away, and keep the edges
-    #[arg(long)]
-    denoise: bool,
     #[command(flatten)]
-    rendering: RenderFlags,
+    device: DeviceFlag,
     #[command(flatten)]
-    camera: CameraFlags,
-    #[command(flatten)]
-    scene: SceneFlags,
+    settings: PictureFlags,
 
     /// Render these frames, both ends included; frame N is at --time + N / --fps
     #[arg(long, value_name = "A..B", value_parser = frames, help_heading = "Animation")]
     frames: Option<RangeInclusive<u32>>,
     /// Frames a second
-    #[arg(long, value_name = "N", default_value = "30", value_parser = |text: &str| number_by(Rule::Between(0.01, 1000.0), text), help_heading = "Animation")]
+    #[arg(long, value_name = "N", default_value = "30", value_parser = by(Rule::Between(0.01, 1000.0)), help_heading = "Animation")]
     fps: f64,
     /// Take the camera once around its target, over --frames or 4 seconds
     #[arg(long, help_heading = "Animation")]
     turntable: bool,
 
-    /// Stop adding samples to a picture after this long: 90, 90s, 5m or 2h
-    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Long work")]
-    time_limit: Option<Duration>,
     /// How often to save the work so far
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration, help_heading = "Long work")]
     checkpoint: Duration,
@@ -107,7 +86,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         }
     }
 
-    let queue = Queue::new(&Context::new(&arguments.rendering.device.choose()?)?)?;
+    let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
     job::hear_interrupts();
     let Some(frames) = arguments.frames() else {
         return job::picture(&order, &queue, &first, output);
@@ -137,21 +116,15 @@ impl Arguments {
 
     fn order(&self) -> Result<Order> {
         let format = self.format().map_err(|reason| cannot_write(&self.output, reason))?;
-        let has_guides = self.denoise || format == Format::Exr;
-        let look = Look { is_transparent: self.transparent, has_guides, ..self.rendering.look() };
-        let usual = if self.time_limit.is_some() { MAX_SAMPLES } else { look.default_samples() };
+        let PictureSettings { size, look, denoises, time_limit, .. } = *self.settings;
+        let Look { is_transparent, .. } = look;
         Ok(Order {
-            encoding: Encoding {
-                format,
-                size: self.size,
-                is_transparent: self.transparent,
-                is_data: look.is_data(),
-            },
-            look,
-            method: self.rendering.method(),
-            samples: self.rendering.samples.unwrap_or(usual),
-            denoises: self.denoise,
-            time_limit: self.time_limit,
+            encoding: Encoding { format, size, is_transparent, is_data: look.is_data() },
+            look: Look { has_guides: denoises || format == Format::Exr, ..look },
+            method: self.settings.method(),
+            samples: self.settings.samples_or_default(),
+            denoises,
+            time_limit,
             checkpoint_interval: self.checkpoint,
             start: match (self.resume || self.shard.is_some(), self.restart) {
                 (true, _) => Start::Resume,
@@ -165,20 +138,23 @@ impl Arguments {
     /// Of the picture, or of each frame.
     fn format(&self) -> Result<Format, &'static str> {
         let (is_film, is_deep, moves) =
-            (self.is_film(), self.bits == "16", self.frames().is_some());
+            (self.is_film(), self.settings.is_deep, self.frames().is_some());
         let format = if is_film {
             Some(Format::Png8)
         } else {
-            Format::of(&self.output, is_deep, self.quality)
+            Format::of(&self.output, is_deep, self.settings.quality.unwrap_or(DEFAULT_QUALITY))
         };
         let format = format.ok_or("end the name with .png, .jpg, .exr or .mp4")?;
         let is_opaque = is_film || matches!(format, Format::Jpeg(_));
-        let is_odd = (self.size.width | self.size.height) % 2 == 1;
+        let is_odd = (self.settings.size.width | self.settings.size.height) % 2 == 1;
         let conflicts = [
             (is_deep && format != Format::Png16, "only a PNG has --bits 16"),
-            (self.transparent && is_opaque, "only PNG and EXR can be --transparent"),
             (
-                self.denoise && self.rendering.look().pass != Pass::Color,
+                self.settings.look.is_transparent && is_opaque,
+                "only PNG and EXR can be --transparent",
+            ),
+            (
+                self.settings.denoises && self.settings.look.pass != Pass::Color,
                 "only the color pass has noise for --denoise",
             ),
             (is_film && !moves, "a film needs --frames or --turntable"),
@@ -201,14 +177,4 @@ fn frames(text: &str) -> Result<RangeInclusive<u32>, String> {
         [Ok(first), Ok(last)] if first <= last && last <= LAST_FRAME => Ok(first..=last),
         _ => Err(format!("write the first and the last, from 0 to {LAST_FRAME}, like 0..119")),
     }
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
-    let seconds = units.iter().find_map(|(unit, seconds)| {
-        Some(seconds * number_by(Rule::Positive, text.trim().strip_suffix(unit)?).ok()?)
-    });
-    seconds
-        .map(|seconds| Duration::from_secs_f64(seconds.min(1e9)))
-        .ok_or("write a time like 90, 90s, 5m or 2h".to_owned())
 }

@@ -3,7 +3,8 @@
 use super::Arguments;
 use crate::error::Result;
 use crate::job::command::{self, camera_flags};
-use crate::job::{Order, Recipe, Shot};
+use crate::job::{Order, PictureSettings, Recipe, Shot};
+use crate::output::Format;
 use crate::render::World;
 use crate::scene::model::Viewpoint;
 use crate::scene::{Bindings, Scene};
@@ -20,16 +21,19 @@ pub(super) struct Script<'a> {
 
 impl<'a> Script<'a> {
     pub fn new(arguments: &'a Arguments, order: &Order, scene: &'a Scene) -> Result<Self> {
+        let quality =
+            if let Format::Jpeg(quality) = order.encoding.format { Some(quality) } else { None };
         let mut script = Self {
             arguments,
             scene,
-            flags: command::flags(order, &arguments.camera.bindings(&arguments.scene)),
+            flags: PictureSettings { quality, ..arguments.settings.clone() }.flags(),
             framing: Viewpoint::default(),
         };
         if let Some(frames) = arguments.frames() {
             // Frame 0, so that any range of frames agrees with any other.
             let world = script.world(0).or_else(|_| script.world(*frames.start()))?;
-            let (overrides, aspect) = (arguments.camera.overrides(), arguments.size.aspect());
+            let (overrides, aspect) =
+                (arguments.settings.bindings.viewpoint, arguments.settings.size.aspect());
             let camera = world.camera(overrides, aspect)?;
             let camera = if arguments.turntable {
                 camera.framing_a_turn(&world.subject(), aspect)
@@ -42,7 +46,7 @@ impl<'a> Script<'a> {
     }
 
     fn bindings(&self, frame: u32) -> Bindings {
-        let own = self.arguments.camera.bindings(&self.arguments.scene);
+        let own = self.arguments.settings.bindings.clone();
         Bindings { time: own.time + f64::from(frame) / self.arguments.fps, ..own }
     }
 
@@ -52,10 +56,10 @@ impl<'a> Script<'a> {
 
     /// A picture that does not move is frame 0.
     pub fn shot(&self, frame: u32) -> Result<Shot> {
-        let Arguments { camera, size, .. } = self.arguments;
+        let Arguments { settings, .. } = self.arguments;
         let world = self.world(frame)?;
-        let viewpoint = camera.overrides().or(world.model.viewpoint).or(self.framing);
-        let chosen = world.camera(viewpoint, size.aspect())?.turned(self.turn(frame));
+        let viewpoint = settings.bindings.viewpoint.or(world.model.viewpoint).or(self.framing);
+        let chosen = world.camera(viewpoint, settings.size.aspect())?.turned(self.turn(frame));
         Ok(Shot { camera: chosen, world, recipe: self.recipe_of_shot(frame, chosen.viewpoint()) })
     }
 
@@ -69,9 +73,9 @@ impl<'a> Script<'a> {
     /// Only its command has the `chosen` viewpoint. Its settings have what was asked for, since the
     /// camera that comes of that may round otherwise on another machine.
     pub fn recipe_of_shot(&self, frame: u32, chosen: Viewpoint) -> Recipe {
-        let Arguments { camera, turntable, .. } = self.arguments;
+        let Arguments { settings, turntable, .. } = self.arguments;
         let time = vec!["--time".to_owned(), self.bindings(frame).time.to_string()];
-        let mut asked = [time.clone(), camera_flags(camera.overrides())].concat();
+        let mut asked = [time.clone(), camera_flags(settings.bindings.viewpoint)].concat();
         asked.extend(self.arguments.frames().map(|_| format!("turned {}", self.turn(frame))));
         asked.extend(turntable.then(|| "--turntable".to_owned()));
         let spelt = [time, camera_flags(chosen)].concat();
@@ -79,7 +83,7 @@ impl<'a> Script<'a> {
     }
 
     pub fn recipe_of_film(&self) -> Recipe {
-        let Arguments { camera, fps, turntable, .. } = self.arguments;
+        let Arguments { settings, fps, turntable, .. } = self.arguments;
         let frames = self.arguments.frames().unwrap_or(0..=0);
         let own = format!(
             "--time {} --frames {}..{} --fps {fps}",
@@ -87,8 +91,11 @@ impl<'a> Script<'a> {
             frames.start(),
             frames.end()
         );
-        let mut own: Vec<_> =
-            own.split(' ').map(str::to_owned).chain(camera_flags(camera.overrides())).collect();
+        let mut own: Vec<_> = own
+            .split(' ')
+            .map(str::to_owned)
+            .chain(camera_flags(settings.bindings.viewpoint))
+            .collect();
         own.extend(turntable.then(|| "--turntable".to_owned()));
         self.recipe(own.clone(), own, None)
     }

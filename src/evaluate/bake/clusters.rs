@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::gpu::cl::{self, Buffer, Queue};
 use crate::gpu::layout::device_struct;
-use crate::scene::data::Triangle;
+use crate::scene::assets::Triangle;
 
 type Vec3 = Vector3<f32>;
 

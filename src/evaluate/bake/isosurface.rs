@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::field::cube::{self, Edge};
 use crate::gpu::cl;
-use crate::scene::data::{BLOCK, MAX_TRIANGLES, Triangle, Volume};
-use crate::scene::model::Vec3;
+use crate::math::Vec3;
+use crate::math::cube::{self, Edge};
+use crate::scene::assets::{BLOCK, MAX_TRIANGLES, Triangle, Volume};
 
 /// The cells lie between the voxels' centres, with one more all round, where the surface is closed half
 /// a voxel out. Cell `i` ends at voxel `i`. `place` takes a point of the volume's space to where it is wanted.

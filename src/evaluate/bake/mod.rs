@@ -13,13 +13,14 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use crate::field::Word;
 use crate::field::sampled::{BRICK_VALUES, ROOT_CELLS, ROOT_STEPS, STEPS};
-use crate::field::{Word, cube};
 use crate::gpu::cache::{Cache, Key};
 use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
-use crate::scene::model::{Sampled, Skin, Vec3};
+use crate::math::{Vec3, cube};
+use crate::scene::model::{Sampled, Skin};
 pub(crate) use clusters::BvhNode;
 use clusters::Tree;
 pub(super) use store::Store;

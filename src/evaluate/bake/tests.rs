@@ -5,13 +5,12 @@ use std::fs;
 use super::Baked;
 use crate::evaluate::Method;
 use crate::evaluate::tests::readings;
-use crate::field::Aabb;
 use crate::field::random_scene::Dice;
 use crate::gpu::cache::Cache;
+use crate::import::testing::{ball, binary_stl, cuboid, nrrd, turned, world_with};
+use crate::math::{Aabb, Vec3};
 use crate::render::World;
-use crate::scene::data::Triangle;
-use crate::scene::data::testing::{ball, binary_stl, cuboid, nrrd, turned, world_with};
-use crate::scene::model::Vec3;
+use crate::scene::assets::Triangle;
 use crate::testing::{queue, world};
 
 const MESH: &str = r#"mesh "a.stl" resolution=48"#;

@@ -3,8 +3,9 @@
 use nalgebra::{Quaternion, UnitQuaternion, vector};
 
 use super::primitives::rounded_box;
+use crate::math::{Vec3, Vec4};
 use crate::scene::catalog::Fold;
-use crate::scene::model::{Cubeball, Fractal, Schedule, Step, Vec3, Vec4};
+use crate::scene::model::{Cubeball, Fractal, Schedule, Step};
 
 fn cubeball(p: Vec3, shape: Cubeball) -> f64 {
     rounded_box(p.abs().add_scalar(-shape.cube), shape.ball)

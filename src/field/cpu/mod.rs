@@ -10,8 +10,9 @@ mod patterns;
 mod primitives;
 
 use super::{Field, Repeated};
+use crate::math::Vec3;
 use crate::scene::catalog::{Operator, Primitive};
-use crate::scene::model::{Form, Geometry, Joint, Model, Repetition, Solid, SurfaceParams, Vec3};
+use crate::scene::model::{Form, Geometry, Joint, Model, Repetition, Solid, SurfaceParams};
 
 type Sample = (f64, SurfaceParams);
 

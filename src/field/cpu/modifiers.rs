@@ -5,8 +5,8 @@ use nalgebra::{Rotation3, vector};
 use super::patterns::fractal_noise;
 use super::primitives::rounded_corner;
 use crate::field::modifier::NARROWEST;
+use crate::math::Vec3;
 use crate::scene::catalog::Modifier;
-use crate::scene::model::Vec3;
 
 /// The point that the children see.
 pub(super) fn warp(modifier: Modifier, p: Vec3, n: &[f64]) -> Vec3 {

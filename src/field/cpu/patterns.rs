@@ -3,8 +3,9 @@
 use nalgebra::matrix;
 
 use super::fractal;
+use crate::math::Vec3;
 use crate::scene::catalog::Pattern;
-use crate::scene::model::{Form, Geometry, Material, Solid, SurfaceParams, Vec3};
+use crate::scene::model::{Form, Geometry, Material, Solid, SurfaceParams};
 
 /// `p` is in the material's space, and `local` in the solid's.
 pub(super) fn finish(material: &Material, p: Vec3, solid: &Solid, local: Vec3) -> SurfaceParams {

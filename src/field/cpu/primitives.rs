@@ -5,8 +5,9 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::vector;
 
+use crate::math::{Vec2, Vec3, Vec4};
 use crate::scene::catalog::Primitive;
-use crate::scene::model::{Edge, Vec2, Vec3, Vec4};
+use crate::scene::model::Edge;
 
 pub(super) fn distance(primitive: Primitive, p: Vec3, n: &[f64]) -> f64 {
     // A solid of revolution is a shape in the half-plane through its axis.

@@ -4,6 +4,8 @@ use cl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, error_text,
 };
 
+use crate::error::ErrorKind;
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 const DRIVERS: &str = "install your GPU's OpenCL driver (on Debian or Ubuntu: nvidia-opencl-icd, \
@@ -59,6 +61,8 @@ fn remedy(code: i32) -> &'static str {
 
 impl From<Error> for crate::Error {
     fn from(error: Error) -> Self {
-        Self::new(error.to_string())
+        let kind =
+            if error.is_lack_of_memory() { ErrorKind::OutOfMemory } else { ErrorKind::Device };
+        kind.error(error.to_string())
     }
 }

@@ -8,7 +8,7 @@ use cl3::types::CL_BLOCKING;
 
 use super::memory::{ORIGIN, region};
 use super::{Argument, Context, Extent, Memory, Queue, Result};
-use crate::size::Size;
+use crate::math::Size;
 
 /// An image of four 8-bit channels, with its top row first.
 #[derive(Debug)]

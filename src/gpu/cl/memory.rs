@@ -12,7 +12,7 @@ use cl3::memory::{
 use cl3::types::{CL_BLOCKING, cl_bool, cl_image_desc, cl_image_format, cl_mem};
 
 use super::{Argument, Context, Event, Handle, Queue, Result, call};
-use crate::size::Size;
+use crate::math::Size;
 
 pub(super) const RGBA8: cl_image_format =
     cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNORM_INT8 };

@@ -13,7 +13,7 @@ use cl3::memory::{
 use cl3::types::{cl_command_queue, cl_device_id, cl_event, cl_image_format, cl_mem};
 
 use super::{Context, Device, Error, Event, Extent, Memory, Queue, Result, call};
-use crate::size::Size;
+use crate::math::Size;
 
 pub(super) fn is_rgba8(format: &cl_image_format) -> bool {
     matches!(format.image_channel_order, CL_RGBA | CL_BGRA)

@@ -11,7 +11,7 @@ use cl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
 use super::memory::description;
 use super::{Argument, Context, Error, Handle, Queue, Result, call};
-use crate::size::Size;
+use crate::math::Size;
 
 const FORMAT: cl_image_format =
     cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNORM_INT16 };

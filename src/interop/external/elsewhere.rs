@@ -6,7 +6,7 @@ use std::convert::Infallible;
 use super::opengl::Framebuffer;
 use super::{Fault, Gl, Result};
 use crate::gpu::cl::{Context, Custody, Device, Memory};
-use crate::size::Size;
+use crate::math::Size;
 
 pub(super) struct Exporter {
     pub custody: Custody,

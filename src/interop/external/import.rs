@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use super::vulkan::Allocation;
 use crate::interop::opengl::Framebuffer;
 use crate::interop::{Fault, Gl, Result};
-use crate::size::Size;
+use crate::math::Size;
 
 const DEDICATED_MEMORY_OBJECT_EXT: u32 = 0x9581;
 const HANDLE_TYPE_OPAQUE_FD_EXT: u32 = 0x9586;

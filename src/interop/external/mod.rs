@@ -12,7 +12,7 @@ use std::rc::Rc;
 use super::opengl::Framebuffer;
 use super::{Fault, Gl, Result};
 use crate::gpu::cl::{Context, Custody, Device, Memory};
-use crate::size::Size;
+use crate::math::Size;
 use import::Importer;
 use vulkan::{Allocation, Vulkan};
 

@@ -10,7 +10,7 @@ use ash::vk;
 
 use crate::gpu::cl::Uuid;
 use crate::interop::{Fault, Result};
-use crate::size::Size;
+use crate::math::Size;
 use crate::watchdog::{Patience, watch};
 
 const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;

@@ -10,7 +10,7 @@ use std::sync::Once;
 use super::state::Saved;
 use super::{GlWindow, platform, surface, window};
 use crate::console::log;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::gpu::cl::{self, Uuid};
 use crate::interop::{Fault, Result};
 use crate::watchdog::{Patience, watch};
@@ -46,9 +46,8 @@ impl Gl {
         let hidden = winit::window::Window::default_attributes().with_visible(false);
         match window::with_event_loop(|event_loop| GlWindow::new(event_loop, hidden)) {
             Ok(window) => Ok(window.gl),
-            Err(first) => {
-                Self::headless().map_err(|second| Error::new(format!("{second}; and {first}")))
-            }
+            Err(first) => Self::headless()
+                .map_err(|second| ErrorKind::Graphics.error(format!("{second}; and {first}"))),
         }
     }
 

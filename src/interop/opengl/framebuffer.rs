@@ -2,7 +2,7 @@
 
 use super::{Gl, GlBuffer};
 use crate::interop::{Fault, Result};
-use crate::size::Size;
+use crate::math::Size;
 
 /// Which corner of the screen a texture's first pixel belongs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 mod buffer;
 mod context;
 mod framebuffer;
+#[cfg(feature = "viewer")]
 mod overlay;
 mod platform;
 mod state;
@@ -13,6 +14,7 @@ pub(super) use buffer::GlBuffer;
 pub use context::Gl;
 pub(crate) use framebuffer::Framebuffer;
 pub use framebuffer::Origin;
+#[cfg(feature = "viewer")]
 pub(crate) use overlay::Overlay;
 pub(crate) use platform::event_loop;
 pub(crate) use surface::GlWindow;

@@ -7,7 +7,7 @@ use egui_glow::{Painter, glow};
 
 use super::Gl;
 use crate::interop::{Fault, Result};
-use crate::size::Size;
+use crate::math::Size;
 
 pub(crate) struct Overlay {
     painter: Painter,

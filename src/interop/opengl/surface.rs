@@ -20,7 +20,7 @@ use super::Gl;
 use super::platform::{self, no_display};
 use crate::console::log;
 use crate::interop::{Fault, Result};
-use crate::size::Size;
+use crate::math::Size;
 use crate::watchdog::{Patience, watch};
 
 /// A context that is current on a surface. Dropped in this order.

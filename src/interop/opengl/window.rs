@@ -13,9 +13,9 @@ use winit::platform::pump_events::EventLoopExtPumpEvents;
 use winit::window::WindowId;
 
 use super::{Gl, GlWindow, platform};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::interop::{Fault, Result};
-use crate::size::Size;
+use crate::math::Size;
 
 /// An opaque window with no depth buffer, whose context is current on this thread.
 ///
@@ -32,7 +32,7 @@ impl Window {
     /// `size` is the width and height before the display's scaling.
     pub fn open(title: &str, [width, height]: [u32; 2]) -> Result<Self, Error> {
         let wanted = Size::checked(width, height)
-            .map_err(|why| Error::new(why.replace("picture", "window")))?;
+            .map_err(|why| ErrorKind::InvalidInput.error(why.replace("picture", "window")))?;
         let attributes = winit::window::Window::default_attributes()
             .with_title(title.replace('\0', ""))
             .with_inner_size(LogicalSize::new(width, height));

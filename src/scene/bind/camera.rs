@@ -3,9 +3,10 @@
 use std::array;
 
 use super::Binder;
+use crate::math::Vec3;
 use crate::scene::Problem;
 use crate::scene::content::Pose;
-use crate::scene::model::{Lens, Vec3, Viewpoint, coincide};
+use crate::scene::model::{Lens, Viewpoint, coincide};
 use crate::scene::number::given;
 
 /// `from`, `to`, and a pose's four numbers. Each is NaN where it is left out.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use nalgebra::{Matrix3, vector};
 
 use super::Binder;
+use crate::math::Vec3;
 use crate::scene::Problem;
+use crate::scene::assets::{Mesh, Volume, spell_value};
 use crate::scene::catalog::Operator;
 use crate::scene::content::{Node, Scan, ScanStop};
-use crate::scene::data::{Mesh, Volume, spell_value};
-use crate::scene::model::{Form, Joint, Medium, Sampled, Skin, Stop, Vec3};
+use crate::scene::model::{Form, Joint, Medium, Sampled, Skin, Stop};
 use crate::scene::number::given;
 
 const USUAL_RESOLUTION: f64 = 384.0;

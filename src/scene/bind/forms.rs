@@ -4,10 +4,11 @@ use std::f64::consts::TAU;
 
 use nalgebra::{Matrix3, Rotation3};
 
+use crate::math::Vec3;
 use crate::scene::Problem;
 use crate::scene::catalog::Construct;
 use crate::scene::content::{Node, NodeKind};
-use crate::scene::model::{Form, Joint, Repetition, Vec3};
+use crate::scene::model::{Form, Joint, Repetition};
 use crate::scene::number::{Number, given};
 
 /// From a mirror's or a ring's space into that of one of its copies.

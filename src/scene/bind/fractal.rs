@@ -4,10 +4,11 @@ use nalgebra::{UnitQuaternion, vector};
 
 use super::forms::rotation;
 use super::solids::Piece;
+use crate::math::{Vec3, Vec4};
 use crate::scene::Problem;
 use crate::scene::catalog::{Fold, Preset};
 use crate::scene::content::{Node, NodeKind};
-use crate::scene::model::{Cubeball, Fractal, Schedule, Step, Vec3, Vec4};
+use crate::scene::model::{Cubeball, Fractal, Schedule, Step};
 use crate::scene::number::given;
 
 /// Where steps only fold and scale, an orbit this many times the fractal's size away is gone.

@@ -3,9 +3,9 @@
 use nalgebra::vector;
 
 use super::Binder;
-use crate::scene::Problem;
-use crate::scene::content::{self, LampForm};
-use crate::scene::model::{Dome, Environment, Lamp, Lighting, Sun, Vec3, coincide};
+use crate::math::Vec3;
+use crate::scene::model::{Dome, Environment, Lamp, Lighting, Sun, coincide};
+use crate::scene::{Problem, content};
 
 const WHITE: Vec3 = vector![1.0, 1.0, 1.0];
 
@@ -59,24 +59,21 @@ impl Binder<'_> {
 
     fn lamp(&self, lamp: &content::Lamp) -> Result<Lamp, Problem> {
         let at = self.triple(&lamp.at)?.unwrap_or_default();
-        let light = self.number(&lamp.intensity)? * self.triple(&lamp.color)?.unwrap_or(WHITE);
-        match &lamp.form {
-            LampForm::Point { radius } => {
-                Ok(Lamp::Point { at, radius: self.number(radius)?, intensity: light })
+        let (to, numbers) =
+            (self.triple(&lamp.to)?.unwrap_or_default(), self.numbers(&lamp.numbers)?);
+        let emission = numbers[0] * self.triple(&lamp.color)?.unwrap_or(WHITE);
+        let [radius, width, height] = lamp.kind.dimensions(&numbers[1..]);
+        let mut sides = [Vec3::zeros(); 2];
+        if lamp.kind.is_aimed() {
+            if coincide(at, to) {
+                let hint = "`at` and `to` must be different points; each is 0 0 0 if left out";
+                return Err(Problem::new("the light stands on its target", lamp.span, hint));
             }
-            LampForm::Area { width, height, to } => {
-                let to = self.triple(&to.as_deref().cloned())?.unwrap_or_default();
-                if coincide(at, to) {
-                    let hint = "`at` and `to` must be different points; each is 0 0 0 if left out";
-                    return Err(Problem::new("the light stands on its target", lamp.span, hint));
-                }
-                let forward = (to - at).normalize();
-                let level = self.content.up.direction().cross(&forward).try_normalize(1e-12);
-                let level = level.unwrap_or(Vec3::x());
-                let sides =
-                    [self.number(width)? * level, self.number(height)? * forward.cross(&level)];
-                Ok(Lamp::Area { at, sides, radiance: light })
-            }
+            let forward = (to - at).normalize();
+            let level = self.content.up.direction().cross(&forward).try_normalize(1e-12);
+            let level = level.unwrap_or(Vec3::x());
+            sides = [width * level, height * forward.cross(&level)];
         }
+        Ok(Lamp { kind: lamp.kind, at, emission, radius, sides })
     }
 }

@@ -11,11 +11,12 @@ mod tube;
 
 use super::catalog::Pattern;
 use super::content::{self, Content, Triple};
-use super::model::{self, Lens, Model, Ramp, Section, SurfaceParams, Values, Vec3, Viewpoint};
+use super::model::{self, Lens, Model, Ramp, Section, SurfaceParams, Values, Viewpoint};
 use super::number::Number;
 use super::problem::suggestion;
 use super::{Problem, Scene};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
+use crate::math::Vec3;
 pub(crate) use dials::{Dial, Dials};
 
 /// What a scene's expressions may depend on from outside.
@@ -56,7 +57,7 @@ impl Scene {
         let declared: Vec<_> =
             self.content.params.iter().map(|param| param.name.as_str()).collect();
         let hint = suggestion(name, &declared);
-        Err(Error::new(format!("{} has no param `{name}`; {hint}", self.name())))
+        Err(ErrorKind::InvalidInput.error(format!("{} has no param `{name}`; {hint}", self.name())))
     }
 
     /// With the first param's mistake, if any has one. Such a param counts as 0.

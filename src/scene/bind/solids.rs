@@ -7,11 +7,12 @@ use nalgebra::vector;
 
 use super::forms::{check_rounding, copy_to_local, form, joint};
 use super::{Binder, data, fractal, tube};
+use crate::math::{Vec2, Vec3};
 use crate::scene::catalog::{Construct, Modifier, Operator, Primitive};
 use crate::scene::content::{Node, NodeId, NodeKind, Scan};
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
 use crate::scene::model::{
-    Form, Formula, Geometry, Joint, Medium, Repetition, Sampled, Solid, Up, Values, Vec2, Vec3,
+    Form, Formula, Geometry, Joint, Medium, Repetition, Sampled, Solid, Up, Values,
 };
 use crate::scene::number::given;
 use crate::scene::{Problem, Span};

@@ -1,10 +1,10 @@
 //! A tube's points and handles to short cubic Bézier curves.
 
 use super::solids::Piece;
+use crate::math::{Vec3, Vec4};
 use crate::scene::Problem;
 use crate::scene::catalog::{Construct, Part};
 use crate::scene::content::{Node, NodeKind};
-use crate::scene::model::{Vec3, Vec4};
 use crate::scene::number::given;
 
 /// A span is cut into curves so gentle that a few Newton steps find the nearest point of each.

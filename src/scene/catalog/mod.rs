@@ -4,12 +4,14 @@
 //! and a test holds `docs/scenes.md` to them.
 
 mod fractals;
+mod lights;
 mod material;
 mod operators;
-pub(super) mod settings;
+pub(crate) mod settings;
 mod shapes;
 
 pub(crate) use fractals::{Fold, Preset};
+pub(crate) use lights::LightKind;
 pub(crate) use operators::{Construct, Modifier, Operator};
 pub(crate) use settings::{Pattern, STOPS};
 pub(crate) use shapes::{Part, Primitive};
@@ -38,7 +40,7 @@ pub(crate) struct Parameter {
     pub dimension: i32,
 }
 
-pub(super) const fn required(name: &'static str, rule: Rule) -> Parameter {
+pub(crate) const fn required(name: &'static str, rule: Rule) -> Parameter {
     Parameter { name, rule, default: None, positional: true, dimension: 1 }
 }
 

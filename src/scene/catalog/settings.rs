@@ -32,13 +32,6 @@ nodes! {
         Sun = "sun" [
             optional("intensity", NotNegative, 3.0), optional("angle", Between(0.0, 90.0), 3.0)
         ] "sun intensity=3 { direction 1 1 1 }",
-        PointLight = "point_light" [
-            optional("intensity", NotNegative, 10.0), optional("radius", NotNegative, 0.0)
-        ] "point_light intensity=10 radius=0.1 { at 1 2 1 }",
-        AreaLight = "area_light" [
-            optional("intensity", NotNegative, 10.0), optional("width", Positive, 1.0),
-            optional("height", Positive, 1.0)
-        ] "area_light intensity=10 width=2 height=1 { at 0 3 1; to 0 0 0 }",
         Define = "define" [] "define \"peg\" \"height\" radius=0.1 { cylinder radius height }",
     }
 }

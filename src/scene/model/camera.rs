@@ -1,6 +1,8 @@
 //! The camera, as far as a file or a flag specifies it.
 
-use super::Vec3;
+use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
+
+use crate::math::Vec3;
 use crate::scene::catalog::settings::DEFAULT_FOV;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -24,7 +26,10 @@ impl Viewpoint {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, EnumString, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum Projection {
     #[default]
     Perspective,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use nalgebra::Matrix3;
 
-use super::Vec3;
+use crate::math::Vec3;
 use crate::scene::Span;
-use crate::scene::data::{Mesh, Volume};
+use crate::scene::assets::{Mesh, Volume};
 
 /// A solid whose distances are baked on a lattice.
 #[derive(Clone, Debug)]

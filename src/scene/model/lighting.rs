@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use nalgebra::vector;
 
-use super::{Up, Vec3};
-use crate::scene::Panorama;
+use super::Up;
+use crate::math::Vec3;
+use crate::scene::assets::Panorama;
+use crate::scene::catalog::LightKind;
 
 #[derive(Debug)]
 pub(crate) struct Lighting {
@@ -49,11 +51,14 @@ pub(crate) struct Sun {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Lamp {
-    /// `intensity` is the irradiance one unit away.
-    Point { at: Vec3, radius: f64, intensity: Vec3 },
-    /// A rectangle that shines towards `sides[0] × sides[1]`.
-    Area { at: Vec3, sides: [Vec3; 2], radiance: Vec3 },
+pub(crate) struct Lamp {
+    pub kind: LightKind,
+    pub at: Vec3,
+    /// A point light's irradiance one unit away, or an area light's radiance.
+    pub emission: Vec3,
+    pub radius: f64,
+    /// A flat light shines towards `sides[0] × sides[1]`.
+    pub sides: [Vec3; 2],
 }
 
 impl Lighting {

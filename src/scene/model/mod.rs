@@ -7,7 +7,7 @@ mod section;
 
 use std::sync::Arc;
 
-use nalgebra::{Matrix3, Vector2, Vector3, Vector4, vector};
+use nalgebra::{Matrix3, vector};
 use smallvec::SmallVec;
 
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
@@ -18,10 +18,8 @@ pub(crate) use section::Section;
 pub(crate) use super::catalog::SurfaceParams;
 use super::catalog::{Fold, Modifier, Operator, Pattern, Primitive};
 use super::{Code, Sources, Span};
+use crate::math::{Aabb, Vec2, Vec3, Vec4};
 
-pub(crate) type Vec2 = Vector2<f64>;
-pub(crate) type Vec3 = Vector3<f64>;
-pub(crate) type Vec4 = Vector4<f64>;
 /// A node's numbers. Most have so few that they need no allocation.
 pub(crate) type Values = SmallVec<[f64; 6]>;
 
@@ -42,6 +40,15 @@ pub(crate) struct Model {
 }
 
 impl Model {
+    /// A box around all that can show of the media.
+    pub fn media_bounds(&self) -> Aabb {
+        let own = |medium: &Medium| {
+            let ([min, max], (origin, basis)) = (medium.extent(), medium.voxel_axes());
+            Aabb { min, max }.transformed(&basis).moved(origin)
+        };
+        self.media.iter().map(own).fold(Aabb::EMPTY, |all, own| all.hull(&own))
+    }
+
     /// Whether any material gives light.
     pub fn glows(&self) -> bool {
         self.materials.iter().any(|material| material.finish.emission > 0.0)

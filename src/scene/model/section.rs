@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use nalgebra::vector;
 
-use super::{Material, SurfaceParams, Vec3};
+use super::{Material, SurfaceParams};
+use crate::math::Vec3;
 use crate::scene::Rule;
 
 /// Takes away all beyond `offset` along an axis, or if it `is_flipped` all before it.

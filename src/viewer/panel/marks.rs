@@ -6,7 +6,7 @@ use egui::{
 
 use super::Desk;
 use super::theme::{ACCENT, FAINT, card};
-use crate::scene::model::Vec3;
+use crate::math::Vec3;
 use crate::viewer::command::Command;
 use crate::viewer::orbit::place_of;
 

@@ -24,7 +24,7 @@ use super::workbench::Workbench;
 use crate::console::log;
 use crate::error::Result;
 use crate::interop::{GlWindow, Overlay};
-use crate::size::Size;
+use crate::math::Size;
 use notices::Toast;
 
 /// In points. A smaller window shows the picture and any error, and nothing else.

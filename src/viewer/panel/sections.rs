@@ -1,19 +1,20 @@
 //! The column of sliders and buttons.
 
-use clap::ValueEnum;
 use egui::{
     Align, Area, Button, Context, DragValue, Label, Layout, Rect, RichText, ScrollArea, Ui, vec2,
 };
+use strum::{EnumMessage, VariantArray};
 
 use super::rows::{NAME_WIDTH, Row, number};
 use super::theme::{ACCENT, FAINT, MARGIN, caption, card};
 use super::{Desk, graph};
 use crate::MAX_SAMPLES;
-use crate::job::command::name_of;
+use crate::import::Changes;
+use crate::math::Vec3;
 use crate::render::{Pass, Shading};
 use crate::scene::catalog::STOPS;
-use crate::scene::model::{Lens, Projection, Section, Vec3};
-use crate::scene::{Changes, Dial, Rule};
+use crate::scene::model::{Lens, Projection, Section};
+use crate::scene::{Dial, Rule};
 use crate::viewer::command::{Command, Errand, Move, Sheet};
 use crate::viewer::orbit::round;
 
@@ -132,13 +133,11 @@ fn picture(ui: &mut Ui, desk: &mut Desk) {
         });
     });
     ui.horizontal(|ui| {
-        for &pass in &Pass::value_variants()[1..] {
-            let hint = pass
-                .to_possible_value()
-                .and_then(|value| Some(format!("{} (P)", value.get_help()?)));
+        for &pass in &Pass::VARIANTS[1..] {
+            let hint = pass.get_documentation().map(|help| format!("{help} (P)"));
             let next = if look.pass == pass { Pass::Color } else { pass };
             desk.give_on(
-                ui.selectable_label(look.pass == pass, name_of(pass)),
+                ui.selectable_label(look.pass == pass, <&str>::from(pass)),
                 &hint.unwrap_or_default(),
                 Command::SetPass(next),
             );

@@ -8,7 +8,7 @@ use egui::{
 
 use super::Desk;
 use super::theme::{ACCENT, MARGIN, caption, card};
-use crate::scene::builtin::GALLERY;
+use crate::import::builtin::GALLERY;
 use crate::viewer::command::{Command, Errand, Source};
 use crate::viewer::keys::KEYS;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::size::Size;
+use crate::math::Size;
 use crate::viewer::command::Source;
 use crate::viewer::painter::Timing;
 

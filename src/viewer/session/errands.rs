@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::console::{Printable, log, print};
-use crate::error::{Error, Result};
-use crate::scene::{Changes, Scene};
+use crate::error::{ErrorKind, Result};
+use crate::import::Changes;
+use crate::scene::Scene;
 use crate::viewer::command::{Errand, Source};
 use crate::viewer::keep::{Find, Kept};
 use crate::viewer::painter::View;
@@ -28,7 +29,7 @@ impl Session {
                 self.leave_scene()?;
                 self.is_over = true;
             }
-            (_, None) => self.acknowledge(Err(Error::new("there is no picture yet"))),
+            (_, None) => self.acknowledge(Err(ErrorKind::Other.error("there is no picture yet"))),
             (Errand::Save, Some(find)) => {
                 let (changes, next) =
                     (self.workbench.changes_to_save(), self.workbench.leaving.take());
@@ -94,9 +95,9 @@ impl Session {
         let (Some(built), Some(view), Some(samples @ 1..)) =
             (&self.built, self.painter.view(), self.painter.samples_shown())
         else {
-            self.acknowledge(Err(Error::new(
-                "no screenshot: the view was left before it was sharp",
-            )));
+            self.acknowledge(Err(
+                ErrorKind::Other.error("no screenshot: the view was left before it was sharp")
+            ));
             return Ok(());
         };
         let view = View { samples, ..view };
@@ -120,7 +121,7 @@ impl Session {
 
     fn switch_to(&mut self, source: Source) -> Result<()> {
         if !Scene::is_named_like_one(&source.path()) {
-            self.acknowledge(Err(Error::new(format!(
+            self.acknowledge(Err(ErrorKind::Other.error(format!(
                 "cannot open {}: a scene is a .kdl or .json file, a mesh or a volume",
                 source.name()
             ))));

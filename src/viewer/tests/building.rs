@@ -6,10 +6,10 @@ use std::time::Duration;
 use nalgebra::vector;
 
 use super::scene;
+use crate::math::{Size, Vec2, Vec3};
 use crate::render::{Answer, Camera, Look, Question, Shading};
-use crate::scene::model::{Up, Vec2, Vec3};
+use crate::scene::model::Up;
 use crate::scene::{Bindings, Scene};
-use crate::size::Size;
 use crate::testing::queue;
 use crate::viewer::builder::{Builder, Built, Request};
 use crate::viewer::worker::Waker;

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use nalgebra::vector;
 
 use super::scene;
+use crate::import::Changes;
+use crate::math::{Size, Vec2, Vec3};
 use crate::render::{Answer, Look, Spot, World};
-use crate::scene::model::{Vec2, Vec3, Viewpoint};
-use crate::scene::{Bindings, Changes};
-use crate::size::Size;
+use crate::scene::Bindings;
+use crate::scene::model::Viewpoint;
 use crate::viewer::command::{Command, Errand, Move, Source};
 use crate::viewer::workbench::Workbench;
 

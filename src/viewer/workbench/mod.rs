@@ -11,11 +11,11 @@ use super::command::{Command, Errand, Sheet};
 use super::navigator::Navigator;
 use super::survey::Survey;
 use crate::error::Result;
-use crate::field::Aabb;
+use crate::import::Changes;
+use crate::math::{Aabb, Size};
 use crate::render::{Camera, Look, World};
 use crate::scene::model::{Lens, Projection, Viewpoint};
-use crate::scene::{Bindings, Changes, Dials, Scene};
-use crate::size::Size;
+use crate::scene::{Bindings, Dials, Scene};
 
 /// Of the timeline, in seconds, unless the camera has keys.
 const USUAL_LENGTH: f64 = 10.0;
@@ -204,7 +204,7 @@ impl Workbench {
     /// JSON has nowhere to save to.
     pub fn has_unsaved_changes(&self) -> bool {
         let changes = self.changes();
-        self.shown.as_ref().is_some_and(|(scene, _)| scene.is_kdl())
+        self.shown.as_ref().is_some_and(|(scene, _)| scene.is_rewritable)
             && changes != Changes::default()
             && changes != self.kept
     }

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use clap::ValueEnum;
+use strum::VariantArray;
 
 use super::Workbench;
 use crate::console::log;
+use crate::math::{Vec2, Vec3};
 use crate::render::{Answer, Pass, Question, Spot};
 use crate::scene::catalog::STOPS;
-use crate::scene::model::{Lens, Projection, Section, Vec2, Vec3};
+use crate::scene::model::{Lens, Projection, Section};
 use crate::viewer::command::{Command, Errand, Move};
 use crate::viewer::navigator::Stage;
 use crate::viewer::orbit::{self, round};
@@ -88,7 +89,7 @@ impl Workbench {
             }
             Command::SetPass(pass) => self.look.pass = pass,
             Command::NextPass => {
-                self.look.pass = *Pass::value_variants()
+                self.look.pass = *Pass::VARIANTS
                     .iter()
                     .cycle()
                     .skip_while(|&&pass| pass != self.look.pass)

@@ -1,0 +1,117 @@
+//! The files that a scene includes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::entries::Entries;
+use super::syntax::{self, Element};
+use crate::import::Format;
+use crate::import::data_format::DataFormat;
+use crate::import::loader::Shelf;
+use crate::scene::Problem;
+use crate::scene::catalog::Construct;
+use crate::scene::problem::abridged;
+
+/// The scene's own file, then each that it includes, once.
+#[derive(Default)]
+pub(super) struct Files {
+    files: Vec<File>,
+    /// Each top-level node's file and index, as if every file stood where it is first included.
+    order: Vec<(usize, usize)>,
+    /// The file of each `include`, by where that starts.
+    included: BTreeMap<usize, usize>,
+}
+
+struct File {
+    path: PathBuf,
+    /// The same for every path to one file.
+    identity: Option<PathBuf>,
+    /// `None` while the files that it includes are being loaded.
+    document: Option<Vec<Element>>,
+}
+
+impl Files {
+    pub fn load(shelf: &mut Shelf) -> Result<Self, Problem> {
+        let (mut files, path) = (Self::default(), shelf.sources.main().path.clone());
+        let document = syntax::parse(shelf.sources.main())?;
+        files.add(shelf, &path, document)?;
+        Ok(files)
+    }
+
+    pub fn count(&self) -> usize {
+        self.files.len()
+    }
+
+    pub fn nodes(&self, file: usize) -> &[Element] {
+        self.files[file].document.as_deref().unwrap_or_default()
+    }
+
+    /// Every top-level node, with its file.
+    pub fn top_level(&self) -> impl Iterator<Item = (usize, &Element)> {
+        self.order.iter().map(|&(file, index)| (file, &self.nodes(file)[index]))
+    }
+
+    pub fn included_by(&self, include: &Element) -> usize {
+        self.included[&include.span.range().start]
+    }
+
+    /// The path of what `file` calls `name`.
+    pub fn beside(&self, file: usize, name: &str) -> PathBuf {
+        self.files[file].path.parent().unwrap_or(Path::new("")).join(name)
+    }
+
+    fn add(
+        &mut self,
+        shelf: &mut Shelf,
+        path: &Path,
+        document: Vec<Element>,
+    ) -> Result<usize, Problem> {
+        let file = self.files.len();
+        let identity = path.canonicalize().ok();
+        self.files.push(File { path: path.to_owned(), identity, document: None });
+        for (index, top) in document.iter().enumerate() {
+            let mut pending = vec![top];
+            while let Some(node) = pending.pop() {
+                if node.name == Construct::Include.declaration().name {
+                    let included = self.include(shelf, file, node)?;
+                    self.included.insert(node.span.range().start, included);
+                }
+                pending.extend(node.children().iter().rev());
+            }
+            self.order.push((file, index));
+        }
+        self.files[file].document = Some(document);
+        Ok(file)
+    }
+
+    fn include(
+        &mut self,
+        shelf: &mut Shelf,
+        from: usize,
+        node: &Element,
+    ) -> Result<usize, Problem> {
+        let (name, span) =
+            Entries::new(node, Construct::Include.declaration(), &[]).label("a file")?;
+        let path = self.beside(from, name);
+        (shelf.herald)(&path);
+        let identity =
+            Some(path.canonicalize().map_err(|error| shelf.unreadable(&path, span, &error))?);
+        match self.files.iter().position(|file| file.identity == identity) {
+            Some(file) if self.files[file].document.is_some() => Ok(file),
+            Some(_) => {
+                let message = format!("`{}` would include itself", abridged(name));
+                Err(Problem::new(message, span, "move what the files share into another"))
+            }
+            None if matches!(Format::of(&path), Format::Json) => {
+                Err(Problem::new("only KDL can be included", span, "a JSON scene stands by itself"))
+            }
+            None if DataFormat::of(&path).is_some() => {
+                Err(Problem::new("only KDL can be included", span, "use `mesh` or `volume`"))
+            }
+            None => {
+                let document = syntax::parse(shelf.text(&path, span)?)?;
+                self.add(shelf, &path, document)
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The top-level nodes that are not shapes.
+
+use std::collections::BTreeMap;
+
+use super::Reader;
+use super::entries::{Entries, given_twice};
+use super::syntax::Element;
+use crate::scene::catalog::LightKind;
+use crate::scene::catalog::settings::Setting;
+use crate::scene::content::Param;
+use crate::scene::expression::is_name;
+use crate::scene::model::Up;
+use crate::scene::problem::abridged;
+use crate::scene::{Problem, Span, limits};
+
+const FORMAT_VERSION: f64 = 1.0;
+
+/// A top-level node, and the file that it is in.
+pub(super) type Placed<'a> = (usize, &'a Element);
+
+impl<'a> Reader<'a, '_> {
+    /// Reads all but the bodies of the defines, which it returns.
+    pub(super) fn settings(&mut self) -> Result<Vec<Placed<'a>>, Problem> {
+        // A newer version may define in ways that this one cannot read.
+        for (_, node) in self.in_force(Setting::Version)? {
+            version(Entries::new(node, Setting::Version.declaration(), &[]))?;
+        }
+        let defines = self.in_force(Setting::Define)?;
+        for (index, (_, node)) in defines.iter().enumerate() {
+            self.declare(node, self.files.count() + index)?;
+        }
+        for &setting in Setting::ALL {
+            for placed in self.in_force(setting)? {
+                self.setting(setting, placed)?;
+            }
+        }
+        for &kind in LightKind::ALL {
+            let all = self.files.top_level().filter(|(_, node)| self.light_of(node) == Some(kind));
+            for (_, node) in of_first_file(all.collect()) {
+                self.content.lamps.push(self.lamp(kind, node)?);
+                limits::LAMPS.check(self.content.lamps.len(), node.span)?;
+            }
+        }
+        Ok(defines)
+    }
+
+    /// The nodes of a setting that count. Where files set the same thing, the earliest file to be
+    /// opened has its way, so a scene overrides what it includes.
+    fn in_force(&self, setting: Setting) -> Result<Vec<Placed<'a>>, Problem> {
+        let all = self.files.top_level().filter(|(_, node)| self.setting_of(node) == Some(setting));
+        let nodes: Vec<Placed> = all.collect();
+        match setting {
+            Setting::Version => return Ok(nodes),
+            Setting::Sun => return Ok(of_first_file(nodes)),
+            _ => {}
+        }
+
+        let (mut chosen, mut places, mut seen) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+        for (file, node) in nodes {
+            let (name, span) = match setting {
+                Setting::Param | Setting::Material | Setting::Define => {
+                    Entries::new(node, setting.declaration(), &[]).label("a name")?
+                }
+                _ => (node.name.as_str(), node.span),
+            };
+            if seen.insert((file, name), ()).is_some() {
+                return Err(given_twice(name, span));
+            }
+            let place = *places.entry(name).or_insert(chosen.len());
+            match chosen.get_mut(place) {
+                None => chosen.push((file, node)),
+                Some(earlier) if file < earlier.0 => *earlier = (file, node),
+                Some(_) => {}
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn setting(&mut self, setting: Setting, placed @ (_, node): Placed<'a>) -> Result<(), Problem> {
+        let span = node.span;
+        let mut entries = Entries::new(node, setting.declaration(), &self.variables);
+        match setting {
+            Setting::Version | Setting::Define => {}
+            Setting::Up => {
+                let front = entries.text("front")?;
+                self.content.up = match entries.label("an axis")? {
+                    ("y" | "Y", _) if front.is_none() => Up::Y,
+                    ("z" | "Z", _) if matches!(front, None | Some(("-y", _))) => Up::Z,
+                    ("z" | "Z", _) if matches!(front, Some(("+y" | "y", _))) => Up::TurnedZ,
+                    _ if let Some((_, span)) = front => {
+                        let hint = "with `up \"z\"`, it is \"-y\" or \"+y\"";
+                        return Err(Problem::new("this cannot be the front", span, hint));
+                    }
+                    (_, span) => return Err(entries.misuse("up is \"y\" or \"z\"".into(), span)),
+                };
+                entries.finish::<0>()?;
+            }
+            Setting::Param => {
+                let (name, span) = entries.label("a name")?;
+                check_variable_name(name, span)?;
+                let [value, range @ ..] = entries.finish::<4>()?;
+                self.content.params.push(Param { name: name.to_owned(), value, range });
+                self.variables.push(name);
+                limits::PARAMS.check(self.content.params.len(), span)?;
+            }
+            Setting::Material => self.declare_material(node)?,
+            Setting::Camera => self.content.camera = Some(self.camera(node)?),
+            Setting::Environment => self.content.environment = Some(self.environment(placed)?),
+            Setting::Sun => {
+                self.content.suns.push(self.sun(node)?);
+                limits::SUNS.check(self.content.suns.len(), span)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A scene's lights of one kind replace all those of that kind in the files that it includes.
+fn of_first_file(mut nodes: Vec<Placed>) -> Vec<Placed> {
+    let first_file = nodes.iter().map(|(file, _)| *file).min();
+    nodes.retain(|(file, _)| Some(*file) == first_file);
+    nodes
+}
+
+pub(super) fn check_variable_name(name: &str, span: Span) -> Result<(), Problem> {
+    if is_name(name) {
+        return Ok(());
+    }
+    let message = format!("an expression could not use the name `{}`", abridged(name));
+    Err(Problem::new(message, span, "use letters, digits and `_`, and start with a letter"))
+}
+
+fn version(entries: Entries) -> Result<(), Problem> {
+    let [number] = entries.finish()?;
+    match number.evaluate(&[])? {
+        FORMAT_VERSION => Ok(()),
+        other => Err(Problem::new(
+            format!("this isolume cannot read scenes of version {other}"),
+            number.span,
+            format!("it reads version {FORMAT_VERSION}; a newer isolume may read this one"),
+        )),
+    }
+}

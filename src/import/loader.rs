@@ -1,0 +1,176 @@
+//! Reads the files that a scene names, within its limits.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::data_format::{MeshFormat, VolumeFormat};
+use super::{Format, Herald, mesh, panorama, volume};
+use crate::console::Printable;
+use crate::process::memory;
+use crate::scene::assets::{Mesh, Panorama, Volume};
+use crate::scene::problem::abridged;
+use crate::scene::source::Source;
+use crate::scene::{Problem, Sources, Span, limits};
+use crate::shared::shared;
+
+pub(super) const MAX_FILE_BYTES: usize = u32::MAX as usize;
+const MAX_FONT_BYTES: usize = 64 << 20;
+
+pub(super) struct Shelf<'a> {
+    pub sources: &'a mut Sources,
+    pub herald: Herald<'a>,
+    pub warnings: Vec<String>,
+    fonts: BTreeMap<PathBuf, Rc<[u8]>>,
+    pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
+    pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
+    file_count: usize,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn new(sources: &'a mut Sources, herald: Herald<'a>) -> Self {
+        let (warnings, fonts, meshes, volumes) = Default::default();
+        Self { sources, herald, warnings, fonts, meshes, volumes, file_count: 0 }
+    }
+
+    /// All of a scene's text shares the limit of one KDL file.
+    pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Problem> {
+        let room = Format::Kdl.max_bytes().saturating_sub(self.sources.end());
+        let bytes = self.bytes(path, span, room)?;
+        Ok(self.sources.add(path, &bytes))
+    }
+
+    pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Problem> {
+        if !self.fonts.contains_key(path) {
+            let used: usize = self.fonts.values().map(|font| font.len()).sum();
+            let bytes = self.bytes(path, span, MAX_FONT_BYTES - used)?;
+            self.sources.add_binary(&bytes);
+            self.fonts.insert(path.to_owned(), bytes.into());
+        }
+        Ok(self.fonts[path].clone())
+    }
+
+    /// The picture, or why it is none.
+    pub fn panorama(
+        &mut self,
+        path: &Path,
+        span: Span,
+    ) -> Result<Result<Arc<Panorama>, String>, Problem> {
+        let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+        let panorama = shared(self.sources.add_binary(&bytes), || panorama::decode(&bytes));
+        Ok(panorama.inspect(|panorama| self.warn(path, panorama.warning.as_slice())))
+    }
+
+    pub fn mesh(
+        &mut self,
+        format: MeshFormat,
+        path: &Path,
+        span: Span,
+    ) -> Result<Arc<Mesh>, Problem> {
+        if !self.meshes.contains_key(path) {
+            let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+            let digest = self.sources.add_binary(&bytes);
+            let mesh = shared(digest, || mesh::read(format, bytes))
+                .map_err(|reason| unusable(path, span, &reason))?;
+            self.warn(path, &mesh.warnings);
+            self.meshes.insert(path.to_owned(), mesh);
+        }
+        Ok(self.meshes[path].clone())
+    }
+
+    pub fn volume(
+        &mut self,
+        format: VolumeFormat,
+        path: &Path,
+        span: Span,
+    ) -> Result<Arc<Volume>, Problem> {
+        if !self.volumes.contains_key(path) {
+            let fault = |reason: String| unusable(path, span, &reason);
+            let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+            let detached = match format {
+                VolumeFormat::Nrrd => volume::data_file(&bytes).map_err(fault)?,
+                VolumeFormat::Nifti => None,
+            };
+            let beside = |name| path.parent().unwrap_or(Path::new("")).join(name);
+            let voxels = detached.map(|name| self.bytes(&beside(name), span, MAX_FILE_BYTES));
+            let voxels = voxels.transpose()?;
+            let digests =
+                [&bytes].into_iter().chain(&voxels).flat_map(|file| self.sources.add_binary(file));
+            let digest = Sha256::digest(digests.collect::<Vec<_>>()).into();
+            let volume = shared(digest, || volume::read(format, &bytes, voxels.as_deref(), digest))
+                .map_err(fault)?;
+            self.warn(path, &volume.warnings);
+            self.volumes.insert(path.to_owned(), volume);
+        }
+        Ok(self.volumes[path].clone())
+    }
+
+    fn warn(&mut self, path: &Path, warnings: &[String]) {
+        self.warnings.extend(warnings.iter().map(|rest| format!("{} {rest}", path.printable())));
+    }
+
+    fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
+        self.file_count += 1;
+        limits::FILES.check(self.file_count, span)?;
+        (self.herald)(path);
+        self.sources.paths.push(path.to_owned());
+        read_file(path, room).map_err(|error| match error.kind() {
+            ErrorKind::FileTooLarge if room == MAX_FILE_BYTES => {
+                unusable(path, span, "it is larger than the limit of 4 GiB")
+            }
+            _ => self.unreadable(path, span, &error),
+        })
+    }
+
+    pub fn unreadable(&self, path: &Path, span: Span, error: &io::Error) -> Problem {
+        let (source, range) = self.sources.find(span);
+        let tried = std::path::absolute(path).unwrap_or(path.to_owned()).printable();
+        let hint = match error.kind() {
+            ErrorKind::FileTooLarge => format!(
+                "a scene can have {} MiB of text and {} MiB of fonts",
+                Format::Kdl.max_bytes() >> 20,
+                MAX_FONT_BYTES >> 20,
+            ),
+            _ if self.sources.is_implied() => format!("the path is {tried}"),
+            ErrorKind::NotFound if source.text[range].contains('\\') => {
+                format!("tried {tried}; write `/` between folders, and no backslash (`\\`)")
+            }
+            _ => format!("tried {tried}; a path starts from the folder of the file that names it"),
+        };
+        Problem::new(format!("cannot read `{}`: {error}", name_of(path)), span, hint)
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    abridged(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy())
+}
+
+fn unusable(path: &Path, span: Span, reason: &str) -> Problem {
+    // It may quote the file.
+    let reason: String = reason.chars().filter(|letter| !letter.is_control()).take(200).collect();
+    Problem::new(format!("cannot read `{}`", name_of(path)), span, reason)
+}
+
+/// Reads to the end, unless that is further than the limit.
+pub(super) fn read_at_most(input: impl Read, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    memory::fallible(|| input.take(max_bytes as u64 + 1).read_to_end(&mut bytes))?;
+    if bytes.len() > max_bytes {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    Ok(bytes)
+}
+
+pub(super) fn read_file(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    match file.metadata()? {
+        about if about.len() > max_bytes as u64 => Err(io::ErrorKind::FileTooLarge.into()),
+        about if about.is_file() => memory::fallible(|| std::fs::read(path)),
+        _ => read_at_most(file, max_bytes),
+    }
+}

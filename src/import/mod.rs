@@ -1,0 +1,163 @@
+//! One reader for each file format.
+//!
+//! A scene's reader gets a [`Shelf`], through which it reads every other file that the scene names.
+
+pub(crate) mod builtin;
+mod data_format;
+mod json;
+mod kdl;
+mod lettering;
+mod loader;
+#[cfg(test)]
+mod manual_tests;
+mod mesh;
+mod panorama;
+#[cfg(test)]
+mod programming_tests;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
+mod volume;
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use data_format::DataFormat;
+pub(crate) use kdl::rewrite::{Changes, Rewritten};
+use loader::{Shelf, read_at_most, read_file};
+
+use crate::console::Printable;
+use crate::error::{Error, ErrorKind, Result};
+use crate::scene::content::Content;
+use crate::scene::{Problem, Scene, Sources};
+
+/// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
+const READER_STACK_BYTES: usize = 256 << 20;
+
+const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
+
+/// Is told of each file just before that is looked for.
+type Herald<'a> = &'a (dyn Fn(&Path) + Sync);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Format {
+    Kdl,
+    Json,
+}
+
+impl Format {
+    fn of(path: &Path) -> Self {
+        match path.extension() {
+            Some(extension) if extension.eq_ignore_ascii_case("json") => Self::Json,
+            _ => Self::Kdl,
+        }
+    }
+
+    const fn max_bytes(self) -> usize {
+        match self {
+            Self::Kdl => 16 << 20,
+            Self::Json => 128 << 20,
+        }
+    }
+
+    fn unreadable(self, name: &str, error: &io::Error) -> Error {
+        let hint = match error.kind() {
+            io::ErrorKind::NotFound => "; check the name and the current folder".to_owned(),
+            io::ErrorKind::IsADirectory => "; name a file in it".to_owned(),
+            io::ErrorKind::FileTooLarge => {
+                format!("; the limit for its format is {} MiB", self.max_bytes() >> 20)
+            }
+            _ => String::new(),
+        };
+        ErrorKind::Io.error(format!("cannot read {name}: {error}{hint}"))
+    }
+}
+
+impl Scene {
+    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. A mesh (`.stl`, `.obj`, `.ply`) or
+    /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) stands for a scene of that alone.
+    ///
+    /// # Errors
+    /// The file cannot be read or is no scene. The message shows the line at fault.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_announcing(path.as_ref(), &|_| {})
+    }
+
+    pub(crate) fn load_announcing(path: &Path, herald: Herald) -> Result<Self> {
+        if let Some(format) = DataFormat::of(path) {
+            return Self::parse(Sources::implied(path, &format.scene(path)), Format::Kdl, herald);
+        }
+        let (name, format) = (path.printable(), Format::of(path));
+        herald(path);
+        let bytes = read_file(path, format.max_bytes())
+            .map_err(|error| format.unreadable(&name, &error))?;
+        Self::parse(Sources::new(path, &bytes), format, herald).map_err(|error| {
+            let is_foreign = path.extension().is_some() && !Self::is_named_like_one(path);
+            if is_foreign && !bytes.contains(&0) {
+                ErrorKind::Scene.error(format!("{error}\nnote: {FORMATS}"))
+            } else {
+                error
+            }
+        })
+    }
+
+    /// Reads a scene from KDL text, as if it were the file `name`: error messages call it that,
+    /// and the files that it names are looked for beside that.
+    ///
+    /// # Errors
+    /// The text is no scene. The message shows the line at fault.
+    pub fn from_kdl(name: &str, text: &str) -> Result<Self> {
+        Self::parse(Sources::new(Path::new(name), text.as_bytes()), Format::Kdl, &|_| {})
+    }
+
+    /// Reads either format from a stream. No KDL file starts with a `{`, and every JSON scene does.
+    pub(crate) fn read(name: &str, input: impl Read) -> Result<Self> {
+        let bytes = read_at_most(input, Format::Json.max_bytes())
+            .map_err(|error| Format::Json.unreadable(name, &error))?;
+        let sources = Sources::new(Path::new(name), &bytes);
+        let is_json = sources.main().text.trim_start().starts_with('{');
+        Self::parse(sources, if is_json { Format::Json } else { Format::Kdl }, &|_| {})
+    }
+
+    /// Whether a file's name says that it is a scene, or can stand for one.
+    pub(crate) fn is_named_like_one(path: &Path) -> bool {
+        let is_kdl = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("kdl"));
+        is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
+    }
+
+    fn parse(mut sources: Sources, format: Format, herald: Herald) -> Result<Self> {
+        let name = sources.main().name.clone();
+        if sources.main().text.len() > format.max_bytes() {
+            return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
+        }
+        if sources.main().text.contains('\0') {
+            return Err(
+                ErrorKind::Scene.error(format!("cannot read {name}: it is not text; {FORMATS}"))
+            );
+        }
+        let read = || {
+            let mut shelf = Shelf::new(&mut sources, herald);
+            let content = match format {
+                _ if shelf.sources.main().text.trim().is_empty() => Err(Problem::no_shapes()),
+                Format::Kdl => kdl::read(&mut shelf),
+                Format::Json => json::read(&mut shelf),
+            }?;
+            let Shelf { warnings, meshes, volumes, .. } = shelf;
+            Ok::<_, Problem>(Content { warnings, meshes, volumes, ..content })
+        };
+        let failed = |why: &str| ErrorKind::Scene.error(format!("cannot read {name}: {why}"));
+        let content = std::thread::scope(|scope| {
+            std::thread::Builder::new()
+                .stack_size(READER_STACK_BYTES)
+                .spawn_scoped(scope, read)
+                .map_err(|error| {
+                    failed(&format!("out of memory or threads for the parser: {error}"))
+                })?
+                .join()
+                .map_err(|_| failed("the parser failed"))
+        })?
+        .map_err(|problem| problem.report(&sources))?;
+        Ok(Self::new(sources, content, format == Format::Kdl))
+    }
+}

@@ -1,0 +1,17 @@
+//! The meshes, volumes and pictures that a scene holds, whatever files they came from.
+
+pub(crate) mod histogram;
+mod mesh;
+mod panorama;
+mod texels;
+pub(crate) mod volume;
+
+pub(crate) use mesh::{MAX_TRIANGLES, Mesh, Triangle};
+pub(crate) use panorama::Panorama;
+pub(crate) use texels::Texels;
+pub(crate) use volume::{BLOCK, Volume};
+
+/// A label in full, and any other of a volume's values to seven figures.
+pub(crate) fn spell_value(value: f64) -> String {
+    if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() }
+}
