@@ -7,8 +7,8 @@ use image::RgbaImage;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Context, Device, Queue};
 use crate::math::Size;
-use crate::render::{Look, Renderer, Shading, World};
-use crate::scene::model::Viewpoint;
+use crate::render::{CompiledScene, RenderSettings, Renderer, Shading};
+use crate::scene::graph::Viewpoint;
 use crate::scene::{Bindings, Rule, Scene};
 use crate::{MAX_SAMPLES, output};
 
@@ -16,9 +16,9 @@ use crate::{MAX_SAMPLES, output};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// In pixels.
+    /// The picture's width in pixels.
     pub width: u32,
-    /// In pixels.
+    /// The picture's height in pixels.
     pub height: u32,
     /// Samples a pixel. The default, 0, stands for the shading's own number: 256 for
     /// [`Shading::Path`], else 16. With 1, each ray goes through its pixel's centre.
@@ -52,12 +52,12 @@ impl Default for Options {
 pub struct Picture(RgbaImage);
 
 impl Picture {
-    /// In pixels.
+    /// The width in pixels.
     pub fn width(&self) -> u32 {
         self.0.width()
     }
 
-    /// In pixels.
+    /// The height in pixels.
     pub fn height(&self) -> u32 {
         self.0.height()
     }
@@ -83,8 +83,8 @@ impl Picture {
 pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
     let size = Size::checked(options.width, options.height)
         .map_err(|why| ErrorKind::InvalidInput.error(why))?;
-    let look = Look { shading: options.shading, ..Look::default() };
-    let samples = if options.samples == 0 { look.default_samples() } else { options.samples };
+    let settings = RenderSettings { shading: options.shading, ..RenderSettings::default() };
+    let samples = if options.samples == 0 { settings.default_samples() } else { options.samples };
     if samples > MAX_SAMPLES {
         return Err(
             ErrorKind::InvalidInput.error(format!("`samples` must be at most {MAX_SAMPLES}"))
@@ -96,14 +96,14 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
             ErrorKind::InvalidInput.error(format!("`{name}` must be {wanted}"))
         })?;
     }
-    let world = World::new(
+    let compiled = CompiledScene::new(
         scene,
         &Bindings { time: options.time, params: options.params.clone(), ..Bindings::default() },
     )?;
-    let camera = world.camera(Viewpoint::default(), size.aspect())?;
+    let camera = compiled.camera(Viewpoint::default(), size.aspect())?;
 
     let queue = Queue::new(&Context::new(&Device::choose(options.device.as_deref())?)?)?;
-    let mut renderer = Renderer::new(&queue, &world, look, None)?;
+    let mut renderer = Renderer::new(&queue, &compiled, settings, None)?;
     Ok(Picture(renderer.still(&queue, camera, size, samples)?))
 }
 

@@ -19,13 +19,12 @@
 // These macros panic when the stream is closed; `console` has what takes their place.
 #![cfg_attr(not(test), warn(clippy::print_stderr, clippy::print_stdout))]
 
+mod accel;
 #[cfg(feature = "cli")]
 mod cli;
 mod console;
 mod error;
-mod evaluate;
 mod facade;
-mod field;
 mod gpu;
 mod import;
 pub mod interop;
@@ -33,11 +32,12 @@ pub mod interop;
 mod job;
 mod math;
 #[cfg(feature = "cli")]
-mod mesher;
+mod mesh;
 mod output;
 mod process;
 mod render;
 mod scene;
+mod sdf;
 mod shared;
 #[cfg(test)]
 mod testing;

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use image::RgbaImage;
 
-use crate::evaluate::Method;
+use crate::accel::EvalMethod;
 use crate::gpu::cl::{Context, Device, Queue};
 use crate::math::Size;
-use crate::render::{Look, Renderer, World};
-use crate::scene::model::Viewpoint;
+use crate::render::{CompiledScene, RenderSettings, Renderer};
+use crate::scene::graph::Viewpoint;
 use crate::scene::{Bindings, Scene};
 
 /// A queue of its own, in the one context that all tests use.
@@ -18,19 +18,19 @@ pub(crate) fn queue() -> Queue {
     Queue::new(&CONTEXT).unwrap()
 }
 
-pub(crate) fn world(kdl: &str) -> World {
-    World::new(&Scene::from_kdl("test.kdl", kdl).unwrap(), &Bindings::default()).unwrap()
+pub(crate) fn compiled(kdl: &str) -> CompiledScene {
+    CompiledScene::new(&Scene::from_kdl("test.kdl", kdl).unwrap(), &Bindings::default()).unwrap()
 }
 
 pub(crate) fn picture(
-    world: &World,
-    look: Look,
-    method: Option<Method>,
+    compiled: &CompiledScene,
+    settings: RenderSettings,
+    method: Option<EvalMethod>,
     size: Size,
     samples: u32,
 ) -> RgbaImage {
-    let (queue, camera) = (queue(), world.camera(Viewpoint::default(), size.aspect()).unwrap());
-    let mut renderer = Renderer::new(&queue, world, look, method).unwrap();
+    let (queue, camera) = (queue(), compiled.camera(Viewpoint::default(), size.aspect()).unwrap());
+    let mut renderer = Renderer::new(&queue, compiled, settings, method).unwrap();
     renderer.still(&queue, camera, size, samples).unwrap()
 }
 

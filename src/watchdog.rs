@@ -9,19 +9,19 @@ use std::time::{Duration, Instant};
 
 use crate::console::log;
 
-/// Seconds that replace every [`Patience`], for programs whose kernels are meant to run long.
+/// Seconds that replace every [`Timeout`], for programs whose kernels are meant to run long.
 const VARIABLE: &str = "ISOLUME_PATIENCE";
 /// A call that stays open is reported again each time that it has taken this much longer.
 const REMINDER: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Patience {
+pub(crate) enum Timeout {
     Brief,
     /// For a compiler, and for a CPU device, which may compile when a kernel first runs.
     Long,
 }
 
-impl Patience {
+impl Timeout {
     fn duration(self) -> Duration {
         static CHOSEN: LazyLock<Option<Duration>> = LazyLock::new(|| {
             let text = std::env::var(VARIABLE).ok()?;
@@ -39,8 +39,8 @@ impl Patience {
 }
 
 /// Runs `work`, which makes the call of this name.
-pub(crate) fn watch<T>(name: &'static str, patience: Patience, work: impl FnOnce() -> T) -> T {
-    let _open = Ticket::new(name, patience.duration());
+pub(crate) fn watch<T>(name: &'static str, timeout: Timeout, work: impl FnOnce() -> T) -> T {
+    let _open = WatchGuard::new(name, timeout.duration());
     work()
 }
 
@@ -71,69 +71,70 @@ impl Call {
     }
 }
 
-struct Board {
+struct OpenCalls {
     open: Vec<Call>,
     issued: u64,
-    /// When the thread will next look, so that most calls need not wake it.
+    /// When the monitor thread will next look, so that most calls need not wake it.
     alarm: Option<Instant>,
 }
 
-static BOARD: Mutex<Board> = Mutex::new(Board { open: Vec::new(), issued: 0, alarm: None });
+static OPEN_CALLS: Mutex<OpenCalls> =
+    Mutex::new(OpenCalls { open: Vec::new(), issued: 0, alarm: None });
 static ALARM_MOVED: Condvar = Condvar::new();
 
-fn board() -> MutexGuard<'static, Board> {
-    BOARD.lock().unwrap_or_else(PoisonError::into_inner)
+fn open_calls() -> MutexGuard<'static, OpenCalls> {
+    OPEN_CALLS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Keeps a call on the board.
-struct Ticket(u64);
+struct WatchGuard(u64);
 
-impl Ticket {
+impl WatchGuard {
     fn new(name: &'static str, allowed: Duration) -> Self {
         static STARTED: Once = Once::new();
         STARTED.call_once(|| {
-            if let Err(error) = thread::Builder::new().name("watchdog".to_owned()).spawn(patrol) {
+            if let Err(error) = thread::Builder::new().name("watchdog".to_owned()).spawn(monitor) {
                 log!("warning: a driver that stalls will go unreported: {error}");
             }
         });
 
-        let mut board = board();
-        board.issued += 1;
-        let (number, thread, start) = (board.issued, thread::current(), Instant::now());
+        let mut open_calls = open_calls();
+        open_calls.issued += 1;
+        let (number, thread, start) = (open_calls.issued, thread::current(), Instant::now());
         let call = Call { number, name, thread, start, allowed, is_reported: false };
-        if board.alarm.is_none_or(|alarm| call.due() < alarm) {
-            board.alarm = Some(call.due());
+        if open_calls.alarm.is_none_or(|alarm| call.due() < alarm) {
+            open_calls.alarm = Some(call.due());
             ALARM_MOVED.notify_one();
         }
-        board.open.push(call);
+        open_calls.open.push(call);
         Self(number)
     }
 }
 
-impl Drop for Ticket {
+impl Drop for WatchGuard {
     fn drop(&mut self) {
-        let call = board().open.extract_if(.., |call| call.number == self.0).next();
+        let call = open_calls().open.extract_if(.., |call| call.number == self.0).next();
         if let Some(call) = call.filter(|call| call.is_reported) {
             log!("note: {} returned after {:.1?}", call.name, call.start.elapsed());
         }
     }
 }
 
-fn patrol() {
+fn monitor() {
     loop {
-        let (mut board, now) = (board(), Instant::now());
-        if let Some(late) = board.open.iter_mut().find(|call| call.due() <= now) {
+        let (mut open_calls, now) = (open_calls(), Instant::now());
+        if let Some(late) = open_calls.open.iter_mut().find(|call| call.due() <= now) {
             let warning = late.report();
             // A thread that holds stderr may be about to make a call.
-            drop(board);
+            drop(open_calls);
             log!("{warning}");
             continue;
         }
-        let unrung = board.alarm.filter(|&alarm| alarm > now);
-        board.alarm = board.open.iter().map(Call::due).chain(unrung).min();
-        match board.alarm {
-            Some(alarm) => drop(ALARM_MOVED.wait_timeout(board, alarm - now)),
-            None => drop(ALARM_MOVED.wait(board)),
+        let unrung = open_calls.alarm.filter(|&alarm| alarm > now);
+        open_calls.alarm = open_calls.open.iter().map(Call::due).chain(unrung).min();
+        match open_calls.alarm {
+            Some(alarm) => drop(ALARM_MOVED.wait_timeout(open_calls, alarm - now)),
+            None => drop(ALARM_MOVED.wait(open_calls)),
         }
     }
 }

@@ -43,7 +43,7 @@ float sign_from(float neighbour, float distance, float step) {
 }
 
 // A work-item takes 5 x 5 of a brick's points. Those that are a band or more from the surface keep
-// the parent's value, and the nearer ones fade into it. So the field has no jump where bricks end.
+// the parent's value, and the nearer ones fade into it. So the SDF has no jump where bricks end.
 kernel void bake(BAKE_PARAMETERS()) {
     uint brick = get_global_id(0) / 5, slice = get_global_id(0) % 5;
     if (brick >= level.brick_count) return;

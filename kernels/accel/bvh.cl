@@ -5,11 +5,11 @@
 #include "common/maths.cl"
 #include "generated/bake_layout.h"
 
-// After this many nodes, a search settles for less and less: all of a ball is as near to its
-// centre.
+// After this many nodes, a search accepts a less exact point. From a ball's centre, every triangle
+// is as near.
 #define EXACT_VISITS 600.0f
 #define SLACK_PER_VISIT 1e-5f
-// A cluster counts as a dipole from this many of its radii away.
+// A node counts as a dipole from this many of its radii away.
 #define FAR_RADII (IS_MESH_OPEN ? 3.0f : 2.0f)
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 
 bool is_leaf(const Bvh* bvh, uint node) { return node >> bvh->depth; }
 
-// For the node after the last, the number of triangles.
+// The index of a leaf's first triangle. For the leaf after the last, it is the number of triangles.
 uint first_triangle(const Bvh* bvh, uint leaf) {
     return (ulong)(leaf - (1u << bvh->depth)) * bvh->count >> bvh->depth;
 }
@@ -29,7 +29,8 @@ float3 corner(const Bvh* bvh, uint triangle, uint index) {
     return vload3(3 * triangle + index, bvh->corners);
 }
 
-// These give the way from the origin to the nearest point, then its length squared.
+// Each `to_` function returns the offset from the origin to the nearest point, with its squared
+// length in `w`.
 float4 to_segment(float3 a, float3 b) {
     float3 along = b - a;
     float3 way = a + along * saturate(fast_divide(-dot(a, along), max(dot(along, along), FLT_MIN)));
@@ -49,7 +50,6 @@ float4 to_triangle(float3 a, float3 b, float3 c) {
     return shorter(to_segment(a, b), shorter(to_segment(b, c), to_segment(c, a)));
 }
 
-// The distance squared.
 float squared_distance_to_node(const Bvh* bvh, uint node, float3 p) {
     global const BvhNode* own = bvh->nodes + node;
     float3 beyond = max(max(own->low.xyz - p, p - own->high.xyz), 0.0f);

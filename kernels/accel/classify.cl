@@ -9,24 +9,24 @@
 #include "generated/prune_layout.h"
 #include "sdf/interpreter.cl"
 
-// Which operands of an instruction's blend matter in a cell. With no verdict it is dropped, and
-// what came before stands.
+// Which operands of an instruction's blend matter in a cell. With no choice it is dropped, and what
+// came before stands.
 #define ACCUMULATOR_MATTERS 1u
 #define OPERAND_MATTERS 2u
 #define BOTH_MATTER 3u
 
-// Verdicts take two bits each. The 64 children of a parent interleave their words.
+// Choices take two bits each. The 64 children of a parent interleave their words.
 global uint* choice_word(global uint* choices, uint position) {
     return choices + 64 * (position / CHOICES_PER_WORD);
 }
 uint choice_shift(uint position) { return 2 * (position % CHOICES_PER_WORD); }
 
-// A value above `levels.y` or below `levels.x` cannot shape the field in the ball, whatever it is
+// A value above `levels.y` or below `levels.x` cannot shape the SDF in the ball, whatever it is
 // blended with. Without that test, shapes in a row would each be kept for being near the next.
 uint choose_operand(Distance accumulator, Distance operand, float width, float radius,
                     float2 levels) {
     if (style_of(width) >= MORPH) return BOTH_MATTER;
-    // As for a minimum.
+    // The operands are negated for a maximum, so that the tests below can assume a minimum.
     float a = is_minimum(width) ? accumulator.value : -accumulator.value;
     float b = is_minimum(width) ? operand.value : -operand.value;
     float ceiling = is_minimum(width) ? levels.y : -levels.x;
@@ -40,11 +40,11 @@ uint choose_operand(Distance accumulator, Distance operand, float width, float r
 }
 
 typedef struct {
-    Distance distance; // the field at the centre
+    Distance distance; // the SDF at the centre
     uint undecided;    // blends that a smaller ball could still drop
 } PruneResult;
 
-// What a cell is judged by.
+// The tape that a cell is pruned from, and where the choices go.
 typedef struct {
     global const Leaf* leaves;
     global const Instruction* tape;
@@ -53,7 +53,7 @@ typedef struct {
     float2 levels;
 } PruneInput;
 
-// Carries out an instruction that blends an operand in, and returns its verdict.
+// Runs an instruction that blends an operand in, and returns its choice.
 uint record_choice(const PruneInput* input, VmState* vm, EvalContext* context,
                    Instruction instruction, uint* undecided) {
     Distance operand = eval_operand(vm, context, instruction, input->leaves), before = vm->distance;
@@ -65,8 +65,8 @@ uint record_choice(const PruneInput* input, VmState* vm, EvalContext* context,
     return choice;
 }
 
-// Runs a tape without scopes at the ball's centre, and notes a verdict on each blend. If it
-// `is_preculled`, only the instructions that have a verdict already are run.
+// Runs a tape without domain ops at the ball's centre, and notes a choice on each blend. If it
+// `is_preculled`, only the instructions that have a choice already are run.
 PruneResult classify_straight(const PruneInput* input, float3 centre, EvalContext* context,
                               bool is_preculled) {
     VmStacks stacks;
@@ -89,8 +89,8 @@ PruneResult classify_straight(const PruneInput* input, float3 centre, EvalContex
     return (PruneResult){vm.distance, undecided};
 }
 
-// The same with scopes. What a repeat runs several times matters if it does in any copy, and what
-// is skipped does not.
+// The same with domain ops. What a repeat runs several times matters if it does in any copy, and
+// what is skipped does not.
 PruneResult classify_with_ops(const PruneInput* input, float3 centre, EvalContext* context) {
     for (uint position = 0; position < input->length; position += CHOICES_PER_WORD) {
         *choice_word(input->choices, position) = 0;

@@ -13,10 +13,10 @@ typedef struct {
     float clearance; // no surface is nearer within the region
 } SdfSample;
 
-// A cut flush with a face leaves a sheet with no thickness, where the field touches zero. With the
-// cutters grown by a kerf, it stays above half of that. So where a cutter meets a face, a hit takes
-// a third of the kerf, which is far below the tolerance, so that real walls much thinner than a
-// pixel still show.
+// A cut flush with a face leaves a sheet with no thickness, where the SDF touches zero. With the
+// cutters grown by a cut epsilon, it stays above half of that. So where a cutter meets a face, a
+// hit takes a third of the cut epsilon, which is far below the tolerance, so that real walls much
+// thinner than a pixel still show.
 float cut_epsilon_at(float3 p, float tolerance) {
     return max(0.05f * tolerance, 48.0f * ULP * max_component(fabs(p)));
 }

@@ -23,13 +23,13 @@ CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float sid
     float size = sdf_info_cell_size(*info);
     if (HAS_FAR_FIELD && (!HAS_GLASS || info->has_far_field)) {
         float beyond = max_component(max(info->grid_min.xyz - p, p - info->grid_max.xyz));
-        // The outskirts know nothing of the shapes, which start half a coarse cell further in.
+        // The far field know nothing of the shapes, which start half a coarse cell further in.
         float known = beyond + 0.5f * size;
         if (beyond > 0.0f)
             return (CellLookup){false, info->far_field_tape, known, known, known, INFINITY};
     }
 
-    // In cells, with their centres at the whole numbers.
+    // The position is in cells, whose centres are at the whole numbers.
     float3 place = p * sdf_info_cells_per_unit(*info) - 0.5f,
            rounder = ROUNDER - info->grid_first.xyz;
     float3 rounded = place + rounder, from_centre = place - (rounded - rounder);

@@ -8,7 +8,7 @@
 typedef struct {
     bool found;
     float t;
-    uint tape;  // gives the field at the hit
+    uint tape;  // the tape that gives the SDF at the hit
     uint plane; // the plane that was hit instead, or NO_PLANE
     uint steps;
 } Hit;
@@ -86,13 +86,14 @@ Hit march(const SdfData* sdf, Ray ray, float start, float end, float side) {
     return hit;
 }
 
-// The same for the body's bounds.
+// The interval of a ray that lies in the SDF's bounding box and sphere.
 float2 clip_to_bounds(const SdfData* sdf, Ray ray) {
     float2 stretch =
         clip_to_box(ray.origin, ray.direction, sdf->info.bounds_min.xyz, sdf->info.bounds_max.xyz);
     if (sdf_info_ball_radius(sdf->info) == 0.0f) return stretch;
 
-    // By the ray's nearest point to the centre, since the usual quadratic cancels from far away.
+    // The sphere is intersected from the ray's nearest point to its centre, since the usual
+    // quadratic cancels from far away.
     float3 to_centre = sdf->info.ball_centre.xyz - ray.origin;
     float nearest = dot(to_centre, ray.direction);
     float3 aside = to_centre - nearest * ray.direction;

@@ -10,7 +10,7 @@
 // A work-item's cell, among the 4 x 4 x 4 of its group's parent.
 typedef struct {
     float3 centre;
-    float off_centre; // from its parent's
+    float off_centre; // the distance from its parent's centre
     float rounding;   // how far that can move a point or a value there
     float radius;
     float unused; // in place of padding; see `LocalPoint`
@@ -30,10 +30,9 @@ global uint* choices_in(global uint* scratch, PruneLevel level) {
     return scratch + 64 * get_group_id(0) * level.choice_words + get_local_id(0);
 }
 
-// A long tape without slopes would keep a few work-items busy for long, so first many share it
-// out. In a run of leaves that all take the minimum, or all the maximum, any leaf limits the
-// result, whatever came before. Each work-item leaves a verdict only on those that no such limit
-// rules out.
+// A long tape without slopes would keep a few work-items busy for long, so first many share it out.
+// In a run of leaves that all take the minimum, or all the maximum, any leaf limits the result,
+// whatever came before. Each work-item leaves a choice only on those that no such limit rules out.
 kernel void precull(PRECULL_PARAMETERS()) {
     ParentCell own = parents[level.first_parent + get_group_id(0)];
     CellBall ball = ball_in(own, level);

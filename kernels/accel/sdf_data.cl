@@ -8,7 +8,8 @@ typedef struct {
     bool is_glass;
 } SdfData;
 
-// The side of the surface that a ray travels on. Every length in a probe is positive on that side.
+// The side of the surface that a ray travels on. Every length in an `SdfSample` is positive on that
+// side.
 #define OUTSIDE 1.0f
 #define INSIDE -1.0f
 
@@ -18,7 +19,7 @@ typedef struct {
 // What is known around a point of a ray before anything is evaluated.
 typedef struct {
     bool is_empty;
-    uint tape;           // unless it is empty: the start of a tape that gives the field here
+    uint tape;           // unless it is empty: the start of a tape that gives the SDF here
     float behind, ahead; // how far along the ray that holds
     float around;        // and how far in every direction
     float max_tolerance; // the largest tolerance that the tape is fit for

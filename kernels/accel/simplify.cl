@@ -8,7 +8,7 @@ typedef uint Bits;
 typedef ulong Bits;
 #endif
 
-// What sifting decides at a scope's end, and needs at its start.
+// What `emit_tape` decides at a domain op's end, and needs at its start.
 typedef struct {
     bool is_kept, opens, needs_accumulator;
     uint count;
@@ -27,7 +27,7 @@ uint emit_tape(global const Instruction* tape, uint length, global uint* choices
     for (uint position = length; position-- > 0 && (needed || needed_outside || depth);) {
         uint word = *choice_word(choices, position);
         if (OP_DEPTH == 0) {
-            // Most of a long tape has no verdict.
+            // Most of a long tape has no choice.
             uint rest = word << (30 - choice_shift(position));
             position -= min(clz(rest) / 2, position % CHOICES_PER_WORD);
             if (!rest) continue;

@@ -1,6 +1,6 @@
 // Small maths that every kernel uses.
 
-// Beyond any scene, yet finite, so that arithmetic on it gives no NaN.
+// A distance that is beyond any scene, yet finite, so that arithmetic on it gives no NaN.
 #define FAR_AWAY 1e30f
 
 // The relative spacing of single-precision numbers.

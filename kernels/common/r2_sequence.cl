@@ -6,7 +6,7 @@
 
 float2 to_unit_square(uint2 fixed_point) { return convert_float2(fixed_point >> 8) * 0x1p-24f; }
 
-// From -0.5 to 0.5, and evenly spread among any few pixels.
+// A dither offset from -0.5 to 0.5, which is evenly spread among any few pixels.
 float dither(uint2 pixel) {
     return to_unit_square((uint2)(pixel.x * R2.x + pixel.y * R2.y)).x - 0.5f;
 }

@@ -9,7 +9,7 @@ typedef struct {
     uint index, seed;
 } Sampler;
 
-// In the picture. Sample 0 is at the pixel's centre.
+// The sample's position on the film, in pixels. Sample 0 is at the pixel's centre.
 float2 film_position(Sampler sampler) {
     float2 within = to_unit_square(0x80000000u + sampler.index * R2);
     return convert_float2(sampler.pixel) + within;
@@ -49,8 +49,8 @@ uint laine_karras_permutation(uint bits, uint key) {
 }
 
 // A point of Sobol's first two dimensions, shuffled and scrambled anew for each pixel and
-// `dimension` (Burley, "Practical Hash-based Owen Scrambling", 2020). Unlike `sample_2d`, purposes
-// are independent.
+// `dimension` (Burley, "Practical Hash-based Owen Scrambling", 2020). Unlike `sample_2d`,
+// dimensions are independent.
 float2 sobol_2d(Sampler sampler, uint dimension) {
     uint key =
         hash(hash(sampler.pixel.x + (sampler.pixel.y << 16)) + sampler.seed + dimension * R2.x);

@@ -1,4 +1,4 @@
-// From a position on the film, in pixels from its top left corner, to a ray.
+// Generates the ray for a position on the film, in pixels from its top left corner.
 
 #include "common/directions.cl"
 #include "common/ray.cl"

@@ -24,8 +24,8 @@ int index_of(int2 at, int2 size) { return at.y * size.x + at.x; }
 
 bool is_in_tile(int2 at, int2 size) { return all(at >= 0 && at < size); }
 
-Aovs aovs_at(global const Accumulator* sums, int index, float samples) {
-    Accumulator sum = sums[index];
+Aovs aovs_at(global const Accumulator* accumulators, int index, float samples) {
+    Accumulator sum = accumulators[index];
     float coverage = accumulator_coverage(sum);
     return (Aovs){sum.albedo.xyz / samples, sum.normal.xyz / samples,
                   accumulator_depth(sum) / max(coverage, 1e-4f), coverage / samples};
@@ -42,9 +42,9 @@ float aov_weight(Aovs own, Aovs other) {
 }
 
 // The variance of a pixel's samples, whose brightness over `scale` has this mean.
-float sample_variance(global const Accumulator* sums, int index, float samples, float mean,
+float sample_variance(global const Accumulator* accumulators, int index, float samples, float mean,
                       float scale) {
-    return max(accumulator_squared_brightness(sums[index]) / samples / (scale * scale) -
+    return max(accumulator_squared_brightness(accumulators[index]) / samples / (scale * scale) -
                    mean * mean,
                0.0f);
 }
@@ -54,18 +54,18 @@ float sample_variance(global const Accumulator* sums, int index, float samples, 
 kernel void demodulate(DENOISE_PARAMETERS()) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (!is_in_tile(at, size)) return;
-    Aovs own = aovs_at(sums, index_of(at, size), samples);
+    Aovs own = aovs_at(accumulators, index_of(at, size), samples);
     float3 moments = 0.0f;
     float within = 0.0f;
     for (int tap = 0; tap < 25; tap++) {
         int2 other = at + (int2)(tap % 5, tap / 5) - 2;
         if (!is_in_tile(other, size)) continue;
         int index = index_of(other, size);
-        Aovs aovs = aovs_at(sums, index, samples);
+        Aovs aovs = aovs_at(accumulators, index, samples);
         float weight = aov_weight(own, aovs), scale = brightness(demodulation(aovs));
-        float mean = brightness(sums[index].radiance.xyz) / samples / scale;
+        float mean = brightness(accumulators[index].radiance.xyz) / samples / scale;
         moments += weight * (float3)(1.0f, mean, mean * mean);
-        within += weight * sample_variance(sums, index, samples, mean, scale);
+        within += weight * sample_variance(accumulators, index, samples, mean, scale);
     }
     // Each is too high: that among samples ignores their stratification, and that among pixels
     // takes detail for noise.
@@ -77,39 +77,41 @@ kernel void demodulate(DENOISE_PARAMETERS()) {
     // first.
     int index = index_of(at, size);
     float scale = brightness(demodulation(own)),
-          mean = brightness(sums[index].radiance.xyz) / samples / scale;
+          mean = brightness(accumulators[index].radiance.xyz) / samples / scale;
     float speck = pown(mean - moments.y / moments.x, 2);
     if (samples > 1.0f)
-        speck = min(speck, sample_variance(sums, index, samples, mean, scale) / (samples - 1.0f));
-    to[index] =
-        (float4)(sums[index].radiance.xyz / samples / demodulation(own), max(variance, speck));
+        speck = min(speck,
+                    sample_variance(accumulators, index, samples, mean, scale) / (samples - 1.0f));
+    to[index] = (float4)(accumulators[index].radiance.xyz / samples / demodulation(own),
+                         max(variance, speck));
 }
 
 // How fast depth changes along an axis, on the side where there is no edge.
-float depth_slope(global const Accumulator* sums, int2 at, int2 axis, int2 size, float samples,
-                  float depth) {
+float depth_slope(global const Accumulator* accumulators, int2 at, int2 axis, int2 size,
+                  float samples, float depth) {
     float slope = INFINITY;
     for (int side = -1; side <= 1; side += 2) {
         if (!is_in_tile(at + side * axis, size)) continue;
-        slope = min(slope,
-                    fabs(aovs_at(sums, index_of(at + side * axis, size), samples).depth - depth));
+        slope =
+            min(slope, fabs(aovs_at(accumulators, index_of(at + side * axis, size), samples).depth -
+                            depth));
     }
     return isinf(slope) ? 0.0f : slope;
 }
 
-// One level, with 5 x 5 taps that are `spacing` apart.
+// One level of the filter, with 5 x 5 taps that are `spacing` apart.
 kernel void atrous_level(DENOISE_PARAMETERS()) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (!is_in_tile(at, size)) return;
-    Aovs own = aovs_at(sums, index_of(at, size), samples);
+    Aovs own = aovs_at(accumulators, index_of(at, size), samples);
     float4 centre = from[index_of(at, size)], sum = 0.0f;
-    float2 slopes = (float2)(depth_slope(sums, at, (int2)(1, 0), size, samples, own.depth),
-                             depth_slope(sums, at, (int2)(0, 1), size, samples, own.depth));
+    float2 slopes = (float2)(depth_slope(accumulators, at, (int2)(1, 0), size, samples, own.depth),
+                             depth_slope(accumulators, at, (int2)(0, 1), size, samples, own.depth));
     float total = 0.0f;
     for (int tap = 0; tap < 25; tap++) {
         int2 offset = (int2)(tap % 5, tap / 5) - 2, other = at + spacing * offset;
         if (!is_in_tile(other, size)) continue;
-        Aovs aovs = aovs_at(sums, index_of(other, size), samples);
+        Aovs aovs = aovs_at(accumulators, index_of(other, size), samples);
         float4 irradiance = from[index_of(other, size)];
         float2 way = fabs(convert_float2(offset)), spline = 6.0f - way * (0.5f * way + 1.5f);
         float depth_scale = 2.0f * spacing * dot(slopes, way) + 0.01f * own.depth + 1e-20f;
@@ -131,6 +133,6 @@ kernel void remodulate(DENOISE_PARAMETERS()) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (!is_in_tile(at, size)) return;
     int index = index_of(at, size);
-    sums[index].radiance.xyz =
-        samples * from[index].xyz * demodulation(aovs_at(sums, index, samples));
+    accumulators[index].radiance.xyz =
+        samples * from[index].xyz * demodulation(aovs_at(accumulators, index, samples));
 }

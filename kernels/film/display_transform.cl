@@ -54,7 +54,7 @@ float3 apply_transform(uint transform, float3 mean) {
     return transform == DISPLAY_HEAT ? heat_map(mean) : mean;
 }
 
-// From the sum of `count` samples, which has their coverage in `w`, to a colour with straight
+// Turns the sum of `count` samples, which has their coverage in `w`, into a colour with straight
 // alpha.
 float4 display_color(float4 sum, float count, uint transform, float exposure, bool is_transparent) {
     float3 mean = sum.xyz / (is_transparent ? max(sum.w, 1e-4f) : count);

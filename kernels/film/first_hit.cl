@@ -7,7 +7,7 @@
 typedef struct {
     bool is_hit;
     // The pixel's sums. Its AOVs are there only if HAS_AOVS.
-    global Accumulator* sums;
+    global Accumulator* accumulators;
 #if MEDIUM_COUNT
     float4 volume; // premultiplied: the media's radiance and their opacity
 #endif
@@ -15,15 +15,16 @@ typedef struct {
 
 void write_aovs(FirstHit* first_hit, SurfaceInteraction si, VolumeResult volume) {
     first_hit->is_hit = si.found;
-    global Accumulator* sums = first_hit->sums;
+    global Accumulator* accumulators = first_hit->accumulators;
 #if MEDIUM_COUNT
     first_hit->volume = (float4)(volume.radiance.xyz, 1.0f - volume_transmittance(volume));
-    if (HAS_AOVS) sums->albedo.xyz += volume.albedo.xyz, sums->normal += volume.normal;
+    if (HAS_AOVS)
+        accumulators->albedo.xyz += volume.albedo.xyz, accumulators->normal += volume.normal;
 #endif
     if (!HAS_AOVS || !si.found) return;
-    sums->albedo.xyz += volume_transmittance(volume) * si.material.albedo;
-    sums->normal.xyz += volume_transmittance(volume) * si.normal;
-    accumulator_depth(*sums) += volume_transmittance(volume) * si.t;
+    accumulators->albedo.xyz += volume_transmittance(volume) * si.material.albedo;
+    accumulators->normal.xyz += volume_transmittance(volume) * si.normal;
+    accumulator_depth(*accumulators) += volume_transmittance(volume) * si.t;
 }
 
 // The premultiplied colour of a camera ray that has hit no surface.

@@ -18,9 +18,9 @@ bool find_pixel(const Launch* launch, uint2 item, uint strip_height, uint2* pixe
 }
 
 // `words` is 3 if a pixel has AOVs, and 1 if it has only the radiance and the coverage.
-global Accumulator* accumulator_at(global float4* sums, const Launch* launch, uint2 pixel,
+global Accumulator* accumulator_at(global float4* accumulators, const Launch* launch, uint2 pixel,
                                    uint words) {
-    return (global Accumulator*)(sums + (pixel.y * launch->end.x + pixel.x) * words);
+    return (global Accumulator*)(accumulators + (pixel.y * launch->end.x + pixel.x) * words);
 }
 
 // A draft frame traces few pixels, and each gives its colour to a block.

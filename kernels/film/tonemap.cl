@@ -9,10 +9,10 @@ kernel void tonemap(TONEMAP_PARAMETERS()) {
     if (!find_pixel(&launch, (uint2)(get_global_id(0), get_global_id(1)), launch.strip_height,
                     &pixel))
         return;
-    global Accumulator* own = accumulator_at(sums, &launch, pixel, display.words);
+    global Accumulator* own = accumulator_at(accumulators, &launch, pixel, display.words);
     float4 color = display_color(own->radiance, launch.end_sample, display.transform,
                                  display.exposure, display.is_transparent);
-    if (display.replaces_sums) own->radiance = color;
+    if (display.writes_back) own->radiance = color;
     color.xyz += display.dither * dither(launch.tile_origin + pixel);
     write_block(image, &launch, pixel, color);
 }

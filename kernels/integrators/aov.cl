@@ -17,7 +17,7 @@ float3 li_mask(const SceneData* scene, Voxels voxels, Ray ray, Sampler sampler,
     return first_interaction(scene, voxels, ray, sampler, first_hit).found ? 1.0f : 0.0f;
 }
 
-// As a share of the view's far distance.
+// The hit's distance, as a share of the view's far distance.
 float3 li_depth(const SceneData* scene, Voxels voxels, Ray ray, Sampler sampler,
                 FirstHit* first_hit) {
     SurfaceInteraction si = first_interaction(scene, voxels, ray, sampler, first_hit);

@@ -1,4 +1,4 @@
-// One fixed light with a hard shadow, on white.
+// The `classic` integrator: one fixed light with a hard shadow, on white.
 
 #include "film/first_hit.cl"
 #include "shading/spawn_ray.cl"

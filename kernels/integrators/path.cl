@@ -8,7 +8,7 @@
 #include "shading/spawn_ray.cl"
 #include "shading/volume_march.cl"
 
-// What `sobol_2d` is asked for. Each bounce has its own block of these.
+// The sampler's dimensions. Each bounce has its own block of these.
 #define DIMENSION_CHOICES 0u
 #define DIMENSION_LIGHT 1u
 #define DIMENSION_BSDF 2u
@@ -29,8 +29,8 @@ typedef struct {
     float3 throughput, radiance;
     float3 absorption; // of the glass that it has last met
     float glass_side;
-    // Of the last bounce: its place, the density of the ray's direction, and the lights' total
-    // importance.
+    // The last bounce's position, the PDF of the ray's direction, and the lights' total importance
+    // there.
     float3 from;
     float pdf, total_importance;
     float min_alpha;
@@ -62,7 +62,7 @@ float glass_side_towards(SurfaceInteraction si, float3 direction) {
     return dot(si.normal, direction) < 0.0f ? -si.glass_side : si.glass_side;
 }
 
-// What a ray that is `u` in a draw counts for; 0 if it is not to be cast.
+// Russian roulette for a grazing ray. Returns its weight, or 0 if it is not to be cast.
 float skimming_weight(SurfaceInteraction si, float3 direction, float u) {
     float probability = min(fabs(dot(si.normal, direction)) / SKIMMING, 1.0f);
     return u < probability ? reciprocal(probability) : 0.0f;

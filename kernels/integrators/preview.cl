@@ -13,21 +13,21 @@
 #define SHARP_ALPHA 0.2f
 // The share of ambient light that an occluder is taken to pass on, before its albedo.
 #define OCCLUDED_LIGHT 0.35f
-// With lamps, the occlusion ray goes this many times as far. What it meets is taken to be lit by
-// them, and to send on this share.
+// With local lights, the occlusion ray goes this many times as far. What it meets is taken to be
+// lit by them, and to send on this share.
 #define ROOM_RANGES 4.0f
 #define BOUNCED_LIGHT 0.7f
 // The share of light that glass is taken to keep from its shadow.
 #define GLASS_SHADOW 0.4f
-#define MOST_GLASS_HITS 12u
+#define MAX_GLASS_HITS 12u
 
-// What `sample_2d` is asked for. Each bounce has its own block of these.
+// The dimensions of `sample_2d`. Each bounce has its own block of these.
 #define DIMENSION_OCCLUSION 0u
 #define DIMENSION_REFLECTION 1u
 #define DIMENSION_CHOICE 2u
 #define DIMENSION_FIRST_LIGHT 3u
 #define DIMENSIONS_PER_BOUNCE 16u
-// What `sobol_2d` is asked for: three at each surface of glass.
+// The dimensions of `sobol_2d`: three at each surface of glass.
 #define DIMENSION_FIRST_GLASS_HIT 0u
 
 float3 sky_radiance(const SceneData* scene, float3 direction) {
@@ -49,7 +49,7 @@ float3 unoccluded_radiance(const SceneData* scene, Ray ray) {
     return plane.material.albedo * (light + (HAS_EMITTERS ? plane.material.emission : 0.0f));
 }
 
-// A scene has at most 32 lamps, besides its suns and glowing shapes.
+// A scene has at most 32 local lights, besides its suns and emitters.
 #if HAS_LOCAL_LIGHTS && !HAS_AREA_LIGHTS_ONLY
 typedef ulong LightSet;
 #else
@@ -62,14 +62,14 @@ typedef struct {
     bool is_enclosed;
 } Visibility;
 
-// A sharp reflection shows a glowing shape itself, so its lamp has that much less of a highlight.
+// A sharp reflection shows an emitter itself, so its local light has that much less of a highlight.
 float highlight_share(const SceneData* scene, uint index, float traced, float next_alpha) {
     bool is_shown =
         HAS_EMITTERS && light_kind(scene, index) == EMITTER_LIGHT && next_alpha <= SHARP_ALPHA;
     return is_shown ? 1.0f - traced : 1.0f;
 }
 
-// One light, drawn by how much it gives a surface.
+// Picks one light in proportion to the irradiance that it gives a surface.
 uint sample_light_by_irradiance(const SceneData* scene, SurfaceInteraction si, float u) {
     uint chosen = 0;
     float total = 0.0f;
@@ -133,7 +133,7 @@ Visibility visibility(const SceneData* scene, Voxels voxels, SurfaceInteraction 
     return visible;
 }
 
-// The radiance of surfaces around `p`, as if each lamp shone all ways.
+// The radiance of surfaces around `p`, as if each local light shone all ways.
 float3 bounced_light(const SceneData* scene, float3 p) {
     float3 sum = 0.0f;
     for (uint index = 0; index < scene->lighting.local_light_count; index++) {
@@ -209,11 +209,11 @@ float3 li_preview(const SceneData* scene, Voxels voxels, Ray ray, Sampler sample
                 throughput * (1.0f - fog_transmittance) * fog_radiance(scene, ray.direction);
             throughput *= fog_transmittance;
         }
-        // In a blurred reflection, a glowing shape's lamp gives its highlight.
+        // In a blurred reflection, an emitter's local light gives its highlight.
         if (HAS_EMITTERS && min_alpha <= SHARP_ALPHA) radiance += throughput * emitted_radiance(si);
 
         if (si.is_glass && u_glass.x < si.material.transmission * (1.0f - si.material.metallic)) {
-            if (glass_hits++ == MOST_GLASS_HITS)
+            if (glass_hits++ == MAX_GLASS_HITS)
                 return radiance + throughput * sky_radiance(scene, ray.direction);
             radiance +=
                 throughput * scatter_at_glass(scene, si, &ray, min_alpha, sampler, glass_dimension);
@@ -253,7 +253,7 @@ float3 li_preview(const SceneData* scene, Voxels voxels, Ray ray, Sampler sample
         float2 u = sample_2d(sampler, dimension + DIMENSION_REFLECTION);
         float3 direction =
             reflect(brdf.wo, sample_visible_normal(si.normal, brdf.wo, brdf.alpha, u));
-        // Light that a facet sends into the surface comes out again from another.
+        // Light that a microfacet sends into the surface comes out again from another.
         direction = normalized(direction - 2.0f * min(dot(direction, si.normal), 0.0f) * si.normal);
 
         float3 ambient_factor =

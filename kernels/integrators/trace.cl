@@ -35,7 +35,7 @@ void add_sample(float4* sum, float3 radiance, FirstHit first_hit, Sampler sample
     float coverage = first_hit.is_hit ? 1.0f : miss_color(&first_hit).w;
     *sum += (float4)(radiance, IS_TRANSPARENT || HAS_AOVS ? coverage : 0.0f);
     if (HAS_AOVS)
-        accumulator_squared_brightness(*first_hit.sums) +=
+        accumulator_squared_brightness(*first_hit.accumulators) +=
             square(dot(radiance, (float3)(1.0f / 3.0f)));
 }
 
@@ -47,7 +47,7 @@ kernel void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
     if (!find_pixel(&launch, item, 8 * STRATA, &pixel)) return;
 
     const SceneData scene = SCENE_DATA;
-    global Accumulator* own = accumulator_at(sums, &launch, pixel, HAS_AOVS ? 3 : 1);
+    global Accumulator* own = accumulator_at(accumulators, &launch, pixel, HAS_AOVS ? 3 : 1);
     FirstHit first_hit = {false, own};
     float4 sum = launch.first_sample > 0 ? own->radiance : 0.0f;
     if (HAS_AOVS && launch.first_sample == 0) own->albedo = own->normal = 0.0f;
@@ -59,7 +59,7 @@ kernel void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
         add_sample(&sum, radiance, first_hit, sampler, dropped);
     }
 
-    if (launch.keeps_sums) own->radiance = sum;
+    if (launch.accumulates) own->radiance = sum;
 #if !IS_LIT
     // An unlit picture has no tone map, and traces so fast that a second launch would slow it.
     float4 color = display_color(sum, launch.end_sample, UNLIT_TRANSFORM, 1.0f, IS_TRANSPARENT);

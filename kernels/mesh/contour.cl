@@ -35,7 +35,7 @@ PointClass classify_in_bounds(const SdfData* sdf, float3 p, float cut_epsilon) {
         return (PointClass){!cell.is_empty, cell.around, NO_TAPE, NO_PLANE};
 
     EvalResult result = eval_tape(sdf, cell.tape, p, cut_epsilon);
-    // Shapes that only touch are 0 between them, and a flush cut leaves half the kerf.
+    // Shapes that only touch are 0 between them, and a flush cut leaves half the cut epsilon.
     float value = result.value - 0.25f * cut_epsilon * sdf->info.min_lipschitz,
           clearance = fabs(value);
     if (HAS_LIPSCHITZ) clearance = min(clearance / result.lipschitz, result.valid_radius);
@@ -102,7 +102,7 @@ kernel void wall_thickness(SDF_PARAMETERS(), MESH_PARAMETERS()) {
         if (found.tape == NO_TAPE) break;
         Differential measure = finite_differences(&sdf, found.tape, p, 0.02f * cell);
         float slope = max(length_3d(measure.gradient), 0.01f);
-        // On the surface, a thin wall's two sides cancel, so the first way there stays.
+        // On the surface a thin wall's two sides cancel, so the first gradient is kept.
         outward = round == 0 ? measure.gradient / slope : outward;
         p -= outward *
              clamp(measure.value / (round == 0 ? slope : 1.0f), -16.0f * cell, 16.0f * cell);

@@ -4,7 +4,8 @@
 
 #include "sdf/leaf.cl"
 
-// At a distance d from the point, up to the survey's limit, the field is within slope * d of value.
+// At a distance d from the point, within the context's `valid_radius`, the SDF is within
+// `lipschitz` * d of `value`.
 typedef struct {
     float value, lipschitz;
 } Distance;
@@ -12,8 +13,9 @@ typedef struct {
 // An empty union, and what stands for a part that is too far away to shape the surface.
 #define EMPTY_DISTANCE ((Distance){FAR_AWAY, 1.0f})
 
-// A point as a part of the field sees it, then its gain: how many times as fast as in the world it
-// can move. As a struct it would have padding, and NVIDIA's compiler would keep it in memory.
+// A point in a domain op's space. Its `w` is the Jacobian bound: how many times as fast as in the
+// world it can move. As a struct it would have padding, and NVIDIA's compiler would keep it in
+// memory.
 typedef float4 LocalPoint;
 #define point_jacobian_bound(point) ((point).w)
 

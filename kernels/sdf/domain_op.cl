@@ -18,7 +18,7 @@ LocalPoint apply_warp(EvalContext* context, LocalPoint point, Warp warp) {
     return (LocalPoint)(warp.p, point_jacobian_bound(point) * warp.jacobian_bound);
 }
 
-// Outside its box a scope cannot shape the surface, and need only stop a step from passing it.
+// Outside its box a domain op cannot shape the surface, and need only stop a step from passing it.
 bool is_outside_guard(EvalContext* context, global const Leaf* op, LocalPoint point) {
     GuardBox guard = *(global const GuardBox*)words_of(op);
     float outside =
@@ -37,8 +37,8 @@ global const RepeatGrid* repeat_grid(global const Leaf* op) {
 typedef struct {
     float3 in_first; // the point, as the block's first copy sees it
     int3 index, last;
-    uint start;           // of the body, in the tape
-    uint leaves_some_out; // whether other copies reach into the survey's ball
+    uint start;           // where the body starts in the tape
+    uint leaves_some_out; // whether other copies reach into the context's radius
     uint2 unused;         // in place of padding; see `LocalPoint`
 } RepeatCursor;
 

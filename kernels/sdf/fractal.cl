@@ -1,4 +1,4 @@
-// The steps of fractals, and the distance estimate of an orbit. src/sdf/codegen/ strings the steps
+// The steps of fractals, and the distance estimate of an orbit. src/sdf/source.rs strings the steps
 // into one loop for each fractal.
 
 #include "sdf/leaf.cl"

@@ -2,7 +2,7 @@
 
 #include "generated/sdf_layout.h"
 
-// One load instead of two.
+// Reads an instruction with one load instead of two.
 Instruction fetch(global const Instruction* tape) {
     uint2 words = *(global const uint2*)tape;
     return (Instruction){words.x, words.y};
@@ -13,7 +13,7 @@ uint leaf_index(Instruction instruction) { return instruction.code & LEAF_MASK; 
 float width_of(Instruction instruction) { return as_float(instruction.blend & ~FLAGS); }
 bool is_last(Instruction instruction) { return instruction.blend & LAST; }
 
-// In a field that has no use for one of these, its test compiles away.
+// In an SDF that has no use for one of these flags, its test compiles away.
 bool opens(Instruction instruction) { return STACK_SIZE > 0 && (instruction.blend & OPEN); }
 bool closes(Instruction instruction) { return STACK_SIZE > 0 && (instruction.blend & CLOSE); }
 bool cuts(Instruction instruction) { return HAS_CUTS && (instruction.blend & NEGATE); }

@@ -21,7 +21,7 @@ typedef struct {
     LocalPoint point;
     Distance distance;
     VmStacks* stacks;
-    uint position;             // of the next instruction
+    uint position;             // the index of the next instruction
     uint brackets, ops, loops; // how many are open
 } VmState;
 
@@ -55,8 +55,8 @@ void enter_op(VmState* vm, EvalContext* context, Instruction instruction, global
     if (is_skipped) vm->position += body_length(instruction);
 }
 
-// Carries out an instruction that blends nothing in: one that enters a scope, or that goes back for
-// a repeat's next copy. Returns whether this was one.
+// Runs an instruction that blends nothing in: one that enters a domain op, or that goes back for a
+// repeat's next copy. Returns whether this was one.
 bool run_control(VmState* vm, EvalContext* context, Instruction instruction,
                  global const Leaf* leaves) {
     global const Leaf* op = leaf_of(leaves, instruction);

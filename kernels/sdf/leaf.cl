@@ -3,7 +3,7 @@
 #include "common/maths.cl"
 #include "generated/sdf_layout.h"
 
-// From an offset in the world to the leaf's own axes.
+// Transforms from an offset in the world to the leaf's own axes.
 float3 to_local(global const Leaf* leaf, float3 offset) {
     return transform(leaf->x_axis.xyz, leaf->y_axis.xyz, leaf->z_axis.xyz, offset);
 }

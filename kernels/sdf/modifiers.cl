@@ -32,7 +32,8 @@ Warp warp_elongate(float3 p, float radius, float x, float y, float z) {
     return (Warp){p - clamp(p, -half_length, half_length), 1.0f, FAR_AWAY};
 }
 
-// Between this point and any other, turning this one is enough, so its own radius sets the gain.
+// Between this point and any other, turning this one is enough, so its own radius sets the Jacobian
+// bound.
 Warp warp_twist(float3 p, float radius, float degrees_a_unit) {
     float turns = degrees_a_unit * p.y * (1.0f / 360.0f);
     float angle = 2.0f * M_PI_F * (turns - rint(turns));
@@ -45,7 +46,8 @@ Warp warp_twist(float3 p, float radius, float degrees_a_unit) {
 Warp warp_bend(float3 p, float radius, float degrees_a_unit) {
     float curvature = radians(degrees_a_unit);
     float2 from_centre = (float2)(1.0f - curvature * p.x, curvature * p.y);
-    float out = max(length_2d(from_centre), 1e-6f); // 1 on the bent axis
+    float out = max(length_2d(from_centre),
+                    1e-6f); // the distance from the bend's centre, which is 1 on the bent axis
     float3 q = (float3)((2.0f * p.x - curvature * dot(p.xy, p.xy)) / (1.0f + out),
                         atan2(from_centre.y, from_centre.x) / curvature, p.z);
 

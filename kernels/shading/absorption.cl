@@ -2,7 +2,7 @@
 
 #include "shading/interaction.cl"
 
-// Of glass, for each unit of length.
+// The absorption coefficient of glass, for each unit of length.
 float3 absorption(float3 color, float inverse_depth) {
     return -native_log(clamp(color, 1e-6f, 1.0f)) * inverse_depth;
 }

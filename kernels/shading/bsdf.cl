@@ -10,13 +10,13 @@ typedef struct {
     float3 normal, wo;
     float cos_theta_o, alpha;
     float3 diffuse;
-    float3 f0, f90;   // the opaque facets' reflectance
+    float3 f0, f90;   // the opaque microfacets' reflectance
     float glass, eta; // the share that is glass; the far side's index over the eye's
     float diffuse_pmf, specular_pmf;
 } Bsdf;
 
-// What perfectly reflecting facets return after one bounce, then the part of that which Schlick's
-// term weights. src/render/facets.rs makes the table.
+// What perfectly reflecting microfacets return after one bounce, then the part of that which
+// Schlick's term weights. src/render/ggx_albedo.rs makes the table.
 float2 ggx_albedo(const SceneData* scene, float cosine, float alpha) {
     float2 place =
         (GGX_ALBEDO_STEPS - 1) * min((float2)(fast_sqrt(cosine), fast_sqrt(alpha)), 0.99999f);
@@ -27,7 +27,7 @@ float2 ggx_albedo(const SceneData* scene, float cosine, float alpha) {
                mix(entry[GGX_ALBEDO_STEPS], entry[GGX_ALBEDO_STEPS + 1], share.x), share.y);
 }
 
-// Further bounces among the facets are taken to scale the first (Turquin, "Practical Multiple
+// Further bounces among the microfacets are taken to scale the first (Turquin, "Practical Multiple
 // Scattering Compensation for Microfacet Models", 2019).
 float3 multiple_scattering_gain(float3 f0, float albedo) {
     return 1.0f + f0 * (reciprocal(albedo) - 1.0f);
@@ -65,14 +65,14 @@ Bsdf make_bsdf(const SceneData* scene, SurfaceInteraction si, float3 wo, float m
     return bsdf;
 }
 
-// The density of the facets that the eye sees, over their cosine with it.
+// The PDF of the microfacets that the eye sees, over their cosine with it.
 float visible_normal_pdf(const Bsdf* bsdf, float3 wm) {
     if (dot(wm, bsdf->normal) <= 0.0f) return 0.0f;
     return ggx_d(bsdf->normal, wm, bsdf->alpha) * ggx_g1(bsdf->cos_theta_o, bsdf->alpha) /
            bsdf->cos_theta_o;
 }
 
-// How densely one facet of glass reflects, or refracts, the eye into `wi`.
+// The PDF with which one microfacet of glass reflects, or refracts, `wo` into `wi`.
 float glass_pdf(const Bsdf* bsdf, float3 wi, bool is_reflected) {
     float3 sum = bsdf->wo + (is_reflected ? 1.0f : bsdf->eta) * wi;
     float squared = max(dot(sum, sum), 1e-20f);
@@ -101,7 +101,8 @@ BsdfEval bsdf_eval(const Bsdf* bsdf, float3 wi) {
               pdf * (float4)(reflectance * ggx_g1(cosine, bsdf->alpha), bsdf->specular_pmf);
     }
     if (HAS_GLASS && bsdf->glass > 0.0f) {
-        // What a facet sends to the wrong side of the surface comes back from another, mirrored.
+        // What a microfacet sends to the wrong side of the surface comes back from another,
+        // mirrored.
         float3 mirrored_wi = wi - 2.0f * cosine * bsdf->normal;
         sum += bsdf->glass *
                (glass_pdf(bsdf, wi, cosine > 0.0f) + glass_pdf(bsdf, mirrored_wi, cosine > 0.0f));

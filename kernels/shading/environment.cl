@@ -2,14 +2,14 @@
 
 #include "shading/scene_data.cl"
 
-// A picture has such a gradient too, of its mean colours.
+// The gradient environment. An environment map has one too, of its mean colours.
 float3 gradient_radiance(const SceneData* scene, float3 direction) {
     float height = dot(direction, scene->lighting.up.xyz);
     float3 pole = height > 0.0f ? scene->lighting.zenith.xyz : scene->lighting.nadir.xyz;
     return mix(pole, scene->lighting.horizon.xyz, square(1.0f - fabs(height)));
 }
 
-// From 0 to 1: rightwards from behind, and down from the zenith.
+// A direction's place in the map, from 0 to 1: rightwards from behind, and down from the zenith.
 float2 environment_uv(const Lighting* lighting, float3 direction) {
     float3 own = transform(lighting->east.xyz, lighting->north.xyz, lighting->up.xyz, direction);
     return (float2)(0.5f + 0.5f * atan2pi(own.x, own.y), atan2pi(length_2d(own.xy), own.z));
@@ -30,7 +30,8 @@ float3 environment_radiance(const SceneData* scene, float3 direction) {
     return scene->lighting.tint.xyz * mix(upper, lower, weight.y).xyz;
 }
 
-// What is brighter than this in a picture makes shafts, and in `preview` suns stand in for it.
+// Limits an environment map's radiance. The rest makes shafts, and in `preview` suns stand in for
+// it.
 float3 capped_radiance(const SceneData* scene, float3 radiance) {
     if (!HAS_ENVIRONMENT_MAP) return radiance;
     return radiance *
@@ -45,7 +46,8 @@ float3 fog_radiance(const SceneData* scene, float3 direction) {
                                                 scene->lighting.up.xyz);
 }
 
-// The dome as the camera sees it. Lights are hidden from the camera, but for a sky's own sun.
+// The environment as the camera sees it. Lights are hidden from the camera, but for a sky's own
+// sun.
 float3 background_radiance(const SceneData* scene, float3 direction) {
     float3 radiance = environment_radiance(scene, direction);
     if (!HAS_ENVIRONMENT_MAP || !scene->lighting.is_sky) return radiance;
@@ -57,7 +59,7 @@ float3 background_radiance(const SceneData* scene, float3 direction) {
     return is_on_sun ? radiance + sun.irradiance.xyz / (2.0f * M_PI_F * versine) : radiance;
 }
 
-// Where `u` falls among `count` + 1 running shares, as an index with a fraction.
+// Inverts a CDF of `count` + 1 entries. Returns an index with a fraction.
 float sample_cdf(global const float* cdf, uint count, float u) {
     uint low = 0;
     for (uint high = count; high - low > 1;) {
@@ -75,7 +77,7 @@ global const float* row_cdf(const SceneData* scene, uint row) {
     return scene->cdf + (cells.y + 1) + row * (cells.x + 1);
 }
 
-// A direction, drawn by how bright the picture is there.
+// Samples a direction in proportion to the map's brightness.
 float3 sample_environment(const SceneData* scene, float2 u) {
     uint2 cells = scene->lighting.cdf_size;
     float row = sample_cdf(scene->cdf, cells.y, u.y);
@@ -85,7 +87,7 @@ float3 sample_environment(const SceneData* scene, float2 u) {
     return normalized(cospi(tilt) * scene->lighting.up.xyz + sinpi(tilt) * level);
 }
 
-// How densely that draws this direction, for each steradian.
+// The PDF of `sample_environment` for this direction, for each steradian.
 float environment_pdf(const SceneData* scene, float3 direction) {
     uint2 cells = scene->lighting.cdf_size;
     float2 place = environment_uv(&scene->lighting, direction);

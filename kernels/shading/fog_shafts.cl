@@ -8,7 +8,7 @@
 // The mean cosine of scattering. Fog is brightest against the light.
 #define PHASE_G 0.5f
 
-// Henyey and Greenstein's.
+// The Henyey-Greenstein phase function.
 float henyey_greenstein(float cosine) {
     float base = 1.0f + square(PHASE_G) - 2.0f * PHASE_G * cosine;
     return 0.25f * M_1_PI_F * (1.0f - square(PHASE_G)) / (base * fast_sqrt(base));
@@ -28,7 +28,8 @@ float3 fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si, Sample
     float t = -log1p(-u.x * scattered) / fog;
     float3 p = point_on(ray, t);
 
-    // Where glowing shapes give no aim, this share of rays looks for them in any direction.
+    // Within an emitter's bounds it cannot be sampled, so this share of rays goes in uniform
+    // directions.
     float blind = is_among_emitters(scene, p) ? 0.5f : 0.0f;
     SampledLight chosen = sample_light(scene, p, max(u.y - blind, 0.0f) / (1.0f - blind));
     if (u.y >= blind && chosen.importance <= 0.0f) return 0.0f;

@@ -10,12 +10,12 @@ typedef struct {
     uint steps;
     float t;
     float3 position; // on the surface
-    float3 normal;   // on the ray's side
+    float3 normal;   // facing the ray
     float tolerance;
-    float gradient_length; // of the field, along the normal
+    float gradient_length; // of the SDF, along the normal
     SurfaceParams material;
     bool is_glass;
-    float glass_side; // that the ray came on
+    float glass_side; // the side of glass that the ray came on
 
     uint leaf;
 } SurfaceInteraction;
@@ -66,7 +66,7 @@ SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, float si
 typedef struct {
     float end;
     float glass_side;      // that the ray is thought to start on
-    bool may_start_inside; // an opaque solid
+    bool may_start_inside; // whether the ray may start in an opaque solid
     bool wants_surface;    // else it gets only `found` and `t`
 } RayQuery;
 
@@ -108,12 +108,12 @@ bool is_occluded(const SceneData* scene, Ray ray) {
     return intersect_sdf(&scene->sdf, ray, scene->view.range, OUTSIDE).found;
 }
 
-// No light gets into a solid, so its walls are shown as if by a dim lamp on the camera.
+// No light gets into a solid, so its walls are shown as if by a dim local light on the camera.
 float3 interior_radiance(SurfaceInteraction si, Ray ray) {
     return si.material.albedo * (0.05f + 0.25f * fabs(dot(si.normal, ray.direction)));
 }
 
-// For a camera ray, where glass is as opaque as the rest.
+// The first hit of a camera ray, for an integrator that takes glass to be opaque.
 SurfaceInteraction intersect_camera_ray(const SceneData* scene, Ray ray) {
     return intersect(scene, ray, (RayQuery){scene->view.range, OUTSIDE, true, true});
 }

@@ -4,17 +4,17 @@
 #include "common/ray.cl"
 #include "shading/scene_data.cl"
 
-// A cone of light.
+// The cone of directions in which a point sees a light.
 typedef struct {
     float3 axis; // towards the light
     // 1 minus the cosine of its half angle, which keeps its precision when that is small.
     float versine;
     float3 irradiance;
-    float distance; // to its near side
+    float distance; // to the light's near side
 } LightCone;
 
 // Narrower than this is as good as a point.
-#define LEAST_VERSINE 1e-9f
+#define MIN_VERSINE 1e-9f
 
 uint sun_count(const SceneData* scene) {
     return HAS_AREA_LIGHTS_ONLY ? 0 : scene->lighting.sun_count;
@@ -24,7 +24,7 @@ uint light_count(const SceneData* scene) {
     return sun_count(scene) + (HAS_LOCAL_LIGHTS ? scene->lighting.local_light_count : 0);
 }
 
-// SUN, BALL, PANEL, or GLOW for a ball around shapes that give light.
+// One of the `_LIGHT` constants. An emitter is the ball around shapes that give light.
 uint light_kind(const SceneData* scene, uint index) {
     if (HAS_AREA_LIGHTS_ONLY) return AREA_LIGHT;
     bool is_sun = !HAS_LOCAL_LIGHTS || index < sun_count(scene);
@@ -37,7 +37,7 @@ LocalLight local_light(const SceneData* scene, uint index) {
 
 float squared_sine(LightCone cone) { return cone.versine * (2.0f - cone.versine); }
 
-// A panel's is that of a disc of the same area.
+// An area light's cone is that of a disc of the same area.
 LightCone light_cone(const SceneData* scene, uint index, float3 p) {
     uint kind = light_kind(scene, index);
     if (kind == SUN_LIGHT) {
@@ -58,7 +58,7 @@ LightCone light_cone(const SceneData* scene, uint index, float3 p) {
         spread = min(square(radius) / squared, 1.0f);
         irradiance = light.emission.xyz / max(squared, square(radius));
     }
-    float versine = max(spread / (1.0f + fast_sqrt(1.0f - spread)), LEAST_VERSINE);
+    float versine = max(spread / (1.0f + fast_sqrt(1.0f - spread)), MIN_VERSINE);
     return (LightCone){axis, versine, irradiance, max(fast_sqrt(squared) - radius, 0.0f)};
 }
 
@@ -69,8 +69,8 @@ float3 sample_cone(LightCone cone, float2 u) {
         cone.axis, (float3)(sine * native_cos(angle), sine * native_sin(angle), 1.0f - versine));
 }
 
-// How far a ray goes to a panel's plane, and that less what it may take for a surface that the
-// panel lies on. Both are negative unless it comes from the front.
+// How far a ray goes to an area light's plane, and that less what it may take for a surface that
+// the panel lies on. Both are negative unless it comes from the front.
 float2 intersect_area_light(LocalLight light, Ray ray) {
     float3 normal = normalized(cross(light.width.xyz, light.height.xyz));
     float height = dot(ray.origin - light.centre.xyz, normal),
@@ -86,7 +86,7 @@ float shadow_distance(const SceneData* scene, uint index, LightCone cone, Ray ra
     if (kind == AREA_LIGHT)
         return max(intersect_area_light(local_light(scene, index), ray).y, 0.0f);
     if (kind == SUN_LIGHT) return cone.distance;
-    // A ray towards a ball's rim meets it further away. A glowing shape must not shade itself.
+    // A ray towards a ball's rim meets it further away. An emitter must not shade itself.
     float radius = local_light_radius(local_light(scene, index)), centre = cone.distance + radius;
     float3 aside = centre * cross(cone.axis, ray.direction);
     float to_ball = centre * dot(cone.axis, ray.direction) -

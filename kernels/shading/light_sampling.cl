@@ -5,7 +5,7 @@
 #include "shading/interaction.cl"
 #include "shading/light_cone.cl"
 
-// The power heuristic.
+// Veach's power heuristic, with the exponent 2.
 float power_heuristic(float pdf, float other_pdf) {
     return reciprocal(1.0f + square(min(fast_divide(other_pdf, pdf), 1e18f)));
 }
@@ -21,7 +21,7 @@ bool is_in_cone(LightCone cone, float3 direction) {
     return 0.5f * dot(aside, aside) < cone.versine;
 }
 
-// A ball around shapes gives no aim from within.
+// An emitter cannot be sampled from within its bounding ball.
 bool is_inside_emitter_bounds(const SceneData* scene, uint index, LightCone cone) {
     return HAS_EMITTERS && light_kind(scene, index) == EMITTER_LIGHT && cone.distance == 0.0f;
 }
@@ -50,16 +50,16 @@ SampledLight sample_light(const SceneData* scene, float3 p, float u) {
     return chosen;
 }
 
-// For a path to aim at.
+// A direction towards a light, and what arrives from there.
 typedef struct {
     float3 direction;
-    float3 radiance; // unless it is for shapes to say
-    float pdf;       // for each steradian, with the odds of the choice
+    float3 radiance; // unless the light is an emitter, whose shapes decide it
+    float pdf;       // for each steradian, times the PMF of the light's choice
     uint kind;
     LightCone cone;
 } LightSample;
 
-// The balls around glowing shapes may overlap, so all of them count towards a direction.
+// The balls around emitters may overlap, so all of them count towards a direction.
 float emitter_pdf(const SceneData* scene, float3 p, float3 direction, float total) {
     float sum = 0.0f;
 #pragma unroll 1
@@ -67,7 +67,7 @@ float emitter_pdf(const SceneData* scene, float3 p, float3 direction, float tota
         if (light_kind(scene, index) != EMITTER_LIGHT) continue;
         LightCone cone = light_cone(scene, index, p);
         // A direction from the very rim must not fall outside by rounding.
-        LightCone wider = {cone.axis, 1.001f * cone.versine + LEAST_VERSINE};
+        LightCone wider = {cone.axis, 1.001f * cone.versine + MIN_VERSINE};
         if (is_in_cone(wider, direction)) sum += importance(scene, index, cone) * cone_pdf(cone);
     }
     return sum > 0.0f ? sum / total : 0.0f;
@@ -102,8 +102,8 @@ LightSample sample_li(const SceneData* scene, SampledLight chosen, float3 p, flo
     return (LightSample){direction, cone_radiance(cone), pdf, kind, cone};
 }
 
-// The light that a ray from `p` has found by chance on its way to `si`, or at it. It was drawn
-// with this density, and the importances at `p` came to `total`.
+// The light that a ray from `p` has found by chance on its way to `si`, or at it. It was sampled
+// with this PDF, and the importances at `p` came to `total`.
 float3 radiance_from_bsdf_ray(const SceneData* scene, float3 p, Ray ray, SurfaceInteraction si,
                               float pdf, float total, float3 extinction) {
     float3 sum = 0.0f;

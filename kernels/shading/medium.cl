@@ -67,7 +67,8 @@ float3 texel_on(const MediumSegment* segment, float t) {
     return segment->start.xyz + t * segment->way.xyz;
 }
 
-// It may lie beyond the table, whose ends then hold.
+// A voxel value's place in the transfer function's table. It may lie beyond the table, whose ends
+// then hold.
 float entry_of(constant const Medium* medium, float value) {
     return (value - medium->table_start) * medium->table_scale;
 }
@@ -117,7 +118,8 @@ float4 transfer_to(global const float4* table, MediumSegment* segment, float ent
     return fabs(change) > 2.0f + 1e-3f * fabs(entry) ? gain * reciprocal(change) : own;
 }
 
-// It faces the ray, and is shorter than 1 where the values hardly change.
+// The normal from a medium's gradient. It faces the ray, and is shorter than 1 where the values
+// hardly change.
 float3 medium_normal(constant const Medium* medium, Voxels voxels, float3 place, Ray ray) {
     float3 rise;
     const float3 x = (float3)(1.0f, 0.0f, 0.0f), y = x.zxy, z = x.yzx;

@@ -11,7 +11,7 @@ float3 fresnel_schlick(float3 f0, float cosine) {
     return f0 + (f90 - f0) * rest * square(square(rest));
 }
 
-// The mean over a surface's facets, few of which are seen edge-on if it is rough.
+// The mean over a surface's microfacets, few of which are seen edge-on if it is rough.
 float3 mean_fresnel(float3 f0, float cosine, float alpha) {
     return mix(fresnel_schlick(f0, cosine), f0, fast_sqrt(alpha));
 }
@@ -22,13 +22,13 @@ float ggx_d(float3 normal, float3 wm, float alpha) {
     return M_1_PI_F * square(alpha / (dot(sine, sine) + square(alpha * dot(normal, wm))));
 }
 
-// The share of facets that are not hidden from a direction at this cosine (Smith).
+// The share of microfacets that are not hidden from a direction at this cosine (Smith).
 float ggx_g1(float cosine, float alpha) {
     return 2.0f * cosine / (cosine + fast_sqrt(mix(square(cosine), 1.0f, square(alpha))));
 }
 
-// A facet's normal, drawn by how much of it `wo` sees (Dupuy and Benyoub, "Sampling Visible GGX
-// Normals with Spherical Caps", 2023).
+// A microfacet's normal, sampled by how much of it `wo` sees (Dupuy and Benyoub, "Sampling Visible
+// GGX Normals with Spherical Caps", 2023).
 float3 sample_visible_normal(float3 normal, float3 wo, float alpha, float2 u) {
     float3 stretched_wo = normalized(mix(dot(wo, normal) * normal, wo, alpha));
     float3 wm = stretched_wo + sample_uniform_cone(normal, -dot(stretched_wo, normal), u);
@@ -45,7 +45,7 @@ float fresnel_dielectric(float cosine, float eta) {
     return 0.5f * (square((cosine - far) / (cosine + far)) + square((along - far) / (along + far)));
 }
 
-// Reflects or refracts at a facet, as `u` falls, and ends up on the right side of the surface.
+// Reflects or refracts at a microfacet, as `u` falls, and ends up on the right side of the surface.
 float3 sample_dielectric(float3 normal, float3 wm, float3 wo, float eta, float u) {
     float cosine = saturate(dot(wo, wm));
     bool is_reflected = min(u, 1.0f - ULP) < fresnel_dielectric(cosine, eta);

@@ -2,8 +2,8 @@
 
 #include "shading/interaction.cl"
 
-// A ray from `tolerances` above the surface. Its own tolerance is half the field's value there, so
-// it does not hit the surface that it leaves.
+// A ray from `tolerances` above the surface. Its own tolerance is half the SDF's value there, so it
+// does not hit the surface that it leaves.
 Ray spawn_ray_from(SurfaceInteraction si, float3 direction, float tolerances) {
     // An estimate is shallow, so the surface that rays see lies further out.
     float surface_offset = fast_divide(tolerances * si.tolerance,
@@ -24,7 +24,7 @@ Ray spawn_ray(SurfaceInteraction si, float3 direction) {
     return spawn_ray_from(si, direction, 2.0f);
 }
 
-// The same to either side of the surface.
+// Like `spawn_ray`, for a direction on either side of the surface.
 Ray spawn_ray_either_side(SurfaceInteraction si, float3 direction) {
     if (HAS_GLASS && dot(si.normal, direction) < 0.0f) si.normal = -si.normal;
     return spawn_ray(si, direction);

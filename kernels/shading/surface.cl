@@ -13,14 +13,14 @@ typedef struct {
     uint leaf; // the one that shapes the surface most
 } Surface;
 
-// That pass gives the gradient too, unless a scope or a guard may be in the way, or it has to be
-// known first.
+// That pass gives the gradient too, unless a domain op or a guard may be in the way, or it has to
+// be known first.
 #define BLENDS_GRADIENTS (!HAS_LIPSCHITZ && !HAS_CHECKER)
 
 // A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
 #define CHECKER_DEPTH 2.0f
 
-// `vm` stands at the leaf.
+// Sets a surface's material from the leaf that `vm` has just reached.
 void apply_material(Surface* surface, const SdfData* sdf, uint kind, uint index,
                     const VmState* vm) {
     global const Leaf* leaf = sdf->leaves + index;

@@ -14,7 +14,7 @@
 
 // A stretch of a ray that is lit as one point.
 typedef struct {
-    float4 albedo; // times the weight
+    float4 albedo; // times the sample's weight
     float4 normal;
 } VolumeSample;
 

@@ -12,7 +12,7 @@
 #include "shading/volume_lighting.cl"
 #endif
 
-// What `sample_2d` is asked for: two for each leg of a ray's journey.
+// The dimensions of `sample_2d`: two for each leg of a ray's journey.
 #define DIMENSION_MEDIA 2000u
 
 #if !MEDIUM_COUNT
@@ -28,9 +28,9 @@ VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float
 #define AS_GOOD_AS_OPAQUE (IS_PLAIN ? 0.0f : 0.002f)
 // Colour is gathered until it has about this weight, and then lit all at once.
 #define WORTH_LIGHTING 0.03f
-#define MOST_MEDIUM_STEPS 65536u
+#define MAX_MEDIUM_STEPS 65536u
 
-// The stretch that all passages lie in. From afar a step could be lost in rounding, so they count
+// The stretch that all segments lie in. From afar a step could be lost in rounding, so they count
 // from its start.
 float2 begin_segments(const SceneData* scene, Ray ray, float end, bool wants_radiance,
                       MediumSegment* segments) {
@@ -52,7 +52,8 @@ float2 begin_segments(const SceneData* scene, Ray ray, float end, bool wants_rad
     return (float2)(first, last);
 }
 
-// Takes a passage on over a stretch, and returns how much of `visible` that stops.
+// Advances a segment over an interval, and returns how much of the transmittance `visible` that
+// absorbs.
 float advance_segment(const SceneData* scene, Voxels voxels, uint index, MediumSegment* segment,
                       float2 stretch, float visible) {
     constant const Medium* medium = scene->media + index;
@@ -76,7 +77,7 @@ float advance_segment(const SceneData* scene, Voxels voxels, uint index, MediumS
     return weight;
 }
 
-// Adds what is left at the ray's end, `t` after the passages' `start`.
+// Adds what is left at the ray's end, `t` after the segments' `start`.
 void end_segments(VolumeResult* volume, const SceneData* scene, Ray ray, MediumSegment* segments,
                   float start, float t) {
     float4 unlit = 0.0f;
@@ -96,8 +97,8 @@ void end_segments(VolumeResult* volume, const SceneData* scene, Ray ray, MediumS
     }
 }
 
-// Up to `end`. `u` shifts the steps, and draws the shadow ray. Unless it `wants_radiance`, this is
-// one.
+// Marches up to `end`. `u` shifts the steps, and chooses the shadow ray. A march that does not want
+// radiance is itself a shadow ray.
 VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float end, float2 u,
                            bool wants_radiance) {
     MediumSegment segments[MEDIUM_COUNT];
@@ -111,7 +112,7 @@ VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float
     // share.
     float t = 0.0f, until = 0.0f, step = FAR_AWAY, share = 0.0f;
     for (; t < length && volume_transmittance(volume) > AS_GOOD_AS_OPAQUE &&
-           volume.steps < MOST_MEDIUM_STEPS;
+           volume.steps < MAX_MEDIUM_STEPS;
          volume.steps++) {
         if (t >= until) {
             until = length, step = FAR_AWAY;
@@ -162,7 +163,7 @@ float volume_shadow(const SceneData* scene, Voxels voxels, Ray ray, float end, f
     return volume_transmittance(march_volumes(scene, voxels, ray, end, u, false));
 }
 
-// On the way to a surface, with its shadows.
+// The media on a ray's way to `si`, with their shadows.
 VolumeResult sample_volumes(const SceneData* scene, Voxels voxels, Ray ray, SurfaceInteraction si,
                             Sampler sampler, uint bounce) {
     float2 u = sample_2d(sampler, DIMENSION_MEDIA + 2 * bounce);
@@ -193,7 +194,7 @@ SurfaceInteraction first_surface_or_volume(SurfaceInteraction si, VolumeResult v
 }
 
 #if IS_LIT
-// Its light, after the glass or the fog in front of it.
+// The media's radiance, after the glass or the fog in front of them.
 float3 attenuate_volume(const SceneData* scene, VolumeResult volume, Ray ray, float3 extinction,
                         bool is_in_air) {
     float cover = 1.0f - volume_transmittance(volume);

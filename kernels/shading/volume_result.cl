@@ -1,7 +1,6 @@
 // What the media along a ray do to it.
 
-// What media do to a ray. All but what gets through are sums, weighted by how much each point
-// shows.
+// All but the transmittance are sums, weighted by how much each point shows.
 typedef struct {
     float4 radiance;
     float4 albedo;

@@ -7,9 +7,9 @@ use super::{corners, load, print, sides};
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
 use crate::math::{Aabb, Size, Vec3};
-use crate::render::World;
+use crate::render::CompiledScene;
 use crate::scene::assets::{Mesh, Volume, spell_value};
-use crate::scene::model::Viewpoint;
+use crate::scene::graph::Viewpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -41,17 +41,18 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 
 fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let scene = load(path)?;
-    let world = World::new(&scene, &arguments.scene.bindings)?;
-    world.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
+    let compiled = CompiledScene::new(&scene, &arguments.scene.bindings)?;
+    compiled.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
     let counted = |count: usize, thing: &str| {
         (count > 0).then(|| format!("{count} {thing}{}", if count == 1 { "" } else { "s" }))
     };
-    let count = world.field.plane_count + world.field.shape_count;
-    let counts = [counted(count, "shape"), counted(world.model.media.len(), "volume")];
+    let count = compiled.sdf.plane_count + compiled.sdf.shape_count;
+    let counts = [counted(count, "shape"), counted(compiled.graph.media.len(), "volume")];
     let shapes = counts.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
     let shapes = shapes.unwrap_or("0 shapes".to_owned());
-    let bounds = world.field.bounds.moved(world.field.origin).hull(&world.model.media_bounds());
-    Ok(if bounds.is_endless() || world.field.plane_count > 0 {
+    let bounds =
+        compiled.sdf.bounds.moved(compiled.sdf.origin).hull(&compiled.graph.media_bounds());
+    Ok(if bounds.is_infinite() || compiled.sdf.plane_count > 0 {
         format!("{shapes}, endless")
     } else if bounds.is_empty() {
         format!("{shapes}, with nothing left of them")
@@ -71,7 +72,7 @@ fn about_mesh((path, mesh): (&Path, &Mesh)) -> String {
     format!("\n  {name}: {count} triangles, {}, in {}", sides(aabb.size()), corners(&aabb))
 }
 
-/// The same, and to choose a level or stops.
+/// What a user needs to know of a volume to place it, and to choose a level or stops.
 fn about_volume((path, volume): (&Path, &Volume)) -> String {
     let ([min, max], [x, y, z]) = (volume.extent(), volume.size);
     let spacing = Vec3::from_fn(|axis, _| volume.basis.column(axis).norm());

@@ -69,7 +69,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         Some(OpenGl { renderer, binding }) => format!("OpenGL: {renderer}, over {binding}"),
         None => format!("OpenGL: none: {}", opengl_error.unwrap_or_default()),
     })?;
-    // One at a time, so that a driver that stalls or crashes leaves the earlier ones shown.
+    // Devices are printed one at a time, so that a driver that stalls or crashes leaves the earlier
+    // ones shown.
     entries.into_iter().try_for_each(|entry| print(&entry.text()))
 }
 

@@ -12,7 +12,7 @@ use crate::interop::{LinkOptions, Route};
 use crate::job::PictureSettings;
 use crate::job::flags::{FLAGS, Flag, Heading, Syntax};
 use crate::math::Size;
-use crate::render::{Camera, World};
+use crate::render::{Camera, CompiledScene};
 
 /// The settings whose flags are under the heading `FIRST` or a later one. The rest stay at their defaults.
 pub(super) struct Flags<const FIRST: u8>(PictureSettings);
@@ -27,9 +27,9 @@ impl<const FIRST: u8> Flags<FIRST> {
     }
 
     /// The camera for a picture of this size, with a note if it is inside a solid.
-    pub fn camera(&self, world: &World, size: Size) -> Result<Camera> {
-        let camera = world.camera(self.bindings.viewpoint, size.aspect());
-        camera.inspect(|camera| world.note_if_enclosed(camera))
+    pub fn camera(&self, compiled: &CompiledScene, size: Size) -> Result<Camera> {
+        let camera = compiled.camera(self.bindings.viewpoint, size.aspect());
+        camera.inspect(|camera| compiled.note_if_enclosed(camera))
     }
 }
 

@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use super::flags::{DeviceFlag, SceneFlags};
 use super::{corners, four_figures, load, print, sides};
+use crate::accel::EvalMethod;
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
-use crate::evaluate::Method;
 use crate::gpu::cl::{Context, Queue};
 use crate::job::flags::by;
 use crate::job::{self, Progress};
 use crate::math::{Aabb, Vec3};
-use crate::mesher::{Lattice, Mesher};
+use crate::mesh::{Lattice, Mesher};
 use crate::output::{self, Inputs, MeshFormat, cannot_write};
-use crate::render::World;
+use crate::render::CompiledScene;
 use crate::scene::Rule;
 
 #[derive(clap::Args)]
@@ -46,31 +46,32 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     output::check_room(output, 0)?;
     let scene = load(path)?;
     Inputs::of(&scene).refuse(output)?;
-    let mut world = World::within(
+    let mut compiled = CompiledScene::within(
         &scene,
         &arguments.scene.bindings,
-        &arguments.bounds.unwrap_or(Aabb::ENDLESS),
+        &arguments.bounds.unwrap_or(Aabb::INFINITE),
     )?;
     if arguments.no_ground {
-        world.field.drop_planes();
+        compiled.sdf.drop_planes();
     }
-    if let Some(medium) = world.model.media.first() {
+    if let Some(medium) = compiled.graph.media.first() {
         let lack = format!(
             "a volume with no `level` has no surface to mesh; give it one, as in --level {}",
             medium.volume.usual_level()
         );
-        if world.field.origins.is_empty() {
+        if compiled.sdf.leaf_sources.is_empty() {
             return Err(ErrorKind::InvalidInput.error(lack));
         }
         log!("warning: {lack}");
     }
-    let within = arguments.bounds.map_or_else(|| whole(&world), Ok)?;
-    let lattice = Lattice::new(&world.field, &within, arguments.resolution)?;
+    let within = arguments.bounds.map_or_else(|| whole(&compiled), Ok)?;
+    let lattice = Lattice::new(&compiled.sdf, &within, arguments.resolution)?;
 
     let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
-    let mut mesher = Mesher::new(&queue, &world.field, Method::fastest_for(&world.field), lattice)
-        .map_err(|error| world.explain(error))?;
-    job::hear_interrupts();
+    let mut mesher =
+        Mesher::new(&queue, &compiled.sdf, EvalMethod::fastest_for(&compiled.sdf), lattice)
+            .map_err(|error| compiled.explain(error))?;
+    job::catch_interrupts();
     if let Some((share, cell)) = mesher.thin_walls()? {
         log!(
             "warning: about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
@@ -80,7 +81,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         );
     }
     let mut progress = Progress::new(1);
-    let surface = mesher.surface(move |share| {
+    let triangle_mesh = mesher.triangle_mesh(move |share| {
         progress.add(share);
         if job::is_interrupted() {
             Err(ErrorKind::Interrupted.error("interrupted; nothing is written"))
@@ -88,9 +89,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             Ok(())
         }
     })?;
-    output::save(output, output::folder_of(output), |writer| format.write(&surface, writer))?;
-    if matches!(format, MeshFormat::Stl) && surface.origin != Vec3::zeros() {
-        let [x, y, z] = surface.origin.into();
+    output::save(output, output::folder_of(output), |writer| format.write(&triangle_mesh, writer))?;
+    if matches!(format, MeshFormat::Stl) && triangle_mesh.origin != Vec3::zeros() {
+        let [x, y, z] = triangle_mesh.origin.into();
         log!(
             "note: an STL's numbers are too coarse so far from the origin, so they are measured from \
              {x},{y},{z}; a .ply or an .obj keeps the part in its place"
@@ -99,24 +100,24 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     print(&format!(
         "{}: {} triangles, {}, volume {}",
         output.printable(),
-        surface.triangles.len(),
-        sides(surface.bounds().size()),
-        four_figures(surface.volume())
+        triangle_mesh.triangles.len(),
+        sides(triangle_mesh.bounds().size()),
+        four_figures(triangle_mesh.volume())
     ))
 }
 
-/// All of space, if the scene has an end.
-fn whole(world: &World) -> Result<Aabb> {
-    let field = &world.field;
-    if field.plane_count == 0 && !field.bounds.is_endless() {
-        return Ok(Aabb::ENDLESS);
+/// The region to mesh with no `--bounds`: all of space, if the scene is finite.
+fn whole(compiled: &CompiledScene) -> Result<Aabb> {
+    let sdf = &compiled.sdf;
+    if sdf.plane_count == 0 && !sdf.bounds.is_infinite() {
+        return Ok(Aabb::INFINITE);
     }
-    let around = world.subject().grown(0.02 * field.subject.size().max());
+    let around = compiled.subject().grown(0.02 * sdf.subject.size().max());
     Err(ErrorKind::InvalidInput.error(format!(
         "{} is endless, so say which part to keep, as in --bounds {}{}",
-        world.name(),
+        compiled.name(),
         corners(&around),
-        if field.bounds.is_endless() { "" } else { ", or --no-ground" }
+        if sdf.bounds.is_infinite() { "" } else { ", or --no-ground" }
     )))
 }
 

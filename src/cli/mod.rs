@@ -138,7 +138,7 @@ fn sides(size: Vec3) -> String {
     format!("{x} x {y} x {z}")
 }
 
-/// As `--bounds` takes them, and rounded outwards.
+/// A box's corners as `--bounds` takes them, rounded outwards.
 fn corners(aabb: &Aabb) -> String {
     let decimals = 3 - aabb.size().max().max(1e-12).log10().floor() as i32;
     let (scale, decimals) = (10f64.powi(decimals), decimals.max(0) as usize);

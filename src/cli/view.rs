@@ -7,8 +7,8 @@ use super::{STDIN, load};
 use crate::error::Result;
 use crate::import::builtin::SHOWPIECE;
 use crate::math::Size;
-use crate::render::World;
-use crate::scene::model::Viewpoint;
+use crate::render::CompiledScene;
+use crate::scene::graph::Viewpoint;
 use crate::viewer::{self, Opened, Settings, Source};
 
 #[derive(clap::Args)]
@@ -44,9 +44,9 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
     if let Ok(scene) = &opened.scene {
         scene.check_names(&bindings)?;
         if flags.bindings.viewpoint != Viewpoint::default()
-            && let Ok(world) = World::new(scene, &bindings)
+            && let Ok(compiled) = CompiledScene::new(scene, &bindings)
         {
-            flags.camera(&world, size)?;
+            flags.camera(&compiled, size)?;
         }
     }
     // A missing device should not flash a window.
@@ -56,7 +56,7 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         overrides: flags.bindings.viewpoint,
         size,
         samples: flags.samples,
-        look: flags.look,
+        render_settings: flags.render_settings,
         method: flags.method(),
         link: device.link(route),
     };

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
-/// Beyond either of these in one folder, the oldest are deleted.
+/// Beyond either of these limits in one folder, the oldest entries are deleted.
 const MAX_ENTRIES: usize = 256;
 const MAX_BYTES: u64 = 2 << 30;
 

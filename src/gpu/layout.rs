@@ -5,9 +5,9 @@ use nalgebra::Vector3;
 
 /// A type that a [`device_struct!`] can hold.
 pub(crate) trait DeviceType: Pod {
-    /// In OpenCL C.
+    /// The type's name in OpenCL C.
     const NAME: &str;
-    /// If it is an array there.
+    /// The type's length, if it is an array in OpenCL C.
     const LENGTH: Option<usize> = None;
 }
 
@@ -169,7 +169,7 @@ pub(crate) fn float3(xyz: Vector3<f64>) -> [f32; 3] {
     xyz.cast().into()
 }
 
-/// With an unused `w` lane.
+/// A vector with an unused `w` lane.
 pub(crate) fn float4(xyz: Vector3<f64>) -> [f32; 4] {
     xyz.push(0.0).cast().into()
 }

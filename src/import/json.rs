@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::loader::Shelf;
-use crate::scene::catalog::settings::ALBEDO;
-use crate::scene::catalog::{Construct, Operator, Parameter, Primitive, required};
-use crate::scene::content::{Content, Material, Node, NodeId, NodeKind};
+use super::loader::AssetLoader;
+use crate::scene::ast::{Ast, AstKind, AstNode, AstNodeId, Material};
 use crate::scene::limits::{self, MAX_DEPTH};
 use crate::scene::number::Number;
-use crate::scene::{Problem, Rule, Span};
+use crate::scene::schema::settings::ALBEDO;
+use crate::scene::schema::{Construct, Operator, Parameter, Primitive, required};
+use crate::scene::{Diagnostic, Rule, Span};
 
 /// How far a matrix may be from rigid: enough for sines typed to two places.
 const RIGID_TOLERANCE: f64 = 0.02;
@@ -54,8 +54,8 @@ struct JsonNode<'a> {
     _aabb_max: Option<[f64; 3]>,
 }
 
-pub(super) fn read(shelf: &mut Shelf) -> Result<Content, Problem> {
-    let text = &shelf.sources.main().text;
+pub(super) fn read(loader: &mut AssetLoader) -> Result<Ast, Diagnostic> {
+    let text = &loader.sources.main().text;
     check_depth(text)?;
     let mut deserializer = serde_json::Deserializer::from_str(text);
     deserializer.disable_recursion_limit();
@@ -63,13 +63,13 @@ pub(super) fn read(shelf: &mut Shelf) -> Result<Content, Problem> {
         .and_then(|root| deserializer.end().map(|()| root))
         .map_err(|error| explain(text, &error))?;
 
-    let mut reader = Reader { text, content: Content::default() };
+    let mut reader = Reader { text, ast: Ast::default() };
     let root = reader.node(&root, &Matrix4::identity())?;
-    reader.content.routines.push(vec![root]);
-    Ok(reader.content)
+    reader.ast.routines.push(vec![root]);
+    Ok(reader.ast)
 }
 
-fn check_depth(text: &str) -> Result<(), Problem> {
+fn check_depth(text: &str) -> Result<(), Diagnostic> {
     let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
     for (at, byte) in text.bytes().enumerate() {
         match byte {
@@ -86,7 +86,7 @@ fn check_depth(text: &str) -> Result<(), Problem> {
     Ok(())
 }
 
-fn explain(text: &str, error: &serde_json::Error) -> Problem {
+fn explain(text: &str, error: &serde_json::Error) -> Diagnostic {
     let line_start: usize =
         text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let span = Span::new(line_start + error.column().saturating_sub(1), 1);
@@ -94,21 +94,25 @@ fn explain(text: &str, error: &serde_json::Error) -> Problem {
     let description =
         description.rsplit_once(" at line ").map_or(&*description, |(cause, _)| cause);
     match description.split_once(", expected ") {
-        Some((found, wanted)) => {
-            Problem::new(crate::scene::problem::abridged(found), span, format!("expected {wanted}"))
+        Some((found, wanted)) => Diagnostic::new(
+            crate::scene::diagnostic::abridged(found),
+            span,
+            format!("expected {wanted}"),
+        ),
+        None if error.is_eof() => {
+            Diagnostic::new("the file ends too early", span, "is it cut short?")
         }
-        None if error.is_eof() => Problem::new("the file ends too early", span, "is it cut short?"),
-        None => Problem::new("this is not a valid JSON scene", span, description),
+        None => Diagnostic::new("this is not a valid JSON scene", span, description),
     }
 }
 
 struct Reader<'a> {
     text: &'a str,
-    content: Content,
+    ast: Ast,
 }
 
 impl Reader<'_> {
-    fn node(&mut self, node: &JsonNode, parent: &Matrix4<f64>) -> Result<NodeId, Problem> {
+    fn node(&mut self, node: &JsonNode, parent: &Matrix4<f64>) -> Result<AstNodeId, Diagnostic> {
         // The format multiplies in this order, so transforms do not nest as they do in KDL.
         let to_local = parent * self.matrix(node)?;
         match self.choice(
@@ -122,7 +126,11 @@ impl Reader<'_> {
         }
     }
 
-    fn operator(&mut self, node: &JsonNode, to_local: &Matrix4<f64>) -> Result<NodeId, Problem> {
+    fn operator(
+        &mut self,
+        node: &JsonNode,
+        to_local: &Matrix4<f64>,
+    ) -> Result<AstNodeId, Diagnostic> {
         let operator = Operator::ALL
             [self.choice(node, "blendMode", node.blend_mode, &["union", "inter", "sub"])?];
         let smooth = self.scalar(node, &BLEND_RADIUS, node.blend_radius)?;
@@ -134,8 +142,8 @@ impl Reader<'_> {
             children.push(self.node(child, to_local)?);
         }
         let span = self.span(node.node_type);
-        Ok(self.content.add(Node {
-            kind: NodeKind::Combine(operator),
+        Ok(self.ast.add(AstNode {
+            kind: AstKind::Combine(operator),
             numbers,
             material: None,
             children,
@@ -143,10 +151,14 @@ impl Reader<'_> {
         }))
     }
 
-    fn primitive(&mut self, node: &JsonNode, to_local: &Matrix4<f64>) -> Result<NodeId, Problem> {
+    fn primitive(
+        &mut self,
+        node: &JsonNode,
+        to_local: &Matrix4<f64>,
+    ) -> Result<AstNodeId, Diagnostic> {
         let span = self.span(node.node_type);
         if node.left_child.is_some() || node.right_child.is_some() {
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 "a primitive cannot have children",
                 span,
                 "use a \"binaryOperator\"",
@@ -174,13 +186,13 @@ impl Reader<'_> {
             _ => primitive.declaration().parameters.iter().map(number).collect::<Result<_, _>>()?,
         };
         let material = Some(self.material(node)?);
-        let kind = NodeKind::Primitive(primitive);
+        let kind = AstKind::Primitive(primitive);
         let span = node.primitive_type.map_or(span, |name| self.span(name));
-        let shape = self.content.add(Node { kind, numbers, material, children: Vec::new(), span });
+        let shape = self.ast.add(AstNode { kind, numbers, material, children: Vec::new(), span });
         Ok(self.place(shape, to_local, span))
     }
 
-    fn box_numbers(&self, node: &JsonNode) -> Result<Vec<Number>, Problem> {
+    fn box_numbers(&self, node: &JsonNode) -> Result<Vec<Number>, Diagnostic> {
         let parameters = Primitive::BevelledBox.declaration().parameters;
         let (sides, span) = self.array::<3>(node, &SIDES, node.sides)?;
         let (bevels, _) = self.array::<4>(node, &parameters[3], node.bevel)?;
@@ -195,37 +207,37 @@ impl Reader<'_> {
         Ok(numbers)
     }
 
-    fn material(&mut self, node: &JsonNode) -> Result<u32, Problem> {
+    fn material(&mut self, node: &JsonNode) -> Result<u32, Diagnostic> {
         let (color, span) = self.array::<3>(node, &ALBEDO, node.color)?;
         let color = Some(color.map(|channel| Number::literal(channel, &ALBEDO, span)));
-        self.content.materials.push(Material { name: None, color, numbers: None, pattern: None });
-        Ok(self.content.materials.len() as u32 - 1)
+        self.ast.materials.push(Material { name: None, color, numbers: None, pattern: None });
+        Ok(self.ast.materials.len() as u32 - 1)
     }
 
     /// Wraps `shape` in the rotation and the move that `to_local` undoes.
-    fn place(&mut self, mut shape: NodeId, to_local: &Matrix4<f64>, span: Span) -> NodeId {
+    fn place(&mut self, mut shape: AstNodeId, to_local: &Matrix4<f64>, span: Span) -> AstNodeId {
         let rotation = to_local.fixed_view::<3, 3>(0, 0).into_owned();
         let origin = -(rotation.transpose() * to_local.fixed_view::<3, 1>(0, 3));
         let mut wrap = |kind, values: &[f64], child| {
             let numbers =
                 values.iter().map(|&value| Number::literal(value, &MATRIX, span)).collect();
-            self.content.add(Node { kind, numbers, material: None, children: vec![child], span })
+            self.ast.add(AstNode { kind, numbers, material: None, children: vec![child], span })
         };
         if rotation != Matrix3::identity() {
-            shape = wrap(NodeKind::Orient, rotation.transpose().as_slice(), shape);
+            shape = wrap(AstKind::Orient, rotation.transpose().as_slice(), shape);
         }
-        wrap(NodeKind::Construct(Construct::Move), origin.as_slice(), shape)
+        wrap(AstKind::Construct(Construct::Move), origin.as_slice(), shape)
     }
 
     /// The node's matrix, with the rounding taken out of its rotation.
-    fn matrix(&self, node: &JsonNode) -> Result<Matrix4<f64>, Problem> {
+    fn matrix(&self, node: &JsonNode) -> Result<Matrix4<f64>, Diagnostic> {
         let (values, span) = self.array::<12>(node, &MATRIX, node.matrix)?;
         let mut matrix = Matrix4::identity();
         matrix.fixed_view_mut::<3, 4>(0, 0).copy_from(&Matrix3x4::from_row_slice(&values));
         let mut rotation = matrix.fixed_view::<3, 3>(0, 0).into_owned();
         if (rotation.transpose() * rotation - Matrix3::identity()).amax() > RIGID_TOLERANCE {
             let hint = "it may only rotate and move: three rows of a unit axis and an offset";
-            return Err(Problem::new("`matrix` is not rigid", span, hint));
+            return Err(Diagnostic::new("`matrix` is not rigid", span, hint));
         }
         // Newton-Schulz steps towards the nearest rotation; each one squares the error.
         for _ in 0..4 {
@@ -242,12 +254,12 @@ impl Reader<'_> {
         name: &str,
         value: Value,
         known: &[&str],
-    ) -> Result<usize, Problem> {
+    ) -> Result<usize, Diagnostic> {
         let (text, span): (String, _) = self.parse(node, name, value, "text in quotes")?;
         known
             .iter()
             .position(|option| *option == text)
-            .ok_or_else(|| Problem::unknown(name, &text, span, known))
+            .ok_or_else(|| Diagnostic::unknown(name, &text, span, known))
     }
 
     fn scalar(
@@ -255,7 +267,7 @@ impl Reader<'_> {
         node: &JsonNode,
         parameter: &'static Parameter,
         value: Value,
-    ) -> Result<Number, Problem> {
+    ) -> Result<Number, Diagnostic> {
         let (value, span) = self.parse(node, parameter.name, value, "a finite number")?;
         Ok(Number::literal(value, parameter, span))
     }
@@ -265,7 +277,7 @@ impl Reader<'_> {
         node: &JsonNode,
         parameter: &'static Parameter,
         value: Value,
-    ) -> Result<([f64; COUNT], Span), Problem>
+    ) -> Result<([f64; COUNT], Span), Diagnostic>
     where
         [f64; COUNT]: DeserializeOwned,
     {
@@ -283,18 +295,18 @@ impl Reader<'_> {
         name: &str,
         value: Value,
         wanted: &str,
-    ) -> Result<(T, Span), Problem> {
+    ) -> Result<(T, Span), Diagnostic> {
         let value = value.ok_or_else(|| self.missing(node, name))?;
         let span = self.span(value);
         let wrong = |_| {
-            Problem::new(format!("`{name}` has the wrong form"), span, format!("write {wanted}"))
+            Diagnostic::new(format!("`{name}` has the wrong form"), span, format!("write {wanted}"))
         };
         Ok((serde_json::from_str(value.get()).map_err(wrong)?, span))
     }
 
-    fn missing(&self, node: &JsonNode, name: &str) -> Problem {
+    fn missing(&self, node: &JsonNode, name: &str) -> Diagnostic {
         let hint = format!("add \"{name}\" to this node");
-        Problem::new(format!("`{name}` is missing"), self.span(node.node_type), hint)
+        Diagnostic::new(format!("`{name}` is missing"), self.span(node.node_type), hint)
     }
 
     fn span(&self, value: &RawValue) -> Span {

@@ -1,4 +1,4 @@
-//! Text to flat outlines.
+//! Turns text into flat outlines.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use unicode_bidi::ParagraphBidiInfo;
 use unicode_script::{Script, UnicodeScript};
 
 use crate::math::Vec2;
-use crate::scene::model::Edge;
+use crate::scene::graph::Edge;
 
 /// Curves become edges that turn by about this many radians each.
 const TURN_PER_EDGE: f64 = 0.06;
@@ -20,7 +20,7 @@ const BLANK_BRAILLE: char = '\u{2800}';
 
 /// Why a character cannot be drawn.
 #[derive(Debug, PartialEq)]
-pub(super) enum Undrawable {
+pub(super) enum GlyphError {
     Missing(char),
     NoOutline(char),
 }
@@ -30,7 +30,7 @@ pub(super) fn default_font() -> &'static [u8] {
 }
 
 /// Each glyph's outline, with capitals one unit tall and the lines centred on the origin.
-pub(super) fn outlines(face: &Face, text: &str) -> Result<Vec<Arc<[Edge]>>, Undrawable> {
+pub(super) fn outlines(face: &Face, text: &str) -> Result<Vec<Arc<[Edge]>>, GlyphError> {
     let capital = face.glyph_index('H').and_then(|glyph| face.glyph_bounding_box(glyph));
     let capital = capital.map(|bounds| f64::from(bounds.y_max)).filter(|height| *height > 0.0);
     let capital = capital.unwrap_or(0.7 * f64::from(face.units_per_em()));
@@ -47,13 +47,13 @@ pub(super) fn outlines(face: &Face, text: &str) -> Result<Vec<Arc<[Edge]>>, Undr
         let mut cursor = vector![-width / 2.0, baseline];
         for (glyph, at) in glyphs() {
             let character = line[glyph.cluster as usize..].chars().next().unwrap_or_default();
-            let (id, mut pen) = (GlyphId(glyph.glyph_id as u16), Pen::default());
+            let (id, mut pen) = (GlyphId(glyph.glyph_id as u16), OutlineFlattener::default());
             if id.0 == 0 {
-                return Err(Undrawable::Missing(character));
+                return Err(GlyphError::Missing(character));
             }
             face.outline_glyph(id, &mut pen);
             if pen.edges.is_empty() && !is_blank(face, id, character) {
-                return Err(Undrawable::NoOutline(character));
+                return Err(GlyphError::NoOutline(character));
             }
             let origin = cursor + vector![at.x_offset, at.y_offset].cast();
             let placed = |edge: &Edge| edge.map(|end| (origin + end) / capital);
@@ -126,13 +126,13 @@ fn is_blank(face: &Face, glyph: GlyphId, character: char) -> bool {
 }
 
 #[derive(Default)]
-struct Pen {
+struct OutlineFlattener {
     edges: Vec<Edge>,
     start: Vec2,
     at: Vec2,
 }
 
-impl Pen {
+impl OutlineFlattener {
     fn draw(&mut self, to: Vec2) {
         if to != self.at {
             self.edges.push([self.at, to]);
@@ -152,7 +152,7 @@ impl Pen {
     }
 }
 
-impl OutlineBuilder for Pen {
+impl OutlineBuilder for OutlineFlattener {
     fn move_to(&mut self, x: f32, y: f32) {
         self.close();
         self.start = vector![x, y].cast();
@@ -219,7 +219,7 @@ mod tests {
         font[table + 3] = b'g';
         assert_eq!(
             outlines(&Face::from_slice(&font, 0).unwrap(), " a"),
-            Err(Undrawable::NoOutline('a'))
+            Err(GlyphError::NoOutline('a'))
         );
     }
 }

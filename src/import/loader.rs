@@ -10,21 +10,21 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::data_format::{MeshFormat, VolumeFormat};
-use super::{Format, Herald, mesh, panorama, volume};
+use super::{Format, OnFileRead, mesh, panorama, volume};
 use crate::console::Printable;
 use crate::process::memory;
 use crate::scene::assets::{Mesh, Panorama, Volume};
-use crate::scene::problem::abridged;
+use crate::scene::diagnostic::abridged;
 use crate::scene::source::Source;
-use crate::scene::{Problem, Sources, Span, limits};
+use crate::scene::{Diagnostic, Sources, Span, limits};
 use crate::shared::shared;
 
 pub(super) const MAX_FILE_BYTES: usize = u32::MAX as usize;
 const MAX_FONT_BYTES: usize = 64 << 20;
 
-pub(super) struct Shelf<'a> {
+pub(super) struct AssetLoader<'a> {
     pub sources: &'a mut Sources,
-    pub herald: Herald<'a>,
+    pub on_file_read: OnFileRead<'a>,
     pub warnings: Vec<String>,
     fonts: BTreeMap<PathBuf, Rc<[u8]>>,
     pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
@@ -32,20 +32,20 @@ pub(super) struct Shelf<'a> {
     file_count: usize,
 }
 
-impl<'a> Shelf<'a> {
-    pub fn new(sources: &'a mut Sources, herald: Herald<'a>) -> Self {
+impl<'a> AssetLoader<'a> {
+    pub fn new(sources: &'a mut Sources, on_file_read: OnFileRead<'a>) -> Self {
         let (warnings, fonts, meshes, volumes) = Default::default();
-        Self { sources, herald, warnings, fonts, meshes, volumes, file_count: 0 }
+        Self { sources, on_file_read, warnings, fonts, meshes, volumes, file_count: 0 }
     }
 
     /// All of a scene's text shares the limit of one KDL file.
-    pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Problem> {
+    pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Diagnostic> {
         let room = Format::Kdl.max_bytes().saturating_sub(self.sources.end());
         let bytes = self.bytes(path, span, room)?;
         Ok(self.sources.add(path, &bytes))
     }
 
-    pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Problem> {
+    pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Diagnostic> {
         if !self.fonts.contains_key(path) {
             let used: usize = self.fonts.values().map(|font| font.len()).sum();
             let bytes = self.bytes(path, span, MAX_FONT_BYTES - used)?;
@@ -60,7 +60,7 @@ impl<'a> Shelf<'a> {
         &mut self,
         path: &Path,
         span: Span,
-    ) -> Result<Result<Arc<Panorama>, String>, Problem> {
+    ) -> Result<Result<Arc<Panorama>, String>, Diagnostic> {
         let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
         let panorama = shared(self.sources.add_binary(&bytes), || panorama::decode(&bytes));
         Ok(panorama.inspect(|panorama| self.warn(path, panorama.warning.as_slice())))
@@ -71,7 +71,7 @@ impl<'a> Shelf<'a> {
         format: MeshFormat,
         path: &Path,
         span: Span,
-    ) -> Result<Arc<Mesh>, Problem> {
+    ) -> Result<Arc<Mesh>, Diagnostic> {
         if !self.meshes.contains_key(path) {
             let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
             let digest = self.sources.add_binary(&bytes);
@@ -88,7 +88,7 @@ impl<'a> Shelf<'a> {
         format: VolumeFormat,
         path: &Path,
         span: Span,
-    ) -> Result<Arc<Volume>, Problem> {
+    ) -> Result<Arc<Volume>, Diagnostic> {
         if !self.volumes.contains_key(path) {
             let fault = |reason: String| unusable(path, span, &reason);
             let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
@@ -114,10 +114,10 @@ impl<'a> Shelf<'a> {
         self.warnings.extend(warnings.iter().map(|rest| format!("{} {rest}", path.printable())));
     }
 
-    fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Problem> {
+    fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Diagnostic> {
         self.file_count += 1;
         limits::FILES.check(self.file_count, span)?;
-        (self.herald)(path);
+        (self.on_file_read)(path);
         self.sources.paths.push(path.to_owned());
         read_file(path, room).map_err(|error| match error.kind() {
             ErrorKind::FileTooLarge if room == MAX_FILE_BYTES => {
@@ -127,7 +127,7 @@ impl<'a> Shelf<'a> {
         })
     }
 
-    pub fn unreadable(&self, path: &Path, span: Span, error: &io::Error) -> Problem {
+    pub fn unreadable(&self, path: &Path, span: Span, error: &io::Error) -> Diagnostic {
         let (source, range) = self.sources.find(span);
         let tried = std::path::absolute(path).unwrap_or(path.to_owned()).printable();
         let hint = match error.kind() {
@@ -142,7 +142,7 @@ impl<'a> Shelf<'a> {
             }
             _ => format!("tried {tried}; a path starts from the folder of the file that names it"),
         };
-        Problem::new(format!("cannot read `{}`: {error}", name_of(path)), span, hint)
+        Diagnostic::new(format!("cannot read `{}`: {error}", name_of(path)), span, hint)
     }
 }
 
@@ -150,10 +150,10 @@ fn name_of(path: &Path) -> String {
     abridged(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy())
 }
 
-fn unusable(path: &Path, span: Span, reason: &str) -> Problem {
-    // It may quote the file.
+fn unusable(path: &Path, span: Span, reason: &str) -> Diagnostic {
+    // The reason may quote the file.
     let reason: String = reason.chars().filter(|letter| !letter.is_control()).take(200).collect();
-    Problem::new(format!("cannot read `{}`", name_of(path)), span, reason)
+    Diagnostic::new(format!("cannot read `{}`", name_of(path)), span, reason)
 }
 
 /// Reads to the end, unless that is further than the limit.

@@ -1,6 +1,6 @@
 //! One reader for each file format.
 //!
-//! A scene's reader gets a [`Shelf`], through which it reads every other file that the scene names.
+//! A scene's reader gets a [`AssetLoader`], through which it reads every other file that the scene names.
 
 pub(crate) mod builtin;
 mod data_format;
@@ -8,12 +8,8 @@ mod json;
 mod kdl;
 mod lettering;
 mod loader;
-#[cfg(test)]
-mod manual_tests;
 mod mesh;
 mod panorama;
-#[cfg(test)]
-mod programming_tests;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -25,20 +21,20 @@ use std::path::Path;
 
 use data_format::DataFormat;
 pub(crate) use kdl::rewrite::{Changes, Rewritten};
-use loader::{Shelf, read_at_most, read_file};
+use loader::{AssetLoader, read_at_most, read_file};
 
 use crate::console::Printable;
 use crate::error::{Error, ErrorKind, Result};
-use crate::scene::content::Content;
-use crate::scene::{Problem, Scene, Sources};
+use crate::scene::ast::Ast;
+use crate::scene::{Diagnostic, Scene, Sources};
 
 /// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
 const READER_STACK_BYTES: usize = 256 << 20;
 
 const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
 
-/// Is told of each file just before that is looked for.
-type Herald<'a> = &'a (dyn Fn(&Path) + Sync);
+/// A callback that is told of each file just before it is looked for.
+type OnFileRead<'a> = &'a (dyn Fn(&Path) + Sync);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Format {
@@ -81,18 +77,22 @@ impl Scene {
     /// # Errors
     /// The file cannot be read or is no scene. The message shows the line at fault.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::load_announcing(path.as_ref(), &|_| {})
+        Self::load_observed(path.as_ref(), &|_| {})
     }
 
-    pub(crate) fn load_announcing(path: &Path, herald: Herald) -> Result<Self> {
+    pub(crate) fn load_observed(path: &Path, on_file_read: OnFileRead) -> Result<Self> {
         if let Some(format) = DataFormat::of(path) {
-            return Self::parse(Sources::implied(path, &format.scene(path)), Format::Kdl, herald);
+            return Self::parse(
+                Sources::implied(path, &format.scene(path)),
+                Format::Kdl,
+                on_file_read,
+            );
         }
         let (name, format) = (path.printable(), Format::of(path));
-        herald(path);
+        on_file_read(path);
         let bytes = read_file(path, format.max_bytes())
             .map_err(|error| format.unreadable(&name, &error))?;
-        Self::parse(Sources::new(path, &bytes), format, herald).map_err(|error| {
+        Self::parse(Sources::new(path, &bytes), format, on_file_read).map_err(|error| {
             let is_foreign = path.extension().is_some() && !Self::is_named_like_one(path);
             if is_foreign && !bytes.contains(&0) {
                 ErrorKind::Scene.error(format!("{error}\nnote: {FORMATS}"))
@@ -126,7 +126,7 @@ impl Scene {
         is_kdl || Format::of(path) == Format::Json || DataFormat::of(path).is_some()
     }
 
-    fn parse(mut sources: Sources, format: Format, herald: Herald) -> Result<Self> {
+    fn parse(mut sources: Sources, format: Format, on_file_read: OnFileRead) -> Result<Self> {
         let name = sources.main().name.clone();
         if sources.main().text.len() > format.max_bytes() {
             return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
@@ -137,17 +137,17 @@ impl Scene {
             );
         }
         let read = || {
-            let mut shelf = Shelf::new(&mut sources, herald);
-            let content = match format {
-                _ if shelf.sources.main().text.trim().is_empty() => Err(Problem::no_shapes()),
-                Format::Kdl => kdl::read(&mut shelf),
-                Format::Json => json::read(&mut shelf),
+            let mut loader = AssetLoader::new(&mut sources, on_file_read);
+            let ast = match format {
+                _ if loader.sources.main().text.trim().is_empty() => Err(Diagnostic::no_shapes()),
+                Format::Kdl => kdl::read(&mut loader),
+                Format::Json => json::read(&mut loader),
             }?;
-            let Shelf { warnings, meshes, volumes, .. } = shelf;
-            Ok::<_, Problem>(Content { warnings, meshes, volumes, ..content })
+            let AssetLoader { warnings, meshes, volumes, .. } = loader;
+            Ok::<_, Diagnostic>(Ast { warnings, meshes, volumes, ..ast })
         };
         let failed = |why: &str| ErrorKind::Scene.error(format!("cannot read {name}: {why}"));
-        let content = std::thread::scope(|scope| {
+        let ast = std::thread::scope(|scope| {
             std::thread::Builder::new()
                 .stack_size(READER_STACK_BYTES)
                 .spawn_scoped(scope, read)
@@ -157,7 +157,7 @@ impl Scene {
                 .join()
                 .map_err(|_| failed("the parser failed"))
         })?
-        .map_err(|problem| problem.report(&sources))?;
-        Ok(Self::new(sources, content, format == Format::Kdl))
+        .map_err(|diagnostic| diagnostic.report(&sources))?;
+        Ok(Self::new(sources, ast, format == Format::Kdl))
     }
 }

@@ -7,22 +7,22 @@ use flate2::write::GzEncoder;
 
 use crate::error::Result;
 use crate::math::{Vec3, cube};
-use crate::render::World;
+use crate::render::CompiledScene;
 use crate::scene::assets::Triangle;
 use crate::scene::{Bindings, Scene};
 
 pub(crate) type File<'a> = (&'a str, &'a [u8]);
 
-/// The first of the files.
+/// Loads the first of the files.
 pub(crate) fn scene_of(files: &[File]) -> Result<Scene> {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
     Scene::load(folder.path().join(files[0].0))
 }
 
-pub(crate) fn world_with(kdl: &str, files: &[File]) -> Result<World> {
+pub(crate) fn compiled_with(kdl: &str, files: &[File]) -> Result<CompiledScene> {
     let scene = scene_of(&[&[("test.kdl", kdl.as_bytes())], files].concat())?;
-    World::new(&scene, &Bindings::default())
+    CompiledScene::new(&scene, &Bindings::default())
 }
 
 /// Two triangles for each face, in the order -X, +X, -Y and so on.
@@ -35,7 +35,7 @@ pub(crate) fn cuboid(min: [f32; 3], max: [f32; 3]) -> Vec<Triangle> {
     (0..6).flat_map(face).collect()
 }
 
-/// Of radius 1, with 12,288 triangles.
+/// A ball of radius 1, with 12,288 triangles.
 pub(crate) fn ball() -> Vec<Triangle> {
     let unit = |point: [f32; 3]| -> [f32; 3] { nalgebra::Vector3::from(point).normalize().into() };
     let middle = |a: [f32; 3], b: [f32; 3]| unit([0, 1, 2].map(|axis| a[axis] + b[axis]));

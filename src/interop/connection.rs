@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::external::Exporter;
-use super::{Fault, Gl, Refusal, Result, Route};
+use super::{Gl, Refusal, Result, Route, SharingError};
 use crate::console::log;
-use crate::gpu::cl::{self, Context, Custody, Device};
+use crate::gpu::cl::{self, AcquireKind, Context, Device};
 
 /// How to open a [`Link`]. Start from the default and set what you need.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ pub struct LinkOptions {
 pub struct Queue(pub(crate) Arc<cl::Queue>);
 
 /// The two APIs' contexts and the route between them, which a link's objects keep alive.
-pub(super) struct Core {
+pub(super) struct Connection {
     // Dropped in this order: OpenCL lets go before OpenGL does.
     pub queue: Queue,
     pub exporter: Option<Exporter>,
@@ -41,7 +41,7 @@ pub(super) struct Core {
     is_quiet: bool,
 }
 
-impl Core {
+impl Connection {
     pub fn new(gl: &Gl, device: &Device, route: Route, options: &LinkOptions) -> Result<Rc<Self>> {
         let exporter =
             (route == Route::External).then(|| Exporter::open(gl, device)).transpose()?;
@@ -50,7 +50,7 @@ impl Core {
             Route::External | Route::Copy => Context::new(device)?,
         };
         if !context.writes_rgba8()? {
-            return Err(Fault::Unsuitable("the OpenCL device cannot write RGBA8 images"));
+            return Err(SharingError::Unsuitable("the OpenCL device cannot write RGBA8 images"));
         }
         Ok(Rc::new(Self {
             queue: Queue(Arc::new(cl::Queue::new(&context)?)),
@@ -69,8 +69,8 @@ impl Core {
     }
 
     /// The calls for objects that are not copied.
-    pub fn custody(&self) -> Custody {
-        self.exporter.as_ref().map_or(Custody::Gl, |exporter| exporter.custody)
+    pub fn acquire_kind(&self) -> AcquireKind {
+        self.exporter.as_ref().map_or(AcquireKind::Gl, |exporter| exporter.acquire_kind)
     }
 
     pub fn device(&self) -> &Device {
@@ -94,7 +94,7 @@ impl Core {
     }
 
     /// Textures keep their route.
-    pub fn stop_sharing_buffers(&self, fault: &Fault) {
+    pub fn stop_sharing_buffers(&self, fault: &SharingError) {
         self.shares_buffers.set(false);
         self.refuse("buffers now take", Route::Shared, fault);
     }
@@ -103,8 +103,8 @@ impl Core {
         !self.is_route_named
     }
 
-    /// For good. Each object follows when it is next acquired.
-    pub fn fall_back(&self, fault: &Fault) {
+    /// Moves the link to `copy` for good. Each object follows when it is next acquired.
+    pub fn fall_back(&self, fault: &SharingError) {
         self.shares_buffers.set(false);
         match self.route.replace(Route::Copy) {
             Route::Copy => {}
@@ -112,7 +112,7 @@ impl Core {
         }
     }
 
-    fn refuse(&self, change: &str, route: Route, fault: &Fault) {
+    fn refuse(&self, change: &str, route: Route, fault: &SharingError) {
         let refusal = Refusal::new(route, fault, &self.gl, self.device());
         self.announce(change, Route::Copy, std::slice::from_ref(&refusal));
         self.refusals.borrow_mut().push(refusal);

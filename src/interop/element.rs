@@ -11,7 +11,8 @@ const SCALARS: [(&str, &[&str]); 6] = [
     ("long", &["i64", "u64", "isize", "usize"]),
 ];
 
-/// Of scalars, vectors and arrays. Structs are the program's own business, and bytes can be anything.
+/// It checks scalars, vectors and arrays. Structs are the program's own business, and bytes can be
+/// anything.
 pub(super) fn is_misread(rust: &str, opencl: &str) -> bool {
     let scalar = rust.trim_start_matches('[').split(';').next().unwrap_or_default();
     let vector = opencl.trim_end_matches(['*', ' ']);

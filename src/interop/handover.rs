@@ -2,41 +2,45 @@
 //!
 //! With no copy, the order is Khronos's portable one: `glFinish`, acquire, kernels, release, wait.
 
-use super::connection::Core;
+use super::connection::Connection;
 use super::object::Object;
-use super::{Fault, Result, Route, Writer};
+use super::{Result, Route, SharingError, Writer};
 use crate::gpu::cl::{Event, Memory};
 
 /// When the `copy` route gives OpenGL what kernels have written.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Delivery {
     Now,
-    /// With the next hand-over, while that one's kernels run.
+    /// OpenGL gets it with the next hand-over, while that one's kernels run.
     Overlapped,
 }
 
 /// What a route's failure leads to.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum OnFailure {
-    /// The route is on trial.
+    /// The failure is returned, because the route is being validated.
     Report,
-    /// Unless the user named the route.
+    /// The link falls back to `copy`, unless the user named the route.
     FallBack,
 }
 
 /// OpenCL's hold on some objects. The same ones must be given to [`Self::end`].
-pub(super) struct Hold {
+pub(super) struct AcquireGuard {
     acquired: Option<Event>,
     on_failure: OnFailure,
 }
 
-impl Hold {
-    pub fn begin(core: &Core, objects: &mut [&mut Object], on_failure: OnFailure) -> Result<Self> {
-        if objects.iter().any(|object| object.is_spoilt) {
-            return Err(Fault::Unsuitable("the object's route has failed; make another"));
+impl AcquireGuard {
+    pub fn begin(
+        connection: &Connection,
+        objects: &mut [&mut Object],
+        on_failure: OnFailure,
+    ) -> Result<Self> {
+        if objects.iter().any(|object| object.is_invalid) {
+            return Err(SharingError::Unsuitable("the object's route has failed; make another"));
         }
-        let mut hold = Self { acquired: None, on_failure };
-        if core.route() == Route::Copy {
+        let mut guard = Self { acquired: None, on_failure };
+        if connection.route() == Route::Copy {
             uncopied(objects).try_for_each(Object::leave_route_from_gl)?;
         }
         // The copies come first, so that no failure leaves anything acquired.
@@ -48,21 +52,26 @@ impl Hold {
 
         let memories = memories(objects);
         if !memories.is_empty() {
-            core.gl.finish()?;
+            connection.gl.finish()?;
             // SAFETY: they are on the link's route, and GL has just finished.
-            match unsafe { core.custody().acquire(&core.queue.0, &memories) } {
-                Ok(event) => hold.acquired = Some(event),
+            match unsafe { connection.acquire_kind().acquire(&connection.queue.0, &memories) } {
+                Ok(event) => guard.acquired = Some(event),
                 Err(error) => {
-                    hold.recover(core, objects, error.into(), Object::leave_route_from_gl)?
+                    guard.recover(connection, objects, error.into(), Object::leave_route_from_gl)?
                 }
             }
         }
-        Ok(hold)
+        Ok(guard)
     }
 
-    pub fn end(self, core: &Core, objects: &mut [&mut Object], delivery: Delivery) -> Result<()> {
+    pub fn end(
+        self,
+        connection: &Connection,
+        objects: &mut [&mut Object],
+        delivery: Delivery,
+    ) -> Result<()> {
         if let Some(acquired) = &self.acquired {
-            self.release(core, objects, acquired)?;
+            self.release(connection, objects, acquired)?;
         }
         for object in objects {
             let Some(staging) = &mut object.staging else { continue };
@@ -77,48 +86,53 @@ impl Hold {
         Ok(())
     }
 
-    fn release(&self, core: &Core, objects: &mut [&mut Object], acquired: &Event) -> Result<()> {
-        let queue = &core.queue.0;
+    fn release(
+        &self,
+        connection: &Connection,
+        objects: &mut [&mut Object],
+        acquired: &Event,
+    ) -> Result<()> {
+        let queue = &connection.queue.0;
         // SAFETY: `begin` acquired them, and the waits come before GL's next call.
-        let released = unsafe { core.custody().release(queue, &memories(objects)) };
+        let released = unsafe { connection.acquire_kind().release(queue, &memories(objects)) };
         let released = released.and_then(|event| event.complete());
-        let worked = queue.finish().and_then(|()| acquired.complete()).map_err(Fault::from);
+        let worked = queue.finish().and_then(|()| acquired.complete()).map_err(SharingError::from);
         if let Err(error) = released {
             let held: Vec<_> = objects.iter().map(|object| object.route != Route::Copy).collect();
-            self.recover(core, objects, error.into(), Object::leave_route_from_cl).inspect_err(
-                |_| {
+            self.recover(connection, objects, error.into(), Object::leave_route_from_cl)
+                .inspect_err(|_| {
                     for (object, _) in objects.iter_mut().zip(held).filter(|&(_, is_held)| is_held)
                     {
-                        object.spoil();
+                        object.invalidate();
                     }
-                },
-            )?;
+                })?;
         }
         // This scope's work is lost, but the next need not be.
         worked.inspect_err(|fault| {
-            if self.may_fall_back(core) {
-                core.fall_back(fault);
+            if self.may_fall_back(connection) {
+                connection.fall_back(fault);
             }
         })
     }
 
-    /// If copying fails too, the trouble is not the route's, and the first fault says more.
+    /// Falls back to `copy`. If copying fails too, the trouble is not the route's, and the first
+    /// error says more.
     fn recover(
         &self,
-        core: &Core,
+        connection: &Connection,
         objects: &mut [&mut Object],
-        fault: Fault,
+        fault: SharingError,
         leave_route: fn(&mut Object) -> Result<()>,
     ) -> Result<()> {
-        if !self.may_fall_back(core) || uncopied(objects).try_for_each(leave_route).is_err() {
+        if !self.may_fall_back(connection) || uncopied(objects).try_for_each(leave_route).is_err() {
             return Err(fault);
         }
-        core.fall_back(&fault);
+        connection.fall_back(&fault);
         Ok(())
     }
 
-    fn may_fall_back(&self, core: &Core) -> bool {
-        self.on_failure == OnFailure::FallBack && core.may_fall_back()
+    fn may_fall_back(&self, connection: &Connection) -> bool {
+        self.on_failure == OnFailure::FallBack && connection.may_fall_back()
     }
 }
 

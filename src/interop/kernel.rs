@@ -104,7 +104,7 @@ pub trait Argument {
     fn passed(&self, _: Token) -> Passed<'_>;
 }
 
-/// With the name of the Rust type. Public only because a sealed trait names it.
+/// An argument, with the name of its Rust type. Public only because a sealed trait names it.
 pub enum Passed<'a> {
     Value(&'a [u8], &'static str),
     Buffer(&'a View, &'static str),

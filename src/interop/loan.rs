@@ -9,7 +9,7 @@ use super::handover::Delivery;
 use super::scope::{Scope, Shareable};
 use super::{Link, Queue};
 use crate::error::{ErrorKind, Result};
-use crate::watchdog::{Patience, watch};
+use crate::watchdog::{Timeout, watch};
 
 /// `None` once the loan has ended.
 type Lent<Views> = Arc<Mutex<Option<Views>>>;
@@ -68,7 +68,7 @@ impl<S: Shareable> Loan<S> {
     pub fn reclaim(mut self) -> Result<S> {
         let Err(_) = watch(
             "Loan::reclaim, which waits until the `Lease` is dropped,",
-            Patience::Brief,
+            Timeout::Brief,
             || self.returned.recv(),
         );
         self.revoke();
@@ -76,7 +76,7 @@ impl<S: Shareable> Loan<S> {
     }
 
     fn revoke(&self) {
-        watch("Lease::work, which a dropped `Loan` waits for,", Patience::Brief, || {
+        watch("Lease::work, which a dropped `Loan` waits for,", Timeout::Brief, || {
             *lock(&self.lent) = None
         });
     }
@@ -97,7 +97,7 @@ impl<S: Shareable> fmt::Debug for Loan<S> {
 /// The right to use lent objects, on any thread. Drop it to give them back.
 #[derive(Debug)]
 pub struct Lease<Views> {
-    // The queue goes before the loan hears of it.
+    // The queue is dropped before the loan learns that the lease has ended.
     queue: Queue,
     lent: Lent<Views>,
     _holding: Sender<Infallible>,

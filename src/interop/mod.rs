@@ -2,8 +2,8 @@
 //! the crate.
 //!
 //! Drivers claim sharing that they lack, and have sharing that they do not claim. So a [`Link`]
-//! takes a [`Route`] only once test patterns have come through it, and proves each new object in the
-//! same way. Your code is the same on every route.
+//! takes a [`Route`] only once test patterns have come through it, and validates each new object in
+//! the same way. Your code is the same on every route.
 //!
 //! ```
 //! use isolume::interop::{Gl, Link, LinkOptions, Writer};
@@ -61,7 +61,7 @@
 //! # }
 //! ```
 //!
-//! Nor without one:
+//! Nor can it be used without a scope:
 //!
 //! ```compile_fail,E0277
 //! # use isolume::interop::*;
@@ -106,12 +106,10 @@
 
 mod buffer;
 mod connection;
-#[cfg(feature = "viewer")]
-mod easel;
 mod element;
+mod error;
 #[cfg_attr(not(target_os = "linux"), path = "external/elsewhere.rs")]
 mod external;
-mod fault;
 mod handover;
 mod kernel;
 mod link;
@@ -120,19 +118,19 @@ mod object;
 mod opengl;
 #[cfg(feature = "cli")]
 mod presenter;
-mod proof;
 mod route;
 mod scope;
 mod staging;
 mod storage;
+#[cfg(feature = "viewer")]
+mod swapchain;
 mod texture;
+mod validation;
 mod views;
 
 pub use buffer::SharedBuffer;
 pub use connection::{LinkOptions, Queue};
-#[cfg(feature = "viewer")]
-pub(crate) use easel::Easel;
-use fault::{Fault, Result};
+use error::{Result, SharingError};
 pub use kernel::{Argument, Kernel};
 pub use link::Link;
 pub use loan::{Lease, Loan};
@@ -146,5 +144,7 @@ pub(crate) use opengl::{GlWindow, Overlay, event_loop};
 pub(crate) use presenter::Presenter;
 pub use route::{Refusal, Route};
 pub use scope::Shareable;
+#[cfg(feature = "viewer")]
+pub(crate) use swapchain::Swapchain;
 pub use texture::SharedTexture;
 pub use views::{ClBuffer, ClImage};

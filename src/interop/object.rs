@@ -4,7 +4,7 @@ use std::any::Any;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::connection::Core;
+use super::connection::Connection;
 use super::opengl::{Framebuffer, GlBuffer};
 use super::staging::Staging;
 use super::storage::Storage;
@@ -19,7 +19,7 @@ pub enum Writer {
     Kernels,
     /// OpenGL draws or writes it. Kernels only read.
     OpenGl,
-    /// Both do, in turn.
+    /// Kernels and OpenGL both write it, in turn.
     Both,
 }
 
@@ -28,7 +28,7 @@ pub enum Writer {
 pub struct GlName(pub(super) u32);
 
 impl GlName {
-    /// For your own OpenGL calls.
+    /// The bare number, for your own OpenGL calls.
     pub fn get(self) -> u32 {
         self.0
     }
@@ -39,27 +39,27 @@ pub struct Object {
     // Dropped in this order: OpenCL lets go before OpenGL, and both before Vulkan.
     /// `Some` on the `copy` route.
     pub(super) staging: Option<Staging>,
-    /// Its other owners are views, which end with their scope.
+    /// OpenCL's side. Its other owners are views, which end with their scope.
     pub(super) memory: Arc<Memory>,
     pub(super) storage: Storage,
     _allocation: Option<Box<dyn Any>>,
-    pub(super) core: Rc<Core>,
+    pub(super) connection: Rc<Connection>,
     pub(super) route: Route,
     pub(super) writer: Writer,
     /// OpenCL could not give it back, and nothing has taken the place of its route.
-    pub(super) is_spoilt: bool,
+    pub(super) is_invalid: bool,
 }
 
 impl Object {
-    /// Its contents are undefined.
+    /// Makes an object whose contents are undefined.
     pub(super) fn new(
-        core: &Rc<Core>,
+        connection: &Rc<Connection>,
         extent: Extent,
         route: Route,
         writer: Writer,
     ) -> Result<Self> {
-        let (gl, context) = (&core.gl, core.queue.0.context());
-        let exporter = core.exporter.as_ref().filter(|_| route == Route::External);
+        let (gl, context) = (&connection.gl, connection.queue.0.context());
+        let exporter = connection.exporter.as_ref().filter(|_| route == Route::External);
         let (memory, storage, allocation) =
             if let (Some(exporter), Extent::Pixels(size)) = (exporter, extent) {
                 let (memory, texture, allocation) = exporter.texture(context, size)?;
@@ -70,7 +70,7 @@ impl Object {
                     Extent::Bytes(bytes) => Storage::Buffer(GlBuffer::for_sharing(gl, bytes)?),
                 };
                 let memory = match route {
-                    Route::Shared => Self::share(core, &storage, extent)?,
+                    Route::Shared => Self::share(connection, &storage, extent)?,
                     _ => Memory::new(context, extent)?,
                 };
                 (memory, storage, None)
@@ -80,20 +80,20 @@ impl Object {
             memory: Arc::new(memory),
             storage,
             _allocation: allocation,
-            core: core.clone(),
+            connection: connection.clone(),
             route,
             writer,
-            is_spoilt: false,
+            is_invalid: false,
         };
         if route == Route::Copy {
-            own.staging = Some(Staging::new(gl, &core.queue.0, extent.bytes())?);
+            own.staging = Some(Staging::new(gl, &connection.queue.0, extent.bytes())?);
         }
         Ok(own)
     }
 
-    fn share(core: &Core, storage: &Storage, extent: Extent) -> Result<Memory> {
-        let context = core.queue.0.context();
-        core.gl.finish()?;
+    fn share(connection: &Connection, storage: &Storage, extent: Extent) -> Result<Memory> {
+        let context = connection.queue.0.context();
+        connection.gl.finish()?;
         // SAFETY: a link takes this route only with a context that was made to share. The storage
         // is validated and never specified again, and the field order drops it last.
         Ok(unsafe {
@@ -123,26 +123,26 @@ impl Object {
         self.leave_route(&contents)
     }
 
-    /// The same for an object that OpenCL cannot give back.
+    /// Like [`Self::leave_route_from_gl`], for an object that OpenCL cannot give back.
     pub(super) fn leave_route_from_cl(&mut self) -> Result<()> {
         let mut contents = vec![0; self.memory.extent().bytes()];
-        self.memory.read(&self.core.queue.0, &mut contents)?;
+        self.memory.read(&self.connection.queue.0, &mut contents)?;
         self.leave_route(&contents)?;
         self.storage.write(&contents)
     }
 
     /// Frees OpenCL's side if it can, so that OpenGL may still read it.
-    pub(super) fn spoil(&mut self) {
+    pub(super) fn invalidate(&mut self) {
         // The failure that has led here is the one to report.
         let _ = self.leave_route_from_cl();
-        self.is_spoilt = true;
+        self.is_invalid = true;
     }
 
     fn leave_route(&mut self, contents: &[u8]) -> Result<()> {
-        let queue = &self.core.queue.0;
+        let queue = &self.connection.queue.0;
         let memory = Memory::new(queue.context(), self.memory.extent())?;
         memory.write(queue, contents)?;
-        self.staging = Some(Staging::new(&self.core.gl, queue, contents.len())?);
+        self.staging = Some(Staging::new(&self.connection.gl, queue, contents.len())?);
         (self.memory, self.route) = (Arc::new(memory), Route::Copy);
         Ok(())
     }

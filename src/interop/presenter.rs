@@ -31,14 +31,14 @@ impl Presenter {
     pub fn draw(
         &mut self,
         size: Size,
-        paint: impl FnOnce(&Queue, &Image) -> cl::Result<()>,
+        draw: impl FnOnce(&Queue, &Image) -> cl::Result<()>,
     ) -> Result<()> {
         if self.texture.size() != <[u32; 2]>::from(size) {
             self.texture = self.link.texture(size.into(), Writer::Kernels)?;
             self.is_blank = true;
         }
         self.link.acquire_overlapped(&mut self.texture, |queue, image| {
-            Ok(paint(&queue.0, &image.for_renderer())?)
+            Ok(draw(&queue.0, &image.for_renderer())?)
         })?;
         // There is no earlier picture to show meanwhile.
         if std::mem::take(&mut self.is_blank) { self.catch_up() } else { Ok(()) }

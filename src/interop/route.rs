@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Fault, Gl};
+use super::{Gl, SharingError};
 use crate::error::{Error, ErrorKind};
 use crate::gpu::cl::Device;
 
@@ -13,9 +13,10 @@ use crate::gpu::cl::Device;
 pub enum Route {
     /// Kernels use OpenGL's own memory, through `cl_khr_gl_sharing`.
     Shared,
-    /// Both import one Vulkan allocation. It is for textures on Linux; buffers are copied.
+    /// OpenCL and OpenGL both import one Vulkan allocation. It is for textures on Linux; buffers
+    /// are copied.
     External,
-    /// Each has its own memory, and the host carries the contents across. It works between any
+    /// Each API has its own memory, and the host carries the contents across. It works between any
     /// two devices.
     Copy,
 }
@@ -61,8 +62,8 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub(super) fn new(route: Route, fault: &Fault, gl: &Gl, device: &Device) -> Self {
-        let setting = Setting {
+    pub(super) fn new(route: Route, fault: &SharingError, gl: &Gl, device: &Device) -> Self {
+        let machine = Machine {
             is_gpu: device.is_gpu,
             is_nvidia: device.is_nvidia,
             is_egl: gl.binding() == "EGL",
@@ -71,7 +72,7 @@ impl Refusal {
                 .iter()
                 .any(|name| gl.renderer().contains(name)),
         };
-        Self { route, reason: fault.to_string(), remedy: setting.remedy(route, fault).to_owned() }
+        Self { route, reason: fault.to_string(), remedy: machine.remedy(route, fault).to_owned() }
     }
 }
 
@@ -84,7 +85,7 @@ impl fmt::Display for Refusal {
 
 /// What a driver's status does not say.
 #[derive(Clone, Copy, Default)]
-struct Setting {
+struct Machine {
     is_gpu: bool,
     is_nvidia: bool,
     is_egl: bool,
@@ -92,10 +93,10 @@ struct Setting {
     is_gl_software: bool,
 }
 
-impl Setting {
-    fn remedy(self, route: Route, fault: &Fault) -> &'static str {
+impl Machine {
+    fn remedy(self, route: Route, fault: &SharingError) -> &'static str {
         const UPDATE: &str = "Update the GPU's driver, and tell its maker if that does not help.";
-        let is_elsewhere = self.is_gl_elsewhere || matches!(fault, Fault::OtherDevice);
+        let is_elsewhere = self.is_gl_elsewhere || matches!(fault, SharingError::OtherDevice);
         match fault {
             _ if route == Route::Copy => "Update the driver, or choose another device.",
             _ if route == Route::External && !cfg!(target_os = "linux") => "Use another route.",
@@ -120,10 +121,10 @@ impl Setting {
                  either, or an X display."
             }
             #[cfg(target_os = "linux")]
-            Fault::NoVulkan(_) => {
+            SharingError::NoVulkan(_) => {
                 "Install Vulkan's loader (libvulkan1) and the GPU's Vulkan driver."
             }
-            Fault::Lack(_) => "A newer driver may have it.",
+            SharingError::Lack(_) => "A newer driver may have it.",
             _ => UPDATE,
         }
     }
@@ -135,18 +136,18 @@ mod tests {
 
     #[test]
     fn the_remedy_fits_the_machine() {
-        let gpu = Setting { is_gpu: true, ..Setting::default() };
-        let nvidia = Setting { is_nvidia: true, ..gpu };
-        let refused = Fault::Unsuitable("refused");
-        for (setting, fault, words) in [
-            (Setting::default(), &refused, "A CPU"),
+        let gpu = Machine { is_gpu: true, ..Machine::default() };
+        let nvidia = Machine { is_nvidia: true, ..gpu };
+        let refused = SharingError::Unsuitable("refused");
+        for (machine, fault, words) in [
+            (Machine::default(), &refused, "A CPU"),
             (gpu, &refused, "Update"),
-            (gpu, &Fault::OtherDevice, "DRI_PRIME"),
-            (Setting { is_gl_elsewhere: true, ..nvidia }, &refused, "__NV_PRIME"),
-            (Setting { is_gl_software: true, ..nvidia }, &Fault::OtherDevice, "in software"),
-            (Setting { is_egl: true, ..nvidia }, &refused, "only with GLX"),
+            (gpu, &SharingError::OtherDevice, "DRI_PRIME"),
+            (Machine { is_gl_elsewhere: true, ..nvidia }, &refused, "__NV_PRIME"),
+            (Machine { is_gl_software: true, ..nvidia }, &SharingError::OtherDevice, "in software"),
+            (Machine { is_egl: true, ..nvidia }, &refused, "only with GLX"),
         ] {
-            let remedy = setting.remedy(Route::Shared, fault);
+            let remedy = machine.remedy(Route::Shared, fault);
             assert!(remedy.contains(words), "{remedy}");
         }
     }

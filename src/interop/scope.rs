@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::connection::Core;
-use super::handover::{Delivery, Hold, OnFailure};
+use super::connection::Connection;
+use super::handover::{AcquireGuard, Delivery, OnFailure};
 use super::object::Object;
 use super::{Link, Queue};
 use crate::console::log;
@@ -20,7 +20,8 @@ impl Token {
 /// What can be acquired: a [`SharedTexture`](super::SharedTexture), a
 /// [`SharedBuffer`](super::SharedBuffer), a `&mut` to one, and tuples, arrays, slices and `Vec`s of those.
 pub trait Shareable {
-    /// The same shape, of [`ClImage`](super::ClImage) and [`ClBuffer`](super::ClBuffer).
+    /// What the work is given: the same tuple or array, of [`ClImage`](super::ClImage) and
+    /// [`ClBuffer`](super::ClBuffer).
     type Acquired: Send + Sync + 'static;
 
     #[doc(hidden)]
@@ -141,7 +142,7 @@ impl Link {
         delivery: Delivery,
         work: impl FnOnce(&Queue, &S::Acquired) -> Result<T>,
     ) -> Result<T> {
-        self.core.gl.check_earlier_calls()?;
+        self.connection.gl.check_earlier_calls()?;
         let mut scope = Scope::begin(self, objects)?;
         let outcome = work(self.queue(), &scope.view());
         let ended = scope.end(delivery);
@@ -156,34 +157,33 @@ impl Link {
 
 /// Acquired objects, which are released on drop if not before.
 pub(super) struct Scope<S: Shareable> {
-    open: Option<(S, Hold)>,
-    core: Rc<Core>,
+    open: Option<(S, AcquireGuard)>,
+    connection: Rc<Connection>,
 }
 
 impl<S: Shareable> Scope<S> {
     pub fn begin(link: &Link, mut objects: S) -> Result<Self> {
         let mut list = objects.objects(Token::NEW);
-        if !list.iter().all(|object| Rc::ptr_eq(&object.core, &link.core)) {
+        if !list.iter().all(|object| Rc::ptr_eq(&object.connection, &link.connection)) {
             return Err(
                 ErrorKind::InvalidInput.error("a link cannot acquire another link's object")
             );
         }
-        let hold = link
-            .core
-            .gl
-            .despite_earlier_calls(|| Hold::begin(&link.core, &mut list, OnFailure::FallBack))?;
-        Ok(Self { open: Some((objects, hold)), core: link.core.clone() })
+        let guard = link.connection.gl.despite_earlier_calls(|| {
+            AcquireGuard::begin(&link.connection, &mut list, OnFailure::FallBack)
+        })?;
+        Ok(Self { open: Some((objects, guard)), connection: link.connection.clone() })
     }
 
-    /// It must be dropped before the scope ends.
+    /// The objects as kernels see them. They must be dropped before the scope ends.
     pub fn view(&self) -> S::Acquired {
         self.open.as_ref().expect("a scope ends once").0.view(Token::NEW)
     }
 
     pub fn end(&mut self, delivery: Delivery) -> Result<S> {
-        let (mut objects, hold) = self.open.take().expect("a scope ends once");
-        let (core, mut list) = (&self.core, objects.objects(Token::NEW));
-        core.gl.despite_earlier_calls(|| hold.end(core, &mut list, delivery))?;
+        let (mut objects, guard) = self.open.take().expect("a scope ends once");
+        let (connection, mut list) = (&self.connection, objects.objects(Token::NEW));
+        connection.gl.despite_earlier_calls(|| guard.end(connection, &mut list, delivery))?;
         Ok(objects)
     }
 }

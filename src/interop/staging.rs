@@ -14,7 +14,8 @@ use crate::gpu::cl::{Memory, Pinned, Queue};
 
 /// One core copies several times slower than the bus. More than this many gain little.
 const COPIERS: usize = 4;
-/// Less is copied in the time that a thread takes to start.
+/// The bytes that a thread copies at a time. Less is copied in the time that a thread takes to
+/// start.
 const PIECE_BYTES: usize = 1 << 20;
 
 pub(super) struct Staging {

@@ -9,7 +9,7 @@ pub(super) enum Storage {
 }
 
 impl Storage {
-    /// All of a texture, or the start of a buffer.
+    /// Reads all of a texture, or the start of a buffer.
     pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
         match self {
             Self::Texture(texture) => texture.read([0, 0], texture.size(), bytes),

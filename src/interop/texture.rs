@@ -28,7 +28,7 @@ impl Link {
 }
 
 impl SharedTexture {
-    /// Its width and height.
+    /// The texture's width and height.
     pub fn size(&self) -> [u32; 2] {
         self.gl_side().size().into()
     }

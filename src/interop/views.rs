@@ -23,7 +23,7 @@ impl View {
     fn of(object: &Object) -> Self {
         Self {
             memory: object.memory.clone(),
-            context: object.core.queue.0.context().clone(),
+            context: object.connection.queue.0.context().clone(),
             is_read_only: object.writer == Writer::OpenGl,
         }
     }
@@ -43,7 +43,7 @@ impl ClImage {
         Self { view: View::of(texture), size }
     }
 
-    /// Its width and height.
+    /// The image's width and height.
     pub fn size(&self) -> [u32; 2] {
         self.size
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::PictureSettings;
 use crate::scene::Bindings;
-use crate::scene::model::Viewpoint;
+use crate::scene::graph::Viewpoint;
 
 /// A line for a POSIX shell.
 pub(crate) fn line(scene: &Path, output: &str, flags: &[String]) -> String {

@@ -12,8 +12,8 @@ use crate::MAX_SAMPLES;
 use crate::math::{Size, Vec3};
 use crate::render::{Pass, Shading, Tonemap};
 use crate::scene::Rule;
-use crate::scene::catalog::STOPS;
-use crate::scene::model::Projection;
+use crate::scene::graph::Projection;
+use crate::scene::schema::STOPS;
 
 pub(crate) struct Flag {
     pub name: &'static str,
@@ -35,7 +35,7 @@ pub(crate) enum Heading {
     Scene,
 }
 
-/// Where there is a text, it stands for the value in `--help`.
+/// How a flag takes its value. Where a variant has a text, that stands for the value in `--help`.
 #[derive(Clone, Copy)]
 pub(crate) enum Syntax {
     Switch,
@@ -54,10 +54,10 @@ pub(crate) enum Syntax {
 pub(crate) enum Written {
     /// When it is not at its default. A new flag must be so, or older checkpoints no longer match.
     IfChanged,
-    /// Its default may change in a later version.
+    /// The flag's default may change in a later version.
     Always,
     IfPath,
-    /// It differs from frame to frame, so the caller asks for it by name.
+    /// The flag differs from frame to frame, so the caller asks for it by name.
     ByName,
 }
 
@@ -102,28 +102,28 @@ use Written::{Always, ByName, IfChanged, IfPath};
 pub(crate) static FLAGS: &[Flag] = &[
     flag!(size, Size::parse_for_file, "size", Picture, Value("SIZE"),
         "WIDTHxHEIGHT, or 720p, 1080p, 1440p, 4k or 8k", Always),
-    flag!(look.shading, shading, "shading", Rendering, Choice(shadings),
+    flag!(render_settings.shading, shading, "shading", Rendering, Choice(shadings),
         "How surfaces are lit; `path` has all bounced light, and `classic` one fixed light with a hard shadow", Always),
     flag!(samples?, whole(1..=MAX_SAMPLES), "samples", Rendering, Value("N"),
         "Samples a pixel [default: 16; 256 for `path`; 1 for `bench`]", Always),
-    flag!(look.pass, parsed, "pass", Rendering, Choice(choices::<Pass>),
+    flag!(render_settings.pass, parsed, "pass", Rendering, Choice(choices::<Pass>),
         "What the picture shows", IfChanged),
-    flag!(look.tonemap, parsed, "tonemap", Rendering, Choice(choices::<Tonemap>),
+    flag!(render_settings.tonemap, parsed, "tonemap", Rendering, Choice(choices::<Tonemap>),
         "How light becomes display colours; `none` clamps", IfChanged),
-    flag!(look.seed, whole(0..=u32::MAX), "seed", Rendering, Value("N"),
+    flag!(render_settings.seed, whole(0..=u32::MAX), "seed", Rendering, Value("N"),
         "Another number gives other noise", IfChanged),
-    flag!(look.bounces, whole(0..=200), "bounces", Rendering, Value("N"),
+    flag!(render_settings.bounces, whole(0..=200), "bounces", Rendering, Value("N"),
         "For `path`: how often light may be scattered; 1 is direct light alone", IfPath),
-    flag!(look.caustic_blur, by(Rule::Fraction), "caustic-blur", Rendering, Value("0..1"),
+    flag!(render_settings.caustic_blur, by(Rule::Fraction), "caustic-blur", Rendering, Value("0..1"),
         "For `path`: the least roughness of what light meets before a matt surface; 0 is exact, and noisy", IfPath),
-    flag!(look.clamp?, by(Rule::Positive), "clamp", Rendering, Value("RADIANCE"),
+    flag!(render_settings.clamp?, by(Rule::Positive), "clamp", Rendering, Value("RADIANCE"),
         "For `path`: the most that bounced light adds to a sample; it removes specks, and darkens", IfChanged),
-    switch!(look.dithers = false, "no-dither", Rendering,
+    switch!(render_settings.dithers = false, "no-dither", Rendering,
         "Round tone-mapped colours to 8 bits, with no noise to hide bands"),
     switch!(is_plain = true, "plain", Rendering,
         "Sphere-trace the whole tree with no acceleration: slow, and the reference; `bench` times both ways"),
     switch!(denoises = true, "denoise", Picture, "Smooth the noise away, and keep the edges"),
-    switch!(look.is_transparent = true, "transparent", Picture, "Leave the background see-through"),
+    switch!(render_settings.is_transparent = true, "transparent", Picture, "Leave the background see-through"),
     flag!(time_limit?, duration, "time-limit", Picture, Value("TIME"),
         "Stop adding samples to a picture after this long: 90, 90s, 5m or 2h", IfChanged),
     Flag::new(
@@ -190,7 +190,7 @@ impl PictureSettings {
         let is_written = |flag: &&Flag| match flag.written {
             IfChanged => (flag.get)(&own) != (flag.get)(&usual),
             Always => true,
-            IfPath => own.look.is_path(),
+            IfPath => own.render_settings.is_path(),
             ByName => false,
         };
         FLAGS.iter().filter(is_written).flat_map(|flag| flag.words(&own)).collect()
@@ -220,7 +220,7 @@ macro_rules! spell {
 }
 
 spell! {
-    u8, u32, f64, Size, crate::scene::model::Section => |it| it;
+    u8, u32, f64, Size, crate::scene::graph::Section => |it| it;
     Pass, Tonemap, Projection => |it| <&str>::from(it);
     Shading => |it| it.name();
     Duration => |it| it.as_secs_f64();

@@ -4,38 +4,43 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Recipe;
-use super::animation::{frame_of_film, is_pattern};
-use super::assembly::Assembly;
-use super::parts::{Parts, Work};
-use super::parts_folder::MANIFEST;
+use super::animation::{frame_of_video, is_pattern};
+use super::checkpoint::{Checkpoint, JobKind};
+use super::checkpoint_folder::MANIFEST;
+use super::encoder_thread::EncoderThread;
 use super::tiling::Tiling;
 use crate::console::Printable;
 use crate::error::{Error, ErrorKind, Result};
-use crate::output::{self, Band, Film};
+use crate::output::{self, Band, VideoEncoder};
 
 /// `path` is the shards' output, or its folder of parts.
 pub(crate) fn merge(path: &Path) -> Result<()> {
     let is_folder = path.extension().is_some_and(|ending| ending == "parts");
     let path = &if is_folder { path.with_extension("") } else { path.to_owned() };
-    if !Parts::folder_for(path).join(MANIFEST).exists() {
+    if !Checkpoint::folder_for(path).join(MANIFEST).exists() {
         return Err(nothing_to_merge(path));
     }
-    let parts = Parts::existing(path)?;
-    match parts.manifest.work {
-        Work::Picture(tiling) => picture(parts, path, tiling),
-        Work::Film { first, last, fps } => {
-            let frames = || (first..=last).map(|frame| (frame, frame_of_film(&parts, frame)));
+    let checkpoint = Checkpoint::existing(path)?;
+    match checkpoint.manifest.work {
+        JobKind::Picture(tiling) => picture(checkpoint, path, tiling),
+        JobKind::Video { first, last, fps } => {
+            let frames = || (first..=last).map(|frame| (frame, frame_of_video(&checkpoint, frame)));
             require_all(
-                &parts,
+                &checkpoint,
                 "frames",
                 frames()
-                    .filter(|(_, path)| !parts.manifest.recipe.shares_scene_with(path))
+                    .filter(|(_, path)| !checkpoint.manifest.recipe.shares_scene_with(path))
                     .map(|(frame, _)| frame),
             )?;
-            Film::check_encoder(path)?;
-            let film = Film::start(path, &parts.folder, fps, &parts.manifest.recipe.note())?;
-            frames().for_each(|(_, path)| film.add(path));
-            film.finish().map(|()| parts.discard())
+            VideoEncoder::check_encoder(path)?;
+            let video = VideoEncoder::start(
+                path,
+                &checkpoint.folder,
+                fps,
+                &checkpoint.manifest.recipe.note(),
+            )?;
+            frames().for_each(|(_, path)| video.add(path));
+            video.finish().map(|()| checkpoint.discard())
         }
     }
 }
@@ -50,46 +55,50 @@ fn nothing_to_merge(path: &Path) -> Error {
         _ if is_pattern(path) => "numbered frames need no merging".to_owned(),
         _ => "give the name that the shards had after -o, and see their logs".to_owned(),
     };
-    let folder = Parts::folder_for(path);
+    let folder = Checkpoint::folder_for(path);
     ErrorKind::Io.error(format!(
         "nothing to merge: no shard has left work in {}; {reason}",
         folder.printable()
     ))
 }
 
-fn picture(parts: Parts, path: &Path, tiling: Tiling) -> Result<()> {
+fn picture(checkpoint: Checkpoint, path: &Path, tiling: Tiling) -> Result<()> {
     let lacking = tiling
         .bands()
         .zip(1..)
-        .filter(|(band, _)| !band.iter().all(|&tile| parts.has_pixels(tile)));
-    require_all(&parts, "bands", lacking.map(|(_, number)| number))?;
+        .filter(|(band, _)| !band.iter().all(|&tile| checkpoint.has_pixels(tile)));
+    require_all(&checkpoint, "bands", lacking.map(|(_, number)| number))?;
     output::check_room(path, tiling.encoding.least_bytes())?;
-    let mut assembly = Assembly::new(parts, path, tiling.encoding)?;
+    let mut encoder = EncoderThread::new(checkpoint, path, tiling.encoding)?;
     for band in tiling.bands() {
         let tiles = band.iter().map(|&tile| {
             let bytes = tile.size.pixels() * tiling.encoding.format.pixel_bytes();
-            assembly.parts.pixels(tile, bytes).map(Arc::new)
+            encoder.checkpoint.pixels(tile, bytes).map(Arc::new)
         });
         let tiles = tiles
             .collect::<Option<_>>()
             .ok_or_else(|| ErrorKind::Io.error(format!("a tile is lost; {REMEDY}")))?;
-        assembly.add(Band { height: band[0].size.height as usize, tiles })?;
+        encoder.add(Band { height: band[0].size.height as usize, tiles })?;
     }
-    assembly.finish()
+    encoder.finish()
 }
 
 const REMEDY: &str = "run the shards again, which skips what is done";
 
-fn require_all(parts: &Parts, things: &str, missing: impl Iterator<Item = u32>) -> Result<()> {
-    const MOST_NAMED: usize = 12;
-    let mut named: Vec<_> = missing.take(MOST_NAMED + 1).map(|number| number.to_string()).collect();
-    named.iter_mut().skip(MOST_NAMED).for_each(|more| *more = "…".to_owned());
+fn require_all(
+    checkpoint: &Checkpoint,
+    things: &str,
+    missing: impl Iterator<Item = u32>,
+) -> Result<()> {
+    const MAX_NAMED: usize = 12;
+    let mut named: Vec<_> = missing.take(MAX_NAMED + 1).map(|number| number.to_string()).collect();
+    named.iter_mut().skip(MAX_NAMED).for_each(|more| *more = "…".to_owned());
     if named.is_empty() {
         return Ok(());
     }
     Err(ErrorKind::Io.error(format!(
         "{} lacks the {things} {}; {REMEDY}",
-        parts.folder.printable(),
+        checkpoint.folder.printable(),
         named.join(", ")
     )))
 }

@@ -4,41 +4,41 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::assembly::Assembly;
-use super::parts::{Parts, Start, Work};
+use super::checkpoint::{Checkpoint, JobKind, Start};
+use super::encoder_thread::EncoderThread;
 use super::pixels::Source;
 use super::progress::{Progress, is_interrupted};
 use super::tiling::{Shard, Tile, Tiling};
-use super::{Order, Shot};
+use super::{JobSpec, Shot};
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Image, Queue};
 use crate::output::Band;
-use crate::render::{DENOISE_MARGIN, Frame, Reached, Renderer};
+use crate::render::{DENOISE_MARGIN, Frame, FrameProgress, Renderer};
 
-/// Traces an order's pictures, one after another.
+/// Traces a job's pictures, one after another.
 pub(super) struct Tracer<'a> {
-    order: &'a Order,
+    spec: &'a JobSpec,
     queue: &'a Queue,
     renderer: Option<Renderer>,
     pub progress: Progress,
     last_checkpoint: Instant,
     /// Samples that were not finite.
     dropped: u64,
-    has_told_of_precision: bool,
+    has_warned_of_precision: bool,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(order: &'a Order, queue: &'a Queue, pictures: usize) -> Self {
+    pub fn new(spec: &'a JobSpec, queue: &'a Queue, pictures: usize) -> Self {
         let progress = Progress::new(pictures);
         Self {
-            order,
+            spec,
             queue,
             renderer: None,
             progress,
             last_checkpoint: Instant::now(),
             dropped: 0,
-            has_told_of_precision: false,
+            has_warned_of_precision: false,
         }
     }
 
@@ -50,34 +50,38 @@ impl<'a> Tracer<'a> {
         path: &Path,
         start: Start,
         shard: Option<Shard>,
-    ) -> Result<Option<Assembly>> {
+    ) -> Result<Option<EncoderThread>> {
         let is_made = || start == Start::Resume && shot.recipe.has_made(path);
-        let work = Work::Picture(Tiling::new(self.order.encoding, shard, self.order.denoises));
-        let parts = match shard {
-            Some(_) if Parts::is_made(path, &shot.recipe) => return Ok(None),
-            Some(_) => Parts::share(path, &shot.recipe, work)?,
-            None => Parts::open(path, &shot.recipe, work, start)?,
+        let work = JobKind::Picture(Tiling::new(self.spec.encoding, shard, self.spec.denoises));
+        let checkpoint = match shard {
+            Some(_) if Checkpoint::is_made(path, &shot.recipe) => return Ok(None),
+            Some(_) => Checkpoint::share(path, &shot.recipe, work)?,
+            None => Checkpoint::open(path, &shot.recipe, work, start)?,
         };
-        let Work::Picture(tiling) = parts.manifest.work else {
-            return Err(ErrorKind::Io.error(format!("{} holds a film", parts.folder.printable())));
+        let JobKind::Picture(tiling) = checkpoint.manifest.work else {
+            return Err(
+                ErrorKind::Io.error(format!("{} holds a film", checkpoint.folder.printable()))
+            );
         };
         // The process that this one has waited for may have made it.
         if is_made() {
             if shard.is_none() {
-                parts.discard();
+                checkpoint.discard();
             }
             self.progress.skip(1.0);
             return Ok(None);
         }
-        self.tell_of_precision(shot);
+        self.warn_of_precision(shot);
         match &mut self.renderer {
-            Some(renderer) => renderer.follow(self.queue, &shot.world, self.order.look)?,
+            Some(renderer) => {
+                renderer.update(self.queue, &shot.compiled, self.spec.render_settings)?
+            }
             none => {
                 *none = Some(Renderer::new(
                     self.queue,
-                    &shot.world,
-                    self.order.look,
-                    self.order.method,
+                    &shot.compiled,
+                    self.spec.render_settings,
+                    self.spec.method,
                 )?);
                 self.progress.restart_clock();
             }
@@ -90,40 +94,44 @@ impl<'a> Tracer<'a> {
         let bands: Vec<_> = bands.map(|(band, _)| band).collect();
         let all_pixels: usize = bands.iter().flatten().map(|tile| tile.size.pixels()).sum();
         let share_of = |tile: &Tile| tile.size.pixels() as f64 / all_pixels as f64;
-        let mut left: f64 =
-            bands.iter().flatten().filter(|&&tile| !parts.has_pixels(tile)).map(share_of).sum();
+        let mut left: f64 = bands
+            .iter()
+            .flatten()
+            .filter(|&&tile| !checkpoint.has_pixels(tile))
+            .map(share_of)
+            .sum();
         self.progress.skip(1.0 - left);
 
-        let mut assembly = match shard {
-            Some(_) => Assembly::of_share(parts),
-            None => Assembly::new(parts, path, tiling.encoding)?,
+        let mut encoder = match shard {
+            Some(_) => EncoderThread::of_share(checkpoint),
+            None => EncoderThread::new(checkpoint, path, tiling.encoding)?,
         };
-        let deadline = self.order.time_limit.map(|limit| Instant::now() + limit);
+        let deadline = self.spec.time_limit.map(|limit| Instant::now() + limit);
         for band in bands {
             let mut tiles = Vec::new();
             for &tile in &band {
                 let bytes = tile.size.pixels() * tiling.encoding.format.pixel_bytes();
-                if let Some(pixels) = assembly.parts.pixels(tile, bytes) {
+                if let Some(pixels) = encoder.checkpoint.pixels(tile, bytes) {
                     tiles.push(Arc::new(pixels));
                     continue;
                 }
                 let share = share_of(&tile);
                 let time =
                     deadline.map(|end| (end - Instant::now()).mul_f64(share / left.max(share)));
-                let pixels = Arc::new(self.tile(shot, tile, share, time, &mut assembly)?);
-                assembly.keep(tile, pixels.clone())?;
+                let pixels = Arc::new(self.tile(shot, tile, share, time, &mut encoder)?);
+                encoder.keep(tile, pixels.clone())?;
                 tiles.push(pixels);
                 left -= share;
             }
-            assembly.add(Band { height: band[0].size.height as usize, tiles })?;
+            encoder.add(Band { height: band[0].size.height as usize, tiles })?;
         }
-        Ok(Some(assembly))
+        Ok(Some(encoder))
     }
 
-    fn tell_of_precision(&mut self, Shot { world, camera, .. }: &Shot) {
-        let (rounding, rows) = (world.rounding_at(camera.from), self.order.encoding.size.height);
+    fn warn_of_precision(&mut self, Shot { compiled, camera, .. }: &Shot) {
+        let (rounding, rows) = (compiled.rounding_at(camera.from), self.spec.encoding.size.height);
         if camera.is_beyond_precision(rounding, camera.distance(), rows)
-            && !std::mem::replace(&mut self.has_told_of_precision, true)
+            && !std::mem::replace(&mut self.has_warned_of_precision, true)
         {
             log!(
                 "warning: single precision has run out: a pixel is smaller than positions here can tell \
@@ -132,32 +140,33 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// It is this `share` of the picture's work, and may have this much `time`.
+    /// Traces a tile that is this `share` of the picture's work, and may take this much `time`.
     fn tile(
         &mut self,
         shot: &Shot,
         tile: Tile,
         share: f64,
         time: Option<Duration>,
-        assembly: &mut Assembly,
+        encoder: &mut EncoderThread,
     ) -> Result<Vec<u8>> {
-        let (Order { encoding, look, samples, .. }, queue) = (*self.order, self.queue);
+        let (JobSpec { encoding, render_settings, samples, .. }, queue) = (*self.spec, self.queue);
         let renderer = self.renderer.as_mut().expect("the picture has made one");
-        let traced =
-            tile.grown(if self.order.denoises { DENOISE_MARGIN } else { 0 }, encoding.size);
+        let traced = tile.grown(if self.spec.denoises { DENOISE_MARGIN } else { 0 }, encoding.size);
         let image = Image::new(queue.context(), traced.size)?;
-        let passes = |at: Reached| {
+        let passes = |at: FrameProgress| {
             f64::from(at.samples) + f64::from(at.rows) / f64::from(traced.size.height)
         };
 
-        let kept = assembly.parts.sums(tile, look.words() * traced.size.pixels());
+        let kept =
+            encoder.checkpoint.accumulators(tile, render_settings.words() * traced.size.pixels());
         let kept = kept
             .filter(|&(at, _)| passes(at) <= f64::from(samples) && at.rows < traced.size.height);
-        let reached =
-            kept.map(|(at, sums)| renderer.restore(queue, &sums).map(|()| at)).transpose()?;
+        let reached = kept
+            .map(|(at, accumulators)| renderer.restore(queue, &accumulators).map(|()| at))
+            .transpose()?;
         let frame =
             Frame::new(shot.camera, encoding.size, samples).cropped(traced.origin, traced.size);
-        let mut frame = frame.of_a_job(reached.unwrap_or_default());
+        let mut frame = frame.resumed_at(reached.unwrap_or_default());
         let (start, mut done) = (Instant::now(), passes(frame.reached()) / f64::from(samples));
         self.progress.skip(share * done);
 
@@ -172,13 +181,17 @@ impl<'a> Tracer<'a> {
             self.progress.add(share * (now - std::mem::replace(&mut done, now)));
 
             let stops = is_interrupted();
-            if stops || self.last_checkpoint.elapsed() >= self.order.checkpoint_interval {
-                assembly.save_tiles()?;
-                assembly.parts.save_sums(tile, frame.reached(), &renderer.sums(queue, &frame)?)?;
+            if stops || self.last_checkpoint.elapsed() >= self.spec.checkpoint_interval {
+                encoder.save_tiles()?;
+                encoder.checkpoint.save_accumulators(
+                    tile,
+                    frame.reached(),
+                    &renderer.accumulators(queue, &frame)?,
+                )?;
                 self.last_checkpoint = Instant::now();
             }
             if stops {
-                let folder = assembly.parts.folder.printable();
+                let folder = encoder.checkpoint.folder.printable();
                 return Err(ErrorKind::Interrupted.error(format!(
                     "interrupted; {folder} has the work so far, and --resume goes on"
                 )));
@@ -186,13 +199,13 @@ impl<'a> Tracer<'a> {
         }
 
         self.dropped += u64::from(renderer.take_dropped(queue)?);
-        if self.order.denoises {
+        if self.spec.denoises {
             renderer.denoise(queue, &frame)?;
         }
         Ok(Source { renderer, queue, frame: &frame, image: &image, traced }.pixels(
             tile,
             encoding.format,
-            look,
+            render_settings,
         )?)
     }
 

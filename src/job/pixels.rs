@@ -3,7 +3,7 @@
 use super::tiling::Tile;
 use crate::gpu::cl::{self, Image, Queue};
 use crate::output::{CHANNELS, Format};
-use crate::render::{Frame, Look, Pass, Renderer};
+use crate::render::{Frame, Pass, RenderSettings, Renderer};
 
 /// The depth where nothing is hit, as compositors expect it.
 const NO_DEPTH: f32 = 1e10;
@@ -18,7 +18,12 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub fn pixels(self, tile: Tile, format: Format, look: Look) -> cl::Result<Vec<u8>> {
+    pub fn pixels(
+        self,
+        tile: Tile,
+        format: Format,
+        render_settings: RenderSettings,
+    ) -> cl::Result<Vec<u8>> {
         let Self { renderer, queue, frame, image, traced } = self;
         let width = traced.size.width as usize;
         let [left, top] = [0, 1].map(|axis| (tile.origin[axis] - traced.origin[axis]) as usize);
@@ -35,10 +40,11 @@ impl Source<'_> {
             rows.for_each(|row| pixels.extend_from_slice(&all[4 * row.start..4 * row.end]));
             return Ok(pixels);
         }
-        let sums = renderer.sums(queue, frame)?;
-        for words in rows.flatten().map(|place| &sums[place * look.words()..]) {
+        let accumulators = renderer.accumulators(queue, frame)?;
+        for words in rows.flatten().map(|place| &accumulators[place * render_settings.words()..]) {
             if format == Format::Exr {
-                let numbers = layers([words[0], words[1], words[2]], frame.samples_done(), look);
+                let numbers =
+                    layers([words[0], words[1], words[2]], frame.samples_done(), render_settings);
                 pixels.extend_from_slice(numbers.map(f32::to_le_bytes).as_flattened());
             } else {
                 let deep = words[0].map(|value| (value.clamp(0.0, 1.0) * 65_535.0).round() as u16);
@@ -49,16 +55,21 @@ impl Source<'_> {
     }
 }
 
-/// In the order of [`CHANNELS`].
-fn layers(sums: [[f32; 4]; 3], samples: u32, look: Look) -> [f32; CHANNELS.len()] {
-    let depth = if sums[0][3] > 0.0 { sums[2][3] / sums[0][3] } else { NO_DEPTH };
-    let [light, albedo, normal] = sums.map(|word| word.map(|sum| sum / samples as f32));
-    let [red, green, blue, _] = match look.pass {
+/// A pixel's values, in the order of [`CHANNELS`].
+fn layers(
+    accumulators: [[f32; 4]; 3],
+    samples: u32,
+    render_settings: RenderSettings,
+) -> [f32; CHANNELS.len()] {
+    let depth =
+        if accumulators[0][3] > 0.0 { accumulators[2][3] / accumulators[0][3] } else { NO_DEPTH };
+    let [light, albedo, normal] = accumulators.map(|word| word.map(|sum| sum / samples as f32));
+    let [red, green, blue, _] = match render_settings.pass {
         Pass::Depth => [depth; 4],
         Pass::Normal => normal,
         _ => light,
     };
-    let alpha = if look.is_transparent { light[3] } else { 1.0 };
+    let alpha = if render_settings.is_transparent { light[3] } else { 1.0 };
     [
         alpha, blue, green, red, depth, albedo[2], albedo[1], albedo[0], normal[0], normal[1],
         normal[2],

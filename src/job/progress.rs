@@ -1,4 +1,4 @@
-//! Tells how far a job is, and hears Ctrl-C.
+//! Tells how far a job is, and catches Ctrl-C.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ const STEPS: u64 = 1000;
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// From now on, Ctrl-C or a scheduler's SIGTERM lets the job keep its work. A second ends it at once.
-pub(crate) fn hear_interrupts() {
+pub(crate) fn catch_interrupts() {
     let heard = ctrlc::set_handler(|| {
         if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
             std::process::exit(1);
@@ -35,7 +35,7 @@ pub(crate) fn is_interrupted() -> bool {
 pub(crate) struct Progress {
     bar: ProgressBar,
     total: f64,
-    /// By earlier runs, and by this one.
+    /// The work done by earlier runs, and by this one.
     found: f64,
     done: f64,
     start: Instant,

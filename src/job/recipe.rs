@@ -19,7 +19,7 @@ const HEADER_BYTES: [u64; 2] = [64 << 10, 8 << 20];
 pub(crate) struct Recipe {
     /// The program's version.
     isolume: String,
-    /// It makes the file again, with the camera spelt out.
+    /// A command that makes the file again, with the camera spelt out.
     pub command: String,
     /// A digest of the scene's files.
     scene: String,
@@ -48,7 +48,8 @@ impl Recipe {
         Ok(None)
     }
 
-    /// For a file's header. The file may be passed on, so the scene's folders are left out.
+    /// The recipe as a file's header has it. The file may be passed on, so the scene's folders are
+    /// left out.
     pub fn note(&self) -> String {
         let recipe = Self { command: without_folders(&self.command), ..self.clone() };
         serde_json::to_string(&recipe).expect("it is plain text")

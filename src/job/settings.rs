@@ -6,15 +6,15 @@
 use std::time::Duration;
 
 use crate::MAX_SAMPLES;
-use crate::evaluate::Method;
+use crate::accel::EvalMethod;
 use crate::math::Size;
-use crate::render::Look;
+use crate::render::RenderSettings;
 use crate::scene::Bindings;
 
 #[derive(Clone, Debug)]
 pub(crate) struct PictureSettings {
     pub size: Size,
-    pub look: Look,
+    pub render_settings: RenderSettings,
     /// The samples a pixel that were asked for, if any.
     pub samples: Option<u32>,
     pub is_plain: bool,
@@ -32,7 +32,7 @@ impl Default for PictureSettings {
     fn default() -> Self {
         Self {
             size: Size::FULL_HD,
-            look: Look::DEFAULT,
+            render_settings: RenderSettings::DEFAULT,
             samples: None,
             is_plain: false,
             denoises: false,
@@ -46,13 +46,16 @@ impl Default for PictureSettings {
 
 impl PictureSettings {
     /// The evaluator that is asked for. `None` stands for the fastest.
-    pub fn method(&self) -> Option<Method> {
-        self.is_plain.then_some(Method::Plain)
+    pub fn method(&self) -> Option<EvalMethod> {
+        self.is_plain.then_some(EvalMethod::Plain)
     }
 
     pub fn samples_or_default(&self) -> u32 {
-        let usual =
-            if self.time_limit.is_some() { MAX_SAMPLES } else { self.look.default_samples() };
+        let usual = if self.time_limit.is_some() {
+            MAX_SAMPLES
+        } else {
+            self.render_settings.default_samples()
+        };
         self.samples.unwrap_or(usual)
     }
 }

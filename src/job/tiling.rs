@@ -10,7 +10,7 @@ use crate::render::LARGEST_TILE;
 
 /// A few bands are in memory at once, on their way to the encoder.
 const BAND_BYTES: usize = 64 << 20;
-const FEWEST_ROWS: u32 = 8;
+const MIN_ROWS: u32 = 8;
 /// Several bands far apart even out a shard's work.
 const BANDS_PER_SHARD: u32 = 4;
 
@@ -22,7 +22,7 @@ pub(crate) struct Shard {
 }
 
 impl Shard {
-    /// Of bands or frames, counted from 0.
+    /// Whether this shard takes the band or the frame at `place`, counted from 0.
     pub(super) fn takes(self, place: u32) -> bool {
         place % self.count + 1 == self.index
     }
@@ -40,11 +40,11 @@ impl FromStr for Shard {
     }
 }
 
-/// Checkpoints hold this.
+/// How a picture is cut into tiles. Checkpoints store this, so its fields keep their names.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tiling {
     pub encoding: Encoding,
-    /// Those at the right and the bottom may be smaller.
+    /// The size of a tile. Those at the right and the bottom may be smaller.
     pub tile: Size,
 }
 
@@ -62,7 +62,7 @@ impl Tiling {
         let each = if has_margins { 1 } else { BANDS_PER_SHARD };
         let in_share =
             shard.map_or(height, |shard| height.div_ceil(shard.count.saturating_mul(each)));
-        let rows = LARGEST_TILE.height.min(in_memory as u32).min(in_share).max(FEWEST_ROWS);
+        let rows = LARGEST_TILE.height.min(in_memory as u32).min(in_share).max(MIN_ROWS);
         let even = |whole: u32, most: u32| whole.div_ceil(whole.div_ceil(most));
         Self {
             encoding,
@@ -91,7 +91,7 @@ impl Tiling {
 }
 
 impl Tile {
-    /// With a margin, as far as the picture goes.
+    /// The tile with a margin, as far as the picture goes.
     pub fn grown(self, margin: u32, picture: Size) -> Self {
         let origin @ [left, top] = self.origin.map(|at| at.saturating_sub(margin));
         let right = picture.width.min(self.origin[0] + self.size.width + margin);

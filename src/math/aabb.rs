@@ -12,7 +12,7 @@ pub(crate) struct Aabb {
 
 impl Aabb {
     pub const EMPTY: Self = Self::cube(f64::NEG_INFINITY);
-    pub const ENDLESS: Self = Self::cube(f64::INFINITY);
+    pub const INFINITE: Self = Self::cube(f64::INFINITY);
     pub const UNIT: Self = Self::cube(1.0);
 
     pub const fn cube(half: f64) -> Self {
@@ -27,7 +27,7 @@ impl Aabb {
         self.size().min() < 0.0
     }
 
-    pub fn is_endless(&self) -> bool {
+    pub fn is_infinite(&self) -> bool {
         self.size().max() == f64::INFINITY
     }
 

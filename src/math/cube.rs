@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-/// One of a cell's twelve.
+/// One of a cell's twelve edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Edge(u8);
 
@@ -27,7 +27,7 @@ impl Edge {
         self.index() / 4
     }
 
-    /// Its lower corner.
+    /// The edge's lower corner.
     pub fn start(self) -> usize {
         let [u, v] = across(self.axis());
         (self.index() & 1) << u | (self.index() >> 1 & 1) << v

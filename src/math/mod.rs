@@ -7,7 +7,7 @@ mod union_find;
 
 pub(crate) use aabb::Aabb;
 pub(crate) use size::Size;
-pub(crate) use union_find::Sets;
+pub(crate) use union_find::UnionFind;
 
 use nalgebra::{Vector2, Vector3, Vector4};
 

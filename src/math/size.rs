@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// Of a picture that is held whole: at this size, a gigabyte.
+/// The longest side of a picture that is held whole: at this size, a gigabyte.
 const MAX_SIDE: u32 = 16_384;
-/// Of one that is streamed to a file. It is JPEG's limit, and the most that `sobol` tells apart.
+/// The longest side of a picture that is streamed to a file. It is JPEG's limit, and the most that
+/// `sobol_2d` tells apart.
 const MAX_FILE_SIDE: u32 = 65_535;
 
 const NAMED: [(&str, Size); 5] = [

@@ -1,11 +1,11 @@
-//! Disjoint sets of indices, to find the connected parts of a mesh.
+//! Union-find over indices, to find the connected parts of a mesh.
 
-pub(crate) struct Sets {
+pub(crate) struct UnionFind {
     parents: Vec<u32>,
     sizes: Vec<u32>,
 }
 
-impl Sets {
+impl UnionFind {
     pub fn new(count: usize) -> Self {
         Self { parents: (0..count as u32).collect(), sizes: vec![1; count] }
     }

@@ -8,8 +8,8 @@ use tempfile::NamedTempFile;
 
 use super::{folder_of, temporary_in};
 
-/// Linux follows no more.
-const MOST_LINKS: usize = 40;
+/// The most symbolic links that Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// An output's path past any symbolic links, which stay as they are. The file need not exist.
 pub(super) struct Destination {
@@ -30,14 +30,14 @@ impl Destination {
             _ => Ok(()),
         }?;
         let next = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
-        let chain = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS + 1);
+        let chain = std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS + 1);
         let target = chain.last().unwrap_or_default();
         let may_be_elsewhere = target != path || scratch.is_symlink();
         let scratch = if may_be_elsewhere { folder_of(&target) } else { scratch }.to_owned();
         Ok(Self { target, scratch })
     }
 
-    /// It is as private as the file that it will replace.
+    /// Makes the temporary file. It is as private as the file that it will replace.
     pub fn temporary(&self) -> io::Result<NamedTempFile> {
         let file = temporary_in(&self.scratch)?;
         #[cfg(unix)]

@@ -7,19 +7,19 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{Band, Rows};
-use super::{NOTE_KEY, layers};
+use super::{NOTE_KEY, openexr};
 use crate::math::Size;
 
-/// Beyond this, a PNG is compressed for speed.
+/// Beyond this many pixels, a PNG is compressed for speed.
 const LARGE_PIXELS: usize = 40_000_000;
 
-/// Checkpoints hold this.
+/// A picture's format. Checkpoints store this, so its variants keep their names.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Format {
     /// A pixel is red, green, blue and opacity, a byte each.
     Png8,
-    /// The same in two bytes each, high byte first.
+    /// Like `Png8`, in two bytes each, high byte first.
     Png16,
     /// As for `Png8`, with its quality.
     Jpeg(u8),
@@ -28,7 +28,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    /// By the name's ending.
+    /// Chooses the format by the name's ending.
     pub fn of(path: &Path, is_deep: bool, quality: u8) -> Option<Self> {
         Some(match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "png" if is_deep => Self::Png16,
@@ -43,7 +43,7 @@ impl Format {
         match self {
             Self::Png8 | Self::Jpeg(_) => 4,
             Self::Png16 => 8,
-            Self::Exr => 4 * layers::CHANNELS.len(),
+            Self::Exr => 4 * openexr::CHANNELS.len(),
         }
     }
 }
@@ -80,7 +80,7 @@ impl Encoding {
         match self.format {
             Format::Png8 | Format::Png16 => self.write_png(file, note, rows),
             Format::Jpeg(quality) => self.write_jpeg(file, note, rows, quality),
-            Format::Exr => layers::write(file, self.size, note, rows),
+            Format::Exr => openexr::write(file, self.size, note, rows),
         }
     }
 
@@ -149,7 +149,7 @@ impl Encoding {
 /// The encoder asks for the rows in order, and for the last again to fill its blocks.
 struct JpegSource<'a, 'e> {
     size: Size,
-    /// With how many have been taken, and the latest.
+    /// The rows, how many have been taken, and the latest.
     state: RefCell<(Rows<'a>, u32, Vec<u8>)>,
     error: &'e Cell<Option<io::Error>>,
 }

@@ -1,4 +1,4 @@
-//! Mesh files.
+//! Writes STL, PLY and OBJ files.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Writer;
 use crate::math::Vec3;
-use crate::mesher::{Surface, Vertex};
+use crate::mesh::{TriangleMesh, Vertex};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 const CHANNELS: [&str; 3] = ["red", "green", "blue"];
@@ -32,26 +32,26 @@ impl MeshFormat {
         }
     }
 
-    pub fn write(self, surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+    pub fn write(self, triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
         match self {
-            Self::Stl => stl(surface, writer),
-            Self::Ply => ply(surface, writer),
-            Self::Obj => obj(surface, writer),
+            Self::Stl => stl(triangle_mesh, writer),
+            Self::Ply => ply(triangle_mesh, writer),
+            Self::Obj => obj(triangle_mesh, writer),
         }
     }
 }
 
-/// Its numbers are single precision, so they stay measured from the surface's own origin.
-fn stl(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+/// STL's numbers are single precision, so they stay measured from the mesh's own origin.
+fn stl(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
     let facet = |&triangle: &[u32; 3]| {
-        let corners @ [a, b, c] = surface.corners(triangle);
+        let corners @ [a, b, c] = triangle_mesh.corners(triangle);
         let normal = (b - a).cross(&(c - a)).try_normalize(0.0).unwrap_or_default();
         stl_io::Triangle {
             normal: stl_io::Vector(normal.cast().into()),
             vertices: corners.map(|corner| stl_io::Vector(corner.cast().into())),
         }
     };
-    stl_io::write_stl(writer, surface.triangles.iter().map(facet))
+    stl_io::write_stl(writer, triangle_mesh.triangles.iter().map(facet))
 }
 
 /// A vertex or a face.
@@ -84,10 +84,11 @@ impl PropertyAccess for PlyElement {
     }
 }
 
-fn ply(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+fn ply(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
     let [mut vertex, mut face] = ["vertex", "face"].map(|name| ElementDef::new(name.to_owned()));
-    (vertex.count, face.count) = (surface.vertices.len(), surface.triangles.len());
-    let real = if surface.origin == Vec3::zeros() { ScalarType::Float } else { ScalarType::Double };
+    (vertex.count, face.count) = (triangle_mesh.vertices.len(), triangle_mesh.triangles.len());
+    let real =
+        if triangle_mesh.origin == Vec3::zeros() { ScalarType::Float } else { ScalarType::Double };
     for (names, kind) in [(AXES, real), (CHANNELS, ScalarType::UChar)] {
         for name in names {
             vertex
@@ -103,36 +104,36 @@ fn ply(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
 
     let ply = ply_rs_bw::writer::Writer::new();
     ply.write_header(writer, &header)?;
-    for own in &surface.vertices {
-        let position = surface.world_position(own).into();
+    for own in &triangle_mesh.vertices {
+        let position = triangle_mesh.world_position(own).into();
         let element = PlyElement { position, color: own.color, ..PlyElement::default() };
         ply.write_little_endian_element(writer, &element, &vertex)?;
     }
-    for corners in surface.triangles.iter().map(|triangle| triangle.map(u32::cast_signed)) {
+    for corners in triangle_mesh.triangles.iter().map(|triangle| triangle.map(u32::cast_signed)) {
         let element = PlyElement { corners, ..PlyElement::default() };
         ply.write_little_endian_element(writer, &element, &face)?;
     }
     Ok(())
 }
 
-/// With colours after the coordinates, as Blender and MeshLab have them.
-fn obj(surface: &Surface, writer: &mut Writer) -> io::Result<()> {
+/// Writes an OBJ with colours after the coordinates, as Blender and MeshLab have them.
+fn obj(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
     let levels: Vec<_> =
         (0..=255).map(|level| format!("{:.4}", f64::from(level) / 255.0)).collect();
-    let is_far = surface.origin != Vec3::zeros();
+    let is_far = triangle_mesh.origin != Vec3::zeros();
     write_lines(
         writer,
-        &surface.vertices,
+        &triangle_mesh.vertices,
         |text, vertex @ Vertex { position: [x, y, z], color }| {
             let [red, green, blue] = color.map(|level| &levels[usize::from(level)]);
             if is_far {
-                let [x, y, z] = surface.world_position(vertex).into();
+                let [x, y, z] = triangle_mesh.world_position(vertex).into();
                 return writeln!(text, "v {x} {y} {z} {red} {green} {blue}");
             }
             writeln!(text, "v {x} {y} {z} {red} {green} {blue}")
         },
     )?;
-    write_lines(writer, &surface.triangles, |text, [a, b, c]| {
+    write_lines(writer, &triangle_mesh.triangles, |text, [a, b, c]| {
         writeln!(text, "f {} {} {}", a + 1, b + 1, c + 1)
     })
 }

@@ -3,15 +3,15 @@
 
 mod destination;
 mod encoding;
-mod film;
 #[cfg(feature = "cli")]
 mod inputs;
 mod integrity;
-mod layers;
 #[cfg(feature = "cli")]
 mod mesh;
+mod openexr;
 mod revision;
 mod rows;
+mod video;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
@@ -22,15 +22,15 @@ use image::RgbaImage;
 use tempfile::NamedTempFile;
 
 pub(crate) use encoding::{Encoding, Format};
-pub(crate) use film::Film;
 #[cfg(feature = "cli")]
 pub(crate) use inputs::Inputs;
 pub(crate) use integrity::is_whole;
-pub(crate) use layers::CHANNELS;
 #[cfg(feature = "cli")]
 pub(crate) use mesh::MeshFormat;
+pub(crate) use openexr::CHANNELS;
 pub(crate) use revision::Revision;
 pub(crate) use rows::Band;
+pub(crate) use video::VideoEncoder;
 
 use crate::console::Printable;
 use crate::error::{Error, ErrorKind, Result};
@@ -56,7 +56,7 @@ pub(crate) fn check(path: &Path, extension: &str) -> Result<()> {
     check_room(path, 0)
 }
 
-/// The same for any format, in a file of at least so many bytes.
+/// Like [`check`] for any format, in a file of at least so many bytes.
 pub(crate) fn check_room(path: &Path, bytes: u64) -> Result<()> {
     let probe = Destination::of(path, folder_of(path))
         .and_then(|destination| destination.temporary())
@@ -83,7 +83,7 @@ pub(crate) fn save_text(path: &Path, text: &str) -> Result<()> {
     save(path, folder_of(path), |writer| writer.write_all(text.as_bytes()))
 }
 
-/// It is written in `scratch` until it is whole.
+/// Writes a file, in `scratch` until it is whole.
 pub(crate) fn save(
     path: &Path,
     scratch: &Path,

@@ -11,7 +11,7 @@ use crate::error::Result;
 
 /// A new text, ready beside its file. Dropping it changes nothing.
 pub(crate) struct Revision {
-    /// Past any links, which stay.
+    /// The file's path past any symbolic links, which stay as they are.
     path: PathBuf,
     before: Vec<u8>,
     after: NamedTempFile,

@@ -1,4 +1,4 @@
-//! Keeps `nohup`'s promise.
+//! Keeps a job under `nohup` alive when its terminal hangs up.
 
 use std::{mem, ptr};
 

@@ -11,7 +11,7 @@ use crate::output::TEMPORARY_PREFIX;
 
 const VARIABLE: &str = "POCL_CACHE_DIR";
 /// Enough for the files of the largest program.
-const LEAST_FREE_BYTES: u64 = 32 << 20;
+const MIN_FREE_BYTES: u64 = 32 << 20;
 
 /// Why PoCL cannot use its cache, if it cannot.
 pub(crate) fn fault() -> Option<String> {
@@ -38,14 +38,14 @@ fn folder() -> Option<PathBuf> {
     variable(VARIABLE).or(root.map(|root| root.join("pocl").join("kcache")))
 }
 
-/// It makes no folder, as there may be no PoCL.
+/// Tries to write in the folder. It makes none, as there may be no PoCL.
 fn probe(folder: &Path) -> io::Result<()> {
     let folder = std::path::absolute(folder)?;
     let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(&folder);
     // A quota shows only when something is written.
     tempfile::tempfile_in(nearest)?.write_all(&[0; 4096])?;
     match fs4::available_space(nearest) {
-        Ok(free) if free < LEAST_FREE_BYTES => Err(ErrorKind::StorageFull.into()),
+        Ok(free) if free < MIN_FREE_BYTES => Err(ErrorKind::StorageFull.into()),
         _ => Ok(()),
     }
 }

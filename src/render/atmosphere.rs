@@ -14,7 +14,7 @@ const TOP: f64 = 6440.0;
 const EYE: Vec3 = vector![0.0, GROUND + 0.2, 0.0];
 const RAYLEIGH: Vec3 = vector![5.802e-3, 13.558e-3, 33.1e-3];
 const OZONE: Vec3 = vector![0.65e-3, 1.881e-3, 0.085e-3];
-/// For a haze of 1, which is a clear day over land.
+/// The Mie scattering coefficient for a haze of 1, which is a clear day over land.
 const MIE: f64 = 0.03;
 const FORWARDNESS: f64 = 0.76;
 const GROUND_ALBEDO: f64 = 0.2;
@@ -38,7 +38,7 @@ impl Atmosphere {
         self.transmittance(EYE, self.sun)
     }
 
-    /// For a sun whose irradiance is 1 above the air.
+    /// The sky's radiance for a sun whose irradiance is 1 above the air.
     pub fn panorama(&self) -> Panorama {
         let [width, height] = SIZE;
         let mut pixels = Vec::with_capacity(width * height);

@@ -3,7 +3,7 @@
 use nalgebra::{Rotation3, vector};
 
 use crate::math::{Aabb, Vec3};
-use crate::scene::model::{Up, Viewpoint};
+use crate::scene::graph::{Up, Viewpoint};
 
 /// Where a default camera stands, seen from its target: front right, and a little above.
 const DEFAULT_BEARING: Vec3 = vector![0.55, 0.48, 0.9];
@@ -14,7 +14,7 @@ const FRAMING: f64 = 0.96;
 pub(crate) struct Camera {
     pub from: Vec3,
     pub to: Vec3,
-    /// Vertical, in degrees.
+    /// The vertical field of view, in degrees.
     pub fov: f64,
     pub up: Up,
 }
@@ -32,7 +32,7 @@ impl Camera {
         )
     }
 
-    /// The same from the side that the unit vector `bearing` points to.
+    /// Like [`Self::framing`], from the side that the unit vector `bearing` points to.
     pub fn framing_from(
         bearing: Vec3,
         subject: &Aabb,
@@ -87,7 +87,7 @@ impl Camera {
         [right, right.cross(&forward), forward]
     }
 
-    /// The same in a space that has its origin there.
+    /// The same camera in a space whose origin is `origin`.
     pub fn measured_from(self, origin: Vec3) -> Self {
         Self { from: self.from - origin, to: self.to - origin, ..self }
     }

@@ -13,7 +13,7 @@ pub(crate) const DENOISE_MARGIN: u32 = 64;
 
 kernel_arguments! {
     struct DenoiseArguments as DENOISE {
-        sums: "global Accumulator*",
+        accumulators: "global Accumulator*",
         size: "int2",
         samples: "float",
         spacing: "int",
@@ -47,7 +47,7 @@ impl Denoiser {
     pub fn run(
         &mut self,
         queue: &Queue,
-        sums: &Buffer<[f32; 4]>,
+        accumulators: &Buffer<[f32; 4]>,
         tile: Size,
         samples: u32,
     ) -> cl::Result<()> {
@@ -58,7 +58,7 @@ impl Denoiser {
         let [mut from, mut to] = self.irradiance.each_ref().map(Buffer::argument);
         let mut launch = |kernel: &mut Kernel, spacing: i32| {
             let arguments = DenoiseArguments {
-                sums: sums.argument(),
+                accumulators: accumulators.argument(),
                 size: Argument::value(&size),
                 samples: Argument::value(&samples),
                 spacing: Argument::value(&spacing),

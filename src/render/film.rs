@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 
 use super::denoise::{DenoiseArguments, Denoiser};
 use super::launch::Launch;
-use super::{Frame, GROUP, Look, Pass, Shading, Tonemap};
+use super::{Frame, GROUP, Pass, RenderSettings, Shading, Tonemap};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, device_enum, device_struct, kernel_arguments};
-use crate::scene::model::Lens;
+use crate::scene::graph::Lens;
 
 device_struct! {
     /// The sums over one pixel's samples. Without AOVs, the buffer has only the first word of each.
@@ -26,7 +26,7 @@ device_struct! {
 }
 
 device_enum! {
-    /// From the mean of a pixel's samples to its colour.
+    /// Turns the mean of a pixel's samples into its colour.
     enum DisplayTransform {
         Linear = "DISPLAY_LINEAR",
         Srgb = "DISPLAY_SRGB",
@@ -37,12 +37,12 @@ device_enum! {
 }
 
 impl DisplayTransform {
-    pub fn of(look: Look) -> Self {
-        match (look.pass, look.tonemap) {
+    pub fn of(settings: RenderSettings) -> Self {
+        match (settings.pass, settings.tonemap) {
             (Pass::Mask | Pass::Depth | Pass::Normal, _) => Self::Linear,
             (Pass::Steps, _) => Self::Heat,
             (Pass::Albedo, _) | (_, Tonemap::None) => Self::Srgb,
-            _ if look.shading == Shading::Classic => Self::Srgb,
+            _ if settings.shading == Shading::Classic => Self::Srgb,
             (_, Tonemap::Agx) => Self::Agx,
             (_, Tonemap::Aces) => Self::Aces,
         }
@@ -61,27 +61,27 @@ device_struct! {
         /// The words of the accumulation buffer for each pixel.
         words: u32,
         /// Whether each pixel's radiance and coverage are replaced by its unrounded colour.
-        replaces_sums: u32,
+        writes_back: u32,
     }
 }
 
 impl Display {
-    pub fn new(look: Look, lens: Lens) -> Self {
-        let stops = lens.exposure.filter(|_| look.is_lit()).unwrap_or(0.0);
+    pub fn new(settings: RenderSettings, lens: Lens) -> Self {
+        let stops = lens.exposure.filter(|_| settings.is_lit()).unwrap_or(0.0);
         Self {
-            transform: DisplayTransform::of(look) as u32,
+            transform: DisplayTransform::of(settings) as u32,
             exposure: stops.exp2() as f32,
-            dither: if look.is_lit() && look.is_dithered() { 1.0 / 255.0 } else { 0.0 },
-            is_transparent: look.is_transparent.into(),
-            words: look.words() as u32,
-            replaces_sums: 0,
+            dither: if settings.is_lit() && settings.is_dithered() { 1.0 / 255.0 } else { 0.0 },
+            is_transparent: settings.is_transparent.into(),
+            words: settings.words() as u32,
+            writes_back: 0,
         }
     }
 }
 
 kernel_arguments! {
     struct TonemapArguments as TONEMAP {
-        sums: "global float4*",
+        accumulators: "global float4*",
         launch: "Launch",
         display: "Display",
         image: "write_only image2d_t",
@@ -110,7 +110,7 @@ pub(super) struct Film {
     pub accumulator: Buffer<[f32; 4]>,
     /// How many samples were left out because they were not finite.
     pub dropped: Buffer<u32>,
-    /// Each is compiled when it is first needed.
+    /// The tone map and the denoiser are each compiled when it is first needed.
     tonemap: Option<Kernel>,
     denoiser: Option<Denoiser>,
 }
@@ -139,7 +139,7 @@ impl Film {
             }
         };
         let arguments = TonemapArguments {
-            sums: self.accumulator.argument(),
+            accumulators: self.accumulator.argument(),
             launch: Argument::value(launch),
             display: Argument::value(display),
             image: image.argument(),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::lattice::{Lattice, PLACES};
+use super::interlace::{InterlacePass, PLACES};
 use super::launch::Launch;
 use super::{Camera, GROUP};
 use crate::gpu::cl::{self, Event};
@@ -17,12 +17,13 @@ pub(crate) struct Frame {
     pub(super) tile_origin: [u32; 2],
     pub(super) tile: Size,
     pub(super) samples: u32,
-    /// If it is interlaced: how many places of the matrix have one more sample than it has reached.
+    /// For an interlaced frame: how many places of the Bayer matrix have one more sample than
+    /// `reached` says.
     places: Option<u32>,
     is_scattered: bool,
-    /// Its sums are kept to the end.
-    pub(super) is_of_a_job: bool,
-    reached: Reached,
+    /// Whether the accumulation buffer is kept to the end, for a job to read.
+    pub(super) keeps_accumulators: bool,
+    reached: FrameProgress,
     rays_traced: u64,
     time_spent: Duration,
     longest_launch: Duration,
@@ -32,23 +33,23 @@ pub(crate) struct Frame {
 
 /// Every pixel has so many samples, and so many rows have one more.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Reached {
+pub(crate) struct FrameProgress {
     pub samples: u32,
     pub rows: u32,
 }
 
 /// One launch's share of a frame.
 #[derive(Debug)]
-pub(super) struct Work {
+pub(super) struct LaunchRange {
     pub rows: Range<u32>,
     pub samples: Range<u32>,
-    pub lattice: Lattice,
+    pub interlace: InterlacePass,
 }
 
-impl Work {
+impl LaunchRange {
     fn rays(&self, frame: &Frame) -> u64 {
         let all = u64::from(frame.tile.width) * self.rows.len() as u64 * self.samples.len() as u64;
-        all.div_ceil((PLACES / self.lattice.places()).into())
+        all.div_ceil((PLACES / self.interlace.places()).into())
     }
 }
 
@@ -62,8 +63,8 @@ impl Frame {
             samples,
             places: None,
             is_scattered: false,
-            is_of_a_job: false,
-            reached: Reached::default(),
+            keeps_accumulators: false,
+            reached: FrameProgress::default(),
             rays_traced: 0,
             time_spent: Duration::ZERO,
             longest_launch: Duration::ZERO,
@@ -75,17 +76,18 @@ impl Frame {
         Self { tile_origin, tile, ..self }
     }
 
-    /// Its launches take rows from all over, so that sky above a costly scene does not mislead their pace.
+    /// Makes the launches take rows from all over, so that sky above a costly scene does not
+    /// mislead the launch budget.
     pub fn scattered(self) -> Self {
         Self { is_scattered: true, ..self }
     }
 
-    /// One whose sums a job will read, and which has got this far.
-    pub fn of_a_job(self, reached: Reached) -> Self {
-        Self { is_of_a_job: true, reached, ..self.scattered() }
+    /// A frame whose accumulation buffer a job will read, and which has got this far.
+    pub fn resumed_at(self, reached: FrameProgress) -> Self {
+        Self { keeps_accumulators: true, reached, ..self.scattered() }
     }
 
-    pub fn reached(&self) -> Reached {
+    pub fn reached(&self) -> FrameProgress {
         self.reached
     }
 
@@ -105,7 +107,7 @@ impl Frame {
         ]
     }
 
-    /// Each launch, however small, covers the whole picture, and the first fills it.
+    /// Makes each launch, however small, cover the whole picture, so that the first fills it.
     pub fn interlaced(self) -> Self {
         Self { places: Some(0), ..self }
     }
@@ -137,43 +139,43 @@ impl Frame {
     }
 
     /// The next launch, of about `rays` camera rays.
-    pub(super) fn next_work(&self, rays: u64) -> Work {
+    pub(super) fn next_range(&self, rays: u64) -> LaunchRange {
         let Size { width, height } = self.tile;
         let affordable_samples =
             u32::try_from(rays / self.tile.pixels() as u64).unwrap_or(u32::MAX);
-        let (first, lattice) = (self.reached.samples, Lattice::ALL);
+        let (first, interlace) = (self.reached.samples, InterlacePass::ALL);
         if self.reached.rows == 0 && self.places.unwrap_or(0) == 0 && affordable_samples > 0 {
             let count = affordable_samples.min(self.samples - first);
-            Work { rows: 0..height, samples: first..first + count, lattice }
+            LaunchRange { rows: 0..height, samples: first..first + count, interlace }
         } else if let Some(done) = self.places {
             let share = rays as f64 / self.tile.pixels() as f64;
-            let lattice = Lattice::after(done, (share * f64::from(PLACES)) as u32);
-            let fill = if first == 0 { lattice.fill } else { [1, 1] };
-            Work {
+            let interlace = InterlacePass::after(done, (share * f64::from(PLACES)) as u32);
+            let fill = if first == 0 { interlace.fill } else { [1, 1] };
+            LaunchRange {
                 rows: 0..height,
                 samples: first..first + 1,
-                lattice: Lattice { fill, ..lattice },
+                interlace: InterlacePass { fill, ..interlace },
             }
         } else {
             let rows = (rays / u64::from(width)).clamp(1, height.into()) as u32;
             let end = height.min(self.reached.rows + rows.next_multiple_of(GROUP[1] as u32));
-            Work { rows: self.reached.rows..end, samples: first..first + 1, lattice }
+            LaunchRange { rows: self.reached.rows..end, samples: first..first + 1, interlace }
         }
     }
 
-    pub(super) fn launch(&self, work: &Work, strip_height: u32) -> Launch {
+    pub(super) fn launch(&self, range: &LaunchRange, strip_height: u32) -> Launch {
         // Neighbouring strips share what they read, so a launch of all rows keeps them in order.
-        let is_whole = work.rows.len() == self.tile.height as usize;
+        let is_whole = range.rows.len() == self.tile.height as usize;
         let [strip_count, strip_stride] = if is_whole { [0, 1] } else { self.strips(strip_height) };
         Launch {
             tile_origin: self.tile_origin,
-            start: [work.lattice.offset[0], work.lattice.offset[1] + work.rows.start],
-            end: [self.tile.width, work.rows.end],
-            first_sample: work.samples.start,
-            end_sample: work.samples.end,
-            stride: work.lattice.stride,
-            fill: work.lattice.fill,
-            keeps_sums: 1,
+            start: [range.interlace.offset[0], range.interlace.offset[1] + range.rows.start],
+            end: [self.tile.width, range.rows.end],
+            first_sample: range.samples.start,
+            end_sample: range.samples.end,
+            stride: range.interlace.stride,
+            fill: range.interlace.fill,
+            accumulates: 1,
             strip_count,
             strip_stride,
             strip_height,
@@ -182,9 +184,12 @@ impl Frame {
 
     /// A launch over every pixel and sample of the tile.
     pub(super) fn whole_launch(&self) -> Launch {
-        let work =
-            Work { rows: 0..self.tile.height, samples: 0..self.samples, lattice: Lattice::ALL };
-        self.launch(&work, 1)
+        let range = LaunchRange {
+            rows: 0..self.tile.height,
+            samples: 0..self.samples,
+            interlace: InterlacePass::ALL,
+        };
+        self.launch(&range, 1)
     }
 
     /// Waits for the running launch, and returns its camera rays and device time.
@@ -196,15 +201,17 @@ impl Frame {
         Ok(Some((rays, time)))
     }
 
-    pub(super) fn record(&mut self, work: &Work, events: Vec<Event>) {
-        let rays = work.rays(self);
+    pub(super) fn record(&mut self, range: &LaunchRange, events: Vec<Event>) {
+        let rays = range.rays(self);
         self.rays_traced += rays;
         self.running = Some((events, rays));
-        self.places = self.places.map(|done| (done + work.lattice.places()) % PLACES);
+        self.places = self.places.map(|done| (done + range.interlace.places()) % PLACES);
         if self.places.unwrap_or(0) == 0 {
-            self.reached = match work.rows.end {
-                end if end == self.tile.height => Reached { samples: work.samples.end, rows: 0 },
-                rows => Reached { rows, ..self.reached },
+            self.reached = match range.rows.end {
+                end if end == self.tile.height => {
+                    FrameProgress { samples: range.samples.end, rows: 0 }
+                }
+                rows => FrameProgress { rows, ..self.reached },
             };
         }
     }

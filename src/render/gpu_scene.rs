@@ -6,15 +6,15 @@ use super::kernel_config::KernelConfig;
 use super::lights::Lights;
 use super::media::Media;
 use super::view::View;
-use super::{Camera, Look};
-use crate::evaluate::Evaluator;
+use super::{Camera, RenderSettings};
+use crate::accel::Evaluator;
 use crate::gpu::cl::{self, Argument, Context, Queue};
 use crate::math::{Aabb, Size, Vec3};
-use crate::scene::model::Lens;
+use crate::scene::graph::Lens;
 
 #[derive(Debug)]
 pub(super) struct GpuScene {
-    /// For the opaque SDF, then for any glass.
+    /// One evaluator for the opaque SDF, then one for any glass.
     evaluators: Vec<Evaluator>,
     media: Media,
     lights: Lights,
@@ -42,18 +42,24 @@ impl GpuScene {
     /// Replaces the scene with one that has the same program, and reuses the buffers. Returns the
     /// time that went on compiling the grid's kernels.
     pub fn load(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<Duration> {
-        let world = config.world;
-        (self.lens, self.origin) = (world.model.lens, world.field.origin);
-        self.subject = world.field.subject;
-        self.media.load(queue, world)?;
-        self.lights.load(queue, world, config.look)?;
+        let compiled = config.compiled;
+        (self.lens, self.origin) = (compiled.graph.lens, compiled.sdf.origin);
+        self.subject = compiled.sdf.subject;
+        self.media.load(queue, compiled)?;
+        self.lights.load(queue, compiled, config.settings)?;
         let parts = self.evaluators.iter_mut().zip(&config.parts);
-        parts.map(|(evaluator, &(field, method))| evaluator.load(queue, field, method)).sum()
+        parts.map(|(evaluator, &(sdf, method))| evaluator.load(queue, sdf, method)).sum()
     }
 
     /// `camera` is in the world.
-    pub fn view(&self, camera: Camera, lens: Lens, look: Look, picture: Size) -> View {
-        View::new(&camera.measured_from(self.origin), lens, look, picture, &self.subject)
+    pub fn view(
+        &self,
+        camera: Camera,
+        lens: Lens,
+        settings: RenderSettings,
+        picture: Size,
+    ) -> View {
+        View::new(&camera.measured_from(self.origin), lens, settings, picture, &self.subject)
     }
 
     /// The values of the kernels' `SCENE_PARAMETERS`.

@@ -8,11 +8,11 @@ use super::media::Media;
 use super::picking::{PickArguments, PickHit, PickRays};
 use super::pipeline::TraceArguments;
 use super::view::View;
-use super::{Look, Pass, Shading, World};
-use crate::evaluate::Method;
-use crate::field::Field;
+use super::{CompiledScene, Pass, RenderSettings, Shading};
+use crate::accel::EvalMethod;
 use crate::gpu::layout::DeviceStruct;
 use crate::gpu::{ProgramKey, Switch, cl};
+use crate::sdf::Sdf;
 
 static LAYOUT: LazyLock<String> = LazyLock::new(|| {
     [
@@ -29,37 +29,46 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
 
 pub(super) struct KernelConfig<'a> {
     /// The opaque SDF, then any glass, each with the evaluator that it is loaded for.
-    pub parts: Vec<(&'a Field, Method)>,
+    pub parts: Vec<(&'a Sdf, EvalMethod)>,
     /// The evaluator that the program is compiled for.
-    method: Method,
-    pub world: &'a World,
-    pub look: Look,
+    method: EvalMethod,
+    pub compiled: &'a CompiledScene,
+    pub settings: RenderSettings,
 }
 
 impl<'a> KernelConfig<'a> {
     /// With no `wanted` evaluator, it takes the fastest.
-    pub fn new(world: &'a World, look: Look, wanted: Option<Method>) -> Self {
-        let fields = match &world.parted {
-            Some(parts) if look.is_lit() => &parts[..],
-            _ => std::slice::from_ref(&world.field),
+    pub fn new(
+        compiled: &'a CompiledScene,
+        settings: RenderSettings,
+        wanted: Option<EvalMethod>,
+    ) -> Self {
+        let sdfs = match &compiled.opaque_and_glass {
+            Some(parts) if settings.is_lit() => &parts[..],
+            _ => std::slice::from_ref(&compiled.sdf),
         };
-        let method_for = |field: &Field| match wanted {
-            Some(Method::Grid) if field.detail.is_empty() => Method::Generated,
-            wanted => wanted.unwrap_or_else(|| Method::fastest_for(field)),
+        let method_for = |sdf: &Sdf| match wanted {
+            Some(EvalMethod::Grid) if sdf.detail.is_empty() => EvalMethod::Generated,
+            wanted => wanted.unwrap_or_else(|| EvalMethod::fastest_for(sdf)),
         };
-        let parts: Vec<_> = fields.iter().map(|field| (field, method_for(field))).collect();
-        let has_grid = parts.iter().any(|&(_, method)| method == Method::Grid);
-        Self { method: if has_grid { Method::Grid } else { parts[0].1 }, parts, world, look }
+        let parts: Vec<_> = sdfs.iter().map(|sdf| (sdf, method_for(sdf))).collect();
+        let has_grid = parts.iter().any(|&(_, method)| method == EvalMethod::Grid);
+        Self {
+            method: if has_grid { EvalMethod::Grid } else { parts[0].1 },
+            parts,
+            compiled,
+            settings,
+        }
     }
 
     /// The limit on a work-item's registers that was fastest on an H100 or H200. Fewer registers put
     /// more rays in flight, until the marcher's own variables are spilled.
     pub fn registers(&self) -> u32 {
-        match (self.look.is_lit(), self.parts[0].0.vocabulary.has_slopes()) {
-            (true, _) if self.look.is_path() => 128,
+        match (self.settings.is_lit(), self.parts[0].0.shader_key.has_lipschitz()) {
+            (true, _) if self.settings.is_path() => 128,
             (false, false) => 56,
-            (true, true) if self.method == Method::Grid => 96,
-            (true, _) if !self.world.model.lighting.lamps.is_empty() => 80,
+            (true, true) if self.method == EvalMethod::Grid => 96,
+            (true, _) if !self.compiled.graph.lighting.local_lights.is_empty() => 80,
             _ => cl::REGISTERS,
         }
     }
@@ -68,28 +77,31 @@ impl<'a> KernelConfig<'a> {
     /// pixels apart, so a scene of media alone has none: it gains more from reading the same voxels.
     pub fn strata(&self) -> u32 {
         let has_media_alone =
-            self.world.field.origins.is_empty() && !self.world.model.media.is_empty();
-        if self.look.is_lit() && !self.look.is_path() && !has_media_alone { 4 } else { 1 }
+            self.compiled.sdf.leaf_sources.is_empty() && !self.compiled.graph.media.is_empty();
+        if self.settings.is_lit() && !self.settings.is_path() && !has_media_alone { 4 } else { 1 }
     }
 
     pub fn trace_key(&self) -> ProgramKey {
-        let (world, look) = (self.world, self.look);
+        let (compiled, settings) = (self.compiled, self.settings);
         let mut key = self.ray_cast_key("integrators/trace.cl");
-        key.set(Switch::IsLit, look.is_lit())
-            .set(Switch::IsPreview, look.is_lit() && !look.is_path())
-            .set(Switch::IsPath, look.is_path())
-            .set(Switch::IsTransparent, look.is_transparent)
-            .set(Switch::HasAovs, look.has_guides)
-            .set(Switch::IsPinhole, world.model.lens.is_pinhole())
+        key.set(Switch::IsLit, settings.is_lit())
+            .set(Switch::IsPreview, settings.is_lit() && !settings.is_path())
+            .set(Switch::IsPath, settings.is_path())
+            .set(Switch::IsTransparent, settings.is_transparent)
+            .set(Switch::HasAovs, settings.has_aovs)
+            .set(Switch::IsPinhole, compiled.graph.lens.is_pinhole())
             .set(Switch::Strata, self.strata());
         film::declare(&mut key);
-        if look.is_lit() {
-            key.set(Switch::IsGlassUniform, world.has_even_glass());
-            Lights::configure(&mut key, world);
+        if settings.is_lit() {
+            key.set(Switch::IsGlassUniform, compiled.has_uniform_glass());
+            Lights::configure(&mut key, compiled);
         } else {
-            let name =
-                if look.pass == Pass::Color { Shading::Classic.name() } else { look.pass.into() };
-            let transform = DisplayTransform::of(look) as u32;
+            let name = if settings.pass == Pass::Color {
+                Shading::Classic.name()
+            } else {
+                settings.pass.into()
+            };
+            let transform = DisplayTransform::of(settings) as u32;
             let text = format!(
                 "#define UNLIT_INTEGRATOR li_{name}\n#define UNLIT_TRANSFORM {transform}u\n"
             );
@@ -107,9 +119,9 @@ impl<'a> KernelConfig<'a> {
     fn ray_cast_key(&self, entry: &'static str) -> ProgramKey {
         let mut key = ProgramKey::new(entry);
         self.method.configure(&mut key, self.parts[0].0, self.parts.get(1).map(|part| part.0));
-        key.set(Switch::IsPlain, self.method == Method::Plain)
+        key.set(Switch::IsPlain, self.method == EvalMethod::Plain)
             .set(Switch::Strata, 1u32)
-            .set(Switch::MediumCount, self.world.model.media.len() as u32)
+            .set(Switch::MediumCount, self.compiled.graph.media.len() as u32)
             .generate("generated/render_layout.h", LAYOUT.clone());
         key
     }

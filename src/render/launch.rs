@@ -16,7 +16,7 @@ device_struct! {
         first_sample: u32,
         end_sample: u32,
         /// Whether the tracer writes the accumulation buffer.
-        keeps_sums: u32,
+        accumulates: u32,
         /// The first `strip_count` strips of rows are taken `strip_stride` apart, and not in order.
         strip_count: u32,
         strip_stride: u32,

@@ -1,19 +1,19 @@
-//! A world's light on a device.
+//! A scene's lights on a device.
 
 use std::sync::Arc;
 
 use nalgebra::{Matrix3, Rotation3};
 
 use super::atmosphere::Atmosphere;
-use super::dome::Survey;
-use super::{Look, World, facets};
-use crate::field::Glow;
+use super::environment_map::EnvironmentDistribution;
+use super::{CompiledScene, RenderSettings, ggx_albedo};
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
 use crate::math::Vec3;
-use crate::scene::catalog::LightKind;
-use crate::scene::model::{self, Dome, Environment};
+use crate::scene::graph::{self, Environment, EnvironmentKind};
+use crate::scene::schema::LightKind;
+use crate::sdf::Emitter;
 
 /// The kernels' numbers for the kinds of light. Those of [`LightKind`] follow from `FIRST_DECLARED`.
 const SUN_LIGHT: u32 = 0;
@@ -62,8 +62,8 @@ device_struct! {
     }
 }
 
-impl From<&model::Sun> for SunLight {
-    fn from(sun: &model::Sun) -> Self {
+impl From<&graph::Sun> for SunLight {
+    fn from(sun: &graph::Sun) -> Self {
         let versine = 2.0 * (sun.angle.to_radians() / 4.0).sin().powi(2);
         Self {
             direction: float3(sun.direction),
@@ -89,25 +89,25 @@ device_struct! {
 
 impl LocalLight {
     /// `origin` is that of render space.
-    fn of(lamp: &model::Lamp, origin: Vec3) -> Self {
-        let [width, height] = lamp.sides.map(float4);
+    fn of(light: &graph::LocalLight, origin: Vec3) -> Self {
+        let [width, height] = light.sides.map(float4);
         Self {
-            centre: float3(lamp.at - origin),
-            radius: lamp.radius as f32,
-            emission: float3(lamp.emission),
-            kind: FIRST_DECLARED + lamp.kind as u32,
+            centre: float3(light.at - origin),
+            radius: light.radius as f32,
+            emission: float3(light.emission),
+            kind: FIRST_DECLARED + light.kind as u32,
             width,
             height,
         }
     }
 }
 
-impl From<&Glow> for LocalLight {
-    fn from(glow: &Glow) -> Self {
-        let (centre, emission) = (float3(glow.centre), float3(glow.intensity));
+impl From<&Emitter> for LocalLight {
+    fn from(emitter: &Emitter) -> Self {
+        let (centre, emission) = (float3(emitter.centre), float3(emitter.intensity));
         Self {
             centre,
-            radius: glow.radius as f32,
+            radius: emitter.radius as f32,
             emission,
             kind: EMITTER_LIGHT,
             ..Self::default()
@@ -131,12 +131,12 @@ kernel_arguments! {
 pub(super) struct Lights {
     lighting: Lighting,
     suns: Buffer<SunLight>,
-    lamps: Buffer<LocalLight>,
+    local_lights: Buffer<LocalLight>,
     texels: Buffer<[f32; 4]>,
     cdf: Buffer<f32>,
     ggx_albedos: Buffer<[f32; 2]>,
     /// The map that the device holds and, for a sky, the haze and the sun that it was made for.
-    survey: Option<(Survey, Option<(f64, Vec3)>)>,
+    distribution: Option<(EnvironmentDistribution, Option<(f64, Vec3)>)>,
 }
 
 impl Lights {
@@ -146,7 +146,7 @@ impl Lights {
         };
         [
             defines(&[
-                ("GGX_ALBEDO_STEPS", facets::STEPS),
+                ("GGX_ALBEDO_STEPS", ggx_albedo::STEPS),
                 ("SUN_LIGHT", SUN_LIGHT),
                 ("EMITTER_LIGHT", EMITTER_LIGHT),
                 ("ENVIRONMENT_LIGHT", ENVIRONMENT_LIGHT),
@@ -161,17 +161,17 @@ impl Lights {
     }
 
     /// Sets the switches that leave out the code for lights which the scene lacks.
-    pub fn configure(key: &mut ProgramKey, world: &World) {
-        let model::Lighting { environment, suns, lamps } = &world.model.lighting;
+    pub fn configure(key: &mut ProgramKey, compiled: &CompiledScene) {
+        let graph::Lighting { environment, suns, local_lights } = &compiled.graph.lighting;
         let (has_map, has_emitters) =
-            (!matches!(environment.dome, Dome::Gradient), world.model.glows());
-        let has_area_lights_only = !lamps.is_empty()
-            && lamps.iter().all(|lamp| lamp.kind == LightKind::Area)
+            (!matches!(environment.kind, EnvironmentKind::Gradient), compiled.graph.has_emitters());
+        let has_area_lights_only = !local_lights.is_empty()
+            && local_lights.iter().all(|light| light.kind == LightKind::Area)
             && suns.is_empty()
             && !has_map
             && !has_emitters;
         key.set(Switch::HasAreaLightsOnly, has_area_lights_only)
-            .set(Switch::HasLocalLights, !lamps.is_empty() || has_emitters)
+            .set(Switch::HasLocalLights, !local_lights.is_empty() || has_emitters)
             .set(Switch::HasEmitters, has_emitters)
             .set(Switch::HasEnvironmentMap, has_map)
             .set(Switch::HasShafts, environment.shafts > 0.0 && environment.fog > 0.0);
@@ -181,22 +181,27 @@ impl Lights {
         Ok(Self {
             lighting: Lighting::default(),
             suns: Buffer::new(context, 0)?,
-            lamps: Buffer::new(context, 0)?,
+            local_lights: Buffer::new(context, 0)?,
             texels: Buffer::new(context, 0)?,
             cdf: Buffer::new(context, 0)?,
             ggx_albedos: Buffer::new(context, 0)?,
-            survey: None,
+            distribution: None,
         })
     }
 
-    pub fn load(&mut self, queue: &Queue, world: &World, look: Look) -> cl::Result<()> {
-        if !look.is_lit() {
+    pub fn load(
+        &mut self,
+        queue: &Queue,
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+    ) -> cl::Result<()> {
+        if !settings.is_lit() {
             return Ok(());
         }
-        let model::Lighting { environment, suns, lamps } = &world.model.lighting;
-        let (mut suns, upright) = (suns.clone(), world.model.up.rotation());
+        let graph::Lighting { environment, suns, local_lights } = &compiled.graph.lighting;
+        let (mut suns, upright) = (suns.clone(), compiled.graph.up.rotation());
         self.lighting = Lighting {
-            up: float4(world.model.up.direction()),
+            up: float4(compiled.graph.up.direction()),
             nadir: float4(environment.nadir),
             horizon: float4(environment.horizon),
             zenith: float4(environment.zenith),
@@ -204,41 +209,42 @@ impl Lights {
             shafts: environment.shafts as f32,
             ..Lighting::default()
         };
-        self.load_dome(queue, environment, upright, &mut suns, look)?;
+        self.load_environment(queue, environment, upright, &mut suns, settings)?;
 
-        let glows = world.field.glows.iter().map(LocalLight::from);
-        let lamps: Vec<_> = lamps
+        let emitters = compiled.sdf.emitters.iter().map(LocalLight::from);
+        let local_lights: Vec<_> = local_lights
             .iter()
-            .map(|lamp| LocalLight::of(lamp, world.field.origin))
-            .chain(glows)
+            .map(|light| LocalLight::of(light, compiled.sdf.origin))
+            .chain(emitters)
             .collect();
         (self.lighting.sun_count, self.lighting.local_light_count) =
-            (suns.len() as u32, lamps.len() as u32);
+            (suns.len() as u32, local_lights.len() as u32);
         self.suns.write(queue, &suns.iter().map(SunLight::from).collect::<Vec<_>>())?;
-        self.lamps.write(queue, &lamps)?;
-        if look.is_path() && self.ggx_albedos.capacity() == 1 {
-            self.ggx_albedos.write(queue, &facets::ALBEDOS)?;
+        self.local_lights.write(queue, &local_lights)?;
+        if settings.is_path() && self.ggx_albedos.capacity() == 1 {
+            self.ggx_albedos.write(queue, &ggx_albedo::ALBEDOS)?;
         }
         Ok(())
     }
 
     /// A sky dims the first of `suns`, and for `preview` a picture adds to them.
-    fn load_dome(
+    fn load_environment(
         &mut self,
         queue: &Queue,
         environment: &Environment,
         upright: Matrix3<f64>,
-        suns: &mut Vec<model::Sun>,
-        look: Look,
+        suns: &mut Vec<graph::Sun>,
+        settings: RenderSettings,
     ) -> cl::Result<()> {
-        let (mut tint, mut to_world, known) = (environment.horizon, upright, self.survey.take());
-        let (panorama, air) = match environment.dome {
-            Dome::Gradient => return Ok(()),
-            Dome::Picture(ref panorama, turn) => {
+        let (mut tint, mut to_world, known) =
+            (environment.horizon, upright, self.distribution.take());
+        let (panorama, air) = match environment.kind {
+            EnvironmentKind::Gradient => return Ok(()),
+            EnvironmentKind::Picture(ref panorama, turn) => {
                 to_world *= Rotation3::from_axis_angle(&Vec3::y_axis(), turn.to_radians()).matrix();
                 (panorama.clone(), None)
             }
-            Dome::Sky(haze) => {
+            EnvironmentKind::Sky(haze) => {
                 let air = (haze, upright.tr_mul(&suns[0].direction));
                 let atmosphere = Atmosphere::new(air.0, air.1);
                 tint.component_mul_assign(&suns[0].irradiance);
@@ -253,18 +259,20 @@ impl Lights {
                 )
             }
         };
-        let survey = match known {
-            Some((survey, _)) if Arc::ptr_eq(&survey.panorama, &panorama) => survey,
+        let distribution = match known {
+            Some((distribution, _)) if Arc::ptr_eq(&distribution.panorama, &panorama) => {
+                distribution
+            }
             _ => {
-                let survey = Survey::of(panorama);
-                self.texels.write(queue, &survey.panorama.pixels)?;
-                self.cdf.write(queue, &survey.shares)?;
-                survey
+                let distribution = EnvironmentDistribution::of(panorama);
+                self.texels.write(queue, &distribution.panorama.pixels)?;
+                self.cdf.write(queue, &distribution.cdf)?;
+                distribution
             }
         };
 
         let [nadir, horizon, zenith] =
-            survey.gradient.map(|mean| float4(mean.component_mul(&tint)));
+            distribution.gradient.map(|mean| float4(mean.component_mul(&tint)));
         self.lighting = Lighting {
             north: float4(to_world * -Vec3::z()),
             east: float4(to_world * Vec3::x()),
@@ -272,26 +280,29 @@ impl Lights {
             horizon,
             zenith,
             tint: float3(tint),
-            map_importance: (std::f64::consts::PI * survey.brightness * tint.max()) as f32,
-            map_size: [survey.panorama.width, survey.panorama.height].map(|side| side as u32),
-            cdf_size: survey.cell_counts.map(|count| count as u32),
-            radiance_cap: (survey.cap * tint.max()) as f32,
+            map_importance: (std::f64::consts::PI * distribution.brightness * tint.max()) as f32,
+            map_size: [distribution.panorama.width, distribution.panorama.height]
+                .map(|side| side as u32),
+            cdf_size: distribution.cdf_size.map(|count| count as u32),
+            radiance_cap: (distribution.cap * tint.max()) as f32,
             is_sky: air.is_some().into(),
             ..self.lighting
         };
-        suns.extend(survey.suns.iter().filter(|_| !look.is_path()).map(|sun| model::Sun {
-            direction: to_world * sun.direction,
-            irradiance: sun.irradiance.component_mul(&tint),
-            angle: sun.angle,
+        suns.extend(distribution.suns.iter().filter(|_| !settings.is_path()).map(|sun| {
+            graph::Sun {
+                direction: to_world * sun.direction,
+                irradiance: sun.irradiance.component_mul(&tint),
+                angle: sun.angle,
+            }
         }));
-        self.survey = Some((survey, air));
+        self.distribution = Some((distribution, air));
         Ok(())
     }
 
     pub fn arguments(&self) -> Vec<Argument<'_>> {
         LightArguments {
             suns: self.suns.argument(),
-            local_lights: self.lamps.argument(),
+            local_lights: self.local_lights.argument(),
             texels: self.texels.argument(),
             cdf: self.cdf.argument(),
             ggx_albedos: self.ggx_albedos.argument(),
@@ -302,7 +313,7 @@ impl Lights {
 
     pub fn device_bytes(&self) -> usize {
         self.suns.bytes()
-            + self.lamps.bytes()
+            + self.local_lights.bytes()
             + self.texels.bytes()
             + self.cdf.bytes()
             + self.ggx_albedos.bytes()

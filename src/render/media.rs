@@ -1,23 +1,25 @@
-//! A world's media on a device, as `kernels/medium.cl` reads them.
+//! A scene's media on a device, as `kernels/shading/medium.cl` reads them.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::World;
-use super::transfer::{self, Transfer};
+use super::CompiledScene;
+use super::transfer_function::{self, TransferFunction};
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue, Voxels};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::math::Vec3;
 use crate::scene::assets::{BLOCK, Volume};
-use crate::scene::model;
+use crate::scene::graph;
 
 /// A hit's leaf from here on is a medium.
 pub(super) const FIRST_MEDIUM: u32 = 1 << 31;
-/// In voxels. A small volume gets shorter steps, at least so many along its longest side.
+/// The longest marching step, in voxels. A small volume gets shorter ones, so that its longest side
+/// has [`MIN_STEPS`].
 const LONGEST_STEP: f64 = 1.0;
-const FEWEST_STEPS: f64 = 256.0;
-/// As a share of all texels. It is less where outliers leave the subject under half of them.
+const MIN_STEPS: f64 = 256.0;
+/// The gradient that counts half as a surface, as a share of the texels' range. It is less where
+/// outliers leave the subject under half of that.
 const FAINT_GRADIENT: f64 = 0.001;
 /// A volume goes to the device in slabs of about this size, so the host needs no second copy.
 const VOXELS_AT_ONCE: usize = 1 << 24;
@@ -28,7 +30,7 @@ device_struct! {
         origin: [f32; 3],
         /// The length of a marching step, in texels.
         step: f32,
-        /// From an offset in the world to texels.
+        /// The rows of the matrix from an offset in the world to texels.
         to_x: [f32; 4],
         to_y: [f32; 4],
         to_z: [f32; 4],
@@ -39,7 +41,7 @@ device_struct! {
         /// A box around all that can show.
         low: [f32; 4],
         high: [f32; 4],
-        /// In texels.
+        /// The volume's size in texels.
         size: [f32; 3],
         /// Where the volume starts in the image that all media share.
         first_slice: f32,
@@ -72,7 +74,7 @@ pub(super) struct Media {
     media: Buffer<Medium>,
     tables: Buffer<[f32; 4]>,
     ranges: Buffer<[u16; 2]>,
-    /// Holds these volumes, each above the last.
+    /// The image that holds `volumes`, each above the last.
     voxels: Option<Voxels>,
     volumes: Vec<Arc<Volume>>,
 }
@@ -80,7 +82,7 @@ pub(super) struct Media {
 impl Media {
     pub fn declaration() -> String {
         let constants = [
-            ("TABLE_ENTRIES", transfer::ENTRIES as u32),
+            ("TABLE_ENTRIES", transfer_function::ENTRIES as u32),
             ("BLOCK", BLOCK as u32),
             ("FIRST_MEDIUM", FIRST_MEDIUM),
         ];
@@ -97,14 +99,14 @@ impl Media {
         })
     }
 
-    pub fn load(&mut self, queue: &Queue, world: &World) -> cl::Result<()> {
+    pub fn load(&mut self, queue: &Queue, compiled: &CompiledScene) -> cl::Result<()> {
         let mut volumes: Vec<Arc<Volume>> = Vec::new();
         let mut records = Vec::new();
-        for medium in &world.model.media {
+        for medium in &compiled.graph.media {
             let below = volumes.iter().take_while(|volume| !Arc::ptr_eq(volume, &medium.volume));
             let slices = below.clone().map(|volume| volume.size[2]).sum();
             let blocks = below.clone().map(|volume| volume.ranges.len()).sum();
-            records.push(record(medium, world, slices, blocks));
+            records.push(record(medium, compiled, slices, blocks));
             if below.count() == volumes.len() {
                 volumes.push(medium.volume.clone());
             }
@@ -113,7 +115,12 @@ impl Media {
             self.load_voxels(queue, volumes)?;
         }
         self.media.write(queue, &records)?;
-        let tables = world.model.media.iter().map(Transfer::of).flat_map(Transfer::integrals);
+        let tables = compiled
+            .graph
+            .media
+            .iter()
+            .map(TransferFunction::of)
+            .flat_map(TransferFunction::integrals);
         self.tables.write(queue, &tables.collect::<Vec<_>>())
     }
 
@@ -162,10 +169,10 @@ impl Media {
     }
 }
 
-fn record(medium: &model::Medium, world: &World, slice: usize, block: usize) -> Medium {
+fn record(medium: &graph::Medium, compiled: &CompiledScene, slice: usize, block: usize) -> Medium {
     let (volume, (centre, basis)) = (&medium.volume, medium.voxel_axes());
-    let origin = world.field.origin;
-    let section = world.model.section.map(|section| section.measured_from(origin));
+    let origin = compiled.sdf.origin;
+    let section = compiled.graph.section.map(|section| section.measured_from(origin));
     let to_texels = basis.try_inverse().unwrap_or_default();
     let [to_x, to_y, to_z] = [0, 1, 2].map(|axis| float4(to_texels.row(axis).transpose()));
     let [x_depths, y_depths, z_depths] =
@@ -173,10 +180,10 @@ fn record(medium: &model::Medium, world: &World, slice: usize, block: usize) -> 
     let [low, high] = medium.extent().map(|corner| float4(corner.add_scalar(0.5)));
     let (size, [x, y, z]) =
         (Vec3::from(volume.size.map(|side| side as f64)), volume.block_counts());
-    let [table_scale, table_start] = Transfer::of(medium).to_entries();
+    let [table_scale, table_start] = TransferFunction::of(medium).to_entries();
     Medium {
         origin: float3(centre - origin - basis * Vec3::repeat(0.5)),
-        step: LONGEST_STEP.min(size.max() / FEWEST_STEPS) as f32,
+        step: LONGEST_STEP.min(size.max() / MIN_STEPS) as f32,
         to_x,
         to_y,
         to_z,

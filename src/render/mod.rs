@@ -1,4 +1,4 @@
-//! From a [`World`] to the pixels of any OpenCL image.
+//! From a [`CompiledScene`] to the pixels of any OpenCL image.
 //!
 //! A [`Renderer`] has three parts. The `GpuScene` holds the SDFs, media and lights. The `Pipeline` is
 //! the compiled tracer, which adds radiance to the `Film`, and the film tone-maps that to the image.
@@ -8,45 +8,37 @@
 
 mod atmosphere;
 mod camera;
+mod compiled_scene;
 mod denoise;
-mod dome;
-mod facets;
 #[cfg(test)]
-mod far_tests;
+mod device_tests;
+mod environment_map;
 mod film;
 mod frame;
+mod ggx_albedo;
 mod gpu_scene;
+mod interlace;
 mod kernel_config;
-#[cfg(test)]
-mod language_tests;
-mod lattice;
 mod launch;
+mod launch_budget;
 mod lights;
-mod look;
 mod media;
-#[cfg(test)]
-mod media_tests;
-mod pace;
-#[cfg(test)]
-mod path_tests;
 mod picking;
 mod pipeline;
 mod renderer;
-#[cfg(test)]
-mod tests;
-mod transfer;
+mod settings;
+mod transfer_function;
 mod view;
-mod world;
 
 pub(crate) use camera::Camera;
+pub(crate) use compiled_scene::CompiledScene;
 pub(crate) use denoise::DENOISE_MARGIN;
-pub(crate) use frame::{Frame, Reached};
-pub use look::Shading;
-pub(crate) use look::{Look, Pass, Tonemap};
-pub(crate) use pace::Pace;
-pub(crate) use picking::{Answer, Question, Spot};
+pub(crate) use frame::{Frame, FrameProgress};
+pub(crate) use launch_budget::LaunchBudget;
+pub(crate) use picking::{PickQuery, PickResult, PickedSurface};
 pub(crate) use renderer::Renderer;
-pub(crate) use world::World;
+pub use settings::Shading;
+pub(crate) use settings::{Pass, RenderSettings, Tonemap};
 
 use crate::math::Size;
 

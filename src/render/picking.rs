@@ -3,19 +3,19 @@
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::media::FIRST_MEDIUM;
-use super::{Camera, Look};
+use super::{Camera, RenderSettings};
 use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{device_struct, float4, kernel_arguments};
 use crate::math::{Size, Vec2, Vec3};
 use crate::scene::Span;
-use crate::scene::model::Lens;
+use crate::scene::graph::Lens;
 
-/// One for the pointer, one for the heading, and the rest in all directions.
+/// One ray for the pointer, one for the heading, and the rest in all directions.
 const RAYS: usize = 32;
 
 device_struct! {
     struct PickRays {
-        /// In pixels.
+        /// The pointer's position on the film, in pixels.
         pointer: [f32; 4],
         heading: [f32; 4],
     }
@@ -43,7 +43,7 @@ kernel_arguments! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Question {
+pub(crate) struct PickQuery {
     pub camera: Camera,
     /// The pointer's offset from the middle of the picture, rightwards and downwards, in its heights.
     pub place: Vec2,
@@ -52,15 +52,15 @@ pub(crate) struct Question {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Answer {
+pub(crate) struct PickResult {
     /// The surface under the pointer.
-    pub spot: Option<Spot>,
+    pub surface: Option<PickedSurface>,
     /// The distance to the nearest surface that any ray from the camera has met.
     pub clearance: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Spot {
+pub(crate) struct PickedSurface {
     pub position: Vec3,
     pub normal: Vec3,
     pub albedo: Vec3,
@@ -81,25 +81,24 @@ impl Picker {
         let kernel = queue.context().program(&config.pick_key().link())?.kernel(c"pick")?;
         let mut picker = Self { kernel, hits: Buffer::new(queue.context(), RAYS)? };
         // Some drivers finish compiling at the first launch.
-        let up = config.world.model.up;
+        let up = config.compiled.graph.up;
         let camera = Camera { from: Vec3::z(), to: Vec3::zeros(), fov: 40.0, up };
-        let question = Question { camera, place: Vec2::zeros(), heading: Vec3::z() };
-        picker.start(queue, scene, &question, Size::HD).map(|()| picker)
+        let query = PickQuery { camera, place: Vec2::zeros(), heading: Vec3::z() };
+        picker.start(queue, scene, &query, Size::HD).map(|()| picker)
     }
 
     pub fn start(
         &mut self,
         queue: &Queue,
         scene: &GpuScene,
-        question: &Question,
+        query: &PickQuery,
         picture: Size,
     ) -> cl::Result<()> {
         let lens = Lens { aperture: None, ..scene.lens };
-        let view = scene.view(question.camera, lens, Look::DEFAULT, picture);
+        let view = scene.view(query.camera, lens, RenderSettings::DEFAULT, picture);
         let pointer =
-            (question.place + Vec2::new(picture.aspect(), 1.0) / 2.0) * f64::from(picture.height);
-        let rays =
-            PickRays { pointer: float4(pointer.push(0.0)), heading: float4(question.heading) };
+            (query.place + Vec2::new(picture.aspect(), 1.0) / 2.0) * f64::from(picture.height);
+        let rays = PickRays { pointer: float4(pointer.push(0.0)), heading: float4(query.heading) };
         let own = PickArguments {
             view: Argument::value(&view),
             rays: Argument::value(&rays),
@@ -109,11 +108,11 @@ impl Picker {
         self.kernel.launch(queue, &arguments, [RAYS], [RAYS]).map(drop)
     }
 
-    pub fn result(&self, queue: &Queue, config: &KernelConfig) -> cl::Result<Answer> {
+    pub fn result(&self, queue: &Queue, config: &KernelConfig) -> cl::Result<PickResult> {
         let hits = self.hits.read(queue)?;
         let is_found = |hit: &&PickHit| hit.is_found != 0;
-        Ok(Answer {
-            spot: hits.first().filter(is_found).and_then(|hit| surface_of(hit, config)),
+        Ok(PickResult {
+            surface: hits.first().filter(is_found).and_then(|hit| surface_of(hit, config)),
             clearance: hits[1..]
                 .iter()
                 .filter(is_found)
@@ -124,21 +123,24 @@ impl Picker {
 }
 
 /// Traces a hit's leaf back to the node in the scene's file.
-fn surface_of(hit: &PickHit, config: &KernelConfig) -> Option<Spot> {
+fn surface_of(hit: &PickHit, config: &KernelConfig) -> Option<PickedSurface> {
     let vector = |lanes: &[f32]| Vec3::from_iterator(lanes.iter().map(|&lane| lane.into()));
-    let world = config.world;
-    let spot = Spot {
-        position: world.field.origin + vector(&hit.position),
+    let compiled = config.compiled;
+    let surface = PickedSurface {
+        position: compiled.sdf.origin + vector(&hit.position),
         normal: vector(&hit.normal),
         albedo: vector(&hit.albedo),
         material: u32::MAX,
         node: None,
     };
     if let Some(medium) = hit.leaf.checked_sub(FIRST_MEDIUM) {
-        return Some(Spot { node: Some(world.model.media.get(medium as usize)?.span), ..spot });
+        return Some(PickedSurface {
+            node: Some(compiled.graph.media.get(medium as usize)?.span),
+            ..surface
+        });
     }
-    let origin = config.parts.get(hit.is_glass as usize)?.0.origins.get(hit.leaf as usize)?;
-    let solid = &world.model.solids[origin.solid as usize];
-    let node = (origin.solid > 0).then_some(origin.group.unwrap_or(solid.span));
-    Some(Spot { material: solid.material, node, ..spot })
+    let origin = config.parts.get(hit.is_glass as usize)?.0.leaf_sources.get(hit.leaf as usize)?;
+    let node = &compiled.graph.nodes[origin.node as usize];
+    let span = (origin.node > 0).then_some(origin.group.unwrap_or(node.span));
+    Some(PickedSurface { material: node.material, node: span, ..surface })
 }

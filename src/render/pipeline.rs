@@ -14,7 +14,7 @@ kernel_arguments! {
     struct TraceArguments as TRACE {
         view: "View",
         launch: "Launch",
-        sums: "global float4*",
+        accumulators: "global float4*",
         dropped: "volatile global uint*",
         /// Only an unlit integrator writes the image. Otherwise the film's tone map does.
         image: "write_only image2d_t",
@@ -52,7 +52,7 @@ impl Pipeline {
         let own = TraceArguments {
             view: Argument::value(view),
             launch: Argument::value(launch),
-            sums: film.accumulator.argument(),
+            accumulators: film.accumulator.argument(),
             dropped: film.dropped.argument(),
             image: image.argument(),
         };

@@ -12,9 +12,11 @@ use super::launch::Launch;
 use super::picking::Picker;
 use super::pipeline::Pipeline;
 use super::view::View;
-use super::{Answer, Camera, Frame, LARGEST_TILE, Look, Pace, Question, World};
+use super::{
+    Camera, CompiledScene, Frame, LARGEST_TILE, LaunchBudget, PickQuery, PickResult, RenderSettings,
+};
+use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
-use crate::evaluate::Method;
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Event, Image, Queue};
 use crate::math::Size;
@@ -26,21 +28,30 @@ pub(crate) struct Renderer {
     pipeline: Pipeline,
     film: Film,
     picker: Option<Picker>,
-    look: Look,
+    settings: RenderSettings,
     /// The evaluator that was asked for, if any.
-    method: Option<Method>,
-    pace: Pace,
+    method: Option<EvalMethod>,
+    budget: LaunchBudget,
     compile_time: Duration,
 }
 
 impl Renderer {
     /// Compiles and builds all that `world` needs. With no `method`, it takes the fastest evaluator.
-    pub fn new(queue: &Queue, world: &World, look: Look, method: Option<Method>) -> Result<Self> {
-        let config = KernelConfig::new(world, look, method);
-        Self::compile(queue, &config, method).map_err(|error| world.explain(error))
+    pub fn new(
+        queue: &Queue,
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+        method: Option<EvalMethod>,
+    ) -> Result<Self> {
+        let config = KernelConfig::new(compiled, settings, method);
+        Self::compile(queue, &config, method).map_err(|error| compiled.explain(error))
     }
 
-    fn compile(queue: &Queue, config: &KernelConfig, method: Option<Method>) -> cl::Result<Self> {
+    fn compile(
+        queue: &Queue,
+        config: &KernelConfig,
+        method: Option<EvalMethod>,
+    ) -> cl::Result<Self> {
         let context = queue.context();
         let mut scene = GpuScene::new(context, config)?;
         let compile = || {
@@ -62,9 +73,10 @@ impl Renderer {
             (pipeline, loading + time)
         };
 
-        let (film, look, pace) = (Film::new(queue)?, config.look, Pace::on(context.device()));
+        let (film, settings, budget) =
+            (Film::new(queue)?, config.settings, LaunchBudget::on(context.device()));
         let mut renderer =
-            Self { scene, pipeline, film, picker: None, look, method, pace, compile_time };
+            Self { scene, pipeline, film, picker: None, settings, method, budget, compile_time };
         // Some drivers finish compiling at the first launch, so make an empty one now.
         let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
         for event in renderer.launch(queue, &View::default(), &Launch::empty(), &image)? {
@@ -75,8 +87,12 @@ impl Renderer {
     }
 
     /// The key of the program that [`Self::new`] would compile.
-    pub fn key_for(world: &World, look: Look, method: Option<Method>) -> ProgramKey {
-        KernelConfig::new(world, look, method).trace_key()
+    pub fn key_for(
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+        method: Option<EvalMethod>,
+    ) -> ProgramKey {
+        KernelConfig::new(compiled, settings, method).trace_key()
     }
 
     pub fn key(&self) -> &ProgramKey {
@@ -84,12 +100,17 @@ impl Renderer {
     }
 
     /// Changes the scene and the settings. Nothing is compiled if the key stays the same.
-    pub fn follow(&mut self, queue: &Queue, world: &World, look: Look) -> Result<()> {
-        let config = KernelConfig::new(world, look, self.method);
+    pub fn update(
+        &mut self,
+        queue: &Queue,
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+    ) -> Result<()> {
+        let config = KernelConfig::new(compiled, settings, self.method);
         if config.trace_key() != self.pipeline.key {
-            return Self::new(queue, world, look, self.method).map(|new| *self = new);
+            return Self::new(queue, compiled, settings, self.method).map(|new| *self = new);
         }
-        self.look = look;
+        self.settings = settings;
         Ok(self.scene.load(queue, &config).map(drop)?)
     }
 
@@ -112,7 +133,7 @@ impl Renderer {
     }
 }
 
-/// Tracing.
+/// Tracing a frame.
 impl Renderer {
     /// Starts the next launch of `frame`, once the last has ended. The film holds one frame at a
     /// time, so starting another abandons the last.
@@ -121,11 +142,11 @@ impl Renderer {
     /// If the queue is left idle in between, NVIDIA's driver adds 0.3 ms to the hand-over.
     pub fn advance(&mut self, queue: &Queue, frame: &mut Frame, image: &Image) -> cl::Result<()> {
         self.wait(frame)?;
-        if frame.is_of_a_job && !frame.is_begun() {
+        if frame.keeps_accumulators && !frame.is_begun() {
             // The last tile may have been all sky.
-            self.pace = Pace::on(queue.context().device());
+            self.budget = LaunchBudget::on(queue.context().device());
         }
-        self.advance_by(self.pace.rays(), queue, frame, image)
+        self.advance_by(self.budget.rays(), queue, frame, image)
     }
 
     /// Like [`Self::advance`] with about `rays` camera rays, for a caller that has its own budget and
@@ -137,16 +158,19 @@ impl Renderer {
         frame: &mut Frame,
         image: &Image,
     ) -> cl::Result<()> {
-        let (look, work) = (self.look, frame.next_work(rays));
-        let keeps_sums = look.is_lit() || frame.is_of_a_job || work.samples.end < frame.samples;
-        if keeps_sums || look.has_guides {
-            self.film.accumulator.reserve(queue.context(), look.words() * frame.tile.pixels())?;
+        let (settings, range) = (self.settings, frame.next_range(rays));
+        let accumulates =
+            settings.is_lit() || frame.keeps_accumulators || range.samples.end < frame.samples;
+        if accumulates || settings.has_aovs {
+            self.film
+                .accumulator
+                .reserve(queue.context(), settings.words() * frame.tile.pixels())?;
         }
-        let launch = frame.launch(&work, self.pipeline.strip_height());
-        let launch = Launch { keeps_sums: keeps_sums.into(), ..launch };
-        let view = self.scene.view(frame.camera, self.scene.lens, look, frame.picture);
+        let launch = frame.launch(&range, self.pipeline.strip_height());
+        let launch = Launch { accumulates: accumulates.into(), ..launch };
+        let view = self.scene.view(frame.camera, self.scene.lens, settings, frame.picture);
         let events = self.launch(queue, &view, &launch, image)?;
-        frame.record(&work, events);
+        frame.record(&range, events);
         Ok(())
     }
 
@@ -198,7 +222,7 @@ impl Renderer {
     /// Waits for the launch that is running, and returns its device time.
     pub fn wait(&mut self, frame: &mut Frame) -> cl::Result<Duration> {
         let Some((rays, time)) = frame.wait()? else { return Ok(Duration::ZERO) };
-        self.pace.observe(rays, time);
+        self.budget.observe(rays, time);
         Ok(time)
     }
 
@@ -211,8 +235,8 @@ impl Renderer {
     ) -> cl::Result<Vec<Event>> {
         let mut events =
             vec![self.pipeline.trace(queue, &self.scene, view, launch, &self.film, image)?];
-        if self.look.is_lit() {
-            let display = Display::new(self.look, self.scene.lens);
+        if self.settings.is_lit() {
+            let display = Display::new(self.settings, self.scene.lens);
             events.push(self.film.tonemap(queue, launch, &display, image)?);
         }
         Ok(events)
@@ -221,14 +245,14 @@ impl Renderer {
 
 /// What a job does with the film.
 impl Renderer {
-    /// The accumulation buffer of the frame's tile, with [`Look::words`] words for each pixel.
-    pub fn sums(&self, queue: &Queue, frame: &Frame) -> cl::Result<Vec<[f32; 4]>> {
-        self.film.accumulator.read_first(queue, self.look.words() * frame.tile.pixels())
+    /// The accumulation buffer of the frame's tile, with [`RenderSettings::words`] words for each pixel.
+    pub fn accumulators(&self, queue: &Queue, frame: &Frame) -> cl::Result<Vec<[f32; 4]>> {
+        self.film.accumulator.read_first(queue, self.settings.words() * frame.tile.pixels())
     }
 
-    /// Puts back what [`Self::sums`] gave, for a frame that goes on from there.
-    pub fn restore(&mut self, queue: &Queue, sums: &[[f32; 4]]) -> cl::Result<()> {
-        self.film.accumulator.write(queue, sums)
+    /// Puts back what [`Self::accumulators`] gave, for a frame that goes on from there.
+    pub fn restore(&mut self, queue: &Queue, accumulators: &[[f32; 4]]) -> cl::Result<()> {
+        self.film.accumulator.write(queue, accumulators)
     }
 
     /// `frame` must be complete, and have AOVs.
@@ -239,7 +263,7 @@ impl Renderer {
     /// Writes a complete frame to `image` again, and replaces each pixel's radiance and coverage with
     /// its colour and opacity. The window uses the same kernel, and so gets the same bytes.
     pub fn tonemap(&mut self, queue: &Queue, frame: &Frame, image: &Image) -> cl::Result<()> {
-        let display = Display { replaces_sums: 1, ..Display::new(self.look, self.scene.lens) };
+        let display = Display { writes_back: 1, ..Display::new(self.settings, self.scene.lens) };
         self.film.tonemap(queue, &frame.whole_launch(), &display, image).map(drop)
     }
 
@@ -249,12 +273,12 @@ impl Renderer {
     }
 }
 
-/// Picking.
+/// Finding what is under the pointer.
 impl Renderer {
     /// Compiles the picking kernel, unless that has been done.
-    pub fn prepare_picking(&mut self, queue: &Queue, world: &World) -> Result<()> {
+    pub fn prepare_picking(&mut self, queue: &Queue, compiled: &CompiledScene) -> Result<()> {
         if self.picker.is_none() {
-            let config = KernelConfig::new(world, self.look, self.method);
+            let config = KernelConfig::new(compiled, self.settings, self.method);
             self.picker = Some(Picker::compile(queue, &config, &self.scene)?);
         }
         Ok(queue.finish()?)
@@ -264,16 +288,16 @@ impl Renderer {
     pub fn start_pick(
         &mut self,
         queue: &Queue,
-        question: &Question,
+        query: &PickQuery,
         picture: Size,
     ) -> cl::Result<()> {
         let picker = self.picker.as_mut().expect("picking has been prepared");
-        picker.start(queue, &self.scene, question, picture)
+        picker.start(queue, &self.scene, query, picture)
     }
 
     /// The result of the last query. `world` is the scene that the renderer holds.
-    pub fn pick_result(&self, queue: &Queue, world: &World) -> cl::Result<Answer> {
+    pub fn pick_result(&self, queue: &Queue, compiled: &CompiledScene) -> cl::Result<PickResult> {
         let picker = self.picker.as_ref().expect("picking has been prepared");
-        picker.result(queue, &KernelConfig::new(world, self.look, self.method))
+        picker.result(queue, &KernelConfig::new(compiled, self.settings, self.method))
     }
 }

@@ -2,10 +2,10 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{Camera, Look};
+use super::{Camera, RenderSettings};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4};
 use crate::math::{Aabb, Size};
-use crate::scene::model::{Lens, Projection};
+use crate::scene::graph::{Lens, Projection};
 
 /// How near a ray must come to a surface to hit it, in pixels.
 const HIT_TOLERANCE: f64 = 0.25;
@@ -61,7 +61,13 @@ impl View {
     }
 
     /// `camera` and `subject` are in render space.
-    pub fn new(camera: &Camera, lens: Lens, look: Look, picture: Size, subject: &Aabb) -> Self {
+    pub fn new(
+        camera: &Camera,
+        lens: Lens,
+        settings: RenderSettings,
+        picture: Size,
+        subject: &Aabb,
+    ) -> Self {
         let projection = lens.projection.unwrap_or_default();
         let [right, mut up, mut forward] = camera.axes();
         let half_height = camera.half_height();
@@ -70,7 +76,7 @@ impl View {
             up = camera.up.direction();
             (forward, pixel) = (up.cross(&right), PI / f64::from(picture.height));
         }
-        let rows = picture.height.max(if look.is_path() { MIN_PATH_ROWS } else { 0 });
+        let rows = picture.height.max(if settings.is_path() { MIN_PATH_ROWS } else { 0 });
         let span = (camera.from - subject.centre()).norm() + subject.radius();
         Self {
             eye: float3(camera.from),
@@ -94,10 +100,10 @@ impl View {
             lens_radius: (lens.aperture.unwrap_or(0.0) / 2.0) as f32,
             focus: lens.focus.unwrap_or(camera.distance()) as f32,
             // Seeds are set far apart, since kernels add small numbers to them.
-            seed: look.seed.wrapping_mul(0x2545_f491),
-            bounces: look.bounces,
-            caustic_alpha: look.caustic_blur.powi(2) as f32,
-            clamp: look.clamp.map_or(f32::INFINITY, |limit| limit as f32),
+            seed: settings.seed.wrapping_mul(0x2545_f491),
+            bounces: settings.bounces,
+            caustic_alpha: settings.caustic_blur.powi(2) as f32,
+            clamp: settings.clamp.map_or(f32::INFINITY, |limit| limit as f32),
             unused: 0,
         }
     }

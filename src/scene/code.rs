@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Problem, Span};
+use super::{Diagnostic, Span};
 
 const ENTRY: &str = "sdf";
 /// The others read files or renumber lines.
@@ -55,14 +55,14 @@ impl Code {
         lines: &[(&str, Span)],
         node: Span,
         scene_variables: &[&str],
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, Diagnostic> {
         let written: String = lines.iter().map(|(line, _)| format!("{line}\n")).collect();
         let has = |word| tokens(&written).iter().any(|token| token.text == word);
         let (head, tail) = match (has(ENTRY), has("return")) {
             (true, _) => ("", ""),
             (false, true) => ("float sdf(float3 p) {", "}"),
             (false, false) if written.trim_start().starts_with("float") => {
-                return Err(Problem::new(
+                return Err(Diagnostic::new(
                     "the formula gives no value",
                     node,
                     "end it with a `return`",
@@ -78,7 +78,7 @@ impl Code {
             let line = token.map_or(0, |token| text[..token.at].matches('\n').count());
             let hint = "write an expression of `p`, statements that `return` one, \
                 or a function `float sdf(float3 p)`";
-            Problem::new(message, lines[line], hint)
+            Diagnostic::new(message, lines[line], hint)
         };
 
         let tokens = tokens(&text);
@@ -115,10 +115,10 @@ struct Outline<'a> {
     marks: Vec<(usize, Mark)>,
 }
 
-type Slip<'a> = (Option<Token<'a>>, &'static str);
+type SyntaxError<'a> = (Option<Token<'a>>, &'static str);
 
 impl<'a> Outline<'a> {
-    fn of(tokens: &[Token<'a>]) -> Result<Self, Slip<'a>> {
+    fn of(tokens: &[Token<'a>]) -> Result<Self, SyntaxError<'a>> {
         let mut outline = Self::default();
         for words in
             tokens.windows(3).filter(|words| words[1].is_in_directive && words[0].starts_directive)

@@ -3,8 +3,8 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::problem::abridged;
-use super::{Problem, Span};
+use super::diagnostic::abridged;
+use super::{Diagnostic, Span};
 
 const MAX_NESTING: usize = 64;
 const CONSTANTS: [(&str, f64); 2] = [("pi", PI), ("tau", TAU)];
@@ -93,7 +93,7 @@ pub(crate) fn constant(text: &str) -> Option<f64> {
 impl Expression {
     /// Parses `text`. A variable's place in `variables` is its place when evaluating, and later
     /// names shadow earlier ones.
-    pub fn parse(text: &str, variables: &[&str], span: Span) -> Result<Self, Problem> {
+    pub fn parse(text: &str, variables: &[&str], span: Span) -> Result<Self, Diagnostic> {
         let mut parser = Parser { rest: text, variables, span, steps: Vec::new() };
         parser.expression(0, 0)?;
         match (parser.peek(), &parser.steps[..]) {
@@ -143,10 +143,10 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn expression(&mut self, min_power: u8, nesting: usize) -> Result<(), Problem> {
+    fn expression(&mut self, min_power: u8, nesting: usize) -> Result<(), Diagnostic> {
         if nesting > MAX_NESTING {
             let message = format!("the expression nests more than {MAX_NESTING} deep");
-            return Err(Problem::new(message, self.span, "name a part of it with `param`"));
+            return Err(Diagnostic::new(message, self.span, "name a part of it with `param`"));
         }
         self.operand(nesting + 1)?;
         while let Some((left, right, function)) = self.peek().and_then(operator) {
@@ -160,7 +160,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn operand(&mut self, nesting: usize) -> Result<(), Problem> {
+    fn operand(&mut self, nesting: usize) -> Result<(), Diagnostic> {
         if self.eat('(') {
             self.expression(0, nesting)?;
             return self.close();
@@ -182,7 +182,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn number(&mut self) -> Result<Step, Problem> {
+    fn number(&mut self) -> Result<Step, Diagnostic> {
         let mut previous = ' ';
         let length = self.rest.find(|next: char| {
             let signs_exponent = matches!((previous, next), ('e' | 'E', '+' | '-'));
@@ -195,7 +195,7 @@ impl<'a> Parser<'a> {
         Ok(Step::Constant(value))
     }
 
-    fn name(&mut self, nesting: usize) -> Result<Step, Problem> {
+    fn name(&mut self, nesting: usize) -> Result<Step, Diagnostic> {
         let name =
             self.take(self.rest.find(|next| !is_name_character(next)).unwrap_or(self.rest.len()));
         if self.eat('(') {
@@ -208,15 +208,15 @@ impl<'a> Parser<'a> {
             Some(constant) => Ok(Step::Constant(constant.1)),
             None => {
                 let known = [self.variables, &CONSTANTS.map(|constant| constant.0)].concat();
-                Err(Problem::unknown("number or variable", name, self.span, &known))
+                Err(Diagnostic::unknown("number or variable", name, self.span, &known))
             }
         }
     }
 
-    fn call(&mut self, name: &str, nesting: usize) -> Result<Step, Problem> {
+    fn call(&mut self, name: &str, nesting: usize) -> Result<Step, Diagnostic> {
         let Some(&(_, function)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
             let known: Vec<_> = FUNCTIONS.iter().map(|function| function.0).collect();
-            return Err(Problem::unknown("function", name, self.span, &known));
+            return Err(Diagnostic::unknown("function", name, self.span, &known));
         };
         let mut given = 0;
         while given == 0 || self.eat(',') {
@@ -226,7 +226,7 @@ impl<'a> Parser<'a> {
         self.close()?;
         if given != function.0 {
             let message = format!("wrong number of arguments for `{name}`");
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 message,
                 self.span,
                 format!("it takes {}, not {given}", function.0),
@@ -235,7 +235,7 @@ impl<'a> Parser<'a> {
         Ok(Step::Apply(function))
     }
 
-    fn close(&mut self) -> Result<(), Problem> {
+    fn close(&mut self) -> Result<(), Diagnostic> {
         if self.eat(')') { Ok(()) } else { Err(self.expected("`)`")) }
     }
 
@@ -258,12 +258,12 @@ impl<'a> Parser<'a> {
         taken
     }
 
-    fn expected(&self, wanted: &str) -> Problem {
+    fn expected(&self, wanted: &str) -> Diagnostic {
         let place = match self.rest {
             "" => "at the end".to_owned(),
             rest => format!("at `{}`", abridged(rest)),
         };
-        Problem::new(
+        Diagnostic::new(
             "this is no number or expression",
             self.span,
             format!("expected {wanted} {place}"),

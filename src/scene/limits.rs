@@ -1,6 +1,6 @@
 //! How large a scene may be. `docs/scenes.md` states these.
 
-use super::{Problem, Span};
+use super::{Diagnostic, Span};
 
 pub(crate) const MAX_DEPTH: usize = 4096;
 /// Nodes in a file, nodes once loops are unrolled, and turns of all loops: each at most this.
@@ -14,11 +14,11 @@ pub(crate) const PARAMS: Quota = Quota(4096, "params in a scene");
 pub(crate) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
 /// Each sun costs a shadow ray.
 pub(crate) const SUNS: Quota = Quota(8, "suns in a scene");
-pub(crate) const LAMPS: Quota = Quota(32, "point and area lights in a scene");
-/// Each is looked at in every step of a ray through any.
+pub(crate) const LOCAL_LIGHTS: Quota = Quota(32, "point and area lights in a scene");
+/// Each medium is looked at in every step of a ray through any.
 pub(crate) const MEDIA: Quota = Quota(8, "volumes with no `level` in a scene");
-/// Each is baked.
-pub(crate) const SAMPLED: Quota = Quota(1024, "different meshes and isosurfaces in a scene");
+/// Each mesh and isosurface is baked.
+pub(crate) const BAKED_SHAPES: Quota = Quota(1024, "different meshes and isosurfaces in a scene");
 pub(crate) const KEYS: Quota = Quota(65_536, "keys in a camera");
 pub(crate) const STOPS: Quota = Quota(256, "stops in a pattern or a volume");
 pub(crate) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
@@ -27,30 +27,30 @@ pub(crate) const PARTS: Quota =
     Quota(1_000_000, "edges, fractal steps and formula variables in a scene");
 pub(crate) const STEPS: Quota = Quota(64, "steps in a `hybrid`");
 pub(crate) const PROGRAMS: Quota = Quota(64, "different formulas and fractals in a scene");
-/// Each takes registers in every kernel.
-pub(crate) const SCOPES: Quota = Quota(32, "warps and repeats inside one another");
+/// Each level of nesting takes registers in every kernel.
+pub(crate) const DOMAIN_OPS: Quota = Quota(32, "warps and repeats inside one another");
 /// Pruning has a bit of one word for each.
 pub(crate) const BRACKETS: Quota = Quota(63, "warps and groups of joins that wait on one another");
-/// All of them are evaluated at each step of each ray.
+/// All such copies are evaluated at each step of each ray.
 pub(crate) const OVERLAPS: Quota =
     Quota(4096, "copies from `repeat` and `bend` that reach one point");
 
 impl Quota {
-    pub fn check(&self, count: usize, span: Span) -> Result<(), Problem> {
+    pub fn check(&self, count: usize, span: Span) -> Result<(), Diagnostic> {
         let Self(limit, things) = *self;
         if count <= limit {
             return Ok(());
         }
-        Err(Problem::new(format!("too many {things}"), span, format!("the limit is {limit}")))
+        Err(Diagnostic::new(format!("too many {things}"), span, format!("the limit is {limit}")))
     }
 }
 
-pub(crate) fn too_deep(span: Span) -> Problem {
+pub(crate) fn too_deep(span: Span) -> Diagnostic {
     let hint = "put shapes side by side: a KDL `union` takes any number";
-    Problem::new(format!("nodes nest more than {MAX_DEPTH} deep"), span, hint)
+    Diagnostic::new(format!("nodes nest more than {MAX_DEPTH} deep"), span, hint)
 }
 
-pub(crate) fn too_many_nodes(span: Span) -> Problem {
+pub(crate) fn too_many_nodes(span: Span) -> Diagnostic {
     let hint = format!("the limit is {MAX_NODES} nodes, and as many loop turns");
-    Problem::new("the scene is too large", span, hint)
+    Diagnostic::new("the scene is too large", span, hint)
 }

@@ -1,32 +1,32 @@
 //! Scenes as plain data, whatever file they came from.
 //!
 //! A reader in `import` makes a [`Scene`], whose numbers are still expressions. [`Scene::bind`] gives
-//! the params and the time their values and unrolls the loops, which yields a [`Model`].
+//! the params and the time their values and unrolls the loops, which yields a [`SceneGraph`].
 //!
-//! [`Model`]: model::Model
+//! [`SceneGraph`]: graph::SceneGraph
 
 pub(crate) mod assets;
+pub(crate) mod ast;
 mod bind;
-pub(crate) mod catalog;
 mod code;
-pub(crate) mod content;
+pub(crate) mod diagnostic;
 pub(crate) mod expression;
+pub(crate) mod graph;
 pub(crate) mod limits;
-pub(crate) mod model;
 pub(crate) mod number;
-pub(crate) mod problem;
+pub(crate) mod schema;
 pub(crate) mod source;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use assets::{Mesh, Volume};
-pub(crate) use bind::{Bindings, Dial, Dials};
+use ast::Ast;
+pub(crate) use bind::{Bindings, ParamSliders, Slider};
 pub(crate) use code::{Code, Mark};
-use content::Content;
+pub(crate) use diagnostic::Diagnostic;
 pub(crate) use expression::constant;
 pub(crate) use number::Rule;
-pub(crate) use problem::Problem;
 pub(crate) use source::{Sources, Span};
 
 use crate::console::log;
@@ -35,20 +35,20 @@ use crate::console::log;
 #[derive(Debug)]
 pub struct Scene {
     pub(crate) sources: Arc<Sources>,
-    pub(crate) content: Content,
+    pub(crate) ast: Ast,
     /// Whether the viewer can write params and the camera into its text.
     pub(crate) is_rewritable: bool,
     digest: [u8; 32],
 }
 
 impl Scene {
-    pub(crate) fn new(sources: Sources, content: Content, is_rewritable: bool) -> Self {
-        Self { digest: sources.digest(), sources: Arc::new(sources), content, is_rewritable }
+    pub(crate) fn new(sources: Sources, ast: Ast, is_rewritable: bool) -> Self {
+        Self { digest: sources.digest(), sources: Arc::new(sources), ast, is_rewritable }
     }
 
     /// What was amiss in its meshes and volumes and has been worked around, a line for each.
     pub fn warnings(&self) -> &[String] {
-        &self.content.warnings
+        &self.ast.warnings
     }
 
     pub(crate) fn print_warnings(&self) {
@@ -60,11 +60,11 @@ impl Scene {
     }
 
     pub(crate) fn meshes(&self) -> impl Iterator<Item = (&Path, &Mesh)> {
-        self.content.meshes.iter().map(|(path, mesh)| (path.as_path(), &**mesh))
+        self.ast.meshes.iter().map(|(path, mesh)| (path.as_path(), &**mesh))
     }
 
     pub(crate) fn volumes(&self) -> impl Iterator<Item = (&Path, &Volume)> {
-        self.content.volumes.iter().map(|(path, volume)| (path.as_path(), &**volume))
+        self.ast.volumes.iter().map(|(path, volume)| (path.as_path(), &**volume))
     }
 
     /// Whether its file is a mesh or a volume, and so not its text.
@@ -76,13 +76,13 @@ impl Scene {
         &self.sources.main().name
     }
 
-    /// The same for as long as none of its files changes.
+    /// A digest that stays the same for as long as none of the scene's files changes.
     pub(crate) fn digest(&self) -> [u8; 32] {
         self.digest
     }
 
-    /// Of one of a model's materials, if the file gives it one.
+    /// The name of one of a scene graph's materials, if the file gives it one.
     pub(crate) fn material_name(&self, index: u32) -> Option<&str> {
-        self.content.materials.get(index as usize)?.name.as_deref()
+        self.ast.materials.get(index as usize)?.name.as_deref()
     }
 }

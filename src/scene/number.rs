@@ -1,8 +1,8 @@
 //! A number in a scene: what was written, where, and what it may be.
 
-use super::catalog::Parameter;
 use super::expression::Expression;
-use super::{Problem, Span};
+use super::schema::Parameter;
+use super::{Diagnostic, Span};
 
 /// No other number is larger, so that squares of sums stay finite in single precision.
 const LARGEST: f64 = 1e9;
@@ -10,7 +10,7 @@ const LARGEST: f64 = 1e9;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
     Any,
-    /// Of a camera or a cut, which may be at a survey's coordinates in millimetres.
+    /// A coordinate of a camera or a cut, which may be at a survey's coordinates in millimetres.
     Coordinate,
     /// A volume's value, which never reaches a device.
     VoxelValue,
@@ -84,7 +84,7 @@ impl Number {
         matches!(self.expression, Expression::Literal(0.0))
     }
 
-    pub fn evaluate(&self, variables: &[f64]) -> Result<f64, Problem> {
+    pub fn evaluate(&self, variables: &[f64]) -> Result<f64, Diagnostic> {
         let value = self.expression.evaluate(variables);
         if matches!(self.expression, Expression::Absent) {
             return Ok(value);
@@ -93,7 +93,7 @@ impl Number {
             let name = self.parameter.name;
             let shown =
                 if value.abs() > LARGEST { format!("{value:e}") } else { value.to_string() };
-            Problem::new(
+            Diagnostic::new(
                 format!("`{name}` cannot be {shown}"),
                 self.span,
                 format!("must be {wanted}"),

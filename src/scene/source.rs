@@ -1,19 +1,18 @@
 //! The text of a scene's files, and places in it.
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::problem::abridged;
+use super::diagnostic::abridged;
 use crate::console::Printable;
 
 /// The files of a scene, its own first. A [`Span`] counts bytes through all of them in turn.
 #[derive(Debug)]
 pub(crate) struct Sources {
     texts: Vec<Source>,
-    /// Of its fonts, pictures, meshes and volumes.
+    /// The digests of its fonts, pictures, meshes and volumes.
     digests: Vec<[u8; 32]>,
     /// Every file that has been read for it.
     pub paths: Vec<PathBuf>,
@@ -32,7 +31,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// Counting from 1.
+    /// The line that has this byte, counting from 1.
     pub fn line_of(&self, offset: usize) -> usize {
         self.text[..offset].replace("\r\n", "\n").matches(['\n', '\r']).count() + 1
     }
@@ -71,12 +70,12 @@ impl Sources {
         &self.texts[self.texts.len() - 1]
     }
 
-    /// Returns their digest.
+    /// Counts a file's bytes towards the scene's digest, and returns their own.
     pub fn add_binary(&mut self, bytes: &[u8]) -> [u8; 32] {
         *self.digests.push_mut(Sha256::digest(bytes).into())
     }
 
-    /// Of all that the files hold, whatever they are called.
+    /// A digest of all that the files hold, whatever they are called.
     pub fn digest(&self) -> [u8; 32] {
         let texts = self.texts.iter().filter(|_| !self.is_implied);
         let texts = texts.map(|source| Sha256::digest(&source.text).into());
@@ -87,7 +86,8 @@ impl Sources {
         &self.texts[0]
     }
 
-    /// Past all files. One byte lies between two, so that a file's end is a place in that file.
+    /// The offset past all files. One byte lies between two, so that a file's end is a place in
+    /// that file.
     pub fn end(&self) -> usize {
         self.texts.last().map_or(0, |last| last.base + last.text.len() + 1)
     }

@@ -7,31 +7,31 @@
 use std::sync::Arc;
 
 use super::worker::{Waker, Worker};
+use crate::accel::EvalMethod;
 use crate::error::Result;
-use crate::evaluate::Method;
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{Context, Queue};
-use crate::render::{Look, Renderer, World};
+use crate::render::{CompiledScene, RenderSettings, Renderer};
 use crate::scene::{Bindings, Scene};
 
 #[derive(Clone)]
 pub(super) struct Request {
     pub scene: Arc<Scene>,
     pub bindings: Bindings,
-    pub look: Look,
+    pub render_settings: RenderSettings,
 }
 
 impl PartialEq for Request {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.scene, &other.scene)
             && self.bindings == other.bindings
-            && self.look == other.look
+            && self.render_settings == other.render_settings
     }
 }
 
 impl Request {
-    /// With the sliders and the time of `wanted`, which seldom need another program, and then with
-    /// the time alone.
+    /// This request with the sliders and the time of `wanted`, which seldom need another program,
+    /// and then with the time alone.
     fn steps_towards(&self, wanted: &Self) -> [Self; 2] {
         let params = wanted.bindings.params.iter().filter(|(name, _)| self.scene.has_param(name));
         [params.cloned().collect(), self.bindings.params.clone()].map(|params| Self {
@@ -43,36 +43,42 @@ impl Request {
 
 pub(super) struct Built {
     pub request: Request,
-    pub world: Arc<World>,
+    pub compiled: Arc<CompiledScene>,
     pub renderer: Renderer,
 }
 
 /// A request that has been bound.
-struct Order {
+struct BoundRequest {
     request: Request,
-    world: Arc<World>,
+    compiled: Arc<CompiledScene>,
     program: ProgramKey,
 }
 
-impl Order {
-    fn new(request: Request, method: Option<Method>) -> Result<Self> {
-        let world = Arc::new(World::new(&request.scene, &request.bindings)?);
-        Ok(Self { program: Renderer::key_for(&world, request.look, method), request, world })
+impl BoundRequest {
+    fn new(request: Request, method: Option<EvalMethod>) -> Result<Self> {
+        let compiled = Arc::new(CompiledScene::new(&request.scene, &request.bindings)?);
+        Ok(Self {
+            program: Renderer::key_for(&compiled, request.render_settings, method),
+            request,
+            compiled,
+        })
     }
 
     fn build(
         self,
         queue: &Queue,
-        method: Option<Method>,
+        method: Option<EvalMethod>,
         spare: Option<Renderer>,
     ) -> Result<Built> {
-        let Self { request, world, .. } = self;
+        let Self { request, compiled, .. } = self;
         let mut renderer = match spare {
-            Some(mut spare) => spare.follow(queue, &world, request.look).map(|()| spare),
-            None => Renderer::new(queue, &world, request.look, method),
+            Some(mut spare) => {
+                spare.update(queue, &compiled, request.render_settings).map(|()| spare)
+            }
+            None => Renderer::new(queue, &compiled, request.render_settings, method),
         }?;
-        renderer.prepare_picking(queue, &world)?;
-        Ok(Built { request, world, renderer })
+        renderer.prepare_picking(queue, &compiled)?;
+        Ok(Built { request, compiled, renderer })
     }
 
     /// A compiler's error quotes the scene, so it holds for one text of it.
@@ -85,19 +91,19 @@ type Key = (ProgramKey, [u8; 32]);
 
 enum Bound {
     Exactly(Built),
-    Otherwise { order: Result<Box<Order>>, meanwhile: Option<Built> },
+    Otherwise { bound: Result<Box<BoundRequest>>, meanwhile: Option<Built> },
 }
 
 pub(super) struct Builder {
     binder: Worker<Bound>,
     compiler: Worker<Result<Built>>,
     queues: [Arc<Queue>; 2],
-    method: Option<Method>,
+    method: Option<EvalMethod>,
     /// What the binder was last given, unless its answer is out of date.
     asked: Option<Request>,
     /// What the compiler is at, unless something later has overtaken that.
     compiling: Option<Key>,
-    next: Option<Order>,
+    next: Option<BoundRequest>,
     failed: Option<(Key, String)>,
     is_binding_stale: bool,
     ready: Option<Built>,
@@ -106,7 +112,7 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn new(context: &Context, method: Option<Method>, waker: &Waker) -> Result<Self> {
+    pub fn new(context: &Context, method: Option<EvalMethod>, waker: &Waker) -> Result<Self> {
         Ok(Self {
             binder: Worker::new("binder", waker)?,
             compiler: Worker::new("compiler", waker)?,
@@ -129,69 +135,69 @@ impl Builder {
 
     /// Whether anything more is on its way.
     pub fn is_busy(&self) -> bool {
-        self.is_compiling() || !self.binder.is_idle() || self.has_news()
+        self.is_compiling() || !self.binder.is_idle() || self.has_update()
     }
 
-    pub fn has_news(&self) -> bool {
+    pub fn has_update(&self) -> bool {
         self.ready.is_some()
     }
 
     /// Nothing that has been asked for so far will be delivered.
     pub fn forget(&mut self) {
-        self.call_off_compiling();
+        self.cancel_compiling();
         (self.asked, self.ready, self.spare) = (None, None, None);
         self.is_binding_stale = !self.binder.is_idle();
     }
 
     /// Call it as often as you like. Only the latest wish is worked on.
     pub fn ask(&mut self, wanted: Request, shown: Option<&Built>) {
-        if !self.binder.is_idle() || self.has_news() || self.asked.as_ref() == Some(&wanted) {
+        if !self.binder.is_idle() || self.has_update() || self.asked.as_ref() == Some(&wanted) {
             return;
         }
         self.asked = Some(wanted.clone());
         if shown.is_some_and(|shown| shown.request == wanted) {
-            return self.call_off_compiling();
+            return self.cancel_compiling();
         }
         let shown = shown.map(|shown| (shown.request.clone(), shown.renderer.key().clone()));
         let (queue, method, spare) = (self.queues[0].clone(), self.method, self.spare.take());
-        self.binder.give(move || {
-            let fits = |order: &Order| {
-                shown.as_ref().is_some_and(|(_, program)| *program == order.program)
+        self.binder.submit(move || {
+            let fits = |bound: &BoundRequest| {
+                shown.as_ref().is_some_and(|(_, program)| *program == bound.program)
             };
-            match Order::new(wanted.clone(), method) {
-                Ok(order) if fits(&order) => match order.build(&queue, method, spare) {
+            match BoundRequest::new(wanted.clone(), method) {
+                Ok(bound) if fits(&bound) => match bound.build(&queue, method, spare) {
                     Ok(built) => Bound::Exactly(built),
-                    Err(error) => Bound::Otherwise { order: Err(error), meanwhile: None },
+                    Err(error) => Bound::Otherwise { bound: Err(error), meanwhile: None },
                 },
-                order => {
+                bound => {
                     let steps = shown.iter().flat_map(|(shown, _)| {
                         shown.steps_towards(&wanted).into_iter().take_while(move |it| it != shown)
                     });
                     let moved = steps
                         .filter(|step| *step != wanted)
-                        .find_map(|step| Order::new(step, method).ok().filter(fits));
+                        .find_map(|step| BoundRequest::new(step, method).ok().filter(fits));
                     let meanwhile = moved.and_then(|moved| moved.build(&queue, method, spare).ok());
-                    Bound::Otherwise { order: order.map(Box::new), meanwhile }
+                    Bound::Otherwise { bound: bound.map(Box::new), meanwhile }
                 }
             }
         });
     }
 
-    /// Hears from both threads.
+    /// Takes the results of both threads.
     pub fn poll(&mut self, shown: Option<&Built>) {
         match self.binder.take().filter(|_| !std::mem::take(&mut self.is_binding_stale)) {
             Some(Bound::Exactly(built)) => {
-                self.call_off_compiling();
+                self.cancel_compiling();
                 self.ready = Some(built);
             }
-            Some(Bound::Otherwise { order, meanwhile }) => {
+            Some(Bound::Otherwise { bound, meanwhile }) => {
                 let fits = |built: &Built| {
                     shown.is_some_and(|shown| shown.renderer.key() == built.renderer.key())
                 };
                 self.ready = self.ready.take().or(meanwhile.filter(fits));
                 // A program that has come since may be the very one.
                 if self.asked.is_some() {
-                    self.queue_up(order.map(|order| *order));
+                    self.enqueue(bound.map(|bound| *bound));
                 }
             }
             None => {}
@@ -203,10 +209,10 @@ impl Builder {
             }
             None => {}
         }
-        if let Some(order) = self.next.take_if(|_| self.compiler.is_idle()) {
-            self.compiling = Some(order.key());
+        if let Some(bound) = self.next.take_if(|_| self.compiler.is_idle()) {
+            self.compiling = Some(bound.key());
             let (queue, method) = (self.queues[1].clone(), self.method);
-            self.compiler.give(move || order.build(&queue, method, None));
+            self.compiler.submit(move || bound.build(&queue, method, None));
         }
     }
 
@@ -221,16 +227,16 @@ impl Builder {
         Some(self.spare.is_none())
     }
 
-    fn queue_up(&mut self, order: Result<Order>) {
-        let order = order.map_err(|error| error.to_string()).and_then(|order| match &self.failed {
-            Some((key, error)) if *key == order.key() => Err(error.clone()),
-            _ => Ok(order),
+    fn enqueue(&mut self, bound: Result<BoundRequest>) {
+        let bound = bound.map_err(|error| error.to_string()).and_then(|bound| match &self.failed {
+            Some((key, error)) if *key == bound.key() => Err(error.clone()),
+            _ => Ok(bound),
         });
-        self.error = order.as_ref().err().cloned();
-        self.next = order.ok();
+        self.error = bound.as_ref().err().cloned();
+        self.next = bound.ok();
     }
 
-    fn call_off_compiling(&mut self) {
+    fn cancel_compiling(&mut self) {
         (self.compiling, self.next, self.error) = (None, None, None);
     }
 }

@@ -6,7 +6,7 @@ use crate::import::builtin::Builtin;
 use crate::math::{Vec2, Vec3};
 use crate::render::{Pass, Shading};
 use crate::scene::Scene;
-use crate::scene::model::{Lens, Section};
+use crate::scene::graph::{Lens, Section};
 
 /// Places and drags are in heights of the window, rightwards and downwards. A place is measured
 /// from the middle.
@@ -24,21 +24,21 @@ pub(super) enum Command {
     SetPass(Pass),
     NextPass,
     SetSamples(u32),
-    /// What it leaves out stays.
+    /// Sets the parts of the lens that are given.
     SetLens(Lens),
     StepExposure(f64),
     ToggleOrthographic,
     Inspect(Vec2),
     FocusOnPick,
-    ToggleTape,
+    ToggleRuler,
     ToggleSection,
     SetSection(Section),
     TogglePanel,
-    ToggleSheet(Sheet),
+    ToggleDialog(Dialog),
     Dismiss,
-    /// Lets an errand go on that has been held up by unsaved changes.
+    /// Lets an effect go on that has been held up by unsaved changes.
     Discard,
-    Run(Errand),
+    Run(Effect),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,24 +51,24 @@ pub(super) enum Move {
         place: Vec2,
         notches: f64,
     },
-    /// These two go by the target.
+    /// `Turn` and `Zoom` move the camera about its target.
     Turn(Vec2),
     Zoom(f64),
     Centre(Vec2),
     FrameAll,
-    /// From the side that this unit vector points to.
+    /// Looks at the target from the side that this unit vector points to.
     LookFrom(Vec3),
     SetFov(f64),
     Undo,
     Redo,
     ToggleFlight,
-    /// Rightwards, upwards and forwards, at this many times the pace.
+    /// Flies rightwards, upwards and forwards, at this many times the flight's speed.
     Steer(Vec3),
 }
 
 /// What reaches beyond the view.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Errand {
+pub(super) enum Effect {
     Open(Source),
     Save,
     CopyCommand,
@@ -77,7 +77,7 @@ pub(super) enum Errand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Sheet {
+pub(super) enum Dialog {
     Keys,
     Gallery,
 }
@@ -87,7 +87,7 @@ pub(super) enum Sheet {
 pub(crate) enum Source {
     File(PathBuf),
     Builtin(Builtin),
-    /// It can be read only once. `-` is standard input.
+    /// A stream, which can be read only once. `-` is standard input.
     Stream(PathBuf),
 }
 
@@ -114,7 +114,7 @@ impl Source {
 }
 
 impl Command {
-    /// Where it has to know what the picture shows.
+    /// The place in the picture that the command must pick at, if any.
     pub fn place(&self) -> Option<Vec2> {
         match *self {
             Self::Inspect(place)
@@ -126,7 +126,7 @@ impl Command {
     }
 }
 
-impl Errand {
+impl Effect {
     pub fn leaves_scene(&self) -> bool {
         match self {
             Self::Open(source) => Scene::is_named_like_one(&source.path()),
@@ -141,8 +141,8 @@ impl From<Move> for Command {
     }
 }
 
-impl From<Errand> for Command {
-    fn from(errand: Errand) -> Self {
-        Self::Run(errand)
+impl From<Effect> for Command {
+    fn from(effect: Effect) -> Self {
+        Self::Run(effect)
     }
 }

@@ -1,4 +1,4 @@
-//! From mouse and keyboard events to commands.
+//! Turns mouse and keyboard events into commands.
 
 use std::time::{Duration, Instant};
 
@@ -6,19 +6,19 @@ use nalgebra::vector;
 use winit::event::{KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
 use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
-use super::command::{Command, Errand, Move, Source};
+use super::command::{Command, Effect, Move, Source};
 use super::keys;
 use crate::math::{Size, Vec2, Vec3};
 
 const TOUCHPAD_PIXELS_PER_NOTCH: f64 = 40.0;
 /// A pinch by this share of the size is a notch.
 const PINCH_PER_NOTCH: f64 = 0.12;
-/// In logical pixels. A hand shakes by less during a click.
+/// How far the pointer may move during a click, in logical pixels.
 const CLICK_SLACK: f64 = 3.0;
 const DOUBLE_CLICK: Duration = Duration::from_millis(350);
 const BOOST: f64 = 3.0;
 
-/// By their place on the keyboard, whatever is printed on them.
+/// The keys that fly, by their place on the keyboard, whatever is printed on them.
 const FLIGHT_KEYS: [(KeyCode, Vec3); 6] = [
     (KeyCode::KeyD, vector![1.0, 0.0, 0.0]),
     (KeyCode::KeyA, vector![-1.0, 0.0, 0.0]),
@@ -48,7 +48,7 @@ struct Press {
 
 #[derive(Debug, Default)]
 pub(super) struct Controls {
-    /// In device pixels.
+    /// The pointer's position, in device pixels.
     pointer: Vec2,
     press: Option<Press>,
     last_click: Option<(Vec2, Instant)>,
@@ -66,9 +66,9 @@ impl Controls {
         let (height, slack) = (f64::from(size.height), CLICK_SLACK * scale);
         let place = self.pointer / height - vector![size.aspect(), 1.0] / 2.0;
         match *event {
-            WindowEvent::CloseRequested => Some(Errand::Quit.into()),
+            WindowEvent::CloseRequested => Some(Effect::Quit.into()),
             WindowEvent::DroppedFile(ref path) => {
-                Some(Errand::Open(Source::File(path.clone())).into())
+                Some(Effect::Open(Source::File(path.clone())).into())
             }
             WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } => {
                 self.key(event, setting)

@@ -6,25 +6,26 @@ use super::orbit::carried;
 use crate::math::Vec3;
 use crate::render::Camera;
 
-const PACE_PER_NOTCH: f64 = 1.25;
+const SPEED_PER_NOTCH: f64 = 1.25;
 /// No step crosses more than this share of the room that there is.
 const LONGEST_STEP: f64 = 0.5;
-/// In roundings of the camera's position. A dive stops here, and with less it could never leave.
-const LEAST_ROOM: f64 = 64.0;
+/// The least distance to a surface, in rounding errors of the camera's position. A dive stops here,
+/// and with less it could never leave.
+const MIN_ROOM: f64 = 64.0;
 /// The target stays within this many times the room, as it sets the scale of occlusion and of orbits.
 const FURTHEST_TARGET: f64 = 12.0;
 
 #[derive(Debug)]
 pub(super) struct Flight {
-    /// In distances to the surface, each second.
-    pub pace: f64,
+    /// The speed, in distances to the surface each second.
+    pub speed: f64,
     steering: Vec3,
     last_step: Instant,
 }
 
 impl Flight {
     pub fn new(now: Instant) -> Self {
-        Self { pace: 1.0, steering: Vec3::zeros(), last_step: now }
+        Self { speed: 1.0, steering: Vec3::zeros(), last_step: now }
     }
 
     pub fn steer(&mut self, steering: Vec3, now: Instant) {
@@ -34,8 +35,8 @@ impl Flight {
         self.steering = steering;
     }
 
-    pub fn change_pace(&mut self, notches: f64) {
-        self.pace = (self.pace * PACE_PER_NOTCH.powf(notches)).clamp(0.01, 20.0);
+    pub fn change_speed(&mut self, notches: f64) {
+        self.speed = (self.speed * SPEED_PER_NOTCH.powf(notches)).clamp(0.01, 20.0);
     }
 
     /// `None` while it stands still.
@@ -56,12 +57,12 @@ impl Flight {
     ) -> Option<Camera> {
         let heading = self.heading(&camera)?;
         let seconds = (now - std::mem::replace(&mut self.last_step, now)).as_secs_f64();
-        let least = (LEAST_ROOM * rounding).max(1e-9);
+        let least = (MIN_ROOM * rounding).max(1e-9);
         if self.steering.z > 0.0 && ahead.is_some_and(|ahead| ahead < least) {
             return None;
         }
         let room = room.max(least);
-        let share = (self.pace * self.steering.amax() * seconds).min(LONGEST_STEP);
+        let share = (self.speed * self.steering.amax() * seconds).min(LONGEST_STEP);
         let moved = carried(camera, |point| point + share * room * heading);
 
         // A sudden change of scale would make the occlusion flicker.
@@ -78,7 +79,7 @@ mod tests {
     use nalgebra::vector;
 
     use super::*;
-    use crate::scene::model::Up;
+    use crate::scene::graph::Up;
 
     /// At the wall.
     const ROUNDING: f64 = f32::EPSILON as f64;

@@ -4,7 +4,7 @@ use nalgebra::vector;
 use winit::event::KeyEvent;
 use winit::keyboard::{Key, PhysicalKey};
 
-use super::command::{Command, Errand, Move, Sheet};
+use super::command::{Command, Dialog, Effect, Move};
 use crate::math::Vec3;
 use crate::render::Shading;
 
@@ -63,7 +63,7 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
     ),
 ];
 
-/// For a terminal.
+/// The list of keys, for a terminal.
 pub(crate) fn help() -> String {
     let group = |(title, keys): &(&str, &[(&str, &str)])| {
         keys.iter()
@@ -72,7 +72,7 @@ pub(crate) fn help() -> String {
     KEYS.iter().map(group).collect::<Vec<_>>().join("\n\n")
 }
 
-/// Of a key that has been pressed. `is_command` says whether Ctrl or ⌘ is down.
+/// The command of a key that has been pressed. `is_command` says whether Ctrl or ⌘ is down.
 pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> Option<Command> {
     let side = |axis| Move::LookFrom(Vec3::ith(axis, if is_shifted { -1.0 } else { 1.0 })).into();
     let name = name(event)?;
@@ -97,12 +97,12 @@ pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> O
     }
     Some(match (is_command, name.as_str()) {
         // Q alone is for flying.
-        (true, "q") => Errand::Quit.into(),
-        (true, "s") => Errand::Save.into(),
+        (true, "q") => Effect::Quit.into(),
+        (true, "s") => Effect::Save.into(),
         (true, "d") => Command::Discard,
-        (true, "c") => Errand::CopyCommand.into(),
+        (true, "c") => Effect::CopyCommand.into(),
         (true, _) => return None,
-        (_, "s" | "F12") => Errand::Screenshot.into(),
+        (_, "s" | "F12") => Effect::Screenshot.into(),
         (_, "a" | "Home") => Move::FrameAll.into(),
         (_, "x") => side(0),
         (_, "y") => side(1),
@@ -115,11 +115,11 @@ pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> O
         (_, "2") => Command::SetShading(Shading::Preview),
         (_, "3") => Command::SetShading(Shading::Path),
         (_, "p") => Command::NextPass,
-        (_, "m") => Command::ToggleTape,
+        (_, "m") => Command::ToggleRuler,
         (_, "c") => Command::ToggleSection,
         (_, "Tab") => Command::TogglePanel,
-        (_, "g") => Command::ToggleSheet(Sheet::Gallery),
-        (_, "?" | "F1") => Command::ToggleSheet(Sheet::Keys),
+        (_, "g") => Command::ToggleDialog(Dialog::Gallery),
+        (_, "?" | "F1") => Command::ToggleDialog(Dialog::Keys),
         (_, "Escape") => Command::Dismiss,
         _ => return None,
     })

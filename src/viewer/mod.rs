@@ -1,25 +1,25 @@
 //! The window.
 //!
 //! Its thread starts launches and shows pictures, and waits for neither. Events become commands,
-//! which change the [`workbench`]. The [`watch`] reads files, the [`builder`] binds and compiles,
-//! and the [`painter`] traces. Once a picture has all its samples, every thread sleeps.
+//! which change the [`state`]. The [`watch`] reads files, the [`builder`] binds and compiles,
+//! and the [`progressive`] traces. Once a picture has all its samples, every thread sleeps.
 
 mod builder;
 mod command;
 mod controls;
+mod export;
 mod flight;
-mod keep;
+mod inspection;
 mod keys;
 mod navigator;
 mod orbit;
-mod painter;
 mod panel;
+mod progressive;
 mod session;
-mod survey;
+mod state;
 #[cfg(test)]
 mod tests;
 mod watch;
-mod workbench;
 mod worker;
 
 use std::sync::Arc;
@@ -32,12 +32,12 @@ use winit::window::WindowId;
 pub(crate) use command::Source;
 pub(crate) use keys::help;
 
+use crate::accel::EvalMethod;
 use crate::error::{Error, ErrorKind, Result};
-use crate::evaluate::Method;
 use crate::interop::{self, LinkOptions};
 use crate::math::Size;
-use crate::render::Look;
-use crate::scene::model::Viewpoint;
+use crate::render::RenderSettings;
+use crate::scene::graph::Viewpoint;
 use crate::scene::{Bindings, Scene};
 use session::Session;
 use watch::Watch;
@@ -46,11 +46,11 @@ use worker::Waker;
 pub(crate) struct Settings {
     pub bindings: Bindings,
     pub overrides: Viewpoint,
-    /// In logical pixels.
+    /// The window's size, in logical pixels.
     pub size: Size,
     pub samples: Option<u32>,
-    pub look: Look,
-    pub method: Option<Method>,
+    pub render_settings: RenderSettings,
+    pub method: Option<EvalMethod>,
     pub link: LinkOptions,
 }
 
@@ -127,7 +127,7 @@ impl ApplicationHandler for App {
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        self.attempt(event_loop, |session| session.hear(&event));
+        self.attempt(event_loop, |session| session.receive(&event));
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {

@@ -6,19 +6,19 @@ use super::command::Move;
 use super::flight::Flight;
 use super::orbit;
 use crate::math::{Aabb, Vec2, Vec3};
-use crate::render::{Answer, Camera};
+use crate::render::{Camera, PickResult};
 use crate::scene::Rule;
-use crate::scene::model::{Projection, Up};
+use crate::scene::graph::{Projection, Up};
 
 /// Notches or keys that come closer than this are undone together.
 const ONE_GESTURE: Duration = Duration::from_millis(600);
-const MOST_UNDONE: usize = 1000;
+const MAX_UNDONE: usize = 1000;
 /// A floor near the horizon is nothing to turn about. This is in distances across the camera and the shapes.
 const FURTHEST_PIVOT: f64 = 3.0;
 
 /// What the camera moves among.
 #[derive(Clone, Copy)]
-pub(super) struct Stage {
+pub(super) struct ViewContext {
     pub subject: Aabb,
     pub projection: Projection,
     pub aspect: f64,
@@ -116,8 +116,14 @@ impl Navigator {
     }
 
     /// `surface` is what the picture has at the move's place.
-    pub fn apply(&mut self, movement: Move, surface: Option<Vec3>, stage: Stage, now: Instant) {
-        let (camera, Stage { subject, projection, aspect }) = (self.camera, stage);
+    pub fn apply(
+        &mut self,
+        movement: Move,
+        surface: Option<Vec3>,
+        view_context: ViewContext,
+        now: Instant,
+    ) {
+        let (camera, ViewContext { subject, projection, aspect }) = (self.camera, view_context);
         let span = (camera.from - subject.centre()).norm() + subject.radius();
         let near = surface.filter(|point| (point - camera.from).norm() < FURTHEST_PIVOT * span);
         let pivot = self.grabbed.unwrap_or(camera.to);
@@ -130,10 +136,10 @@ impl Navigator {
                 return *flight = flight.is_none().then(|| Flight::new(now));
             }
             (Move::Wheel { notches, .. } | Move::Zoom(notches), Some(flight)) => {
-                return flight.change_pace(notches);
+                return flight.change_speed(notches);
             }
-            (Move::Undo, _) => return self.retrace(|own| (&mut own.past, &mut own.future)),
-            (Move::Redo, _) => return self.retrace(|own| (&mut own.future, &mut own.past)),
+            (Move::Undo, _) => return self.restore_from(|own| (&mut own.past, &mut own.future)),
+            (Move::Redo, _) => return self.restore_from(|own| (&mut own.future, &mut own.past)),
             (Move::Orbit(drag), Some(_)) => (orbit::look_around(camera, drag), Gesture::Drag),
             (Move::Turn(drag), Some(_)) => (orbit::look_around(camera, drag), Gesture::Turn),
             (Move::Orbit(drag), None) => (orbit::orbit(camera, pivot, drag), Gesture::Drag),
@@ -185,14 +191,15 @@ impl Navigator {
     pub fn fly(
         &mut self,
         place: Vec2,
-        answer: &Answer,
+        answer: &PickResult,
         subject: &Aabb,
         rounding: f64,
         now: Instant,
     ) {
         let Some(flight) = &mut self.flight else { return };
         let from = self.camera.from;
-        let goal = answer.spot.filter(|_| place == Vec2::zeros()).map(|spot| spot.position);
+        let goal =
+            answer.surface.filter(|_| place == Vec2::zeros()).map(|surface| surface.position);
         let ahead = goal.map(|goal| (goal - from).norm());
         let open_air = (from - subject.centre()).norm().max(subject.radius());
         let room = answer.clearance.into_iter().chain(ahead).reduce(f64::min).unwrap_or(open_air);
@@ -202,7 +209,7 @@ impl Navigator {
         }
     }
 
-    /// Only to where a file could put the camera, and from where there is a way back.
+    /// Moves the camera, but only to where a file could put it, and from where there is a way back.
     fn go(&mut self, camera: Camera, gesture: Gesture, now: Instant) {
         let is_in_range = camera
             .from
@@ -232,14 +239,17 @@ impl Navigator {
             }
         };
         if !self.gesture.is_some_and(goes_on) {
-            self.past.drain(..self.past.len().saturating_sub(MOST_UNDONE));
+            self.past.drain(..self.past.len().saturating_sub(MAX_UNDONE));
             self.past.push(self.camera);
             self.future.clear();
         }
         self.gesture = Some((gesture, now));
     }
 
-    fn retrace(&mut self, stacks: impl FnOnce(&mut Self) -> (&mut Vec<Camera>, &mut Vec<Camera>)) {
+    fn restore_from(
+        &mut self,
+        stacks: impl FnOnce(&mut Self) -> (&mut Vec<Camera>, &mut Vec<Camera>),
+    ) {
         let here = self.camera;
         let (from, onto) = stacks(self);
         if let Some(there) = from.pop() {

@@ -7,7 +7,7 @@ use nalgebra::{Rotation3, vector};
 
 use crate::math::{Vec2, Vec3};
 use crate::render::Camera;
-use crate::scene::model::Projection;
+use crate::scene::graph::Projection;
 
 /// Short of the poles, where the picture would spin.
 const MAX_ELEVATION: f64 = FRAC_PI_2 - 1e-3;
@@ -34,7 +34,7 @@ pub(super) fn pan(camera: Camera, depth: f64, drag: Vec2) -> Camera {
     carried(camera, |point| point - sideways(&camera, depth, drag))
 }
 
-/// Towards `anchor`, which keeps its place in the picture and is never reached.
+/// Zooms towards `anchor`, which keeps its place in the picture and is never reached.
 pub(super) fn zoom(camera: Camera, anchor: Vec3, notches: f64) -> Camera {
     carried(camera, |point| anchor + ZOOM_PER_NOTCH.powf(notches) * (point - anchor))
 }
@@ -85,7 +85,7 @@ pub(super) fn place_of(
     (depth(camera, point) > 0.0).then(|| vector![offset.dot(&right), -offset.dot(&up)] / span)
 }
 
-/// With no more digits than show, so that it can be written down exactly.
+/// The camera with no more digits than show, so that it can be written down exactly.
 pub(super) fn rounded(camera: Camera) -> Camera {
     let offset = camera.from - camera.to;
     // Near a pole, the little that is level decides which way is up.
@@ -98,7 +98,7 @@ pub(super) fn rounded(camera: Camera) -> Camera {
     Camera { from: round(to + round(offset)), to, ..camera }
 }
 
-/// To a power of ten that is no coarser than `step`.
+/// Rounds to a power of ten that is no coarser than `step`.
 pub(super) fn round(number: f64, step: f64) -> f64 {
     let scale = 10f64.powi((-step.log10()).ceil().clamp(0.0, 22.0) as i32);
     // Adding zero turns -0 into 0.
@@ -108,7 +108,7 @@ pub(super) fn round(number: f64, step: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scene::model::Up;
+    use crate::scene::graph::Up;
 
     const FRONT: Camera =
         Camera { from: vector![1.0, 0.0, 4.0], to: vector![1.0, 0.0, 0.0], fov: 90.0, up: Up::Y };

@@ -16,12 +16,12 @@ use crate::scene::Scene;
 
 /// A file is read once it has been left alone this long, or has been changing for that long.
 const SETTLE: Duration = Duration::from_millis(25);
-const MOST_SETTLE: Duration = Duration::from_millis(200);
+const MAX_SETTLE: Duration = Duration::from_millis(200);
 /// In the middle of a save a file is missing or cut short, so an error must last this long to count.
 const GRACE: Duration = Duration::from_millis(250);
-const MOST_LINKS: usize = 16;
+const MAX_LINKS: usize = 16;
 
-pub(super) struct Reading {
+pub(super) struct Reload {
     pub scene: Result<Arc<Scene>>,
     /// When the save began; `None` for the first reading.
     pub saved: Option<Instant>,
@@ -33,38 +33,38 @@ enum Signal {
 }
 
 pub(super) struct Watch {
-    readings: Receiver<Reading>,
+    reloads: Receiver<Reload>,
     signals: Sender<Signal>,
 }
 
 impl Watch {
     pub fn start(path: &Path, waker: &Waker) -> Result<Self> {
-        let ((signals, inbox), (outbox, readings)) = (channel(), channel());
+        let ((signals, inbox), (outbox, reloads)) = (channel(), channel());
         let (path, waker) = (path.to_owned(), waker.clone());
         let home = env::current_dir().unwrap_or_default();
-        let mut lookout =
-            Lookout { signals: signals.clone(), home, watcher: None, has_warned: false };
+        let mut dir_watcher =
+            DirWatcher { signals: signals.clone(), home, watcher: None, has_warned: false };
         spawn("watch", move || {
             follow(
                 &inbox,
-                || lookout.read(&path),
-                |reading| {
+                || dir_watcher.read(&path),
+                |reload| {
                     // Nobody listens once the scene has been left.
-                    let _ = outbox.send(reading);
+                    let _ = outbox.send(reload);
                     waker.wake();
                 },
             );
         })?;
-        Ok(Self { readings, signals })
+        Ok(Self { reloads, signals })
     }
 
-    /// The latest.
-    pub fn take(&self) -> Option<Reading> {
-        self.readings.try_iter().last()
+    /// The latest reload, if there is a new one.
+    pub fn take(&self) -> Option<Reload> {
+        self.reloads.try_iter().last()
     }
 
-    pub fn wait(&self) -> Reading {
-        self.readings.recv().expect("the thread runs until this is dropped")
+    pub fn wait(&self) -> Reload {
+        self.reloads.recv().expect("the thread runs until this is dropped")
     }
 }
 
@@ -79,7 +79,7 @@ impl Drop for Watch {
 fn follow(
     inbox: &Receiver<Signal>,
     mut read: impl FnMut() -> Result<Scene>,
-    report: impl Fn(Reading),
+    report: impl Fn(Reload),
 ) -> Option<()> {
     let (mut saved, mut broken_since, mut reported) = (None, None, None);
     loop {
@@ -93,20 +93,20 @@ fn follow(
         let gist = Some(scene.as_ref().map(Scene::digest).map_err(ToString::to_string));
         if change.is_none() && mem::replace(&mut reported, gist.clone()) != gist {
             scene.iter().for_each(Scene::print_warnings);
-            report(Reading { scene: scene.map(Arc::new), saved });
+            report(Reload { scene: scene.map(Arc::new), saved });
         }
         while change.is_none() {
             change = next_change(inbox, Duration::MAX)?;
         }
         let start = Instant::now();
-        while start.elapsed() < MOST_SETTLE && next_change(inbox, SETTLE)?.is_some() {}
+        while start.elapsed() < MAX_SETTLE && next_change(inbox, SETTLE)?.is_some() {}
         saved = change;
     }
 }
 
-/// `None` means stop.
-fn next_change(inbox: &Receiver<Signal>, patience: Duration) -> Option<Option<Instant>> {
-    match inbox.recv_timeout(patience) {
+/// Waits for a file to change. `None` means that the watch has been stopped.
+fn next_change(inbox: &Receiver<Signal>, timeout: Duration) -> Option<Option<Instant>> {
+    match inbox.recv_timeout(timeout) {
         Ok(Signal::Changed(time)) => Some(Some(time)),
         Err(RecvTimeoutError::Timeout) => Some(None),
         Ok(Signal::Stop) | Err(RecvTimeoutError::Disconnected) => None,
@@ -114,27 +114,28 @@ fn next_change(inbox: &Receiver<Signal>, patience: Duration) -> Option<Option<In
 }
 
 /// Watches folders, since editors save by replacing a file.
-struct Lookout {
+struct DirWatcher {
     signals: Sender<Signal>,
     /// The current folder at the start.
     home: PathBuf,
-    /// Of the last reading. Each has its own, as folders may have been renamed or replaced since.
+    /// The watcher of the last reload. Each has its own, as folders may have been renamed or
+    /// replaced since.
     watcher: Option<RecommendedWatcher>,
     has_warned: bool,
 }
 
-impl Lookout {
+impl DirWatcher {
     /// Each file is watched before it is read, so no save falls between the two.
     fn read(&mut self, path: &Path) -> Result<Scene> {
         if env::current_dir().is_err() {
-            // It has been deleted. If it is not back yet, the reading says so.
+            // The current folder has been deleted. If it is not back yet, the reload says so.
             let _ = env::set_current_dir(&self.home);
         }
         let here = env::current_dir().unwrap_or(self.home.clone());
         let files = Arc::new(Mutex::new(Vec::new()));
         let watcher = Mutex::new(watcher_of(files.clone(), self.signals.clone()));
         let failure = Mutex::new(None);
-        let scene = Scene::load_announcing(path, &|file| {
+        let scene = Scene::load_observed(path, &|file| {
             for (file, folder) in places(here.join(file)) {
                 lock(&files).push(file);
                 if let Ok(watcher) = &mut *lock(&watcher)
@@ -156,7 +157,7 @@ impl Lookout {
     }
 }
 
-/// It signals when one of `files` changes, or a folder above one.
+/// A watcher that signals when one of `files` changes, or a folder above one.
 fn watcher_of(
     files: Arc<Mutex<Vec<PathBuf>>>,
     signals: Sender<Signal>,
@@ -176,7 +177,7 @@ fn watcher_of(
 fn places(file: PathBuf) -> Vec<(PathBuf, PathBuf)> {
     let target = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
     let mut places = Vec::new();
-    for file in iter::successors(Some(file), target).take(MOST_LINKS) {
+    for file in iter::successors(Some(file), target).take(MAX_LINKS) {
         let links = file.ancestors().skip(1).filter(|above| above.is_symlink());
         places.extend(links.filter_map(locate));
         let Some((name, folder)) = locate(&file) else { continue };

@@ -54,7 +54,7 @@ impl<T: Send + 'static> Worker<T> {
         Ok(Self { thread: Some((jobs, thread)), results, pending: 0 })
     }
 
-    pub fn give(&mut self, job: impl FnOnce() -> T + Send + 'static) {
+    pub fn submit(&mut self, job: impl FnOnce() -> T + Send + 'static) {
         let (jobs, _) = self.thread.as_ref().expect("it has not been dropped");
         jobs.send(Box::new(job)).expect("the thread outlives any job");
         self.pending += 1;
@@ -69,7 +69,7 @@ impl<T: Send + 'static> Worker<T> {
         self.results.try_recv().ok().map(|result| self.accept(result))
     }
 
-    /// `None` if it is idle.
+    /// Waits for the job's result. Returns `None` if the worker is idle.
     pub fn wait(&mut self) -> Option<T> {
         (!self.is_idle())
             .then(|| self.results.recv().ok())

@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use crate::desk::{Desk, Outcome, share_that_differs};
 use crate::screen::{Screen, Window};
+use crate::test_dir::{Outcome, TestDir, share_that_differs};
 
 /// A unit cube with no lid.
 pub const OPEN_BOX: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 0\nv 0 0 1\nv 1 0 1\nv 0 1 1\nv 1 1 1
@@ -22,11 +22,11 @@ mesh = trimesh.load(sys.argv[1], force='mesh')
 print(mesh.is_volume, mesh.euler_number, round(mesh.volume, 3), *mesh.visual.vertex_colors[0][:3])";
     let python =
         std::env::var("ISOLUME_TEST_PYTHON").expect("a Python with trimesh; scripts/test has one");
-    let desk = Desk::with(&[("part.kdl", PART)]);
+    let dir = TestDir::with(&[("part.kdl", PART)]);
     for name in ["a.stl", "a.PLY", "a.obj"] {
-        let told = desk.run(&format!("mesh part.kdl -o {name} --set hole=0.2")).succeeded().stdout;
+        let told = dir.run(&format!("mesh part.kdl -o {name} --set hole=0.2")).succeeded().stdout;
         assert!(told.starts_with(name) && told.contains("volume 0.874"), "{told}");
-        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(desk.path(name)));
+        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(dir.path(name)));
         let expected = if name == "a.stl" { "True 0 0.874 " } else { "True 0 0.874 192 0 0" };
         assert!(found.stdout.starts_with(expected), "{found:?}");
     }
@@ -41,7 +41,7 @@ mesh.apply_translation(-centre)
 print(mesh.is_volume, round(mesh.volume, 3), *(centre.round(2) + 0))";
     let python =
         std::env::var("ISOLUME_TEST_PYTHON").expect("a Python with trimesh; scripts/test has one");
-    let desk = Desk::with(&[
+    let dir = TestDir::with(&[
         ("part.kdl", PART),
         ("far.kdl", r#"param "x" 1e7; move x=x { include "part.kdl" }"#),
     ]);
@@ -51,34 +51,34 @@ print(mesh.is_volume, round(mesh.volume, 3), *(centre.round(2) + 0))";
         ("a.stl", "--set x=100", 100.0),
         ("a.stl", "", 0.0),
     ] {
-        let told = desk.run(&format!("mesh far.kdl -o {name} --set hole=0.2 {flags}")).succeeded();
+        let told = dir.run(&format!("mesh far.kdl -o {name} --set hole=0.2 {flags}")).succeeded();
         assert_eq!(told.stderr.contains("measured from 10000000,0,0"), x == 0.0, "{told:?}");
-        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(desk.path(name)));
+        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(dir.path(name)));
         assert_eq!(found.stdout, format!("True 0.874 {x:.1} 0.0 0.0\n"), "{found:?}");
     }
     let render = "render part.kdl --pass mask --size 8x8 -o a.png";
     let says_so = |flags: &str| {
-        desk.run(&format!("{render} {flags}")).succeeded().stderr.contains("precision has run out")
+        dir.run(&format!("{render} {flags}")).succeeded().stderr.contains("precision has run out")
     };
     assert_eq!(["", "--from 0,0,0.8000001 --to 0,0,0.8"].map(says_so), [false, true]);
 }
 
 #[test]
 fn an_exported_part_looks_like_its_scene_and_is_baked_once() {
-    let desk = Desk::with(&[("part.kdl", PART)]);
+    let dir = TestDir::with(&[("part.kdl", PART)]);
     let flags = "--size 96x96 --samples 4 --pass mask --from 1,2,3 --to 0,0,0";
-    let original = desk.render(&format!("part.kdl {flags}"));
+    let original = dir.render(&format!("part.kdl {flags}"));
     for name in ["a.stl", "a.ply", "a.obj"] {
-        desk.run(&format!("mesh part.kdl -o {name} --resolution 24")).succeeded();
-        assert_eq!(desk.run(&format!("check {name}")).succeeded().stderr, "");
-        desk.write("again.kdl", &format!("mesh \"{name}\" resolution=96"));
-        assert!(share_that_differs(&desk.render(&format!("again.kdl {flags}")), &original) < 0.01);
+        dir.run(&format!("mesh part.kdl -o {name} --resolution 24")).succeeded();
+        assert_eq!(dir.run(&format!("check {name}")).succeeded().stderr, "");
+        dir.write("again.kdl", &format!("mesh \"{name}\" resolution=96"));
+        assert!(share_that_differs(&dir.render(&format!("again.kdl {flags}")), &original) < 0.01);
     }
     let cached = || {
-        let mut command = desk.command("bench again.kdl --size 8x8 --runs 1 --pass mask --json");
-        let outcome = Outcome::of(command.env("XDG_CACHE_HOME", desk.path("cache"))).succeeded();
+        let mut command = dir.command("bench again.kdl --size 8x8 --runs 1 --pass mask --json");
+        let outcome = Outcome::of(command.env("XDG_CACHE_HOME", dir.path("cache"))).succeeded();
         assert!(outcome.json()["results"][0]["bake_ms"].as_f64().unwrap() > 0.0);
-        let entries = fs::read_dir(desk.path("cache/isolume/meshes")).unwrap();
+        let entries = fs::read_dir(dir.path("cache/isolume/meshes")).unwrap();
         entries
             .map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap())
             .collect::<Vec<_>>()
@@ -86,15 +86,15 @@ fn an_exported_part_looks_like_its_scene_and_is_baked_once() {
     let first = cached();
     assert_eq!((first.len(), cached()), (1, first));
 
-    let before = fs::read(desk.path("a.obj")).unwrap();
-    desk.run("mesh again.kdl -o ./a.obj").failed_with(1, "the scene is made from it");
-    assert_eq!(fs::read(desk.path("a.obj")).unwrap(), before);
+    let before = fs::read(dir.path("a.obj")).unwrap();
+    dir.run("mesh again.kdl -o ./a.obj").failed_with(1, "the scene is made from it");
+    assert_eq!(fs::read(dir.path("a.obj")).unwrap(), before);
 }
 
 #[test]
 fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
-    let desk =
-        Desk::with(&[("ground.kdl", "plane; sphere 1"), ("ramp.nrrd", RAMP), ("a.stl", "old")]);
+    let dir =
+        TestDir::with(&[("ground.kdl", "plane; sphere 1"), ("ramp.nrrd", RAMP), ("a.stl", "old")]);
     for (arguments, code, words) in [
         ("ground.kdl -o a.stl", 1, "--bounds -1.04,-1.04,-1.04,1.04,1.04,1.04"),
         ("ground.kdl -o a.stl --bounds 0,5,0,1,6,1", 1, "nothing to mesh"),
@@ -104,24 +104,24 @@ fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
         ("ground.kdl -o gone/a.stl", 1, "folder does not exist"),
         ("ramp.nrrd -o a.stl", 1, "as in --level"),
     ] {
-        desk.run(&format!("mesh {arguments}")).failed_with(code, words);
+        dir.run(&format!("mesh {arguments}")).failed_with(code, words);
     }
-    assert_eq!((desk.files().len(), fs::read(desk.path("a.stl")).unwrap()), (3, b"old".into()));
+    assert_eq!((dir.files().len(), fs::read(dir.path("a.stl")).unwrap()), (3, b"old".into()));
     let told =
-        desk.run("mesh ground.kdl -o a.stl --bounds -2,-1,-2,2,0,2 --resolution 16").succeeded();
+        dir.run("mesh ground.kdl -o a.stl --bounds -2,-1,-2,2,0,2 --resolution 16").succeeded();
     assert!(told.stdout.ends_with("4 x 1 x 4, volume 16\n"), "{told:?}");
-    let told = desk.run("mesh ground.kdl -o a.stl --no-ground --resolution 64").succeeded();
+    let told = dir.run("mesh ground.kdl -o a.stl --no-ground --resolution 64").succeeded();
     assert!(told.stdout.ends_with("2 x 2 x 2, volume 4.19\n"), "{told:?}");
-    desk.run("mesh ramp.nrrd -o a.stl --level 2 --resolution 16").succeeded();
+    dir.run("mesh ramp.nrrd -o a.stl --level 2 --resolution 16").succeeded();
 }
 
 #[test]
 fn check_describes_data_and_warns_of_an_open_mesh() {
-    let desk = Desk::with(&[("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
-    let told = desk.run("check box.obj ramp.nrrd").succeeded();
+    let dir = TestDir::with(&[("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
+    let told = dir.run("check box.obj ramp.nrrd").succeeded();
     assert!(told.stdout.contains("box.obj: 10 triangles, 1 x 1 x 1, in 0,0,0,1,1,1\n"), "{told:?}");
-    desk.write("a.glb", "glTF\0");
-    desk.run("check a.glb").failed_with(1, "it is not text; a scene is KDL or JSON");
+    dir.write("a.glb", "glTF\0");
+    dir.run("check a.glb").failed_with(1, "it is not text; a scene is KDL or JSON");
     assert!(told.stderr.starts_with("warning: box.obj has 4 open edges"), "{told:?}");
     assert!(
         told.stdout.contains(
@@ -133,24 +133,24 @@ fn check_describes_data_and_warns_of_an_open_mesh() {
 
 #[test]
 fn the_viewer_opens_a_scan_names_it_and_saves_a_scene_beside_it_and_not_over_it() {
-    let (screen, desk) = (Screen::start(), Desk::with(&[("ramp.nrrd", RAMP)]));
-    let mut command = desk.command("view ramp.nrrd --size 64x48 --samples 1 --shading classic");
-    let mut window = Window::open(&screen, &desk, &mut command);
+    let (screen, dir) = (Screen::start(), TestDir::with(&[("ramp.nrrd", RAMP)]));
+    let mut command = dir.command("view ramp.nrrd --size 64x48 --samples 1 --shading classic");
+    let mut window = Window::open(&screen, &dir, &mut command);
     window.click([32, 24]);
     window.await_words("volume at ramp.nrrd,");
     window.input("key x key ctrl+s");
     window.await_words("saved ramp-001.kdl");
     window.quit();
-    assert_eq!(fs::read_to_string(desk.path("ramp.nrrd")).unwrap(), RAMP);
-    assert!(desk.run("check ramp-001.kdl").succeeded().stdout.contains("1 volume"));
+    assert_eq!(fs::read_to_string(dir.path("ramp.nrrd")).unwrap(), RAMP);
+    assert!(dir.run("check ramp-001.kdl").succeeded().stdout.contains("1 volume"));
 }
 
 #[test]
 fn a_shell_completes_commands_and_flags() {
-    let desk = Desk::with(&[]);
-    desk.write("complete.sh", &desk.run("completions bash").succeeded().stdout);
+    let dir = TestDir::with(&[]);
+    dir.write("complete.sh", &dir.run("completions bash").succeeded().stdout);
     let script = "source complete.sh; COMP_WORDS=(isolume mesh --res); COMP_CWORD=2
         _isolume isolume --res mesh; echo \"${COMPREPLY[*]}\"";
-    let found = Outcome::of(Command::new("bash").args(["-c", script]).current_dir(&desk));
+    let found = Outcome::of(Command::new("bash").args(["-c", script]).current_dir(&dir));
     assert_eq!(found.stdout, "--resolution\n");
 }

@@ -2,20 +2,20 @@
 
 use std::fs;
 
-use crate::desk::{Desk, share_that_differs};
 use crate::screen::{Screen, Window};
+use crate::test_dir::{TestDir, share_that_differs};
 use crate::viewer::LOPSIDED;
 
 #[test]
 #[ignore = "needs a GPU with all three routes, and an X display on it"]
 fn all_routes_show_exactly_what_render_writes() {
-    let (screen, desk) = (Screen::of_user(), Desk::with(&[("scene.kdl", LOPSIDED)]));
+    let (screen, dir) = (Screen::of_user(), TestDir::with(&[("scene.kdl", LOPSIDED)]));
     for route in ["shared", "external", "copy"] {
-        let mut command = desk.command(&format!("view scene.kdl --route {route}"));
-        let mut window = Window::open(&screen, &desk, &mut command);
+        let mut command = dir.command(&format!("view scene.kdl --route {route}"));
+        let mut window = Window::open(&screen, &dir, &mut command);
         window.input("key Tab");
         for (width, height) in [(641, 361), (333, 555), (1921, 1081)] {
-            let expected = desk.render(&format!("scene.kdl --size {width}x{height}"));
+            let expected = dir.render(&format!("scene.kdl --size {width}x{height}"));
             window.input(&format!("windowsize @ {width} {height}"));
             window.await_that("it equals the render", |window| window.screenshot() == expected);
         }
@@ -27,15 +27,15 @@ fn all_routes_show_exactly_what_render_writes() {
 #[test]
 #[ignore = "needs a GPU: `--plain` takes hours on a CPU at this size"]
 fn every_example_scene_agrees_with_plain() {
-    let (desk, mut scenes) = (Desk::with(&[]), 0);
+    let (dir, mut scenes) = (TestDir::with(&[]), 0);
     for entry in fs::read_dir("scenes").unwrap() {
         let path = entry.unwrap().path();
-        fs::copy(&path, desk.path("scene.kdl")).unwrap();
+        fs::copy(&path, dir.path("scene.kdl")).unwrap();
         // A fractal's shading is noise at the scale of a pixel, and takes many samples to average out.
         let is_fractal = fs::read_to_string(&path).unwrap().contains("iterations=");
         let flags = format!("--shading classic --samples {}", if is_fractal { 64 } else { 4 });
         let [fast, plain] =
-            ["", "--plain"].map(|method| desk.render(&format!("scene.kdl {flags} {method}")));
+            ["", "--plain"].map(|method| dir.render(&format!("scene.kdl {flags} {method}")));
         let share = share_that_differs(&fast, &plain);
         println!("{}: {:.3}% of pixels differ", path.display(), 100.0 * share);
         assert!(share <= 0.005);

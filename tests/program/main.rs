@@ -4,7 +4,6 @@
 
 mod commands;
 mod data;
-mod desk;
 mod formats;
 mod gpu;
 mod long_work;
@@ -14,5 +13,6 @@ mod screen;
 mod sharing;
 mod snapshots;
 mod surroundings;
+mod test_dir;
 mod viewer;
 mod wayland;

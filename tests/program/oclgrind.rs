@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::data::{OPEN_BOX, RAMP};
-use crate::desk::{Desk, Outcome};
 use crate::screen::{Screen, Window};
+use crate::test_dir::{Outcome, TestDir};
 
 fn simulator() -> PathBuf {
     let found = ["/usr/lib/oclgrind", "/usr/lib64", "/usr/lib", "/usr/local/lib"]
@@ -14,22 +14,22 @@ fn simulator() -> PathBuf {
     found.into_iter().find(|path| path.exists()).expect("install oclgrind; scripts/test does")
 }
 
-fn simulated(desk: &Desk, arguments: &str) -> Command {
+fn simulated(dir: &TestDir, arguments: &str) -> Command {
     let picture = if arguments.starts_with("mesh") { "" } else { "--size 9x5 --samples 2" };
-    let mut command = desk.command(&format!("{arguments} scene.kdl {picture} --device Oclgrind"));
-    command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", desk.path("cache"));
+    let mut command = dir.command(&format!("{arguments} scene.kdl {picture} --device Oclgrind"));
+    command.env("OCL_ICD_VENDORS", simulator()).env("XDG_CACHE_HOME", dir.path("cache"));
     // Oclgrind cannot run the aliasing hints that its own optimiser leaves when it inlines.
     command.env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable");
     // With so little memory the grid is coarse, and quick to simulate.
     command.env("OCLGRIND_GLOBAL_MEM_SIZE", "400000");
-    command.env("OCLGRIND_DATA_RACES", "1").env("OCLGRIND_LOG", desk.path("log"));
+    command.env("OCLGRIND_DATA_RACES", "1").env("OCLGRIND_LOG", dir.path("log"));
     command
 }
 
 fn assert_runs_clean(arguments: &str, scene: &str) {
-    let desk = Desk::with(&[("scene.kdl", scene), ("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
-    Outcome::of(&mut simulated(&desk, arguments)).succeeded();
-    assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
+    let dir = TestDir::with(&[("scene.kdl", scene), ("box.obj", OPEN_BOX), ("ramp.nrrd", RAMP)]);
+    Outcome::of(&mut simulated(&dir, arguments)).succeeded();
+    assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "");
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn thinning_a_long_tape_runs_clean() {
 }
 
 #[test]
-fn scopes_and_leaves_with_words_run_clean_in_both_evaluators() {
+fn domain_ops_and_leaves_with_words_run_clean_in_both_evaluators() {
     let shapes = r#"camera { from 1 1 3; to 0 0 0 }
         material "m" { noise }; material "c" { checker }; material "o" { orbit }
         plane material="c"
@@ -85,13 +85,13 @@ fn paths_through_glass_with_every_light_and_the_denoiser_run_clean() {
 #[test]
 fn inspecting_a_section_through_glass_runs_clean() {
     let scene = r#"material "glass" transmission=1; sphere 1 material="glass"; box 1 1 1"#;
-    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", scene)]));
-    let mut command = simulated(&desk, "view --section z=0");
-    let mut window = Window::open(&screen, &desk, &mut command);
+    let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", scene)]));
+    let mut command = simulated(&dir, "view --section z=0");
+    let mut window = Window::open(&screen, &dir, &mut command);
     window.click([4, 2]);
     window.await_words("the section's face");
     window.quit();
-    assert_eq!(fs::read_to_string(desk.path("log")).unwrap(), "");
+    assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "");
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn media_run_clean() {
 #[test]
 fn data_that_is_too_large_for_the_device_is_refused_with_the_reason() {
     let header = "NRRD0004\ntype: uchar\nsizes: 70 70 70\nencoding: raw\n\n";
-    let desk = Desk::with(&[
+    let dir = TestDir::with(&[
         ("box.obj", OPEN_BOX),
         ("scan.nrrd", &(header.to_owned() + &"a".repeat(343_000))),
     ]);
@@ -120,7 +120,7 @@ fn data_that_is_too_large_for_the_device_is_refused_with_the_reason() {
         ),
         (r#"mesh "box.obj" resolution=2048"#, "a mesh at this `resolution` would take"),
     ] {
-        desk.write("scene.kdl", scene);
-        Outcome::of(&mut simulated(&desk, "render -o out.png --pass mask")).failed_with(1, words);
+        dir.write("scene.kdl", scene);
+        Outcome::of(&mut simulated(&dir, "render -o out.png --pass mask")).failed_with(1, words);
     }
 }

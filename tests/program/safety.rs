@@ -3,27 +3,27 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::desk::{Desk, Outcome};
 use crate::screen::{Process, eventually};
+use crate::test_dir::{Outcome, TestDir};
 
 const BALL: (&str, &str) = ("ball.kdl", "sphere 1");
 const QUICK: &str = "--shading classic --size 32x24 --samples 1";
 
 #[test]
 fn no_command_writes_over_a_file_that_it_reads() {
-    let desk = Desk::with(&[
+    let dir = TestDir::with(&[
         BALL,
         ("lit.kdl", r#"environment file="sky2.exr"; include "part.svg""#),
         ("part.svg", "sphere 1"),
         ("scene.stl.png", "sphere 1"),
     ]);
-    desk.run("render ball.kdl --shading classic --size 32x16 --samples 1 -o sky2.exr").succeeded();
-    let sky = desk.bytes("sky2.exr");
-    symlink("sky2.exr", desk.path("soft.exr")).unwrap();
-    symlink("lit.kdl", desk.path("soft.stl")).unwrap();
-    symlink(".", desk.path("here")).unwrap();
-    fs::hard_link(desk.path("sky2.exr"), desk.path("hard.exr")).unwrap();
-    let before = desk.files();
+    dir.run("render ball.kdl --shading classic --size 32x16 --samples 1 -o sky2.exr").succeeded();
+    let sky = dir.bytes("sky2.exr");
+    symlink("sky2.exr", dir.path("soft.exr")).unwrap();
+    symlink("lit.kdl", dir.path("soft.stl")).unwrap();
+    symlink(".", dir.path("here")).unwrap();
+    fs::hard_link(dir.path("sky2.exr"), dir.path("hard.exr")).unwrap();
+    let before = dir.files();
     for command in [
         "render lit.kdl -o sky2.exr",
         "render lit.kdl -o here/./sky2.exr",
@@ -35,19 +35,19 @@ fn no_command_writes_over_a_file_that_it_reads() {
         "mesh lit.kdl -o soft.stl",
         "bench ball.kdl lit.kdl --chart part.svg",
     ] {
-        Outcome::of(&mut desk.shell(&format!("isolume {command}")))
+        Outcome::of(&mut dir.shell(&format!("isolume {command}")))
             .failed_with(1, "the scene is made from");
     }
-    assert!(desk.bytes("sky2.exr") == sky && desk.files() == before);
+    assert!(dir.bytes("sky2.exr") == sky && dir.files() == before);
 }
 
 #[test]
 fn the_users_files_in_a_folder_of_parts_stay() {
     let own = ["notes.txt", "000009.png", "takes/0-0.pixels", ".isolume-notes"];
     for (output, flags) in [("a.png", ""), ("a.mp4", "--frames 0..1")] {
-        let (desk, render) =
-            (Desk::with(&[BALL]), format!("render ball.kdl {QUICK} -o {output} {flags}"));
-        own.iter().for_each(|name| desk.write(&format!("{output}.parts/{name}"), "mine"));
+        let (dir, render) =
+            (TestDir::with(&[BALL]), format!("render ball.kdl {QUICK} -o {output} {flags}"));
+        own.iter().for_each(|name| dir.write(&format!("{output}.parts/{name}"), "mine"));
         let shard = |index: u32| format!("{render} --shard {index}/2");
         let steps = [
             shard(1),
@@ -58,77 +58,77 @@ fn the_users_files_in_a_folder_of_parts_stay() {
         ];
         for step in steps {
             if step.contains("--seed") {
-                fs::remove_file(desk.path(output)).unwrap();
+                fs::remove_file(dir.path(output)).unwrap();
             }
-            desk.run(&step).succeeded();
+            dir.run(&step).succeeded();
         }
-        desk.run(&format!("{render} --restart")).succeeded();
-        assert!(own.iter().all(|name| desk.bytes(&format!("{output}.parts/{name}")) == b"mine"));
-        assert_eq!(fs::read_dir(desk.path(&format!("{output}.parts"))).unwrap().count(), own.len());
+        dir.run(&format!("{render} --restart")).succeeded();
+        assert!(own.iter().all(|name| dir.bytes(&format!("{output}.parts/{name}")) == b"mine"));
+        assert_eq!(fs::read_dir(dir.path(&format!("{output}.parts"))).unwrap().count(), own.len());
     }
     for name in ["a.mp4.parts/job.json", "a.mp4.parts/000001.png", "a.mp4.parts"] {
-        let desk = Desk::with(&[BALL, (name, "mine")]);
+        let dir = TestDir::with(&[BALL, (name, "mine")]);
         for start in ["", "--restart", "--resume", "--shard 2/2"] {
-            desk.run(&format!("render ball.kdl {QUICK} -o a.mp4 --frames 0..1 {start}"))
+            dir.run(&format!("render ball.kdl {QUICK} -o a.mp4 --frames 0..1 {start}"))
                 .failed_with(1, "in the way");
         }
-        assert_eq!(desk.bytes(name), b"mine");
+        assert_eq!(dir.bytes(name), b"mine");
     }
 }
 
 #[test]
 fn an_output_is_written_through_its_link_and_stays_private() {
-    let desk = Desk::with(&[BALL, ("kept/a.png", "earlier")]);
-    fs::set_permissions(desk.path("kept/a.png"), fs::Permissions::from_mode(0o600)).unwrap();
+    let dir = TestDir::with(&[BALL, ("kept/a.png", "earlier")]);
+    fs::set_permissions(dir.path("kept/a.png"), fs::Permissions::from_mode(0o600)).unwrap();
     for (name, command) in [
         ("a.png", &*format!("render ball.kdl {QUICK}")),
         ("a.mp4", &format!("render ball.kdl {QUICK} --frames 0..1")),
         ("a.stl", "mesh ball.kdl --resolution 8"),
     ] {
-        symlink(format!("kept/{name}"), desk.path(name)).unwrap();
-        desk.run(&format!("{command} -o {name}")).succeeded();
-        assert!(desk.path(name).is_symlink() && desk.bytes(&format!("kept/{name}")).len() > 500);
+        symlink(format!("kept/{name}"), dir.path(name)).unwrap();
+        dir.run(&format!("{command} -o {name}")).succeeded();
+        assert!(dir.path(name).is_symlink() && dir.bytes(&format!("kept/{name}")).len() > 500);
     }
-    assert_eq!(fs::metadata(desk.path("a.png")).unwrap().permissions().mode() & 0o777, 0o600);
-    Outcome::of(&mut desk.shell("mkfifo pipe.png; isolume render ball.kdl -o pipe.png"))
+    assert_eq!(fs::metadata(dir.path("a.png")).unwrap().permissions().mode() & 0o777, 0o600);
+    Outcome::of(&mut dir.shell("mkfifo pipe.png; isolume render ball.kdl -o pipe.png"))
         .failed_with(1, "not an ordinary file");
 }
 
 #[test]
 fn only_the_last_run_of_hashes_is_the_frames_number() {
-    let desk = Desk::with(&[BALL]);
-    desk.run(&format!("render ball.kdl {QUICK} --frames 7 -o take#2_####.png")).succeeded();
-    assert_eq!(desk.files(), ["ball.kdl", "take#2_0007.png"]);
+    let dir = TestDir::with(&[BALL]);
+    dir.run(&format!("render ball.kdl {QUICK} --frames 7 -o take#2_####.png")).succeeded();
+    assert_eq!(dir.files(), ["ball.kdl", "take#2_0007.png"]);
 }
 
 #[test]
 fn with_nothing_to_merge_the_output_is_left_and_merge_fails() {
-    let desk = Desk::with(&[BALL]);
-    desk.run(&format!("render ball.kdl {QUICK} -o a.png")).succeeded();
-    let earlier = desk.bytes("a.png");
+    let dir = TestDir::with(&[BALL]);
+    dir.run(&format!("render ball.kdl {QUICK} -o a.png")).succeeded();
+    let earlier = dir.bytes("a.png");
     for name in ["a.png", "b.png", "b.mp4", "out/####.png"] {
-        desk.run(&format!("merge {name}")).failed_with(1, "nothing to merge");
+        dir.run(&format!("merge {name}")).failed_with(1, "nothing to merge");
     }
-    assert!(desk.bytes("a.png") == earlier && desk.files() == ["a.png", "ball.kdl"]);
+    assert!(dir.bytes("a.png") == earlier && dir.files() == ["a.png", "ball.kdl"]);
 }
 
 #[test]
 fn shards_of_frames_refuse_another_version_of_the_scene() {
-    let (desk, frames) = (Desk::with(&[BALL]), format!("render ball.kdl {QUICK} --frames 0..3"));
-    desk.run(&format!("{frames} -o done#.png --shard 1/2")).succeeded();
+    let (dir, frames) = (TestDir::with(&[BALL]), format!("render ball.kdl {QUICK} --frames 0..3"));
+    dir.run(&format!("{frames} -o done#.png --shard 1/2")).succeeded();
     let slow = format!("{frames} -o begun#.png --size 512x512 --samples 65536");
-    let _running = Process(desk.command(&format!("{slow} --shard 1/2")).spawn().unwrap());
-    assert!(eventually(|| desk.path("begun0.png.parts/job.json").exists()));
+    let _running = Process(dir.command(&format!("{slow} --shard 1/2")).spawn().unwrap());
+    assert!(eventually(|| dir.path("begun0.png.parts/job.json").exists()));
 
-    desk.write(BALL.0, "sphere 2");
-    desk.run(&format!("{frames} -o done#.png --shard 2/2")).failed_with(1, "the scene has changed");
-    desk.run(&format!("{slow} --shard 2/2")).failed_with(1, "the scene has changed");
-    assert!(!desk.path("done1.png").exists());
+    dir.write(BALL.0, "sphere 2");
+    dir.run(&format!("{frames} -o done#.png --shard 2/2")).failed_with(1, "the scene has changed");
+    dir.run(&format!("{slow} --shard 2/2")).failed_with(1, "the scene has changed");
+    assert!(!dir.path("done1.png").exists());
 }
 
 #[test]
 fn resuming_makes_a_file_again_if_it_is_cut_short() {
-    let desk = Desk::with(&[BALL]);
+    let dir = TestDir::with(&[BALL]);
     for (flags, name) in [
         ("-o a.png", "a.png"),
         ("-o a.jpg", "a.jpg"),
@@ -137,24 +137,24 @@ fn resuming_makes_a_file_again_if_it_is_cut_short() {
         ("-o f#.png --frames 0..2", "f1.png"),
     ] {
         let render = format!("render ball.kdl {QUICK} {flags} --resume");
-        desk.run(&render).succeeded();
+        dir.run(&render).succeeded();
         let (whole, modified) =
-            (desk.bytes(name), || fs::metadata(desk.path(name)).unwrap().modified().unwrap());
+            (dir.bytes(name), || fs::metadata(dir.path(name)).unwrap().modified().unwrap());
         let made = modified();
-        desk.run(&render).succeeded();
+        dir.run(&render).succeeded();
         assert_eq!(modified(), made, "{name}");
         for lost in [1, 100] {
-            fs::write(desk.path(name), &whole[..whole.len() - lost]).unwrap();
-            desk.run(&render).succeeded();
-            assert_eq!(desk.bytes(name).len(), whole.len(), "{name}");
+            fs::write(dir.path(name), &whole[..whole.len() - lost]).unwrap();
+            dir.run(&render).succeeded();
+            assert_eq!(dir.bytes(name).len(), whole.len(), "{name}");
         }
     }
 }
 
 #[test]
 fn no_output_names_the_scenes_folder() {
-    let desk = Desk::with(&[("secret/ball.kdl", BALL.1)]);
-    let scene = desk.path("secret/ball.kdl");
+    let dir = TestDir::with(&[("secret/ball.kdl", BALL.1)]);
+    let scene = dir.path("secret/ball.kdl");
     for (name, command) in [
         ("a.png", "render -o"),
         ("a.jpg", "render -o"),
@@ -162,20 +162,20 @@ fn no_output_names_the_scenes_folder() {
         ("a.mp4", "render --frames 0..1 -o"),
         ("a.svg", "bench --runs 1 --chart"),
     ] {
-        Outcome::of(desk.command(&format!("{command} secret/{name} {QUICK}")).arg(&scene))
+        Outcome::of(dir.command(&format!("{command} secret/{name} {QUICK}")).arg(&scene))
             .succeeded();
-        let text = String::from_utf8_lossy(&desk.bytes(&format!("secret/{name}"))).into_owned();
+        let text = String::from_utf8_lossy(&dir.bytes(&format!("secret/{name}"))).into_owned();
         assert!(text.contains("ball.kdl") && !text.contains("secret"), "{name}");
     }
-    desk.write("old.png", r#"{"isolume":"0.1.0","command":"isolume render a/b.kdl -o b.png","scene":"","settings":""}"#);
-    assert_eq!(desk.run("recipe old.png").succeeded().stdout, "isolume render a/b.kdl -o b.png\n");
+    dir.write("old.png", r#"{"isolume":"0.1.0","command":"isolume render a/b.kdl -o b.png","scene":"","settings":""}"#);
+    assert_eq!(dir.run("recipe old.png").succeeded().stdout, "isolume render a/b.kdl -o b.png\n");
 }
 
 #[test]
 fn control_characters_reach_the_terminal_as_text() {
     let name = "a\u{1b}[31m\u{9b}\r\n.kdl";
     let wrong = "material \"\\u{1b}[31m\" color=\"red\"\nsphere 1 material=\"zzzzzzzz\" // \u{7}";
-    let desk = Desk::with(&[(name, BALL.1), ("wrong.kdl", wrong)]);
+    let dir = TestDir::with(&[(name, BALL.1), ("wrong.kdl", wrong)]);
     let bench = format!("bench --runs 1 {QUICK}");
     for command in [
         "check",
@@ -187,14 +187,14 @@ fn control_characters_reach_the_terminal_as_text() {
         "render ball.kdl -o",
         &bench,
     ] {
-        let Outcome { stdout, stderr, .. } = Outcome::of(desk.command(command).arg(name));
+        let Outcome { stdout, stderr, .. } = Outcome::of(dir.command(command).arg(name));
         let all = stdout + &stderr;
         assert!(
             all.chars().all(|character| character == '\n' || !character.is_control()),
             "{all:?}"
         );
     }
-    let line = Outcome::of(desk.command("check").arg(name)).succeeded().stdout;
+    let line = Outcome::of(dir.command("check").arg(name)).succeeded().stdout;
     assert!(line.starts_with(r"a\u{1b}[31m\u{9b}\u{d}\u{a}.kdl: ok"), "{line}");
 }
 
@@ -202,27 +202,27 @@ fn control_characters_reach_the_terminal_as_text() {
 fn an_ffmpeg_without_the_encoder_is_found_before_any_frame_is_traced() {
     let script =
         "#!/bin/sh\ncase \"$*\" in *libx264*) echo \"Unknown encoder\" >&2; exit 1;; esac\n";
-    let desk = Desk::with(&[BALL, ("bin/ffmpeg", script)]);
-    fs::set_permissions(desk.path("bin/ffmpeg"), fs::Permissions::from_mode(0o755)).unwrap();
-    let mut command = desk.command("render ball.kdl --turntable --samples 65536 -o a.mp4");
-    Outcome::of(command.env("PATH", desk.path("bin")))
+    let dir = TestDir::with(&[BALL, ("bin/ffmpeg", script)]);
+    fs::set_permissions(dir.path("bin/ffmpeg"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = dir.command("render ball.kdl --turntable --samples 65536 -o a.mp4");
+    Outcome::of(command.env("PATH", dir.path("bin")))
         .failed_with(1, "cannot encode H.264 with libx264");
-    assert_eq!(desk.files(), ["ball.kdl", "bin"]);
+    assert_eq!(dir.files(), ["ball.kdl", "bin"]);
 }
 
 #[test]
 fn a_shard_fails_on_another_jobs_work_but_not_on_one_that_never_began() {
-    let desk = Desk::with(&[("ball.kdl", r#"formula "return oops;" { bounds 2 2 2 }"#)]);
+    let dir = TestDir::with(&[("ball.kdl", r#"formula "return oops;" { bounds 2 2 2 }"#)]);
     let render = format!("render ball.kdl {QUICK} -o a.png");
-    desk.run(&format!("{render} --shard 1/1")).failed_with(1, "does not compile");
-    desk.write(BALL.0, BALL.1);
-    desk.run(&format!("{render} --shard 1/1")).succeeded();
-    desk.run("merge a.png").succeeded();
+    dir.run(&format!("{render} --shard 1/1")).failed_with(1, "does not compile");
+    dir.write(BALL.0, BALL.1);
+    dir.run(&format!("{render} --shard 1/1")).succeeded();
+    dir.run("merge a.png").succeeded();
 
-    desk.run(&format!("{render} --shard 1/1 --seed 7")).succeeded();
-    desk.run(&format!("{render} --shard 1/1")).failed_with(1, "the settings have changed");
+    dir.run(&format!("{render} --shard 1/1 --seed 7")).succeeded();
+    dir.run(&format!("{render} --shard 1/1")).failed_with(1, "the settings have changed");
 
-    image::RgbImage::new(9, 9).save(desk.path("f1.png")).unwrap();
-    desk.run(&format!("{render} -o f#.png --frames 0..2 --resume"))
+    image::RgbImage::new(9, 9).save(dir.path("f1.png")).unwrap();
+    dir.run(&format!("{render} -o f#.png --frames 0..2 --resume"))
         .failed_with(1, "another program");
 }

@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 
 use image::{Rgb, RgbImage};
 
-use crate::desk::Desk;
+use crate::test_dir::TestDir;
 
 /// Long enough for a busy CPU device to compile.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Whether `holds` comes true before patience runs out.
 pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !holds() {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > TIMEOUT {
             return false;
         }
         std::thread::sleep(Duration::from_millis(50));
@@ -24,7 +24,7 @@ pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     true
 }
 
-/// Killed on drop.
+/// A child process that is killed on drop.
 pub struct Process(pub Child);
 
 impl Drop for Process {
@@ -80,24 +80,24 @@ impl Screen {
 pub struct Window<'a> {
     viewer: Process,
     screen: &'a Screen,
-    desk: &'a Desk,
+    dir: &'a TestDir,
     pub id: String,
 }
 
 impl<'a> Window<'a> {
-    pub fn open(screen: &'a Screen, desk: &'a Desk, command: &mut Command) -> Self {
-        Self::open_titled(screen, desk, command, "samples.*isolume$")
+    pub fn open(screen: &'a Screen, dir: &'a TestDir, command: &mut Command) -> Self {
+        Self::open_titled(screen, dir, command, "samples.*isolume$")
     }
 
     pub fn open_titled(
         screen: &'a Screen,
-        desk: &'a Desk,
+        dir: &'a TestDir,
         command: &mut Command,
         title: &str,
     ) -> Self {
-        command.env("DISPLAY", &screen.display).stderr(File::create(desk.path("stderr")).unwrap());
+        command.env("DISPLAY", &screen.display).stderr(File::create(dir.path("stderr")).unwrap());
         let viewer = Process(command.spawn().unwrap());
-        let mut window = Self { viewer, screen, desk, id: String::new() };
+        let mut window = Self { viewer, screen, dir, id: String::new() };
         let search = || screen.xdotool(&format!("search --onlyvisible --name {title}"));
         window.await_that("the window has that title", |_| !search().is_empty());
         window.id = search();
@@ -110,7 +110,7 @@ impl<'a> Window<'a> {
         self.screen.xdotool(&actions.replace('@', &self.id));
     }
 
-    /// With the pauses of a hand, in which the panel sees each step.
+    /// Clicks with the pauses of a hand, in which the panel sees each step.
     pub fn click(&self, [x, y]: [u32; 2]) {
         self.input(&format!("mousemove --window @ {x} {y} sleep 0.2 click 1 sleep 0.4"));
     }
@@ -125,7 +125,7 @@ impl<'a> Window<'a> {
     }
 
     pub fn stderr(&self) -> String {
-        fs::read_to_string(self.desk.path("stderr")).unwrap()
+        fs::read_to_string(self.dir.path("stderr")).unwrap()
     }
 
     pub fn screenshot(&self) -> RgbImage {

@@ -7,33 +7,33 @@ use std::path::Path;
 
 use image::{RgbImage, imageops};
 
-use crate::desk::Desk;
+use crate::test_dir::TestDir;
 
 const SHADINGS: [&str; 3] = ["classic", "preview", "path"];
 const SIZE: [u32; 2] = [64, 36];
 const SAMPLES: u32 = 8;
 /// Processors round differently, which moves single samples. So means of squares are compared.
 const SQUARE_SIDE: u32 = 4;
-/// In steps of 255: the most that any square may differ, and the most on average.
-const MOST_DIFFERENCE: u8 = 12;
-const MOST_MEAN_DIFFERENCE: f64 = 0.5;
+/// The most that any square may differ, and the most on average, in steps of 1/255.
+const MAX_DIFFERENCE: u8 = 12;
+const MAX_MEAN_DIFFERENCE: f64 = 0.5;
 
 /// The shadings side by side.
 fn render(scene: &str) -> RgbImage {
-    let ([width, height], desk) = (SIZE, Desk::with(&[]));
-    std::os::unix::fs::symlink(Path::new("scenes").canonicalize().unwrap(), desk.path("scenes"))
+    let ([width, height], dir) = (SIZE, TestDir::with(&[]));
+    std::os::unix::fs::symlink(Path::new("scenes").canonicalize().unwrap(), dir.path("scenes"))
         .unwrap();
     let mut strip = RgbImage::new(SHADINGS.len() as u32 * width, height);
     for (place, shading) in (0..).zip(SHADINGS) {
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {SAMPLES} --no-dither");
-        let picture = desk.render(&format!("scenes/{scene}.kdl {flags}"));
+        let picture = dir.render(&format!("scenes/{scene}.kdl {flags}"));
         imageops::replace(&mut strip, &picture, place * i64::from(width), 0);
     }
     strip
 }
 
-/// Of each channel of each square, for the shading at this place in the strip.
+/// The mean of each channel of each square, for the shading at this place in the strip.
 fn means(strip: &RgbImage, place: u32) -> RgbImage {
     let [width, height] = SIZE;
     let picture = imageops::crop_imm(strip, place * width, 0, width, height).to_image();
@@ -54,7 +54,7 @@ fn assert_matches_snapshot(scene: &str) {
             differences().max().unwrap(),
             differences().map(f64::from).sum::<f64>() / a.len() as f64,
         );
-        if most > MOST_DIFFERENCE || mean > MOST_MEAN_DIFFERENCE {
+        if most > MAX_DIFFERENCE || mean > MAX_MEAN_DIFFERENCE {
             let failing = format!("{}/{scene}.png", env!("CARGO_TARGET_TMPDIR"));
             found.save(&failing).unwrap();
             panic!(

@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use image::RgbImage;
 
-use crate::desk::Desk;
 use crate::screen::{Process, eventually};
+use crate::test_dir::TestDir;
 use crate::viewer::LOPSIDED;
 
 fn contains(screen: &RgbImage, picture: &RgbImage) -> bool {
@@ -20,10 +20,10 @@ fn contains(screen: &RgbImage, picture: &RgbImage) -> bool {
 
 #[test]
 fn the_window_is_opaque_and_equals_render() {
-    let desk = Desk::with(&[("scene.kdl", LOPSIDED)]);
-    fs::set_permissions(&desk, fs::Permissions::from_mode(0o700)).unwrap();
+    let dir = TestDir::with(&[("scene.kdl", LOPSIDED)]);
+    fs::set_permissions(&dir, fs::Permissions::from_mode(0o700)).unwrap();
     let client = |mut command: Command| {
-        command.current_dir(&desk).env_remove("DISPLAY").env("XDG_RUNTIME_DIR", desk.as_ref());
+        command.current_dir(&dir).env_remove("DISPLAY").env("XDG_RUNTIME_DIR", dir.as_ref());
         command.env("WAYLAND_DISPLAY", "wayland-test");
         command
     };
@@ -33,20 +33,20 @@ fn the_window_is_opaque_and_equals_render() {
         .stderr(Stdio::null())
         .spawn();
     let _weston = Process(weston.expect("install weston; scripts/test does"));
-    assert!(eventually(|| desk.path("wayland-test").exists()));
+    assert!(eventually(|| dir.path("wayland-test").exists()));
 
     let look = "scene.kdl --shading classic --samples 2 --size 161x121";
-    let mut viewer = client(desk.command(&format!("view {look}")));
+    let mut viewer = client(dir.command(&format!("view {look}")));
     // The log shows the format of each buffer that the window hands in.
-    viewer.env("WAYLAND_DEBUG", "client").stderr(fs::File::create(desk.path("log")).unwrap());
-    let (_viewer, expected) = (Process(viewer.spawn().unwrap()), desk.render(look));
+    viewer.env("WAYLAND_DEBUG", "client").stderr(fs::File::create(dir.path("log")).unwrap());
+    let (_viewer, expected) = (Process(viewer.spawn().unwrap()), dir.render(look));
     let is_shown = eventually(|| {
         assert!(client(Command::new("weston-screenshooter")).status().unwrap().success());
-        let shot = desk.files().into_iter().find(|name| name.starts_with("wayland-screenshot"));
-        fs::rename(desk.path(&shot.unwrap()), desk.path("screen.png")).unwrap();
-        contains(&desk.picture("screen.png"), &expected)
+        let shot = dir.files().into_iter().find(|name| name.starts_with("wayland-screenshot"));
+        fs::rename(dir.path(&shot.unwrap()), dir.path("screen.png")).unwrap();
+        contains(&dir.picture("screen.png"), &expected)
     });
-    let log = fs::read_to_string(desk.path("log")).unwrap();
+    let log = fs::read_to_string(dir.path("log")).unwrap();
     assert!(is_shown, "{log}");
 
     // Width, height, row bytes and format; 1 is XRGB8888, which has no alpha.

@@ -90,7 +90,7 @@ pub(super) fn drop_folders(results: &mut [Measurement]) {
     }
 }
 
-/// Takes values to places between two edges, with a margin at each.
+/// A scale that takes values to places between two edges, with a margin at each.
 struct Scale {
     logarithms: [f64; 2],
     edges: [f64; 2],
@@ -110,7 +110,7 @@ impl Scale {
         start + (end - start) * (logarithm(value) - low) / (high - low)
     }
 
-    /// Round numbers within it.
+    /// Round numbers within the scale's range.
     fn ticks(&self) -> impl Iterator<Item = f64> {
         let [low, high] = self.logarithms;
         let digits = if high - low > 4.0 { &[1.0][..] } else { &[1.0, 2.0, 5.0] };

@@ -1,7 +1,7 @@
 //! `isolume bench`
 
 mod chart;
-mod outlet;
+mod frame_sink;
 mod report;
 
 use std::ops::RangeInclusive;
@@ -10,24 +10,24 @@ use std::time::{Duration, Instant};
 
 use super::flags::{DeviceFlag, RenderFlags, RouteFlag};
 use super::{load, print};
+use crate::accel::EvalMethod;
 use crate::error::Result;
-use crate::evaluate::Method;
 use crate::gpu::cl::Image;
 use crate::import::builtin;
 use crate::interop::Framebuffer;
 use crate::math::Size;
 use crate::output::{self, Inputs};
-use crate::render::{Frame, Renderer, World};
+use crate::render::{CompiledScene, Frame, Renderer};
 use crate::scene::Scene;
 use chart::Abscissa;
-use outlet::Outlet;
+use frame_sink::FrameSink;
 use report::{Measurement, Report, Spread, milliseconds};
 
 /// Long enough for a GPU's clocks to rise, and for launches to grow to whole frames.
 const WARM_UP: Duration = Duration::from_millis(200);
 /// Unless `--runs` says otherwise, a slow device times fewer frames instead of taking minutes.
 const DEFAULT_RUNS: RangeInclusive<usize> = 3..=50;
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(2);
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(2);
 const REBUILDS: RangeInclusive<usize> = 1..=5;
 
 #[derive(clap::Args)]
@@ -77,9 +77,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     };
     // A mistake in the last scene, or in the chart's name, should not wait for the timing.
     for (scene, _) in &scenes {
-        arguments
-            .settings
-            .camera(&World::new(scene, &arguments.settings.bindings)?, arguments.sizes()[0])?;
+        arguments.settings.camera(
+            &CompiledScene::new(scene, &arguments.settings.bindings)?,
+            arguments.sizes()[0],
+        )?;
     }
     if let Some(path) = &arguments.chart {
         output::check(path, "svg")?;
@@ -87,18 +88,18 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     }
     let device = arguments.device.choose()?;
 
-    let mut outlet = Outlet::open(&arguments.device.link(arguments.route), &device)?;
-    let device = outlet.queue().context().device().name.clone();
-    let heading = report::heading(&device, arguments.settings.look, arguments.samples());
+    let mut sink = FrameSink::open(&arguments.device.link(arguments.route), &device)?;
+    let device = sink.queue().context().device().name.clone();
+    let heading = report::heading(&device, arguments.settings.render_settings, arguments.samples());
     if !arguments.json && !arguments.csv {
         print(&format!("{heading}\n"))?;
     }
     let mut results = Vec::new();
     for scene in &scenes {
         if let Some(plain) = arguments.settings.method() {
-            results.extend(arguments.measure(scene, Some(plain), &mut outlet)?);
+            results.extend(arguments.measure(scene, Some(plain), &mut sink)?);
         }
-        results.extend(arguments.measure(scene, None, &mut outlet)?);
+        results.extend(arguments.measure(scene, None, &mut sink)?);
     }
     let mut report = Report { device: &device, results };
     print(&match (arguments.json, arguments.csv) {
@@ -129,24 +130,28 @@ impl Arguments {
     fn measure(
         &self,
         (scene, reading): &(Scene, Duration),
-        method: Option<Method>,
-        outlet: &mut Outlet,
+        method: Option<EvalMethod>,
+        sink: &mut FrameSink,
     ) -> Result<Vec<Measurement>> {
-        let (look, bindings) = (self.settings.look, &self.settings.bindings);
-        let world = World::new(scene, bindings)?;
-        let mut renderer = Renderer::new(outlet.queue(), &world, look, method)?;
+        let (render_settings, bindings) = (self.settings.render_settings, &self.settings.bindings);
+        let compiled = CompiledScene::new(scene, bindings)?;
+        let mut renderer = Renderer::new(sink.queue(), &compiled, render_settings, method)?;
         let mut builds: Vec<Duration> = Vec::new();
         while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();
-            renderer.follow(outlet.queue(), &World::new(scene, bindings)?, look)?;
+            renderer.update(
+                sink.queue(),
+                &CompiledScene::new(scene, bindings)?,
+                render_settings,
+            )?;
             builds.push(start.elapsed());
         }
 
         let measure = |&size: &Size| {
-            let camera = world.camera(bindings.viewpoint, size.aspect())?;
+            let camera = compiled.camera(bindings.viewpoint, size.aspect())?;
             let new_frame = || Frame::new(camera, size, self.samples()).scattered();
-            let Times { traces, frames, longest_launch } = match outlet {
-                Outlet::Gl(presenter, gl) => {
+            let Times { traces, frames, longest_launch } = match sink {
+                FrameSink::Gl(presenter, gl) => {
                     // A hidden window's pixels may be skipped, so the blit gets a target of its own.
                     let target = Framebuffer::new(gl, size)?;
                     self.time_frames(|| {
@@ -163,7 +168,7 @@ impl Arguments {
                         Ok(frame)
                     })?
                 }
-                Outlet::Nowhere(queue) => {
+                FrameSink::Nowhere(queue) => {
                     let image = Image::new(queue.context(), size)?;
                     self.time_frames(|| {
                         let mut frame = new_frame();
@@ -177,14 +182,14 @@ impl Arguments {
                 scene: scene.name().to_owned(),
                 width: size.width,
                 height: size.height,
-                shading: look.shading.name(),
-                pass: <&str>::from(look.pass),
+                shading: render_settings.shading.name(),
+                pass: <&str>::from(render_settings.pass),
                 samples: self.samples(),
-                route: outlet.route(),
+                route: sink.route(),
                 overlap: self.overlap,
                 longest_launch_ms: milliseconds(longest_launch),
-                plain: method == Some(Method::Plain),
-                shapes: world.field.plane_count + world.field.shape_count,
+                plain: method == Some(EvalMethod::Plain),
+                shapes: compiled.sdf.plane_count + compiled.sdf.shape_count,
                 compile_ms: milliseconds(renderer.compile_time()),
                 bake_ms: milliseconds(renderer.bake_time()),
                 read_ms: milliseconds(*reading),
@@ -224,14 +229,14 @@ impl Arguments {
     }
 }
 
-/// By the device's clock and by the wall's, for each timed frame.
+/// Each timed frame's time by the device's clock, and by the wall's.
 struct Times {
     traces: Vec<Duration>,
     frames: Vec<Duration>,
-    /// The warm-up counts too.
+    /// The longest launch, including those of the warm-up.
     longest_launch: Duration,
 }
 
 fn wants_more(runs: &RangeInclusive<usize>, done: usize, spent: Duration) -> bool {
-    done < *runs.start() || (done < *runs.end() && spent < DEFAULT_PATIENCE)
+    done < *runs.start() || (done < *runs.end() && spent < DEFAULT_TIME_LIMIT)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::math::Size;
-use crate::render::{Look, Pass};
+use crate::render::{Pass, RenderSettings};
 
 #[derive(Serialize)]
 pub(super) struct Report<'a> {
@@ -47,7 +47,7 @@ pub(super) fn milliseconds(time: Duration) -> f64 {
 }
 
 impl Spread {
-    /// Of at least one time.
+    /// `times` must not be empty.
     pub fn of(times: &[Duration]) -> Self {
         let mut times = times.to_vec();
         times.sort_unstable();
@@ -64,9 +64,9 @@ impl Spread {
     }
 }
 
-pub(super) fn heading(device: &str, look: Look, samples: u32) -> String {
-    let shown = match look.pass {
-        Pass::Color => format!("{} shading", look.shading.name()),
+pub(super) fn heading(device: &str, render_settings: RenderSettings, samples: u32) -> String {
+    let shown = match render_settings.pass {
+        Pass::Color => format!("{} shading", render_settings.shading.name()),
         pass => format!("{} pass", <&str>::from(pass)),
     };
     let plural = if samples == 1 { "" } else { "s" };
@@ -179,7 +179,7 @@ impl Measurement {
     }
 }
 
-/// About three significant figures, without an exponent.
+/// Writes about three significant figures, without an exponent.
 fn figure(value: f64) -> String {
     let decimals = [100.0, 10.0, 1.0].iter().filter(|&&threshold| value < threshold).count();
     format!("{value:.decimals$}")

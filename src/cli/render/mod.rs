@@ -1,6 +1,6 @@
 //! `isolume render`
 
-mod script;
+mod shot_list;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -12,12 +12,12 @@ use crate::console::log;
 use crate::error::Result;
 use crate::gpu::cl::{Context, Queue};
 use crate::job::flags::{by, duration};
-use crate::job::{self, Animation, Order, PictureSettings, Shard, Start};
-use crate::output::{self, Encoding, Film, Format, Inputs, cannot_write};
-use crate::render::{Look, Pass};
+use crate::job::{self, Animation, JobSpec, PictureSettings, Shard, Start};
+use crate::output::{self, Encoding, Format, Inputs, VideoEncoder, cannot_write};
+use crate::render::{Pass, RenderSettings};
 use crate::scene::Rule;
-use crate::scene::model::Viewpoint;
-use script::Script;
+use crate::scene::graph::Viewpoint;
+use shot_list::ShotList;
 
 const DEFAULT_QUALITY: u8 = 92;
 const TURN_SECONDS: f64 = 4.0;
@@ -61,25 +61,25 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
-    let (order, output) = (arguments.order()?, &arguments.output);
+    let (spec, output) = (arguments.spec()?, &arguments.output);
     let scene = load(&arguments.path)?;
-    let script = Script::new(arguments, &order, &scene)?;
-    let first = script.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
-    first.world.note_if_enclosed(&first.camera);
+    let shots = ShotList::new(arguments, &spec, &scene)?;
+    let first = shots.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
+    first.compiled.note_if_enclosed(&first.camera);
     let inputs = Inputs::of(&scene);
     match arguments.frames() {
-        Some(mut frames) if !arguments.is_film() => {
+        Some(mut frames) if !arguments.is_video() => {
             frames.try_for_each(|frame| inputs.refuse(&job::numbered(output, frame)))?;
         }
         _ => {
             inputs.refuse(output)?;
-            output::check_room(output, order.encoding.least_bytes())?;
+            output::check_room(output, spec.encoding.least_bytes())?;
         }
     }
-    if arguments.is_film() {
-        match Film::check_encoder(output) {
+    if arguments.is_video() {
+        match VideoEncoder::check_encoder(output) {
             // A shard only traces frames, and its machine need not be the one that merges them.
-            Err(error) if order.shard.is_some() => {
+            Err(error) if spec.shard.is_some() => {
                 log!("warning: to merge on this machine: {error}")
             }
             checked => checked?,
@@ -87,20 +87,20 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     }
 
     let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
-    job::hear_interrupts();
+    job::catch_interrupts();
     let Some(frames) = arguments.frames() else {
-        return job::picture(&order, &queue, &first, output);
+        return job::picture(&spec, &queue, &first, output);
     };
     let animation = Animation {
         frames,
         fps: arguments.fps,
-        recipe: script.recipe_of_film(),
-        shot: &|frame| script.shot(frame),
-        recipe_of_frame: &|frame| script.recipe_of_shot(frame, Viewpoint::default()),
+        recipe: shots.recipe_of_video(),
+        shot: &|frame| shots.shot(frame),
+        recipe_of_frame: &|frame| shots.recipe_of_shot(frame, Viewpoint::default()),
     };
-    match arguments.is_film() {
-        true => animation.to_film(&order, &queue, output),
-        false => animation.to_pictures(&order, &queue, output),
+    match arguments.is_video() {
+        true => animation.to_video(&spec, &queue, output),
+        false => animation.to_pictures(&spec, &queue, output),
     }
 }
 
@@ -110,17 +110,20 @@ impl Arguments {
         self.frames.clone().or(self.turntable.then_some(turn))
     }
 
-    fn is_film(&self) -> bool {
+    fn is_video(&self) -> bool {
         self.output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("mp4"))
     }
 
-    fn order(&self) -> Result<Order> {
+    fn spec(&self) -> Result<JobSpec> {
         let format = self.format().map_err(|reason| cannot_write(&self.output, reason))?;
-        let PictureSettings { size, look, denoises, time_limit, .. } = *self.settings;
-        let Look { is_transparent, .. } = look;
-        Ok(Order {
-            encoding: Encoding { format, size, is_transparent, is_data: look.is_data() },
-            look: Look { has_guides: denoises || format == Format::Exr, ..look },
+        let PictureSettings { size, render_settings, denoises, time_limit, .. } = *self.settings;
+        let RenderSettings { is_transparent, .. } = render_settings;
+        Ok(JobSpec {
+            encoding: Encoding { format, size, is_transparent, is_data: render_settings.is_data() },
+            render_settings: RenderSettings {
+                has_aovs: denoises || format == Format::Exr,
+                ..render_settings
+            },
             method: self.settings.method(),
             samples: self.settings.samples_or_default(),
             denoises,
@@ -135,32 +138,32 @@ impl Arguments {
         })
     }
 
-    /// Of the picture, or of each frame.
+    /// The format of the picture, or of each frame.
     fn format(&self) -> Result<Format, &'static str> {
-        let (is_film, is_deep, moves) =
-            (self.is_film(), self.settings.is_deep, self.frames().is_some());
-        let format = if is_film {
+        let (is_video, is_deep, moves) =
+            (self.is_video(), self.settings.is_deep, self.frames().is_some());
+        let format = if is_video {
             Some(Format::Png8)
         } else {
             Format::of(&self.output, is_deep, self.settings.quality.unwrap_or(DEFAULT_QUALITY))
         };
         let format = format.ok_or("end the name with .png, .jpg, .exr or .mp4")?;
-        let is_opaque = is_film || matches!(format, Format::Jpeg(_));
+        let is_opaque = is_video || matches!(format, Format::Jpeg(_));
         let is_odd = (self.settings.size.width | self.settings.size.height) % 2 == 1;
         let conflicts = [
             (is_deep && format != Format::Png16, "only a PNG has --bits 16"),
             (
-                self.settings.look.is_transparent && is_opaque,
+                self.settings.render_settings.is_transparent && is_opaque,
                 "only PNG and EXR can be --transparent",
             ),
             (
-                self.settings.denoises && self.settings.look.pass != Pass::Color,
+                self.settings.denoises && self.settings.render_settings.pass != Pass::Color,
                 "only the color pass has noise for --denoise",
             ),
-            (is_film && !moves, "a film needs --frames or --turntable"),
-            (is_film && is_odd, "a film's width and height must be even"),
+            (is_video && !moves, "a film needs --frames or --turntable"),
+            (is_video && is_odd, "a film's width and height must be even"),
             (
-                moves && !is_film && !job::is_pattern(&self.output),
+                moves && !is_video && !job::is_pattern(&self.output),
                 "frames need #### in the name, or an .mp4",
             ),
         ];

@@ -70,7 +70,7 @@ impl<T: Pod> Buffer<T> {
         self.write_at(queue, 0, data)
     }
 
-    /// There must be room.
+    /// Writes `data` from element `start` on. The buffer must have room.
     pub fn write_at(&self, queue: &Queue, start: usize, data: &[T]) -> Result<()> {
         if data.is_empty() {
             return Ok(());

@@ -59,7 +59,8 @@ impl Context {
         self.program_within(source, REGISTERS)
     }
 
-    /// The same, with a limit of its own on each work-item's registers, where the driver takes one.
+    /// Like [`Self::program`], with a limit of its own on each work-item's registers, where the
+    /// driver takes one.
     pub fn program_within(&self, source: &str, registers: u32) -> Result<Arc<Program>> {
         let options = self.device().options(registers);
         let key = key_of(source, &options, self.device());

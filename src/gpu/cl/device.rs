@@ -68,7 +68,7 @@ impl Device {
         Ok(devices)
     }
 
-    /// For its compiler.
+    /// The build options for the device's compiler.
     pub(super) fn options(&self, registers: u32) -> String {
         // NVIDIA counts its warnings on stderr.
         const STANDARD: &str =
@@ -104,7 +104,7 @@ impl Device {
         Self::choose_near(wanted, None)
     }
 
-    /// The same, but of equally good devices it takes `near`.
+    /// Like [`Self::choose`], but of equally good devices it takes `near`.
     pub fn choose_near(wanted: Option<&str>, near: Option<Uuid>) -> Result<Self> {
         let usable: Vec<_> =
             Self::all()?.into_iter().filter(|device| device.defect.is_none()).collect();

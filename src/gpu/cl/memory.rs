@@ -19,7 +19,7 @@ pub(super) const RGBA8: cl_image_format =
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Extent {
-    /// A buffer.
+    /// A buffer of this many bytes.
     Bytes(usize),
     /// An image of four 8-bit channels.
     Pixels(Size),
@@ -120,7 +120,7 @@ impl Memory {
         self.write_at(queue, 0, bytes)
     }
 
-    /// The same, so many bytes into a buffer.
+    /// Like [`Self::write`], from `start` bytes into a buffer.
     pub(super) fn write_at(&self, queue: &Queue, start: usize, bytes: &[u8]) -> Result<()> {
         self.assert_fits(start + bytes.len());
         let (raw, source, waits) = (self.raw(), bytes.as_ptr().cast_mut().cast(), ptr::null());

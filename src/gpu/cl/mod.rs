@@ -29,26 +29,26 @@ pub(crate) use memory::{Extent, Memory};
 pub(crate) use pinned::Pinned;
 pub(crate) use program::{Argument, Kernel};
 pub(crate) use queue::{Event, Queue};
-pub(crate) use sharing::Custody;
+pub(crate) use sharing::AcquireKind;
 pub(crate) use signature::{Parameter, Takes};
 pub(crate) use voxels::Voxels;
 
 use std::ffi::c_void;
 
 use crate::console::log;
-use crate::watchdog::{Patience, watch};
+use crate::watchdog::{Timeout, watch};
 
 /// Makes a driver call under the watchdog's eye, and names it if it fails.
 fn call<T>(name: &'static str, make: impl FnOnce() -> Result<T, i32>) -> Result<T> {
-    call_with(Patience::Brief, name, make)
+    call_with(Timeout::Brief, name, make)
 }
 
 fn call_with<T>(
-    patience: Patience,
+    timeout: Timeout,
     name: &'static str,
     make: impl FnOnce() -> Result<T, i32>,
 ) -> Result<T> {
-    watch(name, patience, make).map_err(|code| Error::Call { call: name, code })
+    watch(name, timeout, make).map_err(|code| Error::Call { call: name, code })
 }
 
 type Release = unsafe fn(*mut c_void) -> Result<(), i32>;

@@ -17,7 +17,7 @@ use cl3::program::{
 use cl3::types::cl_kernel;
 
 use super::{Context, Error, Event, Handle, Queue, Result, call, call_with};
-use crate::watchdog::Patience;
+use crate::watchdog::Timeout;
 
 #[derive(Debug)]
 pub(crate) struct Program(Handle);
@@ -36,7 +36,7 @@ impl Program {
         let devices = [context.device().id()];
         // SAFETY: the device is the context's, with one binary for it; the program is newly created.
         let handle = unsafe {
-            let raw = call_with(Patience::Long, "clCreateProgramWithBinary", || {
+            let raw = call_with(Timeout::Long, "clCreateProgramWithBinary", || {
                 program::create_program_with_binary(context.raw(), &devices, &[binary])
             })?;
             Handle::new(raw, release_program, "clReleaseProgram")
@@ -47,7 +47,7 @@ impl Program {
     fn built(self, context: &Context, options: &str) -> Result<Self> {
         let device = context.device().id();
         let options = CString::new(options).expect("the options hold no NUL");
-        match call_with(Patience::Long, "clBuildProgram", || {
+        match call_with(Timeout::Long, "clBuildProgram", || {
             build_program(self.0.raw, &[device], &options, None, ptr::null_mut())
         }) {
             Err(Error::Call { code: CL_BUILD_PROGRAM_FAILURE, .. }) => {
@@ -61,7 +61,7 @@ impl Program {
     }
 
     pub(super) fn binary(&self) -> Result<Vec<u8>> {
-        let binaries = call_with(Patience::Long, "clGetProgramInfo", || {
+        let binaries = call_with(Timeout::Long, "clGetProgramInfo", || {
             get_program_info(self.0.raw, program::CL_PROGRAM_BINARIES)
         })?;
         let binary = binaries.to_vec_vec_uchar().pop().filter(|binary| !binary.is_empty());
@@ -69,7 +69,7 @@ impl Program {
     }
 
     pub fn kernel(self: &Arc<Self>, name: &CStr) -> Result<Kernel> {
-        let raw = call_with(Patience::Long, "clCreateKernel", || create_kernel(self.0.raw, name))?;
+        let raw = call_with(Timeout::Long, "clCreateKernel", || create_kernel(self.0.raw, name))?;
         // SAFETY: the kernel was just created.
         let handle = unsafe { Handle::new(raw, release_kernel, "clReleaseKernel") };
         Ok(Kernel { handle, _program: self.clone() })

@@ -13,7 +13,7 @@ use cl3::types::{cl_command_queue, cl_event};
 
 use super::{Context, Handle, Result, call, call_with};
 use crate::console::log;
-use crate::watchdog::Patience;
+use crate::watchdog::Timeout;
 
 /// Runs commands in order, and times them.
 #[derive(Debug)]
@@ -41,11 +41,11 @@ impl Queue {
 
     /// Has the device start on what is queued.
     pub fn flush(&self) -> Result<()> {
-        call_with(self.patience(), "clFlush", || flush(self.raw()))
+        call_with(self.timeout(), "clFlush", || flush(self.raw()))
     }
 
     pub fn finish(&self) -> Result<()> {
-        call_with(self.patience(), "clFinish", || finish(self.raw()))
+        call_with(self.timeout(), "clFinish", || finish(self.raw()))
     }
 
     /// # Safety
@@ -55,18 +55,18 @@ impl Queue {
         name: &'static str,
         enqueue: impl FnOnce(cl_command_queue) -> Result<cl_event, i32>,
     ) -> Result<Event> {
-        let patience = self.patience();
-        let raw = call_with(patience, name, || enqueue(self.raw()))?;
+        let timeout = self.timeout();
+        let raw = call_with(timeout, name, || enqueue(self.raw()))?;
         // SAFETY: an enqueue call hands its event's one reference to the caller.
-        Ok(Event { handle: unsafe { Handle::new(raw, release_event, "clReleaseEvent") }, patience })
+        Ok(Event { handle: unsafe { Handle::new(raw, release_event, "clReleaseEvent") }, timeout })
     }
 
     pub fn raw(&self) -> cl_command_queue {
         self.handle.raw
     }
 
-    fn patience(&self) -> Patience {
-        if self.context.device().is_gpu { Patience::Brief } else { Patience::Long }
+    fn timeout(&self) -> Timeout {
+        if self.context.device().is_gpu { Timeout::Brief } else { Timeout::Long }
     }
 }
 
@@ -82,13 +82,13 @@ impl Drop for Queue {
 #[derive(Debug)]
 pub(crate) struct Event {
     handle: Handle,
-    patience: Patience,
+    timeout: Timeout,
 }
 
 impl Event {
     /// Waits for the command, and fails if it did.
     pub fn complete(&self) -> Result<()> {
-        call_with(self.patience, "clWaitForEvents", || wait_for_events(&[self.handle.raw]))
+        call_with(self.timeout, "clWaitForEvents", || wait_for_events(&[self.handle.raw]))
     }
 
     /// Waits for the command, and returns how long the device spent on it.

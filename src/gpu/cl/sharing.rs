@@ -134,12 +134,12 @@ type EnqueueObjects = unsafe extern "system" fn(
 
 /// The pair of calls by which OpenCL takes memory from its other user, and gives it back.
 #[derive(Clone, Copy)]
-pub(crate) enum Custody {
+pub(crate) enum AcquireKind {
     Gl,
     External { acquire: EnqueueObjects, release: EnqueueObjects },
 }
 
-impl Custody {
+impl AcquireKind {
     /// `None` if the device's driver lacks the calls.
     pub fn external(device: &Device) -> Option<Self> {
         let find = |name| {

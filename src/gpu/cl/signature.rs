@@ -23,7 +23,7 @@ pub(crate) enum Takes {
 }
 
 impl Kernel {
-    /// Its program must be from [`super::Context::described_program`].
+    /// The kernel's parameters. Its program must be from [`super::Context::described_program`].
     pub fn parameters(&self) -> Result<Vec<Parameter>> {
         let count =
             call("clGetKernelInfo", || get_kernel_info(self.raw(), kernel::CL_KERNEL_NUM_ARGS))?;
@@ -58,7 +58,7 @@ impl Kernel {
         })
     }
 
-    /// Its `reqd_work_group_size`.
+    /// The kernel's `reqd_work_group_size`, if it has one.
     pub fn required_group(&self, device: &Device) -> Result<Option<[usize; 3]>> {
         let sides = call("clGetKernelWorkGroupInfo", || {
             let name = kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE;

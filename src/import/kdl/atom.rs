@@ -1,10 +1,10 @@
-//! One name, number or string, and what to type instead where it is none.
+//! Reads one name, number or string, and says what to type instead if it is none.
 
 use kdl::{KdlEntry, KdlValue};
 
 use super::tokens::line_length;
-use crate::scene::problem::abridged;
-use crate::scene::{Problem, Span};
+use crate::scene::diagnostic::abridged;
+use crate::scene::{Diagnostic, Span};
 
 const WRONG_QUOTES: [char; 5] = ['\'', '“', '”', '„', '‘'];
 const KEYWORDS: [&str; 5] = ["true", "false", "null", "nan", "inf"];
@@ -70,13 +70,13 @@ impl Value {
 }
 
 /// `word` is a name, a value or a whole property.
-pub(super) fn invalid(word: &str, span: Span) -> Problem {
+pub(super) fn invalid(word: &str, span: Span) -> Diagnostic {
     let first_line = abridged(word.lines().next().unwrap_or_default());
-    Problem::new(format!("`{first_line}` is not valid KDL"), span, hint(word))
+    Diagnostic::new(format!("`{first_line}` is not valid KDL"), span, hint(word))
 }
 
 /// `string` runs from the opening quote to the file's end, and `prefix` touches that quote.
-pub(super) fn unclosed(prefix: &str, string: &str, span: Span) -> Problem {
+pub(super) fn unclosed(prefix: &str, string: &str, span: Span) -> Diagnostic {
     let hashes = &string[..string.len() - string.trim_start_matches('#').len()];
     let hint = match () {
         () if prefix == "r" => RAW_HINT.to_owned(),
@@ -90,7 +90,7 @@ pub(super) fn unclosed(prefix: &str, string: &str, span: Span) -> Problem {
             "add a `\"{hashes}` at its end; text of several lines starts after a line that ends with `{hashes}\"\"\"`, and ends with a line of `\"\"\"{hashes}`"
         ),
     };
-    Problem::new("this text is never closed", span, hint)
+    Diagnostic::new("this text is never closed", span, hint)
 }
 
 fn hint(word: &str) -> &'static str {

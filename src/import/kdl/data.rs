@@ -6,14 +6,14 @@ use super::Reader;
 use super::entries::Entries;
 use super::syntax::Element;
 use crate::import::data_format::DataFormat;
-use crate::scene::catalog::Construct;
-use crate::scene::catalog::settings::{ALBEDO, VOLUME_STOP};
-use crate::scene::content::{Node, NodeKind, Scan, ScanStop};
-use crate::scene::problem::abridged;
-use crate::scene::{Problem, Span, limits};
+use crate::scene::ast::{AstKind, AstNode, AstVolume, AstVolumeStop};
+use crate::scene::diagnostic::abridged;
+use crate::scene::schema::Construct;
+use crate::scene::schema::settings::{ALBEDO, VOLUME_STOP};
+use crate::scene::{Diagnostic, Span, limits};
 
 impl<'a> Reader<'a, '_> {
-    pub(super) fn mesh(&mut self, node: &'a Element) -> Result<Node, Problem> {
+    pub(super) fn mesh(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
         let mut entries = Entries::new(node, Construct::Mesh.declaration(), &self.variables);
         let (name, place) = entries.label("a file")?;
         let material = self.material(&mut entries)?;
@@ -22,18 +22,18 @@ impl<'a> Reader<'a, '_> {
         let Some(DataFormat::Mesh(format)) = DataFormat::of(&path) else {
             return Err(wrong_ending(name, place, "mesh", ".stl, .obj or .ply"));
         };
-        let kind = NodeKind::Mesh(self.shelf.mesh(format, &path, place)?);
-        Ok(Node { kind, numbers, material, children: Vec::new(), span: node.span })
+        let kind = AstKind::Mesh(self.loader.mesh(format, &path, place)?);
+        Ok(AstNode { kind, numbers, material, children: Vec::new(), span: node.span })
     }
 
-    pub(super) fn volume(&mut self, node: &'a Element) -> Result<Node, Problem> {
+    pub(super) fn volume(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
         let mut entries = Entries::new(node, Construct::Volume.declaration(), &self.variables);
         let (name, place) = entries.label("a file")?;
         let is_maximum = match entries.text("mode")? {
             None | Some(("blend", _)) => false,
             Some(("maximum", _)) => true,
             Some((mode, span)) => {
-                return Err(Problem::unknown("mode", mode, span, &["blend", "maximum"]));
+                return Err(Diagnostic::unknown("mode", mode, span, &["blend", "maximum"]));
             }
         };
         let stops = entries.children(&[VOLUME_STOP.name]);
@@ -47,33 +47,34 @@ impl<'a> Reader<'a, '_> {
         let Some(DataFormat::Volume(format)) = DataFormat::of(&path) else {
             return Err(wrong_ending(name, place, "volume", ".nrrd, .nhdr, .nii or .nii.gz"));
         };
-        let scan = Scan { volume: self.shelf.volume(format, &path, place)?, is_maximum, stops };
-        let kind = NodeKind::Volume(Box::new(scan));
-        Ok(Node { kind, numbers, material, children: Vec::new(), span: node.span })
+        let volume_node =
+            AstVolume { volume: self.loader.volume(format, &path, place)?, is_maximum, stops };
+        let kind = AstKind::Volume(Box::new(volume_node));
+        Ok(AstNode { kind, numbers, material, children: Vec::new(), span: node.span })
     }
 
-    fn scan_stop(&self, node: &Element) -> Result<ScanStop, Problem> {
+    fn scan_stop(&self, node: &Element) -> Result<AstVolumeStop, Diagnostic> {
         let mut entries = Entries::new(node, &VOLUME_STOP, &self.variables);
         let color = entries.color(&ALBEDO)?;
         let [value, opacity] = entries.finish()?;
-        Ok(ScanStop { value, color, opacity })
+        Ok(AstVolumeStop { value, color, opacity })
     }
 
     fn data_path(&self, name: &str) -> PathBuf {
-        match self.shelf.sources.is_implied() {
-            true => self.shelf.sources.main().path.clone(),
+        match self.loader.sources.is_implied() {
+            true => self.loader.sources.main().path.clone(),
             false => self.files.beside(self.file, name),
         }
     }
 }
 
-fn wrong_ending(name: &str, span: Span, kind: &str, endings: &str) -> Problem {
+fn wrong_ending(name: &str, span: Span, kind: &str, endings: &str) -> Diagnostic {
     let message = format!("`{}` is no {kind}'s file", abridged(name));
-    Problem::new(message, span, format!("its name must end with {endings}"))
+    Diagnostic::new(message, span, format!("its name must end with {endings}"))
 }
 
 /// A volume is either a surface or is seen through, and each has settings of its own.
-fn refuse_idle_settings(node: &Element) -> Result<(), Problem> {
+fn refuse_idle_settings(node: &Element) -> Result<(), Diagnostic> {
     let properties =
         node.entries.iter().filter_map(|entry| Some((entry.key.as_deref()?, entry.span)));
     let mut settings = properties.chain(node.children().iter().map(|stop| ("stop", stop.span)));
@@ -85,7 +86,9 @@ fn refuse_idle_settings(node: &Element) -> Result<(), Problem> {
         ),
     };
     match settings.find(|(name, _)| idle.contains(name)) {
-        Some((name, span)) => Err(Problem::new(format!("`{name}` does nothing here"), span, hint)),
+        Some((name, span)) => {
+            Err(Diagnostic::new(format!("`{name}` does nothing here"), span, hint))
+        }
         None => Ok(()),
     }
 }

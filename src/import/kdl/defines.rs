@@ -4,11 +4,11 @@ use super::Reader;
 use super::entries::{Entries, given_twice};
 use super::settings::check_variable_name;
 use super::syntax::{Element, Entry};
-use crate::scene::catalog::settings::{ARGUMENT, Setting};
-use crate::scene::content::{Node, NodeKind};
+use crate::scene::ast::{AstKind, AstNode};
+use crate::scene::diagnostic::abridged;
 use crate::scene::number::Number;
-use crate::scene::problem::abridged;
-use crate::scene::{Problem, limits};
+use crate::scene::schema::settings::{ARGUMENT, Setting};
+use crate::scene::{Diagnostic, limits};
 
 /// Files are put together from these before any `define` is read.
 const RESERVED: [&str; 3] = ["define", "include", "version"];
@@ -16,16 +16,16 @@ const RESERVED: [&str; 3] = ["define", "include", "version"];
 pub(super) struct Define<'a> {
     pub routine: usize,
     node: &'a Element,
-    /// Each one's name, and its default if it has one.
+    /// Each argument's name, and its default if it has one.
     arguments: Vec<(&'a str, Option<&'a Entry>)>,
 }
 
 impl<'a> Reader<'a, '_> {
-    pub(super) fn declare(&mut self, node: &'a Element, routine: usize) -> Result<(), Problem> {
+    pub(super) fn declare(&mut self, node: &'a Element, routine: usize) -> Result<(), Diagnostic> {
         let mut entries = Entries::new(node, Setting::Define.declaration(), &[]);
         let (name, label) = entries.label("a name")?;
         if RESERVED.contains(&name) {
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 format!("`{name}` cannot be defined"),
                 label,
                 "choose another name",
@@ -47,7 +47,7 @@ impl<'a> Reader<'a, '_> {
             check_variable_name(argument.0, span)?;
             if argument.0 == "material" {
                 let hint = "remove it: shapes with no material take the one that the call names";
-                return Err(Problem::new("every node takes `material` already", span, hint));
+                return Err(Diagnostic::new("every node takes `material` already", span, hint));
             }
             if arguments.iter().any(|earlier| earlier.0 == argument.0) {
                 return Err(given_twice(argument.0, span));
@@ -58,7 +58,11 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    pub(super) fn body_of_define(&mut self, file: usize, node: &'a Element) -> Result<(), Problem> {
+    pub(super) fn body_of_define(
+        &mut self,
+        file: usize,
+        node: &'a Element,
+    ) -> Result<(), Diagnostic> {
         let (name, _) = Entries::new(node, Setting::Define.declaration(), &[]).label("a name")?;
         let define = &self.defines[name];
         for default in define.arguments.iter().filter_map(|argument| argument.1) {
@@ -72,17 +76,21 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// A default sees the time and the params, and nothing of the place that calls.
-    fn default_value(&self, define: &Define, default: &Entry) -> Result<Number, Problem> {
-        let globals = &self.variables[..=self.content.params.len()];
+    fn default_value(&self, define: &Define, default: &Entry) -> Result<Number, Diagnostic> {
+        let globals = &self.variables[..=self.ast.params.len()];
         Entries::new(define.node, Setting::Define.declaration(), globals).number(default, &ARGUMENT)
     }
 
-    pub(super) fn call(&self, node: &'a Element, define: &Define<'a>) -> Result<Node, Problem> {
+    pub(super) fn call(
+        &self,
+        node: &'a Element,
+        define: &Define<'a>,
+    ) -> Result<AstNode, Diagnostic> {
         let (name, span) = (abridged(node.name.as_str()), node.span);
         let names: Vec<_> = define.arguments.iter().map(|argument| argument.0).collect();
         let misuse = |message: String, span| match &names[..] {
-            [] => Problem::new(message, span, "it takes no arguments"),
-            _ => Problem::new(message, span, format!("its arguments are: {}", names.join(", "))),
+            [] => Diagnostic::new(message, span, "it takes no arguments"),
+            _ => Diagnostic::new(message, span, format!("its arguments are: {}", names.join(", "))),
         };
 
         let mut entries = Entries::new(node, Setting::Define.declaration(), &self.variables);
@@ -106,12 +114,12 @@ impl<'a> Reader<'a, '_> {
         if !node.children().is_empty() {
             return Err(misuse(format!("`{name}` cannot hold other nodes"), span));
         }
-        let kind = NodeKind::Call { routine: define.routine };
-        Ok(Node { kind, numbers, material, children: Vec::new(), span })
+        let kind = AstKind::Call { routine: define.routine };
+        Ok(AstNode { kind, numbers, material, children: Vec::new(), span })
     }
 
     /// A depth-first search for a routine that leads back to itself.
-    pub(super) fn refuse_cycles(&self) -> Result<(), Problem> {
+    pub(super) fn refuse_cycles(&self) -> Result<(), Diagnostic> {
         let mut calls_followed = vec![0; self.calls.len()];
         let mut is_on_path = vec![false; self.calls.len()];
         for start in 0..self.calls.len() {
@@ -125,7 +133,7 @@ impl<'a> Reader<'a, '_> {
                     Some(&(callee, span)) if is_on_path[callee] => {
                         let hint =
                             "a `define` cannot use itself; `for` and `kifs` make such shapes";
-                        return Err(Problem::new("this leads back to itself", span, hint));
+                        return Err(Diagnostic::new("this leads back to itself", span, hint));
                     }
                     Some(&(callee, _)) => path.push(callee),
                 }

@@ -1,15 +1,15 @@
-//! Takes a node's arguments, properties and triples one by one, and objects to what is left.
+//! Takes a node's arguments, properties and triples one by one, and refuses what is left.
 
 use std::collections::VecDeque;
 
 use super::atom::Value;
 use super::syntax::{Element, Entry};
-use crate::scene::catalog::{Declaration, Parameter};
-use crate::scene::content::Triple;
+use crate::scene::ast::Triple;
+use crate::scene::diagnostic::abridged;
 use crate::scene::expression::{Expression, is_name};
 use crate::scene::number::Number;
-use crate::scene::problem::abridged;
-use crate::scene::{Problem, Span};
+use crate::scene::schema::{Declaration, Parameter};
+use crate::scene::{Diagnostic, Span};
 
 /// Annotations are passed over, but a number with one of these would then be misread.
 const OTHER_UNITS: [&str; 18] = [
@@ -45,7 +45,7 @@ impl<'a, 'v> Entries<'a, 'v> {
     }
 
     /// The text that is the node's first argument. `what` says what that should be.
-    pub fn label(&mut self, what: &str) -> Result<(&'a str, Span), Problem> {
+    pub fn label(&mut self, what: &str) -> Result<(&'a str, Span), Diagnostic> {
         self.any_label().ok_or_else(|| {
             let span = self.arguments.front().copied().map_or(self.node.span, |entry| entry.span);
             self.misuse(format!("`{}` needs {what} first", self.declaration.name), span)
@@ -63,19 +63,19 @@ impl<'a, 'v> Entries<'a, 'v> {
         self.node.children().iter().filter(|child| names.contains(&child.name.as_str())).collect()
     }
 
-    pub fn text(&mut self, name: &'static str) -> Result<Option<(&'a str, Span)>, Problem> {
+    pub fn text(&mut self, name: &'static str) -> Result<Option<(&'a str, Span)>, Diagnostic> {
         let Some(entry) = self.property(name)? else { return Ok(None) };
         match entry.value.as_text() {
             Some(text) => Ok(Some((text, entry.span))),
             None => {
                 let hint = format!("write `{name}=\"…\"`");
-                Err(Problem::new(format!("`{name}` takes text in quotes"), entry.span, hint))
+                Err(Diagnostic::new(format!("`{name}` takes text in quotes"), entry.span, hint))
             }
         }
     }
 
     /// Three numbers in a child node.
-    pub fn triple(&mut self, parameter: &'static Parameter) -> Result<Option<Triple>, Problem> {
+    pub fn triple(&mut self, parameter: &'static Parameter) -> Result<Option<Triple>, Diagnostic> {
         let name = parameter.name;
         let mut found = self.children(&[name]).into_iter();
         let Some(child) = found.next() else { return Ok(None) };
@@ -93,13 +93,13 @@ impl<'a, 'v> Entries<'a, 'v> {
             _ => {
                 let hint =
                     format!("write it like `{name} 1 0.5 0`, and end it with `;` or a new line");
-                Err(Problem::new(format!("`{name}` takes three numbers"), child.span, hint))
+                Err(Diagnostic::new(format!("`{name}` takes three numbers"), child.span, hint))
             }
         }
     }
 
     /// A CSS colour in a property, or a linear one in a child node.
-    pub fn color(&mut self, parameter: &'static Parameter) -> Result<Option<Triple>, Problem> {
+    pub fn color(&mut self, parameter: &'static Parameter) -> Result<Option<Triple>, Diagnostic> {
         let linear = self.triple(parameter)?;
         let Some((css, span)) = self.text(parameter.name)? else { return Ok(linear) };
         if linear.is_some() {
@@ -107,7 +107,7 @@ impl<'a, 'v> Entries<'a, 'v> {
         }
         let color = csscolorparser::parse(css).map_err(|_| {
             let hint = "write a CSS colour, such as \"tomato\", \"#ffc356\" or \"hsl(40 90% 60%)\"";
-            Problem::new(format!("`{}` is no colour", abridged(css)), span, hint)
+            Diagnostic::new(format!("`{}` is no colour", abridged(css)), span, hint)
         })?;
         let [red, green, blue, _] = color.clamp().to_linear_rgba();
         Ok(Some(
@@ -117,7 +117,7 @@ impl<'a, 'v> Entries<'a, 'v> {
     }
 
     /// The declared numbers, in order. Taken last, for it refuses whatever else the node has.
-    pub fn numbers(&mut self) -> Result<Vec<Number>, Problem> {
+    pub fn numbers(&mut self) -> Result<Vec<Number>, Diagnostic> {
         let Declaration { name, parameters, .. } = *self.declaration;
         let named: Vec<_> = parameters
             .iter()
@@ -135,13 +135,13 @@ impl<'a, 'v> Entries<'a, 'v> {
             )
         };
         if let Some(extra) = self.arguments.get(wanted) {
-            let problem = wrong_count(extra.span);
+            let diagnostic = wrong_count(extra.span);
             return Err(match extra.value.as_text().filter(|word| is_name(word)) {
-                Some(word) => problem.with_hint(format!(
+                Some(word) => diagnostic.with_hint(format!(
                     "if `{}` starts a new node, put a `;` before it",
                     abridged(word)
                 )),
-                None => problem,
+                None => diagnostic,
             });
         }
 
@@ -161,13 +161,13 @@ impl<'a, 'v> Entries<'a, 'v> {
     }
 
     /// [`Self::numbers`], for a node that holds no shapes.
-    pub fn finish<const COUNT: usize>(mut self) -> Result<[Number; COUNT], Problem> {
+    pub fn finish<const COUNT: usize>(mut self) -> Result<[Number; COUNT], Diagnostic> {
         let numbers = self.numbers()?;
         self.refuse_other_children()?;
         Ok(numbers.try_into().expect("COUNT is the number of declared parameters"))
     }
 
-    pub fn refuse_other_children(&self) -> Result<(), Problem> {
+    pub fn refuse_other_children(&self) -> Result<(), Diagnostic> {
         if let Some(child) =
             self.node.children().iter().find(|child| !self.children.contains(&child.name.as_str()))
         {
@@ -178,18 +178,18 @@ impl<'a, 'v> Entries<'a, 'v> {
                     span,
                 )
             } else {
-                Problem::unknown("child node", child.name.as_str(), span, &self.children)
+                Diagnostic::unknown("child node", child.name.as_str(), span, &self.children)
             });
         }
         Ok(())
     }
 
     /// A mistake that the node's example sets right.
-    pub fn misuse(&self, message: String, span: Span) -> Problem {
-        Problem::new(message, span, format!("write it like `{}`", self.declaration.example))
+    pub fn misuse(&self, message: String, span: Span) -> Diagnostic {
+        Diagnostic::new(message, span, format!("write it like `{}`", self.declaration.example))
     }
 
-    pub fn property(&mut self, name: &'a str) -> Result<Option<&'a Entry>, Problem> {
+    pub fn property(&mut self, name: &'a str) -> Result<Option<&'a Entry>, Diagnostic> {
         self.properties.push(name);
         let mut found = self.node.entries.iter().filter(|entry| entry.key.as_deref() == Some(name));
         match (found.next(), found.next()) {
@@ -198,7 +198,7 @@ impl<'a, 'v> Entries<'a, 'v> {
         }
     }
 
-    pub fn refuse_other_properties(&self) -> Result<(), Problem> {
+    pub fn refuse_other_properties(&self) -> Result<(), Diagnostic> {
         for entry in &self.node.entries {
             let span = entry.span;
             match entry.key.as_deref() {
@@ -209,13 +209,13 @@ impl<'a, 'v> Entries<'a, 'v> {
                     );
                 }
                 Some(key) => {
-                    let problem = Problem::unknown("property", key, span, &self.properties);
+                    let diagnostic = Diagnostic::unknown("property", key, span, &self.properties);
                     return Err(if key == "color" && self.properties.contains(&"material") {
-                        problem.with_hint(
+                        diagnostic.with_hint(
                             "declare `material \"red\" color=\"red\"`, and use `material=\"red\"`",
                         )
                     } else {
-                        problem
+                        diagnostic
                     });
                 }
                 None => {}
@@ -224,12 +224,16 @@ impl<'a, 'v> Entries<'a, 'v> {
         Ok(())
     }
 
-    pub fn number(&self, entry: &Entry, parameter: &'static Parameter) -> Result<Number, Problem> {
+    pub fn number(
+        &self,
+        entry: &Entry,
+        parameter: &'static Parameter,
+    ) -> Result<Number, Diagnostic> {
         let span = entry.span;
         if let Some(unit) = entry.annotation.as_deref().filter(|own| OTHER_UNITS.contains(own)) {
             let hint =
                 "angles are in degrees, and all lengths in one unit; multiply, as in \"2 * 25.4\"";
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 format!("`({unit})` would not convert this number"),
                 span,
                 hint,
@@ -238,7 +242,7 @@ impl<'a, 'v> Entries<'a, 'v> {
         let is_expression = |text: &&str| Expression::parse(text, self.variables, span).is_ok();
         if let Some(text) = entry.annotation.as_deref().filter(is_expression) {
             let message = format!("KDL takes `({})` for a type annotation", abridged(text));
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 message,
                 span,
                 "an expression goes in quotes, as in \"2 * r\"",
@@ -256,6 +260,6 @@ impl<'a, 'v> Entries<'a, 'v> {
     }
 }
 
-pub(super) fn given_twice(name: &str, span: Span) -> Problem {
-    Problem::new(format!("`{}` is given twice", abridged(name)), span, "keep one of the two")
+pub(super) fn given_twice(name: &str, span: Span) -> Diagnostic {
+    Diagnostic::new(format!("`{}` is given twice", abridged(name)), span, "keep one of the two")
 }

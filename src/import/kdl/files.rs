@@ -7,10 +7,10 @@ use super::entries::Entries;
 use super::syntax::{self, Element};
 use crate::import::Format;
 use crate::import::data_format::DataFormat;
-use crate::import::loader::Shelf;
-use crate::scene::Problem;
-use crate::scene::catalog::Construct;
-use crate::scene::problem::abridged;
+use crate::import::loader::AssetLoader;
+use crate::scene::Diagnostic;
+use crate::scene::diagnostic::abridged;
+use crate::scene::schema::Construct;
 
 /// The scene's own file, then each that it includes, once.
 #[derive(Default)]
@@ -24,17 +24,17 @@ pub(super) struct Files {
 
 struct File {
     path: PathBuf,
-    /// The same for every path to one file.
+    /// The canonical path, which is the same for every path to one file.
     identity: Option<PathBuf>,
     /// `None` while the files that it includes are being loaded.
     document: Option<Vec<Element>>,
 }
 
 impl Files {
-    pub fn load(shelf: &mut Shelf) -> Result<Self, Problem> {
-        let (mut files, path) = (Self::default(), shelf.sources.main().path.clone());
-        let document = syntax::parse(shelf.sources.main())?;
-        files.add(shelf, &path, document)?;
+    pub fn load(loader: &mut AssetLoader) -> Result<Self, Diagnostic> {
+        let (mut files, path) = (Self::default(), loader.sources.main().path.clone());
+        let document = syntax::parse(loader.sources.main())?;
+        files.add(loader, &path, document)?;
         Ok(files)
     }
 
@@ -62,10 +62,10 @@ impl Files {
 
     fn add(
         &mut self,
-        shelf: &mut Shelf,
+        loader: &mut AssetLoader,
         path: &Path,
         document: Vec<Element>,
-    ) -> Result<usize, Problem> {
+    ) -> Result<usize, Diagnostic> {
         let file = self.files.len();
         let identity = path.canonicalize().ok();
         self.files.push(File { path: path.to_owned(), identity, document: None });
@@ -73,7 +73,7 @@ impl Files {
             let mut pending = vec![top];
             while let Some(node) = pending.pop() {
                 if node.name == Construct::Include.declaration().name {
-                    let included = self.include(shelf, file, node)?;
+                    let included = self.include(loader, file, node)?;
                     self.included.insert(node.span.range().start, included);
                 }
                 pending.extend(node.children().iter().rev());
@@ -86,31 +86,33 @@ impl Files {
 
     fn include(
         &mut self,
-        shelf: &mut Shelf,
+        loader: &mut AssetLoader,
         from: usize,
         node: &Element,
-    ) -> Result<usize, Problem> {
+    ) -> Result<usize, Diagnostic> {
         let (name, span) =
             Entries::new(node, Construct::Include.declaration(), &[]).label("a file")?;
         let path = self.beside(from, name);
-        (shelf.herald)(&path);
+        (loader.on_file_read)(&path);
         let identity =
-            Some(path.canonicalize().map_err(|error| shelf.unreadable(&path, span, &error))?);
+            Some(path.canonicalize().map_err(|error| loader.unreadable(&path, span, &error))?);
         match self.files.iter().position(|file| file.identity == identity) {
             Some(file) if self.files[file].document.is_some() => Ok(file),
             Some(_) => {
                 let message = format!("`{}` would include itself", abridged(name));
-                Err(Problem::new(message, span, "move what the files share into another"))
+                Err(Diagnostic::new(message, span, "move what the files share into another"))
             }
-            None if matches!(Format::of(&path), Format::Json) => {
-                Err(Problem::new("only KDL can be included", span, "a JSON scene stands by itself"))
-            }
+            None if matches!(Format::of(&path), Format::Json) => Err(Diagnostic::new(
+                "only KDL can be included",
+                span,
+                "a JSON scene stands by itself",
+            )),
             None if DataFormat::of(&path).is_some() => {
-                Err(Problem::new("only KDL can be included", span, "use `mesh` or `volume`"))
+                Err(Diagnostic::new("only KDL can be included", span, "use `mesh` or `volume`"))
             }
             None => {
-                let document = syntax::parse(shelf.text(&path, span)?)?;
-                self.add(shelf, &path, document)
+                let document = syntax::parse(loader.text(&path, span)?)?;
+                self.add(loader, &path, document)
             }
         }
     }

@@ -18,20 +18,20 @@ mod tokens;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::loader::Shelf;
-use crate::scene::catalog::LightKind;
-use crate::scene::catalog::settings::Setting;
-use crate::scene::content::Content;
-use crate::scene::{Code, Problem, Span};
+use super::loader::AssetLoader;
+use crate::scene::ast::Ast;
+use crate::scene::schema::LightKind;
+use crate::scene::schema::settings::Setting;
+use crate::scene::{Code, Diagnostic, Span};
 use defines::Define;
 use files::Files;
 use shapes::Block;
 use syntax::Element;
 
 struct Reader<'a, 'b> {
-    content: Content,
+    ast: Ast,
     files: &'a Files,
-    shelf: &'a mut Shelf<'b>,
+    loader: &'a mut AssetLoader<'b>,
     /// The file and the routine that are being read.
     file: usize,
     routine: usize,
@@ -46,12 +46,12 @@ struct Reader<'a, 'b> {
 }
 
 /// Reads the loader's main file, and the files that it includes.
-pub(super) fn read(shelf: &mut Shelf) -> Result<Content, Problem> {
-    let files = Files::load(shelf)?;
+pub(super) fn read(loader: &mut AssetLoader) -> Result<Ast, Diagnostic> {
+    let files = Files::load(loader)?;
     let mut reader = Reader {
-        content: Content::default(),
+        ast: Ast::default(),
         files: &files,
-        shelf,
+        loader,
         file: 0,
         routine: 0,
         variables: vec!["t"],
@@ -72,7 +72,7 @@ pub(super) fn read(shelf: &mut Shelf) -> Result<Content, Problem> {
         reader.body_of_define(file, node)?;
     }
     reader.refuse_cycles()?;
-    Ok(reader.content)
+    Ok(reader.ast)
 }
 
 impl<'a> Reader<'a, '_> {
@@ -80,12 +80,12 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         file: usize,
         nodes: impl IntoIterator<Item = &'a Element>,
-    ) -> Result<(), Problem> {
-        (self.file, self.routine) = (file, self.content.routines.len());
+    ) -> Result<(), Diagnostic> {
+        (self.file, self.routine) = (file, self.ast.routines.len());
         self.calls.push(Vec::new());
         let shapes = nodes.into_iter().map(|node| self.node(node, Block::Shapes));
         let shapes = shapes.collect::<Result<_, _>>()?;
-        self.content.routines.push(shapes);
+        self.ast.routines.push(shapes);
         Ok(())
     }
 

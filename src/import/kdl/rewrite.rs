@@ -6,7 +6,7 @@ use super::atom::Value;
 use super::syntax::{self, Element, Entry};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
-use crate::scene::model::{Lens, Viewpoint};
+use crate::scene::graph::{Lens, Viewpoint};
 use crate::scene::source::Source;
 use crate::scene::{Scene, Span};
 
@@ -32,7 +32,7 @@ pub(crate) struct RewrittenFile<'a> {
 
 struct Rewriter<'a> {
     scene: &'a Scene,
-    /// No two overlap.
+    /// Each span to replace, with its new text. No two overlap.
     edits: Vec<(Span, String)>,
     left: Vec<String>,
 }
@@ -44,7 +44,7 @@ impl Scene {
                 .error(format!("{} is JSON, which has no camera or params", self.name())));
         }
         let mut rewriter = Rewriter { scene: self, edits: Vec::new(), left: Vec::new() };
-        for param in &self.content.params {
+        for param in &self.ast.params {
             match changes.params.iter().rfind(|(name, _)| *name == param.name) {
                 Some((_, value)) if param.value.is_literal() => {
                     rewriter.replace(param.value.span, value)
@@ -79,12 +79,12 @@ impl<'a> Rewriter<'a> {
         }
 
         let sources = &self.scene.sources;
-        let Some(camera) = &self.scene.content.camera else {
+        let Some(camera) = &self.scene.ast.camera else {
             self.add_camera(sources.main(), &properties, &points);
             return Ok(());
         };
         let nodes = syntax::parse(sources.find(camera.span).0)
-            .map_err(|problem| problem.report(sources))?;
+            .map_err(|diagnostic| diagnostic.report(sources))?;
         let node =
             nodes.iter().find(|node| node.span == camera.span).expect("the text is the same");
         let keys = || node.children().iter().filter(|child| child.name == "key");
@@ -100,7 +100,7 @@ impl<'a> Rewriter<'a> {
             }
         }
 
-        // One point is no use without the other.
+        // `from` and `to` are written together or not at all.
         let is_decided = |(name, _): &(&str, Vec3)| {
             keys().any(|key| child(key, name).is_some())
                 || child(node, name).is_some_and(|own| !own.entries.iter().all(is_number))
@@ -156,7 +156,7 @@ impl<'a> Rewriter<'a> {
         self.insert(node.brace, missing.iter().map(line).collect());
     }
 
-    /// Of a property, only the value.
+    /// Replaces an entry. Of a property, only the value is replaced.
     fn replace(&mut self, entry: Span, value: &impl ToString) {
         let (source, range) = self.scene.sources.find(entry);
         self.edits.push((syntax::value_of(source, range), value.to_string()));
@@ -213,7 +213,7 @@ mod tests {
 
     use super::*;
     use crate::scene::Bindings;
-    use crate::scene::model::Projection;
+    use crate::scene::graph::Projection;
 
     const MOVED: Viewpoint = Viewpoint {
         from: Some(vector![1.5, -2.0, 3.0]),
@@ -269,7 +269,7 @@ mod tests {
             let (found, left) = rewrite(&format!("sphere 1\n{before}"), &changes);
             assert_eq!((&found, left.len()), (&format!("sphere 1\n{after}"), 0));
             assert_eq!(
-                Scene::from_kdl("", &found).unwrap().dials(&Bindings::default()).viewpoint,
+                Scene::from_kdl("", &found).unwrap().sliders(&Bindings::default()).viewpoint,
                 MOVED
             );
         }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::Reader;
 use super::entries::{Entries, given_twice};
 use super::syntax::Element;
-use crate::scene::catalog::LightKind;
-use crate::scene::catalog::settings::Setting;
-use crate::scene::content::Param;
+use crate::scene::ast::Param;
+use crate::scene::diagnostic::abridged;
 use crate::scene::expression::is_name;
-use crate::scene::model::Up;
-use crate::scene::problem::abridged;
-use crate::scene::{Problem, Span, limits};
+use crate::scene::graph::Up;
+use crate::scene::schema::LightKind;
+use crate::scene::schema::settings::Setting;
+use crate::scene::{Diagnostic, Span, limits};
 
 const FORMAT_VERSION: f64 = 1.0;
 
@@ -20,7 +20,7 @@ pub(super) type Placed<'a> = (usize, &'a Element);
 
 impl<'a> Reader<'a, '_> {
     /// Reads all but the bodies of the defines, which it returns.
-    pub(super) fn settings(&mut self) -> Result<Vec<Placed<'a>>, Problem> {
+    pub(super) fn settings(&mut self) -> Result<Vec<Placed<'a>>, Diagnostic> {
         // A newer version may define in ways that this one cannot read.
         for (_, node) in self.in_force(Setting::Version)? {
             version(Entries::new(node, Setting::Version.declaration(), &[]))?;
@@ -37,8 +37,8 @@ impl<'a> Reader<'a, '_> {
         for &kind in LightKind::ALL {
             let all = self.files.top_level().filter(|(_, node)| self.light_of(node) == Some(kind));
             for (_, node) in of_first_file(all.collect()) {
-                self.content.lamps.push(self.lamp(kind, node)?);
-                limits::LAMPS.check(self.content.lamps.len(), node.span)?;
+                self.ast.local_lights.push(self.light(kind, node)?);
+                limits::LOCAL_LIGHTS.check(self.ast.local_lights.len(), node.span)?;
             }
         }
         Ok(defines)
@@ -46,7 +46,7 @@ impl<'a> Reader<'a, '_> {
 
     /// The nodes of a setting that count. Where files set the same thing, the earliest file to be
     /// opened has its way, so a scene overrides what it includes.
-    fn in_force(&self, setting: Setting) -> Result<Vec<Placed<'a>>, Problem> {
+    fn in_force(&self, setting: Setting) -> Result<Vec<Placed<'a>>, Diagnostic> {
         let all = self.files.top_level().filter(|(_, node)| self.setting_of(node) == Some(setting));
         let nodes: Vec<Placed> = all.collect();
         match setting {
@@ -76,20 +76,24 @@ impl<'a> Reader<'a, '_> {
         Ok(chosen)
     }
 
-    fn setting(&mut self, setting: Setting, placed @ (_, node): Placed<'a>) -> Result<(), Problem> {
+    fn setting(
+        &mut self,
+        setting: Setting,
+        placed @ (_, node): Placed<'a>,
+    ) -> Result<(), Diagnostic> {
         let span = node.span;
         let mut entries = Entries::new(node, setting.declaration(), &self.variables);
         match setting {
             Setting::Version | Setting::Define => {}
             Setting::Up => {
                 let front = entries.text("front")?;
-                self.content.up = match entries.label("an axis")? {
+                self.ast.up = match entries.label("an axis")? {
                     ("y" | "Y", _) if front.is_none() => Up::Y,
                     ("z" | "Z", _) if matches!(front, None | Some(("-y", _))) => Up::Z,
                     ("z" | "Z", _) if matches!(front, Some(("+y" | "y", _))) => Up::TurnedZ,
                     _ if let Some((_, span)) = front => {
                         let hint = "with `up \"z\"`, it is \"-y\" or \"+y\"";
-                        return Err(Problem::new("this cannot be the front", span, hint));
+                        return Err(Diagnostic::new("this cannot be the front", span, hint));
                     }
                     (_, span) => return Err(entries.misuse("up is \"y\" or \"z\"".into(), span)),
                 };
@@ -99,16 +103,16 @@ impl<'a> Reader<'a, '_> {
                 let (name, span) = entries.label("a name")?;
                 check_variable_name(name, span)?;
                 let [value, range @ ..] = entries.finish::<4>()?;
-                self.content.params.push(Param { name: name.to_owned(), value, range });
+                self.ast.params.push(Param { name: name.to_owned(), value, range });
                 self.variables.push(name);
-                limits::PARAMS.check(self.content.params.len(), span)?;
+                limits::PARAMS.check(self.ast.params.len(), span)?;
             }
             Setting::Material => self.declare_material(node)?,
-            Setting::Camera => self.content.camera = Some(self.camera(node)?),
-            Setting::Environment => self.content.environment = Some(self.environment(placed)?),
+            Setting::Camera => self.ast.camera = Some(self.camera(node)?),
+            Setting::Environment => self.ast.environment = Some(self.environment(placed)?),
             Setting::Sun => {
-                self.content.suns.push(self.sun(node)?);
-                limits::SUNS.check(self.content.suns.len(), span)?;
+                self.ast.suns.push(self.sun(node)?);
+                limits::SUNS.check(self.ast.suns.len(), span)?;
             }
         }
         Ok(())
@@ -122,19 +126,19 @@ fn of_first_file(mut nodes: Vec<Placed>) -> Vec<Placed> {
     nodes
 }
 
-pub(super) fn check_variable_name(name: &str, span: Span) -> Result<(), Problem> {
+pub(super) fn check_variable_name(name: &str, span: Span) -> Result<(), Diagnostic> {
     if is_name(name) {
         return Ok(());
     }
     let message = format!("an expression could not use the name `{}`", abridged(name));
-    Err(Problem::new(message, span, "use letters, digits and `_`, and start with a letter"))
+    Err(Diagnostic::new(message, span, "use letters, digits and `_`, and start with a letter"))
 }
 
-fn version(entries: Entries) -> Result<(), Problem> {
+fn version(entries: Entries) -> Result<(), Diagnostic> {
     let [number] = entries.finish()?;
     match number.evaluate(&[])? {
         FORMAT_VERSION => Ok(()),
-        other => Err(Problem::new(
+        other => Err(Diagnostic::new(
             format!("this isolume cannot read scenes of version {other}"),
             number.span,
             format!("it reads version {FORMAT_VERSION}; a newer isolume may read this one"),

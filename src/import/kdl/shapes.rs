@@ -4,12 +4,12 @@ use super::Reader;
 use super::entries::Entries;
 use super::settings::check_variable_name;
 use super::syntax::Element;
-use crate::scene::Problem;
-use crate::scene::catalog::settings::Setting;
-use crate::scene::catalog::{
+use crate::scene::Diagnostic;
+use crate::scene::ast::{AstKind, AstNode, AstNodeId};
+use crate::scene::schema::settings::Setting;
+use crate::scene::schema::{
     Construct, Declaration, Fold, LightKind, Modifier, Operator, Part, Preset, Primitive,
 };
-use crate::scene::content::{Node, NodeId, NodeKind};
 
 /// What a pair of braces holds. Each can hold `for` as well.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,13 +21,13 @@ pub(super) enum Block {
 }
 
 impl Block {
-    fn kinds(self) -> impl Iterator<Item = (NodeKind, &'static Declaration)> {
+    fn kinds(self) -> impl Iterator<Item = (AstKind, &'static Declaration)> {
         macro_rules! family {
             ($members:expr, $kind:ident, $block:pat) => {
                 $members
                     .iter()
                     .filter(move |_| matches!(self, $block))
-                    .map(|&member| (NodeKind::$kind(member), member.declaration()))
+                    .map(|&member| (AstKind::$kind(member), member.declaration()))
             };
         }
         let (corners, path) = Part::ALL.split_at(1);
@@ -44,16 +44,16 @@ impl Block {
     }
 
     /// What a node of this kind holds, where it stands in this block.
-    fn inside(self, kind: &NodeKind) -> Option<Self> {
+    fn inside(self, kind: &AstKind) -> Option<Self> {
         match kind {
-            NodeKind::For { .. } => Some(self),
-            NodeKind::Construct(Construct::Polygon) => Some(Self::Corners),
-            NodeKind::Construct(Construct::Tube) => Some(Self::Path),
-            NodeKind::Fractal(Preset::Hybrid) => Some(Self::Steps),
-            NodeKind::Combine(_)
-            | NodeKind::Modify(_)
-            | NodeKind::Construct(_)
-            | NodeKind::Mirror { .. } => Some(Self::Shapes),
+            AstKind::For { .. } => Some(self),
+            AstKind::Construct(Construct::Polygon) => Some(Self::Corners),
+            AstKind::Construct(Construct::Tube) => Some(Self::Path),
+            AstKind::Fractal(Preset::Hybrid) => Some(Self::Steps),
+            AstKind::Combine(_)
+            | AstKind::Modify(_)
+            | AstKind::Construct(_)
+            | AstKind::Mirror { .. } => Some(Self::Shapes),
             _ => None,
         }
     }
@@ -61,7 +61,11 @@ impl Block {
 
 impl<'a> Reader<'a, '_> {
     /// Recurses no deeper than the nesting that the parser lets through.
-    pub(super) fn node(&mut self, node: &'a Element, block: Block) -> Result<NodeId, Problem> {
+    pub(super) fn node(
+        &mut self,
+        node: &'a Element,
+        block: Block,
+    ) -> Result<AstNodeId, Diagnostic> {
         let built_in = identify(node, block);
         // Within a define, its name keeps the meaning that it had before.
         let define = self.defines.get(node.name.as_str()).filter(|define| {
@@ -69,41 +73,41 @@ impl<'a> Reader<'a, '_> {
         });
         let read = match (define, built_in) {
             (Some(define), _) => self.call(node, define)?,
-            (_, Some((NodeKind::Construct(Construct::Text), _))) => self.text(node)?,
-            (_, Some((NodeKind::Construct(Construct::Formula), _))) => self.formula(node)?,
-            (_, Some((NodeKind::Construct(Construct::Mesh), _))) => self.mesh(node)?,
-            (_, Some((NodeKind::Construct(Construct::Volume), _))) => self.volume(node)?,
+            (_, Some((AstKind::Construct(Construct::Text), _))) => self.text(node)?,
+            (_, Some((AstKind::Construct(Construct::Formula), _))) => self.formula(node)?,
+            (_, Some((AstKind::Construct(Construct::Mesh), _))) => self.mesh(node)?,
+            (_, Some((AstKind::Construct(Construct::Volume), _))) => self.volume(node)?,
             (_, Some((kind, declaration))) => self.built_in(node, kind, declaration, block)?,
             _ => return Err(self.unknown_node(node, block)),
         };
-        if let NodeKind::Call { routine } = read.kind {
+        if let AstKind::Call { routine } = read.kind {
             self.calls[self.routine].push((routine, read.span));
         }
-        Ok(self.content.add(read))
+        Ok(self.ast.add(read))
     }
 
     fn built_in(
         &mut self,
         node: &'a Element,
-        mut kind: NodeKind,
+        mut kind: AstKind,
         declaration: &'static Declaration,
         block: Block,
-    ) -> Result<Node, Problem> {
+    ) -> Result<AstNode, Diagnostic> {
         let (name, span) = (node.name.as_str(), node.span);
         let mut entries = Entries::new(node, declaration, &self.variables);
         let mut variable = None;
         match kind {
-            NodeKind::Construct(Construct::For) => {
+            AstKind::Construct(Construct::For) => {
                 let (name, span) = entries.label("a name")?;
                 check_variable_name(name, span)?;
-                (kind, variable) = (NodeKind::For { variable: self.variables.len() }, Some(name));
+                (kind, variable) = (AstKind::For { variable: self.variables.len() }, Some(name));
             }
-            NodeKind::Construct(Construct::Mirror) => {
-                kind = NodeKind::Mirror { axes: mirror_axes(&mut entries)? };
+            AstKind::Construct(Construct::Mirror) => {
+                kind = AstKind::Mirror { axes: mirror_axes(&mut entries)? };
             }
-            NodeKind::Construct(Construct::Include) => {
+            AstKind::Construct(Construct::Include) => {
                 entries.label("a file")?;
-                kind = NodeKind::Call { routine: self.files.included_by(node) };
+                kind = AstKind::Call { routine: self.files.included_by(node) };
             }
             _ => {}
         }
@@ -116,7 +120,11 @@ impl<'a> Reader<'a, '_> {
             None if block == Block::Shapes => {
                 let hint =
                     "put both in `union { … }`, or wrap the shape, as in `move 0 1 0 { sphere 1 }`";
-                return Err(Problem::new(format!("`{name}` cannot hold other nodes"), span, hint));
+                return Err(Diagnostic::new(
+                    format!("`{name}` cannot hold other nodes"),
+                    span,
+                    hint,
+                ));
             }
             None => return Err(entries.misuse(format!("`{name}` holds no nodes here"), span)),
             // A block whose nodes are all commented out is a normal state while editing.
@@ -135,24 +143,24 @@ impl<'a> Reader<'a, '_> {
                 return Err(entries.misuse(message, span));
             }
         }
-        Ok(Node { kind, numbers, material, children, span })
+        Ok(AstNode { kind, numbers, material, children, span })
     }
 
-    fn unknown_node(&self, node: &Element, block: Block) -> Problem {
+    fn unknown_node(&self, node: &Element, block: Block) -> Diagnostic {
         let (name, span) = (node.name.as_str(), node.span);
         if self.is_top_level_only(node) {
             let message = format!("`{name}` belongs at the top level of the file");
-            return Problem::new(message, span, "move it out of the braces");
+            return Diagnostic::new(message, span, "move it out of the braces");
         }
         let mut known: Vec<_> = block.kinds().map(|(_, declaration)| declaration.name).collect();
         known.dedup();
         if block != Block::Shapes {
-            return Problem::unknown("node", name, span, &known);
+            return Diagnostic::unknown("node", name, span, &known);
         }
         known.extend(Setting::ALL.iter().map(|setting| setting.declaration().name));
         known.extend(LightKind::ALL.iter().map(|kind| kind.declaration().name));
         known.extend(self.defines.keys());
-        let problem = Problem::unknown("node", name, span, &known);
+        let diagnostic = Diagnostic::unknown("node", name, span, &known);
         let holds = |block: Block| identify(node, block).is_some();
         // What other modellers call the same thing.
         let meant = match name {
@@ -167,37 +175,37 @@ impl<'a> Reader<'a, '_> {
             "module" => "define",
             "import" => "mesh",
             "light" => "sun",
-            _ if holds(Block::Steps) => return problem.with_hint("it is a step of a `hybrid`"),
+            _ if holds(Block::Steps) => return diagnostic.with_hint("it is a step of a `hybrid`"),
             _ if holds(Block::Path) => {
-                return problem.with_hint("it belongs in a `tube` or `polygon`");
+                return diagnostic.with_hint("it belongs in a `tube` or `polygon`");
             }
-            _ => return problem,
+            _ => return diagnostic,
         };
-        problem.with_hint(format!("did you mean `{meant}`?"))
+        diagnostic.with_hint(format!("did you mean `{meant}`?"))
     }
 }
 
-fn identify(node: &Element, block: Block) -> Option<(NodeKind, &'static Declaration)> {
+fn identify(node: &Element, block: Block) -> Option<(AstKind, &'static Declaration)> {
     let found = block.kinds().find(|(_, declaration)| declaration.name == node.name)?;
     let arguments = node.arguments().count();
     Some(match found.0 {
-        NodeKind::Construct(Construct::Scale)
+        AstKind::Construct(Construct::Scale)
             if arguments != 1
                 && !node.entries.iter().any(|entry| entry.key.as_deref() == Some("factor")) =>
         {
-            (NodeKind::Construct(Construct::Stretch), Construct::Stretch.declaration())
+            (AstKind::Construct(Construct::Stretch), Construct::Stretch.declaration())
         }
         _ => found,
     })
 }
 
-fn mirror_axes(entries: &mut Entries) -> Result<Vec<usize>, Problem> {
+fn mirror_axes(entries: &mut Entries) -> Result<Vec<usize>, Diagnostic> {
     let (letters, span) = entries.label("its axes")?;
     let letters = letters.to_lowercase();
     let axes: Vec<_> = (0..3).filter(|&axis| letters.contains(['x', 'y', 'z'][axis])).collect();
     if axes.is_empty() || axes.len() != letters.len() {
         let hint = "write one or more of x, y and z, as in \"x\" or \"xz\"";
-        return Err(Problem::new("these are no axes", span, hint));
+        return Err(Diagnostic::new("these are no axes", span, hint));
     }
     Ok(axes)
 }

@@ -11,17 +11,17 @@ use super::tokens::{
 };
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES};
 use crate::scene::source::Source;
-use crate::scene::{Problem, Span};
+use crate::scene::{Diagnostic, Span};
 
 #[derive(Debug)]
 pub(super) struct Element {
     pub name: String,
-    /// Of the name.
+    /// The span of the name.
     pub span: Span,
     pub entries: Vec<Entry>,
     /// `None` where it has no braces.
     pub block: Option<Vec<Element>>,
-    /// The `{`, if it has one.
+    /// The span of the `{`, if the node has one.
     pub brace: Span,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Element {
 pub(super) struct Entry {
     pub key: Option<String>,
     pub value: Value,
-    /// As in `(f32)1`.
+    /// The type annotation, as in `(f32)1`.
     pub annotation: Option<Box<str>>,
     pub span: Span,
 }
@@ -45,11 +45,11 @@ impl Element {
     }
 }
 
-pub(super) fn parse(source: &Source) -> Result<Vec<Element>, Problem> {
+pub(super) fn parse(source: &Source) -> Result<Vec<Element>, Diagnostic> {
     Parser { source, at: 0, depth: 0, count: 0 }.elements(None, true)
 }
 
-/// Of an entry that has been parsed, all that follows its key and its annotation.
+/// The span of a parsed entry's value, which is all that follows its key and its annotation.
 pub(super) fn value_of(source: &Source, entry: Range<usize>) -> Span {
     let mut parser = Parser { source, at: entry.start, depth: 0, count: 0 };
     let has_key =
@@ -70,8 +70,13 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// Up to the `}` that closes `opening`, or to the end. Unless they are on, they are dropped.
-    fn elements(&mut self, opening: Option<Span>, are_on: bool) -> Result<Vec<Element>, Problem> {
+    /// Parses nodes up to the `}` that closes `opening`, or to the end. They are dropped unless
+    /// `are_on`.
+    fn elements(
+        &mut self,
+        opening: Option<Span>,
+        are_on: bool,
+    ) -> Result<Vec<Element>, Diagnostic> {
         let mut elements = Vec::new();
         loop {
             self.skip_space(true)?;
@@ -79,10 +84,10 @@ impl<'a> Parser<'a> {
             match (self.peek(), opening) {
                 (None, None) => return Ok(elements),
                 (None, Some(brace)) => {
-                    return Err(Problem::new("this `{` is never closed", brace, "add a `}`"));
+                    return Err(Diagnostic::new("this `{` is never closed", brace, "add a `}`"));
                 }
                 (Some('}'), None) => {
-                    return Err(Problem::new(
+                    return Err(Diagnostic::new(
                         "this `}` closes nothing",
                         self.here(),
                         "remove it, or add a `{`",
@@ -95,14 +100,14 @@ impl<'a> Parser<'a> {
                 (Some(';'), _) => self.at += 1,
                 (Some('{'), _) if is_on => {
                     let hint = "put it on the same line as its node, as in `union {`";
-                    return Err(Problem::new("this `{` belongs to no node", self.here(), hint));
+                    return Err(Diagnostic::new("this `{` belongs to no node", self.here(), hint));
                 }
                 _ => elements.extend(self.element(is_on)?),
             }
         }
     }
 
-    fn element(&mut self, is_on: bool) -> Result<Option<Element>, Problem> {
+    fn element(&mut self, is_on: bool) -> Result<Option<Element>, Diagnostic> {
         self.count += 1;
         if self.count > MAX_NODES {
             return Err(limits::too_many_nodes(self.here()));
@@ -117,7 +122,7 @@ impl<'a> Parser<'a> {
                 Some(_) if is_part_on && block.is_some() => {
                     let hint =
                         "put a `;` or a new line after the `}`; properties go before the `{`";
-                    return Err(Problem::new("a node ends with its `}`", self.here(), hint));
+                    return Err(Diagnostic::new("a node ends with its `}`", self.here(), hint));
                 }
                 Some('{') if is_part_on => (brace, block) = (self.here(), Some(self.block(true)?)),
                 Some('{') => drop(self.block(false)?),
@@ -131,12 +136,12 @@ impl<'a> Parser<'a> {
             }
             Some(Entry { span, .. }) => {
                 let hint = "to carry a node on to the next line, end the line with `\\`";
-                Err(Problem::new("a node starts with its name", span, hint))
+                Err(Diagnostic::new("a node starts with its name", span, hint))
             }
         }
     }
 
-    fn block(&mut self, is_on: bool) -> Result<Vec<Element>, Problem> {
+    fn block(&mut self, is_on: bool) -> Result<Vec<Element>, Diagnostic> {
         let brace = self.here();
         (self.at, self.depth) = (self.at + 1, self.depth + 1);
         if self.depth > MAX_DEPTH {
@@ -147,7 +152,7 @@ impl<'a> Parser<'a> {
         Ok(elements)
     }
 
-    fn entry(&mut self, is_on: bool) -> Result<Option<Entry>, Problem> {
+    fn entry(&mut self, is_on: bool) -> Result<Option<Entry>, Diagnostic> {
         let start = self.at;
         let mut annotation = self.annotation();
         let (mut key, mut value, mut end) = (None, self.atom()?, self.at);
@@ -167,7 +172,7 @@ impl<'a> Parser<'a> {
             (&self.source.text[start..end], Span::new(self.source.base + start, end - start));
         if self.source.is_lossy && text.contains(char::REPLACEMENT_CHARACTER) {
             let hint = "the file is in another encoding, such as Windows-1252; have your editor save it as UTF-8";
-            return Err(Problem::new("this text is not UTF-8", span, hint));
+            return Err(Diagnostic::new("this text is not UTF-8", span, hint));
         }
         match (key.map(Value::of), Value::of(value)) {
             (None, Some(value)) => Ok(Some(Entry { key: None, value, annotation, span })),
@@ -198,12 +203,12 @@ impl<'a> Parser<'a> {
         name
     }
 
-    /// All up to the next space or punctuation that is not in quotes.
-    fn atom(&mut self) -> Result<&'a str, Problem> {
+    /// Takes all up to the next space or punctuation that is not in quotes.
+    fn atom(&mut self) -> Result<&'a str, Diagnostic> {
         self.atom_until(None)
     }
 
-    fn atom_until(&mut self, closer: Option<u8>) -> Result<&'a str, Problem> {
+    fn atom_until(&mut self, closer: Option<u8>) -> Result<&'a str, Diagnostic> {
         let start = self.at;
         while let Some(next) = self.peek() {
             let rest = self.rest();
@@ -221,7 +226,7 @@ impl<'a> Parser<'a> {
         Ok(&self.source.text[start..self.at])
     }
 
-    fn takes_slashdash(&mut self) -> Result<bool, Problem> {
+    fn takes_slashdash(&mut self) -> Result<bool, Diagnostic> {
         let start = self.at;
         while self.rest().starts_with("/-") {
             self.at += 2;
@@ -230,14 +235,14 @@ impl<'a> Parser<'a> {
         Ok(self.at > start)
     }
 
-    /// Comments count as space.
-    fn skip_space(&mut self, crosses_lines: bool) -> Result<(), Problem> {
+    /// Skips white space and comments.
+    fn skip_space(&mut self, crosses_lines: bool) -> Result<(), Diagnostic> {
         while let Some(next) = self.peek() {
             let rest = self.rest();
             self.at += match rest.as_bytes() {
                 [b'/', b'/', ..] => line_length(rest),
                 [b'/', b'*', ..] => block_comment_length(rest).ok_or_else(|| {
-                    Problem::new("this comment is never closed", self.here(), "add `*/`")
+                    Diagnostic::new("this comment is never closed", self.here(), "add `*/`")
                 })?,
                 [b'\\', ..] if let Some(length) = continuation_length(rest) => length,
                 _ if is_newline(next) && !crosses_lines => break,

@@ -7,23 +7,23 @@ use rustybuzz::Face;
 use super::Reader;
 use super::entries::Entries;
 use super::syntax::Element;
-use crate::import::lettering::{self, Undrawable};
-use crate::scene::catalog::Construct;
-use crate::scene::catalog::settings::{ARGUMENT, BOUNDS};
-use crate::scene::content::{Node, NodeKind};
+use crate::import::lettering::{self, GlyphError};
+use crate::scene::ast::{AstKind, AstNode};
 use crate::scene::expression::Expression;
 use crate::scene::number::Number;
-use crate::scene::{Code, Problem, Span, limits};
+use crate::scene::schema::Construct;
+use crate::scene::schema::settings::{ARGUMENT, BOUNDS};
+use crate::scene::{Code, Diagnostic, Span, limits};
 
 impl<'a> Reader<'a, '_> {
-    pub(super) fn text(&mut self, node: &'a Element) -> Result<Node, Problem> {
+    pub(super) fn text(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
         let mut entries = Entries::new(node, Construct::Text.declaration(), &self.variables);
         let (text, span) = entries.label("its text")?;
-        let (source, range) = self.shelf.sources.find(span);
+        let (source, range) = self.loader.sources.find(span);
         if source.text[range] == *text && self.variables.contains(&text) {
             let message =
                 format!("`{text}` is a param or a variable, and `text` cannot show its value");
-            return Err(Problem::new(
+            return Err(Diagnostic::new(
                 message,
                 span,
                 format!("for those letters, write `text \"{text}\"`"),
@@ -34,33 +34,33 @@ impl<'a> Reader<'a, '_> {
         limits::CHARACTERS.check(text.chars().count(), span)?;
 
         let file =
-            font.map(|(name, span)| self.shelf.font(&self.files.beside(self.file, name), span));
+            font.map(|(name, span)| self.loader.font(&self.files.beside(self.file, name), span));
         let file = file.transpose()?;
         let face = Face::from_slice(file.as_deref().unwrap_or(lettering::default_font()), 0);
         let face = face.ok_or_else(|| {
             let hint = "name a TrueType or OpenType file (.ttf, .otf or .ttc)";
-            Problem::new("this is no font", font.map_or(span, |font| font.1), hint)
+            Diagnostic::new("this is no font", font.map_or(span, |font| font.1), hint)
         })?;
         let glyphs = lettering::outlines(&face, text).map_err(|fault| {
             let (message, hint) = match fault {
-                Undrawable::Missing(character) => (
+                GlyphError::Missing(character) => (
                     format!("the font has no {character:?}"),
                     "name one that has it, with `font=\"FILE\"`",
                 ),
-                Undrawable::NoOutline(character) => (
+                GlyphError::NoOutline(character) => (
                     format!("the font's {character:?} has no outline, and cannot be drawn"),
                     "name a font of outlines, and not one of bitmaps or colour layers",
                 ),
             };
-            Problem::new(message, span, hint)
+            Diagnostic::new(message, span, hint)
         })?;
         self.edge_count += glyphs.iter().map(|edges| edges.len()).sum::<usize>();
         limits::PARTS.check(self.edge_count, span)?;
-        let (kind, span) = (NodeKind::Text(glyphs), node.span);
-        Ok(Node { kind, numbers: vec![size], material, children: Vec::new(), span })
+        let (kind, span) = (AstKind::Text(glyphs), node.span);
+        Ok(AstNode { kind, numbers: vec![size], material, children: Vec::new(), span })
     }
 
-    pub(super) fn formula(&mut self, node: &'a Element) -> Result<Node, Problem> {
+    pub(super) fn formula(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
         let span = node.span;
         let mut entries = Entries::new(node, Construct::Formula.declaration(), &self.variables);
         let (inline, file) = (entries.any_label(), entries.text("file")?);
@@ -70,7 +70,7 @@ impl<'a> Reader<'a, '_> {
 
         let code = match (inline, file) {
             (Some((text, place)), None) => {
-                let (source, range) = self.shelf.sources.find(place);
+                let (source, range) = self.loader.sources.find(place);
                 let written = lines(&source.text[range], place.range().start);
                 // A multi-line string starts on the line after its quotes.
                 let written = written.get(1..).filter(|rest| !rest.is_empty()).unwrap_or(&written);
@@ -80,7 +80,7 @@ impl<'a> Reader<'a, '_> {
                 Code::new(&lines, span, &self.variables)?
             }
             (None, Some((name, place))) => {
-                let source = self.shelf.text(&self.files.beside(self.file, name), place)?;
+                let source = self.loader.text(&self.files.beside(self.file, name), place)?;
                 Code::new(&lines(&source.text, source.base), span, &self.variables)?
             }
             _ => return Err(lack),
@@ -92,12 +92,12 @@ impl<'a> Reader<'a, '_> {
             numbers.push(Number { expression, parameter: &ARGUMENT, span });
         }
         numbers.extend(bounds.into_iter().flatten());
-        let kind = NodeKind::Formula(self.shared(code, span)?);
-        Ok(Node { kind, numbers, material, children: Vec::new(), span })
+        let kind = AstKind::Formula(self.shared(code, span)?);
+        Ok(AstNode { kind, numbers, material, children: Vec::new(), span })
     }
 
     /// The same code is compiled once, however often a scene has it.
-    fn shared(&mut self, code: Code, span: Span) -> Result<Arc<Code>, Problem> {
+    fn shared(&mut self, code: Code, span: Span) -> Result<Arc<Code>, Diagnostic> {
         let is_same =
             |other: &&Arc<Code>| other.text == code.text && other.variables == code.variables;
         if let Some(same) = self.formulas.iter().find(is_same) {

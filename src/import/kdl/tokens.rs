@@ -8,7 +8,7 @@ pub(super) fn line_length(text: &str) -> usize {
     text.find(is_newline).unwrap_or(text.len())
 }
 
-/// Of a `\` that carries a node on to the next line, with that line break.
+/// The length of a `\` that carries a node on to the next line, with that line break.
 pub(super) fn continuation_length(text: &str) -> Option<usize> {
     let mut rest = &text[1..];
     loop {
@@ -37,7 +37,7 @@ pub(super) fn block_comment_length(text: &str) -> Option<usize> {
     }
 }
 
-/// Of a quoted, raw or multi-line string, or of bare `#`s. `None` if it is never closed.
+/// The length of a quoted, raw or multi-line string, or of bare `#`s. `None` if it is never closed.
 pub(super) fn string_length(text: &str) -> Option<usize> {
     let hashes = text.bytes().take_while(|&byte| byte == b'#').count();
     let quotes = match &text.as_bytes()[hashes..] {

@@ -18,7 +18,7 @@ use repair::{Repairs, repair};
 /// A mesh that starts further out gets an origin of its own.
 const FAR_OUT: f64 = 1e4;
 
-/// What a reader finds.
+/// The faces that a format's reader finds.
 #[derive(Default)]
 pub(super) struct Faces {
     origin: Vec3,

@@ -1,7 +1,6 @@
 //! Wavefront OBJ. Only its vertices and faces are read.
 
-use super::Faces;
-use super::refuse_decimal_commas;
+use super::{Faces, refuse_decimal_commas};
 use crate::import::data_format::Reason;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
@@ -23,7 +22,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Faces, Reason> {
     let (mut faces, mut corners) = (Faces::default(), Vec::new());
     for tobj::Model { mesh, .. } in &models {
         let (points, mut indices) = (mesh.positions.as_chunks().0, mesh.indices.iter());
-        // It lists none if all are triangles.
+        // `tobj` lists no arities if all faces are triangles.
         let mut arities = mesh.face_arities.iter().copied().chain(std::iter::repeat(3));
         while let Some(arity) = arities.next().filter(|_| indices.len() > 0) {
             corners.clear();

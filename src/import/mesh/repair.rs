@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use crate::math::{Sets, Vec3};
+use crate::math::{UnionFind, Vec3};
 use crate::scene::assets::Triangle;
 
 /// A part keeps the winding of its file if this share of its area has that, since it may be a cavity.
 const CLEAR_MAJORITY: f64 = 0.75;
 /// Beyond so many separate parts, the rest turn only if the largest does.
-const MOST_CONTAINERS: usize = 1024;
+const MAX_CONTAINERS: usize = 1024;
 /// Corners of open edges are joined if they are about this share of the mesh's size apart.
 const CRACK: f32 = 2e-6;
 
@@ -27,7 +27,7 @@ pub(super) struct Repairs {
 /// One triangle's use of an edge.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Side {
-    /// The lesser first.
+    /// The edge's vertices, the lesser first.
     ends: [u32; 2],
     triangle: u32,
     /// The one that it starts at.
@@ -70,9 +70,10 @@ pub(super) fn repair(triangles: &mut Vec<Triangle>) -> Repairs {
     Repairs { rim, turned, volume, area: measures.iter().map(|(area, _)| area).sum() }
 }
 
-/// Each triangle's. Solids that share an edge are one part, as neither need be closed without the other.
+/// The connected part that each triangle is in. Solids that share an edge are one part, as neither
+/// need be closed without the other.
 fn closed_parts(sides: &[Side], count: usize) -> Vec<u32> {
-    let mut parts = Sets::new(count);
+    let mut parts = UnionFind::new(count);
     for pair in sides.windows(2).filter(|pair| pair[0].ends == pair[1].ends) {
         parts.unite(pair[0].triangle, pair[1].triangle);
     }
@@ -101,7 +102,7 @@ fn inside_out(
         let holds = |&&(_, min, max): &&(f64, _, _)| min <= low && high <= max;
         let leader = match outermost.iter().find(holds) {
             Some(&(volume, ..)) => volume,
-            None if outermost.len() == MOST_CONTAINERS => outermost[0].0,
+            None if outermost.len() == MAX_CONTAINERS => outermost[0].0,
             None => outermost.push_mut((volume, low, high)).0,
         };
         wrong.extend((leader < 0.0).then_some(part));
@@ -109,7 +110,7 @@ fn inside_out(
     wrong
 }
 
-/// Its area, and the signed volume of its cone to `apex`.
+/// A triangle's area, and the signed volume of its cone to `apex`.
 fn measure(triangle: &Triangle, apex: [f32; 3]) -> (f64, f64) {
     let wide = |point: [f32; 3]| -> Vec3 { Vector3::from(point).cast() };
     let [a, b, c] = triangle.map(|corner| wide(corner) - wide(apex));
@@ -117,7 +118,7 @@ fn measure(triangle: &Triangle, apex: [f32; 3]) -> (f64, f64) {
     (normal.norm() / 2.0, normal.dot(&a) / 6.0)
 }
 
-/// The same for -0 and 0.
+/// A point's bits, which are the same for -0 and 0.
 fn bits(point: [f32; 3]) -> [u32; 3] {
     point.map(|part| (part + 0.0).to_bits())
 }
@@ -149,7 +150,7 @@ fn weld(triangles: &mut Vec<Triangle>) -> Vec<[u32; 3]> {
     faces.into_iter().map(|(_, index)| numbers[index as usize]).collect()
 }
 
-/// In order, so that those of one edge are together.
+/// Every triangle's sides, sorted so that those of one edge are together.
 fn sides_of(faces: &[[u32; 3]]) -> Vec<Side> {
     let of_face = |(&[a, b, c], triangle): (&[u32; 3], u32)| {
         [(0, a, b), (1, b, c), (2, c, a)].map(|(corner, from, to)| Side {
@@ -179,7 +180,7 @@ fn close_cracks(triangles: &mut [Triangle], sides: &[Side]) -> bool {
     let cell = f64::from(4.0 * CRACK * [0, 1, 2].map(spread).into_iter().fold(0.0, f32::max));
 
     // Two points that are near enough share a cell in one of these lattices.
-    let mut joined = Sets::new(points.len());
+    let mut joined = UnionFind::new(points.len());
     for shift in [0.125, 0.375, 0.625, 0.875] {
         let cell_of =
             |point: &[f32; 3]| point.map(|part| (f64::from(part) / cell + shift).floor() as i64);
@@ -204,7 +205,7 @@ fn close_cracks(triangles: &mut [Triangle], sides: &[Side]) -> bool {
 /// The triangles that are wound against the rest of their part. Each triangle has two members among
 /// the sets, as it is and turned over, and a set is one way to wind a whole part.
 fn odd_ones_out(sides: &[Side], measures: &[(f64, f64)]) -> Vec<bool> {
-    let mut windings = Sets::new(2 * measures.len());
+    let mut windings = UnionFind::new(2 * measures.len());
     for edge in sides.chunk_by(|a, b| a.ends == b.ends) {
         if let [a, b] = edge {
             let clash = u32::from(a.is_backwards == b.is_backwards);

@@ -1,9 +1,8 @@
-//! STL, in text and binary.
+//! Reads STL, in text and binary.
 
 use std::io::Cursor;
 
-use super::refuse_decimal_commas;
-use super::{Faces, check_count};
+use super::{Faces, check_count, refuse_decimal_commas};
 use crate::import::data_format::Reason;
 
 /// A binary file's note, and the count of triangles after it.

@@ -1,9 +1,9 @@
 use crate::import::data_format::DataFormat;
-use crate::import::testing::{binary_stl, cuboid, scene_of, turned, world_with};
+use crate::import::testing::{binary_stl, compiled_with, cuboid, scene_of, turned};
 use crate::math::Vec3;
 use crate::scene::Bindings;
 use crate::scene::assets::{Mesh, Triangle};
-use crate::scene::model::Up;
+use crate::scene::graph::Up;
 use crate::testing::assert_near;
 
 const CORNERS: &str = "0 0 0\n1 0 0\n0 2 0\n1 2 0\n0 0 3\n1 0 3\n0 2 3\n1 2 3\n";
@@ -273,11 +273,11 @@ fn a_file_stands_for_a_scene_whatever_it_is_called() {
 fn copies_of_a_mesh_are_baked_once_and_keep_its_coordinates() {
     let stl = binary_stl(&brick());
     let kdl = r#"for i 0 20 { move x=i { mesh "a.stl" } }; scale 2 { mesh "a.stl" resolution=16 }"#;
-    let field = world_with(kdl, &[("a.stl", &stl)]).unwrap().field;
-    assert_eq!(field.sampled.len(), 2);
+    let sdf = compiled_with(kdl, &[("a.stl", &stl)]).unwrap().sdf;
+    assert_eq!(sdf.baked.len(), 2);
     // Thin walls may grow.
-    assert_near(field.bounds.min.max(), -0.225, 1e-9);
-    assert!((field.bounds.max - Vec3::new(20.0, 4.225, 6.225)).amax() < 0.01);
+    assert_near(sdf.bounds.min.max(), -0.225, 1e-9);
+    assert!((sdf.bounds.max - Vec3::new(20.0, 4.225, 6.225)).amax() < 0.01);
 }
 
 #[test]
@@ -294,9 +294,9 @@ fn a_part_that_is_inside_out_is_turned_unless_it_is_within_another() {
 fn survey_coordinates_keep_their_detail() {
     let obj = "v 500000 4000000 0\nv 500000.01 4000000 0\nv 500000 4000000.01 0\nf 1 2 3";
     let kdl = r#"move -500000 -4000000 0 { mesh "a.obj" resolution=100 }"#;
-    let field = world_with(kdl, &[("a.obj", obj.as_bytes())]).unwrap().field;
-    assert!((field.bounds.max - Vec3::new(0.0101, 0.0101, 0.0001)).amax() < 1e-8);
-    assert!(field.records[..12].as_flattened().iter().all(|number| number.abs() < 100.0));
+    let sdf = compiled_with(kdl, &[("a.obj", obj.as_bytes())]).unwrap().sdf;
+    assert!((sdf.bounds.max - Vec3::new(0.0101, 0.0101, 0.0001)).amax() < 1e-8);
+    assert!(sdf.records[..12].as_flattened().iter().all(|number| number.abs() < 100.0));
     let stl = text_stl(&brick())
         .replace("vertex 0e0", "vertex 10000000.25")
         .replace("vertex 1e0", "vertex 10000000.5");

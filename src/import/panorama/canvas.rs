@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::process::memory;
 use crate::scene::assets::Panorama;
 
-/// Of what is kept, which takes 16 bytes a pixel on a device.
+/// The largest size that is kept. It takes 16 bytes a pixel on a device.
 pub(super) const MAX_SIZE: [usize; 2] = [8192, 4096];
 const MAX_FILE_SIZE: [usize; 2] = [32_768, 16_384];
 /// Brighter than the sun in any file's units, and far from overflowing.
@@ -29,7 +29,7 @@ impl Canvas {
         Self::new(size, size.map(|side| side.div_ceil(factor)))
     }
 
-    /// For six square faces, each below the last.
+    /// A canvas for six square faces, each below the last.
     pub fn for_cube_map(size @ [side, height]: [usize; 2]) -> Result<Self, String> {
         let largest = MAX_FILE_SIZE[0] / 4;
         if !(1..=largest).contains(&side) || height != 6 * side {

@@ -8,13 +8,13 @@ use rayon::prelude::*;
 use super::canvas;
 use crate::scene::assets::Panorama;
 
-/// Of the panorama, so that even small faces keep their edges.
-const FEWEST_ROWS: usize = 128;
+/// The fewest rows of the panorama, so that even small faces keep their edges.
+const MIN_ROWS: usize = 128;
 /// A face's corners have the smallest texels, and four samples a pixel miss none of them.
 const OFFSETS: [[f32; 2]; 4] = [[0.25, 0.25], [0.75, 0.25], [0.25, 0.75], [0.75, 0.75]];
 
 pub(super) fn to_panorama(faces: &Panorama) -> Result<Panorama, String> {
-    let height = (2 * faces.width).max(FEWEST_ROWS);
+    let height = (2 * faces.width).max(MIN_ROWS);
     let mut panorama = canvas::black(2 * height, height)?;
     panorama.pixels.par_chunks_mut(2 * height).enumerate().for_each(|(y, row)| {
         for (x, pixel) in row.iter_mut().enumerate() {

@@ -12,11 +12,12 @@ use std::ops::RangeInclusive;
 
 use crate::scene::assets::Panorama;
 
-/// Of width to height. A picture this far from 2:1 is a photograph, a light probe or a cross of faces.
+/// The ratios of width to height that are accepted. A picture further from 2:1 is a photograph, a
+/// light probe or a cross of faces.
 const POSSIBLE_ASPECTS: RangeInclusive<f64> = 1.55..=4.5;
 const USUAL_ASPECTS: RangeInclusive<f64> = 1.9..=2.1;
 
-/// From a Radiance or an OpenEXR file.
+/// Decodes a Radiance or an OpenEXR file.
 pub(super) fn decode(bytes: &[u8]) -> Result<Panorama, String> {
     if bytes.starts_with(b"#?") {
         radiance::decode(bytes)
@@ -27,7 +28,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Panorama, String> {
     }
 }
 
-/// For a file of this size that does not say what it shows.
+/// Refuses or warns of a file that does not say what it shows, and whose size is not a panorama's.
 fn check_aspect(mut panorama: Panorama, [width, height]: [usize; 2]) -> Result<Panorama, String> {
     let aspect = width as f64 / height as f64;
     // Bands of one colour each can be of any width.

@@ -6,7 +6,7 @@ use nalgebra::{Matrix3, Vector3, matrix};
 pub(super) type Primaries = [[f64; 2]; 4];
 
 const REC_709: Primaries = [[0.64, 0.33], [0.3, 0.6], [0.15, 0.06], [0.3127, 0.329]];
-/// From XYZ to cone responses (Lam, "Metamerism and Colour Constancy", 1985).
+/// The matrix from XYZ to cone responses (Lam, "Metamerism and Colour Constancy", 1985).
 const BRADFORD: Matrix3<f64> =
     matrix![0.8951, 0.2664, -0.1614; -0.7502, 1.7135, 0.0367; 0.0389, -0.0685, 1.0296];
 
@@ -34,7 +34,7 @@ fn to_xyz(primaries: Primaries) -> Option<Matrix3<f64>> {
     Some(columns * Matrix3::from_diagonal(&(columns.try_inverse()? * white(primaries))))
 }
 
-/// With a luminance of 1.
+/// The white point in XYZ, with a luminance of 1.
 fn white([.., white]: Primaries) -> Vector3<f64> {
     chromaticity(white) / white[1]
 }

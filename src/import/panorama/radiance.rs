@@ -1,4 +1,4 @@
-//! Radiance's `.hdr`.
+//! Reads Radiance's `.hdr`.
 
 use std::io::Read;
 

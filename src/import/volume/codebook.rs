@@ -8,20 +8,20 @@ use foldhash::{HashMap, HashSet};
 
 /// Programs mark what was not measured with NaN, or with a number like the greatest there is.
 const NO_DATA: f64 = 1e30;
-/// One more is left for the voxels with no data.
-const MOST_CODES: usize = u16::MAX as usize;
+/// One more code is left for the voxels with no data.
+const MAX_CODES: usize = u16::MAX as usize;
 /// A bucket's values share their sign, their exponent and five bits of an `f32`.
 const BUCKET_BITS: u32 = 14;
 /// Of the codes, these shares go by a bucket's width, by its voxels, and to each alike.
 const SHARES: [f64; 3] = [0.5, 0.25, 0.25];
 
 /// What a first pass over the values finds.
-pub(super) struct Census {
+pub(super) struct ValueStatistics {
     least: f64,
     most: f64,
     is_whole: bool,
     has_missing: bool,
-    /// By their bits, until there are more than codes.
+    /// The distinct values by their bits, until there are more than codes.
     distinct: HashSet<u64>,
     /// Empty where the values' type is so short that each is sure of a code.
     buckets: Vec<Bucket>,
@@ -55,7 +55,7 @@ struct Run {
     codes_per_unit: f64,
 }
 
-impl Census {
+impl ValueStatistics {
     /// `is_short` says that the values are integers of at most 16 bits.
     pub fn new(is_short: bool) -> Self {
         let (least, most) = (f64::INFINITY, f64::NEG_INFINITY);
@@ -89,7 +89,7 @@ impl Census {
                 bucket.least = if value < bucket.least { value } else { bucket.least };
                 bucket.most = if value > bucket.most { value } else { bucket.most };
                 self.is_whole &= value == f64::from(value as i32);
-                if self.distinct.len() <= MOST_CODES {
+                if self.distinct.len() <= MAX_CODES {
                     self.distinct.insert(bits_of(value));
                 }
             }
@@ -103,10 +103,10 @@ impl Census {
         }
         let mut values = Vec::from_iter(self.has_missing.then_some(f64::NEG_INFINITY));
         let (first, span) = (values.len(), self.most - self.least);
-        let lookup = if self.is_whole && first as f64 + span <= MOST_CODES as f64 {
+        let lookup = if self.is_whole && first as f64 + span <= MAX_CODES as f64 {
             values.extend((0..=span as u32).map(|step| self.least + f64::from(step)));
             Lookup::Offset(self.least - first as f64)
-        } else if self.distinct.len() <= MOST_CODES {
+        } else if self.distinct.len() <= MAX_CODES {
             values.extend(self.distinct.into_iter().map(f64::from_bits));
             values.sort_unstable_by(f64::total_cmp);
             Lookup::Exact(values.iter().map(|value| value.to_bits()).zip(0..=u16::MAX).collect())
@@ -136,13 +136,13 @@ impl Codebook {
     }
 }
 
-/// One for each bucket. Their codes' values are added to `values`.
+/// Makes a run for each bucket. Their codes' values are added to `values`.
 fn runs(buckets: &[Bucket], values: &mut Vec<f64>) -> Vec<Run> {
     let claims = |bucket: &Bucket| [bucket.most - bucket.least, f64::from(bucket.voxels), 1.0];
     let varied = || buckets.iter().filter(|bucket| bucket.least < bucket.most).map(claims);
     let totals = [0, 1, 2].map(|kind| varied().map(|claims| claims[kind]).sum::<f64>());
     // Each bucket's ends have codes, whatever its share.
-    let spare = MOST_CODES - 2 * buckets.iter().filter(|bucket| bucket.voxels > 0).count();
+    let spare = MAX_CODES - 2 * buckets.iter().filter(|bucket| bucket.voxels > 0).count();
     let run = |bucket @ &Bucket { least, most, voxels }: &Bucket| {
         let first = values.len() as f64;
         if least >= most {
@@ -164,12 +164,12 @@ fn has_data(value: f64) -> bool {
     value.abs() < NO_DATA
 }
 
-/// The same for both zeros.
+/// A value's bits, which are the same for both zeros.
 fn bits_of(value: f64) -> u64 {
     (value + 0.0).to_bits()
 }
 
-/// It rises with the value.
+/// A value's bucket. It rises with the value.
 fn bucket_of(value: f64) -> usize {
     let bits = (value as f32 + 0.0).to_bits();
     let ordered = if bits >> 31 == 1 { !bits } else { bits | 1 << 31 };

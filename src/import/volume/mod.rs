@@ -19,7 +19,7 @@ use crate::scene::assets::{Texels, Volume};
 pub(super) use nrrd::data_file;
 use voxels::{Storage, Voxels};
 
-/// What a reader finds.
+/// What a format's reader finds in a file's header.
 struct Header<'a> {
     pub storage: Storage<'a>,
     pub origin: Vec3,

@@ -20,7 +20,7 @@ const SPATIAL_KINDS: [&str; 4] = ["domain", "space", "???", "none"];
 const SERIES_KINDS: [&str; 3] = ["time", "list", "vector"];
 const TIME_UNITS: [&str; 7] = ["s", "sec", "second", "seconds", "ms", "msec", "min"];
 
-/// By their names, in lower case and with no spaces.
+/// The header's fields, by their names, in lower case and with no spaces.
 struct Fields(HashMap<String, String>);
 
 /// The file that a detached header names.
@@ -82,7 +82,7 @@ pub(super) fn header<'a>(bytes: &'a [u8], data: Option<&'a [u8]>) -> Result<Head
 }
 
 impl Fields {
-    /// With what follows the header.
+    /// Parses the header, and returns what follows it.
     fn split_off(bytes: &[u8]) -> Result<(Self, &[u8]), Reason> {
         let start = &bytes[..bytes.len().min(MAX_HEADER_BYTES)];
         let lines = || start.split_inclusive(|&byte| byte == b'\n');
@@ -127,7 +127,7 @@ impl Fields {
         Ok(self.numbers(name)?.pop())
     }
 
-    /// Each is like `(1,0,0)`, or is `none`.
+    /// The vectors in a field. Each is like `(1,0,0)`, or is `none`.
     fn vectors(&self, name: &str) -> Result<Vec<Option<Vec3>>, Reason> {
         let text = self.get(name).unwrap_or_default().to_lowercase().replace("none", "()");
         let vector = |text: &str| {
@@ -187,7 +187,7 @@ impl Fields {
         }
     }
 
-    /// In lower case. Each may be in quotes.
+    /// The words in a field, in lower case. Each may be in quotes.
     fn words(&self, name: &str) -> Vec<String> {
         shlex::split(&self.get(name).unwrap_or_default().to_lowercase()).unwrap_or_default()
     }
@@ -231,7 +231,7 @@ impl Fields {
         }
     }
 
-    /// In millimetres, and right-handed.
+    /// The volume's origin and axes, in millimetres and right-handed.
     fn placement(
         &self,
         axes: [usize; 3],

@@ -4,18 +4,18 @@ use std::sync::Arc;
 use bzip2::read::BzEncoder;
 use nalgebra::{Matrix3, matrix, vector};
 
-use crate::import::testing::{File, gzip, nifti, nrrd, put, scene_of, world_with};
+use crate::import::testing::{File, compiled_with, gzip, nifti, nrrd, put, scene_of};
 use crate::math::Vec3;
 use crate::scene::Bindings;
 use crate::scene::assets::Volume;
-use crate::scene::model::Up;
+use crate::scene::graph::Up;
 use crate::testing::assert_near;
 
 const VALUES: [i16; 12] = [-300, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1000];
 
 fn read(files: &[File]) -> Result<Arc<Volume>, String> {
-    let model = scene_of(files).and_then(|scene| scene.bind(&Bindings::default()));
-    model.map(|model| model.media[0].volume.clone()).map_err(|error| error.to_string())
+    let graph = scene_of(files).and_then(|scene| scene.bind(&Bindings::default()));
+    graph.map(|graph| graph.media[0].volume.clone()).map_err(|error| error.to_string())
 }
 
 fn header(fields: &str) -> Vec<u8> {
@@ -264,11 +264,11 @@ fn what_is_no_number_is_empty_at_every_level() {
     for fill in [f64::NAN, f64::INFINITY, -3.4e38, 9.9e36] {
         let scan = nrrd(40, |p| if p.amax() < 0.1 { 0.7 } else { fill });
         for level in [-1e9, 0.0, 0.5, 0.7] {
-            let field =
-                world_with(&format!("volume \"a.nrrd\" level={level}"), &[("a.nrrd", &scan)])
+            let sdf =
+                compiled_with(&format!("volume \"a.nrrd\" level={level}"), &[("a.nrrd", &scan)])
                     .unwrap()
-                    .field;
-            assert!((field.bounds.size() - Vec3::repeat(0.25)).amax() < 1e-9, "{fill} {level}");
+                    .sdf;
+            assert!((sdf.bounds.size() - Vec3::repeat(0.25)).amax() < 1e-9, "{fill} {level}");
         }
     }
 }
@@ -422,7 +422,7 @@ fn a_volume_that_is_misused_says_how_to_use_it() {
         (r#"mesh "a.nrrd""#, "must end with .stl"),
         (r#"include "a.nrrd""#, "use `mesh` or `volume`"),
     ] {
-        let message = world_with(kdl, &[("a.nrrd", &scan)]).expect_err(words).to_string();
+        let message = compiled_with(kdl, &[("a.nrrd", &scan)]).expect_err(words).to_string();
         assert!(message.contains(words) && message.contains("test.kdl:1:"), "{message}");
     }
 }
@@ -430,15 +430,13 @@ fn a_volume_that_is_misused_says_how_to_use_it() {
 #[test]
 fn an_isosurface_has_a_tight_box_and_vanishes_when_a_param_passes_the_top() {
     let scan = nrrd(40, |p| f64::from(p.amax() < 0.1));
-    let field = |kdl: &str| world_with(kdl, &[("a.nrrd", &scan)]).unwrap().field;
-    assert!(
-        (field(r#"volume "a.nrrd" level=0.5"#).bounds.size() - Vec3::repeat(0.25)).amax() < 1e-9
-    );
+    let sdf = |kdl: &str| compiled_with(kdl, &[("a.nrrd", &scan)]).unwrap().sdf;
+    assert!((sdf(r#"volume "a.nrrd" level=0.5"#).bounds.size() - Vec3::repeat(0.25)).amax() < 1e-9);
     assert_eq!(
-        field(r#"param top 2; subtract { volume "a.nrrd" level=top; box 1 1 1 }"#).shape_count,
+        sdf(r#"param top 2; subtract { volume "a.nrrd" level=top; box 1 1 1 }"#).shape_count,
         0
     );
-    assert_eq!(field(r#"param top 2; volume "a.nrrd" level=top"#).shape_count, 0);
+    assert_eq!(sdf(r#"param top 2; volume "a.nrrd" level=top"#).shape_count, 0);
 }
 
 #[test]
@@ -466,6 +464,6 @@ fn a_surveys_origin_and_a_wide_label_are_within_the_limits() {
             .flat_map(|label| label.to_le_bytes())
             .collect::<Vec<_>>(),
     );
-    let world = world_with(r#"volume "a.nrrd" level=1.5e9"#, &[("a.nrrd", &file)]).unwrap();
-    assert_near(world.subject().centre().y, 5_400_000_500.0, 1e-3);
+    let compiled = compiled_with(r#"volume "a.nrrd" level=1.5e9"#, &[("a.nrrd", &file)]).unwrap();
+    assert_near(compiled.subject().centre().y, 5_400_000_500.0, 1e-3);
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
-use super::codebook::Census;
+use super::codebook::ValueStatistics;
 use super::decompress::Decompressor;
 use crate::import::data_format::Reason;
 use crate::process::memory;
@@ -32,11 +32,11 @@ pub(super) enum Encoding {
 pub(super) struct Storage<'a> {
     pub bytes: &'a [u8],
     pub encoding: Encoding,
-    /// So many bytes come first, once decompressed.
+    /// How many bytes come before the voxels, once decompressed.
     pub skip: usize,
     pub scalar: Scalar,
     pub is_big_endian: bool,
-    /// X is the fastest.
+    /// The voxels along each axis, with X fastest.
     pub size: [usize; 3],
     /// The lengths of the other axes, such as time, that come before X, before Y, before Z and after
     /// Z. Only the first place along each is read.
@@ -58,12 +58,14 @@ impl Scalar {
 }
 
 impl Storage<'_> {
-    /// It goes over them twice, so that it allocates nothing until it knows that all are there.
+    /// Reads the voxels in two passes, so that it allocates nothing until it knows that all are
+    /// there.
     pub fn read(&self) -> Result<Voxels, Reason> {
         self.check_size()?;
-        let mut census = Census::new(self.scalar.bytes() <= 2 && self.encoding != Encoding::Text);
-        self.scan(|values| census.add(values))?;
-        let codebook = census.codebook().ok_or("none of its values is a number")?;
+        let mut statistics =
+            ValueStatistics::new(self.scalar.bytes() <= 2 && self.encoding != Encoding::Text);
+        self.scan(|values| statistics.add(values))?;
+        let codebook = statistics.codebook().ok_or("none of its values is a number")?;
         let mut codes =
             memory::with_capacity(self.size.iter().product()).map_err(|error| error.to_string())?;
         self.scan(|values| codebook.encode(values, &mut codes))?;

@@ -4,18 +4,18 @@ use std::any::Any;
 use std::convert::Infallible;
 
 use super::opengl::Framebuffer;
-use super::{Fault, Gl, Result};
-use crate::gpu::cl::{Context, Custody, Device, Memory};
+use super::{Gl, Result, SharingError};
+use crate::gpu::cl::{AcquireKind, Context, Device, Memory};
 use crate::math::Size;
 
 pub(super) struct Exporter {
-    pub custody: Custody,
+    pub acquire_kind: AcquireKind,
     impossible: Infallible,
 }
 
 impl Exporter {
     pub fn open(_: &Gl, _: &Device) -> Result<Self> {
-        Err(Fault::Lack("it needs Linux"))
+        Err(SharingError::Lack("it needs Linux"))
     }
 
     pub fn texture(&self, _: &Context, _: Size) -> Result<(Memory, Framebuffer, Box<dyn Any>)> {

@@ -5,12 +5,12 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 
 use super::vulkan::Allocation;
 use crate::interop::opengl::Framebuffer;
-use crate::interop::{Fault, Gl, Result};
+use crate::interop::{Gl, Result, SharingError};
 use crate::math::Size;
 
 const DEDICATED_MEMORY_OBJECT_EXT: u32 = 0x9581;
 const HANDLE_TYPE_OPAQUE_FD_EXT: u32 = 0x9586;
-const MISSING: Fault = Fault::Lack("OpenGL lacks GL_EXT_memory_object_fd");
+const MISSING: SharingError = SharingError::Lack("OpenGL lacks GL_EXT_memory_object_fd");
 
 /// The extension's functions, which the `gl` crate does not have.
 #[derive(Clone)]

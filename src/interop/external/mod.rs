@@ -10,14 +10,14 @@ use std::any::Any;
 use std::rc::Rc;
 
 use super::opengl::Framebuffer;
-use super::{Fault, Gl, Result};
-use crate::gpu::cl::{Context, Custody, Device, Memory};
+use super::{Gl, Result, SharingError};
+use crate::gpu::cl::{AcquireKind, Context, Device, Memory};
 use crate::math::Size;
 use import::Importer;
 use vulkan::{Allocation, Vulkan};
 
 pub(super) struct Exporter {
-    pub custody: Custody,
+    pub acquire_kind: AcquireKind,
     importer: Importer,
     vulkan: Rc<Vulkan>,
 }
@@ -25,15 +25,16 @@ pub(super) struct Exporter {
 impl Exporter {
     /// Vulkan takes a while to start, so the other two are asked first.
     pub fn open(gl: &Gl, device: &Device) -> Result<Self> {
-        let (uuid, custody) = (device.uuid.zip(Custody::external(device)))
-            .ok_or(Fault::Lack("OpenCL lacks cl_khr_external_memory or cl_khr_device_uuid"))?;
+        let (uuid, acquire_kind) = (device.uuid.zip(AcquireKind::external(device))).ok_or(
+            SharingError::Lack("OpenCL lacks cl_khr_external_memory or cl_khr_device_uuid"),
+        )?;
         let uuids @ [drawing, _] =
-            gl.uuids().ok_or(Fault::Lack("OpenGL lacks GL_EXT_memory_object"))?;
+            gl.uuids().ok_or(SharingError::Lack("OpenGL lacks GL_EXT_memory_object"))?;
         if drawing != uuid {
-            return Err(Fault::OtherDevice);
+            return Err(SharingError::OtherDevice);
         }
         let importer = Importer::load(gl)?;
-        Ok(Self { custody, importer, vulkan: Rc::new(Vulkan::open(uuids)?) })
+        Ok(Self { acquire_kind, importer, vulkan: Rc::new(Vulkan::open(uuids)?) })
     }
 
     /// An image and a texture in one allocation, and what must outlive them both.

@@ -9,9 +9,9 @@ use ash::prelude::VkResult;
 use ash::vk;
 
 use crate::gpu::cl::Uuid;
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 use crate::math::Size;
-use crate::watchdog::{Patience, watch};
+use crate::watchdog::{Timeout, watch};
 
 const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
@@ -23,10 +23,11 @@ fn usage() -> vk::ImageUsageFlags {
 }
 
 fn call<T>(name: &'static str, make: impl FnOnce() -> VkResult<T>) -> Result<T> {
-    watch(name, Patience::Brief, make).map_err(|code| Fault::Vulkan { call: name, code })
+    watch(name, Timeout::Brief, make).map_err(|code| SharingError::Vulkan { call: name, code })
 }
 
-/// One for the process, and never destroyed: that would unload drivers which OpenGL is using.
+/// The process has one instance, which is never destroyed: that would unload drivers which OpenGL
+/// is using.
 fn instance() -> Result<&'static ash::Instance> {
     static INSTANCE: LazyLock<Result<(ash::Entry, ash::Instance), String>> = LazyLock::new(|| {
         // SAFETY: this is the system's Vulkan loader, and it stays loaded.
@@ -38,7 +39,10 @@ fn instance() -> Result<&'static ash::Instance> {
             call("vkCreateInstance", || unsafe { entry.create_instance(&request, None) });
         Ok((entry, instance.map_err(|fault| fault.to_string())?))
     });
-    INSTANCE.as_ref().map(|(_, instance)| instance).map_err(|why| Fault::NoVulkan(why.clone()))
+    INSTANCE
+        .as_ref()
+        .map(|(_, instance)| instance)
+        .map_err(|why| SharingError::NoVulkan(why.clone()))
 }
 
 pub(super) struct Vulkan {
@@ -49,22 +53,24 @@ pub(super) struct Vulkan {
 }
 
 impl Vulkan {
-    /// On the device and the driver with these UUIDs.
+    /// Opens Vulkan on the device and the driver with these UUIDs.
     pub fn open(uuids: [Uuid; 2]) -> Result<Self> {
         let instance = instance()?;
         // SAFETY: the instance is alive.
         let all =
             call("vkEnumeratePhysicalDevices", || unsafe { instance.enumerate_physical_devices() });
         let physical = all
-            .map_err(|fault| Fault::NoVulkan(fault.to_string()))?
+            .map_err(|fault| SharingError::NoVulkan(fault.to_string()))?
             .into_iter()
             .find(|&physical| uuids_of(instance, physical) == Some(uuids))
             .ok_or_else(|| {
-                Fault::NoVulkan("Vulkan 1.1 does not have OpenGL's device and driver".to_owned())
+                SharingError::NoVulkan(
+                    "Vulkan 1.1 does not have OpenGL's device and driver".to_owned(),
+                )
             })?;
         let features = export_features(instance, physical)?;
         if !features.contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE) {
-            return Err(Fault::Lack("Vulkan cannot export an RGBA8 image"));
+            return Err(SharingError::Lack("Vulkan cannot export an RGBA8 image"));
         }
 
         // A device must have a queue, though nothing is submitted.
@@ -96,14 +102,14 @@ impl Vulkan {
             .find_map(|(index, kind)| {
                 (allowed >> index & 1 == 1 && is_local(kind)).then_some(index)
             })
-            .ok_or(Fault::Lack("Vulkan has no device memory for the image"))
+            .ok_or(SharingError::Lack("Vulkan has no device memory for the image"))
     }
 }
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
         // SAFETY: each allocation holds the device, so none is left.
-        watch("vkDestroyDevice", Patience::Brief, || unsafe { self.device.destroy_device(None) });
+        watch("vkDestroyDevice", Timeout::Brief, || unsafe { self.device.destroy_device(None) });
     }
 }
 
@@ -125,7 +131,7 @@ fn export_features(
     physical: vk::PhysicalDevice,
 ) -> Result<vk::ExternalMemoryFeatureFlags> {
     let mut handle = vk::PhysicalDeviceExternalImageFormatInfo::default().handle_type(HANDLE);
-    let question = vk::PhysicalDeviceImageFormatInfo2::default()
+    let query = vk::PhysicalDeviceImageFormatInfo2::default()
         .format(FORMAT)
         .ty(vk::ImageType::TYPE_2D)
         .tiling(vk::ImageTiling::OPTIMAL)
@@ -135,7 +141,7 @@ fn export_features(
     let mut answer = vk::ImageFormatProperties2::default().push_next(&mut external);
     // SAFETY: the device is the instance's, and of version 1.1.
     call("vkGetPhysicalDeviceImageFormatProperties2", || unsafe {
-        instance.get_physical_device_image_format_properties2(physical, &question, &mut answer)
+        instance.get_physical_device_image_format_properties2(physical, &query, &mut answer)
     })?;
     Ok(external.external_memory_properties.external_memory_features)
 }
@@ -188,7 +194,8 @@ impl Allocation {
         Ok(own)
     }
 
-    /// Only where the driver insists, since OpenCL has no way to be told.
+    /// An allocation is dedicated only where the driver insists, since OpenCL has no way to be
+    /// told.
     pub fn is_dedicated(&self) -> bool {
         self.vulkan.needs_dedicated
     }
@@ -206,7 +213,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: no Vulkan command uses either, and null memory is ignored.
-        watch("vkFreeMemory", Patience::Brief, || unsafe {
+        watch("vkFreeMemory", Timeout::Brief, || unsafe {
             self.vulkan.device.destroy_image(self.image, None);
             self.vulkan.device.free_memory(self.memory, None);
         });

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::Gl;
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 
 /// A target that drawing does not use.
 const TARGET: u32 = gl::COPY_WRITE_BUFFER;
@@ -27,7 +27,7 @@ impl GlBuffer {
         })
     }
 
-    /// One to [`Self::fill`] and copy from.
+    /// A buffer to [`Self::fill`] and copy from.
     pub fn for_uploads(gl: &Gl, bytes: usize) -> Result<Self> {
         Self::mutable(gl, bytes, gl::STREAM_DRAW)
     }
@@ -86,7 +86,9 @@ impl GlBuffer {
                 gl::UnmapBuffer(TARGET) == gl::TRUE
             }
         })?;
-        is_whole.then_some(()).ok_or(Fault::Unsuitable("OpenGL lost a mapped buffer's contents"))
+        is_whole
+            .then_some(())
+            .ok_or(SharingError::Unsuitable("OpenGL lost a mapped buffer's contents"))
     }
 
     /// GL does this in its own time.

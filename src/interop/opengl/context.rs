@@ -12,8 +12,8 @@ use super::{GlWindow, platform, surface, window};
 use crate::console::log;
 use crate::error::{Error, ErrorKind};
 use crate::gpu::cl::{self, Uuid};
-use crate::interop::{Fault, Result};
-use crate::watchdog::{Patience, watch};
+use crate::interop::{Result, SharingError};
+use crate::watchdog::{Timeout, watch};
 
 thread_local! {
     static HAS_CONTEXT: Cell<bool> = const { Cell::new(false) };
@@ -72,7 +72,7 @@ impl Gl {
 
     /// Making a second context current would send the first one's calls to it.
     pub(super) fn check_vacancy() -> Result<()> {
-        if HAS_CONTEXT.get() { Err(Fault::SecondContext) } else { Ok(()) }
+        if HAS_CONTEXT.get() { Err(SharingError::SecondContext) } else { Ok(()) }
     }
 
     /// # Safety
@@ -94,10 +94,10 @@ impl Gl {
             set_aside: Cell::new(None),
         }));
         if !gl::GetIntegerv::is_loaded() || !gl.has([3, 3], None) {
-            return Err(Fault::NoContext("none of that version is current".to_owned()));
+            return Err(SharingError::NoContext("none of that version is current".to_owned()));
         }
         if !gl.has([4, 2], Some(c"GL_ARB_texture_storage")) {
-            return Err(Fault::NoContext("it lacks glTexStorage2D".to_owned()));
+            return Err(SharingError::NoContext("it lacks glTexStorage2D".to_owned()));
         }
         Ok(gl)
     }
@@ -144,7 +144,7 @@ impl Gl {
         self.uuids().map(|[device, _]| device)
     }
 
-    /// That device's, then its driver's.
+    /// The UUID of OpenGL's device, then of its driver.
     pub(in crate::interop) fn uuids(&self) -> Option<[Uuid; 2]> {
         const DEVICE_UUID_EXT: u32 = 0x9597;
         const DRIVER_UUID_EXT: u32 = 0x9598;
@@ -174,7 +174,7 @@ impl Gl {
         // SAFETY: the properties describe this context, which `drop` keeps while it has a sharer.
         let context = unsafe {
             if device.serves_gl_context(&properties) == Some(false) {
-                return Err(Fault::OtherDevice);
+                return Err(SharingError::OtherDevice);
             }
             cl::Context::with_properties(device, &properties)
         }?;
@@ -203,7 +203,7 @@ impl Gl {
         })
     }
 
-    /// For a `drop`, which can only warn.
+    /// Makes calls for a `drop`, which can only warn.
     pub(in crate::interop) fn delete(&self, name: &'static str, calls: impl FnOnce()) {
         if let Err(fault) = self.despite_earlier_calls(|| self.checked(name, calls)) {
             log!("warning: {fault}");
@@ -213,13 +213,13 @@ impl Gl {
     fn checked<T>(&self, call: &'static str, calls: impl FnOnce() -> T) -> Result<T> {
         self.check_earlier_calls()?;
         // A driver with a thread of its own stalls in the check, and not in the call.
-        let (result, error) = watch(call, Patience::Brief, || (calls(), first_error()));
-        error.map_or(Ok(result), |code| Err(Fault::Gl { call, code }))
+        let (result, error) = watch(call, Timeout::Brief, || (calls(), first_error()));
+        error.map_or(Ok(result), |code| Err(SharingError::Gl { call, code }))
     }
 
     /// The program's own mistake must not be taken for a route's failure.
     pub(in crate::interop) fn check_earlier_calls(&self) -> Result<()> {
-        self.take_earlier_error().map_or(Ok(()), |code| Err(Fault::EarlierGl { code }))
+        self.take_earlier_error().map_or(Ok(()), |code| Err(SharingError::EarlierGl { code }))
     }
 
     /// Leaves that mistake for a later check, where stopping now would lose something.
@@ -231,7 +231,7 @@ impl Gl {
     }
 
     fn take_earlier_error(&self) -> Option<u32> {
-        self.0.set_aside.take().or(watch("glGetError", Patience::Brief, first_error))
+        self.0.set_aside.take().or(watch("glGetError", Timeout::Brief, first_error))
     }
 }
 

@@ -1,7 +1,7 @@
 //! An RGBA8 texture, attached to a framebuffer object.
 
 use super::{Gl, GlBuffer};
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 use crate::math::Size;
 
 /// Which corner of the screen a texture's first pixel belongs in.
@@ -56,16 +56,18 @@ impl Framebuffer {
         // A driver may substitute another format without an error.
         match (format, status) {
             (gl::RGBA8, gl::FRAMEBUFFER_COMPLETE) => Ok(own),
-            (gl::RGBA8, _) => {
-                Err(Fault::Unsuitable("OpenGL cannot attach an RGBA8 texture to a framebuffer"))
-            }
-            _ => Err(Fault::Unsuitable("OpenGL made the RGBA8 texture in another format")),
+            (gl::RGBA8, _) => Err(SharingError::Unsuitable(
+                "OpenGL cannot attach an RGBA8 texture to a framebuffer",
+            )),
+            _ => Err(SharingError::Unsuitable("OpenGL made the RGBA8 texture in another format")),
         }
     }
 
     pub(in crate::interop) fn check_size(gl: &Gl, size: Size) -> Result<()> {
         match gl.integer(gl::MAX_TEXTURE_SIZE) as u32 {
-            limit if size.width.max(size.height) > limit => Err(Fault::TooLarge { size, limit }),
+            limit if size.width.max(size.height) > limit => {
+                Err(SharingError::TooLarge { size, limit })
+            }
             _ => Ok(()),
         }
     }
@@ -135,7 +137,7 @@ impl Framebuffer {
         self.blit_part(self.size, target, size, origin)
     }
 
-    /// The same for the `part` of it that starts at its first pixel.
+    /// Like [`Self::blit`], for the `part` that starts at the first pixel.
     pub(in crate::interop) fn blit_part(
         &self,
         part: Size,

@@ -6,7 +6,7 @@ use egui::{ClippedPrimitive, TexturesDelta};
 use egui_glow::{Painter, glow};
 
 use super::Gl;
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 use crate::math::Size;
 
 pub(crate) struct Overlay {
@@ -22,7 +22,7 @@ impl Overlay {
                 unsafe { glow::Context::from_loader_function_cstr(|name| gl.proc_address(name)) };
             Painter::new(Arc::new(calls), "", None, false)
         })?;
-        let painter = painter.map_err(|error| Fault::NoContext(error.to_string()))?;
+        let painter = painter.map_err(|error| SharingError::NoContext(error.to_string()))?;
         Ok(Self { painter, gl: gl.clone() })
     }
 

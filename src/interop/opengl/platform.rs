@@ -4,7 +4,7 @@ use glutin::display::{Display, DisplayApiPreference};
 use winit::event_loop::EventLoop;
 use winit::window::Window;
 
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 
 pub(crate) use system::event_loop;
 pub(super) use system::{current, display_preference, expose_gl_symbols, headless_displays};
@@ -37,11 +37,13 @@ mod system {
         if is_set("DISPLAY") {
             // winit panics without this library.
             if load_globally("libxkbcommon-x11.so.0").is_none() {
-                return Err(Fault::NoDisplay("install libxkbcommon-x11-0".to_owned()));
+                return Err(SharingError::NoDisplay("install libxkbcommon-x11-0".to_owned()));
             }
             builder.with_x11();
         } else if !is_set("WAYLAND_DISPLAY") {
-            return Err(Fault::NoDisplay("neither DISPLAY nor WAYLAND_DISPLAY is set".to_owned()));
+            return Err(SharingError::NoDisplay(
+                "neither DISPLAY nor WAYLAND_DISPLAY is set".to_owned(),
+            ));
         }
         builder.with_any_thread(true).build().map_err(no_event_loop)
     }
@@ -142,9 +144,9 @@ mod system {
     }
 }
 
-fn no_event_loop(error: winit::error::EventLoopError) -> Fault {
+fn no_event_loop(error: winit::error::EventLoopError) -> SharingError {
     match error {
-        winit::error::EventLoopError::RecreationAttempt => Fault::NoDisplay(
+        winit::error::EventLoopError::RecreationAttempt => SharingError::NoDisplay(
             "a process has one event loop, which another thread has taken or failed to make"
                 .to_owned(),
         ),
@@ -153,8 +155,8 @@ fn no_event_loop(error: winit::error::EventLoopError) -> Fault {
 }
 
 /// winit starts an OS error with the place in its own source that raised it.
-pub(super) fn no_display(error: impl ToString) -> Fault {
+pub(super) fn no_display(error: impl ToString) -> SharingError {
     let message = error.to_string();
     let cause = message.strip_prefix("os error at ").and_then(|rest| rest.split_once(": "));
-    Fault::NoDisplay(cause.map_or(&*message, |(_, cause)| cause).to_owned())
+    SharingError::NoDisplay(cause.map_or(&*message, |(_, cause)| cause).to_owned())
 }

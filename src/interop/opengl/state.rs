@@ -5,7 +5,7 @@
 
 use super::Gl;
 
-/// Each with its default.
+/// The pixel-store settings, each with its default.
 const PIXEL_STORE: [(u32, i32); 8] = [
     (gl::PACK_ALIGNMENT, 4),
     (gl::PACK_ROW_LENGTH, 0),

@@ -19,9 +19,9 @@ use winit::window::{Window, WindowAttributes};
 use super::Gl;
 use super::platform::{self, no_display};
 use crate::console::log;
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 use crate::math::Size;
-use crate::watchdog::{Patience, watch};
+use crate::watchdog::{Timeout, watch};
 
 /// A context that is current on a surface. Dropped in this order.
 struct Bound<Kind: SurfaceTypeTrait> {
@@ -39,7 +39,7 @@ impl<Kind: SurfaceTypeTrait + 'static> Bound<Kind> {
         let (display, api) = (config.display(), ContextApi::OpenGl(Some(Version::new(3, 3))));
         let handle = window.as_deref().map(handle_of).transpose()?;
         let attributes = ContextAttributesBuilder::new().with_context_api(api).build(handle);
-        let context = watch("the creation of an OpenGL context", Patience::Brief, || {
+        let context = watch("the creation of an OpenGL context", Timeout::Brief, || {
             // SAFETY: the context is dropped before the window.
             unsafe { display.create_context(config, &attributes) }?.make_current(&surface)
         })?;
@@ -64,7 +64,7 @@ impl<Kind: SurfaceTypeTrait> Drop for Bound<Kind> {
 pub(super) fn headless() -> Result<Gl> {
     Gl::check_vacancy()?;
     platform::expose_gl_symbols();
-    let mut outcome = Err(Fault::NoContext("EGL has no device".to_owned()));
+    let mut outcome = Err(SharingError::NoContext("EGL has no device".to_owned()));
     for display in platform::headless_displays()? {
         outcome = outcome.or_else(|_| on_pbuffer(&display));
     }
@@ -125,7 +125,7 @@ impl GlWindow {
         Ok(Self { gl, window, bound })
     }
 
-    /// In device pixels; `None` while there are none, as when minimised.
+    /// The size in device pixels, or `None` while there are none, as when minimised.
     pub fn size(&self) -> Option<Size> {
         let size = self.window.inner_size();
         (size.width > 0 && size.height > 0)
@@ -137,7 +137,7 @@ impl GlWindow {
         self.window.resize_surface(&self.bound.surface, &self.bound.context);
     }
 
-    /// To dark grey, for the time before there is a picture.
+    /// Clears the window to dark grey, for the time before there is a picture.
     pub fn clear(&self) -> Result<()> {
         // SAFETY: the context is current.
         self.gl.run("glClear", || unsafe {
@@ -150,7 +150,7 @@ impl GlWindow {
     pub fn swap(&self) -> Result<()> {
         self.gl.check_earlier_calls()?;
         self.window.pre_present_notify();
-        self.bound.surface.swap_buffers(&self.bound.context).map_err(Fault::Swap)
+        self.bound.surface.swap_buffers(&self.bound.context).map_err(SharingError::Swap)
     }
 }
 
@@ -173,5 +173,7 @@ fn choose_config(display: &Display, template: ConfigTemplateBuilder) -> Result<C
                 config.depth_size(),
             )
         })
-        .ok_or_else(|| Fault::NoContext("every framebuffer on offer is multisampled".to_owned()))
+        .ok_or_else(|| {
+            SharingError::NoContext("every framebuffer on offer is multisampled".to_owned())
+        })
 }

@@ -14,7 +14,7 @@ use winit::window::WindowId;
 
 use super::{Gl, GlWindow, platform};
 use crate::error::{Error, ErrorKind};
-use crate::interop::{Fault, Result};
+use crate::interop::{Result, SharingError};
 use crate::math::Size;
 
 /// An opaque window with no depth buffer, whose context is current on this thread.
@@ -40,7 +40,7 @@ impl Window {
         Ok(Self { size: inner.size().unwrap_or(wanted), inner, is_closed: false, _last: Flush })
     }
 
-    /// Its context.
+    /// The window's OpenGL context.
     pub fn gl(&self) -> &Gl {
         &self.inner.gl
     }
@@ -99,7 +99,7 @@ impl fmt::Debug for Window {
 }
 
 pub(super) fn with_event_loop<T>(work: impl FnOnce(&ActiveEventLoop) -> Result<T>) -> Result<T> {
-    let mut outcome = Err(Fault::NoDisplay("its connection has been lost".to_owned()));
+    let mut outcome = Err(SharingError::NoDisplay("its connection has been lost".to_owned()));
     turn(|event_loop| outcome = work(event_loop))?;
     outcome
 }
@@ -121,7 +121,7 @@ fn turn(work: impl FnOnce(&ActiveEventLoop)) -> Result<Vec<WindowId>> {
     event_loop.set_control_flow(ControlFlow::Poll);
     match event_loop.pump_app_events(Some(Duration::ZERO), &mut turn) {
         winit::platform::pump_events::PumpStatus::Continue => Ok(turn.closed),
-        _ => Err(Fault::NoDisplay("its connection has been lost".to_owned())),
+        _ => Err(SharingError::NoDisplay("its connection has been lost".to_owned())),
     }
 }
 

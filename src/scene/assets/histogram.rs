@@ -9,7 +9,7 @@ const CT_PADDING: f64 = -1500.0;
 /// This share of the voxels that are not the commonest is taken for outliers, at each end.
 pub(crate) const OUTLIERS: f64 = 0.001;
 
-/// In rising order.
+/// Typical values of a volume, in rising order.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Landmarks {
     pub least: f64,
@@ -41,7 +41,8 @@ pub(crate) fn bins(codes: &[u16], values: &[f64]) -> Vec<Bin> {
 }
 
 impl Landmarks {
-    /// They are found among the bins' [`positions`], on which outliers have less pull than on values.
+    /// The landmarks are found among the bins' [`positions`], on which outliers have less pull than
+    /// on values.
     pub(crate) fn of(bins: &[Bin]) -> Self {
         let (missing, known) = bins.split_at(usize::from(bins[0].0 == f64::NEG_INFINITY));
         let (least, most) = (known[0].0, known[known.len() - 1].0);

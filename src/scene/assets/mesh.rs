@@ -10,9 +10,10 @@ pub(crate) const MAX_TRIANGLES: usize = 20_000_000;
 pub(crate) type Triangle = [[f32; 3]; 3];
 
 pub(crate) struct Mesh {
-    /// Of its triangles.
+    /// The digest of its triangles.
     pub digest: [u8; 32],
-    /// What they and the corners are measured from, so that survey coordinates keep their detail.
+    /// The point that the triangles and the corners are measured from, so that survey coordinates
+    /// keep their detail.
     pub origin: Vec3,
     pub triangles: Vec<Triangle>,
     /// The open edges, each as a triangle with no area.
@@ -21,7 +22,7 @@ pub(crate) struct Mesh {
     pub corners: [Vec3; 2],
     /// Twice its volume over its area, which for a plate is its thickness. An open mesh has none.
     pub thickness: Option<f64>,
-    /// Each is the rest of a sentence about it.
+    /// What was amiss in the file. Each is the rest of a sentence that starts with its name.
     pub warnings: Vec<String>,
 }
 

@@ -7,7 +7,7 @@ use std::fmt;
 pub(crate) struct Panorama {
     pub width: usize,
     pub height: usize,
-    /// With the primaries of Rec. 709. The fourth number is spare.
+    /// RGB with the primaries of Rec. 709. The fourth number is spare.
     pub pixels: Vec<[f32; 4]>,
     /// The rest of a sentence about it.
     pub warning: Option<String>,

@@ -12,8 +12,8 @@ const CRUSHED: f64 = 1.0 / 256.0;
 /// An empty range that is this many times as wide as a group of values sets the rest apart.
 const APART: f64 = 16.0;
 /// Up to so many whole numbers are labels, and each gets this share of an even spacing at least.
-const MOST_LABELS: usize = 4096;
-const LEAST_LABEL_SHARE: f64 = 0.125;
+const MAX_LABELS: usize = 4096;
+const MIN_LABEL_SHARE: f64 = 0.125;
 /// Voxels with no data have texel 0, and the others then start here. A filtered value below half of
 /// it is mostly of the first kind, and is empty.
 const FIRST_WITH_MISSING: f64 = 32_768.0;
@@ -42,7 +42,8 @@ impl Texels {
         Self { knots, empty_below: has_missing.then_some(first / 2.0) }
     }
 
-    /// It is whole for a value that occurs, and at most 1 beyond the texels of those.
+    /// A value's texel. It is whole for a value that occurs, and at most 1 beyond the texels of
+    /// those.
     pub fn texel_of(&self, value: f64) -> f64 {
         interpolate(&self.knots, 0, value)
     }
@@ -52,7 +53,7 @@ impl Texels {
     }
 }
 
-/// Where one part of the knots is `x`, the other. Both rise, and the ends hold.
+/// Interpolates the knots from their part `from` to the other part. Both rise, and the ends hold.
 pub(crate) fn interpolate(knots: &[[f64; 2]], from: usize, x: f64) -> f64 {
     let next = knots.partition_point(|knot| knot[from] <= x);
     let [low, high] = [next.saturating_sub(1), next.min(knots.len() - 1)].map(|at| knots[at]);
@@ -68,8 +69,8 @@ pub(crate) fn positions(bins: &[Bin]) -> Vec<f64> {
         true => plain_gaps(bins, 1.0),
         false => squeezed_gaps(bins, 1.0),
     };
-    if is_whole && bins.len() <= MOST_LABELS && gaps.iter().any(|gap| gap * TOP < 0.99) {
-        let least = LEAST_LABEL_SHARE / bins.len() as f64;
+    if is_whole && bins.len() <= MAX_LABELS && gaps.iter().any(|gap| gap * TOP < 0.99) {
+        let least = MIN_LABEL_SHARE / bins.len() as f64;
         gaps.iter_mut().for_each(|gap| *gap = gap.max(least));
     }
     let (total, mut sum) = (gaps.iter().sum::<f64>(), 0.0);
@@ -84,7 +85,7 @@ fn width(bins: &[Bin]) -> f64 {
     bins[bins.len() - 1].0 - bins[0].0
 }
 
-/// From each value to the next, scaled to add up to `total`.
+/// The gaps from each value to the next, scaled to add up to `total`.
 fn plain_gaps(bins: &[Bin], total: f64) -> Vec<f64> {
     bins.windows(2).map(|pair| total * (width(pair) / width(bins))).collect()
 }

@@ -14,10 +14,10 @@ use crate::math::Vec3;
 pub(crate) const BLOCK: usize = 8;
 
 pub(crate) struct Volume {
-    /// Of its files.
+    /// The digest of its files.
     pub digest: [u8; 32],
     pub size: [usize; 3],
-    /// X is the fastest.
+    /// Each voxel's code, with X fastest.
     pub codes: Vec<u16>,
     /// Each code's value, in rising order. Minus infinity stands for no data.
     pub values: Vec<f64>,
@@ -28,7 +28,7 @@ pub(crate) struct Volume {
     /// The least and the greatest code of each block, and of the voxels next to it.
     pub ranges: Vec<[u16; 2]>,
     pub landmarks: Landmarks,
-    /// Each is the rest of a sentence about it.
+    /// What was amiss in the file. Each is the rest of a sentence that starts with its name.
     pub warnings: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ impl Volume {
         blocks.map(move |(at, _)| [at % x, at / x % y, at / x / y])
     }
 
-    /// In voxels: a box around all that interpolation can make `code` or more, if there is any.
+    /// A box, in voxels, around all that interpolation can make `code` or more, if there is any.
     pub fn extent_from(&self, code: usize) -> Option<[Vec3; 2]> {
         let [min, max] = hull(self.blocks_from(code))?;
         let corners =
@@ -81,7 +81,7 @@ impl Volume {
         Some(corners.map(|corner| corner.inf(&self.extent()[1])))
     }
 
-    /// The same to a voxel, by looking into the outermost blocks.
+    /// [`Self::extent_from`] to the nearest voxel, by looking into the outermost blocks.
     pub fn tight_extent_from(&self, code: usize) -> Option<[Vec3; 2]> {
         let ends = hull(self.blocks_from(code))?;
         let is_outermost = |block: &[usize; 3]| {
@@ -98,7 +98,7 @@ impl Volume {
         Some([min.add_scalar(-1.0).sup(&least), max.add_scalar(1.0).inf(&most)])
     }
 
-    /// In voxels, from the first one's centre.
+    /// The box around the whole volume, in voxels from the first one's centre.
     pub fn extent(&self) -> [Vec3; 2] {
         [Vec3::repeat(-0.5), self.size.map(|side| side as f64 - 0.5).into()]
     }
@@ -128,7 +128,7 @@ fn hull(places: impl Iterator<Item = [usize; 3]>) -> Option<[Vec3; 2]> {
     boxes.reduce(|[min, max], [place, _]| [min.inf(&place), max.sup(&place)])
 }
 
-/// Of a block and the voxels next to it: their Xs, their Y and their Z.
+/// The rows of a block and of the voxels next to it, each as its Xs, its Y and its Z.
 fn rows_of(
     block: [usize; 3],
     size: [usize; 3],

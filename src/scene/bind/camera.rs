@@ -4,23 +4,23 @@ use std::array;
 
 use super::Binder;
 use crate::math::Vec3;
-use crate::scene::Problem;
-use crate::scene::content::Pose;
-use crate::scene::model::{Lens, Viewpoint, coincide};
+use crate::scene::Diagnostic;
+use crate::scene::ast::Pose;
+use crate::scene::graph::{Lens, Viewpoint, coincide};
 use crate::scene::number::given;
 
 /// `from`, `to`, and a pose's four numbers. Each is NaN where it is left out.
 type Channels = [f64; 10];
 
 impl Binder<'_> {
-    pub(super) fn camera(&self) -> Result<(Viewpoint, Lens), Problem> {
-        let Some(camera) = &self.content.camera else { return Ok(Default::default()) };
+    pub(super) fn camera(&self) -> Result<(Viewpoint, Lens), Diagnostic> {
+        let Some(camera) = &self.ast.camera else { return Ok(Default::default()) };
         let mut keys: Vec<(f64, Channels)> = Vec::new();
         for (number, pose) in &camera.keys {
             let time = self.number(number)?;
             if keys.last().is_some_and(|&(earlier, _)| earlier >= time) {
                 let hint = "write the keys in order, each at a later time than the one before";
-                return Err(Problem::new("this key is out of order", number.span, hint));
+                return Err(Diagnostic::new("this key is out of order", number.span, hint));
             }
             keys.push((time, self.channels(pose)?));
         }
@@ -34,14 +34,14 @@ impl Binder<'_> {
             [0, 3].map(|at| given(now[at]).map(|_| Vec3::from_row_slice(&now[at..at + 3])));
         if from.zip(to).is_some_and(|(from, to)| coincide(from, to)) {
             let hint = "`from` and `to` must be different points";
-            return Err(Problem::new("the camera stands on its target", camera.span, hint));
+            return Err(Diagnostic::new("the camera stands on its target", camera.span, hint));
         }
         let [.., fov, aperture, focus, exposure] = now.map(given);
         let lens = Lens { projection: camera.projection, aperture, focus, exposure };
         Ok((Viewpoint { from, to, fov }, lens))
     }
 
-    fn channels(&self, pose: &Pose) -> Result<Channels, Problem> {
+    fn channels(&self, pose: &Pose) -> Result<Channels, Diagnostic> {
         let point = |triple| Ok(self.triple(triple)?.unwrap_or(Vec3::repeat(f64::NAN)));
         let (from, to, numbers) =
             (point(&pose.from)?, point(&pose.to)?, self.numbers(&pose.numbers)?);

@@ -6,17 +6,17 @@ use nalgebra::{Matrix3, vector};
 
 use super::Binder;
 use crate::math::Vec3;
-use crate::scene::Problem;
+use crate::scene::Diagnostic;
 use crate::scene::assets::{Mesh, Volume, spell_value};
-use crate::scene::catalog::Operator;
-use crate::scene::content::{Node, Scan, ScanStop};
-use crate::scene::model::{Form, Joint, Medium, Sampled, Skin, Stop};
+use crate::scene::ast::{AstNode, AstVolume, AstVolumeStop};
+use crate::scene::graph::{BakeSource, BakedShape, Blend, Medium, NodeKind, Stop};
 use crate::scene::number::given;
+use crate::scene::schema::Operator;
 
-const USUAL_RESOLUTION: f64 = 384.0;
+const DEFAULT_RESOLUTION: f64 = 384.0;
 /// An isosurface has no sharp edges, and gains little from more cells than it has voxels.
 const ISOSURFACE_RESOLUTION: f64 = 256.0;
-/// A default goes no higher.
+/// The highest resolution that is chosen by default.
 const FINEST_DEFAULT: f64 = 512.0;
 /// A thin mesh gets this many cells through its mean thickness.
 const CELLS_THROUGH_A_WALL: f64 = 2.5;
@@ -27,25 +27,29 @@ const FLESH: Vec3 = vector![0.62, 0.2, 0.12];
 const SKIN: Vec3 = vector![0.78, 0.5, 0.34];
 const BONE: Vec3 = vector![0.85, 0.8, 0.68];
 
-pub(super) fn mesh(mesh: &Arc<Mesh>, resolution: f64) -> Sampled {
+pub(super) fn mesh(mesh: &Arc<Mesh>, resolution: f64) -> BakedShape {
     let longest = (mesh.corners[1] - mesh.corners[0]).max();
     let wanted = mesh.thickness.map_or(0.0, |thickness| CELLS_THROUGH_A_WALL * longest / thickness);
-    let usual = wanted.clamp(USUAL_RESOLUTION, FINEST_DEFAULT).round();
+    let usual = wanted.clamp(DEFAULT_RESOLUTION, FINEST_DEFAULT).round();
     let cell = longest / given(resolution).unwrap_or(usual);
-    Sampled { skin: Skin::Mesh(mesh.clone()), corners: mesh.corners, cell }
+    BakedShape { source: BakeSource::Mesh(mesh.clone()), corners: mesh.corners, cell }
 }
 
 pub(super) fn isosurface(
     volume: &Arc<Volume>,
     level: f64,
     resolution: f64,
-    node: &Node,
-) -> Result<Sampled, Problem> {
+    ast_node: &AstNode,
+) -> Result<BakedShape, Diagnostic> {
     let level = volume.snapped(level);
     let [low, high] = volume.tight_extent_from(volume.code_from(level)).ok_or_else(|| {
         let [least, most] = [volume.landmarks.least, volume.landmarks.most].map(spell_value);
         let hint = format!("its values run from {least} to {most}");
-        Problem::new(format!("the volume has nothing at level {level}"), node.numbers[0].span, hint)
+        Diagnostic::new(
+            format!("the volume has nothing at level {level}"),
+            ast_node.numbers[0].span,
+            hint,
+        )
     })?;
     let (centre, half) = (
         volume.origin + volume.basis * (low + high) / 2.0,
@@ -53,8 +57,8 @@ pub(super) fn isosurface(
     );
     let voxels = 2.0 * half.max() / volume.spacing();
     let usual = (4.0 * voxels).min(ISOSURFACE_RESOLUTION).max(voxels.min(FINEST_DEFAULT)).round();
-    Ok(Sampled {
-        skin: Skin::Isosurface(volume.clone(), level),
+    Ok(BakedShape {
+        source: BakeSource::Isosurface(volume.clone(), level),
         corners: [centre - half, centre + half],
         cell: 2.0 * half.max() / given(resolution).unwrap_or(usual),
     })
@@ -64,49 +68,50 @@ impl Binder<'_> {
     /// `around` are the forms that it lies in, from the innermost outwards.
     pub(super) fn medium<'f>(
         &self,
-        Scan { volume, is_maximum, stops }: &Scan,
+        AstVolume { volume, is_maximum, stops }: &AstVolume,
         depth: f64,
-        node: &Node,
-        around: impl Iterator<Item = &'f Form>,
-    ) -> Result<Medium, Problem> {
+        ast_node: &AstNode,
+        around: impl Iterator<Item = &'f NodeKind>,
+    ) -> Result<Medium, Diagnostic> {
         let (mut origin, mut basis) = (Vec3::zeros(), Matrix3::identity());
-        for form in around {
-            let (shift, linear) = match form {
-                Form::Move(offset) => (*offset, Matrix3::identity()),
-                Form::Rotate(to_local) => (Vec3::zeros(), to_local.transpose()),
-                Form::Scale(factor) => (Vec3::zeros(), Matrix3::from_diagonal_element(*factor)),
-                Form::Stretch(factors) => (Vec3::zeros(), Matrix3::from_diagonal(factors)),
-                Form::Combine(Operator::Union, Joint::Sharp) => continue,
+        for kind in around {
+            let (shift, linear) = match kind {
+                NodeKind::Move(offset) => (*offset, Matrix3::identity()),
+                NodeKind::Rotate(to_local) => (Vec3::zeros(), to_local.transpose()),
+                NodeKind::Scale(factor) => (Vec3::zeros(), Matrix3::from_diagonal_element(*factor)),
+                NodeKind::Stretch(factors) => (Vec3::zeros(), Matrix3::from_diagonal(factors)),
+                NodeKind::Combine(Operator::Union, Blend::Sharp) => continue,
                 _ => {
                     let message = "a volume with no `level` can be in transforms, plain unions and `for`, and nothing else";
                     let hint = format!(
                         "make it a shape with `level={}`, or cut it open with --section",
                         volume.usual_level()
                     );
-                    return Err(Problem::new(message, node.span, hint));
+                    return Err(Diagnostic::new(message, ast_node.span, hint));
                 }
             };
             (origin, basis) = (shift + linear * origin, linear * basis);
         }
         if !basis.column_iter().all(|axis| (1e-9..=1e9).contains(&axis.norm())) {
             let hint = "after `scale`, it must be over 1e-9 and under 1e9 times its size";
-            return Err(Problem::new("this is out of range", node.span, hint));
+            return Err(Diagnostic::new("this is out of range", ast_node.span, hint));
         }
 
-        let stop = |ScanStop { value, color, opacity }: &ScanStop| {
+        let stop = |AstVolumeStop { value, color, opacity }: &AstVolumeStop| {
             Ok((self.number(value)?, self.triple(color)?, self.number(opacity)?))
         };
         let stops = match &stops[..] {
             [] => usual_stops(volume, *is_maximum),
-            stops => coloured(stops.iter().map(stop).collect::<Result<_, Problem>>()?),
+            stops => coloured(stops.iter().map(stop).collect::<Result<_, Diagnostic>>()?),
         };
         let depth = given(depth).unwrap_or(volume.longest_side() / DEPTHS_A_SIDE);
-        let (volume, is_maximum, span) = (volume.clone(), *is_maximum, node.span);
+        let (volume, is_maximum, span) = (volume.clone(), *is_maximum, ast_node.span);
         Ok(Medium { volume, origin, basis, is_maximum, depth, stops, span })
     }
 }
 
-/// In order. One with no colour has what the others give its value, so a clear one adds no fringe.
+/// Sorts the stops. One with no colour has what the others give its value, so a clear one adds no
+/// fringe.
 fn coloured(mut stops: Vec<(f64, Option<Vec3>, f64)>) -> Vec<Stop> {
     stops.sort_by(|a, b| a.0.total_cmp(&b.0));
     let with_color = |&(value, color, _): &(f64, Option<Vec3>, f64)| Some((value, color?));
@@ -123,7 +128,8 @@ fn coloured(mut stops: Vec<(f64, Option<Vec3>, f64)>) -> Vec<Stop> {
     stops.iter().enumerate().map(stop).collect()
 }
 
-/// The background is clear. Soft stuff lets a little through, so that what is dense shows near the skin.
+/// The default stops. The background is clear. Soft stuff lets a little through, so that what is
+/// dense shows near the skin.
 fn usual_stops(volume: &Volume, is_maximum: bool) -> Vec<Stop> {
     let marks = volume.landmarks;
     let rim = (marks.background + marks.surface) / 2.0;

@@ -2,14 +2,14 @@
 
 use nalgebra::{UnitQuaternion, vector};
 
-use super::forms::rotation;
-use super::solids::Piece;
+use super::node_kinds::rotation;
+use super::nodes::Piece;
 use crate::math::{Vec3, Vec4};
-use crate::scene::Problem;
-use crate::scene::catalog::{Fold, Preset};
-use crate::scene::content::{Node, NodeKind};
-use crate::scene::model::{Cubeball, Fractal, Schedule, Step};
+use crate::scene::Diagnostic;
+use crate::scene::ast::{AstKind, AstNode};
+use crate::scene::graph::{Fractal, RoundedCube, Schedule, Step};
 use crate::scene::number::given;
+use crate::scene::schema::{Fold, Preset};
 
 /// Where steps only fold and scale, an orbit this many times the fractal's size away is gone.
 const LINEAR_ESCAPE: f64 = 100.0;
@@ -31,18 +31,18 @@ fn only_in(round: u32, step: Step) -> Step {
     Step { schedule: Some(Schedule { first: round, last: round, every: 1 }), ..step }
 }
 
-const fn ball(radius: f64) -> Cubeball {
-    Cubeball { cube: 0.0, ball: radius }
+const fn ball(radius: f64) -> RoundedCube {
+    RoundedCube { cube: 0.0, ball: radius }
 }
 
 pub(super) fn of(
     preset: Preset,
-    node: &Node,
+    ast_node: &AstNode,
     numbers: &[f64],
     pieces: &[Piece],
-) -> Result<Fractal, Problem> {
+) -> Result<Fractal, Diagnostic> {
     let (iterations, slope, n) = (numbers[0] as u32, numbers[1], &numbers[2..]);
-    let linear = |steps, container: Cubeball, core| {
+    let linear = |steps, container: RoundedCube, core| {
         let escape = LINEAR_ESCAPE * (container.cube + container.ball);
         Fractal { steps, iterations, container, core, escape, slope }
     };
@@ -52,7 +52,7 @@ pub(super) fn of(
         Fractal { steps, iterations, container: ball(radius), core: ball(radius), escape, slope }
     };
     let refuse = |index: usize, message: &str, hint: &str| {
-        Err(Problem::new(message, node.numbers[2 + index].span, hint))
+        Err(Diagnostic::new(message, ast_node.numbers[2 + index].span, hint))
     };
     Ok(match preset {
         // Daniel White and Paul Nylander, 2009.
@@ -70,7 +70,7 @@ pub(super) fn of(
             let steps = vec![slice, step(Fold::Square, &[]), step(Fold::Move, &n[..4])];
             polynomial(steps, 2.0, julia_radius(2.0, Vec4::from_column_slice(&n[..4]).norm()))
         }
-        // Tom Lowe, 2010.
+        // The Mandelbox is Tom Lowe's (2010).
         Preset::Mandelbox if n[0].abs() < 1.05 => {
             return refuse(0, "a Mandelbox must grow", "make `factor` over 1.05, or under -1.05");
         }
@@ -82,7 +82,7 @@ pub(super) fn of(
                 step(Fold::Scale, &n[..1]),
                 step(Fold::AddPoint, &[]),
             ];
-            linear(steps, Cubeball { cube: half, ball: 0.0 }, ball(half * 3f64.sqrt()))
+            linear(steps, RoundedCube { cube: half, ball: 0.0 }, ball(half * 3f64.sqrt()))
         }
         Preset::Menger => {
             let steps = vec![
@@ -91,7 +91,7 @@ pub(super) fn of(
                 step(Fold::Scale, &[3.0]),
                 step(Fold::Move, &[-2.0, -2.0, 0.0]),
             ];
-            let cube = Cubeball { cube: 1.0, ball: 0.0 };
+            let cube = RoundedCube { cube: 1.0, ball: 0.0 };
             linear(steps, cube, cube)
         }
         // Knighty, "Kaleidoscopic (escape time) IFS", 2010.
@@ -121,10 +121,10 @@ pub(super) fn of(
             let steps: Vec<_> = pieces.iter().map(hybrid_step).collect::<Result<_, _>>()?;
             if steps.is_empty() {
                 let hint = format!("write it like `{}`", preset.declaration().example);
-                return Err(Problem::new("a hybrid needs steps", node.span, hint));
+                return Err(Diagnostic::new("a hybrid needs steps", ast_node.span, hint));
             }
             let is_polynomial = steps.iter().any(|step| step.fold.is_polynomial());
-            let core = Cubeball {
+            let core = RoundedCube {
                 cube: n[2],
                 ball: given(n[1]).unwrap_or(if n[2] > 0.0 { 0.0 } else { n[0] }),
             };
@@ -160,12 +160,12 @@ fn apollonian(iterations: u32) -> Vec<Step> {
     ]
 }
 
-fn hybrid_step((node, numbers): &Piece) -> Result<Step, Problem> {
-    let NodeKind::Fold(fold) = node.kind else { unreachable!("a hybrid holds only steps") };
+fn hybrid_step((ast_node, numbers): &Piece) -> Result<Step, Diagnostic> {
+    let AstKind::Fold(fold) = ast_node.kind else { unreachable!("a hybrid holds only steps") };
     let ([first, last, every], own) = ([0, 1, 2].map(|index| given(numbers[index])), &numbers[3..]);
     if fold == Fold::Plane && Vec3::from_column_slice(&own[..3]).norm() < 1e-30 {
         let hint = format!("write it like `{}`", fold.declaration().example);
-        return Err(Problem::new("the plane has no normal", node.span, hint));
+        return Err(Diagnostic::new("the plane has no normal", ast_node.span, hint));
     }
     let schedule = first.or(last).or(every).map(|_| Schedule {
         first: first.unwrap_or(0.0) as u32,

@@ -1,41 +1,42 @@
-//! The environment, suns and lamps at one moment.
+//! The environment, suns and local lights at one moment.
 
 use nalgebra::vector;
 
 use super::Binder;
 use crate::math::Vec3;
-use crate::scene::model::{Dome, Environment, Lamp, Lighting, Sun, coincide};
-use crate::scene::{Problem, content};
+use crate::scene::graph::{Environment, EnvironmentKind, Lighting, LocalLight, Sun, coincide};
+use crate::scene::{Diagnostic, ast};
 
 const WHITE: Vec3 = vector![1.0, 1.0, 1.0];
 
 impl Binder<'_> {
-    pub(super) fn lighting(&self) -> Result<Lighting, Problem> {
-        let content::Content { environment, suns, lamps, up, .. } = self.content;
+    pub(super) fn lighting(&self) -> Result<Lighting, Diagnostic> {
+        let ast::Ast { environment, suns, local_lights, up, .. } = self.ast;
         let environment = match environment {
-            None if suns.is_empty() && lamps.is_empty() => return Ok(Lighting::studio(*up)),
+            None if suns.is_empty() && local_lights.is_empty() => return Ok(Lighting::studio(*up)),
             None => Environment::default(),
             Some(environment) => self.environment(environment)?,
         };
         let mut suns: Vec<_> = suns.iter().map(|sun| self.sun(sun)).collect::<Result<_, _>>()?;
-        if suns.is_empty() && matches!(environment.dome, Dome::Sky(_)) {
+        if suns.is_empty() && matches!(environment.kind, EnvironmentKind::Sky(_)) {
             let direction = up.rotation() * vector![-0.6, 0.7, 0.6].normalize();
             suns.push(Sun { direction, irradiance: 3.0 * WHITE, angle: 1.0 });
         }
-        let lamps = lamps.iter().map(|lamp| self.lamp(lamp)).collect::<Result<_, _>>()?;
-        Ok(Lighting { environment, suns, lamps })
+        let local_lights =
+            local_lights.iter().map(|light| self.light(light)).collect::<Result<_, _>>()?;
+        Ok(Lighting { environment, suns, local_lights })
     }
 
-    fn environment(&self, environment: &content::Environment) -> Result<Environment, Problem> {
+    fn environment(&self, environment: &ast::Environment) -> Result<Environment, Diagnostic> {
         let intensity = self.number(&environment.intensity)?;
         let color = self.triple(&environment.color)?.unwrap_or(WHITE);
         Ok(Environment {
-            dome: match &environment.dome {
-                content::Dome::Gradient => Dome::Gradient,
-                content::Dome::Picture(picture, turn) => {
-                    Dome::Picture(picture.clone(), self.number(turn)?)
+            kind: match &environment.kind {
+                ast::EnvironmentKind::Gradient => EnvironmentKind::Gradient,
+                ast::EnvironmentKind::Picture(picture, turn) => {
+                    EnvironmentKind::Picture(picture.clone(), self.number(turn)?)
                 }
-                content::Dome::Sky(haze) => Dome::Sky(self.number(haze)?),
+                ast::EnvironmentKind::Sky(haze) => EnvironmentKind::Sky(self.number(haze)?),
             },
             nadir: intensity * self.triple(&environment.nadir)?.unwrap_or(color),
             horizon: intensity * color,
@@ -45,35 +46,35 @@ impl Binder<'_> {
         })
     }
 
-    fn sun(&self, sun: &content::Sun) -> Result<Sun, Problem> {
+    fn sun(&self, sun: &ast::Sun) -> Result<Sun, Diagnostic> {
         let towards = self.triple(&sun.direction)?.unwrap_or(Vec3::repeat(1.0));
         Ok(Sun {
             direction: towards.try_normalize(1e-30).ok_or_else(|| {
                 let hint = "point towards the light, as in `direction 1 1 1`";
-                Problem::new("the sun's direction has no length", sun.span, hint)
+                Diagnostic::new("the sun's direction has no length", sun.span, hint)
             })?,
             irradiance: self.number(&sun.intensity)? * self.triple(&sun.color)?.unwrap_or(WHITE),
             angle: self.number(&sun.angle)?,
         })
     }
 
-    fn lamp(&self, lamp: &content::Lamp) -> Result<Lamp, Problem> {
-        let at = self.triple(&lamp.at)?.unwrap_or_default();
+    fn light(&self, light: &ast::LocalLight) -> Result<LocalLight, Diagnostic> {
+        let at = self.triple(&light.at)?.unwrap_or_default();
         let (to, numbers) =
-            (self.triple(&lamp.to)?.unwrap_or_default(), self.numbers(&lamp.numbers)?);
-        let emission = numbers[0] * self.triple(&lamp.color)?.unwrap_or(WHITE);
-        let [radius, width, height] = lamp.kind.dimensions(&numbers[1..]);
+            (self.triple(&light.to)?.unwrap_or_default(), self.numbers(&light.numbers)?);
+        let emission = numbers[0] * self.triple(&light.color)?.unwrap_or(WHITE);
+        let [radius, width, height] = light.kind.dimensions(&numbers[1..]);
         let mut sides = [Vec3::zeros(); 2];
-        if lamp.kind.is_aimed() {
+        if light.kind.is_aimed() {
             if coincide(at, to) {
                 let hint = "`at` and `to` must be different points; each is 0 0 0 if left out";
-                return Err(Problem::new("the light stands on its target", lamp.span, hint));
+                return Err(Diagnostic::new("the light stands on its target", light.span, hint));
             }
             let forward = (to - at).normalize();
-            let level = self.content.up.direction().cross(&forward).try_normalize(1e-12);
+            let level = self.ast.up.direction().cross(&forward).try_normalize(1e-12);
             let level = level.unwrap_or(Vec3::x());
             sides = [width * level, height * forward.cross(&level)];
         }
-        Ok(Lamp { kind: lamp.kind, at, emission, radius, sides })
+        Ok(LocalLight { kind: light.kind, at, emission, radius, sides })
     }
 }

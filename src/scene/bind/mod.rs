@@ -1,23 +1,24 @@
-//! From a [`Scene`] to a [`Model`]: evaluates and checks every number, and unrolls the loops.
+//! Binds a [`Scene`] into a [`SceneGraph`]: evaluates and checks every number, and unrolls the
+//! loops.
 
 mod camera;
 mod data;
-mod dials;
-mod forms;
 mod fractal;
 mod lighting;
-mod solids;
+mod node_kinds;
+mod nodes;
+mod sliders;
 mod tube;
 
-use super::catalog::Pattern;
-use super::content::{self, Content, Triple};
-use super::model::{self, Lens, Model, Ramp, Section, SurfaceParams, Values, Viewpoint};
+use super::ast::{self, Ast, Triple};
+use super::diagnostic::suggestion;
+use super::graph::{self, Lens, Ramp, SceneGraph, Section, SurfaceParams, Values, Viewpoint};
 use super::number::Number;
-use super::problem::suggestion;
-use super::{Problem, Scene};
+use super::schema::Pattern;
+use super::{Diagnostic, Scene};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
-pub(crate) use dials::{Dial, Dials};
+pub(crate) use sliders::{ParamSliders, Slider};
 
 /// What a scene's expressions may depend on from outside.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,12 +26,13 @@ pub(crate) struct Bindings {
     pub time: f64,
     /// Values for params; the last one of a name counts.
     pub params: Vec<(String, f64)>,
-    /// Goes before the file's.
+    /// Lens settings that override the file's.
     pub lens: Lens,
-    /// What flags say of the camera. It changes nothing in the model, only what must be precise.
+    /// What flags say of the camera. It changes nothing in the scene graph, only what must be
+    /// precise.
     pub viewpoint: Viewpoint,
     pub section: Option<Section>,
-    /// For the volumes that have none.
+    /// The `level` of the volumes that have none.
     pub level: Option<f64>,
 }
 
@@ -41,30 +43,30 @@ impl Bindings {
 }
 
 impl Scene {
-    pub(crate) fn bind(&self, bindings: &Bindings) -> Result<Model> {
+    pub(crate) fn bind(&self, bindings: &Bindings) -> Result<SceneGraph> {
         self.check_names(bindings)?;
-        self.model(bindings).map_err(|problem| problem.report(&self.sources))
+        self.graph(bindings).map_err(|diagnostic| diagnostic.report(&self.sources))
     }
 
     pub(crate) fn has_param(&self, name: &str) -> bool {
-        self.content.params.iter().any(|param| param.name == name)
+        self.ast.params.iter().any(|param| param.name == name)
     }
 
     pub(crate) fn check_names(&self, bindings: &Bindings) -> Result<()> {
         let Some((name, _)) = bindings.params.iter().find(|(name, _)| !self.has_param(name)) else {
             return Ok(());
         };
-        let declared: Vec<_> =
-            self.content.params.iter().map(|param| param.name.as_str()).collect();
+        let declared: Vec<_> = self.ast.params.iter().map(|param| param.name.as_str()).collect();
         let hint = suggestion(name, &declared);
         Err(ErrorKind::InvalidInput.error(format!("{} has no param `{name}`; {hint}", self.name())))
     }
 
-    /// With the first param's mistake, if any has one. Such a param counts as 0.
-    fn binder(&self, bindings: &Bindings) -> (Binder<'_>, Result<(), Problem>) {
-        let mut binder = Binder { content: &self.content, variables: vec![bindings.time] };
+    /// A binder with the params' values, and the first param's mistake, if any has one. Such a
+    /// param counts as 0.
+    fn binder(&self, bindings: &Bindings) -> (Binder<'_>, Result<(), Diagnostic>) {
+        let mut binder = Binder { ast: &self.ast, variables: vec![bindings.time] };
         let mut outcome = Ok(());
-        for param in &self.content.params {
+        for param in &self.ast.params {
             let value = bindings.param(&param.name).map_or_else(|| binder.number(&param.value), Ok);
             binder.variables.push(*value.as_ref().unwrap_or(&0.0));
             outcome = outcome.and(value.map(drop));
@@ -72,40 +74,40 @@ impl Scene {
         (binder, outcome)
     }
 
-    fn model(&self, bindings: &Bindings) -> Result<Model, Problem> {
+    fn graph(&self, bindings: &Bindings) -> Result<SceneGraph, Diagnostic> {
         let (binder, outcome) = self.binder(bindings);
         outcome?;
         let mut materials = binder.materials()?;
         materials.extend(bindings.section.map(|_| Section::material()));
         let (viewpoint, lens) = binder.camera()?;
         let lighting = binder.lighting()?;
-        let (solids, media) = solids::unroll(binder, bindings.level)?;
-        Ok(Model {
+        let (nodes, media) = nodes::unroll(binder, bindings.level)?;
+        Ok(SceneGraph {
             sources: self.sources.clone(),
-            up: self.content.up,
+            up: self.ast.up,
             viewpoint,
             lens: bindings.lens.or(lens),
             lighting,
             materials,
             section: bindings.section,
-            solids,
+            nodes,
             media,
         })
     }
 }
 
 struct Binder<'a> {
-    content: &'a Content,
+    ast: &'a Ast,
     /// The time, the params, then the arguments of the define and the variables of its loops.
     variables: Vec<f64>,
 }
 
 impl Binder<'_> {
-    fn number(&self, number: &Number) -> Result<f64, Problem> {
+    fn number(&self, number: &Number) -> Result<f64, Diagnostic> {
         number.evaluate(&self.variables)
     }
 
-    fn numbers(&self, numbers: &[Number]) -> Result<Values, Problem> {
+    fn numbers(&self, numbers: &[Number]) -> Result<Values, Diagnostic> {
         let mut values = Values::new();
         for number in numbers {
             values.push(self.number(number)?);
@@ -113,14 +115,14 @@ impl Binder<'_> {
         Ok(values)
     }
 
-    fn triple(&self, triple: &Option<Triple>) -> Result<Option<Vec3>, Problem> {
+    fn triple(&self, triple: &Option<Triple>) -> Result<Option<Vec3>, Diagnostic> {
         let Some([x, y, z]) = triple else { return Ok(None) };
         Ok(Some(Vec3::new(self.number(x)?, self.number(y)?, self.number(z)?)))
     }
 
     /// The file's materials, then the default one.
-    fn materials(&self) -> Result<Vec<model::Material>, Problem> {
-        let bind = |material: &content::Material| {
+    fn materials(&self) -> Result<Vec<graph::Material>, Diagnostic> {
+        let bind = |material: &ast::Material| {
             let color = self.triple(&material.color)?.unwrap_or(SurfaceParams::DEFAULT.color);
             let mut numbers = SurfaceParams::DEFAULT.numbers();
             for (place, number) in
@@ -130,20 +132,20 @@ impl Binder<'_> {
             }
             let ramp =
                 material.pattern.as_ref().map(|pattern| self.ramp(pattern, color)).transpose()?;
-            Ok(model::Material {
-                finish: SurfaceParams::new(color, numbers),
+            Ok(graph::Material {
+                params: SurfaceParams::new(color, numbers),
                 ramp: ramp.map(Box::new),
             })
         };
-        self.content.materials.iter().map(bind).chain([Ok(model::Material::default())]).collect()
+        self.ast.materials.iter().map(bind).chain([Ok(graph::Material::default())]).collect()
     }
 
     /// With no stops, a pattern runs from a dark shade of `color` to `color` itself.
-    fn ramp(&self, pattern: &content::Pattern, color: Vec3) -> Result<Ramp, Problem> {
+    fn ramp(&self, pattern: &ast::Pattern, color: Vec3) -> Result<Ramp, Diagnostic> {
         let numbers = self.numbers(&pattern.numbers)?.to_vec();
         if pattern.kind == Pattern::Gradient && numbers == [0.0; 3] {
             let hint = "say which way it runs, as in `gradient y=1`";
-            return Err(Problem::new("the gradient has no direction", pattern.span, hint));
+            return Err(Diagnostic::new("the gradient has no direction", pattern.span, hint));
         }
         let mut stops = Vec::new();
         for (position, color) in &pattern.stops {

@@ -1,31 +1,31 @@
 //! A tube's points and handles to short cubic Bézier curves.
 
-use super::solids::Piece;
+use super::nodes::Piece;
 use crate::math::{Vec3, Vec4};
-use crate::scene::Problem;
-use crate::scene::catalog::{Construct, Part};
-use crate::scene::content::{Node, NodeKind};
+use crate::scene::Diagnostic;
+use crate::scene::ast::{AstKind, AstNode};
 use crate::scene::number::given;
+use crate::scene::schema::{Construct, Part};
 
 /// A span is cut into curves so gentle that a few Newton steps find the nearest point of each.
 const CURVES_WITH_HANDLES: u32 = 8;
 const CURVES_WITHOUT: u32 = 4;
 
 pub(super) fn curves(
-    node: &Node,
+    ast_node: &AstNode,
     radius: f64,
     pieces: &[Piece],
-) -> Result<Vec<[Vec4; 4]>, Problem> {
+) -> Result<Vec<[Vec4; 4]>, Diagnostic> {
     let misuse = |message, span| {
         let example = Construct::Tube.declaration().example;
-        Err(Problem::new(message, span, format!("write it like `{example}`")))
+        Err(Diagnostic::new(message, span, format!("write it like `{example}`")))
     };
     // Each point, with the handles that follow it.
     let mut points: Vec<(Vec4, Vec<Vec3>)> = Vec::new();
     for (piece, numbers) in pieces {
         let at = Vec3::from_column_slice(&numbers[..3]);
         match (&piece.kind, points.last_mut()) {
-            (NodeKind::Part(Part::Point), _) => {
+            (AstKind::Part(Part::Point), _) => {
                 points.push((at.push(given(numbers[3]).unwrap_or(radius)), Vec::new()));
             }
             (_, Some((_, handles))) if handles.len() < 2 => handles.push(at),
@@ -33,7 +33,7 @@ pub(super) fn curves(
         }
     }
     if points.len() < 2 || !points[points.len() - 1].1.is_empty() {
-        return misuse("a tube needs two points, with any handles between them", node.span);
+        return misuse("a tube needs two points, with any handles between them", ast_node.span);
     }
 
     let last = points.len() - 1;

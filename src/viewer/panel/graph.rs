@@ -8,7 +8,7 @@ use egui::{Align2, Color32, Label, Rect, RichText, Sense, TextStyle, Ui, vec2};
 use super::Status;
 use super::status::milliseconds;
 use super::theme::{ACCENT, COOL, FAINT};
-use crate::viewer::painter::{TIMINGS, Timing};
+use crate::viewer::progressive::{TIMINGS, Timing};
 
 const HEIGHT: f32 = 44.0;
 

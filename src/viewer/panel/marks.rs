@@ -4,7 +4,7 @@ use egui::{
     Align2, Area, Color32, Context, Grid, LayerId, Pos2, Rgba, RichText, Sense, Stroke, vec2,
 };
 
-use super::Desk;
+use super::UiContext;
 use super::theme::{ACCENT, FAINT, card};
 use crate::math::Vec3;
 use crate::viewer::command::Command;
@@ -13,10 +13,10 @@ use crate::viewer::orbit::place_of;
 /// A dark edge shows a mark on any picture.
 const EDGE: Stroke = Stroke { width: 1.5, color: Color32::BLACK };
 
-pub(super) fn show(context: &Context, desk: &mut Desk) {
-    let (bench, window) = (desk.bench, context.content_rect());
+pub(super) fn show(context: &Context, ui_context: &mut UiContext) {
+    let (state, window) = (ui_context.state, context.content_rect());
     let locate = |point: Vec3| {
-        let place = place_of(&bench.camera(), bench.projection(), bench.size.aspect(), point)?
+        let place = place_of(&state.camera(), state.projection(), state.size.aspect(), point)?
             .cast::<f32>();
         Some(window.center() + window.height() * vec2(place.x, place.y))
     };
@@ -29,8 +29,9 @@ pub(super) fn show(context: &Context, desk: &mut Desk) {
             .fade_in(false)
     };
 
-    let ends: Vec<_> = bench.survey.tape.iter().flatten().copied().filter_map(locate).collect();
-    if let (&[start, end], Some((length, sides))) = (&ends[..], bench.survey.measurement()) {
+    let ends: Vec<_> =
+        state.inspection.ruler.iter().flatten().copied().filter_map(locate).collect();
+    if let (&[start, end], Some((length, sides))) = (&ends[..], state.inspection.measurement()) {
         for stroke in [Stroke { width: 4.0, ..EDGE }, Stroke::new(2.0, ACCENT)] {
             painter.line_segment([start, end], stroke);
         }
@@ -52,7 +53,7 @@ pub(super) fn show(context: &Context, desk: &mut Desk) {
     }
 
     let Some((pick, at)) =
-        bench.survey.pick.as_ref().and_then(|pick| Some((pick, locate(pick.position)?)))
+        state.inspection.pick.as_ref().and_then(|pick| Some((pick, locate(pick.position)?)))
     else {
         return;
     };
@@ -79,12 +80,12 @@ pub(super) fn show(context: &Context, desk: &mut Desk) {
                 }
             });
             ui.horizontal(|ui| {
-                desk.give_on(
+                ui_context.push_on(
                     ui.button("Focus here"),
                     "It shows once the aperture is open",
                     Command::FocusOnPick,
                 );
-                desk.give_on(ui.button("Close"), "Esc", Command::Dismiss);
+                ui_context.push_on(ui.button("Close"), "Esc", Command::Dismiss);
             });
         });
     });

@@ -1,11 +1,11 @@
-//! What is drawn over the picture. It reads the workbench, and changes it only by commands.
+//! What is drawn over the picture. It reads the state, and changes it only by commands.
 
+mod dialogs;
 mod graph;
 mod marks;
 mod notices;
 mod rows;
 mod sections;
-mod sheets;
 mod status;
 mod theme;
 
@@ -18,17 +18,18 @@ use winit::window::Window;
 
 pub(super) use status::Status;
 
-use super::command::{Command, Sheet};
-use super::painter::Timing;
-use super::workbench::Workbench;
+use super::command::{Command, Dialog};
+use super::progressive::Timing;
+use super::state::ViewerState;
 use crate::console::log;
 use crate::error::Result;
 use crate::interop::{GlWindow, Overlay};
 use crate::math::Size;
 use notices::Toast;
 
-/// In points. A smaller window shows the picture and any error, and nothing else.
-const LEAST_ROOM: egui::Vec2 = vec2(420.0, 260.0);
+/// The least size that shows the panel, in points. A smaller window shows the picture and any
+/// error, and nothing else.
+const MIN_ROOM: egui::Vec2 = vec2(420.0, 260.0);
 
 pub(super) struct Panel {
     context: Context,
@@ -39,7 +40,7 @@ pub(super) struct Panel {
     pointer: egui::Pos2,
     was_under_pointer: bool,
     /// The pointer's last move, if that was over the picture alone.
-    unheard: Option<WindowEvent>,
+    pending_events: Option<WindowEvent>,
     is_file_hovering: bool,
     is_invalid: bool,
     /// When it has to be painted again, even if nothing happens.
@@ -47,23 +48,23 @@ pub(super) struct Panel {
 }
 
 /// What the parts of the panel read, and the commands that they give.
-struct Desk<'a> {
-    bench: &'a Workbench,
+struct UiContext<'a> {
+    state: &'a ViewerState,
     status: &'a Status,
     timings: &'a VecDeque<Timing>,
     commands: Vec<Command>,
     /// Why what was typed is not used.
-    complaint: Option<String>,
+    input_error: Option<String>,
 }
 
-impl Desk<'_> {
-    fn give(&mut self, command: impl Into<Command>) {
+impl UiContext<'_> {
+    fn push(&mut self, command: impl Into<Command>) {
         self.commands.push(command.into());
     }
 
-    fn give_on(&mut self, response: egui::Response, hint: &str, command: impl Into<Command>) {
+    fn push_on(&mut self, response: egui::Response, hint: &str, command: impl Into<Command>) {
         if response.on_hover_text(hint).clicked() {
-            self.give(command);
+            self.push(command);
         }
     }
 }
@@ -88,7 +89,7 @@ impl Panel {
             toast: None,
             pointer: egui::Pos2::ZERO,
             was_under_pointer: false,
-            unheard: None,
+            pending_events: None,
             is_file_hovering: false,
             is_invalid: true,
             alarm: None,
@@ -116,8 +117,9 @@ impl Panel {
         self.input.set_clipboard_text(text);
     }
 
-    /// Returns whether the event is the panel's alone. `is_dragging` is about the picture.
-    pub fn hear(&mut self, window: &Window, event: &WindowEvent, is_dragging: bool) -> bool {
+    /// Returns whether the event is the panel's alone. `is_dragging` says that the picture is being
+    /// dragged.
+    pub fn receive(&mut self, window: &Window, event: &WindowEvent, is_dragging: bool) -> bool {
         let (is_heard, is_taken) = match event {
             WindowEvent::CursorMoved { position, .. } => {
                 self.pointer = pos2(position.x as f32, position.y as f32);
@@ -126,7 +128,7 @@ impl Panel {
                 let is_heard = std::mem::replace(&mut self.was_under_pointer, is_over)
                     || is_over
                     || self.context.egui_is_using_pointer();
-                self.unheard = (!is_heard).then(|| event.clone());
+                self.pending_events = (!is_heard).then(|| event.clone());
                 (is_heard, false)
             }
             WindowEvent::MouseInput { .. } => {
@@ -154,14 +156,15 @@ impl Panel {
         is_taken
     }
 
-    /// Asked anew each time, as parts come and go under a pointer that is still.
+    /// Whether the panel is under the pointer. It is asked anew each time, as parts come and go
+    /// under a pointer that is still.
     fn is_under_pointer(&self) -> bool {
         let layer = self.context.layer_id_at(self.pointer / self.context.pixels_per_point());
         layer.is_some_and(|layer| layer.order != Order::Background)
     }
 
     fn catch_up(&mut self, window: &Window) {
-        if let Some(event) = self.unheard.take() {
+        if let Some(event) = self.pending_events.take() {
             // It changes nothing that is drawn.
             let _ = self.input.on_window_event(window, &event);
         }
@@ -189,37 +192,39 @@ impl Panel {
         &mut self,
         window: &Window,
         size: Size,
-        bench: &Workbench,
+        state: &ViewerState,
         status: &Status,
         timings: &VecDeque<Timing>,
     ) -> Result<Vec<Command>> {
-        let (mut desk, now) = (
-            Desk { bench, status, timings, commands: Vec::new(), complaint: None },
+        let (mut ui_context, now) = (
+            UiContext { state, status, timings, commands: Vec::new(), input_error: None },
             Instant::now(),
         );
         self.toast.take_if(|toast| toast.end <= now);
         let input = self.take_input(window);
         let mut output = self.context.run_ui(input, |ui| {
             let mut free = ui.content_rect();
-            sheets::leaving(ui, &mut desk);
-            if free.width() < LEAST_ROOM.x || free.height() < LEAST_ROOM.y {
+            dialogs::leaving(ui, &mut ui_context);
+            if free.width() < MIN_ROOM.x || free.height() < MIN_ROOM.y {
                 return notices::error(ui, free, status);
             }
-            marks::show(ui, &mut desk);
-            if bench.has_panel {
-                free.min.x = sections::show(ui, &mut desk).right();
+            marks::show(ui, &mut ui_context);
+            if state.has_panel {
+                free.min.x = sections::show(ui, &mut ui_context).right();
             }
             notices::error(ui, free, status);
-            notices::show(ui, free, &desk, self.toast.as_ref(), self.is_file_hovering);
-            match bench.sheet {
-                Some(Sheet::Keys) => sheets::keys(ui, &mut desk),
-                Some(Sheet::Gallery) => sheets::gallery(ui, &mut desk, &mut self.thumbnails),
+            notices::show(ui, free, &ui_context, self.toast.as_ref(), self.is_file_hovering);
+            match state.dialog {
+                Some(Dialog::Keys) => dialogs::keys(ui, &mut ui_context),
+                Some(Dialog::Gallery) => {
+                    dialogs::gallery(ui, &mut ui_context, &mut self.thumbnails)
+                }
                 None => {}
             }
         });
-        if let Some(complaint) = desk.complaint {
-            log!("error: {complaint}");
-            self.tell(complaint, true);
+        if let Some(input_error) = ui_context.input_error {
+            log!("error: {input_error}");
+            self.tell(input_error, true);
         }
         self.input.handle_platform_output(window, output.platform_output);
         let delay = output
@@ -229,7 +234,7 @@ impl Panel {
         self.alarm = delay.into_iter().chain(self.toast.as_ref().map(|toast| toast.end)).min();
         let shapes = self.context.tessellate(output.shapes, output.pixels_per_point);
         self.overlay.paint(size, output.pixels_per_point, &shapes, &mut output.textures_delta)?;
-        Ok(desk.commands)
+        Ok(ui_context.commands)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use egui::{Align, DragValue, Label, Layout, RichText, Slider, SliderClamping, Ui, vec2};
 
-use super::Desk;
+use super::UiContext;
 use super::theme::ACCENT;
 use crate::console::Printable;
 use crate::scene::{Rule, constant};
@@ -15,18 +15,17 @@ pub(super) const NAME_WIDTH: f32 = 70.0;
 const NUMBER_WIDTH: f32 = 58.0;
 
 /// Returns whether it has been changed. What is typed counts once it is whole, and may be an expression.
-pub(super) fn number(ui: &mut Ui, desk: &mut Desk, field: DragValue) -> bool {
+pub(super) fn number(ui: &mut Ui, ui_context: &mut UiContext, sdf: DragValue) -> bool {
     let refused = Cell::new(None);
     let parse = |text: &str| {
         let value = constant(text);
         refused.set(value.is_none().then(|| text.printable()));
         value
     };
-    let field =
-        field.custom_parser(parse).update_while_editing(false).clamp_existing_to_range(false);
-    let is_changed = ui.add_sized([NUMBER_WIDTH, ui.spacing().interact_size.y], field).changed();
+    let sdf = sdf.custom_parser(parse).update_while_editing(false).clamp_existing_to_range(false);
+    let is_changed = ui.add_sized([NUMBER_WIDTH, ui.spacing().interact_size.y], sdf).changed();
     if let Some(text) = refused.take().filter(|text| !text.trim().is_empty()) {
-        desk.complaint =
+        ui_context.input_error =
             Some(format!("`{text}` is no number; write one like 0.5, or an expression like 1/2"));
     }
     is_changed
@@ -49,7 +48,7 @@ impl<'a> Row<'a> {
     }
 
     /// Returns any new value.
-    pub fn show(self, ui: &mut Ui, desk: &mut Desk) -> Option<f64> {
+    pub fn show(self, ui: &mut Ui, ui_context: &mut UiContext) -> Option<f64> {
         let Self { name, mut value, range, step, rule, own } = self;
         let fine = if step > 0.0 { step } else { (range.end() - range.start()) / 500.0 };
         ui.horizontal(|ui| {
@@ -78,10 +77,14 @@ impl<'a> Row<'a> {
             }
             let spell = |value: f64, _| round(value, (1e-4 * value.abs()).max(1e-9)).to_string();
             let mut typed = value;
-            if number(ui, desk, DragValue::new(&mut typed).speed(fine).custom_formatter(spell)) {
+            if number(
+                ui,
+                ui_context,
+                DragValue::new(&mut typed).speed(fine).custom_formatter(spell),
+            ) {
                 value = typed;
                 if let Err(wanted) = rule.check(typed) {
-                    desk.complaint = Some(format!("`{name}` must be {wanted}"));
+                    ui_context.input_error = Some(format!("`{name}` must be {wanted}"));
                 }
             }
         });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::math::Size;
 use crate::viewer::command::Source;
-use crate::viewer::painter::Timing;
+use crate::viewer::progressive::Timing;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::viewer) struct Status {
@@ -25,7 +25,7 @@ pub(in crate::viewer) struct Status {
 
 impl Status {
     /// Figures change with the picture, and are shown with that.
-    pub fn is_news_after(&self, old: &Self) -> bool {
+    pub fn differs_from(&self, old: &Self) -> bool {
         *self
             != Self { samples: self.samples, draft: self.draft, timing: self.timing, ..old.clone() }
     }

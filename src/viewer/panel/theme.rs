@@ -1,4 +1,4 @@
-//! Type and colour.
+//! The panel's fonts and colours.
 
 use std::sync::Arc;
 
@@ -56,7 +56,7 @@ pub(super) fn context() -> Context {
     context
 }
 
-/// Over a group of rows.
+/// The caption over a group of rows.
 pub(super) fn caption(text: &str) -> egui::RichText {
     egui::RichText::new(text.to_uppercase()).small().color(FAINT).extra_letter_spacing(1.0)
 }

@@ -1,6 +1,6 @@
-//! An open window: passes events, readings, builds and launches between the parts that own them.
+//! An open window: passes events, reloads, builds and launches between the parts that own them.
 
-mod errands;
+mod effects;
 
 use std::time::{Duration, Instant};
 
@@ -10,23 +10,23 @@ use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
 use super::builder::{Builder, Built};
-use super::command::{Command, Errand, Source};
+use super::command::{Command, Effect, Source};
 use super::controls::{Controls, Setting};
-use super::keep::Kept;
-use super::painter::{Painter, View};
+use super::export::Exported;
 use super::panel::{Panel, Status};
+use super::progressive::{ProgressiveRenderer, View};
+use super::state::ViewerState;
 use super::watch::Watch;
-use super::workbench::Workbench;
 use super::worker::{Waker, Worker};
 use super::{Opened, Settings};
+use crate::accel::EvalMethod;
 use crate::console::log;
 use crate::error::Result;
-use crate::evaluate::Method;
 use crate::interop::{GlWindow, Link};
-use errands::Screenshot;
+use effects::Screenshot;
 
-/// In thousandths of a hertz, for a display that does not tell its own.
-const USUAL_RATE: u32 = 60_000;
+/// The refresh rate in millihertz, for a display that does not tell its own.
+const DEFAULT_RATE: u32 = 60_000;
 /// Between changes of the title's figures, each of which a window manager redraws. An error lasts
 /// this long before the terminal gets it, as a slider or the time may word it anew in each frame.
 const REST: Duration = Duration::from_millis(200);
@@ -34,27 +34,27 @@ const REST: Duration = Duration::from_millis(200);
 const PEEK: Duration = Duration::from_millis(500);
 
 pub(super) struct Session {
-    // Dropped in this order: all that lives in the painter's context goes before it.
-    scribe: Worker<Result<Kept>>,
+    // Dropped in this order: all that lives in the progressive renderer's context goes before it.
+    writer: Worker<Result<Exported>>,
     builder: Builder,
     built: Option<Built>,
-    painter: Painter,
+    progressive: ProgressiveRenderer,
     panel: Panel,
     window: GlWindow,
     source: Source,
     left_file: Option<Source>,
     watch: Option<Watch>,
     waker: Waker,
-    method: Option<Method>,
+    method: Option<EvalMethod>,
     controls: Controls,
-    /// An errand and what came after it, while the panel has yet to see an earlier click.
+    /// An effect and what came after it, while the panel has yet to see an earlier click.
     held: Vec<Command>,
-    workbench: Workbench,
+    state: ViewerState,
     screenshot: Option<Screenshot>,
     /// When the save began that the window has yet to show.
     saved: Option<Instant>,
     reload_time: Option<Duration>,
-    /// As the panel last had it.
+    /// The status as the panel last had it.
     status: Status,
     /// When its error is to be printed.
     error_due: Option<Instant>,
@@ -66,7 +66,8 @@ pub(super) struct Session {
 
 impl Session {
     pub fn open(event_loop: &ActiveEventLoop, settings: Settings, opened: Opened) -> Result<Self> {
-        let Settings { bindings, overrides, size, samples, look, method, link } = settings;
+        let Settings { bindings, overrides, size, samples, render_settings, method, link } =
+            settings;
         let Opened { source, watch, waker, scene } = opened;
         let attributes = Window::default_attributes()
             .with_title(format!("{} | isolume", source.name()))
@@ -75,16 +76,21 @@ impl Session {
         let rate =
             window.window.current_monitor().and_then(|monitor| monitor.refresh_rate_millihertz());
         let period =
-            Duration::from_secs(1000) / rate.filter(|&rate| rate > 0).unwrap_or(USUAL_RATE);
-        let painter = Painter::new(Link::open(&window.gl, &link)?, period, &waker)?;
-        let mut workbench =
-            Workbench::new(window.size().unwrap_or(size), look, samples, bindings, overrides);
-        workbench.read(scene);
+            Duration::from_secs(1000) / rate.filter(|&rate| rate > 0).unwrap_or(DEFAULT_RATE);
+        let progressive = ProgressiveRenderer::new(Link::open(&window.gl, &link)?, period, &waker)?;
+        let mut state = ViewerState::new(
+            window.size().unwrap_or(size),
+            render_settings,
+            samples,
+            bindings,
+            overrides,
+        );
+        state.read(scene);
         Ok(Self {
-            scribe: Worker::new("scribe", &waker)?,
-            builder: Builder::new(painter.context(), method, &waker)?,
+            writer: Worker::new("scribe", &waker)?,
+            builder: Builder::new(progressive.context(), method, &waker)?,
             built: None,
-            painter,
+            progressive,
             panel: Panel::new(&window)?,
             window,
             source,
@@ -94,7 +100,7 @@ impl Session {
             method,
             controls: Controls::default(),
             held: Vec::new(),
-            workbench,
+            state,
             screenshot: None,
             saved: None,
             reload_time: None,
@@ -111,30 +117,30 @@ impl Session {
         self.is_over
     }
 
-    pub fn hear(&mut self, event: &WindowEvent) -> Result<()> {
+    pub fn receive(&mut self, event: &WindowEvent) -> Result<()> {
         match *event {
             WindowEvent::RedrawRequested => return self.present(),
-            WindowEvent::Destroyed => return self.run(Errand::Quit),
+            WindowEvent::Destroyed => return self.run(Effect::Quit),
             WindowEvent::CloseRequested => self.window.window.set_minimized(false),
             WindowEvent::Occluded(is_occluded) => self.is_occluded = is_occluded,
             WindowEvent::Resized(_) => {
-                self.workbench.size = self.window.size().unwrap_or(self.workbench.size);
+                self.state.size = self.window.size().unwrap_or(self.state.size);
                 self.window.fit_surface();
             }
             _ => {}
         }
         let window = &self.window.window;
         let setting = Setting {
-            size: self.workbench.size,
+            size: self.state.size,
             scale: window.scale_factor(),
-            is_flying: self.workbench.navigator.flight.is_some(),
-            is_taken: self.panel.hear(window, event, self.controls.is_dragging()),
+            is_flying: self.state.navigator.flight.is_some(),
+            is_taken: self.panel.receive(window, event, self.controls.is_dragging()),
         };
         match self.controls.interpret(event, setting) {
             Some(command) if matches!(command, Command::Run(_)) || !self.held.is_empty() => {
                 self.held.push(command)
             }
-            Some(command) => self.workbench.push(command),
+            Some(command) => self.state.push(command),
             None => {}
         }
         Ok(())
@@ -143,33 +149,33 @@ impl Session {
     /// Does all that is due, and returns when more will be, unless that is for an event to say.
     pub fn step(&mut self) -> Result<Option<Instant>> {
         let now = Instant::now();
-        if let Some((question, answer)) =
-            self.built.as_ref().map(|built| self.painter.land(built)).transpose()?.flatten()
+        if let Some((query, answer)) =
+            self.built.as_ref().map(|built| self.progressive.collect(built)).transpose()?.flatten()
         {
-            self.workbench.hear(&question, &answer, now);
+            self.state.receive(&query, &answer, now);
             self.panel.invalidate();
         }
-        if let Some(reading) = self.watch.as_ref().and_then(Watch::take) {
-            self.saved = reading.saved.filter(|_| reading.scene.is_ok());
-            self.workbench.read(reading.scene);
+        if let Some(reload) = self.watch.as_ref().and_then(Watch::take) {
+            self.saved = reload.saved.filter(|_| reload.scene.is_ok());
+            self.state.read(reload.scene);
             self.panel.invalidate();
         }
         // A key that saves must not overtake the release of a slider.
         if !self.held.is_empty() && (!self.panel.has_unseen_click() || self.is_hidden()) {
-            self.held.drain(..).for_each(|command| self.workbench.push(command));
+            self.held.drain(..).for_each(|command| self.state.push(command));
         }
-        if self.workbench.can_work() {
+        if self.state.can_work() {
             self.panel.invalidate();
-            if let Some(errand) = self.workbench.work(now) {
-                self.run(errand)?;
+            if let Some(effect) = self.state.work(now) {
+                self.run(effect)?;
             }
         }
-        while let Some(kept) = self.scribe.take() {
-            self.acknowledge(kept);
+        while let Some(exported) = self.writer.take() {
+            self.acknowledge(exported);
         }
         let mut alarms = Vec::new();
         if self.is_hidden() {
-            self.workbench.drop_questions();
+            self.state.drop_queries();
             alarms.push(Some(now + PEEK));
         } else {
             alarms.extend([
@@ -177,11 +183,11 @@ impl Session {
                 self.report(now),
                 self.panel.alarm().filter(|&alarm| alarm > now),
             ]);
-            if self.painter.has_news() || self.panel.is_stale(now) {
+            if self.progressive.has_update() || self.panel.is_stale(now) {
                 self.window.window.request_redraw();
             }
         }
-        Ok(alarms.into_iter().flatten().chain(self.workbench.can_work().then_some(now)).min())
+        Ok(alarms.into_iter().flatten().chain(self.state.can_work().then_some(now)).min())
     }
 
     fn is_hidden(&self) -> bool {
@@ -191,42 +197,39 @@ impl Session {
     }
 
     fn view(&self) -> View {
-        View {
-            camera: self.workbench.camera(),
-            size: self.workbench.size,
-            samples: self.workbench.samples(),
-        }
+        View { camera: self.state.camera(), size: self.state.size, samples: self.state.samples() }
     }
 
-    /// Brings the picture closer to what the workbench asks for.
+    /// Brings the picture closer to what the state asks for.
     fn advance(&mut self, now: Instant) -> Result<Option<Instant>> {
         self.builder.poll(self.built.as_ref());
         self.ask_builder();
         self.take_screenshot_if_due()?;
-        if !self.painter.is_ready() {
+        if !self.progressive.is_ready() {
             return Ok(None);
         }
         if let Some(has_new_program) = self.builder.deliver(&mut self.built) {
-            let Built { request, world, .. } = self.built.as_ref().expect("it has been delivered");
-            self.workbench.adopt(request, world.clone(), now);
-            self.painter.start_again(has_new_program);
+            let Built { request, compiled, .. } =
+                self.built.as_ref().expect("it has been delivered");
+            self.state.adopt(request, compiled.clone(), now);
+            self.progressive.start_again(has_new_program);
         }
-        let tick = self.workbench.advance_time(now);
+        let tick = self.state.advance_time(now);
         self.ask_builder();
-        let (view, question) = (self.view(), self.workbench.question());
+        let (view, query) = (self.view(), self.state.query());
         let Some(built) = &mut self.built else { return Ok(tick) };
-        Ok(self.painter.start(built, view, question)?.into_iter().chain(tick).min())
+        Ok(self.progressive.start(built, view, query)?.into_iter().chain(tick).min())
     }
 
     fn ask_builder(&mut self) {
-        if let Some(request) = self.workbench.request() {
+        if let Some(request) = self.state.request() {
             self.builder.ask(request, self.built.as_ref());
         }
     }
 
     /// Tells the panel, the title and the terminal what has changed. Returns when to call again.
     fn report(&mut self, now: Instant) -> Option<Instant> {
-        let errors = [&self.workbench.error, &self.builder.error, &self.workbench.camera_error];
+        let errors = [&self.state.error, &self.builder.error, &self.state.camera_error];
         let status = Status {
             name: self.source.name(),
             left_file: self.left_file.clone(),
@@ -234,19 +237,19 @@ impl Session {
             is_compiling: self.builder.is_compiling(),
             awaits_screenshot: self.screenshot.is_some(),
             samples: self
-                .painter
+                .progressive
                 .samples_shown()
-                .map(|done| [done, self.painter.view().unwrap_or(self.view()).samples]),
-            draft: self.painter.draft_size(),
-            timing: self.painter.recent_timing(),
+                .map(|done| [done, self.progressive.view().unwrap_or(self.view()).samples]),
+            draft: self.progressive.draft_size(),
+            timing: self.progressive.recent_timing(),
             reload_time: self.reload_time,
-            route: self.painter.link().route().to_string(),
-            device: self.painter.context().device().name.clone(),
+            route: self.progressive.link().route().to_string(),
+            device: self.progressive.context().device().name.clone(),
         };
         if status.error != self.status.error {
             self.error_due = status.error.as_ref().map(|_| now + REST);
         }
-        if status.is_news_after(&self.status) {
+        if status.differs_from(&self.status) {
             self.panel.invalidate();
         }
         self.status = status;
@@ -263,7 +266,7 @@ impl Session {
         if title == self.title {
             return None;
         }
-        if now < self.titled + REST && !self.painter.is_idle() {
+        if now < self.titled + REST && !self.progressive.is_idle() {
             return Some(self.titled + REST);
         }
         self.window.window.set_title(&title);
@@ -273,22 +276,19 @@ impl Session {
 
     fn present(&mut self) -> Result<()> {
         let Some(size) = self.window.size() else { return Ok(()) };
-        let is_reloaded = self.painter.shows_its_view()
-            && self
-                .built
-                .as_ref()
-                .is_some_and(|built| self.workbench.has_read(&built.request.scene));
-        if !self.painter.blit(size)? {
+        let is_reloaded = self.progressive.shows_its_view()
+            && self.built.as_ref().is_some_and(|built| self.state.has_read(&built.request.scene));
+        if !self.progressive.blit(size)? {
             self.window.clear()?;
         }
         let commands = self.panel.paint(
             &self.window.window,
             size,
-            &self.workbench,
+            &self.state,
             &self.status,
-            &self.painter.timings,
+            &self.progressive.timings,
         )?;
-        commands.into_iter().for_each(|command| self.workbench.push(command));
+        commands.into_iter().for_each(|command| self.state.push(command));
         self.window.swap()?;
         if let Some(saved) = self.saved.take_if(|_| is_reloaded) {
             log!("reloaded in {} ms", self.reload_time.insert(saved.elapsed()).as_millis());
@@ -301,10 +301,10 @@ impl Drop for Session {
     fn drop(&mut self) {
         // A compiler may take a while yet to finish.
         self.window.window.set_visible(false);
-        while let Some(kept) = self.scribe.wait() {
-            self.acknowledge(kept);
+        while let Some(exported) = self.writer.wait() {
+            self.acknowledge(exported);
         }
-        if let Err(error) = self.painter.wipe() {
+        if let Err(error) = self.progressive.clear() {
             log!("warning: {error}");
         }
     }

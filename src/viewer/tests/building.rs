@@ -7,8 +7,8 @@ use nalgebra::vector;
 
 use super::scene;
 use crate::math::{Size, Vec2, Vec3};
-use crate::render::{Answer, Camera, Look, Question, Shading};
-use crate::scene::model::Up;
+use crate::render::{Camera, PickQuery, PickResult, RenderSettings, Shading};
+use crate::scene::graph::Up;
 use crate::scene::{Bindings, Scene};
 use crate::testing::queue;
 use crate::viewer::builder::{Builder, Built, Request};
@@ -16,18 +16,22 @@ use crate::viewer::worker::Waker;
 
 const BALL: &str = "param size 1\nmove x=t { sphere size }";
 
-struct Site {
+struct Fixture {
     builder: Builder,
     shown: Option<Built>,
     queue: crate::gpu::cl::Queue,
 }
 
 fn request(scene: &Arc<Scene>, time: f64) -> Request {
-    let look = Look { shading: Shading::Classic, ..Look::DEFAULT };
-    Request { scene: scene.clone(), bindings: Bindings { time, ..Bindings::default() }, look }
+    let render_settings = RenderSettings { shading: Shading::Classic, ..RenderSettings::DEFAULT };
+    Request {
+        scene: scene.clone(),
+        bindings: Bindings { time, ..Bindings::default() },
+        render_settings,
+    }
 }
 
-impl Site {
+impl Fixture {
     fn new() -> Self {
         let queue = queue();
         Self {
@@ -53,67 +57,68 @@ impl Site {
         }
     }
 
-    /// From 5 along Z.
-    fn look_at(&mut self, place: Vec2) -> Answer {
+    /// Picks from a camera at 5 along Z.
+    fn look_at(&mut self, place: Vec2) -> PickResult {
         let camera = Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, up: Up::Y };
-        let Built { renderer, world, .. } = self.shown.as_mut().unwrap();
+        let Built { renderer, compiled, .. } = self.shown.as_mut().unwrap();
         renderer
             .start_pick(
                 &self.queue,
-                &Question { camera, place, heading: -Vec3::z() },
+                &PickQuery { camera, place, heading: -Vec3::z() },
                 Size::FULL_HD,
             )
             .unwrap();
-        renderer.pick_result(&self.queue, world).unwrap()
+        renderer.pick_result(&self.queue, compiled).unwrap()
     }
 }
 
 #[test]
 fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_or_fails() {
-    let (mut site, ball) = (Site::new(), scene(BALL).unwrap());
-    assert!(site.settle(&request(&ball, 0.0)) == [(request(&ball, 0.0), true)]);
+    let (mut fixture, ball) = (Fixture::new(), scene(BALL).unwrap());
+    assert!(fixture.settle(&request(&ball, 0.0)) == [(request(&ball, 0.0), true)]);
 
     let larger = scene(&BALL.replace('1', "2")).unwrap();
-    assert!(site.settle(&request(&larger, 0.0)) == [(request(&larger, 0.0), false)]);
-    assert!((site.look_at(Vec2::zeros()).spot.unwrap().position.z - 2.0).abs() < 0.01);
+    assert!(fixture.settle(&request(&larger, 0.0)) == [(request(&larger, 0.0), false)]);
+    assert!((fixture.look_at(Vec2::zeros()).surface.unwrap().position.z - 2.0).abs() < 0.01);
 
     let unbound = scene("sphere \"-t\"").unwrap();
-    assert!(site.settle(&request(&unbound, 1.0)) == [(request(&larger, 1.0), false)]);
-    assert!(site.builder.error.as_ref().unwrap().contains("scene.kdl:1"));
+    assert!(fixture.settle(&request(&unbound, 1.0)) == [(request(&larger, 1.0), false)]);
+    assert!(fixture.builder.error.as_ref().unwrap().contains("scene.kdl:1"));
 
     let mut slid = request(&larger, 1.5);
     slid.bindings.params.push(("size".into(), -1.0));
-    assert!(site.settle(&slid) == [(request(&larger, 1.5), false)]);
+    assert!(fixture.settle(&slid) == [(request(&larger, 1.5), false)]);
 
     let brick = scene("box 1 2 3").unwrap();
     assert!(
-        site.settle(&request(&brick, 2.0))
+        fixture.settle(&request(&brick, 2.0))
             == [(request(&larger, 2.0), false), (request(&brick, 2.0), true)]
     );
-    assert_eq!(site.builder.error, None);
+    assert_eq!(fixture.builder.error, None);
 }
 
 #[test]
 fn the_device_names_the_shape_at_a_place_and_a_sections_face() {
     let kdl =
         "material \"red\" color=\"red\"\nsphere 1\nmove 3 2 0 {\n  box 2 2 2 material=\"red\"\n}";
-    let (mut site, scene) = (Site::new(), scene(kdl).unwrap());
+    let (mut fixture, scene) = (Fixture::new(), scene(kdl).unwrap());
     let mut wanted = request(&scene, 0.0);
-    site.settle(&wanted);
+    fixture.settle(&wanted);
 
-    let Answer { spot, clearance } = site.look_at(vector![0.375, -0.25]);
-    let spot = spot.unwrap();
-    assert!((spot.position - vector![3.0, 2.0, 1.0]).norm() < 0.01 && spot.normal.z > 0.999);
+    let PickResult { surface, clearance } = fixture.look_at(vector![0.375, -0.25]);
+    let surface = surface.unwrap();
+    assert!((surface.position - vector![3.0, 2.0, 1.0]).norm() < 0.01 && surface.normal.z > 0.999);
     assert!((clearance.unwrap() - 4.0).abs() < 0.01);
-    let node = site.shown.as_ref().unwrap().world.model.sources.describe(spot.node.unwrap());
+    let node =
+        fixture.shown.as_ref().unwrap().compiled.graph.sources.describe(surface.node.unwrap());
     assert_eq!(
-        (node, scene.material_name(spot.material)),
+        (node, scene.material_name(surface.material)),
         (("box".into(), "scene.kdl:4".into()), Some("red"))
     );
-    assert!(site.look_at(vector![-0.4, 0.4]).spot.is_none());
+    assert!(fixture.look_at(vector![-0.4, 0.4]).surface.is_none());
 
     wanted.bindings.section = "z=0.25".parse().ok();
-    site.settle(&wanted);
-    let face = site.look_at(Vec2::zeros()).spot.unwrap();
+    fixture.settle(&wanted);
+    let face = fixture.look_at(Vec2::zeros()).surface.unwrap();
     assert!((face.position.z - 0.25).abs() < 0.01 && face.normal.z > 0.999 && face.node.is_none());
 }

@@ -39,9 +39,9 @@ impl Editor {
     fn next(&self) -> Result<u32, String> {
         let start = Instant::now();
         while start.elapsed() < Duration::from_secs(30) {
-            if let Some(reading) = self.watch.take() {
-                let scene = reading.scene.map_err(|error| error.to_string())?;
-                return Ok(scene.dials(&Bindings::default()).params[0].own as u32);
+            if let Some(reload) = self.watch.take() {
+                let scene = reload.scene.map_err(|error| error.to_string())?;
+                return Ok(scene.sliders(&Bindings::default()).params[0].own as u32);
             }
             sleep(Duration::from_millis(1));
         }
@@ -81,13 +81,13 @@ fn saves_that_never_pause_are_still_read_and_so_are_their_mistakes() {
     for (text, is_good) in [(version(1), true), ("spere 1".to_owned(), false)] {
         let editor = Editor::open(|path| fs::write(path("scene.kdl"), version(0)).unwrap());
         assert_eq!(editor.next(), Ok(0));
-        let reading = (0..5000).find_map(|_| {
+        let reload = (0..5000).find_map(|_| {
             fs::write(editor.path("draft"), &text).unwrap();
             fs::rename(editor.path("draft"), editor.path("scene.kdl")).unwrap();
             sleep(Duration::from_millis(5));
             editor.watch.take()
         });
-        assert_eq!(reading.unwrap().scene.is_ok(), is_good);
+        assert_eq!(reload.unwrap().scene.is_ok(), is_good);
     }
 }
 

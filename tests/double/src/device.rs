@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use ash::vk;
 use opencl_sys::*;
 
+use crate::fault::Fault;
 use crate::layer::next;
-use crate::play::Play;
 
 /// Answers a `clGet…Info` call.
 pub unsafe fn answer<T>(value: &[T], room: usize, target: *mut c_void, size: *mut usize) -> cl_int {
@@ -35,7 +35,7 @@ pub fn drawing_device() -> cl_device_id {
         next().clGetPlatformIDs.unwrap()(1, &mut platform, none);
         next().clGetDeviceIDs.unwrap()(platform, CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), none);
     }
-    devices[usize::from(Play::Twins.is_on())]
+    devices[usize::from(Fault::Twins.is_on())]
 }
 
 /// Mesa gives llvmpipe and lavapipe the same one.
@@ -71,10 +71,10 @@ pub unsafe extern "C" fn get_device_info(
                 answer(name.to_bytes_with_nul(), room, target, size)
             }
             CL_DEVICE_HOST_UNIFIED_MEMORY => {
-                answer(&[cl_bool::from(draws && Play::Laptop.is_on())], room, target, size)
+                answer(&[cl_bool::from(draws && Fault::Laptop.is_on())], room, target, size)
             }
             CL_DEVICE_EXTENSIONS => {
-                let sharing = if Play::Unlisted.is_on() { "" } else { "cl_khr_gl_sharing" };
+                let sharing = if Fault::Unlisted.is_on() { "" } else { "cl_khr_gl_sharing" };
                 answer(format!("cl_khr_device_uuid {sharing}\0").as_bytes(), room, target, size)
             }
             CL_DEVICE_UUID_KHR => {

@@ -7,8 +7,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use crate::device::{answer, get_device_info};
+use crate::fault::Fault;
 use crate::ledger::{Holder, ledger, rule};
-use crate::play::Play;
 use crate::sharing;
 
 struct Table(cl_icd_dispatch);
@@ -93,7 +93,7 @@ macro_rules! commands {
 pub unsafe fn note_event(status: cl_int, event: *mut cl_event) {
     // SAFETY: the program gave room for an event, or null.
     if let Some(event) = unsafe { event.as_ref() }.filter(|_| status == CL_SUCCESS) {
-        ledger().born("cl_event", event.addr());
+        ledger().created("cl_event", event.addr());
     }
 }
 
@@ -118,7 +118,7 @@ fn install(table: &mut cl_icd_dispatch) {
         clEnqueueWriteImage(image: cl_mem, blocks: u32, origin: Sides, region: Sides, row: usize,
             slice: usize, from: *const c_void) uses [image];
         clEnqueueUnmapMemObject(buffer: cl_mem, start: *mut c_void)
-            uses { ledger().died("mapping", start.addr()); [buffer] };
+            uses { ledger().destroyed("mapping", start.addr()); [buffer] };
     }
 
     wrap! { table;
@@ -126,36 +126,36 @@ fn install(table: &mut cl_icd_dispatch) {
             offset: usize, bytes: usize, count: u32, waits: *const cl_event, event: *mut cl_event,
             status: Status) -> *mut c_void,
         before { ledger().cl_uses(buffer.addr()) },
-        after |start| { ledger().born("mapping", start.addr()); note_event(*status, event) };
+        after |start| { ledger().created("mapping", start.addr()); note_event(*status, event) };
 
         clCreateCommandQueue(context: cl_context, device: cl_device_id, flags: u64, status: Status)
             -> cl_command_queue,
-        after |queue| { ledger().born("cl_command_queue", queue.addr()) };
+        after |queue| { ledger().created("cl_command_queue", queue.addr()) };
         clCreateProgramWithSource(context: cl_context, count: u32, texts: *mut *const c_char,
             lengths: Sides, status: Status) -> cl_program,
-        after |program| { ledger().born("cl_program", program.addr()) };
+        after |program| { ledger().created("cl_program", program.addr()) };
         clCreateProgramWithBinary(context: cl_context, count: u32, devices: *const cl_device_id,
             lengths: Sides, binaries: *mut *const u8, statuses: Status, status: Status) -> cl_program,
-        after |program| { ledger().born("cl_program", program.addr()) };
+        after |program| { ledger().created("cl_program", program.addr()) };
         clCreateKernel(program: cl_program, name: *const c_char, status: Status) -> cl_kernel,
-        after |kernel| { ledger().born("cl_kernel", kernel.addr()) };
+        after |kernel| { ledger().created("cl_kernel", kernel.addr()) };
         clCreateBuffer(context: cl_context, flags: u64, bytes: usize, host: *mut c_void,
             status: Status) -> cl_mem,
-        after |buffer| { ledger().born("cl_mem", buffer.addr()) };
+        after |buffer| { ledger().created("cl_mem", buffer.addr()) };
         clCreateImage(context: cl_context, flags: u64, format: *const cl_image_format,
             description: *const cl_image_desc, host: *mut c_void, status: Status) -> cl_mem,
-        after |image| { ledger().born("cl_mem", image.addr()) };
+        after |image| { ledger().created("cl_mem", image.addr()) };
 
         clReleaseCommandQueue(queue: cl_command_queue) -> cl_int,
-        before { ledger().died("cl_command_queue", queue.addr()) };
+        before { ledger().destroyed("cl_command_queue", queue.addr()) };
         clReleaseProgram(program: cl_program) -> cl_int,
-        before { ledger().died("cl_program", program.addr()) };
+        before { ledger().destroyed("cl_program", program.addr()) };
         clReleaseEvent(event: cl_event) -> cl_int,
-        before { ledger().died("cl_event", event.addr()) };
+        before { ledger().destroyed("cl_event", event.addr()) };
         clReleaseKernel(kernel: cl_kernel) -> cl_int,
-        before { ledger().died("cl_kernel", kernel.addr()); ledger().arguments.remove(&kernel.addr()); };
+        before { ledger().destroyed("cl_kernel", kernel.addr()); ledger().arguments.remove(&kernel.addr()); };
         clReleaseContext(context: cl_context) -> cl_int,
-        before { ledger().died("cl_context", context.addr()); ledger().sharers.remove(&context.addr()); };
+        before { ledger().destroyed("cl_context", context.addr()); ledger().sharers.remove(&context.addr()); };
         clReleaseMemObject(memory: cl_mem) -> cl_int,
         before { free(memory) };
 
@@ -166,7 +166,7 @@ fn install(table: &mut cl_icd_dispatch) {
         };
 
         clFinish(queue: cl_command_queue) -> cl_int,
-        before { Play::Stalls.stall() },
+        before { Fault::Stalls.stall() },
         after |_| { sharing::complete_releases(|of, _| of == queue.addr()) };
     }
     table.clWaitForEvents = Some(wait);
@@ -205,7 +205,7 @@ fn shared_arguments(kernel: cl_kernel) -> Vec<cl_mem> {
 
 fn free(memory: cl_mem) {
     let mut ledger = ledger();
-    ledger.died("cl_mem", memory.addr());
+    ledger.destroyed("cl_mem", memory.addr());
     if let Some(shared) = ledger.shared.remove(&memory.addr()) {
         rule(
             matches!(shared.holder, Holder::Gl | Holder::ClForGood),

@@ -11,11 +11,11 @@ unsafe extern "C" {
 /// Ends the process unless `is_kept`.
 pub fn rule(is_kept: bool, otherwise: &str) {
     if !is_kept {
-        breach(otherwise);
+        violation(otherwise);
     }
 }
 
-pub fn breach(what: &str) -> ! {
+pub fn violation(what: &str) -> ! {
     eprintln!("double: breach: {what}");
     _exit(70)
 }
@@ -43,7 +43,7 @@ pub struct Shared {
     pub gl: GlObject,
     pub is_external: bool,
     pub is_bgra: bool,
-    /// Pixels, or bytes and 1.
+    /// The width and height in pixels, or the bytes and 1.
     pub size: [usize; 2],
     pub holder: Holder,
     pub deliveries: u32,
@@ -56,7 +56,7 @@ pub struct Ledger {
     most_alive: usize,
     pub acquires: usize,
     pub failed_event: Option<usize>,
-    /// By `cl_mem`.
+    /// The shared objects, by their `cl_mem`.
     pub shared: HashMap<usize, Shared>,
     /// The GL context of each OpenCL context that shares.
     pub sharers: HashMap<usize, usize>,
@@ -87,7 +87,7 @@ extern "C" fn report() {
 
 impl Ledger {
     /// 0 is what a failed call returns.
-    pub fn born(&mut self, kind: &'static str, handle: usize) {
+    pub fn created(&mut self, kind: &'static str, handle: usize) {
         if handle != 0 {
             self.alive.entry(kind).or_default().insert(handle);
             self.most_alive = self.most_alive.max(self.alive.values().map(HashSet::len).sum());
@@ -99,7 +99,7 @@ impl Ledger {
         rule(is_alive, &format!("a handle is not a live {kind}"));
     }
 
-    pub fn died(&mut self, kind: &'static str, handle: usize) {
+    pub fn destroyed(&mut self, kind: &'static str, handle: usize) {
         self.expect(kind, handle);
         self.alive.entry(kind).or_default().remove(&handle);
     }
@@ -117,9 +117,9 @@ impl Ledger {
         match self.shared_as(object).map(|shared| shared.holder) {
             None | Some(Holder::Gl) => {}
             Some(Holder::ClUntil { .. }) => {
-                breach("OpenGL uses an object before its release has ended")
+                violation("OpenGL uses an object before its release has ended")
             }
-            Some(_) => breach("OpenGL uses an object that is acquired"),
+            Some(_) => violation("OpenGL uses an object that is acquired"),
         }
     }
 

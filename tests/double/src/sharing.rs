@@ -9,10 +9,10 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use crate::device::{answer, drawing_device};
+use crate::fault::Fault;
 use crate::layer::{listed, next, note_event};
-use crate::ledger::{GlObject, Holder, Shared, breach, ledger, rule};
+use crate::ledger::{GlObject, Holder, Shared, ledger, rule, violation};
 use crate::mesa::{self, Current};
-use crate::play::Play;
 use crate::vendor;
 
 pub fn install(table: &mut cl_icd_dispatch) {
@@ -27,8 +27,8 @@ pub fn install(table: &mut cl_icd_dispatch) {
 pub fn extension_function(name: &CStr) -> Option<*mut c_void> {
     Some(match name.to_bytes() {
         b"clGetGLContextInfoKHR" => devices_for_context as _,
-        b"clEnqueueAcquireExternalMemObjectsKHR" if Play::External.is_on() => acquire::<true> as _,
-        b"clEnqueueReleaseExternalMemObjectsKHR" if Play::External.is_on() => release::<true> as _,
+        b"clEnqueueAcquireExternalMemObjectsKHR" if Fault::External.is_on() => acquire::<true> as _,
+        b"clEnqueueReleaseExternalMemObjectsKHR" if Fault::External.is_on() => release::<true> as _,
         _ => return None,
     })
 }
@@ -79,12 +79,12 @@ unsafe extern "C" fn create_context(
     // SAFETY: the arguments are the program's.
     unsafe {
         let gl = gl_context_in(properties);
-        if gl.is_some() && Play::UnknownCode.is_on() {
+        if gl.is_some() && Fault::UnknownCode.is_on() {
             return refuse(status, -9999);
         }
         rule(gl.is_none() || *devices == drawing_device(), "GL is shared with another device");
         let context = next().clCreateContext.unwrap()(null(), count, devices, notify, data, status);
-        ledger().born("cl_context", context.addr());
+        ledger().created("cl_context", context.addr());
         ledger().sharers.extend(gl.map(|gl| (context.addr(), gl)));
         context
     }
@@ -111,7 +111,7 @@ unsafe extern "C" fn from_texture(
     rule(target == gl::TEXTURE_2D && level == 0, "only level 0 of a 2D texture can be shared");
     // SAFETY: the arguments are the program's.
     unsafe {
-        if Play::Refuses.is_on() {
+        if Fault::Refuses.is_on() {
             return refuse(status, CL_INVALID_OPERATION);
         }
         stand_in(context, flags, GlObject::Texture(texture), false, status)
@@ -127,7 +127,7 @@ unsafe extern "C" fn from_buffer(
     expect_sharer(context);
     // SAFETY: the arguments are the program's.
     unsafe {
-        if Play::Refuses.is_on() || Play::RefusesBuffers.is_on() {
+        if Fault::Refuses.is_on() || Fault::RefusesBuffers.is_on() {
             return refuse(status, CL_INVALID_GL_OBJECT);
         }
         stand_in(context, flags, GlObject::Buffer(buffer), false, status)
@@ -151,7 +151,7 @@ unsafe extern "C" fn import_image(
         let inode = vendor::inode(file as i32);
         drop(OwnedFd::from_raw_fd(file as i32));
         let texture = ledger().imported_textures.remove(&inode).map(GlObject::Texture);
-        let texture = texture.unwrap_or_else(|| breach("OpenGL has not imported this memory"));
+        let texture = texture.unwrap_or_else(|| violation("OpenGL has not imported this memory"));
         let size = [(*description).image_width, (*description).image_height];
         rule(mesa::size_of_sharable(texture) == size, "the image and its texture differ in size");
         stand_in(context, flags, texture, true, status)
@@ -165,10 +165,10 @@ unsafe fn stand_in(
     is_external: bool,
     status: *mut cl_int,
 ) -> cl_mem {
-    let (size, is_bgra) = (mesa::size_of_sharable(gl), !is_external && Play::Bgra.is_on());
+    let (size, is_bgra) = (mesa::size_of_sharable(gl), !is_external && Fault::Bgra.is_on());
     let format = cl_image_format {
         image_channel_order: if is_bgra { CL_BGRA } else { CL_RGBA },
-        image_channel_data_type: if Play::WrongFormat.is_on() { CL_FLOAT } else { CL_UNORM_INT8 },
+        image_channel_data_type: if Fault::WrongFormat.is_on() { CL_FLOAT } else { CL_UNORM_INT8 },
     };
     // SAFETY: no host memory is involved, and a description's other fields may be 0.
     let memory = unsafe {
@@ -185,7 +185,7 @@ unsafe fn stand_in(
         }
     };
     let shared = Shared { gl, is_external, is_bgra, size, holder: Holder::Gl, deliveries: 0 };
-    ledger().born("cl_mem", memory.addr());
+    ledger().created("cl_mem", memory.addr());
     ledger().shared.insert(memory.addr(), shared);
     memory
 }
@@ -199,7 +199,7 @@ unsafe extern "C" fn acquire<const IS_EXTERNAL: bool>(
     event: *mut cl_event,
 ) -> cl_int {
     rule(Current::get().is_some(), "an acquire is made on a thread with no GL context");
-    if Play::FailsAcquire.is_on() {
+    if Fault::FailsAcquire.is_on() {
         return CL_OUT_OF_RESOURCES;
     }
     // SAFETY: the arguments are the program's.
@@ -207,16 +207,17 @@ unsafe extern "C" fn acquire<const IS_EXTERNAL: bool>(
         for memory in listed(count, memories) {
             let ledger = &mut *ledger();
             let shared = ledger.shared.get_mut(&memory).filter(|it| it.is_external == IS_EXTERNAL);
-            let shared = shared.unwrap_or_else(|| breach("an object is not of the kind acquired"));
+            let shared =
+                shared.unwrap_or_else(|| violation("an object is not of the kind acquired"));
             rule(shared.holder == Holder::Gl, "an object is acquired twice");
             rule(!ledger.unfinished.contains(&shared.gl), "an acquire has no glFinish before it");
             (shared.holder, ledger.acquires) = (Holder::Cl, ledger.acquires + 1);
-            if !Play::DropsReads.is_on() {
+            if !Fault::DropsReads.is_on() {
                 transfer(queue, memory, shared, &mut mesa::read(shared), true);
             }
         }
         let status = mark(queue, wait_count, waits, event);
-        ledger().failed_event = Play::FailsLate.is_on().then(|| (*event).addr());
+        ledger().failed_event = Fault::FailsLate.is_on().then(|| (*event).addr());
         status
     }
 }
@@ -231,7 +232,7 @@ unsafe extern "C" fn release<const IS_EXTERNAL: bool>(
 ) -> cl_int {
     // SAFETY: the arguments are the program's.
     unsafe {
-        let (status, holder) = if Play::FailsRelease.is_on() {
+        let (status, holder) = if Fault::FailsRelease.is_on() {
             (CL_OUT_OF_RESOURCES, Holder::ClForGood)
         } else {
             let status = mark(queue, wait_count, waits, event);
@@ -242,8 +243,9 @@ unsafe extern "C" fn release<const IS_EXTERNAL: bool>(
             let mut ledger = ledger();
             let shared = ledger.shared.get_mut(&memory).filter(|it| it.is_external == IS_EXTERNAL);
             let shared = shared.filter(|shared| shared.holder == Holder::Cl);
-            shared.unwrap_or_else(|| breach("an object is released that is not acquired")).holder =
-                holder;
+            shared
+                .unwrap_or_else(|| violation("an object is released that is not acquired"))
+                .holder = holder;
         }
         status
     }
@@ -271,9 +273,9 @@ pub fn complete_releases(has_ended: impl Fn(usize, usize) -> bool) {
             continue;
         }
         (shared.holder, shared.deliveries) = (Holder::Gl, shared.deliveries + 1);
-        let is_dropped = Play::DropsWrites.is_on()
-            || (Play::DropsWideWrites.is_on() && shared.size[0] > 256)
-            || (Play::Freezes.is_on() && shared.deliveries > 1);
+        let is_dropped = Fault::DropsWrites.is_on()
+            || (Fault::DropsWideWrites.is_on() && shared.size[0] > 256)
+            || (Fault::Freezes.is_on() && shared.deliveries > 1);
         if !is_dropped {
             let mut bytes = mesa::room_for(shared);
             transfer(queue as cl_command_queue, memory, shared, &mut bytes, false);

@@ -7,8 +7,8 @@ use std::sync::{Once, OnceLock};
 
 use libloading::os::unix::Library;
 
+use crate::fault::Fault;
 use crate::ledger::{GlObject, ledger, rule};
-use crate::play::Play;
 
 type Pointer = *mut c_void;
 type Lookup = unsafe extern "C" fn(*const c_char) -> Pointer;
@@ -78,20 +78,20 @@ macro_rules! hooks {
 }
 
 hooks! {
-    glFinish() { Play::StallsGl.stall(); ledger().unfinished.clear(); }
+    glFinish() { Fault::StallsGl.stall(); ledger().unfinished.clear(); }
 
-    glGenTextures(count: i32, names: *mut u32) {} => { born("texture", count, names) }
-    glGenBuffers(count: i32, names: *mut u32) {} => { born("buffer", count, names) }
-    glGenFramebuffers(count: i32, names: *mut u32) {} => { born("framebuffer", count, names) }
-    glCreateMemoryObjectsEXT(count: i32, names: *mut u32) {} => { born("memory", count, names) }
+    glGenTextures(count: i32, names: *mut u32) {} => { created("texture", count, names) }
+    glGenBuffers(count: i32, names: *mut u32) {} => { created("buffer", count, names) }
+    glGenFramebuffers(count: i32, names: *mut u32) {} => { created("framebuffer", count, names) }
+    glCreateMemoryObjectsEXT(count: i32, names: *mut u32) {} => { created("memory", count, names) }
     glDeleteTextures(count: i32, names: *const u32) {
-        died("texture", count, names).for_each(|name| unshared(GlObject::Texture(name), "deleted"));
+        destroyed("texture", count, names).for_each(|name| unshared(GlObject::Texture(name), "deleted"));
     }
     glDeleteBuffers(count: i32, names: *const u32) {
-        died("buffer", count, names).for_each(|name| unshared(GlObject::Buffer(name), "deleted"));
+        destroyed("buffer", count, names).for_each(|name| unshared(GlObject::Buffer(name), "deleted"));
     }
-    glDeleteFramebuffers(count: i32, names: *const u32) { died("framebuffer", count, names).count(); }
-    glDeleteMemoryObjectsEXT(count: i32, names: *const u32) { died("memory", count, names).count(); }
+    glDeleteFramebuffers(count: i32, names: *const u32) { destroyed("framebuffer", count, names).count(); }
+    glDeleteMemoryObjectsEXT(count: i32, names: *const u32) { destroyed("memory", count, names).count(); }
     glXDestroyContext(display: Pointer, context: Pointer) { has_no_sharer(context) }
     eglDestroyContext(display: Pointer, context: Pointer) -> u32 { has_no_sharer(context) }
 
@@ -132,29 +132,36 @@ hooks! {
     }
 }
 
-unsafe fn born(kind: &'static str, count: i32, names: *const u32) {
+unsafe fn created(kind: &'static str, count: i32, names: *const u32) {
     // SAFETY: the program's list is that long.
     for &name in unsafe { std::slice::from_raw_parts(names, count as usize) } {
-        ledger().born(kind, name as usize);
+        ledger().created(kind, name as usize);
     }
 }
 
-unsafe fn died(kind: &'static str, count: i32, names: *const u32) -> impl Iterator<Item = u32> {
+unsafe fn destroyed(
+    kind: &'static str,
+    count: i32,
+    names: *const u32,
+) -> impl Iterator<Item = u32> {
     // SAFETY: the program's list is that long.
     let names = unsafe { std::slice::from_raw_parts(names, count as usize) };
     names
         .iter()
         .copied()
         .filter(|&name| name != 0)
-        .inspect(move |&name| ledger().died(kind, name as usize))
+        .inspect(move |&name| ledger().destroyed(kind, name as usize))
 }
 
 fn uses(objects: impl IntoIterator<Item = GlObject>) {
     objects.into_iter().for_each(|object| ledger().gl_uses(object));
 }
 
-fn unshared(object: GlObject, deed: &str) {
-    rule(ledger().shared_as(object).is_none(), &format!("an object is {deed} while it is shared"));
+fn unshared(object: GlObject, action: &str) {
+    rule(
+        ledger().shared_as(object).is_none(),
+        &format!("an object is {action} while it is shared"),
+    );
     ledger().unfinished.remove(&object);
 }
 

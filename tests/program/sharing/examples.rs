@@ -5,10 +5,10 @@ use std::process::Command;
 use isolume::interop::Route;
 
 use super::rig::{ROUTES, build_folder, clean, with_double};
-use crate::desk::{Desk, Outcome};
 use crate::screen::Screen;
+use crate::test_dir::{Outcome, TestDir};
 
-/// Each with whether it shares a texture, since buffers have no `external` route.
+/// Each example, with whether it shares a texture, since buffers have no `external` route.
 const EXAMPLES: [(&str, bool); 5] =
     [("ramp", true), ("wave", false), ("particles", false), ("springs", false), ("count", true)];
 
@@ -34,31 +34,31 @@ fn passed(command: &mut Command, route: Route, has_texture: bool) -> Outcome {
 
 #[test]
 fn each_example_passes_on_every_route_and_leaks_nothing() {
-    let (screen, desk) = (Screen::start(), Desk::with(&[]));
+    let (screen, dir) = (Screen::start(), TestDir::with(&[]));
     for (name, has_texture) in EXAMPLES {
         for (plays, route) in ROUTES {
             let mut command = example(name, &screen);
-            let outcome = passed(with_double(&mut command, &desk, plays), route, has_texture);
+            let outcome = passed(with_double(&mut command, &dir, plays), route, has_texture);
             assert!(clean(&outcome.stderr).most_objects < 50, "{outcome:?}");
         }
     }
 }
 
 #[test]
-fn each_check_notices_a_driver_that_goes_wrong_after_the_proof() {
-    let (screen, desk) = (Screen::start(), Desk::with(&[]));
+fn each_check_notices_a_driver_that_goes_wrong_after_validation() {
+    let (screen, dir) = (Screen::start(), TestDir::with(&[]));
     for (name, _) in EXAMPLES {
         let mut command = example(name, &screen);
-        let outcome = Outcome::of(with_double(&mut command, &desk, "DropsWrites@15 DropsReads@15"));
+        let outcome = Outcome::of(with_double(&mut command, &dir, "DropsWrites@15 DropsReads@15"));
         outcome.failed_with(101, &format!("panicked at examples/{name}.rs"));
     }
 }
 
 #[test]
 fn wave_runs_on_a_device_that_does_not_draw() {
-    let (screen, desk) = (Screen::start(), Desk::with(&[]));
+    let (screen, dir) = (Screen::start(), TestDir::with(&[]));
     let mut command = example("wave", &screen);
-    let outcome = passed(with_double(&mut command, &desk, "Laptop"), Route::Copy, false);
+    let outcome = passed(with_double(&mut command, &dir, "Laptop"), Route::Copy, false);
     assert!(outcome.stderr.contains("OpenGL runs on another device"), "{outcome:?}");
     passed(&mut example("wave", &screen), Route::Copy, false);
 }

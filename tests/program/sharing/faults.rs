@@ -3,8 +3,8 @@
 use isolume::interop::{Gl, Link, LinkOptions, Route, Writer};
 
 use super::rig::{clean, kernel, open, paint, painted, scenario, with_double};
-use crate::desk::{Desk, Outcome};
 use crate::screen::{Screen, Window, eventually};
+use crate::test_dir::{Outcome, TestDir};
 use crate::viewer::LOPSIDED;
 
 const SIZE: [u32; 2] = [37, 21];
@@ -106,7 +106,7 @@ fn a_failure_that_shows_only_in_an_event_costs_one_frame() {
 }
 
 #[test]
-fn each_new_object_is_proven() {
+fn each_new_object_is_validated() {
     let cases = [
         ("DropsWideWrites", ("frames now take the `copy`", Route::Copy)),
         ("DropsReads", ("OpenCL read 60000 wrong pixels", Route::Copy)),
@@ -221,10 +221,10 @@ fn a_dropped_window_leaves_the_screen_though_its_link_lives_on() {
 
 #[test]
 fn devices_shows_each_route_with_its_result_and_remedy() {
-    let desk = Desk::with(&[]);
+    let dir = TestDir::with(&[]);
     let run = |flags| {
-        let mut command = desk.command(flags);
-        Outcome::of(with_double(&mut command, &desk, "Laptop Refuses External")).succeeded()
+        let mut command = dir.command(flags);
+        Outcome::of(with_double(&mut command, &dir, "Laptop Refuses External")).succeeded()
     };
     let (listing, text) = (run("devices --json").json(), run("devices").stdout);
     assert_eq!(listing["opengl"]["binding"], "EGL");
@@ -245,7 +245,7 @@ fn devices_shows_each_route_with_its_result_and_remedy() {
 
 #[test]
 fn the_window_equals_render_by_each_route_and_through_a_failure() {
-    let (screen, desk) = (Screen::start(), Desk::with(&[("scene.kdl", LOPSIDED)]));
+    let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", LOPSIDED)]));
     let look = "scene.kdl --shading classic --samples 2";
     for (plays, first, last) in [
         ("Bgra", "shared", "shared"),
@@ -253,16 +253,16 @@ fn the_window_equals_render_by_each_route_and_through_a_failure() {
         ("DropsWideWrites", "shared", "copy"),
         ("FailsLate@6", "copy", "copy"),
     ] {
-        let mut command = desk.command(&format!("view {look} --size 161x121"));
-        let mut window = Window::open(&screen, &desk, with_double(&mut command, &desk, plays));
+        let mut command = dir.command(&format!("view {look} --size 161x121"));
+        let mut window = Window::open(&screen, &dir, with_double(&mut command, &dir, plays));
         for (width, height, route) in [(161, 121, first), (301, 77, last)] {
-            let expected = desk.render(&format!("{look} --size {width}x{height}"));
+            let expected = dir.render(&format!("{look} --size {width}x{height}"));
             window.input(&format!("windowsize @ {width} {height}"));
             window.await_that(&format!("it equals the render, by {route}"), |window| {
                 window.screenshot() == expected && window.title().contains(&format!("| {route} |"))
             });
         }
         window.quit();
-        clean(&std::fs::read_to_string(desk.path("stderr")).unwrap());
+        clean(&std::fs::read_to_string(dir.path("stderr")).unwrap());
     }
 }

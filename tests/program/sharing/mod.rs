@@ -3,8 +3,8 @@
 #![allow(unsafe_code)]
 
 mod behaviour;
-mod breaches;
 mod examples;
 mod faults;
 mod rig;
 mod soak;
+mod violations;

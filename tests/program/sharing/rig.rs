@@ -5,7 +5,7 @@ use std::process::Command;
 
 use isolume::interop::{Gl, Kernel, Link, LinkOptions, Route, SharedTexture};
 
-use crate::desk::{Desk, Outcome};
+use crate::test_dir::{Outcome, TestDir};
 
 /// The double's plays that lead to each route, when none is named.
 pub const ROUTES: [(&str, Route); 4] = [
@@ -20,36 +20,36 @@ pub fn build_folder() -> PathBuf {
     std::env::current_exe().unwrap().parent().unwrap().to_owned()
 }
 
-pub fn with_double<'a>(command: &'a mut Command, desk: &Desk, plays: &str) -> &'a mut Command {
+pub fn with_double<'a>(command: &'a mut Command, dir: &TestDir, plays: &str) -> &'a mut Command {
     let double = build_folder().join("libdouble.so");
     let vendor =
         serde_json::json!({"file_format_version": "1.0.0", "ICD": {"library_path": double}});
-    desk.write("double/egl.json", &vendor.to_string());
-    if !desk.path("double/libGLX_double.so.0").exists() {
-        std::os::unix::fs::symlink(&double, desk.path("double/libGLX_double.so.0")).unwrap();
+    dir.write("double/egl.json", &vendor.to_string());
+    if !dir.path("double/libGLX_double.so.0").exists() {
+        std::os::unix::fs::symlink(&double, dir.path("double/libGLX_double.so.0")).unwrap();
     }
     let has_two_devices = plays.contains("Laptop") || plays.contains("Twins");
     command
         .env("DOUBLE_PLAYS", plays)
         .env("OPENCL_LAYERS", double)
         .env("POCL_DEVICES", if has_two_devices { "pthread pthread" } else { "pthread" })
-        .env("__EGL_VENDOR_LIBRARY_FILENAMES", desk.path("double/egl.json"))
+        .env("__EGL_VENDOR_LIBRARY_FILENAMES", dir.path("double/egl.json"))
         .env("__GLX_VENDOR_LIBRARY_NAME", "double")
-        .env("LD_LIBRARY_PATH", desk.path("double"))
+        .env("LD_LIBRARY_PATH", dir.path("double"))
         .env("LIBGL_ALWAYS_SOFTWARE", "1")
         .env("VK_LOADER_DRIVERS_SELECT", "lvp*")
         // PoCL poses as a GPU, but compiles as slowly as ever.
         .env("ISOLUME_PATIENCE", if plays.contains("Stalls") { "0.4" } else { "600" })
 }
 
-/// For each case, runs `act` in a process of its own, against the double with the case's plays,
+/// For each case, runs `act` in a process of its own, against the double with the case's faults,
 /// and then gives `judge` the outcome. A test calls this once.
 pub fn scenario<Case>(cases: &[(&str, Case)], act: impl Fn(&Case), judge: impl Fn(&Case, Outcome)) {
     const VARIABLE: &str = "ISOLUME_TEST_CASE";
     if let Ok(number) = std::env::var(VARIABLE) {
         return act(&cases[number.parse::<usize>().unwrap()].1);
     }
-    let (desk, thread) = (Desk::with(&[]), std::thread::current());
+    let (dir, thread) = (TestDir::with(&[]), std::thread::current());
     for (number, (plays, case)) in cases.iter().enumerate() {
         println!("case {number}: {plays}");
         let mut command = Command::new(std::env::current_exe().unwrap());
@@ -58,7 +58,7 @@ pub fn scenario<Case>(cases: &[(&str, Case)], act: impl Fn(&Case), judge: impl F
             .env(VARIABLE, number.to_string())
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
-        judge(case, Outcome::of(with_double(&mut command, &desk, plays)));
+        judge(case, Outcome::of(with_double(&mut command, &dir, plays)));
     }
 }
 

@@ -49,7 +49,7 @@ impl Desktop {
         mapping.unwrap().check().unwrap();
     }
 
-    /// By the XDND protocol, version 5.
+    /// Drops a file by the XDND protocol, version 5.
     pub fn drop_file(&self, path: &Path) {
         let (server, list) = (&self.server, self.atom("text/uri-list"));
         let (source, root) = (server.generate_id().unwrap(), server.setup().roots[0].root);

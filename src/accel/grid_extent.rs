@@ -1,0 +1,91 @@
+//! Where the pruned grid lies, and how fine it is.
+
+use nalgebra::Vector3;
+
+use crate::math::{Aabb, Vec3};
+
+/// How far rounding can move a point or a value, as a share of the point's largest coordinate.
+pub(super) const ROUNDING: f64 = 8.0 * f32::EPSILON as f64;
+/// One cell, and a spare one on every side.
+pub(super) const MIN_CELLS: usize = 27;
+const MAX_CELLS_A_SIDE: f64 = 1024.0;
+
+const CELLS_PER_SHAPE: usize = 4096;
+const DEFAULT_CELLS: usize = 262144;
+/// A CPU builds a grid about as slowly as it draws a picture, so it does better with a coarse one.
+const CPU_COARSENING: usize = 8;
+
+/// How many coarse cells pay for their building.
+pub(super) fn cells_for(shapes: usize, is_gpu: bool) -> usize {
+    let cells = (CELLS_PER_SHAPE * shapes).min(DEFAULT_CELLS + 4 * shapes);
+    if is_gpu { cells } else { cells / CPU_COARSENING }
+}
+
+/// Cubic cells at several heights. The coarse cells are at height 0, and each height joins
+/// 4 x 4 x 4 of the one below.
+///
+/// Cells are counted from the world's origin, and their side has only a few bits. So their centres
+/// are exact in a `float`, and a far-away shape costs those near the origin no precision.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct GridExtent {
+    coarse_size: f64,
+    /// The index of the least coarse cell.
+    pub first: Vector3<i32>,
+    coarse_cells: Vector3<u32>,
+}
+
+impl GridExtent {
+    /// Covers `aabb` with at most `budget` coarse cells, of which one on every side is spare.
+    pub fn covering(aabb: Aabb, budget: usize) -> Self {
+        let least = (aabb.size().max() / MAX_CELLS_A_SIDE)
+            .max(16.0 * ROUNDING * aabb.magnitude())
+            .max(1e-9);
+        let octaves = (least.log2().ceil() as i32 - 5..).map(|exponent| 2f64.powi(exponent));
+        let sizes = octaves.flat_map(|unit| (32..64).map(move |units| f64::from(units) * unit));
+        let with_size = |coarse_size: f64| {
+            let [first, last] = [aabb.min, aabb.max].map(|end| (end / coarse_size).map(f64::floor));
+            let coarse_cells = (last - first).map(|span| span as u32 + 3);
+            Self { coarse_size, first: first.map(|index| index as i32 - 1), coarse_cells }
+        };
+        // A box around the origin lies in two cells along each axis, however large they are.
+        sizes
+            .map(with_size)
+            .find(|grid_extent| {
+                grid_extent.cell_count(0) <= budget || grid_extent.coarse_size > aabb.size().max()
+            })
+            .expect("the sizes grow without end")
+    }
+
+    pub fn size(&self, height: i32) -> f64 {
+        self.coarse_size * 4f64.powi(height)
+    }
+
+    pub fn aabb(&self) -> Aabb {
+        let min: Vec3 = self.first.cast() * self.coarse_size;
+        Aabb { min, max: min + self.coarse_cells.cast() * self.coarse_size }
+    }
+
+    /// The number of cells along each axis, at height 0 or above.
+    pub fn cells(&self, height: i32) -> [u32; 4] {
+        let cells = self.coarse_cells.map(|count| count.div_ceil(1 << (2 * height)));
+        [cells.x, cells.y, cells.z, 1]
+    }
+
+    pub fn cell_count(&self, height: i32) -> usize {
+        self.cells(height).iter().map(|&count| count as usize).product()
+    }
+
+    /// The least height that has no more than `count` cells, and is above the coarse ones.
+    pub fn height_with(&self, count: usize) -> i32 {
+        (1..)
+            .find(|&height| self.cell_count(height) <= count.max(1))
+            .expect("each height has fewer cells")
+    }
+
+    /// The centres of the cells at height 0 or above.
+    pub fn centres(&self, height: i32) -> impl Iterator<Item = Vec3> {
+        let ([x, y, z, _], min, size) = (self.cells(height), self.aabb().min, self.size(height));
+        let index = move |place: u32| Vector3::new(place % x, place / x % y, place / x / y);
+        (0..x * y * z).map(move |place| min + index(place).cast().add_scalar(0.5) * size)
+    }
+}

@@ -1,0 +1,156 @@
+//! Holds `docs/scenes.md` and `docs/data.md` to the schema, and runs their examples.
+
+use std::fs;
+use std::path::Path;
+
+use crate::import::testing::{binary_stl, compiled_with, cuboid, gzip, nifti};
+use crate::math::Size;
+use crate::render::{CompiledScene, Pass, RenderSettings};
+use crate::scene::expression::FUNCTIONS;
+use crate::scene::schema::settings::{KEY, SKY, STOP, Setting, VOLUME_STOP};
+use crate::scene::schema::{
+    Construct, Declaration, Fold, LightKind, Modifier, Operator, Parameter, Part, Pattern, Preset,
+    Primitive,
+};
+use crate::scene::{Bindings, Scene};
+use crate::testing::{compiled, picture};
+
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
+const MANUAL: &str = include_str!("../../../docs/scenes.md");
+const DATA: &str = include_str!("../../../docs/data.md");
+
+macro_rules! declarations {
+    ($($family:ident),*) => {
+        [$($family::ALL.iter().map(|member| member.declaration()).collect::<Vec<_>>()),*]
+            .concat()
+            .into_iter()
+            .filter(|declaration| !declaration.example.is_empty())
+    };
+}
+
+fn spelling(parameter: &Parameter) -> String {
+    let name = parameter.name;
+    match (parameter.positional, parameter.default) {
+        (_, None) => format!("<{name}>"),
+        (true, Some(default)) => format!("<{name}={default}>"),
+        (false, Some(default)) if default.is_nan() => format!("{name}=…"),
+        (false, Some(default)) => format!("{name}={default}"),
+    }
+}
+
+#[track_caller]
+fn assert_has_signature(declaration: &Declaration, parameters: &[Parameter]) {
+    let mut wanted: Vec<_> =
+        parameters.iter().map(spelling).chain([declaration.name.into()]).collect();
+    wanted.sort();
+    let is_it = |signature: &str| {
+        let words = signature.split('`').next().unwrap().split(' ');
+        let mut words: Vec<_> = words.filter(|word| !word.starts_with('"')).collect();
+        words.sort_unstable();
+        words == wanted
+    };
+    assert!([MANUAL, DATA].concat().split("**`").skip(1).any(is_it), "the manual lacks {wanted:?}");
+}
+
+/// The name and the example of each row that has a picture.
+fn pictured() -> impl Iterator<Item = (&'static str, &'static str)> {
+    MANUAL.lines().filter_map(|line| {
+        let (name, rest) = line.strip_prefix("| ![](nodes/")?.split_once(".png")?;
+        Some((name, rest.strip_suffix("` |")?.rsplit_once('`')?.1))
+    })
+}
+
+#[test]
+fn every_node_has_its_signature_and_every_function_its_name() {
+    let nodes = declarations!(
+        Primitive, Part, Operator, Modifier, Construct, Preset, Setting, LightKind, Pattern
+    );
+    nodes
+        .chain([&STOP, &VOLUME_STOP, &KEY, &SKY])
+        .for_each(|node| assert_has_signature(node, node.parameters));
+    // The schedule is described once for all steps.
+    declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
+    for (name, _) in FUNCTIONS {
+        assert!(MANUAL.contains(&format!("`{name}`")), "{name}");
+    }
+}
+
+#[test]
+fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
+    for node in declarations!(Primitive, Operator, Modifier, Construct, Preset, Pattern) {
+        if !["for", "include", "mesh", "volume"].contains(&node.name) {
+            let (_, example) = pictured().find(|(name, _)| *name == node.name).expect(node.name);
+            assert!(example.contains(node.name));
+            assert!(
+                Path::new(&format!("{DOCS}/nodes/{}.png", node.name)).exists(),
+                "{}",
+                node.name
+            );
+        }
+    }
+    assert_eq!(fs::read_dir(format!("{DOCS}/nodes")).unwrap().count(), pictured().count());
+}
+
+/// All in one scene, since each program takes seconds to compile.
+#[test]
+fn every_pictured_example_renders() {
+    const CELL: u32 = 16;
+    let mut text = String::from("camera fov=1 { from 0 0 3670; to 0 0 0 }\n");
+    for (index, (_, example)) in pictured().enumerate() {
+        let (material, shapes) = match example.starts_with("material") {
+            true => example.rsplit_once("; ").unwrap(),
+            false => ("", example),
+        };
+        let scale = 3.0 / compiled(example).sdf.bounds.radius();
+        let [x, y] = [index % 8, 7 - index / 8].map(|cell| 8.0 * cell as f64 - 28.0);
+        text += &format!(
+            "{material}\nmove {x} {y} 0 {{ rotate 30 30 0 {{ scale {scale} {{ {shapes} }} }} }}\n"
+        );
+    }
+    let render_settings = RenderSettings { pass: Pass::Albedo, ..RenderSettings::default() };
+    let sheet = picture(
+        &compiled(&text),
+        render_settings,
+        None,
+        Size { width: 8 * CELL, height: 8 * CELL },
+        1,
+    );
+    for (index, (name, _)) in (0..).zip(pictured()) {
+        let cell =
+            image::imageops::crop_imm(&sheet, index % 8 * CELL, index / 8 * CELL, CELL, CELL);
+        let covered = cell.to_image().pixels().filter(|pixel| pixel[0] > 0 || pixel[2] > 0).count();
+        assert!((5..150).contains(&covered), "{name} covers {covered} pixels");
+    }
+}
+
+#[test]
+fn every_listing_is_a_scene_or_a_file_for_one() {
+    let (folder, mut scenes) = (tempfile::tempdir().unwrap(), 0);
+    for listing in MANUAL.split("```").skip(1).step_by(2) {
+        let (_language, text) = listing.split_once('\n').unwrap();
+        let name = text.lines().next().unwrap().strip_prefix("// ");
+        let path = folder.path().join(name.unwrap_or("scene.kdl"));
+        fs::write(&path, text).unwrap();
+        if name.is_none() {
+            let compiled =
+                CompiledScene::new(&Scene::load(path).unwrap(), &Bindings::default()).unwrap();
+            let render_settings = RenderSettings { pass: Pass::Mask, ..RenderSettings::default() };
+            let mask = picture(&compiled, render_settings, None, Size { width: 24, height: 16 }, 1);
+            assert!(mask.pixels().filter(|pixel| pixel[0] == 255).count() > 10, "{text}");
+            scenes += 1;
+        }
+    }
+    assert!(scenes > 5);
+}
+
+#[test]
+fn every_listing_about_data_is_a_scene() {
+    let part = binary_stl(&cuboid([-10.0; 3], [10.0; 3]));
+    let head = gzip(&nifti([4; 3], &[[0, 250]; 32].concat(), |_| {}));
+    let listings: Vec<_> =
+        DATA.split("```kdl").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(listings.len() > 2);
+    for text in listings {
+        compiled_with(text, &[("part.stl", &part), ("head.nii.gz", &head)]).unwrap();
+    }
+}

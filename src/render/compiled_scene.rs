@@ -1,0 +1,132 @@
+//! A scene at one moment, ready for a device.
+
+use super::Camera;
+use crate::console::log;
+use crate::error::{Error, ErrorKind, Result};
+use crate::gpu::cl;
+use crate::math::{Aabb, Vec3};
+use crate::scene::graph::{SceneGraph, SurfaceParams, Viewpoint, coincide};
+use crate::scene::{Bindings, Scene};
+use crate::sdf::{Sdf, cpu};
+
+/// A target this far away may only give a direction, past shapes that are near the camera.
+const DISTANT_TARGET: f64 = 1e3;
+
+#[derive(Debug)]
+pub(crate) struct CompiledScene {
+    pub graph: SceneGraph,
+    /// The SDF of all its shapes, as if they were opaque.
+    pub sdf: Sdf,
+    /// The opaque ones and the glass, if it has any.
+    pub opaque_and_glass: Option<[Sdf; 2]>,
+}
+
+impl CompiledScene {
+    /// Compiles a scene so that it is most precise where the camera looks.
+    pub fn new(scene: &Scene, bindings: &Bindings) -> Result<Self> {
+        let graph = scene.bind(bindings)?;
+        let Viewpoint { from, to, .. } = bindings.viewpoint.or(graph.viewpoint);
+        let at = |point| Aabb { min: point, max: point };
+        Self::focused(graph, |subject| {
+            let aim = match (from, to) {
+                (Some(_), Some(to)) => at(to),
+                _ => to.map_or(subject, |to| subject.hull(&at(to))),
+            };
+            match from {
+                Some(from) if (aim.centre() - from).norm() > DISTANT_TARGET => at(from),
+                _ => from.map_or(aim, |from| aim.hull(&at(from))),
+            }
+        })
+    }
+
+    /// Compiles a scene so that it is most precise for the shapes in `region`, whatever the camera
+    /// does.
+    pub fn within(scene: &Scene, bindings: &Bindings, region: &Aabb) -> Result<Self> {
+        let focus = |subject: Aabb| {
+            Some(subject.overlap(region)).filter(|both| !both.is_empty()).unwrap_or(*region)
+        };
+        Self::focused(scene.bind(bindings)?, focus)
+    }
+
+    fn focused(graph: SceneGraph, focus: impl FnOnce(Aabb) -> Aabb) -> Result<Self> {
+        let sdf = Sdf::new(&graph, focus)?;
+        Ok(Self { opaque_and_glass: Sdf::opaque_and_glass(&graph, sdf.origin)?, sdf, graph })
+    }
+
+    /// What a default camera shows, in the world.
+    pub fn subject(&self) -> Aabb {
+        self.sdf.subject.moved(self.sdf.origin)
+    }
+
+    /// The least step that a device can take from this point of the world.
+    pub fn rounding_at(&self, point: Vec3) -> f64 {
+        f64::from(f32::EPSILON) * (point - self.sdf.origin).amax().max(self.sdf.furthest_infinite)
+    }
+
+    /// The camera that `overrides` asks for, else the file, else one that frames the shapes.
+    pub fn camera(&self, overrides: Viewpoint, aspect: f64) -> Result<Camera> {
+        let viewpoint = overrides.or(self.graph.viewpoint);
+        let (to, fov) = (viewpoint.to.unwrap_or(self.subject().centre()), viewpoint.fov());
+        let up = self.graph.up;
+        match viewpoint.from {
+            None => Ok(Camera::framing(&self.subject(), to, fov, up, aspect)),
+            Some(from) if coincide(from, to) => Err(ErrorKind::Scene.error(format!(
+                "the camera for {} stands on its target, at {},{},{}; give `from` and `to` different points",
+                self.name(),
+                to.x,
+                to.y,
+                to.z
+            ))),
+            Some(from) => Ok(Camera { from, to, fov, up }),
+        }
+    }
+
+    /// Whether it has glass, all known to be of one material with no pattern.
+    pub fn has_uniform_glass(&self) -> bool {
+        let Some([_, glass]) = &self.opaque_and_glass else { return false };
+        let mut materials = glass.leaf_sources.iter().map(|origin| {
+            let material = self.graph.nodes[origin.node as usize].material;
+            let is_plain = self.graph.materials[material as usize].ramp.is_none();
+            (is_plain && origin.group.is_none()).then_some(material)
+        });
+        materials.next().flatten().is_some_and(|first| materials.all(|own| own == Some(first)))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.graph.sources.main().name
+    }
+
+    /// Whether the camera is known to be in an opaque solid. Only a device can run a formula or bake a mesh.
+    pub fn encloses(&self, camera: &Camera) -> bool {
+        let (value, params) = self.sample(camera.from);
+        let is_kept = self.graph.section.is_none_or(|section| section.keeps(camera.from));
+        is_kept
+            && self.sdf.shader_key.formulas.is_empty()
+            && self.sdf.baked.is_empty()
+            && value < 0.0
+            && params.transmission == 0.0
+    }
+
+    pub fn note_if_enclosed(&self, camera: &Camera) {
+        if self.encloses(camera) {
+            log!("note: the camera is inside a solid, so the picture shows its inner walls");
+        }
+    }
+
+    /// The SDF's value at `p`, and the material that a surface there would have.
+    pub fn sample(&self, p: Vec3) -> (f64, SurfaceParams) {
+        cpu::sample(&self.graph, &self.sdf, p)
+    }
+
+    /// A device's error, placed in the user's file if a formula caused it.
+    pub fn explain(&self, error: cl::Error) -> Error {
+        match &error {
+            cl::Error::Build { log }
+                if let Some(diagnostic) = self.sdf.shader_key.formulas.blame(log) =>
+            {
+                diagnostic.report(&self.graph.sources)
+            }
+            _ => error.into(),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! What a reader makes of a file: nodes in an arena, with their numbers unevaluated.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::assets::{Mesh, Panorama, Volume};
+use super::graph::{Edge, Projection, Up};
+use super::number::Number;
+use super::schema::{
+    self, Construct, Fold, LightKind, Modifier, Operator, Part, Preset, Primitive, SurfaceParams,
+};
+use super::{Code, Span};
+
+pub(crate) type AstNodeId = u32;
+pub(crate) type Triple = [Number; 3];
+
+#[derive(Debug, Default)]
+pub(crate) struct Ast {
+    pub up: Up,
+    pub params: Vec<Param>,
+    pub camera: Option<Camera>,
+    pub environment: Option<Environment>,
+    pub suns: Vec<Sun>,
+    pub local_lights: Vec<LocalLight>,
+    pub materials: Vec<Material>,
+    pub nodes: Vec<AstNode>,
+    /// The shapes of the scene's own file, then of each included file, then of each `define`.
+    pub routines: Vec<Vec<AstNodeId>>,
+    pub warnings: Vec<String>,
+    pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
+    pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
+}
+
+impl Ast {
+    pub fn add(&mut self, node: AstNode) -> AstNodeId {
+        self.nodes.push(node);
+        (self.nodes.len() - 1) as AstNodeId
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct AstNode {
+    pub kind: AstKind,
+    /// The node's numbers, in the order of the kind's declaration.
+    pub numbers: Vec<Number>,
+    pub material: Option<u32>,
+    pub children: Vec<AstNodeId>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum AstKind {
+    Primitive(Primitive),
+    Combine(Operator),
+    Modify(Modifier),
+    /// A construct that needs nothing but its numbers; the others have a kind below.
+    Construct(Construct),
+    Fractal(Preset),
+    Fold(Fold),
+    Part(Part),
+    /// A rotation given as the nine numbers of its world-to-local matrix, row by row.
+    Orient,
+    Mirror {
+        axes: Vec<usize>,
+    },
+    For {
+        variable: usize,
+    },
+    /// The numbers are the arguments.
+    Call {
+        routine: usize,
+    },
+    /// Each glyph's outline, with capitals one unit tall.
+    Text(Vec<Arc<[Edge]>>),
+    /// The numbers are the slope, the values of the code's variables, and any bounds.
+    Formula(Arc<Code>),
+    Mesh(Arc<Mesh>),
+    Volume(Box<AstVolume>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AstVolume {
+    pub volume: Arc<Volume>,
+    pub is_maximum: bool,
+    pub stops: Vec<AstVolumeStop>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AstVolumeStop {
+    pub value: Number,
+    pub color: Option<Triple>,
+    pub opacity: Number,
+}
+
+#[derive(Debug)]
+pub(crate) struct Param {
+    pub name: String,
+    pub value: Number,
+    /// The slider's minimum, maximum and step.
+    pub range: [Number; 3],
+}
+
+#[derive(Debug)]
+pub(crate) struct Camera {
+    pub projection: Option<Projection>,
+    pub pose: Pose,
+    /// Each key's time and pose.
+    pub keys: Vec<(Number, Pose)>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pose {
+    pub from: Option<Triple>,
+    pub to: Option<Triple>,
+    /// The field of view, the aperture, the focus and the exposure.
+    pub numbers: [Number; 4],
+}
+
+#[derive(Debug)]
+pub(crate) struct Environment {
+    pub kind: EnvironmentKind,
+    pub color: Option<Triple>,
+    pub zenith: Option<Triple>,
+    pub nadir: Option<Triple>,
+    pub intensity: Number,
+    pub fog: Number,
+    pub shafts: Number,
+}
+
+#[derive(Debug)]
+pub(crate) enum EnvironmentKind {
+    Gradient,
+    /// An environment map, and its rotation in degrees.
+    Picture(Arc<Panorama>, Number),
+    /// A clear sky, and its haze.
+    Sky(Number),
+}
+
+#[derive(Debug)]
+pub(crate) struct LocalLight {
+    pub kind: LightKind,
+    pub at: Option<Triple>,
+    pub to: Option<Triple>,
+    pub color: Option<Triple>,
+    /// The light's numbers, in the order of the kind's declaration.
+    pub numbers: Vec<Number>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Sun {
+    pub direction: Option<Triple>,
+    pub color: Option<Triple>,
+    pub intensity: Number,
+    pub angle: Number,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Material {
+    pub name: Option<String>,
+    pub color: Option<Triple>,
+    /// The material's numbers, in the order of their declaration; `None` for the defaults.
+    pub numbers: Option<Box<[Number; SurfaceParams::COUNT]>>,
+    pub pattern: Option<Box<Pattern>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    pub kind: schema::Pattern,
+    pub numbers: Vec<Number>,
+    pub stops: Vec<(Number, Triple)>,
+    pub span: Span,
+}

@@ -1,0 +1,261 @@
+//! A scene at one moment: every number known and checked, every loop unrolled.
+
+mod camera;
+mod data;
+mod lighting;
+mod section;
+
+use std::sync::Arc;
+
+use nalgebra::{Matrix3, vector};
+use smallvec::SmallVec;
+
+pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
+pub(crate) use data::{BakeSource, BakedShape, Medium, Stop};
+pub(crate) use lighting::{Environment, EnvironmentKind, Lighting, LocalLight, Sun};
+pub(crate) use section::Section;
+
+pub(crate) use super::schema::SurfaceParams;
+use super::schema::{Fold, Modifier, Operator, Pattern, Primitive};
+use super::{Code, Sources, Span};
+use crate::math::{Aabb, Vec2, Vec3, Vec4};
+
+/// A node's numbers. Most have so few that they need no allocation.
+pub(crate) type Values = SmallVec<[f64; 6]>;
+
+#[derive(Debug)]
+pub(crate) struct SceneGraph {
+    pub sources: Arc<Sources>,
+    pub up: Up,
+    pub viewpoint: Viewpoint,
+    pub lens: Lens,
+    pub lighting: Lighting,
+    pub materials: Vec<Material>,
+    /// The plane that cuts the shapes open. Its face has the last material.
+    pub section: Option<Section>,
+    /// The nodes in depth-first order from the root, so a loop forwards walks down the tree and a
+    /// loop backwards walks up it.
+    pub nodes: Vec<Node>,
+    pub media: Vec<Medium>,
+}
+
+impl SceneGraph {
+    /// A box around all that can show of the media.
+    pub fn media_bounds(&self) -> Aabb {
+        let own = |medium: &Medium| {
+            let ([min, max], (origin, basis)) = (medium.extent(), medium.voxel_axes());
+            Aabb { min, max }.transformed(&basis).moved(origin)
+        };
+        self.media.iter().map(own).fold(Aabb::EMPTY, |all, own| all.hull(&own))
+    }
+
+    /// Whether any material gives light.
+    pub fn has_emitters(&self) -> bool {
+        self.materials.iter().any(|material| material.params.emission > 0.0)
+    }
+
+    /// The indices of a node's children. They are united, unless the node's kind combines them
+    /// otherwise.
+    pub fn children(&self, node: usize) -> impl Iterator<Item = usize> {
+        let before_end =
+            move |child: usize| (child < self.nodes[node].end as usize).then_some(child);
+        std::iter::successors(before_end(node + 1), move |&child| {
+            before_end(self.nodes[child].end as usize)
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    pub kind: NodeKind,
+    /// The index after its last descendant.
+    pub end: u32,
+    pub material: u32,
+    /// The material's pattern lies in the space that this solid, or ancestor, stands in.
+    pub anchor: u32,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) enum NodeKind {
+    Shape(Geometry),
+    Move(Vec3),
+    /// The matrix takes a point into the children's space. It may reflect.
+    Rotate(Matrix3<f64>),
+    Scale(f64),
+    Stretch(Vec3),
+    Combine(Operator, Blend),
+    /// A morph that is the first child at 0, the second at 1, and so on.
+    Morph(f64),
+    Modify(Modifier, Values),
+    Repeat(Repetition),
+}
+
+/// `Sharp` only where no param or time can make it otherwise.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Blend {
+    Sharp,
+    Smooth(f64),
+    Chamfer(f64),
+}
+
+impl NodeKind {
+    /// How the children are joined, unless this morphs them.
+    pub fn join(&self) -> (Operator, Blend) {
+        match *self {
+            Self::Combine(operator, blend) => (operator, blend),
+            _ => (Operator::Union, Blend::Sharp),
+        }
+    }
+}
+
+/// Copies on a grid that is centred on the origin.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Repetition {
+    /// Zero along an axis that has one copy.
+    pub spacing: Vec3,
+    /// Infinite along an endless axis.
+    pub counts: Vec3,
+    /// A bend above this lays all the copies on one another.
+    pub is_wound: bool,
+}
+
+impl Repetition {
+    /// Where the copy with index 0 is: in the middle, where rounding is least.
+    pub fn start(&self) -> Vec3 {
+        self.spacing.zip_map(
+            &self.counts,
+            |spacing, count| if count % 2.0 == 0.0 { spacing / 2.0 } else { 0.0 },
+        )
+    }
+
+    /// Where the copy with this number is, of a repetition that has an end.
+    pub fn offset(&self, copy: usize) -> Vec3 {
+        let [x, y, _] = self.counts.map(|count| count as usize).into();
+        let index = vector![copy % x, copy / x % y, copy / x / y].cast() + self.indices()[0];
+        self.start() + index.component_mul(&self.spacing)
+    }
+
+    /// The least and the greatest index along each axis.
+    pub fn indices(&self) -> [Vec3; 2] {
+        [-(self.counts / 2.0).map(f64::floor), (self.counts / 2.0).map(f64::ceil).add_scalar(-1.0)]
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Geometry {
+    Primitive(Primitive, Values),
+    /// A flat shape: what its closed chains of edges wind around.
+    Outline(Arc<[Edge]>),
+    /// Spheres swept along a short cubic Bézier curve. The fourth coordinate is their radius.
+    Curve(Box<[Vec4; 4]>),
+    Fractal(Box<Fractal>),
+    Formula(Box<Formula>),
+    BakedShape(Arc<BakedShape>),
+}
+
+pub(crate) type Edge = [Vec2; 2];
+
+/// A cube with this half side, grown by a radius: a cube, a ball, or something between.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RoundedCube {
+    pub cube: f64,
+    pub ball: f64,
+}
+
+/// The points of `container` that `iterations` rounds of `steps` take into `core`.
+#[derive(Debug)]
+pub(crate) struct Fractal {
+    pub steps: Vec<Step>,
+    pub iterations: u32,
+    pub container: RoundedCube,
+    pub core: RoundedCube,
+    /// An orbit that gets this far out is followed no further.
+    pub escape: f64,
+    pub slope: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    pub fold: Fold,
+    /// The step's numbers as declared, except that a rotation is a unit quaternion and a plane's
+    /// normal is a unit.
+    pub numbers: Vec4,
+    /// `None` runs in every round, whatever the params are.
+    pub schedule: Option<Schedule>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Schedule {
+    pub first: u32,
+    pub last: u32,
+    pub every: u32,
+}
+
+impl Fold {
+    /// Whether it raises lengths to a power, which calls for the logarithmic distance estimate.
+    pub fn is_polynomial(self) -> bool {
+        matches!(self, Self::Power | Self::Square)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Formula {
+    pub code: Arc<Code>,
+    /// The values of the code's variables.
+    pub values: Vec<f64>,
+    /// Half the sides of the box that it is cut to.
+    pub half_extent: Option<Vec3>,
+    pub slope: f64,
+}
+
+/// The axis that the sky, the default camera and `plane` take for up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Up {
+    #[default]
+    Y,
+    Z,
+    /// Z up, with the front towards +Y.
+    TurnedZ,
+}
+
+impl Up {
+    /// Turns what was meant for a world with Y up.
+    pub fn rotation(self) -> Matrix3<f64> {
+        match self {
+            Self::Y => Matrix3::identity(),
+            Self::Z => Matrix3::from_columns(&[Vec3::x(), Vec3::z(), -Vec3::y()]),
+            Self::TurnedZ => Matrix3::from_columns(&[-Vec3::x(), Vec3::z(), Vec3::y()]),
+        }
+    }
+
+    pub fn direction(self) -> Vec3 {
+        self.rotation() * Vec3::y()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Material {
+    pub params: SurfaceParams,
+    /// A pattern that gives the colour, in place of the one in `params`.
+    pub ramp: Option<Box<Ramp>>,
+}
+
+impl Material {
+    /// The light that it gives, over all of its pattern's colours.
+    pub fn mean_radiance(&self) -> Vec3 {
+        let mean = |ramp: &Ramp| {
+            ramp.stops.iter().map(|(_, color)| color).sum::<Vec3>() / ramp.stops.len() as f64
+        };
+        self.params.emission * self.ramp.as_deref().map_or(self.params.color, mean)
+    }
+}
+
+/// Colours along the values of a pattern.
+#[derive(Clone, Debug)]
+pub(crate) struct Ramp {
+    pub pattern: Pattern,
+    pub numbers: Vec<f64>,
+    /// Each stop's position and colour. There is at least one, and they are in order.
+    pub stops: Vec<(f64, Vec3)>,
+}

@@ -1,0 +1,190 @@
+//! The record that a device has of each shape and each domain op.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::transform::Transform;
+use crate::gpu::layout::{device_struct, float3};
+use crate::scene::graph::BakedShape;
+
+pub(crate) type Word = [f32; 4];
+pub(super) type Numbers = [f64; 9];
+
+device_struct! {
+    /// A leaf's value is its shape's at `axes * (p - origin)`. The shape's first numbers fill the
+    /// vectors' `w` lanes, so that a sphere is one load.
+    struct Leaf {
+        origin: [f32; 3],
+        number_0: f32,
+        x_axis: [f32; 3],
+        number_1: f32,
+        y_axis: [f32; 3],
+        number_2: f32,
+        z_axis: [f32; 3],
+        number_3: f32,
+        numbers_4_to_7: [f32; 4],
+        number_8: f32,
+        material: u32,
+        /// How many words after the leaf's start its further numbers are.
+        words: u32,
+        /// The size of a baked solid's smallest features, or 0 for any other shape.
+        grain: f32,
+    }
+}
+
+impl Leaf {
+    pub(super) fn new(transform: &Transform, numbers: &Numbers, material: u32) -> Self {
+        let [number_0, number_1, number_2, number_3, numbers_4_to_7 @ .., number_8] =
+            numbers.map(|number| number as f32);
+        let [x_axis, y_axis, z_axis] =
+            [0, 1, 2].map(|row| float3(transform.axes.row(row).transpose()));
+        let origin = float3(transform.origin);
+        Self {
+            origin,
+            number_0,
+            x_axis,
+            number_1,
+            y_axis,
+            number_2,
+            z_axis,
+            number_3,
+            numbers_4_to_7,
+            number_8,
+            material,
+            words: 0,
+            grain: 0.0,
+        }
+    }
+
+    /// The OpenCL C for number `index` of the leaf that the expression `leaf` gives.
+    pub(super) fn number(leaf: &str, index: usize) -> String {
+        match index {
+            0..4 => format!("leaf_number_{index}({leaf})"),
+            4..8 => format!("({leaf}).numbers_4_to_7.s{}", index - 4),
+            _ => format!("({leaf}).number_8"),
+        }
+    }
+}
+
+/// Names the numbers of a kind of leaf that has no declaration in the schema. For `struct Foo as
+/// foo`, a kernel reads the SDF `bar` as `foo_bar(leaf)`.
+macro_rules! leaf_numbers {
+    ($(struct $name:ident as $prefix:ident { $($(#[$doc:meta])* $sdf:ident = $index:literal,)* })*) => {
+        $(pub(super) struct $name {
+            $($(#[$doc])* pub $sdf: f64,)*
+        }
+
+        impl From<$name> for Numbers {
+            fn from(named: $name) -> Self {
+                let mut numbers = Self::default();
+                $(numbers[$index] = named.$sdf;)*
+                numbers
+            }
+        })*
+
+        pub(super) fn number_macros() -> String {
+            let names = [$($((concat!(stringify!($prefix), "_", stringify!($sdf)), $index),)*)*];
+            names.map(|(name, index)| format!("#define {name}(leaf) {}\n", Leaf::number("leaf", index))).concat()
+                + "#define estimate_lipschitz fractal_lipschitz\n"
+        }
+    };
+}
+
+leaf_numbers! {
+    struct CurveNumbers as curve {
+        scale = 0,
+    }
+    struct OutlineNumbers as outline {
+        scale = 0,
+        groups = 1,
+    }
+    struct BakedNumbers as baked {
+        cell_size = 0,
+        /// The lattice's least point.
+        origin_x = 1,
+        origin_y = 2,
+        origin_z = 3,
+        /// How many top bricks it has along each axis.
+        roots_x = 4,
+        roots_y = 5,
+        roots_z = 6,
+        /// The least distance from the lattice's edge to the surface, in cells.
+        margin = 7,
+    }
+    struct FractalNumbers as fractal {
+        scale = 0,
+        iterations = 1,
+        escape_radius = 2,
+        container_cube = 4,
+        container_ball = 5,
+        core_cube = 6,
+        core_ball = 7,
+        /// A formula has its `lipschitz` at the same index.
+        lipschitz = 8,
+    }
+    struct FormulaNumbers as formula {
+        scale = 0,
+        /// The step through space where the formula gives NaN.
+        blind_step = 3,
+        half_x = 4,
+        half_y = 5,
+        half_z = 6,
+        lipschitz = 8,
+    }
+}
+
+const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
+
+/// One buffer: all the leaves, then the words that they and the materials point to.
+#[derive(Debug)]
+pub(crate) struct Records {
+    pub words: Vec<Word>,
+    pub baked: Vec<(Arc<BakedShape>, usize)>,
+    leaves_written: usize,
+    /// Where the words made from data at an address are, so that copies of a letter share them.
+    shared: HashMap<usize, usize>,
+}
+
+impl Records {
+    pub(super) fn new(leaf_count: usize) -> Self {
+        let words = vec![[0.0; 4]; WORDS_PER_LEAF * leaf_count];
+        Self { words, baked: Vec::new(), leaves_written: 0, shared: HashMap::new() }
+    }
+
+    /// Returns the index of the first word.
+    pub(super) fn add_words(&mut self, words: impl IntoIterator<Item = Word>) -> usize {
+        let start = self.words.len();
+        self.words.extend(words);
+        start
+    }
+
+    /// Returns the index of the struct's first word.
+    pub(super) fn add_struct(&mut self, record: impl bytemuck::Pod) -> usize {
+        self.add_words(bytemuck::cast_slice(&[record]).iter().copied())
+    }
+
+    pub(super) fn add_shared_words<T>(&mut self, data: &[T], make: fn(&[T]) -> Vec<Word>) -> usize {
+        let address = data.as_ptr().addr();
+        if !self.shared.contains_key(&address) {
+            let start = self.add_words(make(data));
+            self.shared.insert(address, start);
+        }
+        self.shared[&address]
+    }
+
+    /// Returns the word that is kept for saying where it is baked.
+    pub(super) fn add_baked(&mut self, baked: &Arc<BakedShape>) -> usize {
+        *self.shared.entry(Arc::as_ptr(baked).addr()).or_insert_with(|| {
+            self.words.push([0.0; 4]);
+            self.baked.push_mut((baked.clone(), self.words.len() - 1)).1
+        })
+    }
+
+    /// Writes the next leaf. `words` is where its further numbers start.
+    pub(super) fn add_leaf(&mut self, leaf: Leaf, words: usize) {
+        let start = WORDS_PER_LEAF * self.leaves_written;
+        let leaf = Leaf { words: (words - start) as u32, ..leaf };
+        self.words[start..][..WORDS_PER_LEAF].copy_from_slice(bytemuck::cast_slice(&[leaf]));
+        self.leaves_written += 1;
+    }
+}

@@ -1,0 +1,427 @@
+//! A scene graph's n-ary tree to a [`Tree`], in one walk.
+//!
+//! The negative of a smooth minimum is the smooth maximum of the negatives, so the sign of a
+//! subtraction sinks to the leaves and the domain ops, and pruning never has a sign to repair.
+
+use super::domain_op::{DomainOp, OpAction};
+use super::shape::{self, LeafKind, Shape};
+use super::transform::Transform;
+use super::tree::{BlendOp, BlendStyle, Repeat, Term, Tree};
+use super::{FEW_SHAPES, bounds};
+use crate::math::{Aabb, Vec3};
+use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph};
+use crate::scene::limits::{self, MAX_NODES};
+use crate::scene::schema::{Operator, Primitive};
+use crate::scene::{Diagnostic, Span};
+
+/// Copies that are cut to their cells overlap by this share, so that no crack opens between them.
+const CELL_OVERLAP: f64 = 1.001;
+/// A grid prunes copies better than a loop over them, so a repeat is unrolled up to this size...
+const UNROLLED_TERMS: usize = 4096;
+const UNROLLED_NODES: usize = 8 * UNROLLED_TERMS;
+/// ...while the whole tree stays under this one.
+const MAX_TERMS_BY_UNROLLING: usize = 1 << 17;
+
+/// What a node inherits from those above it.
+#[derive(Clone, Copy)]
+struct Context {
+    transform: Transform,
+    negated: bool,
+    op_depth: usize,
+    min_lipschitz: f64,
+    only_sharp_unions_above: bool,
+    /// False in a loop or a morph, where a grid may have to keep everything.
+    is_pruned: bool,
+    /// Whether render space has an origin of its own.
+    is_rebased: bool,
+}
+
+/// A node whose children are being visited.
+struct Visit {
+    node: usize,
+    /// Tells apart the visits to one node in the copies of a repeat.
+    serial: u32,
+    context: Context,
+    next_child: usize,
+    /// What the children so far come to, and how many had a term.
+    joined: Option<usize>,
+    operands: u32,
+    before: Lengths,
+    /// The copy that is being made, if this is a repeat that is being unrolled.
+    copy: Option<usize>,
+}
+
+/// The lengths of a tree's lists.
+#[derive(Clone, Copy)]
+struct Lengths {
+    terms: usize,
+    shapes: usize,
+    ops: usize,
+    repeats: usize,
+}
+
+struct Lowerer<'a> {
+    graph: &'a SceneGraph,
+    tree: Tree<'a>,
+    /// The nodes that are being visited, from the root down.
+    visits: Vec<Visit>,
+    serial: u32,
+    /// Whether the scene graph has too many shapes for generated code, even with each repeat as one
+    /// copy.
+    has_many_shapes: bool,
+}
+
+/// Measures from `origin`, and leaves out the nodes that `omitted` marks.
+pub(super) fn lower<'a>(
+    graph: &'a SceneGraph,
+    origin: Vec3,
+    omitted: &[bool],
+    is_glass: bool,
+) -> Result<Tree<'a>, Diagnostic> {
+    let empty = empty_nodes(graph, omitted);
+    // Most planes are met analytically, and do not count towards a grid.
+    let is_counted = |node: &&Node| match node.kind {
+        NodeKind::Shape(Geometry::Primitive(Primitive::Plane, _)) => false,
+        ref kind => matches!(kind, NodeKind::Shape(_)),
+    };
+    let count = graph.nodes.iter().filter(is_counted).count();
+    let (terms, shapes) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
+    let tree = Tree { origin, terms, shapes, min_lipschitz: 1.0, ..Tree::default() };
+    let mut lowerer =
+        Lowerer { graph, tree, visits: Vec::new(), serial: 0, has_many_shapes: count > FEW_SHAPES };
+    let root = Context {
+        transform: Transform::scaled(1.0).inside(&NodeKind::Move(-origin)),
+        negated: false,
+        op_depth: 0,
+        min_lipschitz: 1.0,
+        // A ray inside glass must see a plane of it as part of the same solid.
+        only_sharp_unions_above: !is_glass,
+        is_pruned: true,
+        is_rebased: origin != Vec3::zeros(),
+    };
+    if !empty[0] {
+        lowerer.enter(0, root)?;
+    }
+    while let Some(visit) = lowerer.visits.last_mut() {
+        let child = visit.next_child;
+        if child == graph.nodes[visit.node].end as usize {
+            lowerer.leave()?;
+            continue;
+        }
+        visit.next_child = graph.nodes[child].end as usize;
+        if !empty[child] {
+            let context = visit.context_of(child, &graph.nodes[visit.node].kind);
+            lowerer.enter(child, context)?;
+        }
+    }
+    let mut tree = lowerer.tree;
+    if let Some(section) = graph.section {
+        tree.apply_section(section.measured_from(origin), &graph.materials, is_glass);
+    }
+    tree.reaches = bounds::reaches(&tree);
+    bounds::fit_ops(&mut tree)?;
+    Ok(tree)
+}
+
+impl Visit {
+    fn is_op(&self, kind: &NodeKind) -> bool {
+        matches!(kind, NodeKind::Morph(_) | NodeKind::Modify(..) | NodeKind::Repeat(_))
+            && self.copy.is_none()
+    }
+
+    fn context_of(&self, child: usize, kind: &NodeKind) -> Context {
+        let (outer, is_op, (operator, blend)) = (&self.context, self.is_op(kind), kind.join());
+        let is_cutter = operator == Operator::Subtract && child > self.node + 1;
+        Context {
+            transform: match (kind, self.copy) {
+                (NodeKind::Repeat(repetition), Some(copy)) => {
+                    outer.transform.inside(&NodeKind::Move(repetition.offset(copy)))
+                }
+                _ if is_op && outer.is_rebased => {
+                    outer.transform.push_translation(kind.free_axes())[1]
+                }
+                _ => outer.transform.inside(kind),
+            },
+            negated: (outer.negated && !is_op) != is_cutter,
+            op_depth: outer.op_depth + usize::from(is_op),
+            min_lipschitz: match kind {
+                NodeKind::Stretch(factors) => outer.min_lipschitz * factors.min() / factors.max(),
+                _ => outer.min_lipschitz,
+            },
+            only_sharp_unions_above: outer.only_sharp_unions_above
+                && matches!((operator, blend, is_op), (Operator::Union, Blend::Sharp, false)),
+            is_rebased: outer.is_rebased,
+            is_pruned: outer.is_pruned
+                && match kind {
+                    NodeKind::Repeat(repetition) => repetition.is_wound || !is_op,
+                    _ => !matches!(kind, NodeKind::Morph(_)),
+                },
+        }
+    }
+
+    /// How the next operand joins those before it.
+    fn blend(&self, kind: &NodeKind) -> BlendOp {
+        let ((operator, blend), scale) = (kind.join(), self.context.transform.scale);
+        let style = match (kind, blend) {
+            (NodeKind::Morph(amount), _) => {
+                BlendStyle::Morph((amount - f64::from(self.operands - 1)).clamp(0.0, 1.0))
+            }
+            (_, Blend::Sharp) => BlendStyle::Blend(Blend::Sharp),
+            (_, Blend::Smooth(width)) => BlendStyle::Blend(Blend::Smooth(width * scale)),
+            (_, Blend::Chamfer(width)) => BlendStyle::Blend(Blend::Chamfer(width * scale)),
+        };
+        let is_negated = self.context.negated && !self.is_op(kind);
+        BlendOp { is_min: (operator == Operator::Union) != is_negated, style }
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    fn enter(&mut self, node: usize, context: Context) -> Result<(), Diagnostic> {
+        let Tree { terms, shapes, ops, repeats, planes, .. } = &self.tree;
+        let Node { kind, span, .. } = &self.graph.nodes[node];
+        if shapes.len() + planes.len() + ops.len() > MAX_NODES {
+            return Err(limits::too_many_nodes(*span));
+        }
+        self.serial += 1;
+        let visit = Visit {
+            node,
+            serial: self.serial,
+            context,
+            next_child: node + 1,
+            joined: None,
+            operands: 0,
+            before: Lengths {
+                terms: terms.len(),
+                shapes: shapes.len(),
+                ops: ops.len(),
+                repeats: repeats.len(),
+            },
+            copy: None,
+        };
+        limits::DOMAIN_OPS.check(context.op_depth + usize::from(visit.is_op(kind)), *span)?;
+        self.visits.push(visit);
+        Ok(())
+    }
+
+    /// Ends the innermost visit, unless a repeat's children are to be visited again.
+    fn leave(&mut self) -> Result<(), Diagnostic> {
+        let visit = self.visit();
+        let Node { ref kind, span, .. } = self.graph.nodes[visit.node];
+        let (first, joined) = (visit.before.terms, visit.joined);
+        if !visit.context.transform.is_representable() {
+            return Err(out_of_range(span));
+        }
+        let term = match kind {
+            NodeKind::Shape(geometry) => self.add_shape(geometry, span)?,
+            NodeKind::Repeat(repetition) if self.takes_another_copy(repetition) => return Ok(()),
+            NodeKind::Repeat(repetition) if self.visit().copy.is_none() => {
+                Some(self.add_repeat(repetition))
+            }
+            NodeKind::Modify(modifier, numbers) => {
+                let numbers = self
+                    .visit()
+                    .context
+                    .transform
+                    .numbers(modifier.declaration().parameters, numbers);
+                Some(self.add_op(OpAction::Modify(*modifier, numbers), first))
+            }
+            // A morph reads its operands at any distance, so it needs a guard of its own.
+            NodeKind::Morph(_) => Some(self.add_op(OpAction::Guard, first)),
+            _ => joined,
+        };
+        self.visits.pop();
+        term.map_or(Ok(()), |term| self.join(term))
+    }
+
+    fn visit(&self) -> &Visit {
+        self.visits.last().expect("a solid is being visited")
+    }
+
+    /// Folds one more child's term into its parent's.
+    fn join(&mut self, right: usize) -> Result<(), Diagnostic> {
+        let Some(visit) = self.visits.last_mut() else { return Ok(()) };
+        let node = &self.graph.nodes[visit.node];
+        if let Some(left) = visit.joined {
+            let blend = visit.blend(&node.kind);
+            if blend.width() > 1e10 {
+                return Err(out_of_range(node.span));
+            }
+            self.tree.terms.push(Term::Join { left, right, blend });
+        }
+        (visit.joined, visit.operands) = (Some(self.tree.terms.len() - 1), visit.operands + 1);
+        Ok(())
+    }
+
+    fn material(&mut self) -> u32 {
+        let Node { material, anchor, .. } = self.graph.nodes[self.visit().node];
+        if self.graph.materials[material as usize].ramp.is_none() {
+            return material;
+        }
+        let anchor =
+            &self.visits[self.visits.partition_point(|visit| visit.node < anchor as usize)];
+        let space = (anchor.context.transform, anchor.context.op_depth);
+        self.tree.material_table.index(&self.graph.materials, material, anchor.serial, space)
+    }
+
+    fn add_shape(
+        &mut self,
+        geometry: &'a Geometry,
+        span: Span,
+    ) -> Result<Option<usize>, Diagnostic> {
+        let material = self.material();
+        let context = &mut self.visits.last_mut().expect("a solid is being visited").context;
+        context.transform = match geometry {
+            Geometry::Primitive(Primitive::Plane, _) if context.is_rebased => {
+                context.transform.modulo(Vec3::new(f64::INFINITY, 0.0, f64::INFINITY))
+            }
+            Geometry::Primitive(..) => context.transform,
+            _ => context.transform.inside(&NodeKind::Move(shape::anchor(geometry))),
+        };
+        let Context { ref transform, negated, min_lipschitz, only_sharp_unions_above, .. } =
+            self.visit().context;
+        let mut shape = Shape::new(geometry, material, transform);
+        if !shape.is_representable {
+            return Err(out_of_range(span));
+        }
+        if shape.kind == LeafKind::PLANE && only_sharp_unions_above {
+            shape.node = self.visit().node as u32;
+            self.tree.planes.push(shape);
+            return Ok(None);
+        }
+        let is_guarded = shape.kind.is_costly();
+        if is_guarded {
+            shape = Shape::new(geometry, material, &Transform::scaled(transform.scale));
+        }
+        self.tree.min_lipschitz = self.tree.min_lipschitz.min(min_lipschitz);
+        let term = self.add_term(shape, negated && !is_guarded);
+        Ok(Some(if is_guarded { self.add_op(OpAction::Guard, term) } else { term }))
+    }
+
+    fn add_term(&mut self, mut shape: Shape<'a>, negated: bool) -> usize {
+        (shape.slot, shape.node) = (self.next_slot(), self.visit().node as u32);
+        self.tree.shapes.push(shape);
+        self.add(Term::Shape { index: self.tree.shapes.len() - 1, negated })
+    }
+
+    fn next_slot(&self) -> usize {
+        self.tree.shapes.len() + self.tree.ops.len()
+    }
+
+    /// Puts the terms from `first` on into a domain op.
+    fn add_op(&mut self, action: OpAction, first: usize) -> usize {
+        let &Visit { node, context: Context { transform, negated, is_rebased, .. }, .. } =
+            self.visit();
+        let Node { ref kind, span, .. } = self.graph.nodes[node];
+        let transform = match action {
+            OpAction::Repeat(Repetition { spacing, counts, is_wound: false }) => transform.modulo(
+                spacing
+                    .zip_map(&counts, |period, count| if count.is_finite() { 0.0 } else { period }),
+            ),
+            _ if is_rebased => transform.push_translation(kind.free_axes())[0],
+            _ => transform,
+        };
+        let op = DomainOp::new(action, transform, span, self.next_slot());
+        self.tree.ops.push(op);
+        let (index, child) = (self.tree.ops.len() - 1, self.tree.terms.len() - 1);
+        self.add(Term::DomainOp { index, first, child, negated })
+    }
+
+    /// Called when a repeat's children have been visited. The first time shows their size, and if
+    /// they are to be unrolled, it is undone.
+    fn takes_another_copy(&mut self, repetition: &Repetition) -> bool {
+        let &Visit { node, before: Lengths { terms, shapes, ops, repeats }, copy, .. } =
+            self.visit();
+        let next = copy.map_or(0, |copy| copy + 1);
+        let is_due = match copy {
+            Some(_) => (next as f64) < repetition.counts.product(),
+            None => self.is_worth_unrolling(repetition.counts.product()),
+        };
+        let (Some(visit), true) = (self.visits.last_mut(), is_due) else { return false };
+        if copy.is_none() {
+            self.tree.terms.truncate(terms);
+            self.tree.shapes.truncate(shapes);
+            self.tree.ops.truncate(ops);
+            self.tree.repeats.truncate(repeats);
+            self.tree.repeats.push(Repeat { node, op: None, cell: Vec3::zeros() });
+            visit.joined = None;
+            visit.context.only_sharp_unions_above = false;
+        }
+        (visit.copy, visit.next_child) = (Some(next), node + 1);
+        true
+    }
+
+    /// Whether the repeat that has just been visited as a loop should be unrolled.
+    fn is_worth_unrolling(&self, count: f64) -> bool {
+        let &Visit { node, before, ref context, .. } = self.visit();
+        let unrolled = |each: usize| count * each as f64;
+        let room = UNROLLED_TERMS.min(MAX_TERMS_BY_UNROLLING.saturating_sub(before.terms));
+        // A few shapes get generated code, which must not change with the count.
+        let gets_a_grid = self.has_many_shapes
+            || unrolled(self.tree.shapes.len() - before.shapes) > FEW_SHAPES as f64;
+        gets_a_grid
+            && context.is_pruned
+            && count > 1.0
+            && unrolled(self.tree.terms.len() - before.terms + 1) <= room as f64
+            && unrolled(self.graph.nodes[node].end as usize - node) <= UNROLLED_NODES as f64
+            && !self.children_box().is_infinite()
+    }
+
+    fn children_box(&self) -> Aabb {
+        bounds::of_terms(&self.tree, self.visit().before.terms..=self.tree.terms.len() - 1, 0.0)
+    }
+
+    /// Infinite children would reach every cell, so they are cut to their own: a slab with these
+    /// sides.
+    fn cell(&self, repetition: &Repetition) -> Vec3 {
+        repetition.spacing.zip_map(&self.children_box().size(), |spacing, side| {
+            if side == f64::INFINITY { CELL_OVERLAP * spacing } else { 0.0 }
+        })
+    }
+
+    fn add_repeat(&mut self, repetition: &Repetition) -> usize {
+        let (material, cell, visit) = (self.material(), self.cell(repetition), self.visit());
+        let (node, first, scale) = (visit.node, visit.before.terms, visit.context.transform.scale);
+        self.tree.repeats.push(Repeat { node, op: Some(self.tree.ops.len()), cell });
+        if cell != Vec3::zeros() {
+            let (left, inside) = (self.tree.terms.len() - 1, Transform::scaled(scale));
+            let right = self.add_term(
+                Shape::primitive(Primitive::Slab, cell.as_slice(), material, &inside),
+                false,
+            );
+            self.add(Term::Join {
+                left,
+                right,
+                blend: BlendOp { is_min: false, ..BlendOp::SHARP_MIN },
+            });
+        }
+        let spacing = repetition.spacing * scale;
+        self.add_op(OpAction::Repeat(Repetition { spacing, ..*repetition }), first)
+    }
+
+    fn add(&mut self, term: Term) -> usize {
+        self.tree.terms.push(term);
+        self.tree.terms.len() - 1
+    }
+}
+
+fn out_of_range(span: Span) -> Diagnostic {
+    let hint = "after `scale` and `move`, sizes must be over 1e-9 and under 1e10";
+    Diagnostic::new("this is out of range", span, hint)
+}
+
+/// Which nodes are nothing, because of an empty block, or a loop or a repeat with no turns.
+fn empty_nodes(graph: &SceneGraph, omitted: &[bool]) -> Vec<bool> {
+    let mut empty = vec![false; graph.nodes.len()];
+    for (index, node) in graph.nodes.iter().enumerate().rev() {
+        let mut children = graph.children(index).map(|child| empty[child]);
+        empty[index] = match (&node.kind, node.kind.join().0) {
+            _ if omitted.get(index) == Some(&true) => true,
+            (NodeKind::Shape(_), _) => false,
+            (NodeKind::Repeat(repetition), _) if repetition.counts.min() == 0.0 => true,
+            (_, Operator::Union) => children.all(|is_empty| is_empty),
+            (_, Operator::Intersect) => children.reduce(|a, b| a || b).unwrap_or(true),
+            (_, Operator::Subtract) => children.next().unwrap_or(true),
+        };
+    }
+    empty
+}

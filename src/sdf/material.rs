@@ -1,0 +1,189 @@
+//! Materials as a device has them. One with a pattern has a copy for each space that it lies in.
+
+use std::collections::HashMap;
+
+use super::leaf::{Records, Word};
+use super::transform::Transform;
+use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4};
+use crate::math::Vec3;
+use crate::scene::graph::{self, Ramp, SurfaceParams};
+use crate::scene::schema::Pattern;
+
+/// Far noise is moved by whole multiples of so many times its size.
+const NOISE_SIZES: f64 = 256.0;
+
+const PARAM_WORDS: usize = SurfaceParams::COUNT.div_ceil(4);
+
+device_struct! {
+    struct Material {
+        albedo: [f32; 3],
+        /// Where its [`ColorRamp`] starts among the records' words, or 0 if it has no pattern.
+        ramp: u32,
+        /// The values of [`device_params`], in order.
+        params: [[f32; 4]; PARAM_WORDS],
+    }
+}
+
+device_struct! {
+    /// A pattern, and the colours along its values.
+    struct ColorRamp {
+        pattern: u32,
+        /// How many domain ops lie around the pattern's space.
+        op_depth: u32,
+        stop_count: u32,
+        /// How many words before this its stops start.
+        words_to_stops: u32,
+        /// The transform into the pattern's space.
+        origin: [f32; 4],
+        x_axis: [f32; 4],
+        y_axis: [f32; 4],
+        z_axis: [f32; 4],
+        /// The pattern's own, as declared.
+        numbers: [f32; 4],
+    }
+}
+
+device_struct! {
+    struct ColorStop {
+        color: [f32; 3],
+        position: f32,
+    }
+}
+
+impl Material {
+    /// The struct, and the macro that lists its params for `kernels/shading/material.cl`.
+    pub fn declaration() -> String {
+        let names = device_params(&SurfaceParams::DEFAULT).enumerate();
+        let list: String =
+            names.map(|(index, (name, _))| format!(" DO({name}, {index})")).collect();
+        format!("{}#define FOR_EACH_SURFACE_PARAM(DO){list}\n", Self::typedef())
+    }
+}
+
+/// The names and the values that kernels have. Absorption goes with the inverse of the depth, so
+/// that is what they blend.
+fn device_params(params: &SurfaceParams) -> impl Iterator<Item = (&'static str, f64)> {
+    let names = SurfaceParams::PARAMETERS.map(|parameter| parameter.name);
+    names.into_iter().zip(params.numbers()).map(|(name, value)| match name {
+        "depth" => ("inverse_depth", value.recip().min(1e15)),
+        _ => (name, value),
+    })
+}
+
+/// A material, in the space of a transform that has this many domain ops around it.
+type Use = (u32, Transform, usize);
+
+#[derive(Default)]
+pub(super) struct MaterialTable {
+    uses: Vec<Use>,
+    /// The index of each use, by material and anchor.
+    indices: HashMap<(u32, u32), u32>,
+}
+
+impl MaterialTable {
+    /// The index of a material with a pattern. `space` gives its anchor's transform and depth.
+    pub fn index(
+        &mut self,
+        materials: &[graph::Material],
+        material: u32,
+        anchor: u32,
+        space: (Transform, usize),
+    ) -> u32 {
+        *self.indices.entry((material, anchor)).or_insert_with(|| {
+            self.uses.push((material, space.0, space.1));
+            (materials.len() + self.uses.len() - 1) as u32
+        })
+    }
+
+    /// The pattern of the material that [`Self::index`] gave this index.
+    pub fn pattern(&self, materials: &[graph::Material], index: u32) -> Option<Pattern> {
+        let (material, ..) = self.uses[(index as usize).checked_sub(materials.len())?];
+        Some(materials[material as usize].ramp.as_ref()?.pattern)
+    }
+
+    /// The material of this index, with a pattern or without.
+    pub fn material<'a>(
+        &self,
+        materials: &'a [graph::Material],
+        index: u32,
+    ) -> &'a graph::Material {
+        let used = (index as usize).checked_sub(materials.len());
+        &materials[used.map_or(index, |used| self.uses[used].0) as usize]
+    }
+
+    /// How many domain ops lie around the space of that material's pattern.
+    pub fn depth(&self, materials: &[graph::Material], index: u32) -> usize {
+        (index as usize).checked_sub(materials.len()).map_or(0, |used| self.uses[used].2)
+    }
+
+    pub fn record(&self, materials: &[graph::Material], records: &mut Records) -> Vec<Material> {
+        let plain = |graph::Material { params, .. }: &graph::Material| {
+            let mut material = Material { albedo: float3(params.color), ..Material::default() };
+            for (place, (_, value)) in
+                material.params.as_flattened_mut().iter_mut().zip(device_params(params))
+            {
+                *place = value as f32;
+            }
+            material
+        };
+        let transformed = self.uses.iter().filter_map(|(index, transform, depth)| {
+            let material = &materials[*index as usize];
+            let ramp = record_ramp(material.ramp.as_ref()?, transform, *depth, records);
+            Some(Material { ramp, ..plain(material) })
+        });
+        materials.iter().map(plain).chain(transformed).collect()
+    }
+}
+
+/// Returns where its words start.
+fn record_ramp(ramp: &Ramp, transform: &Transform, depth: usize, records: &mut Records) -> u32 {
+    let (transform, shift) = recentred(ramp, transform);
+    let stops = match shift {
+        0.0 => records.add_shared_words(&ramp.stops, |stops| stop_words(stops, 0.0)),
+        _ => records.add_words(stop_words(&ramp.stops, shift)),
+    };
+    let row = |row: usize| float4(transform.axes.row(row).transpose() / transform.scale);
+    records.add_struct(ColorRamp {
+        pattern: ramp.pattern as u32,
+        op_depth: depth as u32,
+        stop_count: ramp.stops.len() as u32,
+        words_to_stops: (records.words.len() - stops) as u32,
+        origin: float4(transform.origin),
+        x_axis: row(0),
+        y_axis: row(1),
+        z_axis: row(2),
+        numbers: std::array::from_fn(|index| {
+            ramp.numbers.get(index).map_or(0.0, |&number| number as f32)
+        }),
+    }) as u32
+}
+
+fn stop_words(stops: &[(f64, Vec3)], shift: f64) -> Vec<Word> {
+    stops
+        .iter()
+        .map(|&(position, color)| {
+            bytemuck::cast(ColorStop { color: float3(color), position: (position - shift) as f32 })
+        })
+        .collect()
+}
+
+/// A far origin would round a pattern's detail away. Returns a nearer transform, and how much less
+/// the pattern's value is there.
+fn recentred(ramp: &Ramp, transform: &Transform) -> (Transform, f64) {
+    let period = |sizes: f64| Vec3::repeat(sizes * ramp.numbers[0] * transform.scale);
+    match ramp.pattern {
+        Pattern::Checker => (transform.modulo(period(2.0)), 0.0),
+        // Noise does not repeat, but one far part of it is as good as another.
+        Pattern::Noise => (transform.modulo(period(NOISE_SIZES)), 0.0),
+        Pattern::Gradient => {
+            let direction = Vec3::from_column_slice(&ramp.numbers).normalize();
+            let shift = -(transform.axes * transform.origin).dot(&direction) / transform.scale;
+            let first = ramp.stops[0].0;
+            match (first - shift).abs() < first.abs() / 16.0 {
+                true => (Transform { origin: Vec3::zeros(), ..*transform }, shift),
+                false => (*transform, 0.0),
+            }
+        }
+        Pattern::Orbit => (*transform, 0.0),
+    }
+}

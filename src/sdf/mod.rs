@@ -1,0 +1,266 @@
+//! A scene graph's shapes in the form that a device evaluates.
+//!
+//! Transforms are folded into the leaves, and subtraction into signs, so that an SDF is a binary
+//! tree of smooth minima and maxima over signed [`Leaf`]s. What cannot be folded, such as a twist,
+//! a shell or a repeat, is a domain op around a subtree. Written out in postfix order, that tree is
+//! a [`Tape`].
+//!
+//! Without domain ops an SDF changes by at most 1 for each unit of length. With them, each value
+//! comes with a limit on its slope. Sphere tracing and pruning both rest on that.
+
+pub(crate) mod baked;
+mod bounds;
+mod compound;
+pub(crate) mod cpu;
+mod domain_op;
+mod emitters;
+mod extent;
+mod far_field;
+mod formulas;
+mod glass;
+mod instruction;
+mod kind;
+mod leaf;
+mod lower;
+mod material;
+mod modifier;
+#[cfg(test)]
+pub(crate) mod random_scene;
+mod render_space;
+mod shader_key;
+mod shape;
+pub(crate) mod source;
+mod tape;
+#[cfg(test)]
+mod tests;
+mod transform;
+mod tree;
+pub(crate) mod unrolled;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::math::{Aabb, Vec3};
+use crate::scene::graph::{self, BakedShape, SceneGraph};
+use crate::scene::{Diagnostic, Span, limits};
+pub(crate) use baked::BakedHeader;
+use domain_op::DomainOp;
+pub(crate) use emitters::Emitter;
+pub(crate) use instruction::Instruction;
+pub(crate) use leaf::{Leaf, Word};
+pub(crate) use material::Material;
+use shader_key::ShaderKey;
+use shape::LeafKind;
+pub(crate) use tape::Tape;
+use tape::VmRequirements;
+use tree::{LeafSource, Repeat, Term, Tree};
+#[cfg(test)]
+pub(crate) use {
+    domain_op::{GuardBox, RepeatGrid},
+    material::{ColorRamp, ColorStop},
+};
+
+/// Up to this many shapes, generated code beats a grid.
+pub(crate) const FEW_SHAPES: usize = 8;
+/// An SDF is never taken to be shallower, so that a hit stays above the rounding error.
+const MIN_LIPSCHITZ: f64 = 1e-3;
+
+#[derive(Debug)]
+pub(crate) struct Sdf {
+    /// The origin of [render space](render_space), in the world. All positions here are measured
+    /// from it.
+    pub origin: Vec3,
+    /// How far from that an infinite shape has its own origin. Its rounding error is as large
+    /// everywhere.
+    pub furthest_infinite: f64,
+    /// The leaves of the `plane_count` planes that rays meet analytically, then those of the body's
+    /// `shape_count` shapes and its domain ops in postfix order, then the words that they point to.
+    pub records: Vec<Word>,
+    /// What is to be baked, each with the word that is to say where it is on a device.
+    pub baked: Vec<(Arc<BakedShape>, usize)>,
+    /// The source of each of those leaves.
+    pub leaf_sources: Vec<LeafSource>,
+    pub plane_count: usize,
+    pub shape_count: usize,
+    pub materials: Vec<Material>,
+    /// Everything but those planes.
+    pub body: Tape,
+    /// A box around the body.
+    pub bounds: Aabb,
+    /// The radius of a ball at the centre of `bounds` that holds the body too, if that cuts off
+    /// much of their corners.
+    pub radius: Option<f64>,
+    /// Where the body's bounded parts shape its surface.
+    pub detail: Aabb,
+    /// A tape that has the body's surface outside `detail`; empty if there is none.
+    pub far_field: Tape,
+    /// What a default camera shows.
+    pub subject: Aabb,
+    /// A value is at least this share of the distance to the surface, so hits must be that much closer.
+    pub min_lipschitz: f64,
+    /// The furthest from zero that any part's value can be, and still shape the surface.
+    pub reach: f64,
+    pub emitters: Vec<Emitter>,
+    pub shader_key: Arc<ShaderKey>,
+    /// What is known of each repeat, by its index among the scene graph's nodes.
+    repeated: BTreeMap<usize, Repeated>,
+}
+
+/// What only boxes can tell of a repeat, in its own units.
+#[derive(Debug)]
+struct Repeated {
+    /// The sides of the slab that its children are cut to: 0 along an axis where they have an end.
+    cell: Vec3,
+    window: Aabb,
+}
+
+impl Sdf {
+    /// `focus` takes the subject in the world, and gives what must be precise.
+    pub fn new(graph: &SceneGraph, focus: impl FnOnce(Aabb) -> Aabb) -> Result<Self> {
+        let measured_from = |origin| {
+            let sdfs =
+                lower::lower(graph, origin, &[], false).and_then(|tree| Self::of(graph, [tree]));
+            sdfs.map(|[sdf]| sdf).map_err(|diagnostic| diagnostic.report(&graph.sources))
+        };
+        let sdf = measured_from(Vec3::zeros())?;
+        match render_space::origin(graph, &focus(sdf.subject)) {
+            origin if origin == sdf.origin => Ok(sdf),
+            origin => measured_from(origin),
+        }
+    }
+
+    /// The scene graph's opaque parts and its glass, if it has any, for one program to run.
+    pub fn opaque_and_glass(graph: &SceneGraph, origin: Vec3) -> Result<Option<[Self; 2]>> {
+        let is_glass = |material: &graph::Material| material.params.transmission > 0.0;
+        let parts =
+            if graph.materials.iter().any(is_glass) { glass::parts(graph) } else { Vec::new() };
+        if !parts.contains(&Some(true)) {
+            return Ok(None);
+        }
+        let tree = |is_glass: bool| {
+            let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
+            lower::lower(graph, origin, &others, is_glass)
+        };
+        let sdfs = tree(false).and_then(|opaque| Self::of(graph, [opaque, tree(true)?]));
+        sdfs.map(Some).map_err(|diagnostic| diagnostic.report(&graph.sources))
+    }
+
+    fn of<const N: usize>(
+        graph: &SceneGraph,
+        mut trees: [Tree; N],
+    ) -> Result<[Self; N], Diagnostic> {
+        let mut shader_key = ShaderKey::of(&mut trees, &graph.materials)?;
+        let layouts = trees.each_ref().map(|tree| TapeLayout::of(tree, &shader_key.kinds));
+        shader_key.requirements =
+            VmRequirements::of(layouts.iter().flat_map(|it| [&it.body, &it.far_field]));
+        limits::BRACKETS.check(shader_key.requirements.brackets as usize, Span::default())?;
+        let (shader_key, mut trees) = (Arc::new(shader_key), trees.iter());
+        Ok(layouts.map(|layout| {
+            let tree = trees.next().expect("each layout has its tree");
+            Self::assemble(graph, tree, layout, shader_key.clone())
+        }))
+    }
+
+    fn assemble(
+        graph: &SceneGraph,
+        tree: &Tree,
+        layout: TapeLayout,
+        shader_key: Arc<ShaderKey>,
+    ) -> Self {
+        let mut records =
+            leaf::Records::new(tree.planes.len() + tree.shapes.len() + tree.ops.len());
+        tree.planes.iter().for_each(|plane| plane.record(&mut records));
+        for term in &tree.terms {
+            match *term {
+                Term::Shape { index, .. } => tree.shapes[index].record(&mut records),
+                Term::DomainOp { index, .. } => tree.ops[index].record(&mut records),
+                Term::Join { .. } => {}
+            }
+        }
+        let materials = tree.material_table.record(&graph.materials, &mut records);
+        let repeated = |&Repeat { node, op, cell }: &Repeat| {
+            let window = op.map_or(Aabb::INFINITE, |op| {
+                let DomainOp { window, transform, .. } = &tree.ops[op];
+                window.scaled(transform.scale.recip())
+            });
+            (node, Repeated { cell, window })
+        };
+        let TapeLayout { bounds, detail, body, far_field } = layout;
+        let subject = detail.hull(&graph.media_bounds().moved(-tree.origin));
+        Self {
+            origin: tree.origin,
+            furthest_infinite: furthest_infinite(tree),
+            records: records.words,
+            baked: records.baked,
+            leaf_sources: tree.leaf_sources(),
+            plane_count: tree.planes.len(),
+            shape_count: tree.shapes.len(),
+            materials,
+            body,
+            bounds,
+            radius: bounds::radius(tree, &bounds),
+            detail,
+            far_field,
+            subject: if subject.is_empty() { infinite_subject(tree) } else { subject },
+            min_lipschitz: tree.min_lipschitz.max(MIN_LIPSCHITZ),
+            reach: tree.reaches.iter().copied().fold(0.0, f64::max),
+            emitters: if graph.has_emitters() {
+                emitters::emitters(tree, &graph.materials)
+            } else {
+                Vec::new()
+            },
+            shader_key,
+            repeated: tree.repeats.iter().map(repeated).collect(),
+        }
+    }
+
+    /// Leaves out the analytic planes. Their leaves stay in the buffer, unused.
+    pub fn drop_planes(&mut self) {
+        self.plane_count = 0;
+    }
+
+    /// The body and the planes in one tape.
+    pub fn whole(&self) -> Tape {
+        self.body.with_planes(0..self.plane_count)
+    }
+}
+
+/// A tree's boxes and tapes, as [`Sdf`] describes them.
+struct TapeLayout {
+    bounds: Aabb,
+    detail: Aabb,
+    body: Tape,
+    far_field: Tape,
+}
+
+impl TapeLayout {
+    fn of(tree: &Tree, kinds: &[LeafKind]) -> Self {
+        let root = tree.terms.len().checked_sub(1);
+        let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(tree, 0..=root, 0.0));
+        let (detail, far_field) =
+            if bounds.is_infinite() { far_field::split(tree) } else { (bounds, Vec::new()) };
+        let [body, far_field] =
+            [&tree.terms, &far_field].map(|terms| Tape::write(terms, tree, kinds));
+        Self { bounds, detail, body, far_field }
+    }
+}
+
+/// The furthest origin of any shape with no end along any axis, such as a gyroid, or of a guard
+/// around one.
+fn furthest_infinite(tree: &Tree) -> f64 {
+    let fills_space = |aabb: Aabb| aabb.size().min() == f64::INFINITY;
+    let shapes = tree
+        .shapes
+        .iter()
+        .filter(|shape| shape.kind != LeafKind::PLANE && fills_space(shape.bounds(0.0)));
+    let parts = shapes.flat_map(|shape| shape.leaf.origin).map(|part| f64::from(part.abs()));
+    let ops = tree.ops.iter().filter(|op| fills_space(op.guard));
+    parts.chain(ops.map(|op| op.transform.origin.amax())).fold(0.0, f64::max)
+}
+
+/// A few times the size of what is repeated, where nothing in the world has an end.
+fn infinite_subject(tree: &Tree) -> Aabb {
+    let size = tree.shapes.iter().map(|shape| shape.bounds(0.0).finite_size()).fold(0.0, f64::max);
+    if size > 0.0 { Aabb::cube(3.0 * size) } else { Aabb::UNIT }
+}

@@ -1,0 +1,73 @@
+//! All that an SDF's kernels depend on. SDFs that share one run in the same program.
+
+use std::collections::BTreeSet;
+
+use super::compound;
+use super::domain_op::OpKind;
+use super::formulas::Formulas;
+use super::shape::{LeafKind, Shape};
+use super::tape::{Tape, VmRequirements};
+use super::tree::Tree;
+use crate::scene::graph::Material;
+use crate::scene::schema::Pattern;
+use crate::scene::{Diagnostic, Span, limits};
+
+#[derive(Debug)]
+pub(crate) struct ShaderKey {
+    pub formulas: Formulas,
+    pub(super) kinds: Vec<LeafKind>,
+    /// The kinds of leaf that come after those.
+    pub(super) compounds: Vec<Tape>,
+    /// What the SDFs' tapes need of the interpreter, and what the compounds' tapes need.
+    pub(super) requirements: VmRequirements,
+    pub(super) compound_requirements: VmRequirements,
+    pub(super) op_kinds: BTreeSet<OpKind>,
+    /// Whether any plane is intersected analytically.
+    pub(super) has_planes: bool,
+    pub(super) has_patterns: bool,
+    /// Whether a marched shape has a checker. An analytic plane needs no help with one.
+    pub(super) has_checker: bool,
+}
+
+impl ShaderKey {
+    /// Fuses the trees' small domain ops. `needs` is left for when their tapes are written.
+    pub(super) fn of(trees: &mut [Tree], materials: &[Material]) -> Result<Self, Diagnostic> {
+        let mut kinds = BTreeSet::new();
+        for tree in &*trees {
+            kinds.extend(tree.planes.iter().chain(&tree.shapes).map(|shape| &shape.kind));
+        }
+        let kinds: Vec<_> = kinds.into_iter().cloned().collect();
+        let estimates = kinds.iter().filter(|kind| kind.is_estimate()).count();
+        limits::PROGRAMS.check(estimates, Span::default())?;
+
+        let mut compounds = Vec::new();
+        trees.iter_mut().for_each(|tree| compound::fuse(tree, &kinds, materials, &mut compounds));
+
+        let pattern = |tree: &Tree, shape: &Shape| {
+            tree.material_table.pattern(materials, shape.leaf.material)
+        };
+        let is_patterned = |tree: &Tree| {
+            tree.planes.iter().chain(&tree.shapes).any(|shape| pattern(tree, shape).is_some())
+        };
+        let is_checkered = |tree: &Tree| {
+            tree.shapes.iter().any(|shape| pattern(tree, shape) == Some(Pattern::Checker))
+        };
+        let ops = trees.iter().flat_map(|tree| &tree.ops);
+        Ok(Self {
+            formulas: Formulas::of(trees.iter().flat_map(|tree| &tree.shapes)),
+            kinds,
+            requirements: VmRequirements::of([]),
+            compound_requirements: VmRequirements::of(&compounds),
+            compounds,
+            op_kinds: ops.map(|op| op.action.kind()).collect(),
+            has_planes: trees.iter().any(|tree| !tree.planes.is_empty()),
+            has_patterns: trees.iter().any(is_patterned),
+            has_checker: trees.iter().any(is_checkered),
+        })
+    }
+
+    /// Whether slopes can be other than 1, and guards can leave values out.
+    pub fn has_lipschitz(&self) -> bool {
+        self.requirements.ops > 0 || self.compound_requirements.has_guards
+    }
+}

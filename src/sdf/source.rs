@@ -1,0 +1,218 @@
+//! The OpenCL C that evaluates an SDF. It depends on the SDF's structure and on none of its
+//! numbers, and no text from a scene ever enters it but a formula's own code.
+
+use std::sync::LazyLock;
+
+use super::baked::{self, BakedHeader};
+use super::domain_op::{COPY_MARGIN, GuardBox, OpKind, RepeatGrid};
+use super::leaf::number_macros;
+use super::material::{ColorRamp, ColorStop};
+use super::modifier::NARROWEST;
+use super::shape::{EDGES_PER_GROUP, LeafKind};
+use super::{Instruction, Leaf, Sdf, ShaderKey, formulas, kind, unrolled};
+use crate::gpu::layout::{DeviceStruct, defines};
+use crate::gpu::{ProgramKey, Switch};
+use crate::scene::schema::{Declaration, Fold, Modifier, Pattern};
+
+/// Gives `key` what `kernels/sdf/interpreter.cl` needs to run the tapes of `field`.
+pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
+    let has = |is_it: fn(&LeafKind) -> bool| shader_key.kinds.iter().any(is_it);
+    let (requirements, inner) = (shader_key.requirements, shader_key.compound_requirements);
+    let has_curves = has(|kind| *kind == LeafKind::Curve);
+    key.preamble = shader_key.formulas.source();
+    key.set(Switch::StackSize, requirements.brackets)
+        .set(Switch::OpDepth, requirements.ops)
+        .set(Switch::LoopDepth, requirements.loops)
+        .set(Switch::HasLipschitz, shader_key.has_lipschitz())
+        .set(Switch::IsLarge, shader_key.has_lipschitz() || has_curves)
+        .set(Switch::HasDomainOps, !shader_key.op_kinds.is_empty())
+        .set(Switch::HasCurves, has_curves)
+        .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
+        .set(Switch::HasBaked, has(|kind| *kind == LeafKind::BakedShape))
+        .set(Switch::HasFractals, has(|kind| matches!(kind, LeafKind::Fractal { .. })))
+        .set(Switch::HasFormulas, !shader_key.formulas.is_empty())
+        .set(Switch::HasEstimates, has(LeafKind::is_estimate))
+        .set(Switch::HasCuts, requirements.has_cuts || inner.has_cuts)
+        .set(Switch::HasMaxima, requirements.has_maxima || inner.has_maxima)
+        .set(Switch::HasStyles, requirements.has_styles || inner.has_styles)
+        .set(Switch::HasPatterns, shader_key.has_patterns)
+        .set(Switch::HasChecker, shader_key.has_checker)
+        .generate("generated/sdf_layout.h", LAYOUT.clone())
+        .generate(
+            "generated/leaves.cl",
+            leaf_functions(&shader_key.kinds) + &op_functions(shader_key) + &dispatch(shader_key),
+        );
+}
+
+/// The structs and the constants that are the same for every scene.
+static LAYOUT: LazyLock<String> = LazyLock::new(|| {
+    let constants = defines(&[
+        ("BAKED_KIND", kind::BAKED),
+        ("FIRST_ESTIMATE_KIND", kind::FIRST_ESTIMATE),
+        ("FIRST_OP_KIND", kind::FIRST_OP),
+        ("REPEAT_KIND", kind::REPEAT),
+        ("ROOT_CELLS", baked::ROOT_CELLS),
+        ("BRICK_VALUES", baked::BRICK_VALUES as u32),
+        ("STEPS", baked::STEPS),
+        ("ROOT_STEPS", baked::ROOT_STEPS),
+        ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
+        ("CHECKER", Pattern::Checker as u32),
+        ("NOISE", Pattern::Noise as u32),
+        ("GRADIENT", Pattern::Gradient as u32),
+    ]);
+    [
+        constants,
+        format!("#define NARROWEST {NARROWEST:e}f\n#define COPY_MARGIN {COPY_MARGIN:e}f\n"),
+        Instruction::declaration(),
+        Leaf::typedef(),
+        number_macros(),
+        GuardBox::typedef(),
+        RepeatGrid::typedef(),
+        BakedHeader::typedef(),
+        ColorRamp::typedef(),
+        ColorStop::typedef(),
+    ]
+    .concat()
+});
+
+/// The declared numbers, from the leaf `copy`, each after a comma.
+fn arguments(declaration: &Declaration) -> String {
+    (0..declaration.parameters.len())
+        .map(|index| format!(", {}", Leaf::number("copy", index)))
+        .collect()
+}
+
+/// `leaf_N` for each kind, and `leaf_trap` to choose among the fractals.
+fn leaf_functions(kinds: &[LeafKind]) -> String {
+    let (mut source, mut traps) = (String::new(), String::new());
+    for kind in kinds {
+        let number = kind.number(kinds);
+        // A costly leaf has a guard op to itself, and that has transformed the point.
+        let value = match kind {
+            LeafKind::Primitive { primitive, uses_axes } => {
+                let point = if *uses_axes { "to_local(leaf, offset)" } else { "offset" };
+                let declaration = primitive.declaration();
+                format!("{}({point}{})", declaration.name, arguments(declaration))
+            }
+            LeafKind::Curve => "curve(to_local(leaf, offset), words_of(leaf))".to_owned(),
+            LeafKind::Outline => {
+                "outline(offset, words_of(leaf), outline_scale(copy), outline_groups(copy))"
+                    .to_owned()
+            }
+            LeafKind::BakedShape => "baked_distance(leaf, offset)".to_owned(),
+            LeafKind::Fractal { steps, is_in_ball } => {
+                source += &fractal_function(number, steps, *is_in_ball);
+                traps += &format!(
+                    "    if (kind == {number}) return fractal_{number}(leaf, offset, trap).y;\n"
+                );
+                format!("fractal_{number}(leaf, offset, 0.0f).x")
+            }
+            LeafKind::Formula { id } => format!(
+                "formula_distance(copy, offset, {}sdf(formula_point(copy, offset), words_of(leaf)))",
+                formulas::prefix(*id)
+            ),
+        };
+        source += &format!(
+            "float leaf_{number}(global const Leaf* leaf, float3 offset) {{\n    \
+                 const Leaf copy = *leaf;\n    \
+                 return {value};\n\
+             }}\n"
+        );
+    }
+    format!(
+        "{source}float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float3 trap) {{\n\
+         {traps}    return 0.0f;\n}}\n"
+    )
+}
+
+/// The compounds, and `eval_leaf` to choose among the kinds of leaf that a tape can name.
+fn dispatch(shader_key: &ShaderKey) -> String {
+    let compounds = || (kind::FIRST_COMPOUND..).zip(&shader_key.compounds);
+    let shapes = shader_key.kinds.iter().map(|kind| kind.number(&shader_key.kinds));
+    let mut calls: Vec<_> = shapes
+        .map(|kind| (kind, unrolled::measure(kind, "leaf", "point")))
+        .chain(
+            compounds().map(|(kind, _)| (kind, format!("compound_{kind}(context, leaf, point)"))),
+        )
+        .filter(|&(kind, _)| {
+            shader_key.requirements.has_kind(kind)
+                || shader_key.has_planes && kind == LeafKind::PLANE.number(&[])
+        })
+        .collect();
+    let last = calls.pop().map_or("EMPTY_DISTANCE".to_owned(), |(_, call)| call);
+    let cases: String = calls
+        .iter()
+        .map(|(kind, call)| format!("    if (kind == {kind}) return {call};\n"))
+        .collect();
+    format!(
+        "{}Distance eval_leaf(EvalContext* context, uint kind, global const Leaf* leaf, LocalPoint point) {{\n\
+         {cases}    return {last};\n}}\n",
+        compounds().map(|(kind, tape)| unrolled::compound(tape, kind)).collect::<String>()
+    )
+}
+
+/// Each step has two words: its numbers and its schedule. They are read once, before the loop.
+fn fractal_function(index: u32, steps: &[(Fold, bool)], is_in_ball: bool) -> String {
+    let line = |(position, (fold, is_scheduled)): (usize, &(Fold, bool))| {
+        let (name, numbers) = (fold.declaration().name, 2 * position);
+        let condition = if *is_scheduled {
+            format!("if (is_due(words + {}, round)) ", numbers + 1)
+        } else {
+            String::new()
+        };
+        format!("        {condition}step_{name}(&orbit, words[{numbers}]);\n")
+    };
+    let lines: String = steps.iter().enumerate().map(line).collect();
+    let (count, cube) =
+        (2 * steps.len(), if is_in_ball { "0.0f" } else { "fractal_container_cube(*leaf)" });
+    let estimate =
+        if steps.iter().any(|step| step.0.is_polynomial()) { "polynomial" } else { "linear" };
+    format!(
+        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float3 trap) {{
+    float4 words[{count}];
+#pragma unroll
+    for (int word = 0; word < {count}; word++) words[word] = words_of(leaf)[word];
+    float scale = fractal_scale(*leaf), rounds = fractal_iterations(*leaf);
+    float escape = fractal_escape_radius(*leaf);
+    float2 core = (float2)(fractal_core_cube(*leaf), fractal_core_ball(*leaf));
+    Orbit orbit = begin_orbit(offset * reciprocal(scale), (float2)({cube}, fractal_container_ball(*leaf)));
+#pragma unroll 1
+    for (float round = 0.0f; round < rounds; round++) {{
+{lines}        if (!end_round(&orbit, trap, escape)) break;
+    }}
+    return end_orbit(orbit, {estimate}_estimate(orbit, core), scale);
+}}\n"
+    )
+}
+
+/// `warp_point`, which takes a point into a domain op, and `finish_distance`, which takes a distance out.
+fn op_functions(shader_key: &ShaderKey) -> String {
+    let cases = |applies: fn(Modifier) -> bool, call: &dyn Fn(&str, String) -> String| -> String {
+        let case = |kind: &OpKind| match *kind {
+            OpKind::Modify(modifier) if applies(modifier) => {
+                let call = call(modifier.declaration().name, arguments(modifier.declaration()));
+                Some(format!("    if (kind == {}) return {call};\n", kind.number()))
+            }
+            _ => None,
+        };
+        shader_key.op_kinds.iter().filter_map(case).collect()
+    };
+    let warps = cases(|modifier| modifier.traits().warps, &|name, numbers| {
+        format!("apply_warp(context, point, warp_{name}(point.xyz, radius{numbers}))")
+    });
+    let finishes = cases(|modifier| modifier.traits().finishes, &|name, numbers| {
+        format!("finish_{name}(child, to_op_space(op, outer){numbers})")
+    });
+    format!(
+        "LocalPoint warp_point(EvalContext* context, uint kind, global const Leaf* op, LocalPoint point) {{
+    const Leaf copy = *op;
+    float radius = context->radius * point_jacobian_bound(point);
+{warps}    return point;
+}}
+Distance finish_distance(uint kind, global const Leaf* op, Distance child, LocalPoint outer) {{
+    if (child.value >= FAR_AWAY) return EMPTY_DISTANCE;
+    const Leaf copy = *op;
+{finishes}    return child;
+}}\n"
+    )
+}

@@ -1,0 +1,139 @@
+//! An SDF as a binary tree of minima and maxima, with domain ops.
+
+use super::domain_op::DomainOp;
+use super::material::MaterialTable;
+use super::shape::Shape;
+use crate::math::Vec3;
+use crate::scene::Span;
+use crate::scene::graph::{Blend, Material, Section};
+
+#[derive(Default)]
+pub(super) struct Tree<'a> {
+    /// The origin of render space, in the world.
+    pub origin: Vec3,
+    /// The terms, in postfix order.
+    pub terms: Vec<Term>,
+    /// For each term, how far from zero its value can be and still shape the surface.
+    pub reaches: Vec<f64>,
+    pub shapes: Vec<Shape<'a>>,
+    pub ops: Vec<DomainOp>,
+    /// Planes that are only ever united sharply with the rest. No term mentions them.
+    pub planes: Vec<Shape<'a>>,
+    pub material_table: MaterialTable,
+    pub repeats: Vec<Repeat>,
+    /// The least slope that uneven scaling leaves any shape with.
+    pub min_lipschitz: f64,
+}
+
+impl Tree<'_> {
+    /// Spares the planes that rays meet analytically, which are the ground. Glass stays glass.
+    pub fn apply_section(&mut self, section: Section, materials: &[Material], is_glass: bool) {
+        let Some(left) = self.terms.len().checked_sub(1) else { return };
+        let is_clear =
+            |&index: &u32| self.material_table.material(materials, index).params.transmission > 0.0;
+        let glass = self.shapes.iter().map(|shape| shape.leaf.material).find(is_clear);
+        let mut plane = Shape::section(
+            section,
+            glass.filter(|_| is_glass).unwrap_or(materials.len() as u32 - 1),
+        );
+        plane.slot = self.shapes.len() + self.ops.len();
+        self.terms.push(Term::Shape { index: self.shapes.len(), negated: false });
+        self.shapes.push(plane);
+        let blend = BlendOp { is_min: false, ..BlendOp::SHARP_MIN };
+        self.terms.push(Term::Join { left, right: left + 1, blend });
+    }
+
+    /// The origin of each leaf, in the order of their records.
+    pub fn leaf_sources(&self) -> Vec<LeafSource> {
+        let of = |shape: &Shape| LeafSource { node: shape.node, group: None };
+        let of_term = |(at, term): (usize, &Term)| match *term {
+            Term::Shape { index, .. } => Some(of(&self.shapes[index])),
+            Term::DomainOp { index, first, .. } => {
+                let mut shapes = self.terms[first..at].iter().filter_map(|term| match *term {
+                    Term::Shape { index, .. } => Some(self.shapes[index].node),
+                    _ => None,
+                });
+                let node = shapes.next().unwrap_or(0);
+                Some(LeafSource { node, group: shapes.next().map(|_| self.ops[index].span) })
+            }
+            Term::Join { .. } => None,
+        };
+        self.planes
+            .iter()
+            .map(of)
+            .chain(self.terms.iter().enumerate().filter_map(of_term))
+            .collect()
+    }
+}
+
+/// Where a leaf comes from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LeafSource {
+    /// The index of its first shape among the scene graph's nodes. For a section, it is the root's.
+    pub node: u32,
+    /// The node around the shapes, if the leaf stands for several.
+    pub group: Option<Span>,
+}
+
+pub(super) struct Repeat {
+    pub node: usize,
+    /// The index of its domain op, or `None` if it is unrolled.
+    pub op: Option<usize>,
+    /// The sides of the slab that it cuts its children to.
+    pub cell: Vec3,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Term {
+    Shape {
+        index: usize,
+        negated: bool,
+    },
+    Join {
+        left: usize,
+        right: usize,
+        blend: BlendOp,
+    },
+    /// The terms from `first` to `child` are what it holds.
+    DomainOp {
+        index: usize,
+        first: usize,
+        child: usize,
+        negated: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BlendOp {
+    pub is_min: bool,
+    pub style: BlendStyle,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum BlendStyle {
+    /// A blend whose width is in the world's units.
+    Blend(Blend),
+    /// A morph, with the share of the right operand.
+    Morph(f64),
+    /// The sharp union of a repeat's copies, which is never pruned.
+    Copies,
+}
+
+impl BlendOp {
+    pub const SHARP_MIN: Self = Self { is_min: true, style: BlendStyle::Blend(Blend::Sharp) };
+
+    pub fn width(self) -> f64 {
+        match self.style {
+            BlendStyle::Blend(Blend::Smooth(width) | Blend::Chamfer(width)) => width,
+            _ => 0.0,
+        }
+    }
+
+    /// The same blend of the operands the other way round.
+    pub fn swapped(self) -> Self {
+        match self.style {
+            BlendStyle::Morph(share) => Self { style: BlendStyle::Morph(1.0 - share), ..self },
+            _ => self,
+        }
+    }
+}
