@@ -108,7 +108,7 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
 }
 
 #[cfg(test)]
-mod tests {
+mod device_tests {
     use super::*;
 
     #[test]

@@ -65,6 +65,11 @@ mod tests {
         budget.observe(40_000_000, Duration::from_secs(4));
         assert_eq!(budget.rays(), 400_000);
     }
+}
+
+#[cfg(test)]
+mod device_tests {
+    use super::*;
 
     #[test]
     fn slow_rays_shrink_a_launch_no_further_than_fills_a_card() {

@@ -7,6 +7,8 @@
 mod buffer;
 mod context;
 mod device;
+#[cfg(test)]
+mod device_tests;
 mod error;
 mod image;
 mod memory;
@@ -16,8 +18,6 @@ mod queue;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "`external` needs Linux"))]
 mod sharing;
 mod signature;
-#[cfg(test)]
-mod tests;
 mod voxels;
 
 pub(crate) use buffer::Buffer;

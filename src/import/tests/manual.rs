@@ -1,4 +1,4 @@
-//! Holds `docs/scenes.md` and `docs/data.md` to the schema, and runs their examples.
+//! Holds the tutorial, the scene reference and `docs/data.md` to the schema, and runs their examples.
 
 use std::fs;
 use std::path::Path;
@@ -16,7 +16,8 @@ use crate::scene::{Bindings, Scene};
 use crate::testing::{compiled, picture};
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
-const MANUAL: &str = include_str!("../../../docs/scenes.md");
+const MANUAL: &str =
+    concat!(include_str!("../../../docs/tutorial.md"), include_str!("../../../docs/scenes.md"));
 const DATA: &str = include_str!("../../../docs/data.md");
 
 macro_rules! declarations {
@@ -91,58 +92,6 @@ fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
     assert_eq!(fs::read_dir(format!("{DOCS}/nodes")).unwrap().count(), pictured().count());
 }
 
-/// All in one scene, since each program takes seconds to compile.
-#[test]
-fn every_pictured_example_renders() {
-    const CELL: u32 = 16;
-    let mut text = String::from("camera fov=1 { from 0 0 3670; to 0 0 0 }\n");
-    for (index, (_, example)) in pictured().enumerate() {
-        let (material, shapes) = match example.starts_with("material") {
-            true => example.rsplit_once("; ").unwrap(),
-            false => ("", example),
-        };
-        let scale = 3.0 / compiled(example).sdf.bounds.radius();
-        let [x, y] = [index % 8, 7 - index / 8].map(|cell| 8.0 * cell as f64 - 28.0);
-        text += &format!(
-            "{material}\nmove {x} {y} 0 {{ rotate 30 30 0 {{ scale {scale} {{ {shapes} }} }} }}\n"
-        );
-    }
-    let render_settings = RenderSettings { pass: Pass::Albedo, ..RenderSettings::default() };
-    let sheet = picture(
-        &compiled(&text),
-        render_settings,
-        None,
-        Size { width: 8 * CELL, height: 8 * CELL },
-        1,
-    );
-    for (index, (name, _)) in (0..).zip(pictured()) {
-        let cell =
-            image::imageops::crop_imm(&sheet, index % 8 * CELL, index / 8 * CELL, CELL, CELL);
-        let covered = cell.to_image().pixels().filter(|pixel| pixel[0] > 0 || pixel[2] > 0).count();
-        assert!((5..150).contains(&covered), "{name} covers {covered} pixels");
-    }
-}
-
-#[test]
-fn every_listing_is_a_scene_or_a_file_for_one() {
-    let (folder, mut scenes) = (tempfile::tempdir().unwrap(), 0);
-    for listing in MANUAL.split("```").skip(1).step_by(2) {
-        let (_language, text) = listing.split_once('\n').unwrap();
-        let name = text.lines().next().unwrap().strip_prefix("// ");
-        let path = folder.path().join(name.unwrap_or("scene.kdl"));
-        fs::write(&path, text).unwrap();
-        if name.is_none() {
-            let compiled =
-                CompiledScene::new(&Scene::load(path).unwrap(), &Bindings::default()).unwrap();
-            let render_settings = RenderSettings { pass: Pass::Mask, ..RenderSettings::default() };
-            let mask = picture(&compiled, render_settings, None, Size { width: 24, height: 16 }, 1);
-            assert!(mask.pixels().filter(|pixel| pixel[0] == 255).count() > 10, "{text}");
-            scenes += 1;
-        }
-    }
-    assert!(scenes > 5);
-}
-
 #[test]
 fn every_listing_about_data_is_a_scene() {
     let part = binary_stl(&cuboid([-10.0; 3], [10.0; 3]));
@@ -152,5 +101,64 @@ fn every_listing_about_data_is_a_scene() {
     assert!(listings.len() > 2);
     for text in listings {
         compiled_with(text, &[("part.stl", &part), ("head.nii.gz", &head)]).unwrap();
+    }
+}
+
+mod device_tests {
+    use super::*;
+
+    /// All in one scene, since each program takes seconds to compile.
+    #[test]
+    fn every_pictured_example_renders() {
+        const CELL: u32 = 16;
+        let mut text = String::from("camera fov=1 { from 0 0 3670; to 0 0 0 }\n");
+        for (index, (_, example)) in pictured().enumerate() {
+            let (material, shapes) = match example.starts_with("material") {
+                true => example.rsplit_once("; ").unwrap(),
+                false => ("", example),
+            };
+            let scale = 3.0 / compiled(example).sdf.bounds.radius();
+            let [x, y] = [index % 8, 7 - index / 8].map(|cell| 8.0 * cell as f64 - 28.0);
+            text += &format!(
+                "{material}\nmove {x} {y} 0 {{ rotate 30 30 0 {{ scale {scale} {{ {shapes} }} }} }}\n"
+            );
+        }
+        let render_settings = RenderSettings { pass: Pass::Albedo, ..RenderSettings::default() };
+        let sheet = picture(
+            &compiled(&text),
+            render_settings,
+            None,
+            Size { width: 8 * CELL, height: 8 * CELL },
+            1,
+        );
+        for (index, (name, _)) in (0..).zip(pictured()) {
+            let cell =
+                image::imageops::crop_imm(&sheet, index % 8 * CELL, index / 8 * CELL, CELL, CELL);
+            let covered =
+                cell.to_image().pixels().filter(|pixel| pixel[0] > 0 || pixel[2] > 0).count();
+            assert!((5..150).contains(&covered), "{name} covers {covered} pixels");
+        }
+    }
+
+    #[test]
+    fn every_listing_is_a_scene_or_a_file_for_one() {
+        let (folder, mut scenes) = (tempfile::tempdir().unwrap(), 0);
+        for listing in MANUAL.split("```").skip(1).step_by(2) {
+            let (_language, text) = listing.split_once('\n').unwrap();
+            let name = text.lines().next().unwrap().strip_prefix("// ");
+            let path = folder.path().join(name.unwrap_or("scene.kdl"));
+            fs::write(&path, text).unwrap();
+            if name.is_none() {
+                let compiled =
+                    CompiledScene::new(&Scene::load(path).unwrap(), &Bindings::default()).unwrap();
+                let render_settings =
+                    RenderSettings { pass: Pass::Mask, ..RenderSettings::default() };
+                let mask =
+                    picture(&compiled, render_settings, None, Size { width: 24, height: 16 }, 1);
+                assert!(mask.pixels().filter(|pixel| pixel[0] == 255).count() > 10, "{text}");
+                scenes += 1;
+            }
+        }
+        assert!(scenes > 5);
     }
 }

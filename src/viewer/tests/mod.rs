@@ -1,6 +1,6 @@
 //! The viewer without its window.
 
-mod building;
+mod device_tests;
 mod editing;
 #[cfg(unix)]
 mod watching;
