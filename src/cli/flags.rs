@@ -59,7 +59,16 @@ impl<const FIRST: u8> FromArgMatches for Flags<FIRST> {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         for flag in Self::taken() {
-            for text in matches.get_many::<String>(flag.name).into_iter().flatten() {
+            let texts: Vec<&str> = match flag.syntax {
+                Syntax::Switch => Vec::from_iter(matches.get_flag(flag.name).then_some("")),
+                _ => matches
+                    .get_many::<String>(flag.name)
+                    .into_iter()
+                    .flatten()
+                    .map(String::as_str)
+                    .collect(),
+            };
+            for text in texts {
                 (flag.set)(&mut self.0, text)
                     .map_err(|why| clap::Error::raw(clap::error::ErrorKind::InvalidValue, why))?;
             }
@@ -81,7 +90,9 @@ fn argument(flag: &'static Flag) -> Arg {
     let argument =
         argument.default_values((flag.get)(&PictureSettings::default())).value_parser(check);
     match flag.syntax {
-        Syntax::Switch => argument.num_args(0).default_missing_value(""),
+        Syntax::Switch => {
+            argument.action(ArgAction::SetTrue).value_parser(clap::value_parser!(bool))
+        }
         Syntax::Value(name) => argument.value_name(name),
         Syntax::Signed(name) | Syntax::Joined(name) => {
             argument.value_name(name).allow_hyphen_values(true)
