@@ -36,3 +36,12 @@ install_for_running() {
     fi
     install_missing "${RUN_PACKAGES[@]}"
 }
+
+# Puts Intel's OpenCL runtime for x86 CPUs in the folder $1, with an intel.icd that names it.
+install_intel_runtime() {
+    [[ -f $1/intel.icd ]] && return
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check --no-cache-dir \
+        intel-opencl-rt==2026.2.1 intel-cmplr-lib-rt==2026.2.1
+    echo "$1/lib/libintelocl.so" >"$1/intel.icd"
+}

@@ -5,12 +5,12 @@ use std::path::Path;
 use image::RgbaImage;
 
 use crate::error::{ErrorKind, Result};
-use crate::gpu::cl::{Context, Device, Queue};
+use crate::gpu::cl::{Context, Queue};
 use crate::math::Size;
 use crate::render::{CompiledScene, RenderSettings, Renderer, Shading};
 use crate::scene::graph::Viewpoint;
 use crate::scene::{Bindings, Rule, Scene};
-use crate::{MAX_SAMPLES, output};
+use crate::{MAX_SAMPLES, output, self_test};
 
 /// How to [`render`]. Start from [`Options::default`], which is what `isolume render` does.
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
     )?;
     let camera = compiled.camera(Viewpoint::default(), size.aspect())?;
 
-    let queue = Queue::new(&Context::new(&Device::choose(options.device.as_deref())?)?)?;
+    let queue = Queue::new(&Context::new(&self_test::choose(options.device.as_deref())?.device)?)?;
     let mut renderer = Renderer::new(&queue, &compiled, settings, None)?;
     Ok(Picture(renderer.still(&queue, camera, size, samples)?))
 }

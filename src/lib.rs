@@ -38,6 +38,7 @@ mod process;
 mod render;
 mod scene;
 mod sdf;
+mod self_test;
 mod shared;
 #[cfg(test)]
 mod testing;

@@ -2,6 +2,7 @@
 // in the finest cells.
 
 #include "accel/bvh.cl"
+#include "common/kernel.cl"
 
 // A thinner wall could slip between the lattice's points, and is grown to this.
 #define THINNEST 1.2f
@@ -44,7 +45,7 @@ float sign_from(float neighbour, float distance, float step) {
 
 // A work-item takes 5 x 5 of a brick's points. Those that are a band or more from the surface keep
 // the parent's value, and the nearer ones fade into it. So the SDF has no jump where bricks end.
-kernel void bake(BAKE_PARAMETERS()) {
+KERNEL void bake(BAKE_PARAMETERS()) {
     uint brick = get_global_id(0) / 5, slice = get_global_id(0) % 5;
     if (brick >= level.brick_count) return;
     const Bvh surface = {nodes, corners, level.surface_depth, level.surface_count};

@@ -26,7 +26,7 @@ CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float sid
         // The far field know nothing of the shapes, which start half a coarse cell further in.
         float known = beyond + 0.5f * size;
         if (beyond > 0.0f)
-            return (CellLookup){false, info->far_field_tape, known, known, known, INFINITY};
+            return (CellLookup){false, info->far_field_tape, known, known, known, FAR_AWAY};
     }
 
     // The position is in cells, whose centres are at the whole numbers.
@@ -49,9 +49,9 @@ CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float sid
     float radius = is_far ? side * as_float(cell) : VALID_RADIUS_SHARE * HALF_DIAGONAL;
     bool is_empty = is_far && radius > 0.0f;
     float2 ways =
-        is_empty || HAS_LIPSCHITZ ? size * chord(from_centre, radius, direction) : INFINITY;
+        is_empty || HAS_LIPSCHITZ ? size * chord(from_centre, radius, direction) : FAR_AWAY;
     float around =
-        is_far || HAS_LIPSCHITZ ? size * (fabs(radius) - length_3d(from_centre)) : INFINITY;
+        is_far || HAS_LIPSCHITZ ? size * (fabs(radius) - length_3d(from_centre)) : FAR_AWAY;
     // Further than 0.3 of a cell from a flush cut, it may have dropped one of the two faces.
     return (CellLookup){is_empty,   is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, around,
                         0.3f * size};

@@ -2,12 +2,16 @@
 
 #include "accel/cell.cl"
 #include "accel/simplify.cl"
+#include "common/kernel.cl"
 
 // A cell is far when the empty ball at its centre holds it with this much to spare, which
 // bounds how short a step through it can be.
 #define FAR_MARGIN 1.1f
 
-// A work-item's cell, among the 4 x 4 x 4 of its group's parent.
+uint parent_of_item(void) { return get_global_id(0) / 64; }
+uint child_of_item(void) { return get_global_id(0) % 64; }
+
+// A work-item's cell, among the 4 x 4 x 4 of its parent.
 typedef struct {
     float3 centre;
     float off_centre; // the distance from its parent's centre
@@ -17,7 +21,7 @@ typedef struct {
 } CellBall;
 
 CellBall ball_in(ParentCell parent, PruneLevel level) {
-    uint child = get_local_id(0);
+    uint child = child_of_item();
     float3 offset =
         level.size * (convert_float3((uint3)(child, child >> 2, child >> 4) & 3u) - 1.5f);
     float3 centre = parent.centre.xyz + offset;
@@ -27,14 +31,14 @@ CellBall ball_in(ParentCell parent, PruneLevel level) {
 }
 
 global uint* choices_in(global uint* scratch, PruneLevel level) {
-    return scratch + 64 * get_group_id(0) * level.choice_words + get_local_id(0);
+    return scratch + 64 * parent_of_item() * level.choice_words + child_of_item();
 }
 
 // A long tape without slopes would keep a few work-items busy for long, so first many share it out.
 // In a run of leaves that all take the minimum, or all the maximum, any leaf limits the result,
 // whatever came before. Each work-item leaves a choice only on those that no such limit rules out.
-kernel void precull(PRECULL_PARAMETERS()) {
-    ParentCell own = parents[level.first_parent + get_group_id(0)];
+KERNEL void precull(PRECULL_PARAMETERS()) {
+    ParentCell own = parents[level.first_parent + parent_of_item()];
     CellBall ball = ball_in(own, level);
     EvalContext context = eval_context(0.0f, 0.0f);
     uint first = get_global_id(1) * level.part_length,
@@ -65,8 +69,8 @@ kernel void precull(PRECULL_PARAMETERS()) {
 }
 
 // Splits each parent into 4 x 4 x 4 cells, one work-item a cell.
-kernel void prune(PRUNE_PARAMETERS()) {
-    uint parent_index = level.first_parent + get_group_id(0), child = get_local_id(0);
+KERNEL void prune(PRUNE_PARAMETERS()) {
+    uint parent_index = level.first_parent + parent_of_item(), child = child_of_item();
     ParentCell own = parents[parent_index];
     CellBall ball = ball_in(own, level);
     float3 centre = ball.centre;

@@ -25,5 +25,5 @@ typedef struct {
     float max_tolerance; // the largest tolerance that the tape is fit for
 } CellLookup;
 
-#define EVERYWHERE ((CellLookup){false, 0, INFINITY, INFINITY, INFINITY, INFINITY})
+#define EVERYWHERE ((CellLookup){false, 0, FAR_AWAY, FAR_AWAY, FAR_AWAY, FAR_AWAY})
 #define NO_PLANE UINT_MAX

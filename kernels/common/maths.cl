@@ -1,6 +1,7 @@
 // Small maths that every kernel uses.
 
-// A distance that is beyond any scene, yet finite, so that arithmetic on it gives no NaN.
+// A distance that is beyond any scene, yet finite, so that arithmetic on it gives no NaN. OpenCL
+// also leaves `min` and `max` of an infinity undefined.
 #define FAR_AWAY 1e30f
 
 // The relative spacing of single-precision numbers.

@@ -4,6 +4,8 @@
 //
 // A pixel depends only on those near it, so a tile with a margin gives what a whole picture does.
 
+#include "common/kernel.cl"
+#include "common/maths.cl"
 #include "generated/film_layout.h"
 
 // Differences of this size cut a neighbour's weight to 1/e. Brightness is in standard deviations.
@@ -51,7 +53,7 @@ float sample_variance(global const Accumulator* accumulators, int index, float s
 
 // Writes the light, then the variance of its brightness. Few samples say little of that, so the
 // neighbours' count too.
-kernel void demodulate(DENOISE_PARAMETERS()) {
+KERNEL void demodulate(DENOISE_PARAMETERS()) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (!is_in_tile(at, size)) return;
     Aovs own = aovs_at(accumulators, index_of(at, size), samples);
@@ -89,18 +91,18 @@ kernel void demodulate(DENOISE_PARAMETERS()) {
 // How fast depth changes along an axis, on the side where there is no edge.
 float depth_slope(global const Accumulator* accumulators, int2 at, int2 axis, int2 size,
                   float samples, float depth) {
-    float slope = INFINITY;
+    float slope = FAR_AWAY;
     for (int side = -1; side <= 1; side += 2) {
         if (!is_in_tile(at + side * axis, size)) continue;
         slope =
             min(slope, fabs(aovs_at(accumulators, index_of(at + side * axis, size), samples).depth -
                             depth));
     }
-    return isinf(slope) ? 0.0f : slope;
+    return slope == FAR_AWAY ? 0.0f : slope;
 }
 
 // One level of the filter, with 5 x 5 taps that are `spacing` apart.
-kernel void atrous_level(DENOISE_PARAMETERS()) {
+KERNEL void atrous_level(DENOISE_PARAMETERS()) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (!is_in_tile(at, size)) return;
     Aovs own = aovs_at(accumulators, index_of(at, size), samples);
@@ -129,7 +131,7 @@ kernel void atrous_level(DENOISE_PARAMETERS()) {
     to[index_of(at, size)] = sum / (float4)((float3)(total), total * total);
 }
 
-kernel void remodulate(DENOISE_PARAMETERS()) {
+KERNEL void remodulate(DENOISE_PARAMETERS()) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (!is_in_tile(at, size)) return;
     int index = index_of(at, size);

@@ -1,10 +1,11 @@
 // The kernel that turns the accumulation buffer into an image.
 
+#include "common/kernel.cl"
 #include "common/r2_sequence.cl"
 #include "film/display_transform.cl"
 #include "film/launch.cl"
 
-kernel void tonemap(TONEMAP_PARAMETERS()) {
+KERNEL void tonemap(TONEMAP_PARAMETERS()) {
     uint2 pixel;
     if (!find_pixel(&launch, (uint2)(get_global_id(0), get_global_id(1)), launch.strip_height,
                     &pixel))

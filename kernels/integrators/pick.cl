@@ -1,5 +1,6 @@
 // The kernel that casts a few rays, for picking and for knowing how fast a camera may fly.
 
+#include "common/kernel.cl"
 #include "film/camera.cl"
 #include "shading/volume_march.cl"
 
@@ -11,7 +12,7 @@ float3 fibonacci_direction(uint index, uint count) {
 }
 
 // The first item takes the pointer's ray, the second the heading, and the rest go all ways.
-kernel void pick(SCENE_PARAMETERS, PICK_PARAMETERS()) {
+KERNEL void pick(SCENE_PARAMETERS, PICK_PARAMETERS()) {
     const SceneData scene = SCENE_DATA;
     uint item = get_global_id(0);
     Ray ray = camera_ray(&view, rays.pointer.xy, (Sampler){0});

@@ -1,6 +1,7 @@
 // The kernel that adds a range of samples to some rows of a tile. Each integrator's `li_` function
 // gives the radiance along a camera ray.
 
+#include "common/kernel.cl"
 #include "film/camera.cl"
 #include "film/launch.cl"
 #if IS_PATH
@@ -39,10 +40,10 @@ void add_sample(float4* sum, float3 radiance, FirstHit first_hit, Sampler sample
             square(dot(radiance, (float3)(1.0f / 3.0f)));
 }
 
-kernel void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
-    // A work-group takes one pixel from each of 8 x 8 squares of strata; see `sample_2d`.
-    uint2 group = (uint2)(get_group_id(0), get_group_id(1));
-    uint2 in_group = (uint2)(get_local_id(0), get_local_id(1));
+KERNEL void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
+    // A group of 8 x 8 work-items takes one pixel from each of 8 x 8 squares of strata; see
+    // `sample_2d`.
+    uint2 id = (uint2)(get_global_id(0), get_global_id(1)), group = id / 8, in_group = id % 8;
     uint2 item = (group / STRATA * 8 + in_group) * STRATA + group % STRATA, pixel;
     if (!find_pixel(&launch, item, 8 * STRATA, &pixel)) return;
 

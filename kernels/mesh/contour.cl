@@ -1,6 +1,7 @@
 // The kernels that a mesh is made from. src/mesh/sampler.rs runs them. Only signs decide where the
 // surface is, so an SDF that is no true distance gives as good a mesh.
 
+#include "common/kernel.cl"
 #include "generated/mesh_layout.h"
 #include "shading/surface.cl"
 
@@ -68,7 +69,7 @@ PointClass classify_point(const SdfData* sdf, const MeshLattice* lattice, float3
 }
 
 // Whether the surface may pass through each cube: a lattice point, then a side in cells.
-kernel void cull(SDF_PARAMETERS(), MESH_PARAMETERS()) {
+KERNEL void cull(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     global const uint4* cubes = inputs;
     global uint* are_near = outputs;
@@ -80,7 +81,7 @@ kernel void cull(SDF_PARAMETERS(), MESH_PARAMETERS()) {
 }
 
 // Goes from a point in each block to the surface, and looks a cell deep for the wall's other side.
-kernel void wall_thickness(SDF_PARAMETERS(), MESH_PARAMETERS()) {
+KERNEL void wall_thickness(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     global const uint4* blocks = inputs;
     global uint* walls = outputs;
@@ -111,7 +112,7 @@ kernel void wall_thickness(SDF_PARAMETERS(), MESH_PARAMETERS()) {
 }
 
 // A word for each row of each block's points, with a bit for each that is inside.
-kernel void classify(SDF_PARAMETERS(), MESH_PARAMETERS()) {
+KERNEL void classify(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     global const uint4* blocks = inputs;
     global uint* rows = outputs;
@@ -127,7 +128,7 @@ kernel void classify(SDF_PARAMETERS(), MESH_PARAMETERS()) {
 }
 
 // An edge is its lower point, then its axis, plus 4 if that point is the one inside.
-kernel void locate(SDF_PARAMETERS(), MESH_PARAMETERS()) {
+KERNEL void locate(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     global const uint4* edges = inputs;
     global EdgeCrossing* crossings = outputs;

@@ -7,7 +7,7 @@
 
 // Veach's power heuristic, with the exponent 2.
 float power_heuristic(float pdf, float other_pdf) {
-    return reciprocal(1.0f + square(min(fast_divide(other_pdf, pdf), 1e18f)));
+    return reciprocal(1.0f + square(fmin(fast_divide(other_pdf, pdf), 1e18f)));
 }
 
 float cone_pdf(LightCone cone) { return 0.5f * M_1_PI_F * reciprocal(cone.versine); }

@@ -6,10 +6,12 @@
 //! near a surface. A cell that is still crowded gets a brick in turn, so detail is found at any
 //! scale.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::grid_extent::{GridExtent, MIN_CELLS, ROUNDING, cells_for};
 use crate::gpu::ProgramKey;
+use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::sdf::{Instruction, Sdf, Word, source};
@@ -25,7 +27,7 @@ const PRECULL_PARTS: u32 = 48;
 const SHORTEST_PART: u32 = 128;
 /// Levels of bricks. Single precision ends the splitting sooner.
 const MAX_DEPTH: i32 = 10;
-/// Bounds a launch's scratch memory, and with it the launch's duration.
+/// Bounds a launch's scratch memory.
 const SCRATCH_WORDS_PER_UNIT: usize = 640 << 10;
 /// A cell has 30 bits for the start of its tape.
 const MAX_POOL_INSTRUCTIONS: usize = 1 << 28;
@@ -138,6 +140,8 @@ pub(super) struct Grid {
     pub counters: Buffer<u32>,
     /// `precull` and `prune`, with the key that they were built from.
     kernels: Option<([Kernel; 2], ProgramKey)>,
+    /// What launches have cost, by their level's depth and the bits of its longest tape's length.
+    batches: HashMap<(i32, u32), Batches>,
 }
 
 /// One try at building a grid.
@@ -170,6 +174,7 @@ impl Grid {
             scratch: Buffer::new(context, 0)?,
             counters: Buffer::new(context, 3)?,
             kernels: None,
+            batches: HashMap::new(),
         })
     }
 
@@ -186,6 +191,7 @@ impl Grid {
         if self.kernels.as_ref().is_none_or(|(_, built)| *built != key) {
             let program = queue.context().program(&key.link())?;
             self.kernels = Some(([program.kernel(c"precull")?, program.kernel(c"prune")?], key));
+            self.batches.clear();
         }
         Ok(())
     }
@@ -332,7 +338,7 @@ impl Grid {
 
         let counters = loop {
             level.pool_capacity = attempt.pool.capacity() as u32;
-            let counters = self.split(attempt, level)?;
+            let counters = self.split(attempt, level, attempt.top - height)?;
             let capacity = attempt.pool.capacity();
             if counters[POOL_USED] as usize >= capacity && capacity < self.pool_limit() {
                 attempt.pool.grow(queue, (2 * capacity).min(self.pool_limit()))?;
@@ -350,7 +356,12 @@ impl Grid {
     }
 
     /// Runs `prune` over all the parents, and returns the counters.
-    fn split(&mut self, attempt: &Attempt, mut level: PruneLevel) -> cl::Result<Vec<u32>> {
+    fn split(
+        &mut self,
+        attempt: &Attempt,
+        mut level: PruneLevel,
+        depth: i32,
+    ) -> cl::Result<Vec<u32>> {
         let Attempt { queue, parent_count, .. } = *attempt;
         let words_per_parent = level.choice_words as usize * CELLS_PER_BRICK;
         let words = (SCRATCH_WORDS_PER_UNIT * queue.context().device().compute_units as usize)
@@ -361,20 +372,22 @@ impl Grid {
 
         let ([precull, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
         let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
-        for first_parent in (0..parent_count).step_by(batch) {
-            level.first_parent = first_parent as u32;
+        let batches = self.batches.entry((depth, attempt.longest_tape.leading_zeros()));
+        let batches = batches.or_insert_with(|| Batches::new(queue.context().device()));
+        batches.run(queue, parent_count, CELLS_PER_BRICK, batch, |run| {
+            level.first_parent = run.start as u32;
             let (leaves, pool, parents) =
                 (attempt.leaves.argument(), attempt.pool.argument(), self.parents.argument());
             let (scratch, own) = (self.scratch.argument(), Argument::value(&level));
-            let items = batch.min(parent_count - first_parent) * CELLS_PER_BRICK;
+            let (items, mut events) = (run.len() * CELLS_PER_BRICK, Vec::new());
             if level.part_length > 0 {
                 let parts = attempt.longest_tape.div_ceil(level.part_length) as usize;
-                precull.launch(
+                events.push(precull.launch(
                     queue,
                     &PrecullArguments { leaves, pool, parents, scratch, level: own }.to_vec(),
                     [items, parts],
                     [CELLS_PER_BRICK, 1],
-                )?;
+                )?);
             }
             let (children, counters) = (self.children.argument(), self.counters.argument());
             let cells = cells.argument();
@@ -389,8 +402,20 @@ impl Grid {
                 level: own,
             }
             .to_vec();
-            prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?;
-        }
-        self.counters.read(queue)
+            events.push(prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?);
+            Ok(events)
+        })?;
+        let counters = self.counters.read(queue)?;
+        // These size the next level's buffers, and end the retries.
+        let may_overflow = level.role == BRICK_LEVEL && level.crowded < u32::MAX;
+        let max_children = if may_overflow {
+            parent_count * CELLS_PER_BRICK
+        } else {
+            level.child_capacity as usize
+        };
+        let is_possible = counters[CHILD_COUNT] as usize <= max_children
+            && counters[LONGEST_TAPE] <= attempt.longest_tape
+            && counters[POOL_USED] as usize >= attempt.pool_used.min(attempt.pool.capacity());
+        if is_possible { Ok(counters) } else { Err(cl::Error::Impossible("counts for the grid")) }
     }
 }

@@ -49,6 +49,7 @@ Examples:
 pub(super) const DEVICES: &str = "\
 Examples:
   isolume devices          why are frames copied?
+  isolume devices --test   is a driver at fault? Also what a bug report needs
   isolume devices --json   for a program to read";
 
 pub(super) const COMPLETIONS: &str = "\

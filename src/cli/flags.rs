@@ -13,6 +13,7 @@ use crate::job::PictureSettings;
 use crate::job::flags::{FLAGS, Flag, Heading, Syntax};
 use crate::math::Size;
 use crate::render::{Camera, CompiledScene};
+use crate::self_test::{self, Chosen};
 
 /// The settings whose flags are under the heading `FIRST` or a later one. The rest stay at their defaults.
 pub(super) struct Flags<const FIRST: u8>(PictureSettings);
@@ -118,15 +119,19 @@ pub(super) struct DeviceFlag {
 
 impl DeviceFlag {
     pub fn choose(&self) -> Result<Device> {
-        let device = Device::choose(self.name.as_deref())?;
-        if self.name.is_none() && !device.is_gpu {
-            log!("note: OpenCL has no GPU here, so the CPU renders, slowly ({})", device.name);
-        }
-        Ok(device)
+        self.choose_with_link(RouteFlag::Auto).map(|(device, _)| device)
     }
 
-    pub fn link(&self, route: RouteFlag) -> LinkOptions {
-        LinkOptions { device: self.name.clone(), route: route.wanted(), quiet: false }
+    /// With the options for a link to that device, or to its twin that OpenGL runs on.
+    pub fn choose_with_link(&self, route: RouteFlag) -> Result<(Device, LinkOptions)> {
+        let Chosen { device, is_second_choice } = self_test::choose(self.name.as_deref())?;
+        if self.name.is_none() && !device.is_gpu {
+            let lack = if is_second_choice { "no GPU that works" } else { "no GPU" };
+            log!("note: OpenCL has {lack} here, so the CPU renders, slowly ({})", device.name);
+        }
+        let name =
+            if is_second_choice { Some(device.index.to_string()) } else { self.name.clone() };
+        Ok((device, LinkOptions { device: name, route: route.wanted(), quiet: false }))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::print;
 use crate::console::Printable;
 use crate::error::{ErrorKind, Result};
-use crate::job::Recipe;
+use crate::job::{Recipe, command};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -22,5 +22,5 @@ pub(super) fn run(Arguments { path }: &Arguments) -> Result<()> {
         ErrorKind::Io
             .error(format!("{name} has no recipe; another program has made it, or saved it again"))
     };
-    print(&recipe.ok_or_else(lack)?.command.printable())
+    print(&command::for_this_system(&recipe.ok_or_else(lack)?.command).printable())
 }

@@ -50,7 +50,7 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         }
     }
     // A missing device should not flash a window.
-    device.choose()?;
+    let (_, link) = device.choose_with_link(route)?;
     let settings = Settings {
         bindings,
         overrides: flags.bindings.viewpoint,
@@ -58,7 +58,7 @@ pub(super) fn run(arguments: Arguments) -> Result<()> {
         samples: flags.samples,
         render_settings: flags.render_settings,
         method: flags.method(),
-        link: device.link(route),
+        link,
     };
     viewer::run(settings, opened)
 }

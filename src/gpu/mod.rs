@@ -1,5 +1,6 @@
 //! What it takes to run kernels, with no knowledge of scenes or of OpenGL.
 
+pub(crate) mod batches;
 pub(crate) mod cache;
 pub(crate) mod cl;
 pub(crate) mod layout;

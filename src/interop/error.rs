@@ -5,16 +5,19 @@ use crate::math::Size;
 
 pub(crate) type Result<T, E = SharingError> = std::result::Result<T, E>;
 
+const OR_MESA: &str = if cfg!(any(windows, target_os = "macos")) {
+    ""
+} else {
+    ", or Mesa (on Debian or Ubuntu: libgl1 libegl1 libgl1-mesa-dri)"
+};
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SharingError {
     #[error(transparent)]
     Cl(#[from] cl::Error),
     #[error("no display can be opened: {0}")]
     NoDisplay(String),
-    #[error(
-        "there is no OpenGL 3.3 context ({0}); install your GPU's driver, or Mesa \
-         (on Debian or Ubuntu: libgl1 libegl1 libgl1-mesa-dri)"
-    )]
+    #[error("there is no OpenGL 3.3 context ({0}); install your GPU's driver{OR_MESA}")]
     NoContext(String),
     #[error("this thread has an OpenGL context already; drop it first, with all that it has made")]
     SecondContext,

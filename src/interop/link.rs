@@ -30,7 +30,8 @@ impl Link {
     /// Tries each route in turn, and takes the first through which test patterns arrive whole.
     pub fn open(gl: &Gl, options: &LinkOptions) -> Result<Self, Error> {
         gl.check_earlier_calls()?;
-        let device = Device::choose_near(options.device.as_deref(), gl.device_uuid())?;
+        let device =
+            Device::choose_among(Device::all()?, options.device.as_deref(), gl.device_uuid())?;
         let mut refusals = Vec::new();
         for &route in options.route.as_ref().map_or(Route::ALL, std::slice::from_ref) {
             match Self::validate(gl, &device, route, options) {

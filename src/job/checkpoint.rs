@@ -60,7 +60,7 @@ pub(super) struct Checkpoint {
     pub folder: PathBuf,
     pub manifest: Manifest,
     /// The folder's lock, which shards share.
-    _lock: Option<File>,
+    lock: Cell<Option<File>>,
     /// Whether this process alone uses the folder, and has not removed it.
     is_owner: Cell<bool>,
 }
@@ -166,7 +166,7 @@ impl Checkpoint {
         Ok(Self {
             manifest: read_manifest(&folder)?,
             folder,
-            _lock: None,
+            lock: Cell::new(None),
             is_owner: Cell::new(false),
         })
     }
@@ -189,7 +189,7 @@ impl Checkpoint {
                 "cannot go on with the work in {}: {change}. Put that back, or move the folder away to start again",
                 folder.printable()
             ))),
-            None => Ok(Self { folder, manifest, _lock: Some(lock), is_owner: Cell::new(false) }),
+            None => Ok(Self { folder, manifest, lock: Cell::new(Some(lock)), is_owner: Cell::new(false) }),
         }
     }
 
@@ -227,7 +227,7 @@ impl Checkpoint {
     pub fn discard(&self) {
         // From now on, a folder of that name is another process's.
         self.is_owner.set(false);
-        if let Err(error) = self.manifest.work.naming().remove(&self.folder) {
+        if let Err(error) = self.manifest.work.naming().remove(&self.folder, self.lock.take()) {
             log!("warning: cannot remove {}: {error}", self.folder.printable());
         }
     }

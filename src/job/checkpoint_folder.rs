@@ -4,6 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use same_file::Handle;
 
@@ -34,7 +35,7 @@ impl Naming {
     pub fn clear(&self, folder: &Path) -> io::Result<()> {
         for path in entries(folder) {
             if self.is_folder_of_frame(&path) {
-                Self::Tiles.remove(&path)?;
+                Self::Tiles.remove(&path, None)?;
             } else if self.is_work(&path) {
                 remove_file(&path)?;
             }
@@ -44,12 +45,14 @@ impl Naming {
     }
 
     /// Removes all that is the job's, and the folder if that leaves it empty.
-    pub fn remove(&self, folder: &Path) -> io::Result<()> {
+    pub fn remove(&self, folder: &Path, held_lock: Option<File>) -> io::Result<()> {
         self.clear(folder)?;
         let lock = folder.join(LOCK);
         if fs::symlink_metadata(&lock).is_ok_and(|about| about.len() == 0) {
             remove_file(&lock)?;
         }
+        // Windows keeps a removed file's name until the file is closed.
+        drop(held_lock);
         // The folder stays if the user has files in it, or another process has begun to use it.
         let _ = fs::remove_dir(folder);
         Ok(())
@@ -89,7 +92,7 @@ pub(super) fn remove_temporaries(folder: &Path) -> io::Result<()> {
 
 /// Makes the folder if need be, and waits until it can be used.
 pub(super) fn lock(folder: &Path, is_shared: bool) -> io::Result<File> {
-    let path = folder.join(LOCK);
+    let (path, mut retries) = (folder.join(LOCK), 50);
     loop {
         match fs::create_dir(folder) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
@@ -101,6 +104,14 @@ pub(super) fn lock(folder: &Path, is_shared: bool) -> io::Result<File> {
                     && !folder.is_symlink()
                     && !path.is_symlink() =>
             {
+                continue;
+            }
+            // On Windows, a lock that has been removed cannot be opened until its holder has closed it.
+            Err(error)
+                if cfg!(windows) && error.kind() == ErrorKind::PermissionDenied && retries > 0 =>
+            {
+                retries -= 1;
+                std::thread::sleep(Duration::from_millis(20));
                 continue;
             }
             file => file?,
@@ -119,7 +130,12 @@ pub(super) fn lock(folder: &Path, is_shared: bool) -> io::Result<File> {
 }
 
 pub(super) fn lock_if_unused(folder: &Path) -> Option<File> {
-    File::options().append(true).open(folder.join(LOCK)).ok().filter(|file| file.try_lock().is_ok())
+    File::options()
+        .read(true)
+        .append(true)
+        .open(folder.join(LOCK))
+        .ok()
+        .filter(|file| file.try_lock().is_ok())
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {

@@ -1,5 +1,9 @@
 //! The signs at the points of a small cube of cells.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
 use super::Point;
 use crate::math::cube;
 
@@ -36,6 +40,7 @@ fn is_mixed(rows: impl Iterator<Item = u32>) -> bool {
 impl Block {
     /// `None` unless the surface passes through it.
     pub fn new(first: Point, rows: [u32; ROWS]) -> Option<Self> {
+        let rows = rows.map(|row| row & FULL_ROW);
         is_mixed(rows.into_iter()).then_some(Self { first, rows })
     }
 
@@ -74,20 +79,28 @@ impl Block {
         edges
     }
 
-    /// The blocks that the surface goes on into.
-    pub fn neighbours_on_surface(&self) -> impl Iterator<Item = Point> {
+    /// The faces through which the surface goes on into other blocks.
+    pub fn crossed_faces(&self) -> impl Iterator<Item = CrossedFace> {
         (0..6).filter_map(|face| {
             let (axis, level) = (face / 2, face % 2 * CELLS);
-            let is_mixed = match axis {
-                0 => is_mixed(self.rows.iter().map(|row| (row >> level & 1) * FULL_ROW)),
-                1 => is_mixed(self.rows[level..].iter().copied().step_by(POINTS)),
-                _ => is_mixed(self.rows[level * POINTS..][..POINTS].iter().copied()),
+            let row = |index: usize| match axis {
+                0 => (0..POINTS).map(|y| (self.rows[y + POINTS * index] >> level & 1) << y).sum(),
+                1 => self.rows[level + POINTS * index],
+                _ => self.rows[index + POINTS * level],
             };
-            is_mixed.then(|| {
-                let mut neighbour = self.first;
-                neighbour[axis] = neighbour[axis] + 2 * level as u32 - CELLS as u32;
-                neighbour
-            })
+            let (signs, mut corner, mut neighbour): ([u32; POINTS], _, _) =
+                (std::array::from_fn(row), self.first, self.first);
+            corner[axis] += level as u32;
+            neighbour[axis] = (corner[axis] + level as u32).wrapping_sub(CELLS as u32);
+            let digest = || FixedState::default().hash_one((corner, axis, signs));
+            is_mixed(signs.into_iter()).then(|| CrossedFace { neighbour, digest: digest() })
         })
     }
+}
+
+pub(super) struct CrossedFace {
+    /// The block on the face's other side.
+    pub neighbour: Point,
+    /// The neighbour has the same digest for the face, if it has the same signs there.
+    pub digest: u64,
 }

@@ -103,13 +103,21 @@ impl<'a> Mesher<'a> {
         let mut due = self.cubes_near_surface(block::CELLS as u32)?;
         let mut seen: HashSet<_> = due.iter().copied().collect();
         let (mut patches, mut vertices, mut share_left) = (Vec::new(), 0, 1.0);
+        // Both blocks at a face give the same digest, so all digests cancel.
+        let mut unmatched_faces = 0;
         while !due.is_empty() {
-            let batch = due.split_off(due.len().saturating_sub(self.sampler.blocks_at_once()));
+            let batch = due.split_off(due.len().saturating_sub(sampler::BLOCKS_AT_ONCE));
             let share = share_left * batch.len() as f64 / (batch.len() + due.len()) as f64;
             let blocks = self.sampler.classify(&batch)?;
             // Where an SDF is steeper than it says, culling is wrong, and would leave a hole.
-            let neighbours = blocks.iter().flat_map(Block::neighbours_on_surface);
-            due.extend(neighbours.filter(|&neighbour| seen.insert(neighbour)));
+            for face in blocks.iter().flat_map(Block::crossed_faces) {
+                // The outermost points are outside, so no surface leaves the lattice.
+                if face.neighbour.iter().any(|&index| index > self.cells_a_side()) {
+                    return Err(cl::Error::Impossible("signs at the lattice's edge").into());
+                }
+                due.extend(seen.insert(face.neighbour).then_some(face.neighbour));
+                unmatched_faces ^= face.digest;
+            }
 
             let new = self.patches(&blocks)?;
             vertices += new.iter().map(|patch| patch.vertices.len()).sum::<usize>();
@@ -122,6 +130,9 @@ impl<'a> Mesher<'a> {
             patches.extend(new);
             share_left -= share;
             advance(share)?;
+        }
+        if unmatched_faces != 0 {
+            return Err(cl::Error::Impossible("signs, which differ for the same point").into());
         }
         if patches.is_empty() {
             return Err(ErrorKind::InvalidInput.error(
@@ -136,10 +147,17 @@ impl<'a> Mesher<'a> {
         Ok(triangle_mesh.cleaned(self.lattice.cell))
     }
 
+    fn cells_a_side(&self) -> u32 {
+        ((self.lattice.cut.max - self.lattice.origin).max() / self.lattice.cell + 1.0) as u32
+    }
+
     /// Finds the blocks that the surface may pass through, by descending an octree.
     fn cubes_near_surface(&mut self, cells_a_side: u32) -> cl::Result<Vec<Point>> {
-        let cells = (self.lattice.cut.max - self.lattice.origin).max() / self.lattice.cell;
-        let mut side = (cells as u32 + 1).max(block::CELLS as u32).next_power_of_two();
+        let mut side = self
+            .cells_a_side()
+            .max(block::CELLS as u32)
+            .checked_next_power_of_two()
+            .ok_or(cl::Error::Impossible("distances"))?;
         let mut cubes = vec![[0; 3]];
         while side > cells_a_side {
             side /= 2;

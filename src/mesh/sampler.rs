@@ -6,15 +6,18 @@ use super::block::{self, Block, Local};
 use super::{Lattice, Point};
 use crate::accel::{EvalMethod, Evaluator};
 use crate::gpu::ProgramKey;
+use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::sdf::Sdf;
 
 const GROUP: usize = 64;
-/// Keeps a launch to some milliseconds.
-const BLOCKS_PER_UNIT: usize = 64;
+/// Bounds the memory for blocks that are not yet patches.
+pub(super) const BLOCKS_AT_ONCE: usize = 8192;
 /// How much cutters are grown, in cells, so that a flush cut opens.
 const CUT_EPSILON: f64 = 1e-3;
+/// Every block of the finest lattice.
+const MAX_CUBES: usize = 520 * 520 * 520;
 const MAX_THICKNESS_PROBES: usize = 16_384;
 // What `wall_thickness` says of a wall, if it finds one.
 const THICK: u32 = 1;
@@ -58,13 +61,15 @@ kernel_arguments! {
 
 pub(super) struct Sampler<'a> {
     launcher: Launcher<'a>,
-    cull: Kernel,
-    wall_thickness: Kernel,
-    classify: Kernel,
-    locate: Kernel,
+    cull: PacedKernel,
+    wall_thickness: PacedKernel,
+    classify: PacedKernel,
+    locate: PacedKernel,
     words: Buffer<u32>,
     crossings: Buffer<EdgeCrossing>,
 }
+
+type PacedKernel = (Kernel, Batches);
 
 struct Launcher<'a> {
     queue: &'a Queue,
@@ -94,12 +99,14 @@ impl<'a> Sampler<'a> {
 
         let first_shape = if sdf.shape_count > 0 { sdf.plane_count as u32 } else { 0 };
         let sampling = MeshLattice { first_shape, ..MeshLattice::default() };
+        let kernel =
+            |name| program.kernel(name).map(|kernel| (kernel, Batches::new(context.device())));
         Ok(Self {
             launcher: Launcher { queue, evaluator, sampling, places: Buffer::new(context, 0)? },
-            cull: program.kernel(c"cull")?,
-            wall_thickness: program.kernel(c"wall_thickness")?,
-            classify: program.kernel(c"classify")?,
-            locate: program.kernel(c"locate")?,
+            cull: kernel(c"cull")?,
+            wall_thickness: kernel(c"wall_thickness")?,
+            classify: kernel(c"classify")?,
+            locate: kernel(c"locate")?,
             words: Buffer::new(context, 0)?,
             crossings: Buffer::new(context, 0)?,
         })
@@ -113,10 +120,6 @@ impl<'a> Sampler<'a> {
         sampling.cut_epsilon = (CUT_EPSILON * lattice.cell).max(8.0 * rounding) as f32;
     }
 
-    pub fn blocks_at_once(&self) -> usize {
-        BLOCKS_PER_UNIT * self.launcher.queue.context().device().compute_units as usize
-    }
-
     /// Keeps the cubes that the surface may pass through.
     pub fn cull(
         &mut self,
@@ -125,13 +128,18 @@ impl<'a> Sampler<'a> {
     ) -> cl::Result<Vec<Point>> {
         let (mut cubes, mut kept) = (cubes.map(|[x, y, z]| [x, y, z, side]), Vec::new());
         loop {
-            let batch: Vec<_> = cubes.by_ref().take(self.blocks_at_once() * block::ROWS).collect();
+            let batch: Vec<_> = cubes.by_ref().take(BLOCKS_AT_ONCE * block::ROWS).collect();
             if batch.is_empty() {
                 return Ok(kept);
             }
             let are_near = self.launcher.run(&mut self.cull, &batch, 1, &mut self.words)?;
             let near = batch.iter().zip(are_near).filter(|(_, is_near)| *is_near != 0);
             kept.extend(near.map(|(&[x, y, z, _], _)| [x, y, z]));
+            if kept.len() > MAX_CUBES {
+                return Err(cl::Error::TooLarge(
+                    "the surface passes through too many cells; lower --resolution".to_owned(),
+                ));
+            }
         }
     }
 
@@ -163,7 +171,20 @@ impl<'a> Sampler<'a> {
                 [x, y, z, axis as u32 + 4 * u32::from(block.is_inside(start))]
             })
         });
-        self.launcher.run(&mut self.locate, &places.collect::<Vec<_>>(), 1, &mut self.crossings)
+        let crossings = self.launcher.run(
+            &mut self.locate,
+            &places.collect::<Vec<_>>(),
+            1,
+            &mut self.crossings,
+        )?;
+        let is_possible = |it: &EdgeCrossing| {
+            (0.0..=1.0).contains(&it.t) && it.normal.iter().all(|part| part.abs() < 2.0)
+        };
+        if crossings.iter().all(is_possible) {
+            Ok(crossings)
+        } else {
+            Err(cl::Error::Impossible("points on the surface"))
+        }
     }
 }
 
@@ -171,25 +192,28 @@ impl Launcher<'_> {
     /// Runs a kernel with several work-items for each place, each of which gives one answer.
     fn run<T: Pod>(
         &mut self,
-        kernel: &mut Kernel,
+        (kernel, batches): &mut PacedKernel,
         places: &[[u32; 4]],
         items_each: usize,
         answers: &mut Buffer<T>,
     ) -> cl::Result<Vec<T>> {
-        let count = places.len() * items_each;
-        if count == 0 {
-            return Ok(Vec::new());
-        }
-        self.places.write(self.queue, places)?;
-        answers.reserve(self.queue.context(), count)?;
-        let sampling = MeshLattice { count: count as u32, ..self.sampling };
-        let own = MeshArguments {
-            lattice: Argument::value(&sampling),
-            inputs: self.places.argument(),
-            outputs: answers.argument(),
-        };
-        let arguments = [self.evaluator.arguments(), own.to_vec()].concat();
-        kernel.launch(self.queue, &arguments, [count], [GROUP])?;
-        answers.read_first(self.queue, count)
+        let mut found = Vec::with_capacity(places.len() * items_each);
+        self.places.reserve(self.queue.context(), places.len())?;
+        answers.reserve(self.queue.context(), found.capacity())?;
+        batches.run(self.queue, places.len(), items_each, usize::MAX, |run| {
+            let count = run.len() * items_each;
+            self.places.write(self.queue, &places[run])?;
+            let sampling = MeshLattice { count: count as u32, ..self.sampling };
+            let own = MeshArguments {
+                lattice: Argument::value(&sampling),
+                inputs: self.places.argument(),
+                outputs: answers.argument(),
+            };
+            let arguments = [self.evaluator.arguments(), own.to_vec()].concat();
+            let event = kernel.launch(self.queue, &arguments, [count], [GROUP])?;
+            found.extend(answers.read_first(self.queue, count)?);
+            Ok(vec![event])
+        })?;
+        Ok(found)
     }
 }

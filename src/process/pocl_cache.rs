@@ -31,8 +31,11 @@ pub(super) fn replace_if_unusable() -> Option<TempDir> {
     Some(temporary)
 }
 
-/// Where PoCL looks, on every system but Windows.
+/// Where PoCL looks. Its folder on Windows is not checked.
 fn folder() -> Option<PathBuf> {
+    if cfg!(windows) {
+        return None;
+    }
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let root = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
     variable(VARIABLE).or(root.map(|root| root.join("pocl").join("kcache")))

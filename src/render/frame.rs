@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::interlace::{InterlacePass, PLACES};
 use super::launch::Launch;
 use super::{Camera, GROUP};
-use crate::gpu::cl::{self, Event};
+use crate::gpu::cl::{self, Timing};
 use crate::math::Size;
 
 #[derive(Debug)]
@@ -27,8 +27,8 @@ pub(crate) struct Frame {
     rays_traced: u64,
     time_spent: Duration,
     longest_launch: Duration,
-    /// The kernels of the launch that may still be running, and its camera rays.
-    running: Option<(Vec<Event>, u64)>,
+    /// The launch that may still be running, and its camera rays.
+    running: Option<(Timing, u64)>,
 }
 
 /// Every pixel has so many samples, and so many rows have one more.
@@ -194,17 +194,17 @@ impl Frame {
 
     /// Waits for the running launch, and returns its camera rays and device time.
     pub fn wait(&mut self) -> cl::Result<Option<(u64, Duration)>> {
-        let Some((events, rays)) = self.running.take() else { return Ok(None) };
-        let time = events.into_iter().map(|event| event.wait()).sum::<cl::Result<Duration>>()?;
+        let Some((timing, rays)) = self.running.take() else { return Ok(None) };
+        let time = timing.wait()?;
         self.time_spent += time;
         self.longest_launch = self.longest_launch.max(time);
         Ok(Some((rays, time)))
     }
 
-    pub(super) fn record(&mut self, range: &LaunchRange, events: Vec<Event>) {
+    pub(super) fn record(&mut self, range: &LaunchRange, timing: Timing) {
         let rays = range.rays(self);
         self.rays_traced += rays;
-        self.running = Some((events, rays));
+        self.running = Some((timing, rays));
         self.places = self.places.map(|done| (done + range.interlace.places()) % PLACES);
         if self.places.unwrap_or(0) == 0 {
             self.reached = match range.rows.end {

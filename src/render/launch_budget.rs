@@ -3,11 +3,8 @@
 
 use std::time::Duration;
 
+use crate::gpu::batches::{TARGET, next_items};
 use crate::gpu::cl::Device;
-
-const TARGET: Duration = Duration::from_millis(40);
-/// Rays over empty sky say little about the next ones, so launches grow by no more than this.
-const MAX_GROWTH: f64 = 4.0;
 
 /// A graphics card takes as long over fewer rays than fill it, since each waits on its own steps.
 const RAYS_PER_UNIT: u32 = 1024;
@@ -23,9 +20,9 @@ pub(crate) struct LaunchBudget {
 
 impl LaunchBudget {
     pub fn on(device: &Device) -> Self {
-        let is_card = device.is_gpu && device.has_own_memory;
-        let fewest = if is_card { RAYS_PER_UNIT * device.compute_units.min(MAX_UNITS) } else { 1 };
-        Self { fewest: fewest.into(), ..Self::of(16_384) }
+        let fewest =
+            if device.is_card() { RAYS_PER_UNIT * device.compute_units.min(MAX_UNITS) } else { 1 };
+        Self { fewest: fewest.into(), ..Self::of(4096) }
     }
 
     pub fn of(rays: u32) -> Self {
@@ -43,9 +40,7 @@ impl LaunchBudget {
     }
 
     pub fn observe(&mut self, rays: u64, time: Duration) {
-        let affordable = rays as f64 * self.target.div_duration_f64(time).min(MAX_GROWTH);
-        // A short launch may just have been the tail of a frame, which is no reason to slow down.
-        self.rays = if time > self.target { affordable } else { affordable.max(self.rays) };
+        self.rays = next_items(self.rays, rays as f64, time, self.target);
     }
 }
 

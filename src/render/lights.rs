@@ -133,6 +133,7 @@ pub(super) struct Lights {
     suns: Buffer<SunLight>,
     local_lights: Buffer<LocalLight>,
     texels: Buffer<[f32; 4]>,
+    map_size: [u32; 2],
     cdf: Buffer<f32>,
     ggx_albedos: Buffer<[f32; 2]>,
     /// The map that the device holds and, for a sky, the haze and the sun that it was made for.
@@ -183,6 +184,7 @@ impl Lights {
             suns: Buffer::new(context, 0)?,
             local_lights: Buffer::new(context, 0)?,
             texels: Buffer::new(context, 0)?,
+            map_size: [0; 2],
             cdf: Buffer::new(context, 0)?,
             ggx_albedos: Buffer::new(context, 0)?,
             distribution: None,
@@ -265,7 +267,12 @@ impl Lights {
             }
             _ => {
                 let distribution = EnvironmentDistribution::of(panorama);
-                self.texels.write(queue, &distribution.panorama.pixels)?;
+                let max_texels =
+                    queue.context().device().max_buffer_bytes as usize / size_of::<[f32; 4]>();
+                let shrunk = distribution.panorama.shrunk_to(max_texels);
+                let map = shrunk.as_ref().unwrap_or(&distribution.panorama);
+                self.texels.write(queue, &map.pixels)?;
+                self.map_size = [map.width, map.height].map(|side| side as u32);
                 self.cdf.write(queue, &distribution.cdf)?;
                 distribution
             }
@@ -281,8 +288,7 @@ impl Lights {
             zenith,
             tint: float3(tint),
             map_importance: (std::f64::consts::PI * distribution.brightness * tint.max()) as f32,
-            map_size: [distribution.panorama.width, distribution.panorama.height]
-                .map(|side| side as u32),
+            map_size: self.map_size,
             cdf_size: distribution.cdf_size.map(|count| count as u32),
             radiance_cap: (distribution.cap * tint.max()) as f32,
             is_sky: air.is_some().into(),

@@ -110,7 +110,11 @@ impl Picker {
 
     pub fn result(&self, queue: &Queue, config: &KernelConfig) -> cl::Result<PickResult> {
         let hits = self.hits.read(queue)?;
-        let is_found = |hit: &&PickHit| hit.is_found != 0;
+        let is_found = |hit: &&PickHit| {
+            hit.is_found != 0
+                && hit.distance >= 0.0
+                && hit.position.iter().chain([&hit.distance]).all(|part| part.is_finite())
+        };
         Ok(PickResult {
             surface: hits.first().filter(is_found).and_then(|hit| surface_of(hit, config)),
             clearance: hits[1..]

@@ -169,8 +169,7 @@ impl Renderer {
         let launch = frame.launch(&range, self.pipeline.strip_height());
         let launch = Launch { accumulates: accumulates.into(), ..launch };
         let view = self.scene.view(frame.camera, self.scene.lens, settings, frame.picture);
-        let events = self.launch(queue, &view, &launch, image)?;
-        frame.record(&range, events);
+        frame.record(&range, queue.timed(|| self.launch(queue, &view, &launch, image))?);
         Ok(())
     }
 

@@ -39,9 +39,14 @@ pub(super) struct Exported {
 }
 
 impl Capture {
-    /// The `render` command for the picture. It works from any folder, as a terminal beside the
-    /// editor may be in another.
+    /// The `render` command for the picture, in this system's shell.
     pub fn command(&self) -> String {
+        command::for_this_system(&self.posix_command())
+    }
+
+    /// The command as a recipe stores it. It works from any folder, as a terminal beside the
+    /// editor may be in another.
+    fn posix_command(&self) -> String {
         let path = match &self.source {
             Source::File(path) => std::path::absolute(path).unwrap_or(path.clone()),
             source => source.path(),
@@ -131,7 +136,8 @@ impl Capture {
 
     pub fn save_picture(&self, picture: &RgbaImage) -> Result<Exported> {
         let note =
-            Recipe::new(self.command(), self.request.scene.digest(), self.flags().join(" ")).note();
+            Recipe::new(self.posix_command(), self.request.scene.digest(), self.flags().join(" "))
+                .note();
         let path = output::save_numbered(&self.source.stem(), "png", |writer| {
             output::encode_png(picture, self.request.render_settings.is_data(), Some(&note), writer)
         })?;

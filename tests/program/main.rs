@@ -4,8 +4,11 @@
 
 mod commands;
 mod data;
+mod drivers;
 mod formats;
 mod gpu;
+#[cfg(target_arch = "x86_64")]
+mod intel;
 mod long_work;
 mod oclgrind;
 mod safety;

@@ -4,10 +4,11 @@
 //! look at the new files before you commit them.
 
 use std::path::Path;
+use std::process::Command;
 
 use image::{RgbImage, imageops};
 
-use crate::test_dir::TestDir;
+use crate::test_dir::{Outcome, TestDir};
 
 const SHADINGS: [&str; 3] = ["classic", "preview", "path"];
 const SIZE: [u32; 2] = [64, 36];
@@ -19,7 +20,7 @@ const MAX_DIFFERENCE: u8 = 12;
 const MAX_MEAN_DIFFERENCE: f64 = 0.5;
 
 /// The shadings side by side.
-fn render(scene: &str) -> RgbImage {
+fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
     let ([width, height], dir) = (SIZE, TestDir::with(&[]));
     std::os::unix::fs::symlink(Path::new("scenes").canonicalize().unwrap(), dir.path("scenes"))
         .unwrap();
@@ -27,8 +28,10 @@ fn render(scene: &str) -> RgbImage {
     for (place, shading) in (0..).zip(SHADINGS) {
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {SAMPLES} --no-dither");
-        let picture = dir.render(&format!("scenes/{scene}.kdl {flags}"));
-        imageops::replace(&mut strip, &picture, place * i64::from(width), 0);
+        let mut command = dir.command(&format!("render scenes/{scene}.kdl {flags} -o a.png"));
+        driver(&mut command);
+        Outcome::of(&mut command).succeeded();
+        imageops::replace(&mut strip, &dir.picture("a.png"), place * i64::from(width), 0);
     }
     strip
 }
@@ -40,8 +43,9 @@ fn means(strip: &RgbImage, place: u32) -> RgbImage {
     imageops::thumbnail(&picture, width / SQUARE_SIDE, height / SQUARE_SIDE)
 }
 
-fn assert_matches_snapshot(scene: &str) {
-    let (found, stored) = (render(scene), format!("tests/snapshots/{scene}.png"));
+/// `driver` can give each command another OpenCL driver.
+pub fn assert_matches_snapshot(scene: &str, driver: fn(&mut Command)) {
+    let (found, stored) = (render(scene, driver), format!("tests/snapshots/{scene}.png"));
     if std::env::var_os("ISOLUME_RENEW_SNAPSHOTS").is_some() {
         found.save(&stored).unwrap();
     }
@@ -69,7 +73,7 @@ macro_rules! snapshots {
         const SCENES: &[&str] = &[$(stringify!($name)),*];
         $(#[test]
         fn $name() {
-            assert_matches_snapshot(&stringify!($name).replace('_', "-"));
+            assert_matches_snapshot(&stringify!($name).replace('_', "-"), |_| {});
         })*
     };
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use crate::gpu::batches::Batches;
 use crate::gpu::cache::{Cache, Key};
 use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, kernel_arguments};
@@ -27,8 +28,10 @@ pub(super) use leaf_buffer::LeafBuffer;
 
 /// Each level's step, and how near the surface its points are exact, both in the finest cells.
 const LEVELS: [(f32, f32); 3] = [(16.0, 0.0), (4.0, 48.0), (1.0, 6.0)];
-/// Keeps a launch to some tens of milliseconds.
-const BRICKS_PER_UNIT: usize = 128;
+/// Bounds the buffers of one launch.
+const MAX_BRICKS_AT_ONCE: usize = 32_768;
+/// A work-item fills one slice of a brick.
+const SLICES: usize = 5;
 const GROUP: usize = 64;
 /// Moving a level's slider should not fill the disk with what is as quick to make again.
 const WORTH_KEEPING: Duration = Duration::from_secs(1);
@@ -36,10 +39,10 @@ const WORTH_KEEPING: Duration = Duration::from_secs(1);
 device_struct! {
     struct BakeLevel {
         /// Each BVH's depth and number of triangles.
- surface_depth: u32,
- surface_count: u32,
- rim_depth: u32,
- rim_count: u32,
+        surface_depth: u32,
+        surface_count: u32,
+        rim_depth: u32,
+        rim_count: u32,
         brick_count: u32,
         step: f32,
         /// 0 for the top level, which has no parent.
@@ -89,6 +92,8 @@ impl BakedBricks {
             source.as_bytes(),
             bytemuck::cast_slice(&[ROOT_CELLS, ROOT_STEPS, STEPS]),
             &baked.digest(),
+            // What a faulty device has baked must not reach another.
+            queue.context().device().identity().as_bytes(),
             bytemuck::cast_slice(&LEVELS.map(<[_; 2]>::from)),
         ]);
         if let Some(bytes) = cache.and_then(|cache| cache.load(&key)) {
@@ -126,8 +131,9 @@ fn source(is_open: bool) -> String {
 struct Baker<'a> {
     queue: &'a Queue,
     kernel: Kernel,
+    batches: Batches,
     baked: &'a BakedShape,
-    source: Bvh,
+    surface: Bvh,
     rim: Bvh,
     baking: BakeLevel,
 }
@@ -136,7 +142,7 @@ impl<'a> Baker<'a> {
     fn new(queue: &'a Queue, kernel: Kernel, baked: &'a BakedShape) -> cl::Result<Self> {
         let origin = baked.origin();
         let in_cells = |point: Vec3| ((point - origin) / baked.cell).cast().into();
-        let [source, rim] = match &baked.source {
+        let [surface, rim] = match &baked.source {
             BakeSource::Mesh(mesh) => [&mesh.triangles, &mesh.rim].map(|triangles| {
                 let corner = |corner: [f32; 3]| in_cells(corner.map(f64::from).into());
                 triangles.par_iter().map(|triangle| triangle.map(corner)).collect()
@@ -145,9 +151,9 @@ impl<'a> Baker<'a> {
                 [isosurface::triangles(volume, *level, in_cells)?, Vec::new()]
             }
         };
-        let (source, rim) = (Bvh::new(queue, source)?, Bvh::new(queue, rim)?);
+        let (surface, rim) = (Bvh::new(queue, surface)?, Bvh::new(queue, rim)?);
         let growth = baked.growth() as f32;
-        let [[surface_depth, surface_count], [rim_depth, rim_count]] = [source.shape, rim.shape];
+        let [[surface_depth, surface_count], [rim_depth, rim_count]] = [surface.shape, rim.shape];
         let baking = BakeLevel {
             surface_depth,
             surface_count,
@@ -156,7 +162,8 @@ impl<'a> Baker<'a> {
             growth,
             ..BakeLevel::default()
         };
-        Ok(Self { queue, kernel, baked, source, rim, baking })
+        let batches = Batches::new(queue.context().device());
+        Ok(Self { queue, kernel, batches, baked, surface, rim, baking })
     }
 
     fn bake(mut self) -> cl::Result<BakedBricks> {
@@ -200,28 +207,29 @@ impl<'a> Baker<'a> {
 
     fn fill(&mut self, seeds: &[BrickSeed], bricks: &mut Vec<Brick>) -> cl::Result<()> {
         let (queue, context) = (self.queue, self.queue.context());
-        let batch =
-            (BRICKS_PER_UNIT * context.device().compute_units as usize).min(seeds.len()).max(1);
+        let batch = seeds.len().clamp(1, MAX_BRICKS_AT_ONCE);
         // A brick's spare values are never written, and should be the same in every bake.
         let values = Buffer::with(queue, &vec![0i16; batch * BRICK_VALUES])?;
         let mut own_seeds = Buffer::new(context, batch)?;
         bricks.reserve_exact(seeds.len());
-        for seeds in seeds.chunks(batch) {
+        self.batches.run(queue, seeds.len(), SLICES, batch, |run| {
+            let seeds = &seeds[run];
             own_seeds.write(queue, seeds)?;
             let baking = BakeLevel { brick_count: seeds.len() as u32, ..self.baking };
             let arguments = BakeArguments {
-                nodes: self.source.bvh_nodes.argument(),
-                corners: self.source.triangles.argument(),
+                nodes: self.surface.bvh_nodes.argument(),
+                corners: self.surface.triangles.argument(),
                 rim_nodes: self.rim.bvh_nodes.argument(),
                 rim_corners: self.rim.triangles.argument(),
                 level: Argument::value(&baking),
                 seeds: own_seeds.argument(),
                 values: values.argument(),
             };
-            self.kernel.launch(queue, &arguments.to_vec(), [5 * seeds.len()], [GROUP])?;
+            let event =
+                self.kernel.launch(queue, &arguments.to_vec(), [SLICES * seeds.len()], [GROUP])?;
             bricks.extend(values.read_first(queue, seeds.len() * BRICK_VALUES)?.as_chunks().0);
-        }
-        Ok(())
+            Ok(vec![event])
+        })
     }
 }
 

@@ -86,9 +86,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         output::check(path, "svg")?;
         scenes.iter().try_for_each(|(scene, _)| Inputs::of(scene).refuse(path))?;
     }
-    let device = arguments.device.choose()?;
+    let (device, link) = arguments.device.choose_with_link(arguments.route)?;
 
-    let mut sink = FrameSink::open(&arguments.device.link(arguments.route), &device)?;
+    let mut sink = FrameSink::open(&link, &device)?;
     let device = sink.queue().context().device().name.clone();
     let heading = report::heading(&device, arguments.settings.render_settings, arguments.samples());
     if !arguments.json && !arguments.csv {

@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cl3::context::{create_context, release_context};
+use cl3::error_codes::CL_INVALID_PLATFORM;
 use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_formats};
 
 use super::program::Program;
 use super::sharing::is_rgba8;
+use super::timer::Timer;
 use super::{Device, Handle, Result, call};
 use crate::gpu::cache::{Cache, Key};
 
 /// Our kernels wait on memory, so more work-items in flight are worth a few spilled registers.
 pub(crate) const REGISTERS: u32 = 64;
+
+pub(crate) const CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE: isize = 0x1000_0000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Context(Arc<Shared>);
@@ -23,6 +27,7 @@ struct Shared {
     handle: Handle,
     device: Device,
     cache: Option<Cache>,
+    timer: Mutex<Timer>,
     /// Programs that are still in use, so that a scene reloaded with new numbers builds nothing.
     live: Mutex<HashMap<Key, Weak<Program>>>,
 }
@@ -38,6 +43,10 @@ impl Context {
     pub unsafe fn with_properties(device: &Device, properties: &[isize]) -> Result<Self> {
         let properties = [properties, &[0]].concat();
         let raw = call("clCreateContext", || {
+            // A CGL share group brings its own GPUs, and Apple's `cl_gl_ext.h` forbids naming one.
+            if properties[0] == CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE && device.is_gpu {
+                return create_for_share_group(&properties);
+            }
             create_context(&[device.id()], properties.as_ptr(), None, ptr::null_mut())
         })?;
         // SAFETY: the context was just created.
@@ -47,6 +56,7 @@ impl Context {
             device: device.clone(),
             cache: Cache::of_user("programs"),
             live: Mutex::default(),
+            timer: Mutex::default(),
         })))
     }
 
@@ -102,6 +112,10 @@ impl Context {
         Ok(formats.iter().any(is_rgba8))
     }
 
+    pub(super) fn timer(&self) -> MutexGuard<'_, Timer> {
+        self.0.timer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn downgrade(&self) -> WeakContext {
         WeakContext(Arc::downgrade(&self.0))
     }
@@ -111,12 +125,23 @@ impl Context {
     }
 }
 
+/// `create_context` would pass a pointer for an empty list of devices, where Apple wants null.
+fn create_for_share_group(properties: &[isize]) -> Result<cl3::types::cl_context, i32> {
+    let (library, mut status) = (cl3::load_library().as_ref().map_err(|_| CL_INVALID_PLATFORM)?, 0);
+    let raw = library.clCreateContext(
+        properties.as_ptr(),
+        0,
+        ptr::null(),
+        None,
+        ptr::null_mut(),
+        &mut status,
+    );
+    raw.filter(|_| status == 0).ok_or(status)
+}
+
 /// Everything that a binary depends on.
 pub(super) fn key_of(source: &str, options: &str, device: &Device) -> Key {
-    Key::new(
-        [source, options, &device.name, &device.driver, &device.platform_version]
-            .map(str::as_bytes),
-    )
+    Key::new([source, options, &device.identity()].map(str::as_bytes))
 }
 
 impl PartialEq for Context {

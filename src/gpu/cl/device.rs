@@ -29,7 +29,12 @@ pub(crate) struct Device {
     pub max_buffer_bytes: u64,
     /// Why the device cannot render.
     pub defect: Option<&'static str>,
-    pub(super) platform_version: String,
+    pub platform_version: String,
+    /// The highest version of OpenCL C that its compiler takes, in the driver's words.
+    pub language: String,
+    pub extensions: String,
+    /// The most work-items that a work-group can have along each axis.
+    pub max_group_sides: Vec<usize>,
     pub has_own_memory: bool,
     pub uuid: Option<Uuid>,
     pub is_nvidia: bool,
@@ -68,15 +73,26 @@ impl Device {
         Ok(devices)
     }
 
-    /// The build options for the device's compiler.
-    pub(super) fn options(&self, registers: u32) -> String {
+    /// The build options for the device's compiler. Apple's refuses two spaces in a row.
+    pub fn options(&self, registers: u32) -> String {
         // NVIDIA counts its warnings on stderr.
         const STANDARD: &str =
-            "-w -cl-std=CL1.2  -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
-        match self.is_nvidia {
-            true => format!("{STANDARD} -D NVIDIA -cl-nv-maxrregcount={registers}"),
-            false => STANDARD.to_owned(),
+            "-w -cl-std=CL1.2 -cl-mad-enable -cl-no-signed-zeros -cl-denorms-are-zero";
+        match (self.is_nvidia, self.is_gpu) {
+            (true, _) => format!("{STANDARD} -D NVIDIA -cl-nv-maxrregcount={registers}"),
+            (false, true) => STANDARD.to_owned(),
+            (false, false) => format!("{STANDARD} -D CPU"),
         }
+    }
+
+    /// All that tells this device and its driver from another, for the key of what is cached.
+    pub fn identity(&self) -> String {
+        [&self.name, &self.driver, &self.platform_version].map(String::as_str).join("\0")
+    }
+
+    /// Whether it is a GPU with memory of its own.
+    pub fn is_card(&self) -> bool {
+        self.is_gpu && self.has_own_memory
     }
 
     /// Refuses what could never be one of its buffers. `what` is for the message.
@@ -100,14 +116,19 @@ impl Device {
     }
 
     /// The device with this number or with this text in its name; with none named, the best.
+    #[cfg(test)]
     pub fn choose(wanted: Option<&str>) -> Result<Self> {
-        Self::choose_near(wanted, None)
+        Self::choose_among(Self::all()?, wanted, None)
     }
 
-    /// Like [`Self::choose`], but of equally good devices it takes `near`.
-    pub fn choose_near(wanted: Option<&str>, near: Option<Uuid>) -> Result<Self> {
-        let usable: Vec<_> =
-            Self::all()?.into_iter().filter(|device| device.defect.is_none()).collect();
+    /// The device with this number or with this text in its name; with none named, the best. Of equally
+    /// good devices it takes `near`.
+    pub fn choose_among(
+        devices: Vec<Self>,
+        wanted: Option<&str>,
+        near: Option<Uuid>,
+    ) -> Result<Self> {
+        let usable: Vec<_> = devices.into_iter().filter(|device| device.defect.is_none()).collect();
         let Some(wanted) = wanted.filter(|_| !usable.is_empty()) else {
             return Self::best(usable.iter(), near).cloned().ok_or(Error::NoDevice);
         };
@@ -153,8 +174,12 @@ impl Device {
                 (device::CL_DEVICE_AVAILABLE, "its driver reports it as unavailable"),
                 (device::CL_DEVICE_COMPILER_AVAILABLE, "its driver has no compiler"),
                 (device::CL_DEVICE_IMAGE_SUPPORT, "its driver has no images"),
+                (device::CL_DEVICE_ENDIAN_LITTLE, "it is big-endian"),
             ];
-            let mut defect = None;
+            let language = String::from(about(device::CL_DEVICE_OPENCL_C_VERSION)?);
+            let is_old =
+                ["OpenCL C 1.0", "OpenCL C 1.1"].iter().any(|old| language.starts_with(old));
+            let mut defect = is_old.then_some("its driver is older than OpenCL 1.2");
             for (flag, lack) in needs {
                 defect = defect.or((!has(flag)?).then_some(lack));
             }
@@ -167,7 +192,8 @@ impl Device {
                 is_gpu: about(device::CL_DEVICE_TYPE)?.to_ulong()
                     & (device::CL_DEVICE_TYPE_GPU | device::CL_DEVICE_TYPE_CPU)
                     == device::CL_DEVICE_TYPE_GPU,
-                compute_units: about(device::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint(),
+                compute_units: about(device::CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint().max(1),
+                max_group_sides: about(device::CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size(),
                 memory_bytes: about(device::CL_DEVICE_GLOBAL_MEM_SIZE)?.to_ulong(),
                 max_buffer_bytes: about(device::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
                 defect,
@@ -176,6 +202,8 @@ impl Device {
                 uuid: uuid.and_then(Result::ok).map(Uuid::from),
                 is_nvidia: extensions.contains("cl_nv_compiler_options"),
                 lists_gl_sharing: extensions.contains("cl_khr_gl_sharing"),
+                language,
+                extensions,
                 id: id.expose_provenance(),
                 platform: platform.expose_provenance(),
             });

@@ -1,21 +1,37 @@
 //! What can go wrong in OpenCL, in words that say what to do.
 
 use cl3::error_codes::{
-    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, error_text,
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
+    CL_OUT_OF_RESOURCES, error_text,
 };
 
 use crate::error::ErrorKind;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-const DRIVERS: &str = "install your GPU's OpenCL driver (on Debian or Ubuntu: nvidia-opencl-icd, \
-    intel-opencl-icd or mesa-opencl-icd), or PoCL to render on the CPU (pocl-opencl-icd)";
+/// How to get a driver on this system. `docs/drivers.md` has the same advice.
+const DRIVERS: &str = if cfg!(windows) {
+    "install the graphics driver from NVIDIA's, AMD's or Intel's own site, which has OpenCL; with no \
+     GPU, install Intel's CPU Runtime for OpenCL Applications"
+} else if cfg!(target_os = "macos") {
+    "macOS has its own OpenCL, but a virtual machine often has no device for it"
+} else {
+    "install your GPU's OpenCL driver. On Debian or Ubuntu:
+  NVIDIA  nvidia-opencl-icd (Debian), or the libnvidia-compute package of your driver (Ubuntu)
+  Intel   intel-opencl-icd
+  AMD     ROCm's rocm-opencl-runtime; or mesa-opencl-icd from Mesa 23.1 on, with RUSTICL_ENABLE=radeonsi set
+  no GPU  pocl-opencl-icd, which renders on the CPU
+An Intel or AMD GPU also needs you to be in the group `render`"
+};
+const LOADER: &str = if cfg!(any(windows, target_os = "macos")) {
+    ""
+} else {
+    "install its loader (ocl-icd-libopencl1), then "
+};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error(
-        "the OpenCL library is missing: install its loader (ocl-icd-libopencl1), then {DRIVERS}"
-    )]
+    #[error("the OpenCL library is missing: {LOADER}{DRIVERS}")]
     NoLibrary,
     #[error("there is no OpenCL device that can render: {DRIVERS}")]
     NoDevice,
@@ -33,6 +49,11 @@ pub(crate) enum Error {
     Unsupported(&'static str),
     #[error("{0}")]
     TooLarge(String),
+    /// The device has returned what no kernel of ours writes.
+    #[error(
+        "the device has returned impossible {0}; its driver may be faulty, which `isolume devices --test` would show"
+    )]
+    Impossible(&'static str),
 }
 
 impl Error {
@@ -41,8 +62,13 @@ impl Error {
     }
 }
 
-const LACKS_OF_MEMORY: [i32; 3] =
-    [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_INVALID_BUFFER_SIZE];
+/// Drivers that allocate at an object's first use report a lack as `CL_OUT_OF_RESOURCES`.
+const LACKS_OF_MEMORY: [i32; 4] = [
+    CL_OUT_OF_RESOURCES,
+    CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    CL_OUT_OF_HOST_MEMORY,
+    CL_INVALID_BUFFER_SIZE,
+];
 
 fn status_name(code: i32) -> &'static str {
     match error_text(code) {
@@ -52,7 +78,9 @@ fn status_name(code: i32) -> &'static str {
 }
 
 fn remedy(code: i32) -> &'static str {
-    if LACKS_OF_MEMORY.contains(&code) {
+    if code == CL_OUT_OF_RESOURCES {
+        "; memory may be short, so try a smaller size or scene, or the driver may have reset the GPU"
+    } else if LACKS_OF_MEMORY.contains(&code) {
         "; memory is short, so try a smaller size or scene"
     } else {
         ""

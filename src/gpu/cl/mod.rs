@@ -18,9 +18,12 @@ mod queue;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "`external` needs Linux"))]
 mod sharing;
 mod signature;
+mod timer;
 mod voxels;
 
 pub(crate) use buffer::Buffer;
+#[cfg(target_os = "macos")]
+pub(crate) use context::CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE;
 pub(crate) use context::{Context, REGISTERS, WeakContext};
 pub(crate) use device::{Device, Uuid};
 pub(crate) use error::{Error, Result};
@@ -31,6 +34,7 @@ pub(crate) use program::{Argument, Kernel};
 pub(crate) use queue::{Event, Queue};
 pub(crate) use sharing::AcquireKind;
 pub(crate) use signature::{Parameter, Takes};
+pub(crate) use timer::Timing;
 pub(crate) use voxels::Voxels;
 
 use std::ffi::c_void;

@@ -10,17 +10,23 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use cl3::command_queue::enqueue_nd_range_kernel;
 use cl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
-use cl3::kernel::{create_kernel, release_kernel, set_kernel_arg};
+use cl3::kernel::{
+    CL_KERNEL_WORK_GROUP_SIZE, create_kernel, get_kernel_work_group_info, release_kernel,
+    set_kernel_arg,
+};
 use cl3::program::{
     self, build_program, get_program_build_info, get_program_info, release_program,
 };
 use cl3::types::cl_kernel;
 
-use super::{Context, Error, Event, Handle, Queue, Result, call, call_with};
+use super::{Context, Device, Error, Event, Handle, Queue, Result, call, call_with};
 use crate::watchdog::Timeout;
 
 #[derive(Debug)]
-pub(crate) struct Program(Handle);
+pub(crate) struct Program {
+    handle: Handle,
+    device: Device,
+}
 
 impl Program {
     pub(super) fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
@@ -28,8 +34,8 @@ impl Program {
             program::create_program_with_source(context.raw(), &[source])
         })?;
         // SAFETY: the program was just created.
-        Self(unsafe { Handle::new(raw, release_program, "clReleaseProgram") })
-            .built(context, options)
+        let handle = unsafe { Handle::new(raw, release_program, "clReleaseProgram") };
+        Self::build(handle, context, options)
     }
 
     pub(super) fn from_binary(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
@@ -41,38 +47,43 @@ impl Program {
             })?;
             Handle::new(raw, release_program, "clReleaseProgram")
         };
-        Self(handle).built(context, options)
+        Self::build(handle, context, options)
     }
 
-    fn built(self, context: &Context, options: &str) -> Result<Self> {
+    fn build(handle: Handle, context: &Context, options: &str) -> Result<Self> {
         let device = context.device().id();
         let options = CString::new(options).expect("the options hold no NUL");
         match call_with(Timeout::Long, "clBuildProgram", || {
-            build_program(self.0.raw, &[device], &options, None, ptr::null_mut())
+            build_program(handle.raw, &[device], &options, None, ptr::null_mut())
         }) {
             Err(Error::Call { code: CL_BUILD_PROGRAM_FAILURE, .. }) => {
                 let log = call("clGetProgramBuildInfo", || {
-                    get_program_build_info(self.0.raw, device, program::CL_PROGRAM_BUILD_LOG)
+                    get_program_build_info(handle.raw, device, program::CL_PROGRAM_BUILD_LOG)
                 })?;
                 Err(Error::Build { log: log.into() })
             }
-            other => other.map(|()| self),
+            other => other.map(|()| Self { handle, device: context.device().clone() }),
         }
     }
 
     pub(super) fn binary(&self) -> Result<Vec<u8>> {
         let binaries = call_with(Timeout::Long, "clGetProgramInfo", || {
-            get_program_info(self.0.raw, program::CL_PROGRAM_BINARIES)
+            get_program_info(self.handle.raw, program::CL_PROGRAM_BINARIES)
         })?;
-        let binary = binaries.to_vec_vec_uchar().pop().filter(|binary| !binary.is_empty());
+        // The context may have other devices, which nothing was built for.
+        let binary = binaries.to_vec_vec_uchar().into_iter().find(|binary| !binary.is_empty());
         binary.ok_or(Error::Unsupported("the driver gives no program binaries"))
     }
 
     pub fn kernel(self: &Arc<Self>, name: &CStr) -> Result<Kernel> {
-        let raw = call_with(Timeout::Long, "clCreateKernel", || create_kernel(self.0.raw, name))?;
+        let raw =
+            call_with(Timeout::Long, "clCreateKernel", || create_kernel(self.handle.raw, name))?;
         // SAFETY: the kernel was just created.
         let handle = unsafe { Handle::new(raw, release_kernel, "clReleaseKernel") };
-        Ok(Kernel { handle, _program: self.clone() })
+        let max_group = call("clGetKernelWorkGroupInfo", || {
+            get_kernel_work_group_info(raw, self.device.id(), CL_KERNEL_WORK_GROUP_SIZE)
+        })?;
+        Ok(Kernel { handle, max_group: max_group.to_size(), program: self.clone() })
     }
 }
 
@@ -103,12 +114,17 @@ impl<'a> Argument<'a> {
 #[derive(Debug)]
 pub(crate) struct Kernel {
     handle: Handle,
+    /// The most work-items that a work-group of this kernel can have.
+    max_group: usize,
     /// Keeps the program findable by [`Context::program`].
-    _program: Arc<Program>,
+    program: Arc<Program>,
 }
 
 impl Kernel {
     /// Runs at least `items` work-items: enough whole groups to cover them.
+    ///
+    /// The sides of `group` are powers of two. It is halved until the device takes it, so no kernel
+    /// may depend on its work-group.
     pub fn launch<const AXES: usize>(
         &mut self,
         queue: &Queue,
@@ -120,7 +136,11 @@ impl Kernel {
         for (index, argument) in arguments.iter().enumerate() {
             self.set(index, argument)?;
         }
-        self.enqueue(queue, items, Some(group))
+        self.enqueue(
+            queue,
+            items,
+            Some(fitted(group, &self.program.device.max_group_sides, self.max_group)),
+        )
     }
 
     pub fn set(&mut self, index: usize, argument: &Argument) -> Result<()> {
@@ -155,5 +175,32 @@ impl Kernel {
 
     pub(super) fn raw(&self) -> cl_kernel {
         self.handle.raw
+    }
+}
+
+fn fitted<const AXES: usize>(
+    mut group: [usize; AXES],
+    max_sides: &[usize],
+    max_items: usize,
+) -> [usize; AXES] {
+    for (side, limit) in group.iter_mut().zip(max_sides) {
+        *side = (*side).min(1 << limit.max(&1).ilog2());
+    }
+    while group.iter().product::<usize>() > max_items.max(1) {
+        group.iter_mut().max().into_iter().for_each(|longest| *longest /= 2);
+    }
+    group
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fitted;
+
+    #[test]
+    fn a_group_is_halved_until_the_device_takes_it() {
+        assert_eq!(fitted([8, 8], &[1024, 1024, 64], 256), [8, 8]);
+        assert_eq!(fitted([8, 8], &[1024, 1, 1], 128), [8, 1]);
+        assert_eq!(fitted([8, 8], &[64, 64, 64], 24), [4, 4]);
+        assert_eq!(fitted([64], &[48], 0), [1]);
     }
 }

@@ -1,4 +1,4 @@
-//! What differs between window systems. Only X11, Wayland and EGL have been run.
+//! What differs between window systems. `docs/sharing.md` says which have been run.
 
 use glutin::display::{Display, DisplayApiPreference};
 use winit::event_loop::EventLoop;
@@ -131,7 +131,7 @@ mod system {
 
     #[cfg(target_os = "macos")]
     pub fn current() -> Native {
-        const CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE: isize = 0x1000_0000;
+        use crate::gpu::cl::CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE;
         #[link(name = "OpenGL", kind = "framework")]
         unsafe extern "C" {
             safe fn CGLGetCurrentContext() -> isize;

@@ -9,6 +9,7 @@ use opencl_sys::*;
 
 use crate::fault::Fault;
 use crate::layer::next;
+use crate::quirks::{BUFFER_BYTES, MEMORY_BYTES};
 
 /// Answers a `clGet…Info` call.
 pub unsafe fn answer<T>(value: &[T], room: usize, target: *mut c_void, size: *mut usize) -> cl_int {
@@ -67,11 +68,32 @@ pub unsafe extern "C" fn get_device_info(
         match name {
             CL_DEVICE_TYPE => answer(&[CL_DEVICE_TYPE_GPU], room, target, size),
             CL_DEVICE_NAME => {
-                let name = if draws { c"Drawing double" } else { c"Other double" };
+                let name = if draws && Fault::Miscompiles.is_on() {
+                    c"Faulty double"
+                } else if draws {
+                    c"Drawing double"
+                } else {
+                    c"Other double"
+                };
                 answer(name.to_bytes_with_nul(), room, target, size)
             }
-            CL_DEVICE_HOST_UNIFIED_MEMORY => {
-                answer(&[cl_bool::from(draws && Fault::Laptop.is_on())], room, target, size)
+            CL_DEVICE_HOST_UNIFIED_MEMORY => answer(
+                &[cl_bool::from(draws && Fault::Laptop.is_on() || Fault::Integrated.is_on())],
+                room,
+                target,
+                size,
+            ),
+            CL_DEVICE_MAX_COMPUTE_UNITS if Fault::Integrated.is_on() => {
+                answer(&[128u32], room, target, size)
+            }
+            CL_DEVICE_MAX_WORK_ITEM_SIZES if Fault::SmallGroups.is_on() => {
+                answer(&[64usize, 1, 1], room, target, size)
+            }
+            CL_DEVICE_GLOBAL_MEM_SIZE if Fault::SmallMemory.is_on() => {
+                answer(&[MEMORY_BYTES], room, target, size)
+            }
+            CL_DEVICE_MAX_MEM_ALLOC_SIZE if Fault::SmallMemory.is_on() => {
+                answer(&[BUFFER_BYTES], room, target, size)
             }
             CL_DEVICE_EXTENSIONS => {
                 let sharing = if Fault::Unlisted.is_on() { "" } else { "cl_khr_gl_sharing" };

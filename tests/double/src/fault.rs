@@ -38,11 +38,33 @@ pub enum Fault {
     Laptop,
     /// Of two equal devices, GL runs on the second.
     Twins,
+    /// Of two equal devices, GL runs on the first.
+    Pair,
+    /// Refuses build options that have two spaces in a row, as Apple's compiler is reported to.
+    StrictOptions,
+    /// Gives event times that are 42 times too small, as Apple Silicon is reported to.
+    SlowClock,
+    /// Takes work-groups of at most 16 work-items, along the first axis only.
+    SmallGroups,
+    /// Has no 3D images of one channel, which OpenCL 1.2 does not promise.
+    FewFormats,
+    /// Has 1 GB of memory and buffers of 128 MB.
+    SmallMemory,
+    /// Refuses buffers of more than 4 MB with `CL_OUT_OF_RESOURCES`.
+    OutOfResources,
+    /// Shares the host's memory, and counts 128 compute units.
+    Integrated,
+    /// Compiles a wrong sphere on the device that GL runs on, whose name then says so.
+    Miscompiles,
+    /// Returns noise from each read of a buffer.
+    Garbles,
+    /// Prints the kernel and the milliseconds of each launch.
+    Reports,
 }
 
 use Fault::*;
 
-const ALL: [Fault; 18] = [
+const ALL: [Fault; 29] = [
     Unlisted,
     Refuses,
     RefusesBuffers,
@@ -61,10 +83,21 @@ const ALL: [Fault; 18] = [
     External,
     Laptop,
     Twins,
+    Pair,
+    StrictOptions,
+    SlowClock,
+    SmallGroups,
+    FewFormats,
+    SmallMemory,
+    OutOfResources,
+    Integrated,
+    Miscompiles,
+    Garbles,
+    Reports,
 ];
 
 struct Trigger {
-    /// How many chances pass before the play begins: the number in `FailsAcquire@10`.
+    /// How many chances pass before the fault begins: the number in `FailsAcquire@10`.
     after: u32,
     chances: AtomicU32,
 }

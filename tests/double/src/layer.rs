@@ -9,9 +9,9 @@ use opencl_sys::*;
 use crate::device::{answer, get_device_info};
 use crate::fault::Fault;
 use crate::ledger::{Holder, ledger, rule};
-use crate::sharing;
+use crate::{quirks, sharing};
 
-struct Table(cl_icd_dispatch);
+pub struct Table(pub cl_icd_dispatch);
 // SAFETY: it holds only the addresses of functions.
 unsafe impl Send for Table {}
 // SAFETY: as for `Send`.
@@ -19,7 +19,7 @@ unsafe impl Sync for Table {}
 
 static NEXT: OnceLock<Table> = OnceLock::new();
 
-/// PoCL's functions.
+/// PoCL's functions, with any quirks.
 pub fn next() -> &'static cl_icd_dispatch {
     &NEXT.get().unwrap().0
 }
@@ -53,6 +53,7 @@ unsafe extern "C" fn clInitLayer(
     unsafe {
         let table: &mut cl_icd_dispatch = Box::leak(Box::new(std::mem::zeroed()));
         target.cast::<usize>().copy_to((&raw mut *table).cast(), known);
+        quirks::install(table);
         NEXT.get_or_init(|| Table(*table));
         sharing::install(table);
         install(table);

@@ -16,5 +16,6 @@ mod fault;
 mod layer;
 mod ledger;
 mod mesa;
+mod quirks;
 mod sharing;
 mod vendor;

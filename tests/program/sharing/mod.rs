@@ -5,6 +5,6 @@
 mod behaviour;
 mod examples;
 mod faults;
-mod rig;
+pub mod rig;
 mod soak;
 mod violations;

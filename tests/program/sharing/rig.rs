@@ -28,7 +28,7 @@ pub fn with_double<'a>(command: &'a mut Command, dir: &TestDir, plays: &str) -> 
     if !dir.path("double/libGLX_double.so.0").exists() {
         std::os::unix::fs::symlink(&double, dir.path("double/libGLX_double.so.0")).unwrap();
     }
-    let has_two_devices = plays.contains("Laptop") || plays.contains("Twins");
+    let has_two_devices = ["Laptop", "Twins", "Pair"].iter().any(|name| plays.contains(name));
     command
         .env("DOUBLE_PLAYS", plays)
         .env("OPENCL_LAYERS", double)
