@@ -161,11 +161,11 @@ impl Device {
 
     fn add_from(platform: cl_platform_id, devices: &mut Vec<Self>) -> Result<()> {
         let about_platform = |name| {
-            call("clGetPlatformInfo", || get_platform_info(platform, name)).map(String::from)
+            call("clGetPlatformInfo", || get_platform_info(platform, name)).map(text)
         };
         for id in call("clGetDeviceIDs", || get_device_ids(platform, device::CL_DEVICE_TYPE_ALL))? {
             let about = |name| call("clGetDeviceInfo", || get_device_info(id, name));
-            let extensions = String::from(about(device::CL_DEVICE_EXTENSIONS)?);
+            let extensions = text(about(device::CL_DEVICE_EXTENSIONS)?);
             let uuid = extensions
                 .contains("cl_khr_device_uuid")
                 .then(|| about(device::CL_DEVICE_UUID_KHR));
@@ -176,7 +176,7 @@ impl Device {
                 (device::CL_DEVICE_IMAGE_SUPPORT, "its driver has no images"),
                 (device::CL_DEVICE_ENDIAN_LITTLE, "it is big-endian"),
             ];
-            let language = String::from(about(device::CL_DEVICE_OPENCL_C_VERSION)?);
+            let language = text(about(device::CL_DEVICE_OPENCL_C_VERSION)?);
             let is_old =
                 ["OpenCL C 1.0", "OpenCL C 1.1"].iter().any(|old| language.starts_with(old));
             let mut defect = is_old.then_some("its driver is older than OpenCL 1.2");
@@ -185,9 +185,9 @@ impl Device {
             }
             devices.push(Self {
                 index: devices.len(),
-                name: String::from(about(device::CL_DEVICE_NAME)?).trim().to_owned(),
+                name: text(about(device::CL_DEVICE_NAME)?),
                 platform_name: about_platform(platform::CL_PLATFORM_NAME)?,
-                driver: about(device::CL_DRIVER_VERSION)?.into(),
+                driver: text(about(device::CL_DRIVER_VERSION)?),
                 // Simulators claim every type at once.
                 is_gpu: about(device::CL_DEVICE_TYPE)?.to_ulong()
                     & (device::CL_DEVICE_TYPE_GPU | device::CL_DEVICE_TYPE_CPU)
@@ -229,4 +229,9 @@ impl Device {
     pub fn platform_property(&self) -> [isize; 2] {
         [cl3::context::CL_CONTEXT_PLATFORM, self.platform as isize]
     }
+}
+
+/// A driver's string, up to its first NUL. Wine reports a greater length, and leaves the rest unwritten.
+fn text(answer: impl Into<String>) -> String {
+    answer.into().split('\0').next().unwrap_or_default().trim().to_owned()
 }
