@@ -1,11 +1,14 @@
-// Evaluates an SDF for a marcher. Either evaluator defines `lookup_cell` and `eval_tape`.
+// Evaluates an SDF for a marcher. `eval_opaque_tape` and `eval_glass_tape` are each generated code,
+// or the interpreter.
 
-#if HAS_GRID
 #include "accel/grid_lookup.cl"
-#endif
-#if !HAS_GRID
-#include "accel/whole_tape.cl"
-#endif
+#include "generated/tapes.cl"
+
+EvalResult eval_tape(const SdfData* sdf, uint tape, float3 p, float cut_epsilon) {
+    if (HAS_GLASS && sdf->is_glass)
+        return eval_glass_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);
+    return eval_opaque_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);
+}
 
 typedef struct {
     float value;

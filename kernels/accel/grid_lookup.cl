@@ -1,4 +1,4 @@
-// The evaluator that looks up the point's cell and runs that cell's pruned tape.
+// Finds a point's cell in the pruned grid.
 
 #include "accel/cell.cl"
 #include "accel/sdf_data.cl"
@@ -17,13 +17,18 @@ float2 chord(float3 from_centre, float radius, float3 direction) {
     return (float2)(half_chord + along, half_chord - along);
 }
 
+bool has_grid(const SdfData* sdf) {
+    if (IS_GENERAL) return sdf->info.has_grid;
+    return HAS_GLASS && sdf->is_glass ? HAS_GLASS_GRID : HAS_GRID;
+}
+
 CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float side) {
     const SdfInfo* info = &sdf->info;
-    if (HAS_GLASS && !info->has_grid) return EVERYWHERE;
+    if (!has_grid(sdf)) return EVERYWHERE;
     float size = sdf_info_cell_size(*info);
-    if (HAS_FAR_FIELD && (!HAS_GLASS || info->has_far_field)) {
+    if (HAS_FAR_FIELD && (!(HAS_GLASS_GRID || IS_GENERAL) || info->has_far_field)) {
         float beyond = max_component(max(info->grid_min.xyz - p, p - info->grid_max.xyz));
-        // The far field know nothing of the shapes, which start half a coarse cell further in.
+        // The far field knows nothing of the shapes, which start half a coarse cell further in.
         float known = beyond + 0.5f * size;
         if (beyond > 0.0f)
             return (CellLookup){false, info->far_field_tape, known, known, known, FAR_AWAY};
@@ -55,8 +60,4 @@ CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float sid
     // Further than 0.3 of a cell from a flush cut, it may have dropped one of the two faces.
     return (CellLookup){is_empty,   is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, around,
                         0.3f * size};
-}
-
-EvalResult eval_tape(const SdfData* sdf, uint tape, float3 p, float cut_epsilon) {
-    return interpret_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);
 }

@@ -6,7 +6,7 @@
 #define MAX_STEPS 4096
 
 typedef struct {
-    bool found;
+    uint found; // a `bool` would leave padding; see `LocalPoint`
     float t;
     uint tape;  // the tape that gives the SDF at the hit
     uint plane; // the plane that was hit instead, or NO_PLANE
@@ -21,69 +21,6 @@ typedef struct {
 // (Bán and Valasek, "Automatic Step Size Relaxation in Sphere Tracing", 2023).
 float relaxation(float clearance, float slope) {
     return IS_PLAIN ? 0.0f : clearance * fast_divide(1.0f + slope, 1.0f - slope);
-}
-
-// Sphere tracing (Hart, 1996) from `start` to `end`, on one side of the surface.
-//
-// The ray is known to be clear up to `known`, and `t` may lie beyond that. What is found there
-// counts only if it is clear all the way back, so nothing is skipped.
-Hit march(const SdfData* sdf, Ray ray, float start, float end, float side) {
-    Hit hit = {false, start, 0, NO_PLANE, 0};
-    float known = start, t = start, slope = -1.0f;
-    if (start < ray.surface_offset) {
-        known = ray.surface_offset;
-        slope = min(ray.offset_slope, STEEPEST_SLOPE);
-        t = min(known + relaxation(known, slope), end);
-    }
-    // At `hit.t`, if the last step started there: the clearance, and the value over its threshold.
-    float clearance = 0.0f, excess = FAR_AWAY;
-
-    // Giving empty cells a loop of their own takes half as long again: rays then wait for each
-    // other.
-    while (known <= end) {
-        hit.steps++;
-        CellLookup cell = lookup_cell(sdf, point_on(ray, t), ray.direction, side);
-        if (cell.is_empty) {
-            if (t == known || t - cell.behind <= known) known = advance(t, cell.ahead);
-            t = known, slope = -1.0f, excess = FAR_AWAY;
-            continue;
-        }
-
-        SdfSample sample = eval_sdf(sdf, cell, point_on(ray, t), side, tolerance_at(ray, t));
-        if (!IS_PLAIN && t > known && t - min(sample.clearance, cell.behind) > known) {
-            t = known, slope = -1.0f;
-            continue;
-        }
-
-        float last = hit.t;
-        bool follows_a_value = excess < 0.5f * FAR_AWAY;
-        hit.t = t;
-        hit.tape = cell.tape == NO_TAPE ? 0 : cell.tape;
-        if (sample.value < sample.threshold) {
-            // A fractal's colour changes within the tolerance, and would show each step as a band.
-            // So its hit is where the value crossed the threshold, however the ray came there.
-            if (HAS_ESTIMATES && follows_a_value && sample.value > -sample.threshold) {
-                hit.t = mix(last, t, fast_divide(excess, excess + sample.threshold - sample.value));
-            }
-            hit.found = true;
-            break;
-        }
-        if (hit.steps >= MAX_STEPS) {
-            // Only a ray that skims a surface takes this long.
-            hit.found = follows_a_value && sample.clearance < clearance;
-            break;
-        }
-
-        if (!IS_PLAIN && follows_a_value) {
-            float recent = fast_divide(sample.clearance - clearance, t - last);
-            slope = mix(slope, clamp(recent, -1.0f, STEEPEST_SLOPE), ADAPTATION);
-        }
-        clearance = sample.clearance, excess = sample.value - sample.threshold;
-        float reach = min(clearance, cell.ahead);
-        known = advance(t, reach);
-        t = min(known + relaxation(reach, slope), end);
-    }
-    return hit;
 }
 
 // The interval of a ray that lies in the SDF's bounding box and sphere.
@@ -117,11 +54,109 @@ Hit intersect_planes(const SdfData* sdf, Ray ray, float end) {
     return hit;
 }
 
-// The nearest surface within `end`, of the planes and the body.
-Hit intersect_sdf(const SdfData* sdf, Ray ray, float end, float side) {
+// Sphere tracing (Hart, 1996) on one side of the surface, in a form that can be paused.
+//
+// The ray is known to be clear up to `known`, and `t` may lie beyond that. What is found there
+// counts only if it is clear all the way back, so nothing is skipped.
+typedef struct {
+    Hit body;
+    uint plane; // the nearest that the ray meets, or NO_PLANE
+    float plane_t;
+    float side, known, t, end, slope;
+    // At `body.t`, if the last step started there: the clearance, and the value over its threshold.
+    float clearance, excess;
+} March;
+
+// For a ray that `takes_any_hit`, a plane within `end` leaves nothing to march.
+March begin_march(const SdfData* sdf, Ray ray, float end, float side, bool takes_any_hit) {
     Hit plane = intersect_planes(sdf, ray, end);
     float2 stretch = clip_to_bounds(sdf, ray);
-    Hit body = march(sdf, ray, stretch.x, min(stretch.y, plane.t), side);
-    plane.steps = body.steps;
-    return body.found ? body : plane;
+    float start = stretch.x;
+    end = takes_any_hit && plane.found ? -1.0f : min(stretch.y, plane.t);
+    March march = {{false, start, 0, NO_PLANE, 0},
+                   plane.plane,
+                   plane.t,
+                   side,
+                   start,
+                   start,
+                   end,
+                   -1.0f,
+                   0.0f,
+                   FAR_AWAY};
+    if (start < ray.surface_offset) {
+        march.known = ray.surface_offset;
+        march.slope = min(ray.offset_slope, STEEPEST_SLOPE);
+        march.t = min(march.known + relaxation(march.known, march.slope), end);
+    }
+    return march;
+}
+
+// The nearest surface, of the body and the planes, once the march has ended.
+Hit hit_of(const March* march) {
+    Hit hit = march->body;
+    if (!hit.found)
+        hit = (Hit){march->plane != NO_PLANE, march->plane_t, 0, march->plane, hit.steps};
+    return hit;
+}
+
+// Crosses one empty cell, or evaluates the SDF once. Returns whether that has ended the march.
+// Giving empty cells a loop of their own takes half as long again: rays then wait for each other.
+bool step_march(const SdfData* sdf, Ray ray, March* march) {
+    Hit* hit = &march->body;
+    float t = march->t;
+    hit->steps++;
+    CellLookup cell = lookup_cell(sdf, point_on(ray, t), ray.direction, march->side);
+    if (cell.is_empty) {
+        if (t == march->known || t - cell.behind <= march->known)
+            march->known = advance(t, cell.ahead);
+        march->t = march->known, march->slope = -1.0f, march->excess = FAR_AWAY;
+        return false;
+    }
+
+    SdfSample sample = eval_sdf(sdf, cell, point_on(ray, t), march->side, tolerance_at(ray, t));
+    if (!IS_PLAIN && t > march->known && t - min(sample.clearance, cell.behind) > march->known) {
+        march->t = march->known, march->slope = -1.0f;
+        return false;
+    }
+
+    float last = hit->t, excess = march->excess;
+    bool follows_a_value = excess < 0.5f * FAR_AWAY;
+    hit->t = t;
+    hit->tape = cell.tape == NO_TAPE ? 0 : cell.tape;
+    if (sample.value < sample.threshold) {
+        // A fractal's colour changes within the tolerance, and would show each step as a band.
+        // So its hit is where the value crossed the threshold, however the ray came there.
+        if (HAS_ESTIMATES && follows_a_value && sample.value > -sample.threshold)
+            hit->t = mix(last, t, fast_divide(excess, excess + sample.threshold - sample.value));
+        hit->found = true;
+        return true;
+    }
+    if (hit->steps >= MAX_STEPS) {
+        // Only a ray that skims a surface takes this long.
+        hit->found = follows_a_value && sample.clearance < march->clearance;
+        return true;
+    }
+
+    if (!IS_PLAIN && follows_a_value) {
+        float recent = fast_divide(sample.clearance - march->clearance, t - last);
+        march->slope = mix(march->slope, clamp(recent, -1.0f, STEEPEST_SLOPE), ADAPTATION);
+    }
+    march->clearance = sample.clearance, march->excess = sample.value - sample.threshold;
+    float reach = min(sample.clearance, cell.ahead);
+    march->known = advance(t, reach);
+    march->t = min(march->known + relaxation(reach, march->slope), march->end);
+    return false;
+}
+
+// In the refilling schedule, a march pauses after this many steps, so that idle lanes can get work.
+#define STEPS_PER_ROUND 16u
+
+// Returns whether the march has ended.
+bool resume_march(const SdfData* sdf, Ray ray, March* march) {
+#pragma unroll 1
+    for (uint step = 0; march->known <= march->end; step++) {
+        if (REFILLS && step == STEPS_PER_ROUND) return false;
+        if (step_march(sdf, ray, march)) break;
+    }
+    return true;
 }

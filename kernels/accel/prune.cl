@@ -70,6 +70,8 @@ KERNEL void precull(PRECULL_PARAMETERS()) {
 
 // Splits each parent into 4 x 4 x 4 cells, one work-item a cell.
 KERNEL void prune(PRUNE_PARAMETERS()) {
+    // A launch with no cells only makes the driver finish compiling.
+    if (level.size == 0.0f) return;
     uint parent_index = level.first_parent + parent_of_item(), child = child_of_item();
     ParentCell own = parents[parent_index];
     CellBall ball = ball_in(own, level);

@@ -23,7 +23,7 @@ void write_aovs(FirstHit* first_hit, SurfaceInteraction si, VolumeResult volume)
 #endif
     if (!HAS_AOVS || !si.found) return;
     accumulators->albedo.xyz += volume_transmittance(volume) * si.material.albedo;
-    accumulators->normal.xyz += volume_transmittance(volume) * si.normal;
+    accumulators->normal.xyz += volume_transmittance(volume) * si.point.normal;
     accumulator_depth(*accumulators) += volume_transmittance(volume) * si.t;
 }
 

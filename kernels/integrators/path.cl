@@ -1,12 +1,8 @@
 // Path tracing (Kajiya, 1986): at each bounce, one light sample and one BSDF sample.
 
-#include "film/first_hit.cl"
-#include "shading/absorption.cl"
+#include "integrators/transport.cl"
 #include "shading/bsdf.cl"
-#include "shading/fog_shafts.cl"
-#include "shading/light_sampling.cl"
 #include "shading/spawn_ray.cl"
-#include "shading/volume_march.cl"
 
 // The sampler's dimensions. Each bounce has its own block of these.
 #define DIMENSION_CHOICES 0u
@@ -14,7 +10,6 @@
 #define DIMENSION_BSDF 2u
 #define DIMENSION_ROULETTE 3u
 #define DIMENSIONS_PER_BOUNCE 4u
-#define DIMENSION_GLASS_POINTS 1003u
 
 // Russian roulette starts after this many bounces.
 #define SURE_BOUNCES 2u
@@ -25,154 +20,120 @@
 #define DIFFUSING 0.25f
 
 typedef struct {
-    Ray ray;
-    float3 throughput, radiance;
-    float3 absorption; // of the glass that it has last met
-    float glass_side;
-    // The last bounce's position, the PDF of the ray's direction, and the lights' total importance
-    // there.
-    float3 from;
-    float pdf, total_importance;
-    float min_alpha;
-    uint bounces;
+    Transport transport;
+    SurfacePoint point; // on the last surface
+    float3 direction;   // of the ray that leaves it
+    float pdf;          // of that direction, or 0 if the path ends there
+    float total_importance, min_alpha;
 } Path;
 
-Path begin_path(Ray ray) {
-    return (Path){ray, 1.0f, 0.0f, 0.0f, OUTSIDE, 0.0f, 0.0f, 0.0f, SMOOTHEST_ALPHA, 0};
-}
-
-// `bounces` is how often the light has been scattered.
-void add_radiance(const SceneData* scene, Path* path, float3 light, uint bounces) {
-    float3 arriving = path->throughput * light;
-    float limit = scene->view.clamp, brightest = max_component(arriving);
-    path->radiance += bounces > 1 && brightest > limit ? arriving * (limit / brightest) : arriving;
-}
-
-// What the camera's own ray finds. Only a medium can have come before it.
-void add_camera_radiance(Path* path, float3 light) {
-    path->radiance = MEDIUM_COUNT > 0 ? path->radiance + path->throughput * light : light;
-}
-
-float3 extinction_in(const SceneData* scene, const Path* path, float glass_side) {
-    return HAS_GLASS && glass_side == INSIDE ? path->absorption : scene->lighting.fog;
+void begin_path(Path* path) {
+    begin_transport(&path->transport), path->min_alpha = SMOOTHEST_ALPHA;
 }
 
 // The side of glass that a ray from the surface is on.
-float glass_side_towards(SurfaceInteraction si, float3 direction) {
-    return dot(si.normal, direction) < 0.0f ? -si.glass_side : si.glass_side;
+float glass_side_towards(SurfacePoint point, float3 direction) {
+    return dot(point.normal, direction) < 0.0f ? -point.glass_side : point.glass_side;
 }
 
 // Russian roulette for a grazing ray. Returns its weight, or 0 if it is not to be cast.
-float skimming_weight(SurfaceInteraction si, float3 direction, float u) {
-    float probability = min(fabs(dot(si.normal, direction)) / SKIMMING, 1.0f);
+float skimming_weight(SurfacePoint point, float3 direction, float u) {
+    float probability = min(fabs(dot(point.normal, direction)) / SKIMMING, 1.0f);
     return u < probability ? reciprocal(probability) : 0.0f;
 }
 
-float3 sample_direct_light(const SceneData* scene, Voxels voxels, Path* path, SurfaceInteraction si,
-                           const Bsdf* bsdf, SampledLight chosen, float2 u, float u_roulette) {
-    if (chosen.importance <= 0.0f) return 0.0f;
-    LightSample ls = sample_li(scene, chosen, si.position, u);
+ShadowRay sample_direct_light(const SceneData* scene, const Path* path, const Bsdf* bsdf,
+                              SampledLight chosen, float2 u, float u_roulette) {
+    if (chosen.importance <= 0.0f) return NO_SHADOW_RAY;
+    SurfacePoint point = path->point;
+    LightSample ls = sample_li(scene, chosen, point.position, u);
+    if (!(ls.pdf > 0.0f)) return NO_SHADOW_RAY;
     BsdfEval eval = bsdf_eval(bsdf, ls.direction);
-    float weight =
-        skimming_weight(si, ls.direction, u_roulette) * power_heuristic(ls.pdf, eval.pdf);
-    if (!(ls.pdf > 0.0f && weight * max_component(eval.f_cos) > 0.0f)) return 0.0f;
-
-    float side = glass_side_towards(si, ls.direction);
-    Ray ray = spawn_ray_either_side(si, ls.direction);
-    float3 light =
-        trace_light_sample(scene, chosen, ls, ray, side, extinction_in(scene, path, side));
-    if (MEDIUM_COUNT > 0 && max_component(light) > 0.0f) {
-        float end = ls.kind == ENVIRONMENT_LIGHT
-                        ? FAR_AWAY
-                        : shadow_distance(scene, chosen.index, ls.cone, ray);
-        light *= volume_shadow(scene, voxels, ray, end, u_roulette);
-    }
-    return light / ls.pdf * weight * eval.f_cos;
+    float weight = skimming_weight(point, ls.direction, u_roulette) *
+                   power_heuristic(ls.pdf, eval.pdf) * reciprocal(ls.pdf);
+    return shadow_ray_to(scene, chosen, ls, spawn_ray_either_side(point, ls.direction),
+                         glass_side_towards(point, ls.direction),
+                         path->transport.throughput * weight * eval.f_cos);
 }
 
-// Takes the path to its next surface and gathers the light there. Returns whether it goes on.
-bool extend_path(const SceneData* scene, Voxels voxels, Path* path, Sampler sampler,
-                 FirstHit* first_hit) {
-    const View* view = &scene->view;
-    bool is_first = path->bounces == 0;
-    Ray ray = path->ray;
-    SurfaceInteraction si =
-        intersect(scene, ray, (RayQuery){view->range, path->glass_side, is_first, true});
-    if (HAS_GLASS) {
-        float u = sobol_2d(sampler, DIMENSION_GLASS_POINTS + path->bounces).x;
-        path->absorption = absorption_to(scene, ray, si, path->absorption, is_first, u);
-    }
-    float3 extinction = extinction_in(scene, path, si.glass_side);
-
-    // Even an idle call costs some scenes a seventh of their time on NVIDIA.
-    VolumeResult volume = NO_VOLUME;
-    if (MEDIUM_COUNT > 0) volume = sample_volumes(scene, voxels, ray, si, sampler, path->bounces);
-    bool is_in_air = !HAS_GLASS || si.glass_side == OUTSIDE;
-    if (MEDIUM_COUNT > 0)
-        volume.radiance.xyz = attenuate_volume(scene, volume, ray, extinction, is_in_air);
-    if (is_first) write_aovs(first_hit, si, volume);
-    if (MEDIUM_COUNT > 0) {
-        add_radiance(scene, path, volume.radiance.xyz, path->bounces + 1);
-        path->throughput *= volume_transmittance(volume);
-        if (volume_transmittance(volume) == 0.0f) return false;
-    }
-
-    if (is_first) {
-        if (is_inside_solid(si))
-            return add_camera_radiance(path, interior_radiance(si, ray)), false;
-        float3 seen = si.found ? emitted_radiance(si) * transmittance(extinction, si.t)
-                               : background_radiance(scene, ray.direction);
-        add_camera_radiance(path, HAS_SHAFTS ? seen + fog_shafts(scene, ray, si, sampler) : seen);
-    } else {
-        float3 found = radiance_from_bsdf_ray(scene, path->from, ray, si, path->pdf,
-                                              path->total_importance, extinction);
-        add_radiance(scene, path, found, path->bounces);
-    }
-    if (!si.found) return false;
-
-    float3 segment_transmittance = transmittance(extinction, si.t);
-    if (scene->lighting.fog > 0.0f && is_in_air) {
-        path->radiance +=
-            path->throughput * (1.0f - segment_transmittance) * fog_radiance(scene, ray.direction);
-    }
-    path->throughput *= segment_transmittance;
-    if (path->bounces == view->bounces) return false;
-
-    uint dimension = path->bounces++ * DIMENSIONS_PER_BOUNCE;
-    float2 u_choice = sobol_2d(sampler, dimension + DIMENSION_CHOICES),
-           u_roulette = sobol_2d(sampler, dimension + DIMENSION_ROULETTE);
-    Bsdf bsdf = make_bsdf(scene, si, -ray.direction, path->min_alpha);
-    SampledLight chosen = sample_light(scene, si.position, u_choice.x);
-    float2 u = sobol_2d(sampler, dimension + DIMENSION_LIGHT);
-    add_radiance(scene, path,
-                 sample_direct_light(scene, voxels, path, si, &bsdf, chosen, u, u_roulette.x),
-                 path->bounces);
-
-    float3 direction =
-        bsdf_sample(&bsdf, u_choice.y, sobol_2d(sampler, dimension + DIMENSION_BSDF));
-    BsdfEval eval = bsdf_eval(&bsdf, direction);
-    if (!(eval.pdf > 0.0f) || all(direction == 0.0f)) return false;
-    path->throughput *= eval.f_cos / eval.pdf;
-    float probability = path->bounces > SURE_BOUNCES ? min(max_component(path->throughput), 1.0f)
-                                                     : max_component(path->throughput) > 0.0f;
-    if (u_roulette.y >= probability) return false;
-    path->throughput /= probability;
+// Chooses the direction that the path goes on in, unless Russian roulette ends it.
+void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, float u_lobe, float2 u,
+                   float u_roulette) {
+    float3 direction = bsdf_sample(bsdf, u_lobe, u);
+    BsdfEval eval = bsdf_eval(bsdf, direction);
+    if (!(eval.pdf > 0.0f) || all(direction == 0.0f)) return;
+    float3 throughput = path->transport.throughput * eval.f_cos * reciprocal(eval.pdf);
+    float probability = path->transport.depth > SURE_BOUNCES ? min(max_component(throughput), 1.0f)
+                                                             : max_component(throughput) > 0.0f;
+    if (u_roulette >= probability) return;
+    path->transport.throughput = throughput * reciprocal(probability);
+    path->direction = direction, path->pdf = eval.pdf;
 
     // Light that comes to a matt surface by way of a smooth one is found too seldom to converge
     // (Kaplanyan and Dachsbacher, "Path Space Regularization", 2013).
     path->min_alpha =
-        max(path->min_alpha, view->caustic_alpha * saturate(1.0f - DIFFUSING * eval.pdf));
-    path->from = si.position, path->pdf = eval.pdf,
-    path->total_importance = chosen.total_importance;
-    path->glass_side = glass_side_towards(si, direction);
-    path->ray = spawn_ray_either_side(si, direction);
-    return true;
+        max(path->min_alpha, scene->view.caustic_alpha * saturate(1.0f - DIFFUSING * eval.pdf));
 }
 
-float3 li_path(const SceneData* scene, Voxels voxels, Ray ray, Sampler sampler,
-               FirstHit* first_hit) {
-    Path path = begin_path(ray);
-    while (extend_path(scene, voxels, &path, sampler, first_hit)) {
+// Gathers the light on a ray's way to `si`, and at it.
+void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray, SurfaceInteraction si,
+                  Sampler sampler, FirstHit* first_hit) {
+    Transport* transport = &path->transport;
+    uint bounces = transport->depth;
+    float3 at_start = transport->throughput;
+    cross_segment(scene, voxels, transport, ray, si, sampler, first_hit);
+    if (bounces == 0) {
+        float3 seen = is_inside_solid(si) ? interior_radiance(si, ray)
+                      : si.found          ? emitted_radiance(si)
+                                          : background_radiance(scene, ray.direction);
+        transport->radiance += transport->throughput * seen;
+        return;
     }
-    return path.radiance;
+    BsdfOrigin origin = {path->point.position, path->pdf, path->total_importance};
+    float3 extinction = extinction_in(scene, si.point.glass_side, transport->absorption);
+    float3 on_the_way = lights_on_segment(scene, voxels, origin, ray, si, extinction,
+                                          media_shadow_u(transport, sampler));
+    float3 at_end = light_at_end(scene, origin, ray, si);
+    add_radiance(scene, transport, at_start * on_the_way + transport->throughput * at_end, bounces);
+}
+
+// Scatters a ray at `si`, and returns the shadow ray from there.
+ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
+                  Sampler sampler) {
+    uint bounces = path->transport.depth - 1;
+    path->point = si.point, path->pdf = 0.0f;
+    if (!si.found || bounces == scene->view.bounces || (bounces == 0 && is_inside_solid(si)) ||
+        (MEDIUM_COUNT > 0 && max_component(path->transport.throughput) == 0.0f))
+        return NO_SHADOW_RAY;
+
+    uint dimension = bounces * DIMENSIONS_PER_BOUNCE;
+    float2 u_choice = sobol_2d(sampler, dimension + DIMENSION_CHOICES),
+           u_roulette = sobol_2d(sampler, dimension + DIMENSION_ROULETTE);
+    Bsdf bsdf = make_bsdf(scene, si, -ray.direction, path->min_alpha);
+    SampledLight chosen = sample_light(scene, si.point.position, u_choice.x);
+    path->total_importance = chosen.total_importance;
+    ShadowRay shadow = sample_direct_light(
+        scene, path, &bsdf, chosen, sobol_2d(sampler, dimension + DIMENSION_LIGHT), u_roulette.x);
+    sample_bounce(scene, path, &bsdf, u_choice.y, sobol_2d(sampler, dimension + DIMENSION_BSDF),
+                  u_roulette.y);
+    return shadow;
+}
+
+bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast, Sampler sampler,
+                   FirstHit* first_hit) {
+    SurfaceInteraction si = interaction_of(scene, cast);
+    ShadowRay shadow = NO_SHADOW_RAY;
+    if (path->transport.is_casting_shadow) {
+        receive_shadow_ray(scene, voxels, &path->transport, cast, si, sampler);
+    } else {
+        gather_light(scene, voxels, path, cast->ray, si, sampler, first_hit);
+        shadow = scatter(scene, path, cast->ray, si, sampler);
+    }
+    if (cast_shadow_ray(&path->transport, cast, shadow)) return true;
+    if (path->pdf == 0.0f) return false;
+
+    float glass_side = glass_side_towards(path->point, path->direction);
+    begin_cast(cast, spawn_ray_either_side(path->point, path->direction),
+               (RayQuery){scene->view.range, glass_side, WANTS_SURFACE});
+    return true;
 }

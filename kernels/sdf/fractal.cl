@@ -35,6 +35,12 @@ bool is_due(float4* schedule, float round) {
     return round <= schedule->y;
 }
 
+// The same, from a schedule that still starts at its first round.
+bool is_scheduled(float4 schedule, float round) {
+    return round >= schedule.x && round <= schedule.y &&
+           (uint)(round - schedule.x) % (uint)schedule.z == 0;
+}
+
 // Returns whether the orbit goes on.
 bool end_round(Orbit* orbit, float3 trap, float escape) {
     float4 from_trap = orbit->z - (float4)(trap, 0.0f);

@@ -35,7 +35,7 @@ float3 multiple_scattering_gain(float3 f0, float albedo) {
 
 Bsdf make_bsdf(const SceneData* scene, SurfaceInteraction si, float3 wo, float min_alpha) {
     // A ray can hit within its tolerance of an outline that it is passing.
-    float3 normal = si.normal;
+    float3 normal = si.point.normal;
     wo = normalized(wo + max(1e-3f - dot(wo, normal), 0.0f) * normal);
     Bsdf bsdf = {normal, wo, dot(wo, normal), max(square(si.material.roughness), min_alpha)};
     float2 albedo = ggx_albedo(scene, bsdf.cos_theta_o, bsdf.alpha);

@@ -21,7 +21,8 @@ bool is_among_emitters(const SceneData* scene, float3 p) {
     return false;
 }
 
-float3 fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si, Sampler sampler) {
+ShadowRay sample_fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si,
+                            Sampler sampler) {
     float2 u = sobol_2d(sampler, DIMENSION_SHAFT_POINT),
            towards = sobol_2d(sampler, DIMENSION_SHAFT_LIGHT);
     float fog = scene->lighting.fog, scattered = si.found ? -expm1(-fog * si.t) : 1.0f;
@@ -32,7 +33,7 @@ float3 fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si, Sample
     // directions.
     float blind = is_among_emitters(scene, p) ? 0.5f : 0.0f;
     SampledLight chosen = sample_light(scene, p, max(u.y - blind, 0.0f) / (1.0f - blind));
-    if (u.y >= blind && chosen.importance <= 0.0f) return 0.0f;
+    if (u.y >= blind && chosen.importance <= 0.0f) return NO_SHADOW_RAY;
     LightSample ls = {sample_uniform_cone(ray.direction, -1.0f, towards), 0.0f, 0.0f,
                       EMITTER_LIGHT};
     if (u.y >= blind) ls = sample_li(scene, chosen, p, towards);
@@ -41,10 +42,11 @@ float3 fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si, Sample
     // Fog has the rest of a picture's light in its own colour, and `preview` has suns for this.
     if (ls.kind == ENVIRONMENT_LIGHT)
         ls.radiance = IS_PATH ? ls.radiance - capped_radiance(scene, ls.radiance) : 0.0f;
-    if (ls.kind == ENVIRONMENT_LIGHT && !(ls.pdf * max_component(ls.radiance) > 0.0f)) return 0.0f;
+    if (ls.kind == ENVIRONMENT_LIGHT && !(ls.pdf * max_component(ls.radiance) > 0.0f))
+        return NO_SHADOW_RAY;
 
     Ray to_light = {p, ls.direction, tolerance_at(ray, t), 4.0f * ULP};
     float share =
         scene->lighting.shafts * scattered * henyey_greenstein(dot(ray.direction, ls.direction));
-    return trace_light_sample(scene, chosen, ls, to_light, OUTSIDE, fog) * (share / ls.pdf);
+    return shadow_ray_to(scene, chosen, ls, to_light, OUTSIDE, share / ls.pdf);
 }

@@ -7,10 +7,11 @@
 // The cone of directions in which a point sees a light.
 typedef struct {
     float3 axis; // towards the light
+    float3 irradiance;
     // 1 minus the cosine of its half angle, which keeps its precision when that is small.
     float versine;
-    float3 irradiance;
     float distance; // to the light's near side
+    float2 unused;
 } LightCone;
 
 // Narrower than this is as good as a point.
@@ -42,7 +43,7 @@ LightCone light_cone(const SceneData* scene, uint index, float3 p) {
     uint kind = light_kind(scene, index);
     if (kind == SUN_LIGHT) {
         SunLight sun = scene->suns[index];
-        return (LightCone){sun.direction.xyz, sun_light_versine(sun), sun.irradiance.xyz,
+        return (LightCone){sun.direction.xyz, sun.irradiance.xyz, sun_light_versine(sun),
                            scene->view.range};
     }
     LocalLight light = local_light(scene, index);
@@ -59,7 +60,7 @@ LightCone light_cone(const SceneData* scene, uint index, float3 p) {
         irradiance = light.emission.xyz / max(squared, square(radius));
     }
     float versine = max(spread / (1.0f + fast_sqrt(1.0f - spread)), MIN_VERSINE);
-    return (LightCone){axis, versine, irradiance, max(fast_sqrt(squared) - radius, 0.0f)};
+    return (LightCone){axis, irradiance, versine, max(fast_sqrt(squared) - radius, 0.0f)};
 }
 
 float3 sample_cone(LightCone cone, float2 u) {

@@ -2,8 +2,8 @@
 // Guibas, "Optimally Combining Sampling Techniques", 1995). An environment map is the last light.
 
 #include "shading/environment.cl"
-#include "shading/interaction.cl"
 #include "shading/light_cone.cl"
+#include "shading/shadow_ray.cl"
 
 // Veach's power heuristic, with the exponent 2.
 float power_heuristic(float pdf, float other_pdf) {
@@ -67,7 +67,7 @@ float emitter_pdf(const SceneData* scene, float3 p, float3 direction, float tota
         if (light_kind(scene, index) != EMITTER_LIGHT) continue;
         LightCone cone = light_cone(scene, index, p);
         // A direction from the very rim must not fall outside by rounding.
-        LightCone wider = {cone.axis, 1.001f * cone.versine + MIN_VERSINE};
+        LightCone wider = {cone.axis, 0.0f, 1.001f * cone.versine + MIN_VERSINE};
         if (is_in_cone(wider, direction)) sum += importance(scene, index, cone) * cone_pdf(cone);
     }
     return sum > 0.0f ? sum / total : 0.0f;
@@ -102,17 +102,26 @@ LightSample sample_li(const SceneData* scene, SampledLight chosen, float3 p, flo
     return (LightSample){direction, cone_radiance(cone), pdf, kind, cone};
 }
 
-// The light that a ray from `p` has found by chance on its way to `si`, or at it. It was sampled
-// with this PDF, and the importances at `p` came to `total`.
-float3 radiance_from_bsdf_ray(const SceneData* scene, float3 p, Ray ray, SurfaceInteraction si,
-                              float pdf, float total, float3 extinction) {
+// The surface that a ray has left, for weighing the light that it finds.
+typedef struct {
+    float3 position;
+    float pdf;              // of the ray's direction
+    float total_importance; // of the lights there
+} BsdfOrigin;
+
+float per_importance(BsdfOrigin origin) {
+    return origin.total_importance > 0.0f ? reciprocal(origin.total_importance) : 0.0f;
+}
+
+// The suns and local lights that a ray has found by chance on its way to `si`. They stop no ray.
+float3 lights_on_segment(const SceneData* scene, Voxels voxels, BsdfOrigin origin, Ray ray,
+                         SurfaceInteraction si, float3 extinction, float u) {
     float3 sum = 0.0f;
-    float per_importance = total > 0.0f ? reciprocal(total) : 0.0f;
 #pragma unroll 1
     for (uint index = 0; index < light_count(scene); index++) {
         uint kind = light_kind(scene, index);
         if (kind == EMITTER_LIGHT || (kind == SUN_LIGHT && si.found)) continue;
-        LightCone cone = light_cone(scene, index, p);
+        LightCone cone = light_cone(scene, index, origin.position);
         float3 radiance = cone_radiance(cone);
         float own = cone_pdf(cone), distance = cone.distance;
         if (kind == AREA_LIGHT) {
@@ -128,31 +137,34 @@ float3 radiance_from_bsdf_ray(const SceneData* scene, float3 p, Ray ray, Surface
             continue;
         }
         if (si.found && si.t < shadow_distance(scene, index, cone, ray)) continue;
-        if (kind != SUN_LIGHT) radiance *= transmittance(extinction, distance);
-        sum +=
-            radiance * power_heuristic(pdf, own * importance(scene, index, cone) * per_importance);
-    }
-
-    if (!si.found) {
-        float own = HAS_ENVIRONMENT_MAP ? lighting_map_importance(scene->lighting) *
-                                              per_importance * environment_pdf(scene, ray.direction)
-                                        : 0.0f;
-        sum += environment_radiance(scene, ray.direction) * power_heuristic(pdf, own);
-    } else if (HAS_EMITTERS && si.material.emission > 0.0f) {
-        float share = power_heuristic(pdf, emitter_pdf(scene, p, ray.direction, total));
-        sum += emitted_radiance(si) * transmittance(extinction, si.t) * share;
+        own *= importance(scene, index, cone) * per_importance(origin);
+        sum += radiance * power_heuristic(origin.pdf, own) *
+               transmittance_along(scene, voxels, ray, distance, extinction, u);
     }
     return sum;
 }
 
-// What arrives along `ray`, which goes where `ls` says.
-float3 trace_light_sample(const SceneData* scene, SampledLight chosen, LightSample ls, Ray ray,
-                          float glass_side, float3 extinction) {
+// The environment or the emitter that a ray has found by chance at its end.
+float3 light_at_end(const SceneData* scene, BsdfOrigin origin, Ray ray, SurfaceInteraction si) {
+    if (!si.found) {
+        float own = HAS_ENVIRONMENT_MAP
+                        ? lighting_map_importance(scene->lighting) * per_importance(origin) *
+                              environment_pdf(scene, ray.direction)
+                        : 0.0f;
+        return environment_radiance(scene, ray.direction) * power_heuristic(origin.pdf, own);
+    }
+    if (!HAS_EMITTERS || !(si.material.emission > 0.0f)) return 0.0f;
+    float own = emitter_pdf(scene, origin.position, ray.direction, origin.total_importance);
+    return emitted_radiance(si) * power_heuristic(origin.pdf, own);
+}
+
+// The shadow ray for a light sample. `ray` goes where `ls` says, and `weight` is for each unit of
+// radiance that arrives.
+ShadowRay shadow_ray_to(const SceneData* scene, SampledLight chosen, LightSample ls, Ray ray,
+                        float glass_side, float3 weight) {
     bool is_emitter = HAS_EMITTERS && ls.kind == EMITTER_LIGHT,
          is_near = ls.kind == POINT_LIGHT || ls.kind == AREA_LIGHT;
     float end = is_near ? shadow_distance(scene, chosen.index, ls.cone, ray) : scene->view.range;
-    SurfaceInteraction si = intersect(scene, ray, (RayQuery){end, glass_side, false, is_emitter});
-    if (is_emitter) return si.found ? emitted_radiance(si) * transmittance(extinction, si.t) : 0.0f;
-    if (si.found) return 0.0f;
-    return is_near ? ls.radiance * transmittance(extinction, end) : ls.radiance;
+    RayQuery query = {end, glass_side, is_emitter ? WANTS_SURFACE : WANTS_ANY_HIT};
+    return make_shadow_ray(ray, query, is_emitter ? weight : weight * ls.radiance);
 }

@@ -6,52 +6,52 @@
 
 typedef struct {
     float3 wo; // towards the viewer
-    float cos_theta_o;
     float3 diffuse, f0;
-    float alpha;
+    float cos_theta_o, alpha;
+    float2 unused;
 } PreviewBrdf;
 
 // Seen in a rough surface, nothing is smoother than `min_alpha`. A sharp highlight there would be
 // found by so few rays that it showed as specks (Kaplanyan and Dachsbacher, 2013).
 PreviewBrdf preview_brdf(SurfaceInteraction si, Ray ray, float min_alpha) {
     float3 wo = -ray.direction;
-    float cos_theta_o = max(dot(si.normal, wo), 1e-3f);
+    float cos_theta_o = max(dot(si.point.normal, wo), 1e-3f);
     float3 coat = 0.08f * si.material.specular;
     float3 diffuse = si.material.albedo * (1.0f - si.material.metallic) * (1.0f - coat);
-    return (PreviewBrdf){wo, cos_theta_o, diffuse,
-                         mix(coat, si.material.albedo, si.material.metallic),
-                         max(square(si.material.roughness), min_alpha)};
+    return (PreviewBrdf){wo, diffuse, mix(coat, si.material.albedo, si.material.metallic),
+                         cos_theta_o, max(square(si.material.roughness), min_alpha)};
 }
 
 float disc_radius(LightCone cone) { return fast_sqrt(squared_sine(cone)); }
 
 // A light's highlight, from the point of its disc that is nearest the mirror direction (Karis,
 // "Real Shading in Unreal Engine 4", 2013). Sampling the disc instead would speckle.
-float3 highlight(LightCone cone, float3 normal, PreviewBrdf brdf) {
+float3 highlight(LightCone cone, float3 normal, const PreviewBrdf* brdf) {
     float3 axis = cone.axis;
     float disc = disc_radius(cone);
-    float3 aside = reflect(brdf.wo, normal) - axis;
+    float3 aside = reflect(brdf->wo, normal) - axis;
     float3 wi = normalized(axis + aside * min(disc / max(length_3d(aside), 1e-6f), 1.0f));
-    float3 wm = normalized(wi + brdf.wo + 1e-6f * normal);
+    float3 wm = normalized(wi + brdf->wo + 1e-6f * normal);
 
-    float spreading = square(brdf.alpha / min(brdf.alpha + 0.5f * disc, 1.0f));
+    float spreading = square(brdf->alpha / min(brdf->alpha + 0.5f * disc, 1.0f));
     float visible =
-        ggx_g1(max(dot(normal, axis), 0.0f), brdf.alpha) * ggx_g1(brdf.cos_theta_o, brdf.alpha);
-    return fresnel_schlick(brdf.f0, dot(brdf.wo, wm)) * spreading * visible *
-           ggx_d(normal, wm, brdf.alpha) / (4.0f * brdf.cos_theta_o);
+        ggx_g1(max(dot(normal, axis), 0.0f), brdf->alpha) * ggx_g1(brdf->cos_theta_o, brdf->alpha);
+    return fresnel_schlick(brdf->f0, dot(brdf->wo, wm)) * spreading * visible *
+           ggx_d(normal, wm, brdf->alpha) / (4.0f * brdf->cos_theta_o);
 }
 
-// What a point reflects of a light that shines on it.
-float3 direct_radiance(LightCone cone, float3 normal, PreviewBrdf brdf, float gloss, float2 u) {
+// What a point reflects of a light that shines on it. `wi` is a sample of the light's cone.
+float3 direct_radiance(LightCone cone, float3 normal, const PreviewBrdf* brdf, float gloss,
+                       float3 wi) {
     // Away from the terminator the disc's centre gives the mean cosine, with no noise.
     float cosine = dot(normal, cone.axis);
-    if (cosine < disc_radius(cone)) cosine = max(dot(normal, sample_cone(cone, u)), 0.0f);
+    if (cosine < disc_radius(cone)) cosine = max(dot(normal, wi), 0.0f);
     return cone.irradiance *
-           (M_1_PI_F * cosine * brdf.diffuse + gloss * highlight(cone, normal, brdf));
+           (M_1_PI_F * cosine * brdf->diffuse + gloss * highlight(cone, normal, brdf));
 }
 
 // How much of a reflection is traced. One that is both faint and blurred shows no shapes, so it
 // takes the surroundings instead, dimmed like ambient light.
-float traced_share(PreviewBrdf brdf) {
-    return saturate(4.0f * max_component(brdf.f0) / brdf.alpha - 1.0f);
+float traced_share(const PreviewBrdf* brdf) {
+    return saturate(4.0f * max_component(brdf->f0) / brdf->alpha - 1.0f);
 }

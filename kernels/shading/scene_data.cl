@@ -43,9 +43,11 @@ typedef struct {
 #define SCENE_DATA                                                                                 \
     { {SDF_VALUES()}, GLASS_VALUES VOLUME_VALUES LIGHT_VALUES(), view }
 
-const SdfData* sdf_of(const SceneData* scene, bool is_glass) {
+// It is a copy, since a pointer to one of two structs would keep both out of registers.
+SdfData sdf_of(const SceneData* scene, bool is_glass) {
+    SdfData sdf = scene->sdf;
 #if HAS_GLASS
-    if (is_glass) return &scene->glass;
+    if (is_glass) sdf = scene->glass;
 #endif
-    return &scene->sdf;
+    return sdf;
 }

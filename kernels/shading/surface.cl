@@ -20,6 +20,16 @@ typedef struct {
 // A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
 #define CHECKER_DEPTH 2.0f
 
+// The material must have one.
+global const ColorRamp* ramp_of(const SdfData* sdf, global const Material* material) {
+    return (global const ColorRamp*)((global const float4*)sdf->leaves + material_ramp(*material));
+}
+
+bool has_orbit_pattern(const SdfData* sdf, uint leaf) {
+    global const Material* material = sdf->materials + sdf->leaves[leaf].material;
+    return material_ramp(*material) && ramp_of(sdf, material)->pattern == ORBIT;
+}
+
 // Sets a surface's material from the leaf that `vm` has just reached.
 void apply_material(Surface* surface, const SdfData* sdf, uint kind, uint index,
                     const VmState* vm) {
@@ -29,8 +39,7 @@ void apply_material(Surface* surface, const SdfData* sdf, uint kind, uint index,
     surface->leaf = index;
 #if HAS_PATTERNS
     if (!material_ramp(*material)) return;
-    global const ColorRamp* ramp =
-        (global const ColorRamp*)((global const float4*)sdf->leaves + material_ramp(*material));
+    global const ColorRamp* ramp = ramp_of(sdf, material);
     uint depth = ramp->op_depth;
     bool lies_outside = OP_DEPTH > 0 && depth < vm->ops;
     float3 p = lies_outside ? vm->stacks->points[depth].xyz : vm->point.xyz;
@@ -138,7 +147,13 @@ Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     Differential measure = finite_differences(sdf, tape, p, spacing);
     float3 beneath =
         CHECKER_DEPTH * spacing * measure.gradient / max(length_3d(measure.gradient), 1e-10f);
-    Surface surface = blended_surface(sdf, tape, HAS_CHECKER ? p - beneath : p, spacing);
+    // A fractal's colour changes fast with depth, so an orbit pattern is looked up again, at `p`.
+    Surface surface;
+#pragma unroll 1
+    for (bool is_beneath = HAS_CHECKER;; is_beneath = false) {
+        surface = blended_surface(sdf, tape, is_beneath ? p - beneath : p, spacing);
+        if (!(HAS_FRACTALS && is_beneath && has_orbit_pattern(sdf, surface.leaf))) break;
+    }
     float grain = sdf->leaves[surface.leaf].grain;
     if (HAS_BAKED && grain > spacing)
         measure.gradient = smooth_gradient(sdf, tape, p, grain, measure.gradient);

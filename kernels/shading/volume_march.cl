@@ -4,15 +4,12 @@
 #include "common/sampler.cl"
 #include "shading/interaction.cl"
 #include "shading/volume_result.cl"
-#if IS_LIT
-#include "shading/environment.cl"
-#endif
 #if MEDIUM_COUNT
 #include "shading/medium.cl"
 #include "shading/volume_lighting.cl"
 #endif
 
-// The dimensions of `sample_2d`: two for each leg of a ray's journey.
+// The dimensions of `sample_2d`: two for each segment of a path.
 #define DIMENSION_MEDIA 2000u
 
 #if !MEDIUM_COUNT
@@ -163,23 +160,11 @@ float volume_shadow(const SceneData* scene, Voxels voxels, Ray ray, float end, f
     return volume_transmittance(march_volumes(scene, voxels, ray, end, u, false));
 }
 
-// The media on a ray's way to `si`, with their shadows.
+// The media on a ray's way to `si`. `depth` counts the segments of its path before it.
 VolumeResult sample_volumes(const SceneData* scene, Voxels voxels, Ray ray, SurfaceInteraction si,
-                            Sampler sampler, uint bounce) {
-    float2 u = sample_2d(sampler, DIMENSION_MEDIA + 2 * bounce);
-    VolumeResult volume = march_volumes(scene, voxels, ray, si.found ? si.t : FAR_AWAY, u, true);
-#if IS_LIT && MEDIUM_COUNT > 0
-    if (max_component(volume.direct.xyz) <= 0.0f) return volume;
-    uint light = volume_shadow_light(volume);
-    LightCone cone = light_cone(scene, light, volume.shadow_origin.xyz);
-    float3 direction = sample_cone(cone, sample_2d(sampler, DIMENSION_MEDIA + 2 * bounce + 1));
-    Ray shadow = {volume.shadow_origin.xyz, direction,
-                  tolerance_at(ray, distance(volume.shadow_origin.xyz, ray.origin)), 4.0f * ULP};
-    float end = shadow_distance(scene, light, cone, shadow);
-    if (!intersect_sdf(&scene->sdf, shadow, end, OUTSIDE).found)
-        volume.radiance.xyz += volume.direct.xyz * volume_shadow(scene, voxels, shadow, end, u.x);
-#endif
-    return volume;
+                            Sampler sampler, uint depth) {
+    float2 u = sample_2d(sampler, DIMENSION_MEDIA + 2 * depth);
+    return march_volumes(scene, voxels, ray, si.found ? si.t : FAR_AWAY, u, true);
 }
 
 // The first hit, if a medium that hides more than half counts as a surface.
@@ -187,21 +172,9 @@ SurfaceInteraction first_surface_or_volume(SurfaceInteraction si, VolumeResult v
     float cover = 1.0f - volume_transmittance(volume);
     si.steps += volume.steps;
     if (MEDIUM_COUNT == 0 || cover < 0.5f) return si;
-    SurfaceInteraction own = {true, false, si.steps, volume_distance(volume) / cover};
-    own.position = point_on(ray, own.t), own.material.albedo = volume.albedo.xyz / cover;
-    own.normal = normalized(volume.normal.xyz - 1e-3f * ray.direction);
+    SurfaceInteraction own = {
+        .t = volume_distance(volume) / cover, .found = true, .steps = si.steps};
+    own.point.position = point_on(ray, own.t), own.material.albedo = volume.albedo.xyz / cover;
+    own.point.normal = normalized(volume.normal.xyz - 1e-3f * ray.direction);
     return own.leaf = FIRST_MEDIUM + volume.medium, own;
 }
-
-#if IS_LIT
-// The media's radiance, after the glass or the fog in front of them.
-float3 attenuate_volume(const SceneData* scene, VolumeResult volume, Ray ray, float3 extinction,
-                        bool is_in_air) {
-    float cover = 1.0f - volume_transmittance(volume);
-    if (cover <= 0.0f) return 0.0f;
-    float3 visible = transmittance(extinction, volume_distance(volume) / cover),
-           light = visible * volume.radiance.xyz;
-    return is_in_air ? light + cover * (1.0f - visible) * fog_radiance(scene, ray.direction)
-                     : light;
-}
-#endif

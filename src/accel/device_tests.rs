@@ -68,7 +68,7 @@ fn answers(
     let queue = &queue();
     let evaluator = loaded(queue, compiled, method, memory);
     let mut key = ProgramKey::new("generated/answer.cl");
-    method.configure(&mut key, &compiled.sdf, None);
+    super::configure(&mut key, &[(&compiled.sdf, method)]);
     let source = key.generate("generated/answer.cl", Query::typedef() + ANSWER).link();
     let mut kernel = queue.context().program(&source).unwrap().kernel(c"answer").unwrap();
     let mut buffer = Buffer::new(queue.context(), 0).unwrap();

@@ -12,9 +12,11 @@ use std::sync::LazyLock;
 use super::grid_extent::{GridExtent, MIN_CELLS, ROUNDING, cells_for};
 use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
+use crate::gpu::cl::Program;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::sdf::{Instruction, Sdf, Word, source};
+use std::sync::Arc;
 
 const CELLS_PER_BRICK: usize = 64;
 const CHOICES_PER_WORD: u32 = 16;
@@ -196,6 +198,32 @@ impl Grid {
         Ok(())
     }
 
+    /// Some drivers finish compiling at the first launch. Follows [`Self::compile`].
+    pub fn launch_empty(
+        &mut self,
+        queue: &Queue,
+        leaves: &Buffer<Word>,
+        pool: &Buffer<Instruction>,
+    ) -> cl::Result<()> {
+        let ([_, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
+        let level = PruneLevel::default();
+        let arguments = PruneArguments {
+            leaves: leaves.argument(),
+            pool: pool.argument(),
+            parents: self.parents.argument(),
+            children: self.children.argument(),
+            cells: self.cells.argument(),
+            scratch: self.scratch.argument(),
+            counters: self.counters.argument(),
+            level: Argument::value(&level),
+        };
+        prune.launch(queue, &arguments.to_vec(), [1], [CELLS_PER_BRICK])?.wait().map(drop)
+    }
+
+    pub fn program(&self) -> Option<Arc<Program>> {
+        self.kernels.as_ref().map(|([_, prune], _)| prune.program())
+    }
+
     /// Builds the grid, with its tapes in `pool`, after the SDF's own. Follows [`Self::compile`].
     pub fn build(
         &mut self,
@@ -238,7 +266,7 @@ impl Grid {
         pool: &mut Buffer<Instruction>,
     ) -> cl::Result<GridExtent> {
         let tapes = super::followed(&[&sdf.body, &sdf.far_field]);
-        let wanted = cells_for(sdf.shape_count, queue.context().device().is_gpu);
+        let wanted = cells_for(sdf, queue.context().device().is_gpu);
         let mut budget = wanted.min(self.memory / 4 / BYTES_PER_BRICK).max(MIN_CELLS);
         pool.reserve(queue.context(), (8 * budget + 64 * tapes.len()).min(self.pool_limit()))?;
         pool.write(queue, &tapes)?;

@@ -3,6 +3,7 @@
 use nalgebra::Vector3;
 
 use crate::math::{Aabb, Vec3};
+use crate::sdf::Sdf;
 
 /// How far rounding can move a point or a value, as a share of the point's largest coordinate.
 pub(super) const ROUNDING: f64 = 8.0 * f32::EPSILON as f64;
@@ -16,9 +17,15 @@ const DEFAULT_CELLS: usize = 262144;
 const CPU_COARSENING: usize = 8;
 
 /// How many coarse cells pay for their building.
-pub(super) fn cells_for(shapes: usize, is_gpu: bool) -> usize {
+pub(super) fn cells_for(sdf: &Sdf, is_gpu: bool) -> usize {
+    let shapes = sdf.shape_count;
     let cells = (CELLS_PER_SHAPE * shapes).min(DEFAULT_CELLS + 4 * shapes);
-    if is_gpu { cells } else { cells / CPU_COARSENING }
+    match (is_gpu, sdf.shader_key.is_general) {
+        (true, _) => cells,
+        (false, false) => cells / CPU_COARSENING,
+        // A general program stands in for a few seconds, and is wanted at once.
+        (false, true) => cells / (4 * CPU_COARSENING * CPU_COARSENING),
+    }
 }
 
 /// Cubic cells at several heights. The coarse cells are at height 0, and each height joins

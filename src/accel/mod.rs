@@ -10,10 +10,10 @@ mod grid;
 mod grid_extent;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
 use crate::math::{Aabb, Vec3};
@@ -111,28 +111,29 @@ impl EvalMethod {
     fn tape(self, sdf: &Sdf) -> Cow<'_, Tape> {
         if self == Self::Plain { Cow::Owned(sdf.whole()) } else { Cow::Borrowed(&sdf.body) }
     }
+}
 
-    /// Gives `key` what `kernels/accel/evaluator.cl` needs for `field`, and any `glass` beside it, once
-    /// they are loaded by this method. With glass and [`Self::Grid`], either may have no grid.
-    pub fn configure(self, key: &mut ProgramKey, sdf: &Sdf, glass: Option<&Sdf>) {
-        source::configure(key, sdf);
-        key.set(Switch::HasGlass, glass.is_some())
-            .generate("generated/evaluator_layout.h", LAYOUT.clone());
-        if self == Self::Grid {
-            let has_far_field =
-                [sdf].into_iter().chain(glass).any(|part| !part.far_field.instructions.is_empty());
-            key.set(Switch::HasGrid, true).set(Switch::HasFarField, has_far_field);
-            return;
-        }
-        for (name, part) in [("eval_opaque_tape", Some(sdf)), ("eval_glass_tape", glass)] {
-            let function = match part.map(|part| self.tape(part)) {
-                Some(tape) if tape.instructions.len() <= MAX_UNROLLED => {
-                    unrolled::whole(&tape, name)
-                }
-                _ => format!("#define {name} interpret_tape\n"),
-            };
-            key.generate("generated/whole_tapes.cl", function);
-        }
+/// Gives `key` what `kernels/accel/evaluator.cl` needs for the opaque SDF, and for any glass after it,
+/// once each is loaded by its method.
+pub(crate) fn configure(key: &mut ProgramKey, parts: &[(&Sdf, EvalMethod)]) {
+    source::configure(key, parts[0].0);
+    let is_general = parts[0].0.shader_key.is_general;
+    let has_grid = |part: &(&Sdf, EvalMethod)| is_general || part.1 == EvalMethod::Grid;
+    let has_far_field = |part: &(&Sdf, _)| {
+        is_general || has_grid(part) && !part.0.far_field.instructions.is_empty()
+    };
+    key.set(Switch::HasGlass, parts.len() > 1)
+        .set(Switch::HasGrid, has_grid(&parts[0]))
+        .set(Switch::HasGlassGrid, parts.get(1).is_some_and(has_grid))
+        .set(Switch::HasFarField, parts.iter().any(has_far_field))
+        .generate("generated/evaluator_layout.h", LAYOUT.clone());
+    for (name, part) in [("eval_opaque_tape", parts.first()), ("eval_glass_tape", parts.get(1))] {
+        let tape = part.filter(|part| !has_grid(part)).map(|(sdf, method)| method.tape(sdf));
+        let function = match tape {
+            Some(tape) if tape.instructions.len() <= MAX_UNROLLED => unrolled::whole(&tape, name),
+            _ => format!("#define {name} interpret_tape\n"),
+        };
+        key.generate("generated/tapes.cl", function);
     }
 }
 
@@ -191,6 +192,16 @@ impl Evaluator {
         let grid_extent = self.grid.build(queue, sdf, &self.leaves.words, &mut self.tapes)?;
         self.info.place_grid(&grid_extent);
         Ok(compiling)
+    }
+
+    /// Gets the kernels that would build this SDF's grid, and loads nothing.
+    pub fn compile(&mut self, queue: &Queue, sdf: &Sdf) -> cl::Result<()> {
+        self.grid.compile(queue, sdf)?;
+        self.grid.launch_empty(queue, &self.leaves.words, &self.tapes)
+    }
+
+    pub fn program(&self) -> Option<Arc<Program>> {
+        self.grid.program()
     }
 
     pub fn arguments(&self) -> Vec<Argument<'_>> {

@@ -9,8 +9,8 @@ use crate::console::log;
 use crate::error::Result;
 use crate::gpu::cl::Device;
 use crate::interop::{LinkOptions, Route};
-use crate::job::PictureSettings;
 use crate::job::flags::{FLAGS, Flag, Heading, Syntax};
+use crate::job::{PictureSettings, with_spinner};
 use crate::math::Size;
 use crate::render::{Camera, CompiledScene};
 use crate::self_test::{self, Chosen};
@@ -124,7 +124,8 @@ impl DeviceFlag {
 
     /// With the options for a link to that device, or to its twin that OpenGL runs on.
     pub fn choose_with_link(&self, route: RouteFlag) -> Result<(Device, LinkOptions)> {
-        let Chosen { device, is_second_choice } = self_test::choose(self.name.as_deref())?;
+        let Chosen { device, is_second_choice } =
+            with_spinner("testing the device", || self_test::choose(self.name.as_deref()))?;
         if self.name.is_none() && !device.is_gpu {
             let lack = if is_second_choice { "no GPU that works" } else { "no GPU" };
             log!("note: OpenCL has {lack} here, so the CPU renders, slowly ({})", device.name);

@@ -68,9 +68,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let lattice = Lattice::new(&compiled.sdf, &within, arguments.resolution)?;
 
     let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
-    let mut mesher =
-        Mesher::new(&queue, &compiled.sdf, EvalMethod::fastest_for(&compiled.sdf), lattice)
-            .map_err(|error| compiled.explain(error))?;
+    let build =
+        || Mesher::new(&queue, &compiled.sdf, EvalMethod::fastest_for(&compiled.sdf), lattice);
+    let mut mesher = job::with_spinner("compiling and building", build)
+        .map_err(|error| compiled.explain(error))?;
     job::catch_interrupts();
     if let Some((share, cell)) = mesher.thin_walls()? {
         log!(

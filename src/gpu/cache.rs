@@ -37,6 +37,10 @@ impl Cache {
         Some(Self { folder: dirs::cache_dir()?.join("isolume").join(name) })
     }
 
+    pub fn has(&self, key: &Key) -> bool {
+        self.folder.join(&key.0).exists()
+    }
+
     pub fn load(&self, key: &Key) -> Option<Vec<u8>> {
         let mut entry = fs::read(self.folder.join(&key.0)).ok()?;
         let (checksum, bytes) = entry.split_first_chunk()?;

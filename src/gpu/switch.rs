@@ -19,6 +19,9 @@ macro_rules! switches {
 }
 
 switches! {
+    /// The program runs any scene's built-in shapes, and any pass, and so reads at run time much of what
+    /// the other switches say.
+    IsGeneral = "IS_GENERAL",
     /// The most partial results that a tape holds at once.
     StackSize = "STACK_SIZE",
     /// The most domain ops that a tape has open at once.
@@ -54,8 +57,10 @@ switches! {
     /// Some shape that is marched has a `checker`.
     HasChecker = "HAS_CHECKER",
 
-    /// Tapes come from the pruned grid. Otherwise the whole tape is run at every point.
+    /// The opaque SDF's tapes come from a pruned grid. Otherwise its whole tape is run at every point.
     HasGrid = "HAS_GRID",
+    /// The same for the glass.
+    HasGlassGrid = "HAS_GLASS_GRID",
     /// Endless shapes reach beyond the grid, and have a tape of their own there.
     HasFarField = "HAS_FAR_FIELD",
     /// A second SDF holds the glass.
@@ -71,6 +76,12 @@ switches! {
     IsPreview = "IS_PREVIEW",
     /// The integrator is `path`.
     IsPath = "IS_PATH",
+    /// The pass that a picture shows if it is not lit.
+    UnlitPass = "UNLIT_PASS",
+    /// That picture's display transform.
+    UnlitTransform = "UNLIT_TRANSFORM",
+    /// A work-item whose pixel is done takes another, and rays are marched in bursts.
+    Refills = "REFILLS",
     /// Camera rays that hit nothing give no light and no coverage.
     IsTransparent = "IS_TRANSPARENT",
     /// Each pixel also sums its albedo, normal, depth and squared brightness.
@@ -79,8 +90,6 @@ switches! {
     IsPinhole = "IS_PINHOLE",
     /// The side of the squares of pixels that share out their sample points.
     Strata = "STRATA",
-    /// All glass has one material, with no pattern.
-    IsGlassUniform = "IS_GLASS_UNIFORM",
     /// How many volumes have no level, and so are media.
     MediumCount = "MEDIUM_COUNT",
     /// There is a point light, an area light or an emitter.

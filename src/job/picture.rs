@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::checkpoint::{Checkpoint, JobKind, Start};
 use super::encoder_thread::EncoderThread;
 use super::pixels::Source;
-use super::progress::{Progress, is_interrupted};
+use super::progress::{Progress, is_interrupted, with_spinner};
 use super::tiling::{Shard, Tile, Tiling};
 use super::{JobSpec, Shot};
 use crate::console::{Printable, log};
@@ -77,12 +77,10 @@ impl<'a> Tracer<'a> {
                 renderer.update(self.queue, &shot.compiled, self.spec.render_settings)?
             }
             none => {
-                *none = Some(Renderer::new(
-                    self.queue,
-                    &shot.compiled,
-                    self.spec.render_settings,
-                    self.spec.method,
-                )?);
+                let (queue, settings, method) =
+                    (self.queue, self.spec.render_settings, self.spec.method);
+                let build = || Renderer::new(queue, &shot.compiled, settings, method);
+                *none = Some(with_spinner("compiling and building", build)?);
                 self.progress.restart_clock();
             }
         }

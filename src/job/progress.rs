@@ -1,6 +1,7 @@
 //! Tells how far a job is, and catches Ctrl-C.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
@@ -29,6 +30,26 @@ pub(crate) fn catch_interrupts() {
 
 pub(crate) fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// Runs `work`. If it takes a while, as a first compile does, a terminal shows `what` meanwhile.
+pub(crate) fn with_spinner<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = channel::<()>();
+    let spin = move || {
+        let (spinner, mut wait) = (ProgressBar::new_spinner(), FIRST_BAR);
+        while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+            spinner.set_message(what);
+            spinner.tick();
+            wait = FIRST_BAR / 4;
+        }
+        spinner.finish_and_clear();
+    };
+    std::thread::scope(|scope| {
+        // Without a thread, the work goes on unseen.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, spin);
+        let _running = running;
+        work()
+    })
 }
 
 /// Work is counted in pictures, or in meshes.

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::block::{self, Block, Local};
 use super::{Lattice, Point};
+use crate::accel;
 use crate::accel::{EvalMethod, Evaluator};
 use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
@@ -91,7 +92,7 @@ impl<'a> Sampler<'a> {
             MeshArguments::declaration(),
         ];
         let mut key = ProgramKey::new("mesh/contour.cl");
-        method.configure(&mut key, sdf, None);
+        accel::configure(&mut key, &[(sdf, method)]);
         let program =
             context.program(&key.generate("generated/mesh_layout.h", layout.concat()).link())?;
         let mut evaluator = Evaluator::new(context)?;

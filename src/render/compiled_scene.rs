@@ -7,7 +7,7 @@ use crate::gpu::cl;
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::{SceneGraph, SurfaceParams, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
-use crate::sdf::{Sdf, cpu};
+use crate::sdf::{Generality, Sdf, cpu};
 
 /// A target this far away may only give a direction, past shapes that are near the camera.
 const DISTANT_TARGET: f64 = 1e3;
@@ -24,10 +24,18 @@ pub(crate) struct CompiledScene {
 impl CompiledScene {
     /// Compiles a scene so that it is most precise where the camera looks.
     pub fn new(scene: &Scene, bindings: &Bindings) -> Result<Self> {
+        Self::with_generality(scene, bindings, Generality::Specialized)
+    }
+
+    pub fn with_generality(
+        scene: &Scene,
+        bindings: &Bindings,
+        generality: Generality,
+    ) -> Result<Self> {
         let graph = scene.bind(bindings)?;
         let Viewpoint { from, to, .. } = bindings.viewpoint.or(graph.viewpoint);
         let at = |point| Aabb { min: point, max: point };
-        Self::focused(graph, |subject| {
+        Self::focused(graph, generality, |subject| {
             let aim = match (from, to) {
                 (Some(_), Some(to)) => at(to),
                 _ => to.map_or(subject, |to| subject.hull(&at(to))),
@@ -45,12 +53,24 @@ impl CompiledScene {
         let focus = |subject: Aabb| {
             Some(subject.overlap(region)).filter(|both| !both.is_empty()).unwrap_or(*region)
         };
-        Self::focused(scene.bind(bindings)?, focus)
+        Self::focused(scene.bind(bindings)?, Generality::Specialized, focus)
     }
 
-    fn focused(graph: SceneGraph, focus: impl FnOnce(Aabb) -> Aabb) -> Result<Self> {
-        let sdf = Sdf::new(&graph, focus)?;
-        Ok(Self { opaque_and_glass: Sdf::opaque_and_glass(&graph, sdf.origin)?, sdf, graph })
+    fn focused(
+        graph: SceneGraph,
+        generality: Generality,
+        focus: impl FnOnce(Aabb) -> Aabb,
+    ) -> Result<Self> {
+        let sdf = Sdf::new(&graph, generality, focus)?;
+        Ok(Self {
+            opaque_and_glass: Sdf::opaque_and_glass(&graph, generality, sdf.origin)?,
+            sdf,
+            graph,
+        })
+    }
+
+    pub fn is_general(&self) -> bool {
+        self.sdf.shader_key.is_general
     }
 
     /// What a default camera shows, in the world.
@@ -81,15 +101,8 @@ impl CompiledScene {
         }
     }
 
-    /// Whether it has glass, all known to be of one material with no pattern.
-    pub fn has_uniform_glass(&self) -> bool {
-        let Some([_, glass]) = &self.opaque_and_glass else { return false };
-        let mut materials = glass.leaf_sources.iter().map(|origin| {
-            let material = self.graph.nodes[origin.node as usize].material;
-            let is_plain = self.graph.materials[material as usize].ramp.is_none();
-            (is_plain && origin.group.is_none()).then_some(material)
-        });
-        materials.next().flatten().is_some_and(|first| materials.all(|own| own == Some(first)))
+    pub fn has_mixed_glass(&self) -> bool {
+        self.opaque_and_glass.as_ref().is_some_and(|[_, glass]| glass.is_mixed_glass)
     }
 
     pub fn name(&self) -> &str {

@@ -3,13 +3,13 @@
 //! The tracer only adds linear radiance here. Filters such as the denoiser work on those sums, and
 //! the tone map comes last, in a small program of its own.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use super::denoise::{DenoiseArguments, Denoiser};
 use super::launch::Launch;
 use super::{Frame, GROUP, Pass, RenderSettings, Shading, Tonemap};
 use crate::gpu::ProgramKey;
-use crate::gpu::cl::{self, Argument, Buffer, Event, Image, Kernel, Queue};
+use crate::gpu::cl::{self, Argument, Buffer, Event, Image, Kernel, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, device_enum, device_struct, kernel_arguments};
 use crate::scene::graph::Lens;
 
@@ -154,6 +154,10 @@ impl Film {
             none => none.insert(Denoiser::new(queue.context())?),
         };
         denoiser.run(queue, &self.accumulator, frame.tile, frame.samples)
+    }
+
+    pub fn program(&self) -> Option<Arc<Program>> {
+        self.tonemap.as_ref().map(Kernel::program)
     }
 
     pub fn take_dropped(&mut self, queue: &Queue) -> cl::Result<u32> {

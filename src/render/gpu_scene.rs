@@ -1,5 +1,6 @@
 //! A scene on a device: its SDFs, media and lights.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::kernel_config::KernelConfig;
@@ -8,7 +9,7 @@ use super::media::Media;
 use super::view::View;
 use super::{Camera, RenderSettings};
 use crate::accel::Evaluator;
-use crate::gpu::cl::{self, Argument, Context, Queue};
+use crate::gpu::cl::{self, Argument, Context, Program, Queue};
 use crate::math::{Aabb, Size, Vec3};
 use crate::scene::graph::Lens;
 
@@ -49,6 +50,20 @@ impl GpuScene {
         self.lights.load(queue, compiled, config.settings)?;
         let parts = self.evaluators.iter_mut().zip(&config.parts);
         parts.map(|(evaluator, &(sdf, method))| evaluator.load(queue, sdf, method)).sum()
+    }
+
+    /// Makes it fit for a launch that casts no ray. Only media are loaded, as kernels need their image.
+    pub fn load_media(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<()> {
+        self.media.load(queue, config.compiled)
+    }
+
+    /// Gets the kernels that would build a grid for the scene.
+    pub fn compile(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<()> {
+        self.evaluators[0].compile(queue, config.parts[0].0)
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
+        self.evaluators.iter().flat_map(Evaluator::program)
     }
 
     /// `camera` is in the world.

@@ -8,8 +8,9 @@ use super::media::Media;
 use super::picking::{PickArguments, PickHit, PickRays};
 use super::pipeline::TraceArguments;
 use super::view::View;
-use super::{CompiledScene, Pass, RenderSettings, Shading};
-use crate::accel::EvalMethod;
+use super::{CompiledScene, RenderSettings};
+use crate::accel::{self, EvalMethod};
+use crate::gpu::cl::Device;
 use crate::gpu::layout::DeviceStruct;
 use crate::gpu::{ProgramKey, Switch, cl};
 use crate::sdf::Sdf;
@@ -30,8 +31,6 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
 pub(super) struct KernelConfig<'a> {
     /// The opaque SDF, then any glass, each with the evaluator that it is loaded for.
     pub parts: Vec<(&'a Sdf, EvalMethod)>,
-    /// The evaluator that the program is compiled for.
-    method: EvalMethod,
     pub compiled: &'a CompiledScene,
     pub settings: RenderSettings,
 }
@@ -51,23 +50,35 @@ impl<'a> KernelConfig<'a> {
             Some(EvalMethod::Grid) if sdf.detail.is_empty() => EvalMethod::Generated,
             wanted => wanted.unwrap_or_else(|| EvalMethod::fastest_for(sdf)),
         };
-        let parts: Vec<_> = sdfs.iter().map(|sdf| (sdf, method_for(sdf))).collect();
-        let has_grid = parts.iter().any(|&(_, method)| method == EvalMethod::Grid);
-        Self {
-            method: if has_grid { EvalMethod::Grid } else { parts[0].1 },
-            parts,
-            compiled,
-            settings,
-        }
+        Self { parts: sdfs.iter().map(|sdf| (sdf, method_for(sdf))).collect(), compiled, settings }
+    }
+
+    /// Whether the tracer takes the refilling schedule. That pays where paths are long and every lane
+    /// runs the same generated code.
+    pub fn refills(&self, device: &Device) -> bool {
+        let (opaque, method) = self.parts[0];
+        let has_long_paths = self.parts.len() > 1 || opaque.shader_key.has_estimates();
+        device.counts_lanes
+            && self.settings.is_path()
+            && method != EvalMethod::Grid
+            && !self.compiled.is_general()
+            && has_long_paths
     }
 
     /// The limit on a work-item's registers that was fastest on an H100 or H200. Fewer registers put
     /// more rays in flight, until the marcher's own variables are spilled.
-    pub fn registers(&self) -> u32 {
-        match (self.settings.is_lit(), self.parts[0].0.shader_key.has_lipschitz()) {
-            (true, _) if self.settings.is_path() => 128,
+    pub fn registers(&self, device: &Device) -> u32 {
+        let (opaque, method) = self.parts[0];
+        let has_lipschitz = opaque.shader_key.has_lipschitz();
+        if self.compiled.is_general() || self.refills(device) {
+            return 128;
+        }
+        match (self.settings.is_lit(), has_lipschitz) {
+            (_, true) if self.settings.is_path() => 128,
+            (_, false) if self.settings.is_path() => 96,
             (false, false) => 56,
-            (true, true) if self.method == EvalMethod::Grid => 96,
+            (false, true) => 72,
+            (true, true) if method == EvalMethod::Grid => 96,
             (true, _) if !self.compiled.graph.lighting.local_lights.is_empty() => 80,
             _ => cl::REGISTERS,
         }
@@ -76,36 +87,29 @@ impl<'a> KernelConfig<'a> {
     /// The side of the squares of pixels that share out their sample points. Strata set a work-group's
     /// pixels apart, so a scene of media alone has none: it gains more from reading the same voxels.
     pub fn strata(&self) -> u32 {
-        let has_media_alone =
-            self.compiled.sdf.leaf_sources.is_empty() && !self.compiled.graph.media.is_empty();
+        let has_media_alone = !self.compiled.is_general()
+            && self.compiled.sdf.leaf_sources.is_empty()
+            && !self.compiled.graph.media.is_empty();
         if self.settings.is_lit() && !self.settings.is_path() && !has_media_alone { 4 } else { 1 }
     }
 
     pub fn trace_key(&self) -> ProgramKey {
         let (compiled, settings) = (self.compiled, self.settings);
+        let is_general = compiled.is_general();
         let mut key = self.ray_cast_key("integrators/trace.cl");
         key.set(Switch::IsLit, settings.is_lit())
             .set(Switch::IsPreview, settings.is_lit() && !settings.is_path())
             .set(Switch::IsPath, settings.is_path())
             .set(Switch::IsTransparent, settings.is_transparent)
             .set(Switch::HasAovs, settings.has_aovs)
-            .set(Switch::IsPinhole, compiled.graph.lens.is_pinhole())
+            .set(Switch::IsPinhole, compiled.graph.lens.is_pinhole() && !is_general)
             .set(Switch::Strata, self.strata());
         film::declare(&mut key);
         if settings.is_lit() {
-            key.set(Switch::IsGlassUniform, compiled.has_uniform_glass());
             Lights::configure(&mut key, compiled);
-        } else {
-            let name = if settings.pass == Pass::Color {
-                Shading::Classic.name()
-            } else {
-                settings.pass.into()
-            };
-            let transform = DisplayTransform::of(settings) as u32;
-            let text = format!(
-                "#define UNLIT_INTEGRATOR li_{name}\n#define UNLIT_TRANSFORM {transform}u\n"
-            );
-            key.generate("generated/render_layout.h", text);
+        } else if !is_general {
+            key.set(Switch::UnlitPass, settings.pass as u32)
+                .set(Switch::UnlitTransform, DisplayTransform::of(settings) as u32);
         }
         key
     }
@@ -118,8 +122,8 @@ impl<'a> KernelConfig<'a> {
     /// What any kernel needs to cast a ray from the camera.
     fn ray_cast_key(&self, entry: &'static str) -> ProgramKey {
         let mut key = ProgramKey::new(entry);
-        self.method.configure(&mut key, self.parts[0].0, self.parts.get(1).map(|part| part.0));
-        key.set(Switch::IsPlain, self.method == EvalMethod::Plain)
+        accel::configure(&mut key, &self.parts);
+        key.set(Switch::IsPlain, self.parts[0].1 == EvalMethod::Plain)
             .set(Switch::Strata, 1u32)
             .set(Switch::MediumCount, self.compiled.graph.media.len() as u32)
             .generate("generated/render_layout.h", LAYOUT.clone());

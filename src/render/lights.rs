@@ -48,7 +48,9 @@ device_struct! {
         is_sky: u32,
         sun_count: u32,
         local_light_count: u32,
-        unused: [u32; 2],
+        /// Whether a ray inside glass may pass from one colour to another.
+        has_mixed_glass: u32,
+        unused: u32,
     }
 }
 
@@ -166,6 +168,8 @@ impl Lights {
         let graph::Lighting { environment, suns, local_lights } = &compiled.graph.lighting;
         let (has_map, has_emitters) =
             (!matches!(environment.kind, EnvironmentKind::Gradient), compiled.graph.has_emitters());
+        // A general program takes any scene's lamps.
+        let has_emitters = has_emitters || compiled.is_general();
         let has_area_lights_only = !local_lights.is_empty()
             && local_lights.iter().all(|light| light.kind == LightKind::Area)
             && suns.is_empty()
@@ -209,6 +213,7 @@ impl Lights {
             zenith: float4(environment.zenith),
             fog: environment.fog as f32,
             shafts: environment.shafts as f32,
+            has_mixed_glass: compiled.has_mixed_glass().into(),
             ..Lighting::default()
         };
         self.load_environment(queue, environment, upright, &mut suns, settings)?;

@@ -35,8 +35,8 @@ pub(crate) use compiled_scene::CompiledScene;
 pub(crate) use denoise::DENOISE_MARGIN;
 pub(crate) use frame::{Frame, FrameProgress};
 pub(crate) use launch_budget::LaunchBudget;
-pub(crate) use picking::{PickQuery, PickResult, PickedSurface};
-pub(crate) use renderer::Renderer;
+pub(crate) use picking::{PickQuery, PickResult, PickedSurface, Picker};
+pub(crate) use renderer::{Programs, Renderer};
 pub use settings::Shading;
 pub(crate) use settings::{Pass, RenderSettings, Tonemap};
 

@@ -3,8 +3,11 @@
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::media::FIRST_MEDIUM;
-use super::{Camera, RenderSettings};
-use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
+use super::view::View;
+use super::{Camera, CompiledScene, RenderSettings, Renderer};
+use crate::accel::EvalMethod;
+use crate::gpu::ProgramKey;
+use crate::gpu::cl::{self, Argument, Buffer, Event, Kernel, Queue};
 use crate::gpu::layout::{device_struct, float4, kernel_arguments};
 use crate::math::{Size, Vec2, Vec3};
 use crate::scene::Span;
@@ -16,7 +19,10 @@ const RAYS: usize = 32;
 device_struct! {
     struct PickRays {
         /// The pointer's position on the film, in pixels.
-        pointer: [f32; 4],
+        pointer: [f32; 2],
+        /// A launch with none only makes the driver finish compiling.
+        count: u32,
+        unused: u32,
         heading: [f32; 4],
     }
 }
@@ -71,26 +77,45 @@ pub(crate) struct PickedSurface {
 }
 
 #[derive(Debug)]
-pub(super) struct Picker {
+pub(crate) struct Picker {
+    pub key: ProgramKey,
     kernel: Kernel,
     hits: Buffer<PickHit>,
+    /// Whether its scenes have their glass apart.
+    settings: RenderSettings,
 }
 
 impl Picker {
-    pub fn compile(queue: &Queue, config: &KernelConfig, scene: &GpuScene) -> cl::Result<Self> {
-        let kernel = queue.context().program(&config.pick_key().link())?.kernel(c"pick")?;
-        let mut picker = Self { kernel, hits: Buffer::new(queue.context(), RAYS)? };
-        // Some drivers finish compiling at the first launch.
-        let up = config.compiled.graph.up;
-        let camera = Camera { from: Vec3::z(), to: Vec3::zeros(), fov: 40.0, up };
-        let query = PickQuery { camera, place: Vec2::zeros(), heading: Vec3::z() };
-        picker.start(queue, scene, &query, Size::HD).map(|()| picker)
+    /// A picker serves every renderer whose scene gives its key.
+    pub fn key_for(
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+        method: Option<EvalMethod>,
+    ) -> ProgramKey {
+        KernelConfig::new(compiled, settings, method).pick_key()
     }
 
+    pub fn compile(
+        queue: &Queue,
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+        method: Option<EvalMethod>,
+    ) -> cl::Result<Self> {
+        let (context, config) = (queue.context(), KernelConfig::new(compiled, settings, method));
+        let key = config.pick_key();
+        let kernel = context.program(&key.link())?.kernel(c"pick")?;
+        let mut picker = Self { key, kernel, hits: Buffer::new(context, RAYS)?, settings };
+        let mut scene = GpuScene::new(context, &config)?;
+        scene.load_media(queue, &config)?;
+        picker.launch(queue, &scene, &View::default(), &PickRays::default())?.wait()?;
+        Ok(picker)
+    }
+
+    /// Casts the query's rays, and does not wait. `picture` sets their hit tolerance.
     pub fn start(
         &mut self,
         queue: &Queue,
-        scene: &GpuScene,
+        Renderer { scene, .. }: &Renderer,
         query: &PickQuery,
         picture: Size,
     ) -> cl::Result<()> {
@@ -98,17 +123,34 @@ impl Picker {
         let view = scene.view(query.camera, lens, RenderSettings::DEFAULT, picture);
         let pointer =
             (query.place + Vec2::new(picture.aspect(), 1.0) / 2.0) * f64::from(picture.height);
-        let rays = PickRays { pointer: float4(pointer.push(0.0)), heading: float4(query.heading) };
+        let rays = PickRays {
+            pointer: pointer.cast().into(),
+            count: RAYS as u32,
+            unused: 0,
+            heading: float4(query.heading),
+        };
+        self.launch(queue, scene, &view, &rays).map(drop)
+    }
+
+    fn launch(
+        &mut self,
+        queue: &Queue,
+        scene: &GpuScene,
+        view: &View,
+        rays: &PickRays,
+    ) -> cl::Result<Event> {
         let own = PickArguments {
-            view: Argument::value(&view),
-            rays: Argument::value(&rays),
+            view: Argument::value(view),
+            rays: Argument::value(rays),
             hits: self.hits.argument(),
         };
         let arguments = [scene.arguments(), own.to_vec()].concat();
-        self.kernel.launch(queue, &arguments, [RAYS], [RAYS]).map(drop)
+        self.kernel.launch(queue, &arguments, [RAYS], [RAYS])
     }
 
-    pub fn result(&self, queue: &Queue, config: &KernelConfig) -> cl::Result<PickResult> {
+    /// The result of the last query. `compiled` is the scene that its renderer holds.
+    pub fn result(&self, queue: &Queue, compiled: &CompiledScene) -> cl::Result<PickResult> {
+        let config = &KernelConfig::new(compiled, self.settings, None);
         let hits = self.hits.read(queue)?;
         let is_found = |hit: &&PickHit| {
             hit.is_found != 0

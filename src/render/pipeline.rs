@@ -1,19 +1,25 @@
 //! The compiled kernel that traces rays and adds their radiance to a film.
 
+use std::sync::Arc;
+
 use super::GROUP;
 use super::film::Film;
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
 use super::view::View;
-use crate::gpu::ProgramKey;
-use crate::gpu::cl::{self, Argument, Context, Event, Image, Kernel, Queue};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Image, Kernel, Program, Queue};
 use crate::gpu::layout::kernel_arguments;
+use crate::gpu::{ProgramKey, Switch};
 
 kernel_arguments! {
     struct TraceArguments as TRACE {
         view: "View",
         launch: "Launch",
+        /// How many items the launch has along each axis, in whole blocks of strata.
+        items: "uint2",
+        /// The counter from which refilling work-items take items. It is 0 between launches.
+        next_item: "volatile global uint*",
         accumulators: "global float4*",
         dropped: "volatile global uint*",
         /// Only an unlit integrator writes the image. Otherwise the film's tone map does.
@@ -21,18 +27,42 @@ kernel_arguments! {
     }
 }
 
+/// As many work-items as any compute unit can hold. Those that start late find nothing left, and end.
+const REFILLING_ITEMS_PER_UNIT: usize = 2048;
+/// How many refilling work-items keep in step.
+const REFILLING_GROUP: usize = 256;
+
 #[derive(Debug)]
 pub(super) struct Pipeline {
     pub key: ProgramKey,
     kernel: Kernel,
     strata: u32,
+    refills: bool,
+    next_item: Buffer<u32>,
 }
 
 impl Pipeline {
-    pub fn compile(context: &Context, config: &KernelConfig) -> cl::Result<Self> {
-        let key = config.trace_key();
-        let kernel = context.program_within(&key.link(), config.registers())?.kernel(c"trace")?;
-        Ok(Self { key, kernel, strata: config.strata() })
+    pub fn compile(queue: &Queue, config: &KernelConfig) -> cl::Result<Self> {
+        let context = queue.context();
+        let program =
+            context.program_within(&source(config, context), config.registers(context.device()))?;
+        let mut next_item = Buffer::new(context, 1)?;
+        next_item.write(queue, &[0])?;
+        Ok(Self {
+            key: config.trace_key(),
+            kernel: program.kernel(c"trace")?,
+            strata: config.strata(),
+            refills: config.refills(context.device()),
+            next_item,
+        })
+    }
+
+    pub fn is_cached(context: &Context, config: &KernelConfig) -> bool {
+        context.has_cached(&source(config, context), config.registers(context.device()))
+    }
+
+    pub fn program(&self) -> Arc<Program> {
+        self.kernel.program()
     }
 
     /// The rows of pixels that a row of work-groups covers.
@@ -49,16 +79,32 @@ impl Pipeline {
         film: &Film,
         image: &Image,
     ) -> cl::Result<Event> {
+        let items =
+            launch.items().map(|count| count.next_multiple_of(self.strip_height() as usize));
+        let counts = items.map(|count| count as u32);
         let own = TraceArguments {
             view: Argument::value(view),
             launch: Argument::value(launch),
+            items: Argument::value(&counts),
+            next_item: self.next_item.argument(),
             accumulators: film.accumulator.argument(),
             dropped: film.dropped.argument(),
             image: image.argument(),
         };
         let arguments = [scene.arguments(), own.to_vec()].concat();
-        let items =
-            launch.items().map(|count| count.next_multiple_of(self.strip_height() as usize));
-        self.kernel.launch(queue, &arguments, items, GROUP)
+        if !self.refills {
+            return self.kernel.launch(queue, &arguments, items, GROUP);
+        }
+        let resident = REFILLING_ITEMS_PER_UNIT * queue.context().device().compute_units as usize;
+        self.kernel.launch(
+            queue,
+            &arguments,
+            [resident.min(items[0] * items[1])],
+            [REFILLING_GROUP],
+        )
     }
+}
+
+fn source(config: &KernelConfig, context: &Context) -> String {
+    config.trace_key().set(Switch::Refills, config.refills(context.device())).link()
 }

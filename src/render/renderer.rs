@@ -1,6 +1,7 @@
 //! Drives a frame through a [`GpuScene`], a [`Pipeline`] and a [`Film`].
 
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use image::RgbaImage;
@@ -9,25 +10,21 @@ use super::film::{Display, Film};
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
-use super::picking::Picker;
 use super::pipeline::Pipeline;
 use super::view::View;
-use super::{
-    Camera, CompiledScene, Frame, LARGEST_TILE, LaunchBudget, PickQuery, PickResult, RenderSettings,
-};
+use super::{Camera, CompiledScene, Frame, LARGEST_TILE, LaunchBudget, RenderSettings};
 use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::ProgramKey;
-use crate::gpu::cl::{self, Event, Image, Queue};
+use crate::gpu::cl::{self, Event, Image, Program, Queue};
 use crate::math::Size;
 use crate::process::memory;
 
 #[derive(Debug)]
 pub(crate) struct Renderer {
-    scene: GpuScene,
+    pub(super) scene: GpuScene,
     pipeline: Pipeline,
     film: Film,
-    picker: Option<Picker>,
     settings: RenderSettings,
     /// The evaluator that was asked for, if any.
     method: Option<EvalMethod>,
@@ -35,8 +32,15 @@ pub(crate) struct Renderer {
     compile_time: Duration,
 }
 
+/// While this lives, a renderer with its key is made without a compiler or the disk.
+#[derive(Debug)]
+pub(crate) struct Programs {
+    pub key: ProgramKey,
+    _held: Vec<Arc<Program>>,
+}
+
 impl Renderer {
-    /// Compiles and builds all that `world` needs. With no `method`, it takes the fastest evaluator.
+    /// Compiles and builds all that `compiled` needs. With no `method`, it takes the fastest evaluator.
     pub fn new(
         queue: &Queue,
         compiled: &CompiledScene,
@@ -44,39 +48,65 @@ impl Renderer {
         method: Option<EvalMethod>,
     ) -> Result<Self> {
         let config = KernelConfig::new(compiled, settings, method);
-        Self::compile(queue, &config, method).map_err(|error| compiled.explain(error))
+        Self::compile(queue, &config, method, |scene| scene.load(queue, &config))
+            .map_err(|error| compiled.explain(error))
     }
 
+    /// Gets all the programs that [`Self::new`] could need, and builds nothing. Unless it `may_compile`,
+    /// it gets only what is cached.
+    pub fn prepare(
+        queue: &Queue,
+        compiled: &CompiledScene,
+        settings: RenderSettings,
+        may_compile: bool,
+    ) -> cl::Result<Option<Programs>> {
+        let config = KernelConfig::new(compiled, settings, None);
+        if !may_compile && !Pipeline::is_cached(queue.context(), &config) {
+            return Ok(None);
+        }
+        let renderer = Self::compile(queue, &config, None, |scene| {
+            scene.load_media(queue, &config)?;
+            scene.compile(queue, &config).map(|()| Duration::ZERO)
+        })?;
+        Ok(Some(renderer.programs()))
+    }
+
+    pub fn programs(&self) -> Programs {
+        let held =
+            self.scene.programs().chain(self.film.program()).chain([self.pipeline.program()]);
+        Programs { key: self.pipeline.key.clone(), _held: held.collect() }
+    }
+
+    /// `load` returns the time that it has spent on compiling.
     fn compile(
         queue: &Queue,
         config: &KernelConfig,
         method: Option<EvalMethod>,
+        load: impl FnOnce(&mut GpuScene) -> cl::Result<Duration>,
     ) -> cl::Result<Self> {
         let context = queue.context();
         let mut scene = GpuScene::new(context, config)?;
         let compile = || {
             let start = Instant::now();
-            Pipeline::compile(context, config).map(|pipeline| (pipeline, start.elapsed()))
+            Pipeline::compile(queue, config).map(|pipeline| (pipeline, start.elapsed()))
         };
-        let mut load = || scene.load(queue, config);
         // A GPU's driver compiles the grid's program and the tracer at once. PoCL takes turns, and
         // Oclgrind crashes.
         let (pipeline, compile_time) = if context.device().is_gpu {
             std::thread::scope(|scope| {
-                let (compiling, loaded) = (scope.spawn(compile), load());
+                let (compiling, loaded) = (scope.spawn(compile), load(&mut scene));
                 let (pipeline, time) =
                     compiling.join().unwrap_or_else(|panic| resume_unwind(panic))?;
                 cl::Result::Ok((pipeline, time.max(loaded?)))
             })?
         } else {
-            let (loading, (pipeline, time)) = (load()?, compile()?);
+            let (loading, (pipeline, time)) = (load(&mut scene)?, compile()?);
             (pipeline, loading + time)
         };
 
         let (film, settings, budget) =
             (Film::new(queue)?, config.settings, LaunchBudget::on(context.device()));
-        let mut renderer =
-            Self { scene, pipeline, film, picker: None, settings, method, budget, compile_time };
+        let mut renderer = Self { scene, pipeline, film, settings, method, budget, compile_time };
         // Some drivers finish compiling at the first launch, so make an empty one now.
         let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
         for event in renderer.launch(queue, &View::default(), &Launch::empty(), &image)? {
@@ -269,34 +299,5 @@ impl Renderer {
     /// How many samples were not finite, since the last call.
     pub fn take_dropped(&mut self, queue: &Queue) -> cl::Result<u32> {
         self.film.take_dropped(queue)
-    }
-}
-
-/// Finding what is under the pointer.
-impl Renderer {
-    /// Compiles the picking kernel, unless that has been done.
-    pub fn prepare_picking(&mut self, queue: &Queue, compiled: &CompiledScene) -> Result<()> {
-        if self.picker.is_none() {
-            let config = KernelConfig::new(compiled, self.settings, self.method);
-            self.picker = Some(Picker::compile(queue, &config, &self.scene)?);
-        }
-        Ok(queue.finish()?)
-    }
-
-    /// Casts the query's rays, and does not wait. `picture` sets their hit tolerance.
-    pub fn start_pick(
-        &mut self,
-        queue: &Queue,
-        query: &PickQuery,
-        picture: Size,
-    ) -> cl::Result<()> {
-        let picker = self.picker.as_mut().expect("picking has been prepared");
-        picker.start(queue, &self.scene, query, picture)
-    }
-
-    /// The result of the last query. `world` is the scene that the renderer holds.
-    pub fn pick_result(&self, queue: &Queue, compiled: &CompiledScene) -> cl::Result<PickResult> {
-        let picker = self.picker.as_ref().expect("picking has been prepared");
-        picker.result(queue, &KernelConfig::new(compiled, self.settings, self.method))
     }
 }

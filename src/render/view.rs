@@ -2,7 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::{Camera, RenderSettings};
+use super::film::DisplayTransform;
+use super::{Camera, Pass, RenderSettings};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4};
 use crate::math::{Aabb, Size};
 use crate::scene::graph::{Lens, Projection};
@@ -47,17 +48,26 @@ device_struct! {
         bounces: u32,
         caustic_alpha: f32,
         clamp: f32,
+        /// For a general program: the pass, and its display transform.
+        pass: u32,
+        transform: u32,
         unused: u32,
+        unused_too: [u32; 2],
     }
 }
 
 impl View {
     pub fn declaration() -> String {
-        let projections = [
+        let constants = [
             ("ORTHOGRAPHIC", Projection::Orthographic as u32),
             ("PANORAMA", Projection::Panorama as u32),
+            ("PASS_COLOR", Pass::Color as u32),
+            ("PASS_DEPTH", Pass::Depth as u32),
+            ("PASS_NORMAL", Pass::Normal as u32),
+            ("PASS_ALBEDO", Pass::Albedo as u32),
+            ("PASS_STEPS", Pass::Steps as u32),
         ];
-        defines(&projections) + &Self::typedef()
+        defines(&constants) + &Self::typedef()
     }
 
     /// `camera` and `subject` are in render space.
@@ -104,7 +114,9 @@ impl View {
             bounces: settings.bounces,
             caustic_alpha: settings.caustic_blur.powi(2) as f32,
             clamp: settings.clamp.map_or(f32::INFINITY, |limit| limit as f32),
-            unused: 0,
+            pass: settings.pass as u32,
+            transform: DisplayTransform::of(settings) as u32,
+            ..Self::default()
         }
     }
 }

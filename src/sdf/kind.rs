@@ -33,7 +33,7 @@ impl LeafKind {
             Self::Curve => CURVE,
             Self::Outline => OUTLINE,
             Self::BakedShape => BAKED,
-            Self::Fractal { .. } | Self::Formula { .. } => {
+            Self::Fractal { .. } | Self::AnyFractal | Self::Formula { .. } => {
                 let estimates = &kinds[kinds.partition_point(|kind| !kind.is_estimate())..];
                 FIRST_ESTIMATE + estimates.partition_point(|kind| kind < self) as u32
             }

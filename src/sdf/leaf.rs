@@ -115,6 +115,7 @@ leaf_numbers! {
         scale = 0,
         iterations = 1,
         escape_radius = 2,
+        step_count = 3,
         container_cube = 4,
         container_ball = 5,
         core_cube = 6,

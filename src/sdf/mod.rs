@@ -50,6 +50,7 @@ pub(crate) use emitters::Emitter;
 pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use material::Material;
+pub(crate) use shader_key::Generality;
 use shader_key::ShaderKey;
 use shape::LeafKind;
 pub(crate) use tape::Tape;
@@ -102,6 +103,8 @@ pub(crate) struct Sdf {
     /// The furthest from zero that any part's value can be, and still shape the surface.
     pub reach: f64,
     pub emitters: Vec<Emitter>,
+    /// Whether it is glass in which a ray may pass from one colour to another.
+    pub is_mixed_glass: bool,
     pub shader_key: Arc<ShaderKey>,
     /// What is known of each repeat, by its index among the scene graph's nodes.
     repeated: BTreeMap<usize, Repeated>,
@@ -117,10 +120,14 @@ struct Repeated {
 
 impl Sdf {
     /// `focus` takes the subject in the world, and gives what must be precise.
-    pub fn new(graph: &SceneGraph, focus: impl FnOnce(Aabb) -> Aabb) -> Result<Self> {
+    pub fn new(
+        graph: &SceneGraph,
+        generality: Generality,
+        focus: impl FnOnce(Aabb) -> Aabb,
+    ) -> Result<Self> {
         let measured_from = |origin| {
-            let sdfs =
-                lower::lower(graph, origin, &[], false).and_then(|tree| Self::of(graph, [tree]));
+            let sdfs = lower::lower(graph, origin, &[], false)
+                .and_then(|tree| Self::of(graph, [tree], generality));
             sdfs.map(|[sdf]| sdf).map_err(|diagnostic| diagnostic.report(&graph.sources))
         };
         let sdf = measured_from(Vec3::zeros())?;
@@ -130,30 +137,48 @@ impl Sdf {
         }
     }
 
-    /// The scene graph's opaque parts and its glass, if it has any, for one program to run.
-    pub fn opaque_and_glass(graph: &SceneGraph, origin: Vec3) -> Result<Option<[Self; 2]>> {
+    /// The scene graph's opaque parts and its glass, for one program to run. Without glass there are
+    /// none, unless the program is general.
+    pub fn opaque_and_glass(
+        graph: &SceneGraph,
+        generality: Generality,
+        origin: Vec3,
+    ) -> Result<Option<[Self; 2]>> {
         let is_glass = |material: &graph::Material| material.params.transmission > 0.0;
-        let parts =
-            if graph.materials.iter().any(is_glass) { glass::parts(graph) } else { Vec::new() };
-        if !parts.contains(&Some(true)) {
+        let is_general = generality == Generality::General;
+        let may_have_glass = is_general || graph.materials.iter().any(is_glass);
+        let parts = if may_have_glass { glass::parts(graph) } else { Vec::new() };
+        if !is_general && !parts.contains(&Some(true)) {
             return Ok(None);
         }
         let tree = |is_glass: bool| {
             let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
             lower::lower(graph, origin, &others, is_glass)
         };
-        let sdfs = tree(false).and_then(|opaque| Self::of(graph, [opaque, tree(true)?]));
+        let sdfs = tree(false).and_then(|opaque| {
+            let glass = tree(true)?;
+            let is_mixed_glass = glass::is_mixed(&glass, &graph.materials);
+            let [opaque, glass] = Self::of(graph, [opaque, glass], generality)?;
+            Ok([opaque, Self { is_mixed_glass, ..glass }])
+        });
         sdfs.map(Some).map_err(|diagnostic| diagnostic.report(&graph.sources))
     }
 
     fn of<const N: usize>(
         graph: &SceneGraph,
         mut trees: [Tree; N],
+        generality: Generality,
     ) -> Result<[Self; N], Diagnostic> {
-        let mut shader_key = ShaderKey::of(&mut trees, &graph.materials)?;
+        let mut shader_key = match generality {
+            Generality::Specialized => ShaderKey::of(&mut trees, &graph.materials)?,
+            Generality::General => ShaderKey::general(&trees),
+        };
         let layouts = trees.each_ref().map(|tree| TapeLayout::of(tree, &shader_key.kinds));
         shader_key.requirements =
             VmRequirements::of(layouts.iter().flat_map(|it| [&it.body, &it.far_field]));
+        if shader_key.is_general {
+            shader_key.requirements = shader_key.requirements.generalized();
+        }
         limits::BRACKETS.check(shader_key.requirements.brackets as usize, Span::default())?;
         let (shader_key, mut trees) = (Arc::new(shader_key), trees.iter());
         Ok(layouts.map(|layout| {
@@ -210,6 +235,7 @@ impl Sdf {
             } else {
                 Vec::new()
             },
+            is_mixed_glass: false,
             shader_key,
             repeated: tree.repeats.iter().map(repeated).collect(),
         }

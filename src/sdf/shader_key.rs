@@ -9,11 +9,21 @@ use super::shape::{LeafKind, Shape};
 use super::tape::{Tape, VmRequirements};
 use super::tree::Tree;
 use crate::scene::graph::Material;
-use crate::scene::schema::Pattern;
+use crate::scene::schema::{Modifier, Pattern};
 use crate::scene::{Diagnostic, Span, limits};
+
+/// Which scenes a program can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Generality {
+    /// Those of one structure, as fast as can be.
+    Specialized,
+    /// All that have the same formulas, more slowly.
+    General,
+}
 
 #[derive(Debug)]
 pub(crate) struct ShaderKey {
+    pub is_general: bool,
     pub formulas: Formulas,
     pub(super) kinds: Vec<LeafKind>,
     /// The kinds of leaf that come after those.
@@ -30,7 +40,7 @@ pub(crate) struct ShaderKey {
 }
 
 impl ShaderKey {
-    /// Fuses the trees' small domain ops. `needs` is left for when their tapes are written.
+    /// Fuses the trees' small domain ops. `requirements` is left for when their tapes are written.
     pub(super) fn of(trees: &mut [Tree], materials: &[Material]) -> Result<Self, Diagnostic> {
         let mut kinds = BTreeSet::new();
         for tree in &*trees {
@@ -54,6 +64,7 @@ impl ShaderKey {
         };
         let ops = trees.iter().flat_map(|tree| &tree.ops);
         Ok(Self {
+            is_general: false,
             formulas: Formulas::of(trees.iter().flat_map(|tree| &tree.shapes)),
             kinds,
             requirements: VmRequirements::of([]),
@@ -64,6 +75,32 @@ impl ShaderKey {
             has_patterns: trees.iter().any(is_patterned),
             has_checker: trees.iter().any(is_checkered),
         })
+    }
+
+    /// The key of a program that interprets every built-in kind. It has no compounds.
+    pub(super) fn general(trees: &[Tree]) -> Self {
+        let shapes = || trees.iter().flat_map(|tree| &tree.shapes);
+        let formulas =
+            shapes().map(|shape| &shape.kind).filter(|&kind| *kind > LeafKind::AnyFractal);
+        let kinds: BTreeSet<_> = LeafKind::built_in().chain(formulas.cloned()).collect();
+        let modifiers = Modifier::ALL.iter().copied().map(OpKind::Modify);
+        Self {
+            is_general: true,
+            formulas: Formulas::of(shapes()),
+            kinds: kinds.into_iter().collect(),
+            compounds: Vec::new(),
+            requirements: VmRequirements::of([]),
+            compound_requirements: VmRequirements::of([]),
+            op_kinds: modifiers.chain([OpKind::Guard, OpKind::Repeat]).collect(),
+            has_planes: true,
+            has_patterns: true,
+            has_checker: true,
+        }
+    }
+
+    /// Whether any shape is a fractal or a formula.
+    pub fn has_estimates(&self) -> bool {
+        self.kinds.iter().any(LeafKind::is_estimate)
     }
 
     /// Whether slopes can be other than 1, and guards can leave values out.

@@ -34,6 +34,8 @@ pub(super) enum LeafKind {
         steps: Box<[(Fold, bool)]>,
         is_in_ball: bool,
     },
+    /// Stands for every fractal in a general program. They sort before it, and so get its number.
+    AnyFractal,
     Formula {
         id: usize,
     },
@@ -42,9 +44,18 @@ pub(super) enum LeafKind {
 impl LeafKind {
     pub const PLANE: Self = Self::Primitive { primitive: Primitive::Plane, uses_axes: true };
 
+    /// Every kind that needs no code of a scene's own.
+    pub fn built_in() -> impl Iterator<Item = Self> {
+        let variants = Primitive::ALL.iter().flat_map(|&it| [(it, false), (it, true)]);
+        variants
+            .filter(|&(primitive, uses_axes)| uses_axes || can_do_without_axes(primitive))
+            .map(|(primitive, uses_axes)| Self::Primitive { primitive, uses_axes })
+            .chain([Self::Curve, Self::Outline, Self::BakedShape, Self::AnyFractal])
+    }
+
     /// Whether its value only estimates a distance, with a slope that is taken on trust.
     pub fn is_estimate(&self) -> bool {
-        matches!(self, Self::Fractal { .. } | Self::Formula { .. })
+        *self > Self::BakedShape
     }
 
     /// Whether it is worth a domain op, just for the domain op's guard.
@@ -101,13 +112,8 @@ impl<'a> Shape<'a> {
         material: u32,
         transform: &Transform,
     ) -> Self {
-        let uses_axes = match primitive {
-            Primitive::Sphere => transform.is_stretched,
-            Primitive::Box | Primitive::BevelledBox | Primitive::Cylinder | Primitive::Cone => {
-                transform.is_stretched || transform.is_rotated
-            }
-            _ => true,
-        };
+        let is_turned = transform.is_rotated && primitive != Primitive::Sphere;
+        let uses_axes = transform.is_stretched || is_turned || !can_do_without_axes(primitive);
         let numbers: Numbers = transform.numbers(primitive.declaration().parameters, local);
         let mut extent = Aabb::around(Vec3::zeros(), primitive.half_extent(&numbers).into());
         if primitive == Primitive::Plane {
@@ -180,6 +186,7 @@ impl<'a> Shape<'a> {
                     scale,
                     iterations: fractal.iterations.into(),
                     escape_radius: fractal.escape,
+                    step_count: fractal.steps.len() as f64,
                     container_cube: container.cube,
                     container_ball: container.ball,
                     core_cube: core.cube,
@@ -241,10 +248,10 @@ impl<'a> Shape<'a> {
             Some(Geometry::BakedShape(baked)) => records.add_baked(baked),
             Some(Geometry::Fractal(fractal)) => {
                 records.add_words(fractal.steps.iter().flat_map(|step| {
-                    let schedule = step.schedule.map_or([0.0; 4], |due| {
-                        [due.first as f32, due.last as f32, due.every as f32, 0.0]
+                    let [first, last, every] = step.schedule.map_or([0.0, f32::MAX, 1.0], |due| {
+                        [due.first as f32, due.last as f32, due.every as f32]
                     });
-                    [step.numbers.cast().into(), schedule]
+                    [step.numbers.cast().into(), [first, last, every, step.fold as u32 as f32]]
                 }))
             }
             Some(Geometry::Formula(formula)) => {
@@ -253,6 +260,12 @@ impl<'a> Shape<'a> {
         };
         records.add_leaf(self.leaf, words);
     }
+}
+
+/// Whether a primitive is common enough to have a variant that skips the rotation.
+fn can_do_without_axes(primitive: Primitive) -> bool {
+    use Primitive::{BevelledBox, Box, Cone, Cylinder, Sphere};
+    matches!(primitive, Sphere | Box | BevelledBox | Cylinder | Cone)
 }
 
 /// The point that a geometry's numbers are measured from on a device: its own origin, unless it lies

@@ -20,7 +20,8 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
     let (requirements, inner) = (shader_key.requirements, shader_key.compound_requirements);
     let has_curves = has(|kind| *kind == LeafKind::Curve);
     key.preamble = shader_key.formulas.source();
-    key.set(Switch::StackSize, requirements.brackets)
+    key.set(Switch::IsGeneral, shader_key.is_general)
+        .set(Switch::StackSize, requirements.brackets)
         .set(Switch::OpDepth, requirements.ops)
         .set(Switch::LoopDepth, requirements.loops)
         .set(Switch::HasLipschitz, shader_key.has_lipschitz())
@@ -29,7 +30,10 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasCurves, has_curves)
         .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
         .set(Switch::HasBaked, has(|kind| *kind == LeafKind::BakedShape))
-        .set(Switch::HasFractals, has(|kind| matches!(kind, LeafKind::Fractal { .. })))
+        .set(
+            Switch::HasFractals,
+            has(|kind| matches!(kind, LeafKind::Fractal { .. } | LeafKind::AnyFractal)),
+        )
         .set(Switch::HasFormulas, !shader_key.formulas.is_empty())
         .set(Switch::HasEstimates, has(LeafKind::is_estimate))
         .set(Switch::HasCuts, requirements.has_cuts || inner.has_cuts)
@@ -58,6 +62,7 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
         ("CHECKER", Pattern::Checker as u32),
         ("NOISE", Pattern::Noise as u32),
+        ("ORBIT", Pattern::Orbit as u32),
         ("GRADIENT", Pattern::Gradient as u32),
     ]);
     [
@@ -100,8 +105,13 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
                     .to_owned()
             }
             LeafKind::BakedShape => "baked_distance(leaf, offset)".to_owned(),
-            LeafKind::Fractal { steps, is_in_ball } => {
-                source += &fractal_function(number, steps, *is_in_ball);
+            LeafKind::Fractal { .. } | LeafKind::AnyFractal => {
+                source += &match kind {
+                    LeafKind::Fractal { steps, is_in_ball } => {
+                        fractal_function(number, steps, *is_in_ball)
+                    }
+                    _ => any_fractal_function(number),
+                };
                 traps += &format!(
                     "    if (kind == {number}) return fractal_{number}(leaf, offset, trap).y;\n"
                 );
@@ -139,13 +149,15 @@ fn dispatch(shader_key: &ShaderKey) -> String {
                 || shader_key.has_planes && kind == LeafKind::PLANE.number(&[])
         })
         .collect();
+    // With every kind in it, a copy for each caller would take long to compile.
+    let inlining = if shader_key.is_general { "__attribute__((noinline)) " } else { "" };
     let last = calls.pop().map_or("EMPTY_DISTANCE".to_owned(), |(_, call)| call);
     let cases: String = calls
         .iter()
         .map(|(kind, call)| format!("    if (kind == {kind}) return {call};\n"))
         .collect();
     format!(
-        "{}Distance eval_leaf(EvalContext* context, uint kind, global const Leaf* leaf, LocalPoint point) {{\n\
+        "{}{inlining}Distance eval_leaf(EvalContext* context, uint kind, global const Leaf* leaf, LocalPoint point) {{\n\
          {cases}    return {last};\n}}\n",
         compounds().map(|(kind, tape)| unrolled::compound(tape, kind)).collect::<String>()
     )
@@ -181,6 +193,37 @@ fn fractal_function(index: u32, steps: &[(Fold, bool)], is_in_ball: bool) -> Str
 {lines}        if (!end_round(&orbit, trap, escape)) break;
     }}
     return end_orbit(orbit, {estimate}_estimate(orbit, core), scale);
+}}\n"
+    )
+}
+
+/// Like [`fractal_function`], but it reads each step's kind from the end of its schedule.
+fn any_fractal_function(index: u32) -> String {
+    let case = |fold: &Fold| {
+        let note = if fold.is_polynomial() { " is_polynomial = true;" } else { "" };
+        format!(
+            "            if (schedule.w == {}) {{ if (is_on) step_{}(&orbit, numbers);{note} }}\n",
+            *fold as u32,
+            fold.declaration().name
+        )
+    };
+    let cases: String = Fold::ALL.iter().map(case).collect();
+    format!(
+        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float3 trap) {{
+    float scale = fractal_scale(*leaf);
+    float2 container = (float2)(fractal_container_cube(*leaf), fractal_container_ball(*leaf));
+    Orbit orbit = begin_orbit(offset * reciprocal(scale), container);
+    bool is_polynomial = false;
+    for (float round = 0.0f; round < fractal_iterations(*leaf); round++) {{
+        for (uint step = 0; step < fractal_step_count(*leaf); step++) {{
+            float4 numbers = words_of(leaf)[2 * step], schedule = words_of(leaf)[2 * step + 1];
+            bool is_on = is_scheduled(schedule, round);
+{cases}        }}
+        if (!end_round(&orbit, trap, fractal_escape_radius(*leaf))) break;
+    }}
+    float2 core = (float2)(fractal_core_cube(*leaf), fractal_core_ball(*leaf));
+    float estimate = is_polynomial ? polynomial_estimate(orbit, core) : linear_estimate(orbit, core);
+    return end_orbit(orbit, estimate, scale);
 }}\n"
     )
 }

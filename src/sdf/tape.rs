@@ -193,6 +193,20 @@ impl Tape {
 }
 
 impl VmRequirements {
+    /// Those of a general program, which has room for nearly any scene, and for this one.
+    pub fn generalized(self) -> Self {
+        Self {
+            brackets: self.brackets.max(16),
+            ops: self.ops.max(8),
+            loops: self.loops.max(3),
+            has_cuts: true,
+            has_maxima: true,
+            has_guards: true,
+            kinds: [u128::MAX; 2],
+            has_styles: true,
+        }
+    }
+
     pub fn has_kind(&self, kind: u32) -> bool {
         self.kinds[kind as usize / 128] >> (kind % 128) & 1 == 1
     }

@@ -1,18 +1,21 @@
 //! Turns what is wanted into something to trace, away from the window's thread.
 //!
 //! The binder puts new numbers into a spare renderer, which then takes turns with the one on show.
-//! What needs another program goes on to the compiler. Meanwhile, and after a mistake, the binder
-//! keeps the scene on show moving with the time and the sliders.
+//! What needs another program goes on to the compiler, and a general program shows it meanwhile.
+//! Where none can, and after a mistake, the binder keeps the scene on show moving with the time and the
+//! sliders.
 
 use std::sync::Arc;
 
+use super::standby::{RecentPrograms, Standby};
 use super::worker::{Waker, Worker};
 use crate::accel::EvalMethod;
 use crate::error::Result;
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{Context, Queue};
-use crate::render::{CompiledScene, RenderSettings, Renderer};
+use crate::render::{CompiledScene, Picker, RenderSettings, Renderer};
 use crate::scene::{Bindings, Scene};
+use crate::sdf::Generality;
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -45,6 +48,15 @@ pub(super) struct Built {
     pub request: Request,
     pub compiled: Arc<CompiledScene>,
     pub renderer: Renderer,
+    pub pick_key: ProgramKey,
+    pub picker: Option<Picker>,
+}
+
+impl Built {
+    /// Whether a general program shows it, until its own has been compiled.
+    pub fn is_stand_in(&self) -> bool {
+        self.compiled.is_general()
+    }
 }
 
 /// A request that has been bound.
@@ -54,33 +66,77 @@ struct BoundRequest {
     program: ProgramKey,
 }
 
-impl BoundRequest {
-    fn new(request: Request, method: Option<EvalMethod>) -> Result<Self> {
-        let compiled = Arc::new(CompiledScene::new(&request.scene, &request.bindings)?);
-        Ok(Self {
-            program: Renderer::key_for(&compiled, request.render_settings, method),
-            request,
-            compiled,
-        })
+/// What a thread needs to bind and build.
+#[derive(Clone)]
+struct Tools {
+    queue: Arc<Queue>,
+    method: Option<EvalMethod>,
+    recent: RecentPrograms,
+}
+
+/// What the binder is told of the scene on show.
+struct Shown {
+    request: Request,
+    program: ProgramKey,
+    generality: Generality,
+}
+
+impl Tools {
+    fn bind(&self, request: Request, generality: Generality) -> Result<BoundRequest> {
+        let compiled =
+            CompiledScene::with_generality(&request.scene, &request.bindings, generality)?;
+        let program = Renderer::key_for(&compiled, request.render_settings, self.method);
+        Ok(BoundRequest { request, compiled: Arc::new(compiled), program })
     }
 
-    fn build(
-        self,
-        queue: &Queue,
-        method: Option<EvalMethod>,
-        spare: Option<Renderer>,
-    ) -> Result<Built> {
-        let Self { request, compiled, .. } = self;
-        let mut renderer = match spare {
-            Some(mut spare) => {
-                spare.update(queue, &compiled, request.render_settings).map(|()| spare)
-            }
-            None => Renderer::new(queue, &compiled, request.render_settings, method),
+    fn build(&self, bound: BoundRequest, spare: Option<Renderer>) -> Result<Built> {
+        let BoundRequest { request, compiled, .. } = bound;
+        let (queue, settings) = (&self.queue, request.render_settings);
+        let renderer = match spare {
+            Some(mut spare) => spare.update(queue, &compiled, settings).map(|()| spare),
+            None => Renderer::new(queue, &compiled, settings, self.method),
         }?;
-        renderer.prepare_picking(queue, &compiled)?;
-        Ok(Built { request, compiled, renderer })
+        queue.finish()?;
+        self.recent.add(renderer.programs());
+        let pick_key = Picker::key_for(&compiled, settings, self.method);
+        Ok(Built { request, compiled, renderer, pick_key, picker: None })
     }
 
+    /// Builds what is wanted if its program is at hand, and else the nearest thing that has one.
+    fn build_without_compiling(
+        &self,
+        wanted: Request,
+        shown: Option<Shown>,
+        spare: Option<Renderer>,
+    ) -> Bound {
+        let bound = match self.bind(wanted.clone(), Generality::Specialized) {
+            Ok(bound) if self.recent.has(&bound.program) => {
+                return self.build(bound, spare).map_or_else(
+                    |error| Bound::Otherwise { bound: Err(error), meanwhile: None },
+                    |built| Bound::Exactly(Box::new(built)),
+                );
+            }
+            bound => bound,
+        };
+        let is_new = shown.as_ref().is_none_or(|shown| shown.request != wanted);
+        let stand_in = (bound.is_ok() && is_new && !self.recent.is_empty())
+            .then(|| self.bind(wanted.clone(), Generality::General).ok())
+            .flatten()
+            .filter(|general| self.recent.has(&general.program));
+        let moved = || {
+            let Shown { request, program, generality } = shown?;
+            let steps =
+                request.steps_towards(&wanted).into_iter().take_while(|step| *step != request);
+            steps.filter(|step| *step != wanted).find_map(|step| {
+                self.bind(step, generality).ok().filter(|it| it.program == program)
+            })
+        };
+        let meanwhile = stand_in.or_else(moved).and_then(|bound| self.build(bound, spare).ok());
+        Bound::Otherwise { bound: bound.map(Box::new), meanwhile: meanwhile.map(Box::new) }
+    }
+}
+
+impl BoundRequest {
     /// A compiler's error quotes the scene, so it holds for one text of it.
     fn key(&self) -> Key {
         (self.program.clone(), self.request.scene.digest())
@@ -90,15 +146,16 @@ impl BoundRequest {
 type Key = (ProgramKey, [u8; 32]);
 
 enum Bound {
-    Exactly(Built),
-    Otherwise { bound: Result<Box<BoundRequest>>, meanwhile: Option<Built> },
+    Exactly(Box<Built>),
+    Otherwise { bound: Result<Box<BoundRequest>>, meanwhile: Option<Box<Built>> },
 }
 
 pub(super) struct Builder {
     binder: Worker<Bound>,
     compiler: Worker<Result<Built>>,
-    queues: [Arc<Queue>; 2],
-    method: Option<EvalMethod>,
+    pub standby: Standby,
+    /// The binder's, and the compiler's.
+    tools: [Tools; 2],
     /// What the binder was last given, unless its answer is out of date.
     asked: Option<Request>,
     /// What the compiler is at, unless something later has overtaken that.
@@ -113,11 +170,14 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn new(context: &Context, method: Option<EvalMethod>, waker: &Waker) -> Result<Self> {
+        let standby = Standby::new(context, method, waker)?;
+        let tools =
+            |queue| Tools { queue: Arc::new(queue), method, recent: standby.recent.clone() };
         Ok(Self {
             binder: Worker::new("binder", waker)?,
             compiler: Worker::new("compiler", waker)?,
-            queues: [Queue::new(context)?, Queue::new(context)?].map(Arc::new),
-            method,
+            tools: [Queue::new(context)?, Queue::new(context)?].map(tools),
+            standby,
             asked: None,
             compiling: None,
             next: None,
@@ -155,71 +215,88 @@ impl Builder {
             return;
         }
         self.asked = Some(wanted.clone());
-        if shown.is_some_and(|shown| shown.request == wanted) {
+        if shown.is_some_and(|shown| shown.request == wanted && !shown.is_stand_in()) {
             return self.cancel_compiling();
         }
-        let shown = shown.map(|shown| (shown.request.clone(), shown.renderer.key().clone()));
-        let (queue, method, spare) = (self.queues[0].clone(), self.method, self.spare.take());
-        self.binder.submit(move || {
-            let fits = |bound: &BoundRequest| {
-                shown.as_ref().is_some_and(|(_, program)| *program == bound.program)
-            };
-            match BoundRequest::new(wanted.clone(), method) {
-                Ok(bound) if fits(&bound) => match bound.build(&queue, method, spare) {
-                    Ok(built) => Bound::Exactly(built),
-                    Err(error) => Bound::Otherwise { bound: Err(error), meanwhile: None },
-                },
-                bound => {
-                    let steps = shown.iter().flat_map(|(shown, _)| {
-                        shown.steps_towards(&wanted).into_iter().take_while(move |it| it != shown)
-                    });
-                    let moved = steps
-                        .filter(|step| *step != wanted)
-                        .find_map(|step| BoundRequest::new(step, method).ok().filter(fits));
-                    let meanwhile = moved.and_then(|moved| moved.build(&queue, method, spare).ok());
-                    Bound::Otherwise { bound: bound.map(Box::new), meanwhile }
-                }
-            }
+        let shown = shown.map(|shown| Shown {
+            request: shown.request.clone(),
+            program: shown.renderer.key().clone(),
+            generality: if shown.is_stand_in() {
+                Generality::General
+            } else {
+                Generality::Specialized
+            },
         });
+        let (tools, spare) = (self.tools[0].clone(), self.spare.take());
+        self.binder.submit(move || tools.build_without_compiling(wanted, shown, spare));
     }
 
-    /// Takes the results of both threads.
+    /// Takes the results of the threads, and starts what waited for them.
     pub fn poll(&mut self, shown: Option<&Built>) {
+        self.poll_binder(shown);
+        self.poll_compiler(shown);
+        if let Some(bound) = self.next.take_if(|_| self.compiler.is_idle()) {
+            self.compiling = Some(bound.key());
+            if shown.is_none() {
+                self.standby.ask(&bound.request, false);
+            }
+            let tools = self.tools[1].clone();
+            self.compiler.submit(move || tools.build(bound, None));
+        }
+        // A general program that has just come may be able to show what is being compiled.
+        if self.standby.poll(self.is_compiling()) && self.is_compiling() {
+            self.asked = None;
+        }
+    }
+
+    fn poll_binder(&mut self, shown: Option<&Built>) {
         match self.binder.take().filter(|_| !std::mem::take(&mut self.is_binding_stale)) {
             Some(Bound::Exactly(built)) => {
+                if self.is_compiling() {
+                    self.standby.ask(&built.request, true);
+                }
                 self.cancel_compiling();
-                self.ready = Some(built);
+                self.ready = Some(*built);
             }
             Some(Bound::Otherwise { bound, meanwhile }) => {
-                let fits = |built: &Built| {
-                    shown.is_some_and(|shown| shown.renderer.key() == built.renderer.key())
+                // Without `asked`, a program has come since, and may be the very one.
+                let is_useful = |built: &Built| {
+                    built.is_stand_in() && self.asked.is_some()
+                        || shown.is_some_and(|shown| shown.renderer.key() == built.renderer.key())
                 };
-                self.ready = self.ready.take().or(meanwhile.filter(fits));
-                // A program that has come since may be the very one.
+                let meanwhile = meanwhile.map(|built| *built).filter(is_useful);
+                self.ready = self.ready.take().or(meanwhile);
                 if self.asked.is_some() {
                     self.enqueue(bound.map(|bound| *bound));
                 }
             }
             None => {}
         }
-        match self.compiler.take().and_then(|outcome| Some((outcome, self.compiling.take()?))) {
-            Some((Ok(built), _)) => (self.ready, self.asked, self.next) = (Some(built), None, None),
-            Some((Err(error), key)) => {
-                (self.failed, self.asked, self.next) = (Some((key, error.to_string())), None, None)
+    }
+
+    fn poll_compiler(&mut self, shown: Option<&Built>) {
+        let Some(outcome) = self.compiler.take() else { return };
+        let Some(key) = self.compiling.take() else { return };
+        match outcome {
+            Ok(built) => {
+                self.standby.ask(&built.request, true);
+                // A stand-in may show a later edit. The binder then builds that, with this program.
+                let is_overtaken = |it: &Built| it.is_stand_in() && it.request != built.request;
+                if !self.ready.as_ref().or(shown).is_some_and(is_overtaken) {
+                    self.ready = Some(built);
+                }
             }
-            None => {}
+            Err(error) => self.failed = Some((key, error.to_string())),
         }
-        if let Some(bound) = self.next.take_if(|_| self.compiler.is_idle()) {
-            self.compiling = Some(bound.key());
-            let (queue, method) = (self.queues[1].clone(), self.method);
-            self.compiler.submit(move || bound.build(&queue, method, None));
-        }
+        (self.asked, self.next) = (None, None);
     }
 
     /// Puts what is ready in the place of `shown`, which no launch may be using. Returns whether
     /// that has another program.
     pub fn deliver(&mut self, shown: &mut Option<Built>) -> Option<bool> {
         let mut built = self.ready.take()?;
+        built.picker =
+            shown.as_mut().and_then(|old| old.picker.take_if(|it| it.key == built.pick_key));
         let mut old = shown.take().map(|old| old.renderer);
         old.iter_mut().for_each(|old| built.renderer.take_accumulator(old));
         self.spare = old.filter(|old| old.key() == built.renderer.key());

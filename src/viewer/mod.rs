@@ -14,8 +14,10 @@ mod keys;
 mod navigator;
 mod orbit;
 mod panel;
+mod picker_compiler;
 mod progressive;
 mod session;
+mod standby;
 mod state;
 #[cfg(test)]
 mod tests;

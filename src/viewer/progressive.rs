@@ -168,13 +168,14 @@ impl ProgressiveRenderer {
     }
 
     /// Launches whatever is due. Returns when to call again, if it is only waiting for that time.
+    /// A query waits until `built` has a picker.
     pub fn start(
         &mut self,
         built: &mut Built,
         view: View,
         query: Option<PickQuery>,
     ) -> Result<Option<Instant>> {
-        let now = Instant::now();
+        let (now, query) = (Instant::now(), query.filter(|_| built.picker.is_some()));
         if self.view() != Some(view) {
             let is_moving = self.last_change.replace(now).is_some_and(|last| now - last < PAUSE);
             let frame = Frame::new(view.camera, view.size, view.samples).interlaced();
@@ -196,8 +197,8 @@ impl ProgressiveRenderer {
         }
 
         let queue = self.swapchain.queue().clone();
-        if let Some(query) = &query {
-            built.renderer.start_pick(&queue, query, view.size)?;
+        if let Some((query, picker)) = query.as_ref().zip(built.picker.as_mut()) {
+            picker.start(&queue, &built.renderer, query, view.size)?;
         }
         if paints {
             self.attempt(|progressive| progressive.paint(built))?;
@@ -233,10 +234,8 @@ impl ProgressiveRenderer {
         if paints {
             self.attempt(Self::finish)?;
         }
-        let answer = |query| {
-            Ok((query, built.renderer.pick_result(self.swapchain.queue(), &built.compiled)?))
-        };
-        query.map(answer).transpose()
+        let Some((query, picker)) = query.zip(built.picker.as_ref()) else { return Ok(None) };
+        Ok(Some((query, picker.result(self.swapchain.queue(), &built.compiled)?)))
     }
 
     fn finish(&mut self) -> Result<()> {

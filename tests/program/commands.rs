@@ -127,6 +127,9 @@ fn programs_are_cached_and_a_damaged_cache_is_rebuilt() {
         Outcome::of(command.env("XDG_CACHE_HOME", dir.path("cache"))).succeeded();
         dir.picture("out.png")
     };
+    // Only the first run has the self-test's programs.
+    render();
+    fs::remove_dir_all(dir.path("cache/isolume/programs")).unwrap();
     let first = render();
     let entry = fs::read_dir(dir.path("cache/isolume/programs")).unwrap().next().unwrap();
     let entry = entry.unwrap().path();

@@ -8,9 +8,7 @@ use crate::test_dir::{Outcome, TestDir};
 fn on_intel(command: &mut Command) {
     let runtime = std::env::var("ISOLUME_TEST_INTEL")
         .expect("scripts/test installs the runtime, and sets this");
-    command
-        .env("OCL_ICD_VENDORS", &runtime)
-        .env("LD_LIBRARY_PATH", format!("{runtime}/lib"));
+    command.env("OCL_ICD_VENDORS", &runtime).env("LD_LIBRARY_PATH", format!("{runtime}/lib"));
 }
 
 #[test]

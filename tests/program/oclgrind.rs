@@ -86,7 +86,8 @@ fn paths_through_glass_with_every_light_and_the_denoiser_run_clean() {
 fn inspecting_a_section_through_glass_runs_clean() {
     let scene = r#"material "glass" transmission=1; sphere 1 material="glass"; box 1 1 1"#;
     let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", scene)]));
-    let mut command = simulated(&dir, "view --section z=0");
+    // Oclgrind takes one thread at a time, and with `--plain` none prepares general programs.
+    let mut command = simulated(&dir, "view --section z=0 --plain");
     let mut window = Window::open(&screen, &dir, &mut command);
     window.click([4, 2]);
     window.await_words("the section's face");

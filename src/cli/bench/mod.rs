@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::gpu::cl::Image;
 use crate::import::builtin;
 use crate::interop::Framebuffer;
+use crate::job::with_spinner;
 use crate::math::Size;
 use crate::output::{self, Inputs};
 use crate::render::{CompiledScene, Frame, Renderer};
@@ -135,7 +136,9 @@ impl Arguments {
     ) -> Result<Vec<Measurement>> {
         let (render_settings, bindings) = (self.settings.render_settings, &self.settings.bindings);
         let compiled = CompiledScene::new(scene, bindings)?;
-        let mut renderer = Renderer::new(sink.queue(), &compiled, render_settings, method)?;
+        let mut renderer = with_spinner("compiling and building", || {
+            Renderer::new(sink.queue(), &compiled, render_settings, method)
+        })?;
         let mut builds: Vec<Duration> = Vec::new();
         while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();

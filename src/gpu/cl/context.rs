@@ -85,6 +85,12 @@ impl Context {
         Ok(program)
     }
 
+    /// Whether [`Self::program_within`] is likely to need no compiler.
+    pub fn has_cached(&self, source: &str, registers: u32) -> bool {
+        let key = key_of(source, &self.device().options(registers), self.device());
+        self.0.cache.as_ref().is_some_and(|cache| cache.has(&key))
+    }
+
     /// A program that knows its parameters, which one from a binary need not, in standard arithmetic.
     pub fn described_program(&self, source: &str) -> Result<Arc<Program>> {
         Program::compile(self, source, "-cl-kernel-arg-info").map(Arc::new)

@@ -38,6 +38,8 @@ pub(crate) struct Device {
     pub has_own_memory: bool,
     pub uuid: Option<Uuid>,
     pub is_nvidia: bool,
+    /// Whether its kernels can count the lanes of a warp, so that refilling them pays.
+    pub counts_lanes: bool,
     pub(super) lists_gl_sharing: bool,
     // Addresses, so that a device can cross threads. Neither is ever released.
     id: usize,
@@ -160,12 +162,12 @@ impl Device {
     }
 
     fn add_from(platform: cl_platform_id, devices: &mut Vec<Self>) -> Result<()> {
-        let about_platform = |name| {
-            call("clGetPlatformInfo", || get_platform_info(platform, name)).map(text)
-        };
+        let about_platform =
+            |name| call("clGetPlatformInfo", || get_platform_info(platform, name)).map(text);
         for id in call("clGetDeviceIDs", || get_device_ids(platform, device::CL_DEVICE_TYPE_ALL))? {
             let about = |name| call("clGetDeviceInfo", || get_device_info(id, name));
             let extensions = text(about(device::CL_DEVICE_EXTENSIONS)?);
+            let is_nvidia = extensions.contains("cl_nv_compiler_options");
             let uuid = extensions
                 .contains("cl_khr_device_uuid")
                 .then(|| about(device::CL_DEVICE_UUID_KHR));
@@ -200,7 +202,8 @@ impl Device {
                 platform_version: about_platform(platform::CL_PLATFORM_VERSION)?,
                 has_own_memory: !has(device::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
                 uuid: uuid.and_then(Result::ok).map(Uuid::from),
-                is_nvidia: extensions.contains("cl_nv_compiler_options"),
+                is_nvidia,
+                counts_lanes: is_nvidia,
                 lists_gl_sharing: extensions.contains("cl_khr_gl_sharing"),
                 language,
                 extensions,

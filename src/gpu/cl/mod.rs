@@ -30,7 +30,7 @@ pub(crate) use error::{Error, Result};
 pub(crate) use image::Image;
 pub(crate) use memory::{Extent, Memory};
 pub(crate) use pinned::Pinned;
-pub(crate) use program::{Argument, Kernel};
+pub(crate) use program::{Argument, Kernel, Program};
 pub(crate) use queue::{Event, Queue};
 pub(crate) use sharing::AcquireKind;
 pub(crate) use signature::{Parameter, Takes};

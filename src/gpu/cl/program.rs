@@ -124,7 +124,7 @@ impl Kernel {
     /// Runs at least `items` work-items: enough whole groups to cover them.
     ///
     /// The sides of `group` are powers of two. It is halved until the device takes it, so no kernel
-    /// may depend on its work-group.
+    /// may depend on its work-group's size.
     pub fn launch<const AXES: usize>(
         &mut self,
         queue: &Queue,
@@ -171,6 +171,10 @@ impl Kernel {
                 enqueue_nd_range_kernel(queue, kernel, axes, offset, items, group, 0, waits)
             })
         }
+    }
+
+    pub fn program(&self) -> Arc<Program> {
+        self.program.clone()
     }
 
     pub(super) fn raw(&self) -> cl_kernel {

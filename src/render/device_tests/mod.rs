@@ -4,6 +4,7 @@ mod far;
 mod language;
 mod media;
 mod path;
+mod programs;
 
 use std::f64::consts::PI;
 
@@ -100,6 +101,15 @@ fn normals_are_in_world_space_and_albedo_is_unlit() {
     assert!(normal[0] == 255 && normal[1..3].iter().all(|zero| zero.abs_diff(128) <= 2));
     let albedo = render(kdl, RenderSettings { pass: Pass::Albedo, ..LINEAR }, 1);
     assert_eq!(albedo[CENTRE.into()].0, [0x33, 0x66, 0x99, 255]);
+}
+
+#[test]
+fn a_checker_elsewhere_leaves_a_fractals_orbit_colours_alone() {
+    let bulb = format!("{FRONT} material o {{ orbit }}; mandelbulb iterations=3 material=o");
+    let checkered = format!("{bulb}; material c {{ checker }}; move z=9 {{ sphere 1 material=c }}");
+    let [alone, beside] = [bulb, checkered]
+        .map(|kdl| render(&kdl, RenderSettings { pass: Pass::Albedo, ..LINEAR }, 1));
+    assert!(share_that_differs(&alone, &beside) < 0.005);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use nalgebra::Vector3;
 
 use crate::accel::EvalMethod;
 use crate::gpu::cl::Image;
+use crate::import::testing::{compiled_with, nrrd};
 use crate::math::{Size, Vec3};
 use crate::render::environment_map::EnvironmentDistribution;
 use crate::render::{CompiledScene, Frame, FrameProgress, RenderSettings, Renderer, Shading};
@@ -276,6 +277,61 @@ fn glass_absorbs_by_what_a_ray_passes_through_wherever_it_starts_and_ends() {
     for settings in [PATH, PREVIEW] {
         assert_within(1.0, through(9.0, settings), 0.5, "tea between clear panes");
         assert_within(1.0, through(3.0, settings), 0.5f64.sqrt(), "from within");
+    }
+}
+
+#[test]
+fn glass_is_sampled_within_only_where_colours_can_meet() {
+    let materials = "material a transmission=1; material b transmission=1 color=red
+        material c transmission=1 { noise }";
+    for (shapes, is_mixed) in [
+        ("sphere 1 material=a; move x=1 { sphere 1 material=a }", false),
+        ("sphere 1 material=a; move 1 1 1 { sphere 0.5 material=b }", false),
+        ("box 9 1 1 material=a; move y=2 { twist 9 { box 1 1 1 material=b } }", false),
+        ("sphere 1 material=a; move x=1 { sphere 1 material=b }", true),
+        ("box 1 1 1 material=a; move y=1 { box 1 1 1 material=b }", true),
+        ("union smooth=2 { sphere 1 material=a; move x=2.5 { sphere 1 material=b } }", true),
+        ("sphere 1 material=c", true),
+    ] {
+        assert_eq!(
+            compiled(&format!("{materials}; {shapes}")).has_mixed_glass(),
+            is_mixed,
+            "{shapes}"
+        );
+    }
+}
+
+#[test]
+fn a_volume_dims_a_light_only_from_before_it() {
+    let soot = |height: f64| {
+        format!(
+            "move y={height} {{ scale 60 0.5 60 {{ volume \"a.nrrd\" depth=2 {{ stop 0 color=black opacity=0.5 }} }} }}"
+        )
+    };
+    for light in [
+        "area_light intensity=1 width=1 height=1 { at 0 3 0 }",
+        "material g color=white specular=0 emission=1; move y=3 { box 1 0.02 1 material=g }",
+    ] {
+        let kdl = format!("{FLOOR} environment intensity=0; {light}");
+        let [behind, before] = [5.0, 1.5].map(|height| {
+            let files = [("a.nrrd", &nrrd(2, |_| 1.0)[..])];
+            compiled_with(&format!("{kdl}; {}", soot(height)), &files).unwrap()
+        });
+        let open = Picture::of(&kdl, PATH, 256).mean().x;
+        let lit = |compiled| Picture::by(None, compiled, PATH, 256).mean().x;
+        assert_within(2.0, lit(&behind), open, light);
+        // The soot is one depth thick, and most rays cross it a little aslant.
+        assert_within(3.0, lit(&before), 0.495 * open, light);
+    }
+}
+
+#[test]
+fn fog_dims_a_lamp_in_preview_as_in_path() {
+    let kdl =
+        format!("{FLOOR} environment intensity=0 fog=0.3; point_light intensity=8 {{ at 0 2 0 }}");
+    let expected = 0.5 * 2.0 / PI * (-0.3 * (2.0 + 0.18f64.sqrt())).exp();
+    for settings in [PATH, PREVIEW] {
+        assert_within(1.0, Picture::of(&kdl, settings, 16).mean().x, expected, "a lamp in fog");
     }
 }
 

@@ -14,6 +14,7 @@ use super::command::{Command, Effect, Source};
 use super::controls::{Controls, Setting};
 use super::export::Exported;
 use super::panel::{Panel, Status};
+use super::picker_compiler::PickerCompiler;
 use super::progressive::{ProgressiveRenderer, View};
 use super::state::ViewerState;
 use super::watch::Watch;
@@ -37,6 +38,7 @@ pub(super) struct Session {
     // Dropped in this order: all that lives in the progressive renderer's context goes before it.
     writer: Worker<Result<Exported>>,
     builder: Builder,
+    picker_compiler: PickerCompiler,
     built: Option<Built>,
     progressive: ProgressiveRenderer,
     panel: Panel,
@@ -60,6 +62,8 @@ pub(super) struct Session {
     error_due: Option<Instant>,
     title: String,
     titled: Instant,
+    /// Whether the pointer has moved since the last launch, so that a click may follow.
+    has_pointer_moved: bool,
     is_occluded: bool,
     is_over: bool,
 }
@@ -89,6 +93,7 @@ impl Session {
         Ok(Self {
             writer: Worker::new("scribe", &waker)?,
             builder: Builder::new(progressive.context(), method, &waker)?,
+            picker_compiler: PickerCompiler::new(progressive.context(), method, &waker)?,
             built: None,
             progressive,
             panel: Panel::new(&window)?,
@@ -108,6 +113,7 @@ impl Session {
             error_due: None,
             title: String::new(),
             titled: Instant::now(),
+            has_pointer_moved: false,
             is_occluded: false,
             is_over: false,
         })
@@ -122,6 +128,7 @@ impl Session {
             WindowEvent::RedrawRequested => return self.present(),
             WindowEvent::Destroyed => return self.run(Effect::Quit),
             WindowEvent::CloseRequested => self.window.window.set_minimized(false),
+            WindowEvent::CursorMoved { .. } => self.has_pointer_moved = true,
             WindowEvent::Occluded(is_occluded) => self.is_occluded = is_occluded,
             WindowEvent::Resized(_) => {
                 self.state.size = self.window.size().unwrap_or(self.state.size);
@@ -218,6 +225,11 @@ impl Session {
         self.ask_builder();
         let (view, query) = (self.view(), self.state.query());
         let Some(built) = &mut self.built else { return Ok(tick) };
+        let may_pick = std::mem::take(&mut self.has_pointer_moved) || query.is_some();
+        if let Err(error) = self.picker_compiler.poll(built, may_pick) {
+            log!("warning: cannot find what is under the pointer: {error}");
+            self.state.drop_queries();
+        }
         Ok(self.progressive.start(built, view, query)?.into_iter().chain(tick).min())
     }
 

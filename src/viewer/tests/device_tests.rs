@@ -7,7 +7,7 @@ use nalgebra::vector;
 
 use super::scene;
 use crate::math::{Size, Vec2, Vec3};
-use crate::render::{Camera, PickQuery, PickResult, RenderSettings, Shading};
+use crate::render::{Camera, Pass, PickQuery, PickResult, Picker, RenderSettings, Shading};
 use crate::scene::graph::Up;
 use crate::scene::{Bindings, Scene};
 use crate::testing::queue;
@@ -60,22 +60,27 @@ impl Fixture {
     /// Picks from a camera at 5 along Z.
     fn look_at(&mut self, place: Vec2) -> PickResult {
         let camera = Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, up: Up::Y };
-        let Built { renderer, compiled, .. } = self.shown.as_mut().unwrap();
-        renderer
-            .start_pick(
-                &self.queue,
-                &PickQuery { camera, place, heading: -Vec3::z() },
-                Size::FULL_HD,
-            )
-            .unwrap();
-        renderer.pick_result(&self.queue, compiled).unwrap()
+        let Built { renderer, compiled, request, .. } = self.shown.as_ref().unwrap();
+        let mut picker =
+            Picker::compile(&self.queue, compiled, request.render_settings, None).unwrap();
+        let query = PickQuery { camera, place, heading: -Vec3::z() };
+        picker.start(&self.queue, renderer, &query, Size::FULL_HD).unwrap();
+        picker.result(&self.queue, compiled).unwrap()
+    }
+
+    fn await_general_programs(&mut self) {
+        while !self.builder.standby.is_idle() {
+            self.builder.poll(self.shown.as_ref());
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
 #[test]
 fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_or_fails() {
     let (mut fixture, ball) = (Fixture::new(), scene(BALL).unwrap());
-    assert!(fixture.settle(&request(&ball, 0.0)) == [(request(&ball, 0.0), true)]);
+    // A general program from the cache may show it first.
+    assert!(fixture.settle(&request(&ball, 0.0)).last() == Some(&(request(&ball, 0.0), true)));
 
     let larger = scene(&BALL.replace('1', "2")).unwrap();
     assert!(fixture.settle(&request(&larger, 0.0)) == [(request(&larger, 0.0), false)]);
@@ -89,12 +94,37 @@ fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_o
     slid.bindings.params.push(("size".into(), -1.0));
     assert!(fixture.settle(&slid) == [(request(&larger, 1.5), false)]);
 
-    let brick = scene("box 1 2 3").unwrap();
+    // No general program has this formula.
+    let brick = scene(r#"formula "float sdf(float3 p) { return length(p) - 1.0f; }""#).unwrap();
     assert!(
         fixture.settle(&request(&brick, 2.0))
             == [(request(&larger, 2.0), false), (request(&brick, 2.0), true)]
     );
     assert_eq!(fixture.builder.error, None);
+}
+
+#[test]
+fn a_general_program_shows_a_new_shape_or_pass_until_its_own_is_compiled() {
+    let (mut fixture, ball) = (Fixture::new(), scene(BALL).unwrap());
+    fixture.settle(&request(&ball, 0.0));
+    fixture.await_general_programs();
+
+    let twisted = request(&scene("twist 5 { box 1 2 3 }; move x=9 { menger }").unwrap(), 0.0);
+    let mut normals = twisted.clone();
+    normals.render_settings.pass = Pass::Normal;
+    for wanted in [&twisted, &normals] {
+        fixture.builder.ask(wanted.clone(), fixture.shown.as_ref());
+        while fixture.builder.deliver(&mut fixture.shown).is_none() {
+            fixture.builder.poll(fixture.shown.as_ref());
+        }
+        let shown = fixture.shown.as_ref().unwrap();
+        assert!(shown.is_stand_in() && shown.request == *wanted && shown.picker.is_none());
+        assert!((fixture.look_at(Vec2::zeros()).surface.unwrap().position.z - 1.5).abs() < 0.01);
+        assert!(fixture.settle(wanted) == [(wanted.clone(), true)]);
+        assert!(!fixture.shown.as_ref().unwrap().is_stand_in());
+    }
+    // An earlier program is still at hand.
+    assert!(fixture.settle(&twisted) == [(twisted.clone(), true)]);
 }
 
 #[test]

@@ -1,0 +1,116 @@
+// Carries light along one segment of a path, through fog, glass and media, and along its shadow
+// rays. Every integrator does that here, and adds only what happens at surfaces.
+
+#include "film/first_hit.cl"
+#include "shading/absorption.cl"
+#include "shading/fog_shafts.cl"
+#include "shading/shadow_ray.cl"
+
+#define DIMENSION_GLASS_POINTS 1003u
+
+typedef struct {
+    float3 radiance, throughput;
+    float3 absorption; // of the glass that the path has last met
+    uint depth;        // how many segments it has crossed
+    // Whether the ray that is being cast is a shadow ray, and then its weight.
+    bool is_casting_shadow;
+    float3 weight;
+    // The shadow rays from within the last segment, until they are cast.
+    ShadowRay from_media, from_fog;
+} Transport;
+
+void begin_transport(Transport* transport) {
+    transport->radiance = transport->absorption = 0.0f, transport->throughput = 1.0f;
+    transport->depth = 0, transport->is_casting_shadow = false;
+    transport->from_media = transport->from_fog = NO_SHADOW_RAY;
+}
+
+// `bounces` is how often the light has been scattered.
+void add_radiance(const SceneData* scene, Transport* transport, float3 light, uint bounces) {
+    float limit = scene->view.clamp, brightest = max_component(light);
+    bool is_clamped = IS_PATH && bounces > 1 && brightest > limit;
+    transport->radiance += is_clamped ? light * fast_divide(limit, brightest) : light;
+}
+
+// The random number that shifts a shadow's steps through media.
+float media_shadow_u(const Transport* transport, Sampler sampler) {
+    return sample_2d(sampler, DIMENSION_MEDIA - transport->depth).x;
+}
+
+// The one shadow ray that stands for all the light that media scatter along `ray`.
+ShadowRay sample_media_light(const SceneData* scene, VolumeResult volume, Ray ray, float2 u,
+                             float3 weight) {
+    if (max_component(volume.direct.xyz) <= 0.0f) return NO_SHADOW_RAY;
+    uint light = volume_shadow_light(volume);
+    float3 origin = volume.shadow_origin.xyz;
+    LightCone cone = light_cone(scene, light, origin);
+    Ray shadow = {origin, sample_cone(cone, u), tolerance_at(ray, distance(origin, ray.origin)),
+                  4.0f * ULP};
+    RayQuery query = {shadow_distance(scene, light, cone, shadow), IGNORES_GLASS, WANTS_ANY_HIT};
+    return make_shadow_ray(shadow, query, weight * volume.direct.xyz);
+}
+
+// Adds the light of the media and the fog on the way to `si`, and leaves the throughput as it is
+// there.
+void cross_segment(const SceneData* scene, Voxels voxels, Transport* transport, Ray ray,
+                   SurfaceInteraction si, Sampler sampler, FirstHit* first_hit) {
+    uint depth = transport->depth++;
+    if (HAS_GLASS) {
+        float u = sobol_2d(sampler, DIMENSION_GLASS_POINTS + depth).x;
+        transport->absorption = absorption_to(scene, ray, si, transport->absorption, depth == 0, u);
+    }
+    float3 extinction = extinction_in(scene, si.point.glass_side, transport->absorption);
+    bool is_foggy = IS_LIT && si.point.glass_side == OUTSIDE && scene->lighting.fog > 0.0f;
+    float3 fog = is_foggy ? fog_radiance(scene, ray.direction) : 0.0f, light = 0.0f;
+
+    VolumeResult volume = NO_VOLUME;
+    if (MEDIUM_COUNT > 0) volume = sample_volumes(scene, voxels, ray, si, sampler, depth);
+    if (depth == 0) write_aovs(first_hit, si, volume);
+    float cover = 1.0f - volume_transmittance(volume);
+    if (MEDIUM_COUNT > 0 && cover > 0.0f) {
+        // The fog or the glass sees the media as one layer.
+        float3 visible = transmittance(extinction, volume_distance(volume) / cover);
+        light = transport->throughput *
+                (visible * volume.radiance.xyz + cover * (1.0f - visible) * fog);
+        float2 u = sample_2d(sampler, DIMENSION_MEDIA + 2 * depth + 1);
+        if (IS_LIT) {
+            transport->from_media =
+                sample_media_light(scene, volume, ray, u, transport->throughput * visible);
+        }
+        transport->throughput *= volume_transmittance(volume);
+    }
+
+    if (HAS_SHAFTS && depth == 0) {
+        transport->from_fog = sample_fog_shafts(scene, ray, si, sampler);
+        transport->from_fog.weight *= transport->throughput;
+    }
+    if ((HAS_GLASS || is_foggy) && si.found && !is_inside_solid(si)) {
+        float3 visible = transmittance(extinction, si.t);
+        light += transport->throughput * (1.0f - visible) * fog;
+        transport->throughput *= visible;
+    }
+    if (MEDIUM_COUNT > 0 || is_foggy) add_radiance(scene, transport, light, depth + 1);
+}
+
+// Starts `shadow`, or else one that the last segment has left. Returns whether there was any.
+bool cast_shadow_ray(Transport* transport, Cast* cast, ShadowRay shadow) {
+    if (IS_LIT && MEDIUM_COUNT > 0 && !is_to_be_cast(shadow))
+        shadow = transport->from_media, transport->from_media.query.end = -1.0f;
+    if (HAS_SHAFTS && !is_to_be_cast(shadow))
+        shadow = transport->from_fog, transport->from_fog.query.end = -1.0f;
+    transport->is_casting_shadow = is_to_be_cast(shadow), transport->weight = shadow.weight;
+    begin_cast(cast, shadow.ray, shadow.query);
+    return transport->is_casting_shadow;
+}
+
+// Adds the light of a shadow ray that has ended at `si`.
+void receive_shadow_ray(const SceneData* scene, Voxels voxels, Transport* transport,
+                        const Cast* cast, SurfaceInteraction si, Sampler sampler) {
+    bool seeks_emitter = HAS_EMITTERS && cast->query.wants == WANTS_SURFACE;
+    float3 light = seeks_emitter ? transport->weight * emitted_radiance(si) : transport->weight;
+    if (si.found != seeks_emitter || (seeks_emitter && !(max_component(light) > 0.0f))) return;
+    float3 extinction = extinction_in(scene, cast->query.glass_side, transport->absorption);
+    light *= transmittance_along(scene, voxels, cast->ray, seeks_emitter ? si.t : cast->query.end,
+                                 extinction, media_shadow_u(transport, sampler));
+    add_radiance(scene, transport, light, transport->depth);
+}
