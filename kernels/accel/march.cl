@@ -68,7 +68,7 @@ typedef struct {
 } March;
 
 // For a ray that `takes_any_hit`, a plane within `end` leaves nothing to march.
-March begin_march(const SdfData* sdf, Ray ray, float end, float side, bool takes_any_hit) {
+static March begin_march(const SdfData* sdf, Ray ray, float end, float side, bool takes_any_hit) {
     Hit plane = intersect_planes(sdf, ray, end);
     float2 stretch = clip_to_bounds(sdf, ray);
     float start = stretch.x;
@@ -101,7 +101,7 @@ Hit hit_of(const March* march) {
 
 // Crosses one empty cell, or evaluates the SDF once. Returns whether that has ended the march.
 // Giving empty cells a loop of their own takes half as long again: rays then wait for each other.
-bool step_march(const SdfData* sdf, Ray ray, March* march) {
+static bool step_march(const SdfData* sdf, Ray ray, March* march) {
     Hit* hit = &march->body;
     float t = march->t;
     hit->steps++;
@@ -152,7 +152,7 @@ bool step_march(const SdfData* sdf, Ray ray, March* march) {
 #define STEPS_PER_ROUND 16u
 
 // Returns whether the march has ended.
-bool resume_march(const SdfData* sdf, Ray ray, March* march) {
+static bool resume_march(const SdfData* sdf, Ray ray, March* march) {
 #pragma unroll 1
     for (uint step = 0; march->known <= march->end; step++) {
         if (REFILLS && step == STEPS_PER_ROUND) return false;

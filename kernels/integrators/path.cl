@@ -42,8 +42,8 @@ float skimming_weight(SurfacePoint point, float3 direction, float u) {
     return u < probability ? reciprocal(probability) : 0.0f;
 }
 
-ShadowRay sample_direct_light(const SceneData* scene, const Path* path, const Bsdf* bsdf,
-                              SampledLight chosen, float2 u, float u_roulette) {
+static ShadowRay sample_direct_light(const SceneData* scene, const Path* path, const Bsdf* bsdf,
+                                     SampledLight chosen, float2 u, float u_roulette) {
     if (chosen.importance <= 0.0f) return NO_SHADOW_RAY;
     SurfacePoint point = path->point;
     LightSample ls = sample_li(scene, chosen, point.position, u);
@@ -57,8 +57,8 @@ ShadowRay sample_direct_light(const SceneData* scene, const Path* path, const Bs
 }
 
 // Chooses the direction that the path goes on in, unless Russian roulette ends it.
-void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, float u_lobe, float2 u,
-                   float u_roulette) {
+static void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, float u_lobe,
+                          float2 u, float u_roulette) {
     float3 direction = bsdf_sample(bsdf, u_lobe, u);
     BsdfEval eval = bsdf_eval(bsdf, direction);
     if (!(eval.pdf > 0.0f) || all(direction == 0.0f)) return;
@@ -76,8 +76,8 @@ void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, float u
 }
 
 // Gathers the light on a ray's way to `si`, and at it.
-void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray, SurfaceInteraction si,
-                  Sampler sampler, FirstHit* first_hit) {
+static void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray,
+                         SurfaceInteraction si, Sampler sampler, FirstHit* first_hit) {
     Transport* transport = &path->transport;
     uint bounces = transport->depth;
     float3 at_start = transport->throughput;
@@ -98,8 +98,8 @@ void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray, Su
 }
 
 // Scatters a ray at `si`, and returns the shadow ray from there.
-ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
-                  Sampler sampler) {
+static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
+                         Sampler sampler) {
     uint bounces = path->transport.depth - 1;
     path->point = si.point, path->pdf = 0.0f;
     if (!si.found || bounces == scene->view.bounces || (bounces == 0 && is_inside_solid(si)) ||

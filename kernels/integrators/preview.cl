@@ -92,7 +92,7 @@ uint sample_light_by_irradiance(const SceneData* scene, SurfacePoint point, floa
 }
 
 // The ray to the next light that faces the last surface, if any is left.
-ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sampler) {
+static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sampler) {
     SurfacePoint point = path->point;
     uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index;
     LightCone cone;
@@ -122,8 +122,8 @@ ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sampler) {
 }
 
 // Sends a ray on from glass, one way or the other, and adds the glints there.
-void scatter_at_glass(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
-                      Sampler sampler, uint dimension) {
+static void scatter_at_glass(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
+                             Sampler sampler, uint dimension) {
     si.material.albedo = 0.0f;
     si.material.specular = square((si.material.ior - 1.0f) / (si.material.ior + 1.0f)) / 0.08f;
     PreviewBrdf brdf = preview_brdf(si, ray, path->min_alpha);
@@ -143,7 +143,7 @@ void scatter_at_glass(const SceneData* scene, Path* path, Ray ray, SurfaceIntera
 }
 
 // Chooses the reflection's direction, and how much of the reflection is traced.
-void sample_reflection(Path* path, Sampler sampler) {
+static void sample_reflection(Path* path, Sampler sampler) {
     const PreviewBrdf* brdf = &path->brdf;
     float3 normal = path->point.normal;
     // Only a mirror seen in a mirror is bright and sharp enough for a second bounce.
@@ -158,7 +158,7 @@ void sample_reflection(Path* path, Sampler sampler) {
     path->direction = normalized(direction - 2.0f * min(dot(direction, normal), 0.0f) * normal);
 }
 
-void choose_lights(const SceneData* scene, Path* path, Sampler sampler) {
+static void choose_lights(const SceneData* scene, Path* path, Sampler sampler) {
     float2 u = sample_2d(sampler, first_dimension(path) + DIMENSION_CHOICE);
     bool is_shared = shares_shadow_ray(path);
     path->next_light = is_shared ? sample_light_by_irradiance(scene, path->point, u.x) : 0;
@@ -167,7 +167,8 @@ void choose_lights(const SceneData* scene, Path* path, Sampler sampler) {
 }
 
 // Adds the ambient light that the surface is sure of. Returns the occlusion ray for the rest.
-ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3 albedo, Sampler sampler) {
+static ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3 albedo,
+                                      Sampler sampler) {
     SurfacePoint point = path->point;
     float2 u = sample_2d(sampler, first_dimension(path) + DIMENSION_OCCLUSION);
     float3 direction = sample_cosine_hemisphere(point.normal, u), light = 0.0f;
@@ -188,7 +189,7 @@ ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3 albedo
 }
 
 // Occluders count for less the further they are, and for nothing beyond the view's range.
-void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInteraction occluder) {
+static void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInteraction occluder) {
     Transport* transport = &path->transport;
     float distance = fast_divide(occluder.t, scene->view.occlusion_range);
     transport->radiance +=
@@ -200,8 +201,8 @@ void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInteractio
 }
 
 // Takes in the end of a camera ray or a reflection, and returns the occlusion ray from there.
-ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
-                  Sampler sampler) {
+static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
+                         Sampler sampler) {
     Transport* transport = &path->transport;
     path->point = si.point, path->traced = 0.0f, path->leaves_glass = false;
     if (MEDIUM_COUNT > 0 && max_component(transport->throughput) == 0.0f) return NO_SHADOW_RAY;
@@ -232,7 +233,7 @@ ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInteractio
 }
 
 // Starts the ray that leaves the last surface, and returns whether there is one.
-bool cast_next_ray(const SceneData* scene, Path* path, Cast* cast) {
+static bool cast_next_ray(const SceneData* scene, Path* path, Cast* cast) {
     if (path->traced == 0.0f) return false;
     SurfacePoint point = path->point;
     RayQuery query = {scene->view.range, point.glass_side, WANTS_INTERIOR};

@@ -52,8 +52,8 @@ ShadowRay sample_media_light(const SceneData* scene, VolumeResult volume, Ray ra
 
 // Adds the light of the media and the fog on the way to `si`, and leaves the throughput as it is
 // there.
-void cross_segment(const SceneData* scene, Voxels voxels, Transport* transport, Ray ray,
-                   SurfaceInteraction si, Sampler sampler, FirstHit* first_hit) {
+static void cross_segment(const SceneData* scene, Voxels voxels, Transport* transport, Ray ray,
+                          SurfaceInteraction si, Sampler sampler, FirstHit* first_hit) {
     uint depth = transport->depth++;
     if (HAS_GLASS) {
         float u = sobol_2d(sampler, DIMENSION_GLASS_POINTS + depth).x;
@@ -93,7 +93,7 @@ void cross_segment(const SceneData* scene, Voxels voxels, Transport* transport, 
 }
 
 // Starts `shadow`, or else one that the last segment has left. Returns whether there was any.
-bool cast_shadow_ray(Transport* transport, Cast* cast, ShadowRay shadow) {
+static bool cast_shadow_ray(Transport* transport, Cast* cast, ShadowRay shadow) {
     if (IS_LIT && MEDIUM_COUNT > 0 && !is_to_be_cast(shadow))
         shadow = transport->from_media, transport->from_media.query.end = -1.0f;
     if (HAS_SHAFTS && !is_to_be_cast(shadow))
@@ -104,8 +104,8 @@ bool cast_shadow_ray(Transport* transport, Cast* cast, ShadowRay shadow) {
 }
 
 // Adds the light of a shadow ray that has ended at `si`.
-void receive_shadow_ray(const SceneData* scene, Voxels voxels, Transport* transport,
-                        const Cast* cast, SurfaceInteraction si, Sampler sampler) {
+static void receive_shadow_ray(const SceneData* scene, Voxels voxels, Transport* transport,
+                               const Cast* cast, SurfaceInteraction si, Sampler sampler) {
     bool seeks_emitter = HAS_EMITTERS && cast->query.wants == WANTS_SURFACE;
     float3 light = seeks_emitter ? transport->weight * emitted_radiance(si) : transport->weight;
     if (si.found != seeks_emitter || (seeks_emitter && !(max_component(light) > 0.0f))) return;

@@ -59,7 +59,7 @@ bool has_ended(const Cast* cast) { return cast->part == PART_NONE; }
 
 // Returns whether the march through this SDF has ended. A hit at the very start means that the ray
 // starts on the other side: if it `may_turn`, it tries again from there.
-bool resume_part(const SdfData* sdf, Cast* cast, float end, float side, bool may_turn) {
+static bool resume_part(const SdfData* sdf, Cast* cast, float end, float side, bool may_turn) {
     if (!cast->has_begun) {
         bool takes_any_hit = !may_turn && cast->query.wants == WANTS_ANY_HIT;
         cast->march =

@@ -24,7 +24,7 @@ typedef struct {
     uint2 unused; // like the flags above, it leaves no padding
 } SurfaceInteraction;
 
-SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, float side) {
+static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, float side) {
     SurfaceInteraction si = {
         .t = hit.t, .found = hit.found, .is_inside = side == INSIDE, .steps = hit.steps};
     if (!hit.found) return si;
@@ -60,7 +60,7 @@ SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, float si
 }
 
 // The nearest surface, opaque or of glass. A ray that wants no surface gets only `found` and `t`.
-SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cast) {
+static SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cast) {
     Hit opaque = hit_of(&cast->march), glass = cast->glass;
     bool is_glass = HAS_GLASS && glass.found && !(opaque.found && opaque.t <= glass.t);
     if (cast->query.wants < WANTS_SURFACE)
