@@ -10,9 +10,10 @@ use image::{RgbImage, imageops};
 
 use crate::test_dir::{Outcome, TestDir};
 
-const SHADINGS: [&str; 3] = ["classic", "preview", "path"];
+/// Each shading, with its samples. Among a fractal's dust, a driver that rounds differently gets other
+/// noise in `path`, which must stay within the tolerance.
+const SHADINGS: [(&str, u32); 3] = [("classic", 8), ("preview", 8), ("path", 128)];
 const SIZE: [u32; 2] = [64, 36];
-const SAMPLES: u32 = 8;
 /// Processors round differently, which moves single samples. So means of squares are compared.
 const SQUARE_SIDE: u32 = 4;
 /// The most that any square may differ, and the most on average, in steps of 1/255.
@@ -25,9 +26,9 @@ fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
     std::os::unix::fs::symlink(Path::new("scenes").canonicalize().unwrap(), dir.path("scenes"))
         .unwrap();
     let mut strip = RgbImage::new(SHADINGS.len() as u32 * width, height);
-    for (place, shading) in (0..).zip(SHADINGS) {
+    for (place, (shading, samples)) in (0..).zip(SHADINGS) {
         let flags =
-            format!("--shading {shading} --size {width}x{height} --samples {SAMPLES} --no-dither");
+            format!("--shading {shading} --size {width}x{height} --samples {samples} --no-dither");
         let mut command = dir.command(&format!("render scenes/{scene}.kdl {flags} -o a.png"));
         driver(&mut command);
         Outcome::of(&mut command).succeeded();
@@ -51,7 +52,7 @@ pub fn assert_matches_snapshot(scene: &str, driver: fn(&mut Command)) {
     }
     let expected =
         image::open(&stored).expect("set ISOLUME_RENEW_SNAPSHOTS=1 to make it").into_rgb8();
-    for (place, shading) in (0..).zip(SHADINGS) {
+    for (place, (shading, _)) in (0..).zip(SHADINGS) {
         let [a, b] = [&found, &expected].map(|strip| means(strip, place));
         let differences = || a.iter().zip(b.iter()).map(|(a, b)| a.abs_diff(*b));
         let (most, mean) = (
