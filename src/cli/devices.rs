@@ -80,19 +80,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (gl, opengl_error) = (gl.as_ref().ok(), gl.as_ref().err().map(ToString::to_string));
     let opengl = gl.map(|gl| OpenGl { renderer: gl.renderer(), binding: gl.binding() });
     let has_failed = Cell::new(false);
-    let entries = devices.iter().map(|device| {
+    let tested = devices.iter().map(|device| {
         let tests =
             if arguments.test && device.defect.is_none() { test(device) } else { Vec::new() };
         has_failed.set(has_failed.get() || tests.iter().any(|test| !test.passes));
+        (device, tests)
+    });
+    let entry = |(device, tests): (&Device, _)| {
         let default = self_test::likely_default(&devices, gl.and_then(Gl::device_uuid));
         let is_default = default.is_some_and(|default| default.index == device.index);
         Entry::new(device.clone(), is_default, gl, tests)
-    });
+    };
 
     let system = format!("{} {}", std::env::consts::OS, std::env::consts::ARCH);
     let version = env!("CARGO_PKG_VERSION");
     if arguments.json {
-        let listing = Listing { version, system, opengl, opengl_error, devices: entries.collect() };
+        // The default depends on every device's test.
+        let tested: Vec<_> = tested.collect();
+        let devices = tested.into_iter().map(entry).collect();
+        let listing = Listing { version, system, opengl, opengl_error, devices };
         print(&serde_json::to_string_pretty(&listing).expect("it is plain data"))?;
     } else {
         if arguments.test {
@@ -104,7 +110,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         })?;
         // Devices are printed one at a time, so that a driver that stalls or crashes leaves the earlier
         // ones shown.
-        entries.into_iter().try_for_each(|entry| print(&entry.text()))?;
+        tested.map(entry).try_for_each(|entry| print(&entry.text()))?;
     }
     match has_failed.get() {
         true => Err(ErrorKind::Device

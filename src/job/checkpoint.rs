@@ -18,6 +18,8 @@ use crate::output::{self, failure};
 use crate::render::FrameProgress;
 
 const VERSION: u32 = 1;
+/// It is named as a temporary file, and so goes with them.
+const REFUSED: &str = ".isolume-refused.tmp";
 
 /// What to do about work that is there already.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,7 +133,15 @@ impl Checkpoint {
         Self::refuse_others_files(output, work)?;
         Self::clear_if_abandoned(&folder, recipe).map_err(|error| failure(&folder, &error))?;
         let lock = lock(&folder, true).map_err(|error| failure(output, &error))?;
-        Self::join(folder, recipe, work, lock)
+        let (mark, joined) = (folder.join(REFUSED), Self::join(folder, recipe, work, lock));
+        // Without the mark, the shard's own error still stands.
+        let _ = if joined.is_ok() { fs::remove_file(mark) } else { fs::write(mark, "") };
+        joined
+    }
+
+    /// Whether the last shard that came here was refused, as one of another job is.
+    pub fn has_refused_a_shard(&self) -> bool {
+        self.folder.join(REFUSED).exists()
     }
 
     /// Shards that all failed before any work have left a manifest that would hold up the next job.
@@ -173,8 +183,10 @@ impl Checkpoint {
 
     /// The first process to come writes the manifest, and the others must agree with it.
     fn join(folder: PathBuf, recipe: &Recipe, work: JobKind, lock: File) -> Result<Self> {
-        let (own, path) =
-            (Manifest { version: VERSION, recipe: recipe.clone(), work }, folder.join(MANIFEST));
+        let (own, path) = (
+            Manifest { version: VERSION, recipe: recipe.to_be_stored(), work },
+            folder.join(MANIFEST),
+        );
         let written =
             output::write_in(&folder, |file| Ok(serde_json::to_writer_pretty(file, &own)?));
         match written.and_then(|file| Ok(file.persist_noclobber(&path)?)) {

@@ -21,6 +21,13 @@ pub(crate) fn merge(path: &Path) -> Result<()> {
         return Err(nothing_to_merge(path));
     }
     let checkpoint = Checkpoint::existing(path)?;
+    if checkpoint.has_refused_a_shard() {
+        return Err(ErrorKind::Io.error(format!(
+            "the last shard was refused, so {} holds an earlier job: {}\nRun one of that job's shards again to merge it, or move the folder away",
+            checkpoint.folder.printable(),
+            checkpoint.manifest.recipe.command.printable()
+        )));
+    }
     match checkpoint.manifest.work {
         JobKind::Picture(tiling) => picture(checkpoint, path, tiling),
         JobKind::Video { first, last, fps } => {

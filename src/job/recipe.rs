@@ -48,11 +48,14 @@ impl Recipe {
         Ok(None)
     }
 
-    /// The recipe as a file's header has it. The file may be passed on, so the scene's folders are
-    /// left out.
+    /// The recipe as a file's header has it.
     pub fn note(&self) -> String {
-        let recipe = Self { command: without_folders(&self.command), ..self.clone() };
-        serde_json::to_string(&recipe).expect("it is plain text")
+        serde_json::to_string(&self.to_be_stored()).expect("it is plain text")
+    }
+
+    /// A file may be passed on, so the scene's folders are left out.
+    pub(super) fn to_be_stored(&self) -> Self {
+        Self { command: without_folders(&self.command), ..self.clone() }
     }
 
     pub(super) fn fingerprint(&self) -> [u8; 32] {

@@ -32,10 +32,8 @@ const SETTINGS: RenderSettings =
 /// On a crease or an outline, a right hit can have the other side's normal or material.
 const MAX_WRONG_SHARE: f64 = 0.02;
 
-pub(super) fn scene() -> CompiledScene {
-    let scene = Scene::from_kdl("self-test", SCENE)
-        .and_then(|scene| CompiledScene::new(&scene, &Bindings::default()));
-    scene.expect("the self-test's scene is valid")
+pub(super) fn scene() -> Result<CompiledScene> {
+    CompiledScene::new(&Scene::from_kdl("self-test", SCENE)?, &Bindings::default())
 }
 
 pub(super) fn source(scene: &CompiledScene, method: EvalMethod) -> String {

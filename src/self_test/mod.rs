@@ -12,7 +12,6 @@ use crate::console::log;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::cache::{Cache, Key};
 use crate::gpu::cl::{self, Context, Device, Queue, Uuid};
-use crate::render::CompiledScene;
 
 /// What a check has found wrong, if anything. An `Err` around it says that it could not be run.
 pub(crate) type Finding = Option<String>;
@@ -69,20 +68,24 @@ fn refusal(failures: &[String]) -> Error {
 
 /// What the last test of this device, driver and kernels found, if there has been one.
 pub(crate) fn cached(device: &Device) -> Option<Finding> {
-    let reason = Cache::of_user("devices")?.load(&key(device, &evaluators::scene()))?;
+    let reason = Cache::of_user("devices")?.load(&key(device)?)?;
     Some((!reason.is_empty()).then(|| String::from_utf8_lossy(&reason).into_owned()))
 }
 
 pub(crate) fn remember(device: &Device, finding: &Finding) {
     let reason = finding.as_deref().unwrap_or_default();
-    if let Some(cache) = Cache::of_user("devices") {
-        cache.store(&key(device, &evaluators::scene()), reason.as_bytes());
+    if let Some((cache, key)) = Cache::of_user("devices").zip(key(device)) {
+        cache.store(&key, reason.as_bytes());
     }
 }
 
-fn key(device: &Device, scene: &CompiledScene) -> Key {
+/// There is none if memory is too short to read the scene.
+fn key(device: &Device) -> Option<Key> {
+    let scene = &evaluators::scene().ok()?;
     let [generated, grid] = EVALUATORS.map(|(_, method)| evaluators::source(scene, method));
-    Key::new([&device.identity(), &device.options(0), &generated, &grid].map(String::as_bytes))
+    Some(Key::new(
+        [&device.identity(), &device.options(0), &generated, &grid].map(String::as_bytes),
+    ))
 }
 
 fn test(device: &Device) -> Result<Finding> {
@@ -99,5 +102,5 @@ fn test(device: &Device) -> Result<Finding> {
 }
 
 pub(crate) fn check_evaluator(queue: &Queue, method: EvalMethod) -> Result<Finding> {
-    evaluators::check(queue, &evaluators::scene(), method)
+    evaluators::check(queue, &evaluators::scene()?, method)
 }

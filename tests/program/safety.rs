@@ -113,6 +113,26 @@ fn with_nothing_to_merge_the_output_is_left_and_merge_fails() {
 }
 
 #[test]
+fn an_earlier_job_is_not_merged_after_the_new_ones_shards_were_refused() {
+    let (dir, render) =
+        (TestDir::with(&[BALL]), format!("render ball.kdl {QUICK} -o a.png --shard 1/1"));
+    dir.run(&render).succeeded();
+    dir.run(&format!("{render} --seed 1")).failed_with(1, "the settings have changed");
+    dir.run("merge a.png").failed_with(1, "holds an earlier job");
+    dir.run(&render).succeeded();
+    dir.run("merge a.png").succeeded();
+    assert_eq!(dir.files(), ["a.png", "ball.kdl"]);
+}
+
+#[test]
+fn an_input_is_refused_behind_a_folder_that_is_yet_to_be_made() {
+    let dir = TestDir::with(&[("a.kdl", "include \"part1.png\""), ("part1.png", "sphere 1")]);
+    dir.run(&format!("render a.kdl {QUICK} --frames 0..1 -o new/deep/../../part#.png"))
+        .failed_with(1, "the scene is made from it");
+    assert_eq!(dir.bytes("part1.png"), b"sphere 1");
+}
+
+#[test]
 fn shards_of_frames_refuse_another_version_of_the_scene() {
     let (dir, frames) = (TestDir::with(&[BALL]), format!("render ball.kdl {QUICK} --frames 0..3"));
     dir.run(&format!("{frames} -o done#.png --shard 1/2")).succeeded();

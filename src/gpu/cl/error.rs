@@ -33,7 +33,9 @@ const LOADER: &str = if cfg!(any(windows, target_os = "macos")) {
 pub(crate) enum Error {
     #[error("the OpenCL library is missing: {LOADER}{DRIVERS}")]
     NoLibrary,
-    #[error("there is no OpenCL device that can render: {DRIVERS}")]
+    #[error(
+        "there is no OpenCL device that can render: {DRIVERS}\nA driver that is installed may also fail to load for lack of memory."
+    )]
     NoDevice,
     #[error(
         "OpenCL lists no device, as PoCL does when {0}; set XDG_CACHE_HOME to a folder that can be written"
