@@ -5,6 +5,8 @@
 #include "generated/tapes.cl"
 
 EvalResult eval_tape(const SdfData* sdf, uint tape, float3 p, float cut_epsilon) {
+    if (HAS_MIXED_GLASS && sdf->is_one_solid)
+        return interpret_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);
     if (HAS_GLASS && sdf->is_glass)
         return eval_glass_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);
     return eval_opaque_tape(sdf->leaves, sdf->tapes, tape, p, cut_epsilon);

@@ -18,6 +18,7 @@ float2 chord(float3 from_centre, float radius, float3 direction) {
 }
 
 bool has_grid(const SdfData* sdf) {
+    if (HAS_MIXED_GLASS && sdf->is_one_solid) return false;
     if (IS_GENERAL) return sdf->info.has_grid;
     return HAS_GLASS && sdf->is_glass ? HAS_GLASS_GRID : HAS_GRID;
 }

@@ -67,11 +67,13 @@ typedef struct {
     float clearance, excess;
 } March;
 
-// For a ray that `takes_any_hit`, a plane within `end` leaves nothing to march.
-static March begin_march(const SdfData* sdf, Ray ray, float end, float side, bool takes_any_hit) {
+// No surface lies before `from`. For a ray that `takes_any_hit`, a plane within `end` leaves
+// nothing to march.
+static March begin_march(const SdfData* sdf, Ray ray, float from, float end, float side,
+                         bool takes_any_hit) {
     Hit plane = intersect_planes(sdf, ray, end);
     float2 stretch = clip_to_bounds(sdf, ray);
-    float start = stretch.x;
+    float start = HAS_PANES ? max(stretch.x, from) : stretch.x;
     end = takes_any_hit && plane.found ? -1.0f : min(stretch.y, plane.t);
     March march = {{false, start, 0, NO_PLANE, 0},
                    plane.plane,

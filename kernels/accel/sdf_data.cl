@@ -6,6 +6,7 @@
 typedef struct {
     SDF_MEMBERS
     bool is_glass;
+    bool is_one_solid; // of that glass, whose own tape is the first of `tapes`
 } SdfData;
 
 // The side of the surface that a ray travels on. Every length in an `SdfSample` is positive on that

@@ -12,18 +12,22 @@ float square(float x) { return x * x; }
 // NVIDIA's `native_` functions spend three more instructions each on denormals, whatever the
 // options.
 #ifdef NVIDIA
-#define APPROXIMATE(name, instruction, standard)                                                   \
+#define APPROXIMATE(name, instruction, standard, exact)                                            \
     float name(float x) {                                                                          \
         asm(#instruction ".approx.ftz.f32 %0, %0;" : "+f"(x));                                     \
         return x;                                                                                  \
     }
+#elif defined(CPU)
+// A CPU's own approximations have only 12 bits, which darken a fractal's creases.
+#define APPROXIMATE(name, instruction, standard, exact)                                            \
+    float name(float x) { return exact; }
 #else
-#define APPROXIMATE(name, instruction, standard)                                                   \
+#define APPROXIMATE(name, instruction, standard, exact)                                            \
     float name(float x) { return standard(x); }
 #endif
-APPROXIMATE(fast_sqrt, sqrt, native_sqrt)
-APPROXIMATE(reciprocal, rcp, native_recip)
-APPROXIMATE(fast_rsqrt, rsqrt, native_rsqrt)
+APPROXIMATE(fast_sqrt, sqrt, native_sqrt, sqrt(x))
+APPROXIMATE(reciprocal, rcp, native_recip, 1.0f / x)
+APPROXIMATE(fast_rsqrt, rsqrt, native_rsqrt, 1.0f / sqrt(x))
 
 float3 reciprocals(float3 v) { return (float3)(reciprocal(v.x), reciprocal(v.y), reciprocal(v.z)); }
 float fast_divide(float a, float b) { return a * reciprocal(b); }

@@ -32,7 +32,7 @@ bool begin_pixel(Pixel* pixel, const Launch* launch, global float4* accumulators
 
 void add_sample(Pixel* pixel, float3 radiance, volatile global uint* dropped) {
     FirstHit first_hit = pixel->first_hit;
-    if (IS_TRANSPARENT && !first_hit.is_hit) radiance = miss_color(&first_hit).xyz;
+    if (IS_TRANSPARENT && !IS_LIT && !first_hit.is_hit) radiance = miss_color(&first_hit).xyz;
     // The square must be finite too. The mean so far stands in, which leaves the sample out.
     if (IS_LIT && !all(fabs(radiance) < 1e16f)) {
         radiance = pixel->sum.xyz / max((float)pixel->sampler.index, 1.0f);

@@ -18,6 +18,9 @@
 #define SKIMMING 0.03f
 // A bounce spread wider than about this many steradians blurs the surfaces after it.
 #define DIFFUSING 0.25f
+// Rays from a surface that is smoother than this show a sharp picture, so panes refract them.
+#define SHARP_ALPHA 0.01f
+#define DIMENSION_PANES 2000u
 
 typedef struct {
     Transport transport;
@@ -25,15 +28,12 @@ typedef struct {
     float3 direction;   // of the ray that leaves it
     float pdf;          // of that direction, or 0 if the path ends there
     float total_importance, min_alpha;
+    uint passes_panes; // whether the rays from that surface do
+    float eta_scale;   // undoes what refraction has done to the throughput
 } Path;
 
 void begin_path(Path* path) {
-    begin_transport(&path->transport), path->min_alpha = SMOOTHEST_ALPHA;
-}
-
-// The side of glass that a ray from the surface is on.
-float glass_side_towards(SurfacePoint point, float3 direction) {
-    return dot(point.normal, direction) < 0.0f ? -point.glass_side : point.glass_side;
+    begin_transport(&path->transport), path->min_alpha = SMOOTHEST_ALPHA, path->eta_scale = 1.0f;
 }
 
 // Russian roulette for a grazing ray. Returns its weight, or 0 if it is not to be cast.
@@ -46,13 +46,13 @@ static ShadowRay sample_direct_light(const SceneData* scene, const Path* path, c
                                      SampledLight chosen, float2 u, float u_roulette) {
     if (chosen.importance <= 0.0f) return NO_SHADOW_RAY;
     SurfacePoint point = path->point;
-    LightSample ls = sample_li(scene, chosen, point.position, u);
+    LightSample ls = sample_li(scene, chosen, point.position, point.tolerance, u);
     if (!(ls.pdf > 0.0f)) return NO_SHADOW_RAY;
     BsdfEval eval = bsdf_eval(bsdf, ls.direction);
     float weight = skimming_weight(point, ls.direction, u_roulette) *
                    power_heuristic(ls.pdf, eval.pdf) * reciprocal(ls.pdf);
     return shadow_ray_to(scene, chosen, ls, spawn_ray_either_side(point, ls.direction),
-                         glass_side_towards(point, ls.direction),
+                         glass_side_towards(point, ls.direction), path->passes_panes,
                          path->transport.throughput * weight * eval.f_cos);
 }
 
@@ -63,8 +63,10 @@ static void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, 
     BsdfEval eval = bsdf_eval(bsdf, direction);
     if (!(eval.pdf > 0.0f) || all(direction == 0.0f)) return;
     float3 throughput = path->transport.throughput * eval.f_cos * reciprocal(eval.pdf);
-    float probability = path->transport.depth > SURE_BOUNCES ? min(max_component(throughput), 1.0f)
-                                                             : max_component(throughput) > 0.0f;
+    if (HAS_GLASS && dot(direction, bsdf->normal) < 0.0f) path->eta_scale *= square(bsdf->eta);
+    float strength = max_component(throughput) * path->eta_scale;
+    float probability =
+        path->transport.depth > SURE_BOUNCES ? min(strength, 1.0f) : strength > 0.0f;
     if (u_roulette >= probability) return;
     path->transport.throughput = throughput * reciprocal(probability);
     path->direction = direction, path->pdf = eval.pdf;
@@ -75,13 +77,16 @@ static void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, 
         max(path->min_alpha, scene->view.caustic_alpha * saturate(1.0f - DIFFUSING * eval.pdf));
 }
 
-// Gathers the light on a ray's way to `si`, and at it.
-static void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray,
+// Gathers the light on a ray's way from `start` to `si`, and at it.
+static void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray, float start,
                          SurfaceInteraction si, Sampler sampler, FirstHit* first_hit) {
     Transport* transport = &path->transport;
     uint bounces = transport->depth;
     float3 at_start = transport->throughput;
-    cross_segment(scene, voxels, transport, ray, si, sampler, first_hit);
+    Ray piece = ray;
+    SurfaceInteraction end = si;
+    if (HAS_PANES) piece.origin = point_on(ray, start), end.t -= start;
+    cross_segment(scene, voxels, transport, piece, end, sampler, first_hit);
     if (bounces == 0) {
         float3 seen = is_inside_solid(si) ? interior_radiance(si, ray)
                       : si.found          ? emitted_radiance(si)
@@ -89,9 +94,10 @@ static void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray 
         transport->radiance += transport->throughput * seen;
         return;
     }
-    BsdfOrigin origin = {path->point.position, path->pdf, path->total_importance};
+    BsdfOrigin origin = {path->point.position, path->pdf, path->total_importance,
+                         path->point.tolerance};
     float3 extinction = extinction_in(scene, si.point.glass_side, transport->absorption);
-    float3 on_the_way = lights_on_segment(scene, voxels, origin, ray, si, extinction,
+    float3 on_the_way = lights_on_segment(scene, voxels, origin, ray, start, si, extinction,
                                           media_shadow_u(transport, sampler));
     float3 at_end = light_at_end(scene, origin, ray, si);
     add_radiance(scene, transport, at_start * on_the_way + transport->throughput * at_end, bounces);
@@ -112,6 +118,7 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
     Bsdf bsdf = make_bsdf(scene, si, -ray.direction, path->min_alpha);
     SampledLight chosen = sample_light(scene, si.point.position, u_choice.x);
     path->total_importance = chosen.total_importance;
+    path->passes_panes = HAS_PANES && (bsdf.diffuse_pmf > 0.0f || bsdf.alpha > SHARP_ALPHA);
     ShadowRay shadow = sample_direct_light(
         scene, path, &bsdf, chosen, sobol_2d(sampler, dimension + DIMENSION_LIGHT), u_roulette.x);
     sample_bounce(scene, path, &bsdf, u_choice.y, sobol_2d(sampler, dimension + DIMENSION_BSDF),
@@ -119,14 +126,35 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
     return shadow;
 }
 
+// Lets a ray go on through a pane, which counts as no bounce, and returns whether it does.
+// Otherwise it makes a mirror of the pane.
+static bool pass_pane(Transport* transport, Cast* cast, PaneCrossing pane, SurfaceInteraction* si,
+                      Sampler sampler) {
+    if (!HAS_PANES || pane.exit == 0.0f) return false;
+    float through = max_component(pane.transmittance);
+    float probability = through / (through + max_component(pane.reflectance));
+    uint dimension = DIMENSION_PANES + transport->depth * MAX_PANES + cast->panes;
+    if (sobol_2d(sampler, dimension).x < probability) {
+        transport->throughput *= pane.transmittance / probability, transport->depth--;
+        continue_cast(cast, pane.exit);
+        return true;
+    }
+    transport->throughput *= pane.reflectance / (1.0f - probability);
+    si->is_glass = false, si->material.albedo = 1.0f, si->material.metallic = 1.0f;
+    return false;
+}
+
 bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast, Sampler sampler,
                    FirstHit* first_hit) {
-    SurfaceInteraction si = interaction_of(scene, cast);
+    SurfaceInteraction si = interaction_in_glass(scene, cast);
     ShadowRay shadow = NO_SHADOW_RAY;
+    PaneCrossing pane = cross_pane(scene, cast, si);
     if (path->transport.is_casting_shadow) {
+        if (pass_shadow_ray(&path->transport, cast, pane)) return true;
         receive_shadow_ray(scene, voxels, &path->transport, cast, si, sampler);
     } else {
-        gather_light(scene, voxels, path, cast->ray, si, sampler, first_hit);
+        gather_light(scene, voxels, path, cast->ray, cast->start, si, sampler, first_hit);
+        if (pass_pane(&path->transport, cast, pane, &si, sampler)) return true;
         shadow = scatter(scene, path, cast->ray, si, sampler);
     }
     if (cast_shadow_ray(&path->transport, cast, shadow)) return true;
@@ -134,6 +162,6 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
 
     float glass_side = glass_side_towards(path->point, path->direction);
     begin_cast(cast, spawn_ray_either_side(path->point, path->direction),
-               (RayQuery){scene->view.range, glass_side, WANTS_SURFACE});
+               (RayQuery){scene->view.range, glass_side, WANTS_SURFACE, path->passes_panes});
     return true;
 }

@@ -30,6 +30,9 @@ typedef struct {
     Transport transport;
     uint bounces, glass_hits; // before the last surface
     float min_alpha;
+    // The square of the index around the path, over that around the camera. It dims emitters alone:
+    // other light has been made stronger by as much on its way into the glass.
+    float eta_scale;
 
     // The last surface, and the lights that have yet to get a shadow ray from it.
     SurfacePoint point;
@@ -46,7 +49,7 @@ typedef struct {
 void begin_path(Path* path) {
     begin_transport(&path->transport);
     path->bounces = path->glass_hits = path->next_light = path->end_light = 0;
-    path->min_alpha = 1e-3f;
+    path->min_alpha = 1e-3f, path->eta_scale = 1.0f;
 }
 
 uint first_dimension(const Path* path) { return path->bounces * DIMENSIONS_PER_BOUNCE; }
@@ -97,7 +100,7 @@ static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sam
     uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index;
     LightCone cone;
     float3 direction;
-#pragma unroll 1
+    // With `#pragma unroll` on this loop, rusticl 25.0 aborts.
     do {
         if (path->next_light >= path->end_light) return NO_SHADOW_RAY;
         index = path->next_light++;
@@ -136,9 +139,9 @@ static void scatter_at_glass(const SceneData* scene, Path* path, Ray ray, Surfac
     }
     float3 wm =
         sample_visible_normal(si.point.normal, brdf.wo, brdf.alpha, sobol_2d(sampler, dimension));
-    float index = si.is_inside ? reciprocal(si.material.ior) : si.material.ior,
-          u = sobol_2d(sampler, dimension + 1).x;
-    path->direction = sample_dielectric(si.point.normal, wm, brdf.wo, index, u);
+    float u = sobol_2d(sampler, dimension + 1).x;
+    path->direction = sample_dielectric(si.point.normal, wm, brdf.wo, eta_of(si), u);
+    if (dot(path->direction, si.point.normal) < 0.0f) path->eta_scale *= square(eta_of(si));
     path->traced = 1.0f, path->leaves_glass = true;
 }
 
@@ -222,7 +225,7 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
     }
     // In a blurred reflection, an emitter's local light gives its highlight.
     if (HAS_EMITTERS && path->min_alpha <= SHARP_ALPHA)
-        transport->radiance += transport->throughput * emitted_radiance(si);
+        transport->radiance += transport->throughput * emitted_radiance(si) / path->eta_scale;
     if (is_glass)
         return scatter_at_glass(scene, path, ray, si, sampler, glass_dimension), NO_SHADOW_RAY;
 
@@ -240,7 +243,7 @@ static bool cast_next_ray(const SceneData* scene, Path* path, Cast* cast) {
     Ray ray;
     if (HAS_GLASS && path->leaves_glass) {
         ray = spawn_ray_either_side(point, path->direction);
-        if (dot(path->direction, point.normal) < 0.0f) query.glass_side = -point.glass_side;
+        query.glass_side = glass_side_towards(point, path->direction);
         path->glass_hits++;
     } else {
         // A blurred reflection needs no exact hits.
@@ -256,7 +259,7 @@ static bool cast_next_ray(const SceneData* scene, Path* path, Cast* cast) {
 
 bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast, Sampler sampler,
                    FirstHit* first_hit) {
-    SurfaceInteraction si = interaction_of(scene, cast);
+    SurfaceInteraction si = interaction_in_glass(scene, cast);
     ShadowRay shadow = NO_SHADOW_RAY;
     if (!path->transport.is_casting_shadow) {
         cross_segment(scene, voxels, &path->transport, cast->ray, si, sampler, first_hit);
@@ -264,6 +267,7 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
     } else if (cast->query.wants == WANTS_DISTANCE) {
         receive_occlusion_ray(scene, path, si);
     } else {
+        if (pass_shadow_ray(&path->transport, cast, cross_pane(scene, cast, si))) return true;
         receive_shadow_ray(scene, voxels, &path->transport, cast, si, sampler);
     }
     if (!is_to_be_cast(shadow)) shadow = next_shadow_ray(scene, path, sampler);

@@ -31,7 +31,7 @@ KERNEL void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
     cast.part = PART_NONE;
     for (bool has_path = false, has_work = true;;) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        // A shadow ray takes so little shading that it never waits.
+        // A ray that wants no surface takes so little shading that it never waits.
         bool is_at_surface = has_path && has_ended(&cast) && cast.query.wants >= WANTS_SURFACE;
         bool shades = have_enough_lanes(is_at_surface, has_path, SHADING_SHARE);
         if (has_path && has_ended(&cast) && (shades || !is_at_surface)) {

@@ -4,6 +4,7 @@
 #include "film/first_hit.cl"
 #include "shading/absorption.cl"
 #include "shading/fog_shafts.cl"
+#include "shading/pane.cl"
 #include "shading/shadow_ray.cl"
 
 #define DIMENSION_GLASS_POINTS 1003u
@@ -80,6 +81,8 @@ static void cross_segment(const SceneData* scene, Voxels voxels, Transport* tran
         transport->throughput *= volume_transmittance(volume);
     }
 
+    // A transparent picture leaves out all that lies behind the media.
+    if (IS_TRANSPARENT && depth == 0 && !si.found) transport->throughput = 0.0f;
     if (HAS_SHAFTS && depth == 0) {
         transport->from_fog = sample_fog_shafts(scene, ray, si, sampler);
         transport->from_fog.weight *= transport->throughput;
@@ -101,6 +104,14 @@ static bool cast_shadow_ray(Transport* transport, Cast* cast, ShadowRay shadow) 
     transport->is_casting_shadow = is_to_be_cast(shadow), transport->weight = shadow.weight;
     begin_cast(cast, shadow.ray, shadow.query);
     return transport->is_casting_shadow;
+}
+
+// Lets a shadow ray go on if it has ended at a pane, and returns whether it has.
+bool pass_shadow_ray(Transport* transport, Cast* cast, PaneCrossing pane) {
+    if (!HAS_PANES || pane.exit == 0.0f) return false;
+    transport->weight *= pane.transmittance;
+    continue_cast(cast, pane.exit);
+    return true;
 }
 
 // Adds the light of a shadow ray that has ended at `si`.

@@ -52,7 +52,7 @@ Bsdf make_bsdf(const SceneData* scene, SurfaceInteraction si, float3 wo, float m
     bsdf.f0 = dielectric * coat_gain * coat + si.material.metallic * metal_gain * metal;
     bsdf.f90 = dielectric * coat_grazing +
                si.material.metallic * metal_gain * fresnel_schlick(metal, 0.0f);
-    bsdf.eta = si.is_inside ? reciprocal(si.material.ior) : si.material.ior;
+    bsdf.eta = eta_of(si);
 
     float specular_albedo = max_component(bsdf.f0 * (albedo.x - albedo.y) + bsdf.f90 * albedo.y);
     // A faint coat still shows bright lights, so it gets more than its share of rays.
@@ -104,8 +104,11 @@ BsdfEval bsdf_eval(const Bsdf* bsdf, float3 wi) {
         // What a microfacet sends to the wrong side of the surface comes back from another,
         // mirrored.
         float3 mirrored_wi = wi - 2.0f * cosine * bsdf->normal;
-        sum += bsdf->glass *
-               (glass_pdf(bsdf, wi, cosine > 0.0f) + glass_pdf(bsdf, mirrored_wi, cosine > 0.0f));
+        float pdf =
+            glass_pdf(bsdf, wi, cosine > 0.0f) + glass_pdf(bsdf, mirrored_wi, cosine > 0.0f);
+        // Radiance in glass is greater by the square of its index, as its rays are closer together.
+        float scale = cosine > 0.0f ? 1.0f : reciprocal(square(bsdf->eta));
+        sum += bsdf->glass * pdf * (float4)((float3)(scale), 1.0f);
     }
     return (BsdfEval){sum.xyz, sum.w};
 }

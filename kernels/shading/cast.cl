@@ -18,7 +18,7 @@ typedef struct {
     float end;
     float glass_side; // that the ray is thought to start on
     uint wants;
-    uint unused; // in place of padding; see `LocalPoint`
+    uint passes_panes; // it needs the surface of any glass that it meets, to tell if that is a pane
 } RayQuery;
 
 // What a cast is marching through.
@@ -29,6 +29,8 @@ typedef struct {
 typedef struct {
     Ray ray;
     RayQuery query;
+    uint panes;  // that the ray has passed
+    float start; // how far along it the last of them ends
     uint part;
     bool has_begun, has_turned; // in that part
     March march;
@@ -43,7 +45,7 @@ void begin_cast(Cast* cast, Ray ray, RayQuery query) {
     cast->ray.origin = ray.origin, cast->ray.direction = ray.direction;
     cast->ray.tolerance = ray.tolerance, cast->ray.spread = ray.spread;
     cast->ray.surface_offset = ray.surface_offset, cast->ray.offset_slope = ray.offset_slope;
-    cast->query = query;
+    cast->query = query, cast->panes = 0, cast->start = 0.0f;
     cast->part = heeds_glass ? PART_GLASS : PART_OPAQUE;
     cast->has_begun = cast->has_turned = false;
     // Left as it was, the last ray's march would hold its registers all through the shading.
@@ -55,6 +57,12 @@ void begin_camera_cast(Cast* cast, const SceneData* scene, Ray ray) {
     begin_cast(cast, ray, (RayQuery){scene->view.range, OUTSIDE, WANTS_INTERIOR});
 }
 
+// Lets a cast that has ended at a pane go on, from `start`.
+void continue_cast(Cast* cast, float start) {
+    cast->panes++, cast->start = start;
+    cast->part = PART_GLASS, cast->has_begun = cast->has_turned = false;
+}
+
 bool has_ended(const Cast* cast) { return cast->part == PART_NONE; }
 
 // Returns whether the march through this SDF has ended. A hit at the very start means that the ray
@@ -62,8 +70,8 @@ bool has_ended(const Cast* cast) { return cast->part == PART_NONE; }
 static bool resume_part(const SdfData* sdf, Cast* cast, float end, float side, bool may_turn) {
     if (!cast->has_begun) {
         bool takes_any_hit = !may_turn && cast->query.wants == WANTS_ANY_HIT;
-        cast->march =
-            begin_march(sdf, cast->ray, end, cast->has_turned ? -side : side, takes_any_hit);
+        cast->march = begin_march(sdf, cast->ray, cast->start, end, cast->has_turned ? -side : side,
+                                  takes_any_hit);
     }
     cast->has_begun = !resume_march(sdf, cast->ray, &cast->march);
     if (cast->has_begun) return false;
@@ -84,7 +92,8 @@ void resume_cast(const SceneData* scene, Cast* cast) {
 #if HAS_GLASS
     if (cast->part == PART_GLASS && resume_part(&scene->glass, cast, end, query.glass_side, true)) {
         cast->glass = hit_of(&cast->march), cast->glass_side = cast->march.side;
-        cast->part = cast->glass.found && query.wants == WANTS_ANY_HIT ? PART_NONE : PART_OPAQUE;
+        bool is_enough = query.wants == WANTS_ANY_HIT && !(HAS_PANES && query.passes_panes);
+        cast->part = cast->glass.found && is_enough ? PART_NONE : PART_OPAQUE;
     }
     if (cast->glass.found)
         end = min(end, cast->glass.t + CONTACT_RANGE * tolerance_at(cast->ray, cast->glass.t));

@@ -14,13 +14,6 @@ float henyey_greenstein(float cosine) {
     return 0.25f * M_1_PI_F * (1.0f - square(PHASE_G)) / (base * fast_sqrt(base));
 }
 
-bool is_among_emitters(const SceneData* scene, float3 p) {
-    for (uint index = 0; HAS_EMITTERS && index < light_count(scene); index++) {
-        if (is_inside_emitter_bounds(scene, index, light_cone(scene, index, p))) return true;
-    }
-    return false;
-}
-
 ShadowRay sample_fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si,
                             Sampler sampler) {
     float2 u = sobol_2d(sampler, DIMENSION_SHAFT_POINT),
@@ -29,24 +22,17 @@ ShadowRay sample_fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction 
     float t = -log1p(-u.x * scattered) / fog;
     float3 p = point_on(ray, t);
 
-    // Within an emitter's bounds it cannot be sampled, so this share of rays goes in uniform
-    // directions.
-    float blind = is_among_emitters(scene, p) ? 0.5f : 0.0f;
-    SampledLight chosen = sample_light(scene, p, max(u.y - blind, 0.0f) / (1.0f - blind));
-    if (u.y >= blind && chosen.importance <= 0.0f) return NO_SHADOW_RAY;
-    LightSample ls = {sample_uniform_cone(ray.direction, -1.0f, towards), 0.0f, 0.0f,
-                      EMITTER_LIGHT};
-    if (u.y >= blind) ls = sample_li(scene, chosen, p, towards);
-    if (u.y < blind) ls.pdf = emitter_pdf(scene, p, ls.direction, chosen.total_importance);
-    ls.pdf = mix(ls.pdf, ls.kind == EMITTER_LIGHT ? 0.25f * M_1_PI_F : 0.0f, blind);
+    SampledLight chosen = sample_light(scene, p, u.y);
+    if (chosen.importance <= 0.0f) return NO_SHADOW_RAY;
+    LightSample ls = sample_li(scene, chosen, p, tolerance_at(ray, t), towards);
+    if (!(ls.pdf > 0.0f)) return NO_SHADOW_RAY;
     // Fog has the rest of a picture's light in its own colour, and `preview` has suns for this.
     if (ls.kind == ENVIRONMENT_LIGHT)
         ls.radiance = IS_PATH ? ls.radiance - capped_radiance(scene, ls.radiance) : 0.0f;
-    if (ls.kind == ENVIRONMENT_LIGHT && !(ls.pdf * max_component(ls.radiance) > 0.0f))
-        return NO_SHADOW_RAY;
+    if (ls.kind == ENVIRONMENT_LIGHT && !(max_component(ls.radiance) > 0.0f)) return NO_SHADOW_RAY;
 
     Ray to_light = {p, ls.direction, tolerance_at(ray, t), 4.0f * ULP};
     float share =
         scene->lighting.shafts * scattered * henyey_greenstein(dot(ray.direction, ls.direction));
-    return shadow_ray_to(scene, chosen, ls, to_light, OUTSIDE, share / ls.pdf);
+    return shadow_ray_to(scene, chosen, ls, to_light, OUTSIDE, true, share / ls.pdf);
 }

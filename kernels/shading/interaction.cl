@@ -3,6 +3,9 @@
 #include "shading/cast.cl"
 #include "shading/surface.cl"
 
+// At an index of 1, a microfacet cannot be recovered from the way that it bends light.
+#define LEAST_IOR 1.002f
+
 // All that a ray needs of the surface that it leaves.
 typedef struct {
     float3 position;
@@ -10,7 +13,7 @@ typedef struct {
     float tolerance;
     float gradient_length; // of the SDF, along the normal
     float glass_side;      // the side of glass that the ray came on
-    float unused;          // in place of padding; see `LocalPoint`
+    float far_glass_side;  // the side of glass beyond the surface
 } SurfacePoint;
 
 typedef struct {
@@ -21,7 +24,8 @@ typedef struct {
     uint is_inside; // the ray began inside a solid
     uint is_glass;
     uint steps, leaf;
-    uint2 unused; // like the flags above, it leaves no padding
+    uint solid;  // in mixed glass: the one that the ray has come through
+    uint unused; // like the flags above, it leaves no padding
 } SurfaceInteraction;
 
 static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, float side) {
@@ -52,8 +56,7 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
 
     si.material = surface.material;
     if (!HAS_EMITTERS) si.material.emission = 0.0f;
-    // At an index of 1, a microfacet cannot be recovered from the way that it bends light.
-    si.material.ior = max(si.material.ior, 1.002f);
+    si.material.ior = max(si.material.ior, LEAST_IOR);
     si.is_glass = HAS_GLASS && sdf->is_glass;
     si.leaf = surface.leaf;
     return si;
@@ -63,7 +66,7 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
 static SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cast) {
     Hit opaque = hit_of(&cast->march), glass = cast->glass;
     bool is_glass = HAS_GLASS && glass.found && !(opaque.found && opaque.t <= glass.t);
-    if (cast->query.wants < WANTS_SURFACE)
+    if (cast->query.wants < WANTS_SURFACE && !(HAS_PANES && cast->query.passes_panes && is_glass))
         return (SurfaceInteraction){.t = is_glass ? glass.t : opaque.t,
                                     .found = is_glass || opaque.found};
 
@@ -74,10 +77,22 @@ static SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cas
         SurfaceInteraction si = interaction_at(&sdf, cast->ray, is_glass ? glass : opaque,
                                                is_glass ? cast->glass_side : cast->march.side);
         si.point.glass_side = HAS_GLASS ? cast->glass_side : OUTSIDE;
+        si.point.far_glass_side = -si.point.glass_side;
         // Glass touches what it stands on. A ray through the gap would come out beneath that.
         float gap = (opaque.t - si.t) * fabs(dot(si.point.normal, cast->ray.direction));
         if (!is_glass || !opaque.found || gap > 4.0f * si.point.tolerance) return si;
     }
+}
+
+// The side of glass that a ray from the surface is on.
+float glass_side_towards(SurfacePoint point, float3 direction) {
+    if (dot(point.normal, direction) >= 0.0f) return point.glass_side;
+    return HAS_MIXED_GLASS ? point.far_glass_side : -point.glass_side;
+}
+
+// The index of refraction beyond a surface of glass, over that before it.
+float eta_of(SurfaceInteraction si) {
+    return si.is_inside ? reciprocal(si.material.ior) : si.material.ior;
 }
 
 bool is_inside_solid(SurfaceInteraction si) { return si.found && si.is_inside && !si.is_glass; }

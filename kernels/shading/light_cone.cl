@@ -70,6 +70,13 @@ float3 sample_cone(LightCone cone, float2 u) {
         cone.axis, (float3)(sine * native_cos(angle), sine * native_sin(angle), 1.0f - versine));
 }
 
+float cone_pdf(LightCone cone) { return 0.5f * M_1_PI_F * reciprocal(cone.versine); }
+
+bool is_in_cone(LightCone cone, float3 direction) {
+    float3 aside = direction - cone.axis;
+    return 0.5f * dot(aside, aside) < cone.versine;
+}
+
 // How far a ray goes to an area light's plane, and that less what it may take for a surface that
 // the panel lies on. Both are negative unless it comes from the front.
 float2 intersect_area_light(LocalLight light, Ray ray) {

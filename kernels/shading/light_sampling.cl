@@ -1,6 +1,7 @@
 // Samples lights, and weighs that against BSDF sampling by multiple importance sampling (Veach and
 // Guibas, "Optimally Combining Sampling Techniques", 1995). An environment map is the last light.
 
+#include "shading/emitter.cl"
 #include "shading/environment.cl"
 #include "shading/light_cone.cl"
 #include "shading/shadow_ray.cl"
@@ -10,26 +11,12 @@ float power_heuristic(float pdf, float other_pdf) {
     return reciprocal(1.0f + square(fmin(fast_divide(other_pdf, pdf), 1e18f)));
 }
 
-float cone_pdf(LightCone cone) { return 0.5f * M_1_PI_F * reciprocal(cone.versine); }
-
 float3 cone_radiance(LightCone cone) {
     return cone.irradiance * (M_1_PI_F * reciprocal(squared_sine(cone)));
 }
 
-bool is_in_cone(LightCone cone, float3 direction) {
-    float3 aside = direction - cone.axis;
-    return 0.5f * dot(aside, aside) < cone.versine;
-}
-
-// An emitter cannot be sampled from within its bounding ball.
-bool is_inside_emitter_bounds(const SceneData* scene, uint index, LightCone cone) {
-    return HAS_EMITTERS && light_kind(scene, index) == EMITTER_LIGHT && cone.distance == 0.0f;
-}
-
 // Lights are chosen in proportion to this.
-float importance(const SceneData* scene, uint index, LightCone cone) {
-    return is_inside_emitter_bounds(scene, index, cone) ? 0.0f : max_component(cone.irradiance);
-}
+float importance(LightCone cone) { return max_component(cone.irradiance); }
 
 typedef struct {
     uint index;
@@ -41,7 +28,7 @@ SampledLight sample_light(const SceneData* scene, float3 p, float u) {
     SampledLight chosen = {light_count(scene), of_environment, of_environment};
 #pragma unroll 1
     for (uint index = 0; index < light_count(scene); index++) {
-        float own = importance(scene, index, light_cone(scene, index, p));
+        float own = importance(light_cone(scene, index, p));
         chosen.total_importance += own;
         float share = own > 0.0f ? own / chosen.total_importance : 0.0f;
         if (u < share) chosen.index = index, chosen.importance = own;
@@ -59,16 +46,15 @@ typedef struct {
     LightCone cone;
 } LightSample;
 
-// The balls around emitters may overlap, so all of them count towards a direction.
-float emitter_pdf(const SceneData* scene, float3 p, float3 direction, float total) {
+// Emitters may lie behind each other, so all of them count towards a direction.
+float emitters_pdf(const SceneData* scene, float3 p, float tolerance, float3 direction,
+                   float total) {
     float sum = 0.0f;
 #pragma unroll 1
     for (uint index = 0; index < light_count(scene); index++) {
         if (light_kind(scene, index) != EMITTER_LIGHT) continue;
-        LightCone cone = light_cone(scene, index, p);
-        // A direction from the very rim must not fall outside by rounding.
-        LightCone wider = {cone.axis, 0.0f, 1.001f * cone.versine + MIN_VERSINE};
-        if (is_in_cone(wider, direction)) sum += importance(scene, index, cone) * cone_pdf(cone);
+        float pdf = emitter_pdf(scene, index, p, tolerance, direction);
+        if (pdf > 0.0f) sum += importance(light_cone(scene, index, p)) * pdf;
     }
     return sum > 0.0f ? sum / total : 0.0f;
 }
@@ -78,7 +64,9 @@ float area_light_pdf(LocalLight light, float3 direction, float distance) {
            max(-dot(cross(light.width.xyz, light.height.xyz), direction), 1e-30f);
 }
 
-LightSample sample_li(const SceneData* scene, SampledLight chosen, float3 p, float2 u) {
+// `tolerance` is that of the rays from `p`.
+LightSample sample_li(const SceneData* scene, SampledLight chosen, float3 p, float tolerance,
+                      float2 u) {
     float pmf = chosen.importance / chosen.total_importance;
     if (HAS_ENVIRONMENT_MAP && chosen.index == light_count(scene)) {
         float3 direction = sample_environment(scene, u);
@@ -95,11 +83,13 @@ LightSample sample_li(const SceneData* scene, SampledLight chosen, float3 p, flo
         float pdf = pmf * area_light_pdf(light, normalized(offset), length_3d(offset));
         return (LightSample){normalized(offset), light.emission.xyz, pdf, kind, cone};
     }
-    float3 direction = sample_cone(cone, u);
-    bool is_emitter = HAS_EMITTERS && kind == EMITTER_LIGHT;
-    float pdf = is_emitter ? emitter_pdf(scene, p, direction, chosen.total_importance)
-                           : pmf * cone_pdf(cone);
-    return (LightSample){direction, cone_radiance(cone), pdf, kind, cone};
+    if (HAS_EMITTERS && kind == EMITTER_LIGHT) {
+        float3 direction = sample_emitter(scene, chosen.index, p, tolerance, u);
+        float pdf = emitters_pdf(scene, p, tolerance, direction, chosen.total_importance);
+        return (LightSample){direction, 0.0f, pdf, kind, cone};
+    }
+    return (LightSample){sample_cone(cone, u), cone_radiance(cone), pmf * cone_pdf(cone), kind,
+                         cone};
 }
 
 // The surface that a ray has left, for weighing the light that it finds.
@@ -107,15 +97,17 @@ typedef struct {
     float3 position;
     float pdf;              // of the ray's direction
     float total_importance; // of the lights there
+    float tolerance;
 } BsdfOrigin;
 
 float per_importance(BsdfOrigin origin) {
     return origin.total_importance > 0.0f ? reciprocal(origin.total_importance) : 0.0f;
 }
 
-// The suns and local lights that a ray has found by chance on its way to `si`. They stop no ray.
+// The suns and local lights that a ray has found by chance on its way from `start` to `si`. They
+// stop no ray.
 float3 lights_on_segment(const SceneData* scene, Voxels voxels, BsdfOrigin origin, Ray ray,
-                         SurfaceInteraction si, float3 extinction, float u) {
+                         float start, SurfaceInteraction si, float3 extinction, float u) {
     float3 sum = 0.0f;
 #pragma unroll 1
     for (uint index = 0; index < light_count(scene); index++) {
@@ -136,10 +128,14 @@ float3 lights_on_segment(const SceneData* scene, Voxels voxels, BsdfOrigin origi
         } else if (!is_in_cone(cone, ray.direction)) {
             continue;
         }
-        if (si.found && si.t < shadow_distance(scene, index, cone, ray)) continue;
-        own *= importance(scene, index, cone) * per_importance(origin);
+        float clear = shadow_distance(scene, index, cone, ray);
+        if ((si.found && si.t < clear) || (HAS_PANES && start > clear)) continue;
+        Ray piece = ray;
+        if (HAS_PANES)
+            piece.origin = point_on(ray, start), distance -= kind == SUN_LIGHT ? 0.0f : start;
+        own *= importance(cone) * per_importance(origin);
         sum += radiance * power_heuristic(origin.pdf, own) *
-               transmittance_along(scene, voxels, ray, distance, extinction, u);
+               transmittance_along(scene, voxels, piece, distance, extinction, u);
     }
     return sum;
 }
@@ -154,17 +150,18 @@ float3 light_at_end(const SceneData* scene, BsdfOrigin origin, Ray ray, SurfaceI
         return environment_radiance(scene, ray.direction) * power_heuristic(origin.pdf, own);
     }
     if (!HAS_EMITTERS || !(si.material.emission > 0.0f)) return 0.0f;
-    float own = emitter_pdf(scene, origin.position, ray.direction, origin.total_importance);
+    float own = emitters_pdf(scene, origin.position, origin.tolerance, ray.direction,
+                             origin.total_importance);
     return emitted_radiance(si) * power_heuristic(origin.pdf, own);
 }
 
 // The shadow ray for a light sample. `ray` goes where `ls` says, and `weight` is for each unit of
 // radiance that arrives.
 ShadowRay shadow_ray_to(const SceneData* scene, SampledLight chosen, LightSample ls, Ray ray,
-                        float glass_side, float3 weight) {
+                        float glass_side, bool passes_panes, float3 weight) {
     bool is_emitter = HAS_EMITTERS && ls.kind == EMITTER_LIGHT,
          is_near = ls.kind == POINT_LIGHT || ls.kind == AREA_LIGHT;
     float end = is_near ? shadow_distance(scene, chosen.index, ls.cone, ray) : scene->view.range;
-    RayQuery query = {end, glass_side, is_emitter ? WANTS_SURFACE : WANTS_ANY_HIT};
+    RayQuery query = {end, glass_side, is_emitter ? WANTS_SURFACE : WANTS_ANY_HIT, passes_panes};
     return make_shadow_ray(ray, query, is_emitter ? weight : weight * ls.radiance);
 }

@@ -38,7 +38,9 @@ void light_volume_sample(VolumeResult* volume, const SceneData* scene, Ray ray, 
         float gloss = 0.064f * square(square(square(square(square(facing)))));
         float3 matt = M_1_PI_F * sample.albedo.xyz;
         float3 direct = cone.irradiance * cosine * (matt + gloss * volume_sample_weight(sample));
-        volume->radiance.xyz += 0.5f * flatness * cone.irradiance * matt;
+        // Fog dims the rest on its shadow ray.
+        float fog = cone.distance < scene->view.range ? scene->lighting.fog * cone.distance : 0.0f;
+        volume->radiance.xyz += 0.5f * flatness * native_exp(-fog) * cone.irradiance * matt;
         volume->direct.xyz += direct;
 
         float share = fast_divide(dot(direct, 1.0f), max(dot(volume->direct.xyz, 1.0f), FLT_MIN));

@@ -198,7 +198,7 @@ impl Grid {
         Ok(())
     }
 
-    /// Some drivers finish compiling at the first launch. Follows [`Self::compile`].
+    /// Launches each kernel over nothing, as some drivers finish compiling only then. Follows [`Self::compile`].
     pub fn launch_empty(
         &mut self,
         queue: &Queue,

@@ -17,7 +17,7 @@ use crate::gpu::cl::{self, Argument, Buffer, Context, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
 use crate::math::{Aabb, Vec3};
-use crate::sdf::{FEW_SHAPES, Instruction, Material, Sdf, Tape, source, unrolled};
+use crate::sdf::{FEW_SHAPES, GlassNode, Instruction, Material, Sdf, Tape, source, unrolled};
 use bake::LeafBuffer;
 #[cfg(test)]
 pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
@@ -57,8 +57,9 @@ device_struct! {
         min_lipschitz: f32,
         has_grid: u32,
         has_far_field: u32,
-        unused: u32,
-        unused_too: [u32; 2],
+        /// See [`Sdf::glass_nodes`]. It is 0 if there are none.
+        glass_nodes: u32,
+        unused: [u32; 2],
     }
 }
 
@@ -73,8 +74,12 @@ kernel_arguments! {
     }
 }
 
-static LAYOUT: LazyLock<String> =
-    LazyLock::new(|| Material::declaration() + &SdfInfo::typedef() + &SdfArguments::declaration());
+static LAYOUT: LazyLock<String> = LazyLock::new(|| {
+    Material::declaration()
+        + &GlassNode::typedef()
+        + &SdfInfo::typedef()
+        + &SdfArguments::declaration()
+});
 
 impl SdfInfo {
     fn place_grid(&mut self, grid_extent: &GridExtent) {
@@ -178,6 +183,7 @@ impl Evaluator {
             plane_count: if is_plain { 0 } else { sdf.plane_count as u32 },
             far_field_tape: sdf.body.instructions.len() as u32,
             has_far_field: (!sdf.far_field.instructions.is_empty()).into(),
+            glass_nodes: sdf.glass_nodes.unwrap_or(0),
             min_lipschitz: sdf.min_lipschitz as f32,
             ..SdfInfo::default()
         };

@@ -65,6 +65,10 @@ switches! {
     HasFarField = "HAS_FAR_FIELD",
     /// A second SDF holds the glass.
     HasGlass = "HAS_GLASS",
+    /// Glass has a pattern, or meets glass of another material.
+    HasMixedGlass = "HAS_MIXED_GLASS",
+    /// Some glass is smooth and may be flat, and rays towards lights pass through it if it is.
+    HasPanes = "HAS_PANES",
     /// `--plain`: no lengthened steps, and no skipping in volumes.
     IsPlain = "IS_PLAIN",
     /// The mesh that is being baked has holes.

@@ -1,11 +1,13 @@
 //! Vectors, boxes and small algorithms that know nothing of scenes.
 
 mod aabb;
+mod bvh;
 pub(crate) mod cube;
 mod size;
 mod union_find;
 
 pub(crate) use aabb::Aabb;
+pub(crate) use bvh::Bvh;
 pub(crate) use size::Size;
 pub(crate) use union_find::UnionFind;
 

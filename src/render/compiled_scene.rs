@@ -102,7 +102,11 @@ impl CompiledScene {
     }
 
     pub fn has_mixed_glass(&self) -> bool {
-        self.opaque_and_glass.as_ref().is_some_and(|[_, glass]| glass.is_mixed_glass)
+        self.opaque_and_glass.as_ref().is_some_and(|[_, glass]| glass.glass_nodes.is_some())
+    }
+
+    pub fn may_have_panes(&self) -> bool {
+        self.opaque_and_glass.as_ref().is_some_and(|[_, glass]| glass.may_have_panes)
     }
 
     pub fn name(&self) -> &str {

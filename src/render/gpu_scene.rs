@@ -52,9 +52,9 @@ impl GpuScene {
         parts.map(|(evaluator, &(sdf, method))| evaluator.load(queue, sdf, method)).sum()
     }
 
-    /// Makes it fit for a launch that casts no ray. Only media are loaded, as kernels need their image.
-    pub fn load_media(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<()> {
-        self.media.load(queue, config.compiled)
+    /// Makes it fit for a launch that casts no ray.
+    pub fn load_blank(&mut self, context: &Context, config: &KernelConfig) -> cl::Result<()> {
+        if config.compiled.graph.media.is_empty() { Ok(()) } else { self.media.load_blank(context) }
     }
 
     /// Gets the kernels that would build a grid for the scene.

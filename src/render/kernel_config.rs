@@ -106,7 +106,8 @@ impl<'a> KernelConfig<'a> {
             .set(Switch::Strata, self.strata());
         film::declare(&mut key);
         if settings.is_lit() {
-            Lights::configure(&mut key, compiled);
+            key.set(Switch::HasMixedGlass, compiled.has_mixed_glass() || is_general);
+            Lights::configure(&mut key, compiled, settings.is_path());
         } else if !is_general {
             key.set(Switch::UnlitPass, settings.pass as u32)
                 .set(Switch::UnlitTransform, DisplayTransform::of(settings) as u32);

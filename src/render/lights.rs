@@ -6,6 +6,7 @@ use nalgebra::{Matrix3, Rotation3};
 
 use super::atmosphere::Atmosphere;
 use super::environment_map::EnvironmentDistribution;
+use super::light_bvh::{self, EmitterNode};
 use super::{CompiledScene, RenderSettings, ggx_albedo};
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
@@ -13,11 +14,11 @@ use crate::gpu::{ProgramKey, Switch};
 use crate::math::Vec3;
 use crate::scene::graph::{self, Environment, EnvironmentKind};
 use crate::scene::schema::LightKind;
-use crate::sdf::Emitter;
+use crate::sdf::{Emitter, PANE_ROUGHNESS};
 
 /// The kernels' numbers for the kinds of light. Those of [`LightKind`] follow from `FIRST_DECLARED`.
 const SUN_LIGHT: u32 = 0;
-/// A shape whose material gives light, sampled by the sphere around it.
+/// Some shapes whose material gives light.
 const EMITTER_LIGHT: u32 = 1;
 const ENVIRONMENT_LIGHT: u32 = 2;
 const FIRST_DECLARED: u32 = 3;
@@ -48,9 +49,7 @@ device_struct! {
         is_sky: u32,
         sun_count: u32,
         local_light_count: u32,
-        /// Whether a ray inside glass may pass from one colour to another.
-        has_mixed_glass: u32,
-        unused: u32,
+        unused: [u32; 2],
     }
 }
 
@@ -84,7 +83,9 @@ device_struct! {
         emission: [f32; 3],
         kind: u32,
         /// The sides of an area light.
-        width: [f32; 4],
+        width: [f32; 3],
+        /// The root of an emitter's light BVH.
+        first_node: u32,
         height: [f32; 4],
     }
 }
@@ -92,26 +93,25 @@ device_struct! {
 impl LocalLight {
     /// `origin` is that of render space.
     fn of(light: &graph::LocalLight, origin: Vec3) -> Self {
-        let [width, height] = light.sides.map(float4);
         Self {
             centre: float3(light.at - origin),
             radius: light.radius as f32,
             emission: float3(light.emission),
             kind: FIRST_DECLARED + light.kind as u32,
-            width,
-            height,
+            width: float3(light.sides[0]),
+            first_node: 0,
+            height: float4(light.sides[1]),
         }
     }
-}
 
-impl From<&Emitter> for LocalLight {
-    fn from(emitter: &Emitter) -> Self {
+    fn of_emitter(emitter: &Emitter, first_node: u32) -> Self {
         let (centre, emission) = (float3(emitter.centre), float3(emitter.intensity));
         Self {
             centre,
             radius: emitter.radius as f32,
             emission,
             kind: EMITTER_LIGHT,
+            first_node,
             ..Self::default()
         }
     }
@@ -121,6 +121,7 @@ kernel_arguments! {
     struct LightArguments as LIGHT {
         suns: "constant const SunLight*",
         local_lights: "constant const LocalLight*",
+        emitter_nodes: "global const EmitterNode*",
         /// The environment map.
         texels: "global const float4*",
         cdf: "global const float*",
@@ -134,6 +135,7 @@ pub(super) struct Lights {
     lighting: Lighting,
     suns: Buffer<SunLight>,
     local_lights: Buffer<LocalLight>,
+    emitter_nodes: Buffer<EmitterNode>,
     texels: Buffer<[f32; 4]>,
     map_size: [u32; 2],
     cdf: Buffer<f32>,
@@ -158,18 +160,22 @@ impl Lights {
             Lighting::typedef(),
             SunLight::typedef(),
             LocalLight::typedef(),
+            EmitterNode::typedef(),
+            format!("#define PANE_ROUGHNESS {PANE_ROUGHNESS:e}f\n"),
             LightArguments::declaration(),
         ]
         .concat()
     }
 
     /// Sets the switches that leave out the code for lights which the scene lacks.
-    pub fn configure(key: &mut ProgramKey, compiled: &CompiledScene) {
+    pub fn configure(key: &mut ProgramKey, compiled: &CompiledScene, is_path: bool) {
         let graph::Lighting { environment, suns, local_lights } = &compiled.graph.lighting;
         let (has_map, has_emitters) =
             (!matches!(environment.kind, EnvironmentKind::Gradient), compiled.graph.has_emitters());
         // A general program takes any scene's lamps.
         let has_emitters = has_emitters || compiled.is_general();
+        let has_shafts = environment.shafts > 0.0 && environment.fog > 0.0;
+        let may_have_panes = compiled.is_general() || compiled.may_have_panes();
         let has_area_lights_only = !local_lights.is_empty()
             && local_lights.iter().all(|light| light.kind == LightKind::Area)
             && suns.is_empty()
@@ -179,7 +185,8 @@ impl Lights {
             .set(Switch::HasLocalLights, !local_lights.is_empty() || has_emitters)
             .set(Switch::HasEmitters, has_emitters)
             .set(Switch::HasEnvironmentMap, has_map)
-            .set(Switch::HasShafts, environment.shafts > 0.0 && environment.fog > 0.0);
+            .set(Switch::HasShafts, has_shafts)
+            .set(Switch::HasPanes, may_have_panes && (is_path || has_shafts));
     }
 
     pub fn new(context: &Context) -> cl::Result<Self> {
@@ -187,6 +194,7 @@ impl Lights {
             lighting: Lighting::default(),
             suns: Buffer::new(context, 0)?,
             local_lights: Buffer::new(context, 0)?,
+            emitter_nodes: Buffer::new(context, 0)?,
             texels: Buffer::new(context, 0)?,
             map_size: [0; 2],
             cdf: Buffer::new(context, 0)?,
@@ -213,12 +221,16 @@ impl Lights {
             zenith: float4(environment.zenith),
             fog: environment.fog as f32,
             shafts: environment.shafts as f32,
-            has_mixed_glass: compiled.has_mixed_glass().into(),
             ..Lighting::default()
         };
         self.load_environment(queue, environment, upright, &mut suns, settings)?;
 
-        let emitters = compiled.sdf.emitters.iter().map(LocalLight::from);
+        let mut nodes = Vec::new();
+        let emitters = compiled.sdf.emitters.iter().map(|emitter| {
+            let light = LocalLight::of_emitter(emitter, nodes.len() as u32);
+            nodes.extend(light_bvh::nodes(emitter));
+            light
+        });
         let local_lights: Vec<_> = local_lights
             .iter()
             .map(|light| LocalLight::of(light, compiled.sdf.origin))
@@ -228,6 +240,7 @@ impl Lights {
             (suns.len() as u32, local_lights.len() as u32);
         self.suns.write(queue, &suns.iter().map(SunLight::from).collect::<Vec<_>>())?;
         self.local_lights.write(queue, &local_lights)?;
+        self.emitter_nodes.write(queue, &nodes)?;
         if settings.is_path() && self.ggx_albedos.capacity() == 1 {
             self.ggx_albedos.write(queue, &ggx_albedo::ALBEDOS)?;
         }
@@ -314,6 +327,7 @@ impl Lights {
         LightArguments {
             suns: self.suns.argument(),
             local_lights: self.local_lights.argument(),
+            emitter_nodes: self.emitter_nodes.argument(),
             texels: self.texels.argument(),
             cdf: self.cdf.argument(),
             ggx_albedos: self.ggx_albedos.argument(),
@@ -325,6 +339,7 @@ impl Lights {
     pub fn device_bytes(&self) -> usize {
         self.suns.bytes()
             + self.local_lights.bytes()
+            + self.emitter_nodes.bytes()
             + self.texels.bytes()
             + self.cdf.bytes()
             + self.ggx_albedos.bytes()

@@ -124,6 +124,12 @@ impl Media {
         self.tables.write(queue, &tables.collect::<Vec<_>>())
     }
 
+    /// Gives a launch that casts no ray the image that its kernel needs.
+    pub fn load_blank(&mut self, context: &Context) -> cl::Result<()> {
+        (self.voxels, self.volumes) = (Some(Voxels::new(context, [2; 3])?), Vec::new());
+        Ok(())
+    }
+
     fn load_voxels(&mut self, queue: &Queue, volumes: Vec<Arc<Volume>>) -> cl::Result<()> {
         (self.voxels, self.volumes) = (None, Vec::new());
         let stacked =

@@ -21,6 +21,7 @@ mod interlace;
 mod kernel_config;
 mod launch;
 mod launch_budget;
+mod light_bvh;
 mod lights;
 mod media;
 mod picking;

@@ -106,7 +106,7 @@ impl Picker {
         let kernel = context.program(&key.link())?.kernel(c"pick")?;
         let mut picker = Self { key, kernel, hits: Buffer::new(context, RAYS)?, settings };
         let mut scene = GpuScene::new(context, &config)?;
-        scene.load_media(queue, &config)?;
+        scene.load_blank(context, &config)?;
         picker.launch(queue, &scene, &View::default(), &PickRays::default())?.wait()?;
         Ok(picker)
     }

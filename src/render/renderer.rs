@@ -65,7 +65,7 @@ impl Renderer {
             return Ok(None);
         }
         let renderer = Self::compile(queue, &config, None, |scene| {
-            scene.load_media(queue, &config)?;
+            scene.load_blank(queue.context(), &config)?;
             scene.compile(queue, &config).map(|()| Duration::ZERO)
         })?;
         Ok(Some(renderer.programs()))

@@ -1,8 +1,9 @@
-//! Balls around the shapes that give light, for rays to aim at.
+//! The shapes that give light, in groups, for rays to aim at.
 
 use super::bounds;
 use super::domain_op::{DomainOp, OpAction};
 use super::extent::Extent;
+use super::proxy::Proxy;
 use super::shape::Shape;
 use super::tree::{Term, Tree};
 use crate::math::{Aabb, Vec3};
@@ -13,12 +14,15 @@ const MOST: usize = 16;
 /// A ball has this share of its box's surface, and other shapes are taken to as well.
 const SURFACE_SHARE: f64 = 0.52;
 
-#[derive(Clone, Copy, Debug)]
+/// A ball around some glowing shapes.
+#[derive(Clone, Debug)]
 pub(crate) struct Emitter {
     pub centre: Vec3,
     pub radius: f64,
     /// About the irradiance one unit away.
     pub intensity: Vec3,
+    /// Each with its share of the intensity's largest channel.
+    pub proxies: Vec<(Proxy, f64)>,
 }
 
 /// Infinite shapes get none, and are found by chance alone.
@@ -68,16 +72,30 @@ fn emitter(
         OpAction::Repeat(repetition) => repetition.counts.product(),
         _ => 1.0,
     });
-    (!in_world.is_empty() && !in_world.is_infinite()).then(|| Emitter {
+    if in_world.is_empty() || in_world.is_infinite() {
+        return None;
+    }
+    let (proxies, area) = match Proxy::fitted_to(shape).filter(|_| around.is_empty()) {
+        Some(proxies) => {
+            let area = proxies.iter().map(|proxy| silhouette(2.0 * proxy.half_sides)).sum();
+            (proxies, area)
+        }
+        None => {
+            let area = silhouette(own.size()) * copies.product::<f64>();
+            (vec![Proxy::around(&in_world)], silhouette(in_world.size()).min(area))
+        }
+    };
+    let (intensity, count) = (area * radiance, proxies.len() as f64);
+    Some(Emitter {
         centre: in_world.centre(),
         radius: shape.radius().filter(|_| around.is_empty()).unwrap_or(in_world.radius()),
-        intensity: silhouette(&in_world).min(silhouette(&own) * copies.product::<f64>()) * radiance,
+        intensity,
+        proxies: proxies.into_iter().map(|proxy| (proxy, intensity.max() / count)).collect(),
     })
 }
 
 /// A convex shape's mean silhouette is a quarter of its surface.
-fn silhouette(aabb: &Aabb) -> f64 {
-    let size = aabb.size();
+fn silhouette(size: Vec3) -> f64 {
     SURFACE_SHARE * (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0
 }
 
@@ -92,7 +110,8 @@ fn merged(emitters: &mut [Emitter], most: usize) -> Vec<Emitter> {
         let reach = |emitter: &Emitter| (emitter.centre - all.centre()).norm() + emitter.radius;
         let radius = emitters.iter().map(reach).fold(0.0, f64::max);
         let intensity = emitters.iter().map(|emitter| emitter.intensity).sum();
-        return vec![Emitter { centre: all.centre(), radius, intensity }];
+        let proxies = emitters.iter().flat_map(|emitter| &emitter.proxies).copied().collect();
+        return vec![Emitter { centre: all.centre(), radius, intensity, proxies }];
     }
     let axis = all.size().imax();
     emitters.sort_by(|a, b| a.centre[axis].total_cmp(&b.centre[axis]));

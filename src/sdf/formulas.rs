@@ -32,7 +32,7 @@ impl Formulas {
     }
 
     /// Each formula's `sdf`, which also takes the values of its variables. No line is added.
-    pub(super) fn source(&self) -> String {
+    pub fn source(&self) -> String {
         let mut source = String::new();
         for code in self.0.values() {
             let (prefix, mut copied) = (prefix(code.id), 0);

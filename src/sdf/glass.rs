@@ -1,16 +1,14 @@
 //! Tells a scene graph's glass from the rest. In one SDF, a union would erase what lies inside
 //! glass.
 
-use std::ops::RangeInclusive;
-
-use super::bounds;
-use super::tree::{BlendOp, BlendStyle, Term, Tree};
-use crate::math::Aabb;
+use super::domain_op::OpAction;
+use super::shape::{LeafKind, Shape};
+use super::tree::{Term, Tree};
 use crate::scene::graph::{Blend, Material, NodeKind, SceneGraph};
-use crate::scene::schema::Operator;
+use crate::scene::schema::{Modifier, Operator, Primitive};
 
-/// More solids than this are not compared pair by pair, and are taken to touch.
-const MAX_COMPARED: usize = 256;
+/// Rougher glass is no pane: it scatters the light that passes.
+pub(crate) const PANE_ROUGHNESS: f64 = 0.05;
 
 /// For each node: whether it is glass, if it is one of the parts that the scene graph is a plain
 /// union of. A part is glass if any shape in it is.
@@ -49,71 +47,33 @@ fn only_unites(kind: &NodeKind) -> bool {
     }
 }
 
-/// Whether a ray inside the tree's solids may pass from one colour to another.
-pub(super) fn is_mixed(tree: &Tree, materials: &[Material]) -> bool {
-    let Some(root) = tree.terms.len().checked_sub(1) else { return false };
-    if sole_material(tree, 0..=root, materials).is_some() {
-        return false;
-    }
-    let ranges = united_solids(tree, root);
-    if ranges.len() > MAX_COMPARED {
-        return true;
-    }
-    let solid = |terms: RangeInclusive<usize>| {
-        let material = sole_material(tree, terms.clone(), materials)?;
-        let aabb = bounds::of_terms(tree, terms.clone(), 0.0);
-        let radius = match tree.terms[terms] {
-            [Term::Shape { index, .. }] => tree.shapes[index].radius(),
-            _ => None,
+/// Whether any smooth glass may have flat faces. `kernels/shading/pane.cl` decides at each hit.
+pub(super) fn may_have_panes(tree: &Tree, materials: &[Material]) -> bool {
+    let may_be_pane = |shape: &Shape| {
+        use Primitive::{Capsule, Ellipsoid, Link, RoundCone, Sphere, Torus};
+        let params = &tree.material_table.material(materials, shape.leaf.material).params;
+        let is_round = matches!(
+            shape.kind,
+            LeafKind::Primitive {
+                primitive: Sphere | Capsule | Torus | Ellipsoid | RoundCone | Link,
+                ..
+            } | LeafKind::Curve
+                | LeafKind::Fractal { .. }
+        );
+        params.transmission > 0.999 && params.roughness <= PANE_ROUGHNESS && !is_round
+    };
+    let mut end = tree.terms.len();
+    while let Some(at) = end.checked_sub(1) {
+        end = match tree.terms[at] {
+            Term::Shape { index, .. } if may_be_pane(&tree.shapes[index]) => return true,
+            Term::DomainOp { index, first, .. } if curves(tree.ops[index].action) => first,
+            _ => at,
         };
-        Some(Solid { material, aabb, radius: radius.unwrap_or(aabb.radius()) })
-    };
-    let Some(solids) = ranges.into_iter().map(solid).collect::<Option<Vec<_>>>() else {
-        return true;
-    };
-    solids.iter().any(|a| solids.iter().any(|b| a.material != b.material && a.may_touch(b)))
-}
-
-struct Solid {
-    material: u32,
-    aabb: Aabb,
-    /// The radius of a ball around it, at the centre of its box.
-    radius: f64,
-}
-
-impl Solid {
-    fn may_touch(&self, other: &Self) -> bool {
-        // Rays take solids for a little larger than they are.
-        let margin = 0.02 * self.radius.min(other.radius);
-        let gap = (self.aabb.centre() - other.aabb.centre()).norm() - self.radius - other.radius;
-        let are_apart = gap > margin || self.aabb.grown(margin).overlap(&other.aabb).is_empty();
-        !are_apart
     }
+    false
 }
 
-/// The material of all shapes among the terms, if that is one and has no pattern.
-fn sole_material(tree: &Tree, terms: RangeInclusive<usize>, materials: &[Material]) -> Option<u32> {
-    let mut used = tree.terms[terms].iter().filter_map(|term| match *term {
-        Term::Shape { index, .. } => Some(tree.shapes[index].leaf.material),
-        _ => None,
-    });
-    let first = used.next()?;
-    let is_plain = tree.material_table.pattern(materials, first).is_none();
-    (is_plain && used.all(|own| own == first)).then_some(first)
-}
-
-/// The subtrees that the tree is a sharp union of.
-fn united_solids(tree: &Tree, root: usize) -> Vec<RangeInclusive<usize>> {
-    let (mut open, mut solids) = (vec![(0, root)], Vec::new());
-    while let Some((first, last)) = open.pop() {
-        match tree.terms[last] {
-            Term::Join {
-                left,
-                right,
-                blend: BlendOp { is_min: true, style: BlendStyle::Blend(Blend::Sharp) },
-            } => open.extend([(first, left), (left + 1, right)]),
-            _ => solids.push(first..=last),
-        }
-    }
-    solids
+fn curves(action: OpAction) -> bool {
+    use Modifier::{Bend, Displace, Revolve, Twist};
+    matches!(action, OpAction::Modify(Bend | Displace | Revolve | Twist, _))
 }

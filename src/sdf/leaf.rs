@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use nalgebra::{Matrix3, Vector3};
+
 use super::transform::Transform;
 use crate::gpu::layout::{device_struct, float3};
+use crate::math::Vec3;
 use crate::scene::graph::BakedShape;
 
 pub(crate) type Word = [f32; 4];
@@ -54,6 +57,18 @@ impl Leaf {
             words: 0,
             grain: 0.0,
         }
+    }
+
+    pub(super) fn numbers(&self) -> Numbers {
+        let [a, b, c, d] = self.numbers_4_to_7;
+        [self.number_0, self.number_1, self.number_2, self.number_3, a, b, c, d, self.number_8]
+            .map(f64::from)
+    }
+
+    /// Its origin, and the matrix whose rows are its axes.
+    pub(super) fn frame(&self) -> (Vec3, Matrix3<f64>) {
+        let axes = Matrix3::from([self.x_axis, self.y_axis, self.z_axis]).transpose();
+        (Vector3::from(self.origin).cast(), axes.cast())
     }
 
     /// The OpenCL C for number `index` of the leaf that the expression `leaf` gives.

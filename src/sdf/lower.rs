@@ -86,7 +86,7 @@ pub(super) fn lower<'a>(
     };
     let count = graph.nodes.iter().filter(is_counted).count();
     let (terms, shapes) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
-    let tree = Tree { origin, terms, shapes, min_lipschitz: 1.0, ..Tree::default() };
+    let tree = Tree { origin, is_glass, terms, shapes, min_lipschitz: 1.0, ..Tree::default() };
     let mut lowerer =
         Lowerer { graph, tree, visits: Vec::new(), serial: 0, has_many_shapes: count > FEW_SHAPES };
     let root = Context {
@@ -116,7 +116,7 @@ pub(super) fn lower<'a>(
     }
     let mut tree = lowerer.tree;
     if let Some(section) = graph.section {
-        tree.apply_section(section.measured_from(origin), &graph.materials, is_glass);
+        tree.apply_section(section.measured_from(origin), &graph.materials);
     }
     tree.reaches = bounds::reaches(&tree);
     bounds::fit_ops(&mut tree)?;

@@ -23,7 +23,9 @@ mod kind;
 mod leaf;
 mod lower;
 mod material;
+mod mixed_glass;
 mod modifier;
+mod proxy;
 #[cfg(test)]
 pub(crate) mod random_scene;
 mod render_space;
@@ -47,9 +49,11 @@ use crate::scene::{Diagnostic, Span, limits};
 pub(crate) use baked::BakedHeader;
 use domain_op::DomainOp;
 pub(crate) use emitters::Emitter;
+pub(crate) use glass::PANE_ROUGHNESS;
 pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use material::Material;
+pub(crate) use mixed_glass::GlassNode;
 pub(crate) use shader_key::Generality;
 use shader_key::ShaderKey;
 use shape::LeafKind;
@@ -103,8 +107,10 @@ pub(crate) struct Sdf {
     /// The furthest from zero that any part's value can be, and still shape the surface.
     pub reach: f64,
     pub emitters: Vec<Emitter>,
-    /// Whether it is glass in which a ray may pass from one colour to another.
-    pub is_mixed_glass: bool,
+    /// For glass in which materials meet: the word of the records at which the BVH of its solids starts.
+    pub glass_nodes: Option<u32>,
+    /// Whether it is glass, of which some is smooth and may have flat faces.
+    pub may_have_panes: bool,
     pub shader_key: Arc<ShaderKey>,
     /// What is known of each repeat, by its index among the scene graph's nodes.
     repeated: BTreeMap<usize, Repeated>,
@@ -155,12 +161,8 @@ impl Sdf {
             let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
             lower::lower(graph, origin, &others, is_glass)
         };
-        let sdfs = tree(false).and_then(|opaque| {
-            let glass = tree(true)?;
-            let is_mixed_glass = glass::is_mixed(&glass, &graph.materials);
-            let [opaque, glass] = Self::of(graph, [opaque, glass], generality)?;
-            Ok([opaque, Self { is_mixed_glass, ..glass }])
-        });
+        let sdfs =
+            tree(false).and_then(|opaque| Self::of(graph, [opaque, tree(true)?], generality));
         sdfs.map(Some).map_err(|diagnostic| diagnostic.report(&graph.sources))
     }
 
@@ -204,6 +206,9 @@ impl Sdf {
             }
         }
         let materials = tree.material_table.record(&graph.materials, &mut records);
+        let solids =
+            || mixed_glass::record(tree, &graph.materials, &shader_key.kinds, &mut records);
+        let glass_nodes = tree.is_glass.then(solids).flatten();
         let repeated = |&Repeat { node, op, cell }: &Repeat| {
             let window = op.map_or(Aabb::INFINITE, |op| {
                 let DomainOp { window, transform, .. } = &tree.ops[op];
@@ -235,7 +240,8 @@ impl Sdf {
             } else {
                 Vec::new()
             },
-            is_mixed_glass: false,
+            glass_nodes,
+            may_have_panes: tree.is_glass && glass::may_have_panes(tree, &graph.materials),
             shader_key,
             repeated: tree.repeats.iter().map(repeated).collect(),
         }

@@ -11,6 +11,8 @@ use crate::scene::graph::{Blend, Material, Section};
 pub(super) struct Tree<'a> {
     /// The origin of render space, in the world.
     pub origin: Vec3,
+    /// Whether it has only the scene's glass.
+    pub is_glass: bool,
     /// The terms, in postfix order.
     pub terms: Vec<Term>,
     /// For each term, how far from zero its value can be and still shape the surface.
@@ -27,14 +29,14 @@ pub(super) struct Tree<'a> {
 
 impl Tree<'_> {
     /// Spares the planes that rays meet analytically, which are the ground. Glass stays glass.
-    pub fn apply_section(&mut self, section: Section, materials: &[Material], is_glass: bool) {
+    pub fn apply_section(&mut self, section: Section, materials: &[Material]) {
         let Some(left) = self.terms.len().checked_sub(1) else { return };
         let is_clear =
             |&index: &u32| self.material_table.material(materials, index).params.transmission > 0.0;
         let glass = self.shapes.iter().map(|shape| shape.leaf.material).find(is_clear);
         let mut plane = Shape::section(
             section,
-            glass.filter(|_| is_glass).unwrap_or(materials.len() as u32 - 1),
+            glass.filter(|_| self.is_glass).unwrap_or(materials.len() as u32 - 1),
         );
         plane.slot = self.shapes.len() + self.ops.len();
         self.terms.push(Term::Shape { index: self.shapes.len(), negated: false });

@@ -259,7 +259,7 @@ impl Builder {
                 self.ready = Some(*built);
             }
             Some(Bound::Otherwise { bound, meanwhile }) => {
-                // Without `asked`, a program has come since, and may be the very one.
+                // `asked` is cleared when a program arrives, after which a stand-in may be needless.
                 let is_useful = |built: &Built| {
                     built.is_stand_in() && self.asked.is_some()
                         || shown.is_some_and(|shown| shown.renderer.key() == built.renderer.key())
@@ -279,7 +279,11 @@ impl Builder {
         let Some(key) = self.compiling.take() else { return };
         match outcome {
             Ok(built) => {
-                self.standby.ask(&built.request, true);
+                // A general program has the scene's formulas, so it is of no use while they change.
+                let formulas = |it: &Built| it.compiled.sdf.shader_key.formulas.source();
+                if shown.is_none_or(|shown| formulas(shown) == formulas(&built)) {
+                    self.standby.ask(&built.request, true);
+                }
                 // A stand-in may show a later edit. The binder then builds that, with this program.
                 let is_overtaken = |it: &Built| it.is_stand_in() && it.request != built.request;
                 if !self.ready.as_ref().or(shown).is_some_and(is_overtaken) {
@@ -310,7 +314,8 @@ impl Builder {
             _ => Ok(bound),
         });
         self.error = bound.as_ref().err().cloned();
-        self.next = bound.ok();
+        // After a mistake, the last good edit still gets its own program.
+        self.next = bound.ok().or(self.next.take());
     }
 
     fn cancel_compiling(&mut self) {

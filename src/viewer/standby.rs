@@ -1,7 +1,7 @@
 //! Keeps programs at hand, so that an edit can be shown before its own program has been compiled.
 //!
 //! Among them are the general programs, which run any built-in shape and any pass. They are compiled
-//! once, behind the first picture, and come from the cache after that.
+//! behind the first picture, and come from the cache after that.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -21,8 +21,10 @@ fn it_gives_every_known_answer() {
     assert_eq!(device["tests"].as_array().unwrap().len(), 8);
 }
 
-/// The vases have functions that are not inlined, which its vectoriser gets wrong.
+/// The vases have functions that are not inlined, which its vectoriser gets wrong. The bulb needs exact
+/// square roots.
 #[test]
 fn it_draws_what_pocl_draws() {
     assert_matches_snapshot("vases", on_intel);
+    assert_matches_snapshot("bulb", on_intel);
 }

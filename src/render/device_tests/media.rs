@@ -136,6 +136,16 @@ fn a_section_cuts_a_medium_and_a_transparent_picture_has_its_opacity() {
 }
 
 #[test]
+fn a_transparent_picture_keeps_all_the_light_on_a_medium() {
+    let ball = r#"environment; sun { direction 0 1 1 }; volume "a.nrrd" depth=0.01 { stop 0.4 opacity=0; stop 0.5 opacity=1 }"#;
+    let compiled = with_scan(ball, 32, |p| 1.0 - p.norm() / 1.5);
+    let [opaque, cut_out] = [false, true]
+        .map(|is_transparent| shot(&compiled, RenderSettings { is_transparent, ..LINEAR }));
+    assert_near(light(&cut_out, CENTRE), light(&opaque, CENTRE), 0.01);
+    assert_eq!(cut_out[(0, 0)].0, [0; 4]);
+}
+
+#[test]
 fn one_label_among_thousands_can_be_picked_out() {
     let labels = |p: Vec3| if p.min() > 0.8 { 14_175.0 } else { 17.0 * f64::from(p.amax() < 0.5) };
     for stops in ["stop 0 opacity=0; stop 1", "stop 16.5 opacity=0; stop 17; stop 17.5 opacity=0"] {

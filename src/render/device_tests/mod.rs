@@ -1,6 +1,7 @@
 //! Pictures with analytic answers, from the real kernels.
 
 mod far;
+mod glass;
 mod language;
 mod media;
 mod path;
@@ -12,6 +13,7 @@ use image::RgbaImage;
 
 use super::film::{Accumulator, Display};
 use super::launch::Launch;
+use super::light_bvh::EmitterNode;
 use super::lights::{Lighting, LocalLight, SunLight};
 use super::media::Medium;
 use super::picking::{PickHit, PickRays};
@@ -24,7 +26,7 @@ use crate::math::{Size, Vec3};
 use crate::mesh::{EdgeCrossing, MeshLattice};
 use crate::scene::graph::Viewpoint;
 use crate::sdf::{
-    BakedHeader, ColorRamp, ColorStop, GuardBox, Instruction, Leaf, Material, RepeatGrid,
+    BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, Leaf, Material, RepeatGrid,
 };
 use crate::testing::{assert_near, compiled, picture, queue};
 
@@ -277,8 +279,8 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
         )*};
     }
     measure!(Leaf, Instruction, Material, SdfInfo, PruneLevel, ParentCell, View, Launch);
-    measure!(BakedHeader, ColorRamp, ColorStop, GuardBox, RepeatGrid);
-    measure!(Lighting, SunLight, LocalLight, Accumulator, Display);
+    measure!(BakedHeader, ColorRamp, ColorStop, GuardBox, RepeatGrid, GlassNode);
+    measure!(Lighting, SunLight, LocalLight, EmitterNode, Accumulator, Display);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
 
     let queue = queue();

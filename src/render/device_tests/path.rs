@@ -16,27 +16,27 @@ use crate::scene::graph::Viewpoint;
 use crate::testing::{assert_near, compiled, queue};
 
 const SIZE: Size = Size { width: 15, height: 15 };
-const PATH: RenderSettings = RenderSettings {
+pub(super) const PATH: RenderSettings = RenderSettings {
     shading: Shading::Path,
     bounces: 200,
     caustic_blur: 0.0,
     ..RenderSettings::DEFAULT
 };
-const PREVIEW: RenderSettings = RenderSettings::DEFAULT;
+pub(super) const PREVIEW: RenderSettings = RenderSettings::DEFAULT;
 /// A unit ball fills it, but for the corners.
 const FRONT: &str = "camera fov=22 { from 0 0 5; to 0 0 0 }\n";
 /// It sees only the floor around the origin. The speck gives scenes with no other shape the same program.
-const FLOOR: &str = "camera fov=0.1 { from 0.3 0.3 0; to 0 0 0 }
+pub(super) const FLOOR: &str = "camera fov=0.1 { from 0.3 0.3 0; to 0 0 0 }
     material matt specular=0 { color 0.5 0.5 0.5 }; plane material=matt; move y=-5 { sphere 1 }\n";
 
 /// A picture in linear light.
-struct Picture {
-    pixels: Vec<Vec3>,
+pub(super) struct Picture {
+    pub pixels: Vec<Vec3>,
     dropped: u32,
 }
 
 impl Picture {
-    fn by(
+    pub fn by(
         method: Option<EvalMethod>,
         compiled: &CompiledScene,
         settings: RenderSettings,
@@ -55,7 +55,7 @@ impl Picture {
     }
 
     #[track_caller]
-    fn of(kdl: &str, settings: RenderSettings, samples: u32) -> Self {
+    pub fn of(kdl: &str, settings: RenderSettings, samples: u32) -> Self {
         let picture = Self::by(None, &compiled(kdl), settings, samples);
         assert_eq!(picture.dropped, 0, "{kdl}");
         picture
@@ -70,13 +70,20 @@ impl Picture {
         pixels.iter().sum::<Vec3>() / pixels.len() as f64
     }
 
-    fn mean(&self) -> Vec3 {
+    pub fn mean(&self) -> Vec3 {
         self.ring(0.0, 99.0)
+    }
+
+    /// The deviation of the pixels' red, as a share of its mean.
+    pub fn noise(&self) -> f64 {
+        let mean = self.mean().x;
+        let squares = self.pixels.iter().map(|pixel| (pixel.x / mean - 1.0).powi(2));
+        (squares.sum::<f64>() / self.pixels.len() as f64).sqrt()
     }
 }
 
 #[track_caller]
-fn assert_within(percent: f64, found: f64, expected: f64, what: &str) {
+pub(super) fn assert_within(percent: f64, found: f64, expected: f64, what: &str) {
     assert!((found / expected - 1.0).abs() <= percent / 100.0, "{what}: {found} is not {expected}");
 }
 
@@ -173,6 +180,29 @@ fn each_light_gives_its_irradiance() {
 }
 
 #[test]
+fn thin_and_many_emitters_give_their_light_with_little_noise() {
+    // Each is about 2 above the floor. A strip's solid angle is its width times that of its line.
+    let line = |half: f64| (half / 2.0).atan() / 2.0 + half / (4.0 + half * half);
+    let beads: f64 = (0..200)
+        .map(|at| PI * 1e-4 * 2.0 / f64::from(at).mul_add(0.1, -10.0).hypot(2.0).powi(3))
+        .sum();
+    for (shapes, projected_solid_angle) in [
+        ("rotate y=40 { box 4 0.002 0.04 }", 0.04 * line(2.0)),
+        ("tube 0.02 { point -1.2 0 -1.6; point 1.2 0 1.6 }", 0.04 * line(2.0)),
+        ("torus 1.5 0.02", 2.0 * PI * 1.5 * 0.04 * 2.0 / 2.5f64.powi(3)),
+        ("for i 0 200 { move x=\"0.1 * i - 10\" { sphere 0.01 } }", beads),
+    ] {
+        let kdl = format!(
+            "{FLOOR} environment intensity=0; material g color=white specular=0 emission=50
+            move y=2 material=g {{ {shapes} }}"
+        );
+        let picture = Picture::of(&kdl, RenderSettings { bounces: 1, ..PATH }, 256);
+        assert_within(3.0, picture.mean().x, 0.5 * 50.0 * projected_solid_angle / PI, shapes);
+        assert!(picture.noise() < 0.05, "{shapes}: {}", picture.noise());
+    }
+}
+
+#[test]
 fn a_mirror_shows_a_light_at_its_radiance_and_the_camera_does_not() {
     let light = "area_light intensity=7 width=9 height=9 { at 0 0 6 }; area_light width=9 height=9 { at 0 0 -3 }";
     let kdl = format!(
@@ -236,69 +266,6 @@ fn a_sky_is_blue_by_day_and_its_low_sun_is_red() {
     // Air scatters sunlight, and adds none.
     assert!((0.85..1.02).contains(&(noon.y / (0.5 * 3.0 / PI))), "{noon}");
     assert!(evening.x / evening.z > 1.1 * noon.x / noon.z, "{evening}");
-}
-
-const GLASS: &str = "material glass transmission=1 roughness=0 color=white\n";
-
-#[test]
-fn glass_reflects_by_fresnel_and_absorbs_by_beer() {
-    let pane = |material: &str| {
-        format!(
-            "camera fov=1 {{ from 0 9 0; to 0 0 0 }}; environment intensity=0; material white color=white emission=1 specular=0 metallic=0
-            material m transmission=1 roughness=0 {material}; move y=2 {{ box 4 1 4 material=m }}; box 0.4 0.1 0.4 material=white"
-        )
-    };
-    for settings in [PATH, PREVIEW] {
-        // Through both faces, with every pair of reflections between them.
-        let clear = Picture::of(&pane("color=white"), settings, 64).mean().x;
-        assert_within(
-            if settings.is_path() { 1.0 } else { 3.0 },
-            clear,
-            0.96 / 1.04,
-            "a clear pane",
-        );
-        let tinted = Picture::of(&pane("depth=0.5 { color 0.5 1 1 }"), settings, 64).mean();
-        assert_within(1.0, tinted.x / tinted.y, 0.25, "two depths");
-    }
-}
-
-#[test]
-fn glass_absorbs_by_what_a_ray_passes_through_wherever_it_starts_and_ends() {
-    let through = |height: f64, settings| {
-        let kdl = format!(
-            "camera fov=1 {{ from 0 {height} 0; to 0 0 0 }}; environment intensity=0; material white color=white emission=1 specular=0
-            material clear transmission=1 roughness=0 ior=1 color=white; material tea transmission=1 roughness=0 ior=1 depth=3 {{ color 1 0.5 1 }}
-            move y=3 {{ box 4 3 4 material=tea }}; move y=4.5 {{ box 5 0.01 5 material=clear }}; move y=1.5 {{ box 5 0.01 5 material=clear }}
-            box 0.4 0.1 0.4 material=white"
-        );
-        let light = Picture::of(&kdl, settings, 16).mean();
-        light.y / light.x
-    };
-    for settings in [PATH, PREVIEW] {
-        assert_within(1.0, through(9.0, settings), 0.5, "tea between clear panes");
-        assert_within(1.0, through(3.0, settings), 0.5f64.sqrt(), "from within");
-    }
-}
-
-#[test]
-fn glass_is_sampled_within_only_where_colours_can_meet() {
-    let materials = "material a transmission=1; material b transmission=1 color=red
-        material c transmission=1 { noise }";
-    for (shapes, is_mixed) in [
-        ("sphere 1 material=a; move x=1 { sphere 1 material=a }", false),
-        ("sphere 1 material=a; move 1 1 1 { sphere 0.5 material=b }", false),
-        ("box 9 1 1 material=a; move y=2 { twist 9 { box 1 1 1 material=b } }", false),
-        ("sphere 1 material=a; move x=1 { sphere 1 material=b }", true),
-        ("box 1 1 1 material=a; move y=1 { box 1 1 1 material=b }", true),
-        ("union smooth=2 { sphere 1 material=a; move x=2.5 { sphere 1 material=b } }", true),
-        ("sphere 1 material=c", true),
-    ] {
-        assert_eq!(
-            compiled(&format!("{materials}; {shapes}")).has_mixed_glass(),
-            is_mixed,
-            "{shapes}"
-        );
-    }
 }
 
 #[test]
@@ -366,44 +333,6 @@ fn preview_counts_an_emitter_once_and_for_its_own_size() {
     };
     assert_within(1.0, ember("twist 1"), PI * 0.01, "twisted");
     assert_within(1.0, ember("repeat 3 0 0 count=2"), 2.0 * PI * 0.01, "repeated");
-}
-
-#[test]
-fn glass_bends_rays_by_snell_and_shows_what_is_inside_it() {
-    // A ray at 45 degrees goes down through water, to a glowing bead that lies in it.
-    let bend = (0.5f64.sqrt() / 1.5).asin().tan();
-    for (x, is_seen) in [(bend, true), (1.0, false)] {
-        let kdl = format!(
-            "camera fov=0.1 {{ from -5 5 0; to 0 0 0 }}; environment intensity=0; {GLASS}
-            material bead color=white emission=1 specular=0
-            move y=-1 {{ box 9 2 9 material=glass }}; move {x} -1 0 {{ box 0.1 0.1 0.1 material=bead }}"
-        );
-        assert_eq!(
-            Picture::of(&kdl, RenderSettings { bounces: 1, ..PATH }, 16).mean().x > 0.9,
-            is_seen,
-            "{x}"
-        );
-    }
-}
-
-#[test]
-fn glass_that_stands_on_a_floor_loses_no_light_beneath_it() {
-    let kdl = format!(
-        "camera fov=5 {{ from 0 9 1; to 0 0 0 }}; environment; {GLASS} material white color=white specular=0
-        plane material=white; move y=0.5 {{ box 2 1 2 material=glass }}"
-    );
-    assert_within(1.0, Picture::of(&kdl, PATH, 64).mean().x, 1.0, "the floor");
-}
-
-#[test]
-fn every_evaluator_traces_the_same_glass() {
-    let compiled = compiled(&format!(
-        "camera fov=3 {{ from 0 0 5; to 0.1 0.1 0 }}; environment zenith=red nadir=blue; {GLASS}
-        sphere 0.9 material=glass; for i 0 9 {{ move \"0.2 * i - 0.8\" \"0.3 * sin(90 * i)\" 0 {{ sphere 0.15 }} }}"
-    ));
-    let [plain, fast] =
-        [Some(EvalMethod::Plain), None].map(|method| Picture::by(method, &compiled, PATH, 512));
-    assert!(plain.pixels.iter().zip(&fast.pixels).all(|(a, b)| (a - b).amax() < 0.05));
 }
 
 #[test]

@@ -62,8 +62,8 @@ pub(super) struct Session {
     error_due: Option<Instant>,
     title: String,
     titled: Instant,
-    /// Whether the pointer has moved since the last launch, so that a click may follow.
-    has_pointer_moved: bool,
+    /// Whether the pointer or its wheel has moved lately, so that a pick may follow.
+    is_pointer_in_use: bool,
     is_occluded: bool,
     is_over: bool,
 }
@@ -113,7 +113,7 @@ impl Session {
             error_due: None,
             title: String::new(),
             titled: Instant::now(),
-            has_pointer_moved: false,
+            is_pointer_in_use: false,
             is_occluded: false,
             is_over: false,
         })
@@ -128,7 +128,9 @@ impl Session {
             WindowEvent::RedrawRequested => return self.present(),
             WindowEvent::Destroyed => return self.run(Effect::Quit),
             WindowEvent::CloseRequested => self.window.window.set_minimized(false),
-            WindowEvent::CursorMoved { .. } => self.has_pointer_moved = true,
+            WindowEvent::CursorMoved { .. } | WindowEvent::MouseWheel { .. } => {
+                self.is_pointer_in_use = true
+            }
             WindowEvent::Occluded(is_occluded) => self.is_occluded = is_occluded,
             WindowEvent::Resized(_) => {
                 self.state.size = self.window.size().unwrap_or(self.state.size);
@@ -225,11 +227,12 @@ impl Session {
         self.ask_builder();
         let (view, query) = (self.view(), self.state.query());
         let Some(built) = &mut self.built else { return Ok(tick) };
-        let may_pick = std::mem::take(&mut self.has_pointer_moved) || query.is_some();
-        if let Err(error) = self.picker_compiler.poll(built, may_pick) {
-            log!("warning: cannot find what is under the pointer: {error}");
+        // A stand-in's picker would be of use for only a moment.
+        let may_pick = !built.is_stand_in() && std::mem::take(&mut self.is_pointer_in_use);
+        if !self.picker_compiler.poll(built, may_pick || query.is_some()) {
             self.state.drop_queries();
         }
+        self.state.lacks_picker = built.picker.is_none();
         Ok(self.progressive.start(built, view, query)?.into_iter().chain(tick).min())
     }
 
@@ -246,7 +249,8 @@ impl Session {
             name: self.source.name(),
             left_file: self.left_file.clone(),
             error: errors.into_iter().flatten().next().cloned(),
-            is_compiling: self.builder.is_compiling(),
+            is_compiling: self.builder.is_compiling()
+                || self.state.lacks_picker && self.state.query().is_some(),
             awaits_screenshot: self.screenshot.is_some(),
             samples: self
                 .progressive

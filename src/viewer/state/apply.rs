@@ -49,9 +49,21 @@ impl ViewerState {
     }
 
     pub fn can_work(&self) -> bool {
-        self.commands
-            .front()
-            .is_some_and(|command| command.place().is_none() || self.shown.is_none())
+        self.commands.front().is_some_and(|command| !self.awaits_pick(command))
+    }
+
+    /// A compiler holds up only a click, and only until the person goes on to something else.
+    fn awaits_pick(&self, command: &Command) -> bool {
+        let is_click = matches!(command, Command::Inspect(_) | Command::Move(Move::Centre(_)));
+        let goes_on = |later: &Command| match later {
+            Command::Move(movement) => {
+                matches!(movement, Move::Orbit(_) | Move::Pan(_) | Move::Wheel { .. })
+            }
+            Command::Run(effect) => effect.leaves_scene(),
+            _ => false,
+        };
+        let is_worth_it = !self.lacks_picker || is_click && !self.commands.iter().any(goes_on);
+        command.place().is_some() && self.shown.is_some() && is_worth_it
     }
 
     /// Applies the queued commands. It stops at an effect, which is about things as they then

@@ -48,6 +48,8 @@ pub(super) struct ViewerState {
     pub navigator: Navigator,
     pub inspection: Inspection,
     pub has_panel: bool,
+    /// Whether a pick would have to wait for a compiler.
+    pub lacks_picker: bool,
     pub dialog: Option<Dialog>,
     /// Why the last reading was no good.
     pub error: Option<String>,
@@ -82,6 +84,7 @@ impl ViewerState {
             navigator: Navigator::default(),
             inspection: Inspection::default(),
             has_panel: true,
+            lacks_picker: false,
             dialog: None,
             error: None,
             camera_error: None,

@@ -71,6 +71,18 @@ impl User {
 }
 
 #[test]
+fn a_picker_that_is_being_compiled_holds_up_neither_the_camera_nor_quitting() {
+    let mut user = User::opens(FILE);
+    user.state.lacks_picker = true;
+    assert!(user.gives(Move::Wheel { place: Vec2::zeros(), notches: 1.0 }) != HOME);
+    user.gives(Command::Inspect(Vec2::zeros()));
+    assert!(user.state.query().is_some());
+    user.state.push(Effect::Quit.into());
+    user.state.work(user.now);
+    assert_eq!(user.state.leaving, Some(Effect::Quit));
+}
+
+#[test]
 fn the_camera_stays_unless_the_files_has_changed() {
     let mut user = User::opens(FILE);
     let side = user.gives(SIDE);
