@@ -126,7 +126,7 @@ impl Animation<'_> {
 
         let frame_bytes = spec.encoding.size.pixels() * spec.encoding.format.pixel_bytes();
         let most_waiting = (ENCODERS_BYTES / frame_bytes).clamp(1, MAX_ENCODERS);
-        let mut tracer = Tracer::new(spec, queue, frames.len());
+        let mut tracer = Tracer::new(spec, queue, frames.len())?;
         let mut waiting = VecDeque::new();
         let mut finish = |(encoder, path): (Option<EncoderThread>, PathBuf)| {
             encoder.map_or(Ok(()), EncoderThread::finish).map(|()| saved(path))

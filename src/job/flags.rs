@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use strum::{EnumMessage, VariantArray};
 
-use super::PictureSettings;
+use super::{Denoiser, PictureSettings};
 use crate::MAX_SAMPLES;
 use crate::math::{Size, Vec3};
 use crate::render::{Pass, Shading, Tonemap};
@@ -122,7 +122,17 @@ pub(crate) static FLAGS: &[Flag] = &[
         "Round tone-mapped colours to 8 bits, with no noise to hide bands"),
     switch!(is_plain = true, "plain", Rendering,
         "Sphere-trace the whole tree with no acceleration: slow, and the reference; `bench` times both ways"),
-    switch!(denoises = true, "denoise", Picture, "Smooth the noise away, and keep the edges"),
+    Flag::new(
+        |it, _| {
+            it.denoiser.get_or_insert(Denoiser::Builtin);
+            Ok(())
+        },
+        |it| Vec::from_iter((it.denoiser == Some(Denoiser::Builtin)).then(String::new)),
+        "denoise", Picture, Switch, "Smooth the noise away, and keep the edges", IfChanged),
+    Flag::new(
+        |it, text| parsed(text).map(|denoiser| it.denoiser = Some(denoiser)),
+        |it| Vec::from_iter(it.denoiser.filter(|&own| own != Denoiser::Builtin).map(|own| own.spell())),
+        "denoiser", Picture, Choice(choices::<Denoiser>), "Denoise with this", IfChanged),
     switch!(render_settings.is_transparent = true, "transparent", Picture, "Leave the background see-through"),
     flag!(time_limit?, duration, "time-limit", Picture, Value("TIME"),
         "Stop adding samples to a picture after this long: 90, 90s, 5m or 2h", IfChanged),
@@ -221,7 +231,7 @@ macro_rules! spell {
 
 spell! {
     u8, u32, f64, Size, crate::scene::graph::Section => |it| it;
-    Pass, Tonemap, Projection => |it| <&str>::from(it);
+    Pass, Tonemap, Projection, Denoiser => |it| <&str>::from(it);
     Shading => |it| it.name();
     Duration => |it| it.as_secs_f64();
     Vec3 => |it| format!("{},{},{}", it.x, it.y, it.z);

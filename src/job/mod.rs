@@ -25,7 +25,7 @@ pub(crate) use checkpoint::Start;
 pub(crate) use merge::merge;
 pub(crate) use progress::{Progress, catch_interrupts, is_interrupted, with_spinner};
 pub(crate) use recipe::Recipe;
-pub(crate) use settings::PictureSettings;
+pub(crate) use settings::{Denoiser, PictureSettings};
 pub(crate) use tiling::Shard;
 
 use crate::accel::EvalMethod;
@@ -43,7 +43,7 @@ pub(crate) struct JobSpec {
     pub render_settings: RenderSettings,
     pub method: Option<EvalMethod>,
     pub samples: u32,
-    pub denoises: bool,
+    pub denoiser: Option<Denoiser>,
     /// How long each picture may take.
     pub time_limit: Option<Duration>,
     pub checkpoint_interval: Duration,
@@ -60,7 +60,7 @@ pub(crate) struct Shot {
 
 /// Makes one file, or a shard's bands of it.
 pub(crate) fn picture(spec: &JobSpec, queue: &Queue, shot: &Shot, path: &Path) -> Result<()> {
-    let mut tracer = Tracer::new(spec, queue, 1);
+    let mut tracer = Tracer::new(spec, queue, 1)?;
     let encoder = tracer.picture(shot, path, spec.start, spec.shard)?;
     encoder.map_or(Ok(()), EncoderThread::finish).map(|()| tracer.finish())
 }

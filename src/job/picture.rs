@@ -9,18 +9,19 @@ use super::encoder_thread::EncoderThread;
 use super::pixels::Source;
 use super::progress::{Progress, is_interrupted, with_spinner};
 use super::tiling::{Shard, Tile, Tiling};
-use super::{JobSpec, Shot};
+use super::{Denoiser, JobSpec, Shot};
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Image, Queue};
 use crate::output::Band;
-use crate::render::{DENOISE_MARGIN, Frame, FrameProgress, Renderer};
+use crate::render::{DENOISE_MARGIN, Frame, FrameProgress, Oidn, Renderer};
 
 /// Traces a job's pictures, one after another.
 pub(super) struct Tracer<'a> {
     spec: &'a JobSpec,
     queue: &'a Queue,
     renderer: Option<Renderer>,
+    oidn: Option<Oidn>,
     pub progress: Progress,
     last_checkpoint: Instant,
     /// Samples that were not finite.
@@ -29,17 +30,19 @@ pub(super) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(spec: &'a JobSpec, queue: &'a Queue, pictures: usize) -> Self {
+    pub fn new(spec: &'a JobSpec, queue: &'a Queue, pictures: usize) -> Result<Self> {
+        let oidn = (spec.denoiser == Some(Denoiser::Oidn)).then(Oidn::new).transpose()?;
         let progress = Progress::new(pictures);
-        Self {
+        Ok(Self {
             spec,
             queue,
             renderer: None,
+            oidn,
             progress,
             last_checkpoint: Instant::now(),
             dropped: 0,
             has_warned_of_precision: false,
-        }
+        })
     }
 
     /// Returns when all is traced, or with `None` if an earlier run has made the file. With a
@@ -52,7 +55,8 @@ impl<'a> Tracer<'a> {
         shard: Option<Shard>,
     ) -> Result<Option<EncoderThread>> {
         let is_made = || start == Start::Resume && shot.recipe.has_made(path);
-        let work = JobKind::Picture(Tiling::new(self.spec.encoding, shard, self.spec.denoises));
+        let work =
+            JobKind::Picture(Tiling::new(self.spec.encoding, shard, self.spec.denoiser.is_some()));
         let checkpoint = match shard {
             Some(_) if Checkpoint::is_made(path, &shot.recipe) => return Ok(None),
             Some(_) => Checkpoint::share(path, &shot.recipe, work)?,
@@ -149,7 +153,11 @@ impl<'a> Tracer<'a> {
     ) -> Result<Vec<u8>> {
         let (JobSpec { encoding, render_settings, samples, .. }, queue) = (*self.spec, self.queue);
         let renderer = self.renderer.as_mut().expect("the picture has made one");
-        let traced = tile.grown(if self.spec.denoises { DENOISE_MARGIN } else { 0 }, encoding.size);
+        let traced = match self.spec.denoiser {
+            None => tile,
+            Some(Denoiser::Builtin) => tile.grown(DENOISE_MARGIN, 1, encoding.size),
+            Some(Denoiser::Oidn) => tile.grown(Oidn::MARGIN, Oidn::ALIGNMENT, encoding.size),
+        };
         let image = Image::new(queue.context(), traced.size)?;
         let passes = |at: FrameProgress| {
             f64::from(at.samples) + f64::from(at.rows) / f64::from(traced.size.height)
@@ -197,7 +205,12 @@ impl<'a> Tracer<'a> {
         }
 
         self.dropped += u64::from(renderer.take_dropped(queue)?);
-        if self.spec.denoises {
+        if let Some(oidn) = &self.oidn {
+            let mut sums = renderer.accumulators(queue, &frame)?;
+            let exposure = shot.compiled.graph.lens.exposure.unwrap_or(0.0).exp2();
+            oidn.denoise(&mut sums, traced.size, frame.samples_done(), exposure as f32)?;
+            renderer.restore(queue, &sums)?;
+        } else if self.spec.denoiser.is_some() {
             renderer.denoise(queue, &frame)?;
         }
         Ok(Source { renderer, queue, frame: &frame, image: &image, traced }.pixels(

@@ -7,9 +7,20 @@ use std::time::Duration;
 
 use crate::MAX_SAMPLES;
 use crate::accel::EvalMethod;
+use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
+
 use crate::math::Size;
 use crate::render::RenderSettings;
 use crate::scene::Bindings;
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumMessage, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(crate) enum Denoiser {
+    /// The filter of --denoise, on the device
+    Builtin,
+    /// Intel's Open Image Denoise, on the CPU; it must be installed
+    Oidn,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct PictureSettings {
@@ -18,7 +29,7 @@ pub(crate) struct PictureSettings {
     /// The samples a pixel that were asked for, if any.
     pub samples: Option<u32>,
     pub is_plain: bool,
-    pub denoises: bool,
+    pub denoiser: Option<Denoiser>,
     /// How long each picture may take.
     pub time_limit: Option<Duration>,
     /// Whether a PNG has 16 bits a channel.
@@ -35,7 +46,7 @@ impl Default for PictureSettings {
             render_settings: RenderSettings::DEFAULT,
             samples: None,
             is_plain: false,
-            denoises: false,
+            denoiser: None,
             time_limit: None,
             is_deep: false,
             quality: None,

@@ -91,9 +91,10 @@ impl Tiling {
 }
 
 impl Tile {
-    /// The tile with a margin, as far as the picture goes.
-    pub fn grown(self, margin: u32, picture: Size) -> Self {
-        let origin @ [left, top] = self.origin.map(|at| at.saturating_sub(margin));
+    /// The tile with a margin, as far as the picture goes. Its origin is a multiple of `alignment`.
+    pub fn grown(self, margin: u32, alignment: u32, picture: Size) -> Self {
+        let origin @ [left, top] =
+            self.origin.map(|at| at.saturating_sub(margin) / alignment * alignment);
         let right = picture.width.min(self.origin[0] + self.size.width + margin);
         let bottom = picture.height.min(self.origin[1] + self.size.height + margin);
         Self { origin, size: Size { width: right - left, height: bottom - top } }

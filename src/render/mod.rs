@@ -24,6 +24,8 @@ mod launch_budget;
 mod light_bvh;
 mod lights;
 mod media;
+#[cfg(feature = "cli")]
+mod oidn;
 mod picking;
 mod pipeline;
 mod renderer;
@@ -36,6 +38,8 @@ pub(crate) use compiled_scene::CompiledScene;
 pub(crate) use denoise::DENOISE_MARGIN;
 pub(crate) use frame::{Frame, FrameProgress};
 pub(crate) use launch_budget::LaunchBudget;
+#[cfg(feature = "cli")]
+pub(crate) use oidn::Oidn;
 pub(crate) use picking::{PickQuery, PickResult, PickedSurface, Picker};
 pub(crate) use renderer::{Programs, Renderer};
 pub use settings::Shading;

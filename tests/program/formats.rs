@@ -17,7 +17,7 @@ const BALL: (&str, &str) = (
 const SMALL: &str = "--size 33x25 --samples 4";
 const CENTRE: usize = 12 * 33 + 16;
 
-fn channels(dir: &TestDir, name: &str) -> HashMap<String, Vec<f32>> {
+pub fn channels(dir: &TestDir, name: &str) -> HashMap<String, Vec<f32>> {
     let image = exr::prelude::read_first_flat_layer_from_file(dir.path(name)).unwrap();
     let channels = image.layer_data.channel_data.list.into_iter();
     channels.map(|it| (it.name.to_string(), it.sample_data.values_as_f32().collect())).collect()

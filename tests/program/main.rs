@@ -11,6 +11,7 @@ mod gpu;
 mod intel;
 mod long_work;
 mod oclgrind;
+mod oidn;
 mod safety;
 mod screen;
 mod sharing;

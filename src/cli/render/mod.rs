@@ -116,17 +116,17 @@ impl Arguments {
 
     fn spec(&self) -> Result<JobSpec> {
         let format = self.format().map_err(|reason| cannot_write(&self.output, reason))?;
-        let PictureSettings { size, render_settings, denoises, time_limit, .. } = *self.settings;
+        let PictureSettings { size, render_settings, denoiser, time_limit, .. } = *self.settings;
         let RenderSettings { is_transparent, .. } = render_settings;
         Ok(JobSpec {
             encoding: Encoding { format, size, is_transparent, is_data: render_settings.is_data() },
             render_settings: RenderSettings {
-                has_aovs: denoises || format == Format::Exr,
+                has_aovs: denoiser.is_some() || format == Format::Exr,
                 ..render_settings
             },
             method: self.settings.method(),
             samples: self.settings.samples_or_default(),
-            denoises,
+            denoiser,
             time_limit,
             checkpoint_interval: self.checkpoint,
             start: match (self.resume || self.shard.is_some(), self.restart) {
@@ -157,7 +157,8 @@ impl Arguments {
                 "only PNG and EXR can be --transparent",
             ),
             (
-                self.settings.denoises && self.settings.render_settings.pass != Pass::Color,
+                self.settings.denoiser.is_some()
+                    && self.settings.render_settings.pass != Pass::Color,
                 "only the color pass has noise for --denoise",
             ),
             (is_video && !moves, "a film needs --frames or --turntable"),
