@@ -80,9 +80,13 @@ fn the_mouse_orbits_pans_and_zooms_and_the_picture_follows_a_resize() {
     window.input("key o key ctrl+z");
     await_render(&mut window, &dir, "--size 160x120 --from 5,0,0");
 
+    // A drag does not wait for the picker to be compiled, and a click does.
+    window.input("key r");
+    window.click([80, 60]);
+    window.await_words("position 0 0 1");
     // The box's front is at z = 1.
     window.input(
-        "key r mousemove --window @ 80 60 mousedown 1 mousemove --window @ 140 60 mouseup 1",
+        "key Escape sleep 0.5 mousemove --window @ 80 60 mousedown 1 mousemove --window @ 140 60 mouseup 1",
     );
     await_render(&mut window, &dir, "--size 160x120 --from -4,0,1 --to 1,0,1");
 
