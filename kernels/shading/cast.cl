@@ -59,7 +59,7 @@ void begin_camera_cast(Cast* cast, const SceneData* scene, Ray ray) {
 
 // Lets a cast that has ended at a pane go on, from `start`.
 void continue_cast(Cast* cast, float start) {
-    cast->panes++, cast->start = start;
+    cast->panes++, cast->start = start, cast->query.glass_side = OUTSIDE;
     cast->part = PART_GLASS, cast->has_begun = cast->has_turned = false;
 }
 
