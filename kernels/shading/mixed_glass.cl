@@ -3,7 +3,7 @@
 
 #include "shading/interaction.cl"
 
-// The BVH's root is a solid only if there is no other, so 0 cannot stand for none.
+// A solid is known by the index of its node in the BVH. This stands for none.
 #define NO_SOLID UINT_MAX
 // What lies beyond a surface is looked up this many tolerances away. A narrower gap is a contact.
 #define CONTACT_GAP 3.0f

@@ -30,7 +30,7 @@ float distance_if_near(const SdfData* sdf, float3 p, float tolerance) {
     return cell.is_empty ? FAR_AWAY : eval_sdf(sdf, cell, p, OUTSIDE, tolerance).value;
 }
 
-// Of the glass beneath a point of its surface, or FAR_AWAY.
+// The thickness of the glass beneath a point of its surface, or FAR_AWAY.
 static float thickness_at(const SceneData* scene, SurfacePoint point) {
     Ray ray = spawn_ray_either_side(point, -point.normal);
     March march = begin_march(&scene->glass, ray, 0.0f, scene->view.range, INSIDE, false);

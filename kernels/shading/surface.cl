@@ -20,7 +20,7 @@ typedef struct {
 // A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
 #define CHECKER_DEPTH 2.0f
 
-// The material must have one.
+// The colour ramp of a material that has a pattern.
 global const ColorRamp* ramp_of(const SdfData* sdf, global const Material* material) {
     return (global const ColorRamp*)((global const float4*)sdf->leaves + material_ramp(*material));
 }

@@ -38,7 +38,7 @@ void light_volume_sample(VolumeResult* volume, const SceneData* scene, Ray ray, 
         float gloss = 0.064f * square(square(square(square(square(facing)))));
         float3 matt = M_1_PI_F * sample.albedo.xyz;
         float3 direct = cone.irradiance * cosine * (matt + gloss * volume_sample_weight(sample));
-        // Fog dims the rest on its shadow ray.
+        // Light on a flat region gets no shadow ray, so fog dims it here.
         float fog = cone.distance < scene->view.range ? scene->lighting.fog * cone.distance : 0.0f;
         volume->radiance.xyz += 0.5f * flatness * native_exp(-fog) * cone.irradiance * matt;
         volume->direct.xyz += direct;

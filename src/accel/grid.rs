@@ -7,16 +7,14 @@
 //! scale.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use super::grid_extent::{GridExtent, MIN_CELLS, ROUNDING, cells_for};
 use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
-use crate::gpu::cl::Program;
-use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Queue};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4, kernel_arguments};
 use crate::sdf::{Instruction, Sdf, Word, source};
-use std::sync::Arc;
 
 const CELLS_PER_BRICK: usize = 64;
 const CHOICES_PER_WORD: u32 = 16;
@@ -198,7 +196,7 @@ impl Grid {
         Ok(())
     }
 
-    /// Launches each kernel over nothing, as some drivers finish compiling only then. Follows [`Self::compile`].
+    /// Launches `prune` over nothing, as some drivers finish compiling only then. Follows [`Self::compile`].
     pub fn launch_empty(
         &mut self,
         queue: &Queue,

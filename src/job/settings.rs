@@ -5,10 +5,10 @@
 
 use std::time::Duration;
 
-use crate::MAX_SAMPLES;
-use crate::accel::EvalMethod;
 use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
+use crate::MAX_SAMPLES;
+use crate::accel::EvalMethod;
 use crate::math::Size;
 use crate::render::RenderSettings;
 use crate::scene::Bindings;

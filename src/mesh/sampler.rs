@@ -4,8 +4,7 @@ use bytemuck::Pod;
 
 use super::block::{self, Block, Local};
 use super::{Lattice, Point};
-use crate::accel;
-use crate::accel::{EvalMethod, Evaluator};
+use crate::accel::{self, EvalMethod, Evaluator};
 use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};

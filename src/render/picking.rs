@@ -81,7 +81,7 @@ pub(crate) struct Picker {
     pub key: ProgramKey,
     kernel: Kernel,
     hits: Buffer<PickHit>,
-    /// Whether its scenes have their glass apart.
+    /// The settings decide whether glass is an SDF of its own, and so which leaves a hit refers to.
     settings: RenderSettings,
 }
 

@@ -43,22 +43,24 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub fn compile(queue: &Queue, config: &KernelConfig) -> cl::Result<Self> {
-        let context = queue.context();
-        let program =
-            context.program_within(&source(config, context), config.registers(context.device()))?;
+        let (context, key) = (queue.context(), config.trace_key());
+        let refills = config.refills(context.device());
+        let source = source(key.clone(), refills);
+        let program = context.program_within(&source, config.registers(context.device()))?;
         let mut next_item = Buffer::new(context, 1)?;
         next_item.write(queue, &[0])?;
         Ok(Self {
-            key: config.trace_key(),
+            key,
             kernel: program.kernel(c"trace")?,
             strata: config.strata(),
-            refills: config.refills(context.device()),
+            refills,
             next_item,
         })
     }
 
     pub fn is_cached(context: &Context, config: &KernelConfig) -> bool {
-        context.has_cached(&source(config, context), config.registers(context.device()))
+        let source = source(config.trace_key(), config.refills(context.device()));
+        context.has_cached(&source, config.registers(context.device()))
     }
 
     pub fn program(&self) -> Arc<Program> {
@@ -105,6 +107,6 @@ impl Pipeline {
     }
 }
 
-fn source(config: &KernelConfig, context: &Context) -> String {
-    config.trace_key().set(Switch::Refills, config.refills(context.device())).link()
+fn source(mut key: ProgramKey, refills: bool) -> String {
+    key.set(Switch::Refills, refills).link()
 }

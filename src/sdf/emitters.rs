@@ -21,7 +21,7 @@ pub(crate) struct Emitter {
     pub radius: f64,
     /// About the irradiance one unit away.
     pub intensity: Vec3,
-    /// Each with its share of the intensity's largest channel.
+    /// The shapes' proxies, each with its share of the intensity's largest channel.
     pub proxies: Vec<(Proxy, f64)>,
 }
 

@@ -93,7 +93,7 @@ impl Proxy {
         Self::turned(&boxes.iter().fold(Aabb::EMPTY, |all, own| all.hull(own)), axes)
     }
 
-    /// Of a ball around it.
+    /// The radius of a ball around the proxy.
     pub fn radius(&self) -> f64 {
         if self.is_ball { self.half_sides.x } else { self.half_sides.norm() }
     }
