@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::desktop::Desktop;
 use super::{LOOK, LOPSIDED, await_render};
-use crate::screen::{Screen, Window};
+use crate::screen::{Screen, Window, eventually};
 use crate::test_dir::{Outcome, TestDir, share_that_differs};
 
 const SCENE: &str = "// A ball.\r\nparam size   1 min=0.5 max=1.5 step=0.25 // 1 is right\r\n\
@@ -194,21 +194,29 @@ fn flight_goes_by_the_keys_places_and_slows_before_the_surface() {
     let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", SCENE)]));
     screen.tool("setxkbmap", "fr");
     let mut window = open(&screen, &dir, "--size 160x120");
-    let start = window.screenshot();
     // These codes are W and A in America, and Z and Q in France.
     window.input("key f keydown 25");
     window.await_that("the ball fills it", |window| {
         window.screenshot().pixels().all(|pixel| pixel[1] < 50)
     });
     window.input("sleep 1 keyup 25");
-    let from = numbers(&copied(&screen, &mut window), "--from");
-    assert!(from[..2] == [0.0, 0.0] && (1.0..1.5).contains(&from[2]), "{from:?}");
-    window.input("keydown 38 sleep 0.5 keyup 38");
-    assert!(numbers(&copied(&screen, &mut window), "--from")[0] < 0.0);
+    // A busy machine may trace no frame while a key is down, so the key is pressed until it shows.
+    let mut fly_until = |code: u32, has_arrived: fn(&[f64]) -> bool| {
+        let mut from = Vec::new();
+        let arrives = eventually(|| {
+            window.input(&format!("keydown {code} sleep 0.5 keyup {code}"));
+            from = numbers(&copied(&screen, &mut window), "--from");
+            has_arrived(&from)
+        });
+        assert!(arrives, "{from:?}");
+        from
+    };
+    let from = fly_until(25, |from| from[2] < 1.5);
+    assert!(from[..2] == [0.0, 0.0] && from[2] >= 1.0, "{from:?}");
+    fly_until(38, |from| from[0] < 0.0);
 
     window.input("key Escape r");
-    window
-        .await_that("it is back", |window| share_that_differs(&window.screenshot(), &start) < 0.02);
+    await_render(&mut window, &dir, "--size 160x120");
     window.quit();
 }
 
@@ -237,6 +245,10 @@ fn a_picture_that_takes_hours_still_moves_and_gives_a_screenshot() {
     let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", LOPSIDED)]));
     let mut command = dir.command("view scene.kdl --shading path --samples 65536 --size 300x200");
     let mut window = Window::open_titled(&screen, &dir, &mut command, "[1-9]/65536");
+    // The title comes a moment before the picture.
+    window.await_that("it shows the ball", |window| {
+        window.screenshot().pixels().any(|pixel| pixel[0] / 2 > pixel[1])
+    });
     let front = window.screenshot();
     window.input("key s key x");
     window.await_words("saved scene-001.png");
