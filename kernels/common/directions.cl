@@ -27,3 +27,10 @@ float3 sample_cosine_hemisphere(float3 normal, float2 u) {
 float3 sample_uniform_cone(float3 axis, float edge_cosine, float2 u) {
     return spherical_direction(axis, mix(1.0f, edge_cosine, u.x), u.y);
 }
+
+// The Fibonacci lattice on a sphere.
+float3 fibonacci_direction(uint index, uint count) {
+    float turn = 0.618034f * index;
+    return spherical_direction((float3)(0.0f, 1.0f, 0.0f), 1.0f - (2.0f * index + 1.0f) / count,
+                               turn - floor(turn));
+}

@@ -9,12 +9,6 @@ typedef struct {
     uint index, seed;
 } Sampler;
 
-// The sample's position on the film, in pixels. Sample 0 is at the pixel's centre.
-float2 film_position(Sampler sampler) {
-    float2 within = to_unit_square(0x80000000u + sampler.index * R2);
-    return convert_float2(sampler.pixel) + within;
-}
-
 // Point `index` of the sequence, shifted by an amount of its own for each pixel and `dimension`.
 //
 // The pixels of each STRATA x STRATA square share the unit square out among them. That evens out
@@ -62,4 +56,13 @@ float2 sobol_2d(Sampler sampler, uint dimension) {
     uint2 keys = (uint2)(hash(key + 1), hash(key + 2));
     return to_unit_square((uint2)(reverse_bits(laine_karras_permutation(index, keys.x)),
                                   reverse_bits(laine_karras_permutation(second, keys.y))));
+}
+
+#define DIMENSION_FILM 999u
+
+// Sample 0 is at the pixel's centre, unless it has a `jitter`. In `path` each pixel has points of
+// its own instead, which turns aliasing into noise that a denoiser can remove.
+float2 place_in_pixel(Sampler sampler, uint2 jitter) {
+    return IS_PATH ? sobol_2d(sampler, DIMENSION_FILM)
+                   : to_unit_square(0x80000000u + jitter + sampler.index * R2);
 }

@@ -42,11 +42,15 @@ Ray thin_lens_ray(const View* view, Ray ray, float2 u) {
     return ray;
 }
 
+// The ray through the middle of the lens.
+Ray lensless_ray(const View* view, float2 place) {
+    if (view->projection == PANORAMA) return panoramic_ray(view, place);
+    return view->projection == ORTHOGRAPHIC ? parallel_ray(view, place) : pinhole_ray(view, place);
+}
+
 Ray camera_ray(const View* view, float2 place, Sampler sampler) {
     if (IS_PINHOLE) return pinhole_ray(view, place);
-    if (view->projection == PANORAMA) return panoramic_ray(view, place);
-    Ray ray =
-        view->projection == ORTHOGRAPHIC ? parallel_ray(view, place) : pinhole_ray(view, place);
-    return view->lens_radius > 0.0f ? thin_lens_ray(view, ray, sobol_2d(sampler, DIMENSION_LENS))
-                                    : ray;
+    Ray ray = lensless_ray(view, place);
+    bool has_lens = view->lens_radius > 0.0f && view->projection != PANORAMA;
+    return has_lens ? thin_lens_ray(view, ray, sobol_2d(sampler, DIMENSION_LENS)) : ray;
 }

@@ -8,6 +8,9 @@ typedef struct {
     bool is_hit;
     // The pixel's sums. Its AOVs are there only if HAS_AOVS.
     global Accumulator* accumulators;
+#if HAS_GUIDES
+    global Guides* guides;
+#endif
 #if MEDIUM_COUNT
     float4 volume; // premultiplied: the media's radiance and their opacity
 #endif

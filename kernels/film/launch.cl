@@ -1,4 +1,4 @@
-// Which pixels a launch covers, and where their sums and colours go.
+// Which pixels a launch covers, and where their sums go.
 
 #include "generated/film_layout.h"
 
@@ -11,7 +11,7 @@ uint scattered_row(const Launch* launch, uint row, uint strip_height) {
 
 // Returns whether the work-item has a pixel, and if so sets `pixel` to its place in the tile.
 bool find_pixel(const Launch* launch, uint2 item, uint strip_height, uint2* pixel) {
-    *pixel = launch->start + launch->stride * item;
+    *pixel = launch->start + item;
     if (any(*pixel >= launch->end)) return false;
     pixel->y = scattered_row(launch, pixel->y, strip_height);
     return true;
@@ -21,13 +21,4 @@ bool find_pixel(const Launch* launch, uint2 item, uint strip_height, uint2* pixe
 global Accumulator* accumulator_at(global float4* accumulators, const Launch* launch, uint2 pixel,
                                    uint words) {
     return (global Accumulator*)(accumulators + (pixel.y * launch->end.x + pixel.x) * words);
-}
-
-// A draft frame traces few pixels, and each gives its colour to a block.
-void write_block(write_only image2d_t image, const Launch* launch, uint2 pixel, float4 color) {
-    bool fills = launch->fill.y > 1;
-    uint2 end = pixel + (fills ? min(launch->fill, launch->end - pixel) : 1);
-    for (int y = pixel.y; y < end.y; y++) {
-        for (int x = pixel.x; x < end.x; x++) write_imagef(image, (int2)(x, y), color);
-    }
 }

@@ -16,8 +16,8 @@ typedef struct {
 
 // Returns whether the launch has a pixel for `item`. A block of 8 x 8 items takes one pixel from
 // each of 8 x 8 squares of strata; see `sample_2d`.
-bool begin_pixel(Pixel* pixel, const Launch* launch, global float4* accumulators, uint seed,
-                 uint2 item) {
+bool begin_pixel(Pixel* pixel, const Launch* launch, global float4* accumulators,
+                 global Guides* guides, uint seed, uint2 item) {
     uint2 block = item / 8, place;
     item = (block / STRATA * 8 + item % 8) * STRATA + block % STRATA;
     if (!find_pixel(launch, item, 8 * STRATA, &place)) return false;
@@ -27,6 +27,10 @@ bool begin_pixel(Pixel* pixel, const Launch* launch, global float4* accumulators
     *pixel = (Pixel){launch->first_sample > 0 ? own->radiance : 0.0f,
                      {launch->tile_origin + place, launch->first_sample, seed},
                      {false, own}};
+#if HAS_GUIDES
+    pixel->first_hit.guides = guides + place.y * launch->end.x + place.x;
+    if (launch->first_sample == 0) *pixel->first_hit.guides = (Guides){(float4)(0.0f)};
+#endif
     return true;
 }
 
@@ -40,9 +44,10 @@ void add_sample(Pixel* pixel, float3 radiance, volatile global uint* dropped) {
     }
     float coverage = first_hit.is_hit ? 1.0f : miss_color(&first_hit).w;
     pixel->sum += (float4)(radiance, IS_TRANSPARENT || HAS_AOVS ? coverage : 0.0f);
-    if (HAS_AOVS)
-        accumulator_squared_brightness(*first_hit.accumulators) +=
-            square(dot(radiance, (float3)(1.0f / 3.0f)));
+#if HAS_GUIDES
+    first_hit.guides->samples = pixel->sampler.index + 1;
+    first_hit.guides->squared_radiance += dot(radiance, radiance);
+#endif
     pixel->sampler.index++;
 }
 
@@ -53,6 +58,6 @@ void end_pixel(const Pixel* pixel, const Launch* launch, const View* view,
     // An unlit picture has no tone map, and traces so fast that a second launch would slow it.
     uint transform = IS_GENERAL ? view->transform : UNLIT_TRANSFORM;
     float4 color = display_color(pixel->sum, launch->end_sample, transform, 1.0f, IS_TRANSPARENT);
-    write_block(image, launch, pixel->sampler.pixel - launch->tile_origin, color);
+    write_imagef(image, convert_int2(pixel->sampler.pixel - launch->tile_origin), color);
 #endif
 }

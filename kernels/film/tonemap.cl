@@ -15,5 +15,5 @@ KERNEL void tonemap(TONEMAP_PARAMETERS()) {
                                  display.exposure, display.is_transparent);
     if (display.writes_back) own->radiance = color;
     color.xyz += display.dither * dither(launch.tile_origin + pixel);
-    write_block(image, &launch, pixel, color);
+    write_imagef(image, convert_int2(pixel), color);
 }

@@ -9,12 +9,12 @@ KERNEL void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
     SceneData scene = SCENE_DATA;
     Pixel pixel;
     uint2 item = (uint2)(get_global_id(0), get_global_id(1));
-    if (!begin_pixel(&pixel, &launch, accumulators, view.seed, item)) return;
+    if (!begin_pixel(&pixel, &launch, accumulators, guides, view.seed, item)) return;
 
     while (pixel.sampler.index < launch.end_sample) {
         Path path;
         Cast cast;
-        begin_sample(&scene, &path, &cast, pixel.sampler);
+        begin_sample(&scene, &path, &cast, &pixel);
         if (IS_LIT) {
 #pragma unroll 1
             while (trace_ray(&scene, voxels, &path, &cast, &pixel)) {

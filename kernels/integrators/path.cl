@@ -21,6 +21,10 @@
 // Rays from a surface that is smoother than this show a sharp picture, so panes refract them.
 #define SHARP_ALPHA 0.01f
 #define DIMENSION_PANES 2000u
+// Glass reflects a twentieth of a lamp, yet that outshines what lies behind it. So where glass that
+// is smoother than GLINT_ALPHA mirrors a light, at least this share of rays is reflected.
+#define GLINT_BIAS 0.5f
+#define GLINT_ALPHA 0.03f
 
 typedef struct {
     Transport transport;
@@ -81,7 +85,7 @@ static void sample_bounce(const SceneData* scene, Path* path, const Bsdf* bsdf, 
 static void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray ray, float start,
                          SurfaceInteraction si, Sampler sampler, FirstHit* first_hit) {
     Transport* transport = &path->transport;
-    uint bounces = transport->depth;
+    uint bounces = transport->depth, seeks_guide = transport->seeks_guide;
     float3 at_start = transport->throughput;
     Ray piece = ray;
     SurfaceInteraction end = si;
@@ -99,6 +103,10 @@ static void gather_light(const SceneData* scene, Voxels voxels, Path* path, Ray 
     float3 extinction = extinction_in(scene, si.point.glass_side, transport->absorption);
     float3 on_the_way = lights_on_segment(scene, voxels, origin, ray, start, si, extinction,
                                           media_shadow_u(transport, sampler));
+#if HAS_GUIDES
+    if (seeks_guide && bounces == 1)
+        add_guide_color(first_hit->guides, at_start * on_the_way, false);
+#endif
     float3 at_end = light_at_end(scene, origin, ray, si);
     add_radiance(scene, transport, at_start * on_the_way + transport->throughput * at_end, bounces);
 }
@@ -116,6 +124,10 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
     float2 u_choice = sobol_2d(sampler, dimension + DIMENSION_CHOICES),
            u_roulette = sobol_2d(sampler, dimension + DIMENSION_ROULETTE);
     Bsdf bsdf = make_bsdf(scene, si, -ray.direction, path->min_alpha);
+    if (HAS_GLASS && bsdf.glass > 0.0f && bsdf.alpha < GLINT_ALPHA &&
+        si.point.glass_side == OUTSIDE &&
+        is_towards_light(scene, si.point.position, reflect(bsdf.wo, bsdf.normal)))
+        bsdf.reflection_bias = GLINT_BIAS;
     SampledLight chosen = sample_light(scene, si.point.position, u_choice.x);
     path->total_importance = chosen.total_importance;
     path->passes_panes = HAS_PANES && (bsdf.diffuse_pmf > 0.0f || bsdf.alpha > SHARP_ALPHA);

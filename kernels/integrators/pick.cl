@@ -4,13 +4,6 @@
 #include "film/camera.cl"
 #include "shading/volume_march.cl"
 
-// The Fibonacci lattice on a sphere.
-float3 fibonacci_direction(uint index, uint count) {
-    float turn = 0.618034f * index;
-    return spherical_direction((float3)(0.0f, 1.0f, 0.0f), 1.0f - (2.0f * index + 1.0f) / count,
-                               turn - floor(turn));
-}
-
 // The first item takes the pointer's ray, the second the heading, and the rest go all ways.
 KERNEL void pick(SCENE_PARAMETERS, PICK_PARAMETERS()) {
     const SceneData scene = SCENE_DATA;

@@ -2,6 +2,7 @@
 // not from the SDF's values, so the grid's cells do not show.
 
 #include "integrators/transport.cl"
+#include "shading/ambient_probe.cl"
 #include "shading/preview_lighting.cl"
 #include "shading/spawn_ray.cl"
 
@@ -10,6 +11,8 @@
 #define SHARP_ALPHA 0.2f
 // The share of ambient light that an occluder is taken to pass on, before its albedo.
 #define OCCLUDED_LIGHT 0.35f
+// Indoors it is more, as the ambient light is itself a mean over walls that occlude each other.
+#define OCCLUDED_LIGHT_INDOORS 0.8f
 // With local lights, the occlusion ray goes this many times as far. What it meets is taken to be
 // lit by them.
 #define ROOM_RANGES 4.0f
@@ -98,30 +101,27 @@ uint sample_light_by_irradiance(const SceneData* scene, SurfacePoint point, floa
 static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sampler) {
     SurfacePoint point = path->point;
     uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index;
-    LightCone cone;
-    float3 direction;
+    PreviewLight light;
     // With `#pragma unroll` on this loop, rusticl 25.0 aborts.
     do {
         if (path->next_light >= path->end_light) return NO_SHADOW_RAY;
         index = path->next_light++;
-        cone = light_cone(scene, index, point.position);
-        direction = sample_cone(cone, sample_2d(sampler, dimension + index));
-    } while (dot(point.normal, direction) <= 0.0f);
+        light = sample_preview_light(scene, index, point, sampler, dimension + index);
+    } while (dot(point.normal, light.direction) <= 0.0f);
 
-    Ray ray = spawn_loose_ray(point, direction, disc_radius(cone));
+    Ray ray = spawn_loose_ray(point, light.direction, disc_radius(light.cone));
     float glass_side = path->heeds_glass ? OUTSIDE : IGNORES_GLASS;
-    RayQuery query = {shadow_distance(scene, index, cone, ray), glass_side, WANTS_ANY_HIT};
+    RayQuery query = {shadow_distance(scene, index, light.cone, ray), glass_side, WANTS_ANY_HIT};
     bool is_shared = shares_shadow_ray(path);
-    float3 light = 0.0f;
+    float3 sum = 0.0f;
 #pragma unroll 1
     for (uint own = is_shared ? 0 : index; own < (is_shared ? light_count(scene) : index + 1);
          own++) {
-        if (is_shared) cone = light_cone(scene, own, point.position);
-        if (is_shared) direction = sample_cone(cone, sample_2d(sampler, dimension + own));
+        if (is_shared) light = sample_preview_light(scene, own, point, sampler, dimension + own);
         float gloss = highlight_share(scene, own, path->traced, next_min_alpha(path));
-        light += direct_radiance(cone, point.normal, &path->brdf, gloss, direction);
+        sum += direct_radiance(scene, own, light, point, &path->brdf, gloss);
     }
-    return (ShadowRay){ray, query, path->transport.throughput * light};
+    return (ShadowRay){ray, query, path->transport.throughput * sum};
 }
 
 // Sends a ray on from glass, one way or the other, and adds the glints there.
@@ -150,10 +150,10 @@ static void sample_reflection(Path* path, Sampler sampler) {
     const PreviewBrdf* brdf = &path->brdf;
     float3 normal = path->point.normal;
     // Only a mirror seen in a mirror is bright and sharp enough for a second bounce.
-    bool is_mirror =
+    bool is_bright_mirror =
         max_component(reflected_throughput(path)) >= BRIGHT && brdf->alpha <= SHARP_ALPHA;
     path->traced =
-        path->bounces == 0 || (path->bounces == 1 && is_mirror) ? traced_share(brdf) : 0.0f;
+        path->bounces == 0 || (path->bounces == 1 && is_bright_mirror) ? traced_share(brdf) : 0.0f;
 
     float2 u = sample_2d(sampler, first_dimension(path) + DIMENSION_REFLECTION);
     float3 direction = reflect(brdf->wo, sample_visible_normal(normal, brdf->wo, brdf->alpha, u));
@@ -175,15 +175,17 @@ static ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3
     SurfacePoint point = path->point;
     float2 u = sample_2d(sampler, first_dimension(path) + DIMENSION_OCCLUSION);
     float3 direction = sample_cosine_hemisphere(point.normal, u), light = 0.0f;
+    float4 indoors = indoor_ambient(scene);
 #pragma unroll 1
     for (int lobe = 0; lobe < 1 + (path->traced < 1.0f); lobe++) {
         float3 share = lobe ? (1.0f - path->traced) * reflected_throughput(path)
                             : path->transport.throughput * path->brdf.diffuse;
-        light += share *
-                 unoccluded_radiance(scene, spawn_ray(point, lobe ? path->direction : direction));
+        Ray ray = spawn_ray(point, lobe ? path->direction : direction);
+        light += share * mix(unoccluded_radiance(scene, ray), indoors.xyz, indoors.w);
     }
     bool casts = path->bounces == 0 && max_component(path->brdf.diffuse) > 0.0f;
-    float3 sure = casts ? OCCLUDED_LIGHT * albedo * light : light;
+    float3 sure =
+        casts ? mix(OCCLUDED_LIGHT, OCCLUDED_LIGHT_INDOORS, indoors.w) * albedo * light : light;
     path->transport.radiance += sure;
 
     float range = (HAS_LOCAL_LIGHTS ? ROOM_RANGES : 1.0f) * scene->view.occlusion_range;
@@ -191,15 +193,33 @@ static ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3
     return (ShadowRay){spawn_loose_ray(point, direction, 1.0f), query, light - sure};
 }
 
+// Records a wall that the probe has met, and returns the ray that looks for the sky from there. The
+// probe takes all that a wall reflects to be diffuse.
+static ShadowRay probe_wall(const SceneData* scene, Path* path, Sampler sampler) {
+    PreviewBrdf* brdf = &path->brdf;
+    brdf->diffuse += brdf->f0, brdf->f0 = 0.0f, brdf->alpha = 1.0f;
+    record_wall(scene, sampler.pixel, path->point.position, brdf->cos_theta_o, brdf->diffuse);
+    float2 u = sample_2d(sampler, DIMENSION_OCCLUSION);
+    Ray ray = spawn_loose_ray(path->point, sample_cosine_hemisphere(path->point.normal, u), 1.0f);
+    RayQuery query = {scene->view.range, IGNORES_GLASS, WANTS_DISTANCE};
+    return (ShadowRay){ray, query, sky_radiance(scene, ray.direction)};
+}
+
 // Occluders count for less the further they are, and for nothing beyond the view's range.
-static void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInteraction occluder) {
+static void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInteraction occluder,
+                                  Sampler sampler) {
     Transport* transport = &path->transport;
+    if (is_probing(scene)) {
+        record_sky(scene, sampler.pixel, occluder.found, transport->weight);
+        return;
+    }
     float distance = fast_divide(occluder.t, scene->view.occlusion_range);
     transport->radiance +=
         transport->weight * (occluder.found ? min(square(distance), 1.0f) : 1.0f);
     if (HAS_LOCAL_LIGHTS && occluder.found) {
-        transport->radiance +=
-            transport->throughput * path->brdf.diffuse * bounced_light(scene, path->point.position);
+        transport->radiance += transport->throughput * path->brdf.diffuse *
+                               (1.0f - indoor_ambient(scene).w) *
+                               bounced_light(scene, path->point.position);
     }
 }
 
@@ -223,15 +243,18 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
         transport->radiance += transport->throughput * interior_radiance(si, ray);
         return NO_SHADOW_RAY;
     }
-    // In a blurred reflection, an emitter's local light gives its highlight.
-    if (HAS_EMITTERS && path->min_alpha <= SHARP_ALPHA)
+    // An emitter's local light gives its highlight in a blurred reflection, and all its light to
+    // the probe. A glowing plane has no local light.
+    bool is_plane = !si.is_glass && si.leaf < scene->sdf.info.plane_count;
+    if (HAS_EMITTERS && (is_probing(scene) ? is_plane : path->min_alpha <= SHARP_ALPHA))
         transport->radiance += transport->throughput * emitted_radiance(si) / path->eta_scale;
     if (is_glass)
         return scatter_at_glass(scene, path, ray, si, sampler, glass_dimension), NO_SHADOW_RAY;
 
     path->brdf = preview_brdf(si, ray, path->min_alpha);
-    sample_reflection(path, sampler);
     choose_lights(scene, path, sampler);
+    if (is_probing(scene)) return probe_wall(scene, path, sampler);
+    sample_reflection(path, sampler);
     return sample_ambient_light(scene, path, si.material.albedo, sampler);
 }
 
@@ -265,11 +288,14 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
         cross_segment(scene, voxels, &path->transport, cast->ray, si, sampler, first_hit);
         shadow = scatter(scene, path, cast->ray, si, sampler);
     } else if (cast->query.wants == WANTS_DISTANCE) {
-        receive_occlusion_ray(scene, path, si);
+        receive_occlusion_ray(scene, path, si, sampler);
     } else {
         if (pass_shadow_ray(&path->transport, cast, cross_pane(scene, cast, si))) return true;
         receive_shadow_ray(scene, voxels, &path->transport, cast, si, sampler);
     }
     if (!is_to_be_cast(shadow)) shadow = next_shadow_ray(scene, path, sampler);
-    return cast_shadow_ray(&path->transport, cast, shadow) || cast_next_ray(scene, path, cast);
+    if (cast_shadow_ray(&path->transport, cast, shadow) || cast_next_ray(scene, path, cast))
+        return true;
+    if (is_probing(scene)) record_direct_light(scene, sampler.pixel, path->transport.radiance);
+    return false;
 }

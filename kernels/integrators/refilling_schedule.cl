@@ -48,10 +48,10 @@ KERNEL void trace(SCENE_PARAMETERS, TRACE_PARAMETERS()) {
         if (have_enough_lanes(is_free, has_work, REFILLING_SHARE) && is_free) {
             for (uint2 item; has_work && pixel.sampler.index == launch.end_sample;) {
                 has_work = take_item(next_item, items, &item);
-                if (has_work) begin_pixel(&pixel, &launch, accumulators, view.seed, item);
+                if (has_work) begin_pixel(&pixel, &launch, accumulators, guides, view.seed, item);
             }
             has_path = has_work;
-            if (has_work) begin_sample(&scene, &path, &cast, pixel.sampler);
+            if (has_work) begin_sample(&scene, &path, &cast, &pixel);
             if (!has_work) atomic_dec(&working);
         }
 

@@ -18,9 +18,19 @@
 #include "integrators/unlit.cl"
 #endif
 
-void begin_sample(const SceneData* scene, Path* path, Cast* cast, Sampler sampler) {
+void begin_sample(const SceneData* scene, Path* path, Cast* cast, const Pixel* pixel) {
     begin_path(path);
-    begin_camera_cast(cast, scene, camera_ray(&scene->view, film_position(sampler), sampler));
+    Sampler sampler = pixel->sampler;
+    float2 place = place_in_pixel(sampler, HAS_GUIDES ? scene->view.draft * R2 : 0u);
+    if (IS_PATH && scene->view.is_centred) place = 0.5f;
+#if HAS_GUIDES
+    pixel->first_hit.guides->place = packed_place(place);
+#endif
+    Ray ray = camera_ray(&scene->view, convert_float2(sampler.pixel) + place, sampler);
+#if IS_PREVIEW
+    if (is_probing(scene)) ray = begin_probe_ray(scene, sampler.pixel);
+#endif
+    begin_camera_cast(cast, scene, ray);
 }
 
 #if REFILLS

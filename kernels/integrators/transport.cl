@@ -2,17 +2,22 @@
 // rays. Every integrator does that here, and adds only what happens at surfaces.
 
 #include "film/first_hit.cl"
+#include "film/guides.cl"
 #include "shading/absorption.cl"
 #include "shading/fog_shafts.cl"
 #include "shading/pane.cl"
 #include "shading/shadow_ray.cl"
 
 #define DIMENSION_GLASS_POINTS 1003u
+// Guides are taken through a surface that is no rougher than this, and is mostly metal or glass.
+#define MIRROR_ROUGHNESS 0.25f
+#define MIRROR_SHARE 0.75f
 
 typedef struct {
     float3 radiance, throughput;
     float3 absorption; // of the glass that the path has last met
     uint depth;        // how many segments it has crossed
+    uint seeks_guide;  // whether it has met only mirrors and clear glass
     // Whether the ray that is being cast is a shadow ray, and then its weight.
     bool is_casting_shadow;
     float3 weight;
@@ -22,7 +27,7 @@ typedef struct {
 
 void begin_transport(Transport* transport) {
     transport->radiance = transport->absorption = 0.0f, transport->throughput = 1.0f;
-    transport->depth = 0, transport->is_casting_shadow = false;
+    transport->depth = 0, transport->seeks_guide = true, transport->is_casting_shadow = false;
     transport->from_media = transport->from_fog = NO_SHADOW_RAY;
 }
 
@@ -51,6 +56,35 @@ ShadowRay sample_media_light(const SceneData* scene, VolumeResult volume, Ray ra
     return make_shadow_ray(shadow, query, weight * volume.direct.xyz);
 }
 
+bool is_mirror(SurfaceInteraction si) {
+    float share = si.material.metallic;
+    if (si.is_glass) share += (1.0f - share) * si.material.transmission;
+    return si.found && si.material.roughness <= MIRROR_ROUGHNESS && share >= MIRROR_SHARE;
+}
+
+#if HAS_GUIDES
+// `color` is what the media and the fog on the way to `si` give.
+static void write_guides(const SceneData* scene, Transport* transport, Ray ray,
+                         SurfaceInteraction si, VolumeResult volume, float3 color,
+                         global Guides* guides) {
+    float visible = volume_transmittance(volume);
+    transport->seeks_guide = IS_LIT && is_mirror(si);
+    if (transport->depth == 1) {
+        guides->mirrored += transport->seeks_guide;
+        float to_media = visible < 1.0f ? volume_distance(volume) / (1.0f - visible) : FAR_AWAY;
+        guides_inverse_depth(*guides) += (si.found ? visible / max(si.t, ray.tolerance) : 0.0f) +
+                                         (1.0f - visible) / max(to_media, ray.tolerance);
+    }
+    float3 seen = si.found ? emitted_radiance(si)
+                  : IS_LIT ? background_radiance(scene, ray.direction)
+                           : 1.0f;
+    float3 normal = si.found ? si.point.normal : -ray.direction;
+    if (si.found && !transport->seeks_guide) seen += si.is_glass ? 1.0f : si.material.albedo;
+    add_guide_color(guides, color + transport->throughput * seen, transport->depth > 1);
+    if (!transport->seeks_guide) guides->normal.xyz += normal;
+}
+#endif
+
 // Adds the light of the media and the fog on the way to `si`, and leaves the throughput as it is
 // there.
 static void cross_segment(const SceneData* scene, Voxels voxels, Transport* transport, Ray ray,
@@ -68,6 +102,7 @@ static void cross_segment(const SceneData* scene, Voxels voxels, Transport* tran
     if (MEDIUM_COUNT > 0) volume = sample_volumes(scene, voxels, ray, si, sampler, depth);
     if (depth == 0) write_aovs(first_hit, si, volume);
     float cover = 1.0f - volume_transmittance(volume);
+    float3 guide_color = transport->throughput * volume.albedo.xyz;
     if (MEDIUM_COUNT > 0 && cover > 0.0f) {
         // The fog or the glass sees the media as one layer.
         float3 visible = transmittance(extinction, volume_distance(volume) / cover);
@@ -89,10 +124,15 @@ static void cross_segment(const SceneData* scene, Voxels voxels, Transport* tran
     }
     if ((HAS_GLASS || is_foggy) && si.found && !is_inside_solid(si)) {
         float3 visible = transmittance(extinction, si.t);
-        light += transport->throughput * (1.0f - visible) * fog;
+        float3 from_fog = transport->throughput * (1.0f - visible) * fog;
+        light += from_fog, guide_color += from_fog;
         transport->throughput *= visible;
     }
     if (MEDIUM_COUNT > 0 || is_foggy) add_radiance(scene, transport, light, depth + 1);
+#if HAS_GUIDES
+    if (transport->seeks_guide)
+        write_guides(scene, transport, ray, si, volume, guide_color, first_hit->guides);
+#endif
 }
 
 // Starts `shadow`, or else one that the last segment has left. Returns whether there was any.

@@ -13,6 +13,7 @@ typedef struct {
     float3 f0, f90;   // the opaque microfacets' reflectance
     float glass, eta; // the share that is glass; the far side's index over the eye's
     float diffuse_pmf, specular_pmf;
+    float reflection_bias; // the share of glass's samples that are reflected whatever Fresnel says
 } Bsdf;
 
 // What perfectly reflecting microfacets return after one bounce, then the part of that which
@@ -72,15 +73,16 @@ float visible_normal_pdf(const Bsdf* bsdf, float3 wm) {
            bsdf->cos_theta_o;
 }
 
-// The PDF with which one microfacet of glass reflects, or refracts, `wo` into `wi`.
-float glass_pdf(const Bsdf* bsdf, float3 wi, bool is_reflected) {
+// How much one microfacet of glass reflects, or refracts, of `wo` into `wi`; then the PDF of that.
+float2 glass_eval(const Bsdf* bsdf, float3 wi, bool is_reflected) {
     float3 sum = bsdf->wo + (is_reflected ? 1.0f : bsdf->eta) * wi;
     float squared = max(dot(sum, sum), 1e-20f);
     float3 wm = sum * copysign(fast_rsqrt(squared), dot(sum, bsdf->normal));
     float near = dot(bsdf->wo, wm), far = dot(wi, wm);
     if (near <= 0.0f || (far > 0.0f) != is_reflected) return 0.0f;
-    float reflected = fresnel_dielectric(near, bsdf->eta),
+    float fresnel = fresnel_dielectric(near, bsdf->eta),
           stretch = -far * near * square(bsdf->eta) / squared;
+    float2 reflected = (float2)(fresnel, mix(fresnel, 1.0f, bsdf->reflection_bias));
     return visible_normal_pdf(bsdf, wm) *
            (is_reflected ? 0.25f * reflected : (1.0f - reflected) * stretch);
 }
@@ -104,11 +106,11 @@ BsdfEval bsdf_eval(const Bsdf* bsdf, float3 wi) {
         // What a microfacet sends to the wrong side of the surface comes back from another,
         // mirrored.
         float3 mirrored_wi = wi - 2.0f * cosine * bsdf->normal;
-        float pdf =
-            glass_pdf(bsdf, wi, cosine > 0.0f) + glass_pdf(bsdf, mirrored_wi, cosine > 0.0f);
+        float2 own =
+            glass_eval(bsdf, wi, cosine > 0.0f) + glass_eval(bsdf, mirrored_wi, cosine > 0.0f);
         // Radiance in glass is greater by the square of its index, as its rays are closer together.
         float scale = cosine > 0.0f ? 1.0f : reciprocal(square(bsdf->eta));
-        sum += bsdf->glass * pdf * (float4)((float3)(scale), 1.0f);
+        sum += bsdf->glass * (float4)((float3)(scale * own.x), own.y);
     }
     return (BsdfEval){sum.xyz, sum.w};
 }
@@ -119,7 +121,8 @@ float3 bsdf_sample(const Bsdf* bsdf, float u_lobe, float2 u) {
     float3 wm = sample_visible_normal(bsdf->normal, bsdf->wo, bsdf->alpha, u);
     float within_glass = (u_lobe - (1.0f - bsdf->glass)) / max(bsdf->glass, FLT_MIN);
     if (HAS_GLASS && within_glass >= 0.0f) {
-        return sample_dielectric(bsdf->normal, wm, bsdf->wo, bsdf->eta, within_glass);
+        float u_fresnel = (within_glass - bsdf->reflection_bias) / (1.0f - bsdf->reflection_bias);
+        return sample_dielectric(bsdf->normal, wm, bsdf->wo, bsdf->eta, u_fresnel);
     }
     float3 direction = normalized(reflect(bsdf->wo, wm));
     // The compensation stands for light that goes into the surface.

@@ -33,8 +33,7 @@ LightCone node_cone(global const EmitterNode* node, float3 p, float margin) {
     float squared = max(dot(offset, offset), 1e-30f);
     float spread = square(emitter_node_radius(*node) + margin) / squared;
     if (spread >= 1.0f) return (LightCone){(float3)(0.0f, 0.0f, 1.0f), 0.0f, 2.0f};
-    float versine = max(spread / (1.0f + fast_sqrt(1.0f - spread)), MIN_VERSINE);
-    return (LightCone){offset * fast_rsqrt(squared), 0.0f, versine};
+    return (LightCone){offset * fast_rsqrt(squared), 0.0f, versine_of(spread)};
 }
 
 // A proxy's box as a point sees it, along the box's own axes.
@@ -57,22 +56,28 @@ BoxView view_box(global const EmitterNode* node, float3 p, float margin) {
     return (BoxView){point, half_sides, areas * max(fabs(point) - half_sides, 0.0f)};
 }
 
-float3 sample_proxy(global const EmitterNode* node, float3 p, float margin, float2 u) {
-    if (node->is_ball) return sample_cone(node_cone(node, p, margin), u);
-    BoxView box = view_box(node, p, margin);
+// A point on a face of the box that is turned towards its viewer, from -1 to 1 along each axis.
+float3 sample_box_face(BoxView box, float2 u) {
     float3 w = box.weights;
     float place = u.x * (w.x + w.y + w.z);
-    if (w.x + w.y + w.z == 0.0f) return sample_uniform_cone(node->x_axis.xyz, -1.0f, u);
-
     int axis = place < w.x ? 0 : place < w.x + w.y || w.z == 0.0f ? 1 : 2;
     float a = axis == 0 ? place / w.x : axis == 1 ? (place - w.x) / w.y : (place - w.x - w.y) / w.z;
     float2 on_face = 2.0f * (float2)(saturate(a), u.y) - 1.0f;
     float3 side = copysign((float3)(1.0f), box.point);
-    float3 unit = axis == 0   ? (float3)(side.x, on_face)
-                  : axis == 1 ? (float3)(on_face.x, side.y, on_face.y)
-                              : (float3)(on_face, side.z);
-    float3 way = normalized(unit * box.half_sides - box.point);
-    return way.x * node->x_axis.xyz + way.y * node->y_axis.xyz + way.z * node->z_axis.xyz;
+    return axis == 0   ? (float3)(side.x, on_face)
+           : axis == 1 ? (float3)(on_face.x, side.y, on_face.y)
+                       : (float3)(on_face, side.z);
+}
+
+float3 from_box_axes(global const EmitterNode* node, float3 v) {
+    return v.x * node->x_axis.xyz + v.y * node->y_axis.xyz + v.z * node->z_axis.xyz;
+}
+
+float3 sample_proxy(global const EmitterNode* node, float3 p, float margin, float2 u) {
+    if (node->is_ball) return sample_cone(node_cone(node, p, margin), u);
+    BoxView box = view_box(node, p, margin);
+    if (max_component(box.weights) == 0.0f) return sample_uniform_cone(node->x_axis.xyz, -1.0f, u);
+    return from_box_axes(node, normalized(sample_box_face(box, u) * box.half_sides - box.point));
 }
 
 float proxy_pdf(global const EmitterNode* node, float3 p, float margin, float3 direction) {
@@ -90,14 +95,23 @@ global const EmitterNode* emitter_root(const SceneData* scene, uint light) {
     return scene->emitter_nodes + local_light_first_node(local_light(scene, light));
 }
 
-float3 sample_emitter(const SceneData* scene, uint light, float3 p, float tolerance, float2 u) {
-    global const EmitterNode* node = emitter_root(scene, light);
-    while (!is_proxy(node)) {
-        float pmf = first_child_pmf(node, p);
-        node = u.x < pmf ? node + 1 : next_sibling(node + 1);
-        u.x = min(u.x < pmf ? u.x / pmf : (u.x - pmf) / (1.0f - pmf), 1.0f - ULP);
+// Chooses a proxy, and stretches `u` to be uniform again. `pmf` gets the probability of the choice.
+global const EmitterNode* choose_proxy(global const EmitterNode* node, float3 p, float2* u,
+                                       float* pmf) {
+    for (*pmf = 1.0f; !is_proxy(node);) {
+        float first = first_child_pmf(node, p);
+        bool is_first = u->x < first;
+        node = is_first ? node + 1 : next_sibling(node + 1);
+        *pmf *= is_first ? first : 1.0f - first;
+        u->x = min(is_first ? u->x / first : (u->x - first) / (1.0f - first), 1.0f - ULP);
     }
-    return sample_proxy(node, p, PROXY_MARGIN * tolerance, u);
+    return node;
+}
+
+float3 sample_emitter(const SceneData* scene, uint light, float3 p, float tolerance, float2 u) {
+    float pmf;
+    global const EmitterNode* proxy = choose_proxy(emitter_root(scene, light), p, &u, &pmf);
+    return sample_proxy(proxy, p, PROXY_MARGIN * tolerance, u);
 }
 
 // The probability with which `sample_emitter` comes from `node` to one of its proxies.

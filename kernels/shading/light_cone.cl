@@ -38,6 +38,19 @@ LocalLight local_light(const SceneData* scene, uint index) {
 
 float squared_sine(LightCone cone) { return cone.versine * (2.0f - cone.versine); }
 
+// The versine of a cone whose half angle has this squared sine.
+float versine_of(float squared_sine) {
+    return max(squared_sine / (1.0f + fast_sqrt(1.0f - squared_sine)), MIN_VERSINE);
+}
+
+// `offset` leads to the ball's centre.
+LightCone ball_cone(float3 offset, float radius, float3 intensity) {
+    float squared = max(dot(offset, offset), 1e-30f);
+    return (LightCone){offset * fast_rsqrt(squared), intensity / max(squared, square(radius)),
+                       versine_of(min(square(radius) / squared, 1.0f)),
+                       max(fast_sqrt(squared) - radius, 0.0f)};
+}
+
 // An area light's cone is that of a disc of the same area.
 LightCone light_cone(const SceneData* scene, uint index, float3 p) {
     uint kind = light_kind(scene, index);
@@ -48,19 +61,13 @@ LightCone light_cone(const SceneData* scene, uint index, float3 p) {
     }
     LocalLight light = local_light(scene, index);
     float3 offset = light.centre.xyz - p;
-    float squared = max(dot(offset, offset), 1e-30f), radius = local_light_radius(light);
-    float3 axis = offset * fast_rsqrt(squared), irradiance;
-    float spread;
+    LightCone cone = ball_cone(offset, local_light_radius(light), light.emission.xyz);
     if (kind == AREA_LIGHT) {
-        float area = max(-dot(cross(light.width.xyz, light.height.xyz), axis), 0.0f);
-        spread = area / (area + M_PI_F * squared);
-        irradiance = M_PI_F * spread * light.emission.xyz;
-    } else {
-        spread = min(square(radius) / squared, 1.0f);
-        irradiance = light.emission.xyz / max(squared, square(radius));
+        float area = max(-dot(cross(light.width.xyz, light.height.xyz), cone.axis), 0.0f);
+        float spread = area / (area + M_PI_F * max(dot(offset, offset), 1e-30f));
+        cone.irradiance = M_PI_F * spread * light.emission.xyz, cone.versine = versine_of(spread);
     }
-    float versine = max(spread / (1.0f + fast_sqrt(1.0f - spread)), MIN_VERSINE);
-    return (LightCone){axis, irradiance, versine, max(fast_sqrt(squared) - radius, 0.0f)};
+    return cone;
 }
 
 float3 sample_cone(LightCone cone, float2 u) {

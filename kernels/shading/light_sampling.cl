@@ -37,6 +37,18 @@ SampledLight sample_light(const SceneData* scene, float3 p, float u) {
     return chosen;
 }
 
+// Whether a direction from `p` leads to a light, or near one.
+bool is_towards_light(const SceneData* scene, float3 p, float3 direction) {
+#pragma unroll 1
+    for (uint index = 0; index < light_count(scene); index++) {
+        LightCone cone = light_cone(scene, index, p);
+        // An area light's corners reach beyond its disc.
+        cone.versine *= 3.0f;
+        if (importance(cone) > 0.0f && is_in_cone(cone, direction)) return true;
+    }
+    return false;
+}
+
 // A direction towards a light, and what arrives from there.
 typedef struct {
     float3 direction;

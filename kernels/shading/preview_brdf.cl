@@ -40,16 +40,6 @@ float3 highlight(LightCone cone, float3 normal, const PreviewBrdf* brdf) {
            ggx_d(normal, wm, brdf->alpha) / (4.0f * brdf->cos_theta_o);
 }
 
-// What a point reflects of a light that shines on it. `wi` is a sample of the light's cone.
-float3 direct_radiance(LightCone cone, float3 normal, const PreviewBrdf* brdf, float gloss,
-                       float3 wi) {
-    // Away from the terminator the disc's centre gives the mean cosine, with no noise.
-    float cosine = dot(normal, cone.axis);
-    if (cosine < disc_radius(cone)) cosine = max(dot(normal, wi), 0.0f);
-    return cone.irradiance *
-           (M_1_PI_F * cosine * brdf->diffuse + gloss * highlight(cone, normal, brdf));
-}
-
 // How much of a reflection is traced. One that is both faint and blurred shows no shapes, so it
 // takes the surroundings instead, dimmed like ambient light.
 float traced_share(const PreviewBrdf* brdf) {

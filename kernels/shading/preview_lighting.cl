@@ -1,10 +1,43 @@
-// The light that the preview integrator takes for granted, and casts no ray for.
+// The lights as the preview integrator sees them, and the light that it casts no ray for.
 
+#include "common/sampler.cl"
 #include "shading/environment.cl"
 #include "shading/preview_brdf.cl"
+#include "shading/preview_emitter.cl"
 
 // What a surface near a local light is taken to send on of it.
 #define BOUNCED_LIGHT 0.7f
+#define DIMENSION_EMITTERS 3000u
+
+typedef struct {
+    LightCone cone;   // of the light, or of the part of an emitter that stands for all of it
+    float3 direction; // a sample of that
+} PreviewLight;
+
+PreviewLight sample_preview_light(const SceneData* scene, uint index, SurfacePoint point,
+                                  Sampler sampler, uint dimension) {
+    LightCone cone = light_cone(scene, index, point.position);
+    float2 u = sample_2d(sampler, dimension);
+    if (HAS_EMITTERS && light_kind(scene, index) == EMITTER_LIGHT) {
+        // A few of those points bunch along one axis, which a long strip would show as noise.
+        if (!emitter_root(scene, index)->is_ball)
+            u = sobol_2d(sampler, DIMENSION_EMITTERS + dimension);
+        cone = sample_emitter_cone(scene, index, point.position, point.tolerance, &u);
+    }
+    return (PreviewLight){cone, sample_cone(cone, u)};
+}
+
+// What a point reflects of a light that shines on it. `gloss` is the share of the highlight.
+float3 direct_radiance(const SceneData* scene, uint index, PreviewLight light, SurfacePoint point,
+                       const PreviewBrdf* brdf, float gloss) {
+    // Away from the terminator the disc's centre gives the mean cosine, with no noise.
+    float cosine = dot(point.normal, light.cone.axis);
+    if (cosine < disc_radius(light.cone)) cosine = max(dot(point.normal, light.direction), 0.0f);
+    // The highlight of a sampled part would speckle.
+    LightCone whole = HAS_EMITTERS ? light_cone(scene, index, point.position) : light.cone;
+    return M_1_PI_F * cosine * light.cone.irradiance * brdf->diffuse +
+           gloss * whole.irradiance * highlight(whole, point.normal, brdf);
+}
 
 float3 sky_radiance(const SceneData* scene, float3 direction) {
     return capped_radiance(scene, environment_radiance(scene, direction));

@@ -39,6 +39,7 @@ pub(super) const BENCH: &str = "\
 Examples:
   isolume bench                                  the built-in suite
   isolume bench cup.kdl --size 1080p,4k --json   for a program to read
+  isolume bench cup.kdl --orbit 30               what a moving window shows
   isolume bench cup.kdl --chart times.svg        time against resolution";
 
 pub(super) const CHECK: &str = "\

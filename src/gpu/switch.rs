@@ -88,8 +88,10 @@ switches! {
     Refills = "REFILLS",
     /// Camera rays that hit nothing give no light and no coverage.
     IsTransparent = "IS_TRANSPARENT",
-    /// Each pixel also sums its albedo, normal, depth and squared brightness.
+    /// Each pixel also sums its first hit's albedo, normal and depth.
     HasAovs = "HAS_AOVS",
+    /// Each pixel also sums what the denoiser needs.
+    HasGuides = "HAS_GUIDES",
     /// The camera is a perspective one with no aperture.
     IsPinhole = "IS_PINHOLE",
     /// The side of the squares of pixels that share out their sample points.

@@ -210,7 +210,7 @@ impl Checkpoint {
     }
 
     pub fn pixels(&self, tile: Tile, bytes: usize) -> Option<Vec<u8>> {
-        self.load(&self.path(tile, "pixels"), bytes).map(|(_, pixels)| pixels)
+        self.load(&self.path(tile, "pixels"), &[bytes]).map(|(_, pixels)| pixels)
     }
 
     pub fn save_pixels(&self, tile: Tile, pixels: &[u8]) -> Result<()> {
@@ -220,19 +220,13 @@ impl Checkpoint {
         Ok(())
     }
 
-    pub fn accumulators(&self, tile: Tile, words: usize) -> Option<(FrameProgress, Vec<[f32; 4]>)> {
-        let (reached, bytes) =
-            self.load(&self.path(tile, "sums"), words * size_of::<[f32; 4]>())?;
-        Some((reached, bytemuck::pod_collect_to_vec(&bytes)))
+    /// `sizes` are the numbers of bytes that they may have.
+    pub fn sums(&self, tile: Tile, sizes: [usize; 2]) -> Option<(FrameProgress, Vec<u8>)> {
+        self.load(&self.path(tile, "sums"), &sizes)
     }
 
-    pub fn save_accumulators(
-        &self,
-        tile: Tile,
-        reached: FrameProgress,
-        accumulators: &[[f32; 4]],
-    ) -> Result<()> {
-        self.save(&self.path(tile, "sums"), reached, bytemuck::cast_slice(accumulators))
+    pub fn save_sums(&self, tile: Tile, reached: FrameProgress, sums: &[u8]) -> Result<()> {
+        self.save(&self.path(tile, "sums"), reached, sums)
     }
 
     /// Removes the checkpoint, once the output is whole.
@@ -265,14 +259,17 @@ impl Checkpoint {
     }
 
     /// A file that is damaged counts as missing, with a warning.
-    fn load(&self, path: &Path, bytes: usize) -> Option<(FrameProgress, Vec<u8>)> {
+    fn load(&self, path: &Path, sizes: &[usize]) -> Option<(FrameProgress, Vec<u8>)> {
+        let bytes = *sizes.iter().max()?;
         let mut unpacker = FrameDecoder::new(File::open(path).ok()?);
         let (mut fingerprint, mut counts, mut contents) =
             ([0; 32], [[0; 4]; 2], Vec::with_capacity(bytes));
         let read = (unpacker.read_exact(&mut fingerprint))
             .and_then(|()| unpacker.read_exact(counts.as_flattened_mut()))
             .and_then(|()| unpacker.take(bytes as u64 + 1).read_to_end(&mut contents));
-        if read.ok() != Some(bytes) || fingerprint != self.manifest.recipe.fingerprint() {
+        if !read.is_ok_and(|size| sizes.contains(&size))
+            || fingerprint != self.manifest.recipe.fingerprint()
+        {
             log!("warning: {} is damaged, and is passed over", path.printable());
             return None;
         }

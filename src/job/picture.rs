@@ -14,7 +14,7 @@ use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Image, Queue};
 use crate::output::Band;
-use crate::render::{DENOISE_MARGIN, Frame, FrameProgress, Oidn, Renderer};
+use crate::render::{Frame, FrameProgress, Oidn, Renderer, Sums};
 
 /// Traces a job's pictures, one after another.
 pub(super) struct Tracer<'a> {
@@ -55,8 +55,7 @@ impl<'a> Tracer<'a> {
         shard: Option<Shard>,
     ) -> Result<Option<EncoderThread>> {
         let is_made = || start == Start::Resume && shot.recipe.has_made(path);
-        let work =
-            JobKind::Picture(Tiling::new(self.spec.encoding, shard, self.spec.denoiser.is_some()));
+        let work = JobKind::Picture(Tiling::new(self.spec.encoding, shard, self.spec.denoiser));
         let checkpoint = match shard {
             Some(_) if Checkpoint::is_made(path, &shot.recipe) => return Ok(None),
             Some(_) => Checkpoint::share(path, &shot.recipe, work)?,
@@ -153,23 +152,22 @@ impl<'a> Tracer<'a> {
     ) -> Result<Vec<u8>> {
         let (JobSpec { encoding, render_settings, samples, .. }, queue) = (*self.spec, self.queue);
         let renderer = self.renderer.as_mut().expect("the picture has made one");
-        let traced = match self.spec.denoiser {
-            None => tile,
-            Some(Denoiser::Builtin) => tile.grown(DENOISE_MARGIN, 1, encoding.size),
-            Some(Denoiser::Oidn) => tile.grown(Oidn::MARGIN, Oidn::ALIGNMENT, encoding.size),
-        };
+        let traced = tile.grown(self.spec.denoiser, encoding.size);
         let image = Image::new(queue.context(), traced.size)?;
         let passes = |at: FrameProgress| {
             f64::from(at.samples) + f64::from(at.rows) / f64::from(traced.size.height)
         };
 
-        let kept =
-            encoder.checkpoint.accumulators(tile, render_settings.words() * traced.size.pixels());
+        let pixels = traced.size.pixels();
+        let kept = encoder.checkpoint.sums(tile, Sums::sizes(render_settings, pixels));
         let kept = kept
             .filter(|&(at, _)| passes(at) <= f64::from(samples) && at.rows < traced.size.height);
-        let reached = kept
-            .map(|(at, accumulators)| renderer.restore(queue, &accumulators).map(|()| at))
-            .transpose()?;
+        let restore = |(at, bytes): (FrameProgress, Vec<u8>)| {
+            renderer
+                .restore(queue, &Sums::from_bytes(&bytes, render_settings, pixels, at))
+                .map(|()| at)
+        };
+        let reached = kept.map(restore).transpose()?;
         let frame =
             Frame::new(shot.camera, encoding.size, samples).cropped(traced.origin, traced.size);
         let mut frame = frame.resumed_at(reached.unwrap_or_default());
@@ -189,11 +187,8 @@ impl<'a> Tracer<'a> {
             let stops = is_interrupted();
             if stops || self.last_checkpoint.elapsed() >= self.spec.checkpoint_interval {
                 encoder.save_tiles()?;
-                encoder.checkpoint.save_accumulators(
-                    tile,
-                    frame.reached(),
-                    &renderer.accumulators(queue, &frame)?,
-                )?;
+                let sums = renderer.sums(queue, &frame)?.to_bytes();
+                encoder.checkpoint.save_sums(tile, frame.reached(), &sums)?;
                 self.last_checkpoint = Instant::now();
             }
             if stops {
@@ -206,9 +201,9 @@ impl<'a> Tracer<'a> {
 
         self.dropped += u64::from(renderer.take_dropped(queue)?);
         if let Some(oidn) = &self.oidn {
-            let mut sums = renderer.accumulators(queue, &frame)?;
+            let mut sums = renderer.sums(queue, &frame)?;
             let exposure = shot.compiled.graph.lens.exposure.unwrap_or(0.0).exp2();
-            oidn.denoise(&mut sums, traced.size, frame.samples_done(), exposure as f32)?;
+            oidn.denoise(&mut sums, traced.size, exposure as f32)?;
             renderer.restore(queue, &sums)?;
         } else if self.spec.denoiser.is_some() {
             renderer.denoise(queue, &frame)?;

@@ -4,9 +4,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::Denoiser;
 use crate::math::Size;
 use crate::output::Encoding;
-use crate::render::LARGEST_TILE;
+use crate::render::{DENOISE_MARGIN, LARGEST_TILE, Oidn};
 
 /// A few bands are in memory at once, on their way to the encoder.
 const BAND_BYTES: usize = 64 << 20;
@@ -55,18 +56,24 @@ pub(super) struct Tile {
 }
 
 impl Tiling {
-    pub fn new(encoding: Encoding, shard: Option<Shard>, has_margins: bool) -> Self {
+    pub fn new(encoding: Encoding, shard: Option<Shard>, denoiser: Option<Denoiser>) -> Self {
         let Size { width, height } = encoding.size;
         let in_memory = BAND_BYTES / (width as usize * encoding.format.pixel_bytes());
         // Each band's margins are traced twice.
-        let each = if has_margins { 1 } else { BANDS_PER_SHARD };
+        let each = if denoiser.is_some() { 1 } else { BANDS_PER_SHARD };
         let in_share =
             shard.map_or(height, |shard| height.div_ceil(shard.count.saturating_mul(each)));
-        let rows = LARGEST_TILE.height.min(in_memory as u32).min(in_share).max(MIN_ROWS);
+        // With the built-in denoiser's margins, the largest tile just fits the least buffer of OpenCL.
+        let (margin, alignment) = margin_of(denoiser);
+        let excess = (2 * margin + alignment - 1).saturating_sub(2 * DENOISE_MARGIN);
+        let rows = (LARGEST_TILE.height - excess).min(in_memory as u32).min(in_share).max(MIN_ROWS);
         let even = |whole: u32, most: u32| whole.div_ceil(whole.div_ceil(most));
         Self {
             encoding,
-            tile: Size { width: even(width, LARGEST_TILE.width), height: even(height, rows) },
+            tile: Size {
+                width: even(width, LARGEST_TILE.width - excess),
+                height: even(height, rows),
+            },
         }
     }
 
@@ -90,9 +97,19 @@ impl Tiling {
     }
 }
 
+/// The margin that a tile needs, and what the corner of that must be a multiple of.
+fn margin_of(denoiser: Option<Denoiser>) -> (u32, u32) {
+    match denoiser {
+        None => (0, 1),
+        Some(Denoiser::Builtin) => (DENOISE_MARGIN, 1),
+        Some(Denoiser::Oidn) => (Oidn::MARGIN, Oidn::ALIGNMENT),
+    }
+}
+
 impl Tile {
-    /// The tile with a margin, as far as the picture goes. Its origin is a multiple of `alignment`.
-    pub fn grown(self, margin: u32, alignment: u32, picture: Size) -> Self {
+    /// The tile with the denoiser's margin, as far as the picture goes.
+    pub fn grown(self, denoiser: Option<Denoiser>, picture: Size) -> Self {
+        let (margin, alignment) = margin_of(denoiser);
         let origin @ [left, top] =
             self.origin.map(|at| at.saturating_sub(margin) / alignment * alignment);
         let right = picture.width.min(self.origin[0] + self.size.width + margin);

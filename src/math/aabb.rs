@@ -31,7 +31,6 @@ impl Aabb {
         self.size().max() == f64::INFINITY
     }
 
-    #[cfg(test)]
     pub fn holds(&self, point: Vec3) -> bool {
         self.min <= point && point <= self.max
     }

@@ -5,25 +5,15 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::denoise::{DenoiseArguments, Denoiser};
+use super::denoise::{FilterScratch, Filters};
+use super::history::History;
 use super::launch::Launch;
-use super::{Frame, GROUP, Pass, RenderSettings, Shading, Tonemap};
+use super::sums::{Accumulator, Guides, SumBuffers};
+use super::{GROUP, Pass, RenderSettings, Shading, Tonemap};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Event, Image, Kernel, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, device_enum, device_struct, kernel_arguments};
 use crate::scene::graph::Lens;
-
-device_struct! {
-    /// The sums over one pixel's samples. Without AOVs, the buffer has only the first word of each.
-    struct Accumulator {
-        radiance: [f32; 3],
-        coverage: f32,
-        albedo: [f32; 3],
-        squared_brightness: f32,
-        normal: [f32; 3],
-        depth: f32,
-    }
-}
 
 device_enum! {
     /// Turns the mean of a pixel's samples into its colour.
@@ -94,44 +84,38 @@ pub(super) fn declare(key: &mut ProgramKey) -> &mut ProgramKey {
         [
             Launch::typedef(),
             Accumulator::typedef(),
+            Guides::typedef(),
             DisplayTransform::declaration(),
             Display::typedef(),
             TonemapArguments::declaration(),
-            DenoiseArguments::declaration(),
         ]
         .concat()
     });
     key.generate("generated/film_layout.h", LAYOUT.clone())
 }
 
+/// The memory that grows with the picture.
 #[derive(Debug)]
-pub(super) struct Film {
-    /// An [`Accumulator`] for each pixel of a tile, or its first word.
-    pub accumulator: Buffer<[f32; 4]>,
-    /// How many samples were left out because they were not finite.
-    pub dropped: Buffer<u32>,
-    /// The tone map and the denoiser are each compiled when it is first needed.
-    tonemap: Option<Kernel>,
-    denoiser: Option<Denoiser>,
+pub(super) struct FilmBuffers {
+    pub sums: SumBuffers,
+    pub history: History,
+    pub scratch: FilterScratch,
 }
 
-impl Film {
-    pub fn new(queue: &Queue) -> cl::Result<Self> {
-        let context = queue.context();
-        let mut dropped = Buffer::new(context, 1)?;
-        dropped.write(queue, &[0])?;
-        Ok(Self { accumulator: Buffer::new(context, 0)?, dropped, tonemap: None, denoiser: None })
-    }
+/// The kernel that writes the mean of each of a launch's pixels to an image.
+#[derive(Debug)]
+pub(super) struct Tonemapper(Option<Kernel>);
 
-    /// Writes the mean of each of the launch's pixels to `image`.
-    pub fn tonemap(
+impl Tonemapper {
+    pub fn run(
         &mut self,
         queue: &Queue,
+        accumulators: &Buffer<[f32; 4]>,
         launch: &Launch,
         display: &Display,
         image: &Image,
     ) -> cl::Result<Event> {
-        let kernel = match &mut self.tonemap {
+        let kernel = match &mut self.0 {
             Some(kernel) => kernel,
             none => {
                 let source = declare(&mut ProgramKey::new("film/tonemap.cl")).link();
@@ -139,25 +123,40 @@ impl Film {
             }
         };
         let arguments = TonemapArguments {
-            accumulators: self.accumulator.argument(),
+            accumulators: accumulators.argument(),
             launch: Argument::value(launch),
             display: Argument::value(display),
             image: image.argument(),
         };
         kernel.launch(queue, &arguments.to_vec(), launch.items(), GROUP)
     }
+}
 
-    /// `frame` must be complete, and have AOVs.
-    pub fn denoise(&mut self, queue: &Queue, frame: &Frame) -> cl::Result<()> {
-        let denoiser = match &mut self.denoiser {
-            Some(denoiser) => denoiser,
-            none => none.insert(Denoiser::new(queue.context())?),
+#[derive(Debug)]
+pub(super) struct Film {
+    pub buffers: FilmBuffers,
+    /// How many samples were left out because they were not finite.
+    pub dropped: Buffer<u32>,
+    /// The tone map and the filters are each compiled when it is first needed.
+    pub tonemapper: Tonemapper,
+    pub filters: Option<Filters>,
+}
+
+impl Film {
+    pub fn new(queue: &Queue) -> cl::Result<Self> {
+        let context = queue.context();
+        let buffers = FilmBuffers {
+            sums: SumBuffers::new(context)?,
+            history: History::new(context)?,
+            scratch: FilterScratch::new(context)?,
         };
-        denoiser.run(queue, &self.accumulator, frame.tile, frame.samples)
+        let dropped = Buffer::with(queue, &[0])?;
+        Ok(Self { buffers, dropped, tonemapper: Tonemapper(None), filters: None })
     }
 
-    pub fn program(&self) -> Option<Arc<Program>> {
-        self.tonemap.as_ref().map(Kernel::program)
+    pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
+        let tonemap = self.tonemapper.0.as_ref().map(Kernel::program);
+        tonemap.into_iter().chain(self.filters.as_ref().map(Filters::program))
     }
 
     pub fn take_dropped(&mut self, queue: &Queue) -> cl::Result<u32> {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::interlace::{InterlacePass, PLACES};
 use super::launch::Launch;
 use super::{Camera, GROUP};
 use crate::gpu::cl::{self, Timing};
@@ -17,9 +16,8 @@ pub(crate) struct Frame {
     pub(super) tile_origin: [u32; 2],
     pub(super) tile: Size,
     pub(super) samples: u32,
-    /// For an interlaced frame: how many places of the Bayer matrix have one more sample than
-    /// `reached` says.
-    places: Option<u32>,
+    /// Whether it is a window's draft, which has sample points of its own.
+    pub(super) is_draft: bool,
     is_scattered: bool,
     /// Whether the accumulation buffer is kept to the end, for a job to read.
     pub(super) keeps_accumulators: bool,
@@ -43,13 +41,11 @@ pub(crate) struct FrameProgress {
 pub(super) struct LaunchRange {
     pub rows: Range<u32>,
     pub samples: Range<u32>,
-    pub interlace: InterlacePass,
 }
 
 impl LaunchRange {
     fn rays(&self, frame: &Frame) -> u64 {
-        let all = u64::from(frame.tile.width) * self.rows.len() as u64 * self.samples.len() as u64;
-        all.div_ceil((PLACES / self.interlace.places()).into())
+        u64::from(frame.tile.width) * self.rows.len() as u64 * self.samples.len() as u64
     }
 }
 
@@ -61,7 +57,7 @@ impl Frame {
             tile_origin: [0, 0],
             tile: picture,
             samples,
-            places: None,
+            is_draft: false,
             is_scattered: false,
             keeps_accumulators: false,
             reached: FrameProgress::default(),
@@ -107,13 +103,8 @@ impl Frame {
         ]
     }
 
-    /// Makes each launch, however small, cover the whole picture, so that the first fills it.
-    pub fn interlaced(self) -> Self {
-        Self { places: Some(0), ..self }
-    }
-
-    pub fn rays_traced(&self) -> u64 {
-        self.rays_traced
+    pub(super) fn draft(self) -> Self {
+        Self { is_draft: true, ..self }
     }
 
     pub fn is_begun(&self) -> bool {
@@ -143,23 +134,14 @@ impl Frame {
         let Size { width, height } = self.tile;
         let affordable_samples =
             u32::try_from(rays / self.tile.pixels() as u64).unwrap_or(u32::MAX);
-        let (first, interlace) = (self.reached.samples, InterlacePass::ALL);
-        if self.reached.rows == 0 && self.places.unwrap_or(0) == 0 && affordable_samples > 0 {
+        let first = self.reached.samples;
+        if self.reached.rows == 0 && affordable_samples > 0 {
             let count = affordable_samples.min(self.samples - first);
-            LaunchRange { rows: 0..height, samples: first..first + count, interlace }
-        } else if let Some(done) = self.places {
-            let share = rays as f64 / self.tile.pixels() as f64;
-            let interlace = InterlacePass::after(done, (share * f64::from(PLACES)) as u32);
-            let fill = if first == 0 { interlace.fill } else { [1, 1] };
-            LaunchRange {
-                rows: 0..height,
-                samples: first..first + 1,
-                interlace: InterlacePass { fill, ..interlace },
-            }
+            LaunchRange { rows: 0..height, samples: first..first + count }
         } else {
             let rows = (rays / u64::from(width)).clamp(1, height.into()) as u32;
             let end = height.min(self.reached.rows + rows.next_multiple_of(GROUP[1] as u32));
-            LaunchRange { rows: self.reached.rows..end, samples: first..first + 1, interlace }
+            LaunchRange { rows: self.reached.rows..end, samples: first..first + 1 }
         }
     }
 
@@ -169,12 +151,10 @@ impl Frame {
         let [strip_count, strip_stride] = if is_whole { [0, 1] } else { self.strips(strip_height) };
         Launch {
             tile_origin: self.tile_origin,
-            start: [range.interlace.offset[0], range.interlace.offset[1] + range.rows.start],
+            start: [0, range.rows.start],
             end: [self.tile.width, range.rows.end],
             first_sample: range.samples.start,
             end_sample: range.samples.end,
-            stride: range.interlace.stride,
-            fill: range.interlace.fill,
             accumulates: 1,
             strip_count,
             strip_stride,
@@ -184,12 +164,7 @@ impl Frame {
 
     /// A launch over every pixel and sample of the tile.
     pub(super) fn whole_launch(&self) -> Launch {
-        let range = LaunchRange {
-            rows: 0..self.tile.height,
-            samples: 0..self.samples,
-            interlace: InterlacePass::ALL,
-        };
-        self.launch(&range, 1)
+        self.launch(&LaunchRange { rows: 0..self.tile.height, samples: 0..self.samples }, 1)
     }
 
     /// Waits for the running launch, and returns its camera rays and device time.
@@ -201,18 +176,14 @@ impl Frame {
         Ok(Some((rays, time)))
     }
 
-    pub(super) fn record(&mut self, range: &LaunchRange, timing: Timing) {
+    /// `other_rays` were timed along with the range's own.
+    pub(super) fn record(&mut self, range: &LaunchRange, other_rays: u64, timing: Timing) {
         let rays = range.rays(self);
         self.rays_traced += rays;
-        self.running = Some((timing, rays));
-        self.places = self.places.map(|done| (done + range.interlace.places()) % PLACES);
-        if self.places.unwrap_or(0) == 0 {
-            self.reached = match range.rows.end {
-                end if end == self.tile.height => {
-                    FrameProgress { samples: range.samples.end, rows: 0 }
-                }
-                rows => FrameProgress { rows, ..self.reached },
-            };
-        }
+        self.running = Some((timing, rays + other_rays));
+        self.reached = match range.rows.end {
+            end if end == self.tile.height => FrameProgress { samples: range.samples.end, rows: 0 },
+            rows => FrameProgress { rows, ..self.reached },
+        };
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::ambient_probe::ProbeUse;
 use super::kernel_config::KernelConfig;
 use super::lights::Lights;
 use super::media::Media;
@@ -18,12 +19,14 @@ pub(super) struct GpuScene {
     /// One evaluator for the opaque SDF, then one for any glass.
     evaluators: Vec<Evaluator>,
     media: Media,
-    lights: Lights,
+    pub lights: Lights,
     pub lens: Lens,
     /// Where render space has its origin, in the world.
     pub origin: Vec3,
     /// What a default camera would frame, in render space.
     subject: Aabb,
+    /// Where a camera may have walls all around it, in render space.
+    indoors: Aabb,
 }
 
 impl GpuScene {
@@ -37,6 +40,7 @@ impl GpuScene {
             lens: Lens::default(),
             origin: Vec3::zeros(),
             subject: Aabb::EMPTY,
+            indoors: Aabb::EMPTY,
         })
     }
 
@@ -46,6 +50,8 @@ impl GpuScene {
         let compiled = config.compiled;
         (self.lens, self.origin) = (compiled.graph.lens, compiled.sdf.origin);
         self.subject = compiled.sdf.subject;
+        let opaque = config.parts[0].0;
+        self.indoors = if opaque.plane_count > 1 { Aabb::INFINITE } else { opaque.bounds };
         self.media.load(queue, compiled)?;
         self.lights.load(queue, compiled, config.settings)?;
         let parts = self.evaluators.iter_mut().zip(&config.parts);
@@ -63,7 +69,7 @@ impl GpuScene {
     }
 
     pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
-        self.evaluators.iter().flat_map(Evaluator::program)
+        self.evaluators.iter().flat_map(Evaluator::program).chain(self.lights.probe.program())
     }
 
     /// `camera` is in the world.
@@ -74,7 +80,10 @@ impl GpuScene {
         settings: RenderSettings,
         picture: Size,
     ) -> View {
-        View::new(&camera.measured_from(self.origin), lens, settings, picture, &self.subject)
+        let camera = camera.measured_from(self.origin);
+        let is_probed = settings.is_lit() && !settings.is_path() && self.indoors.holds(camera.from);
+        let probe = if is_probed { ProbeUse::IsRead } else { ProbeUse::None };
+        View { probe: probe as u32, ..View::new(&camera, lens, settings, picture, &self.subject) }
     }
 
     /// The values of the kernels' `SCENE_PARAMETERS`.

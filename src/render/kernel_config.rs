@@ -102,6 +102,7 @@ impl<'a> KernelConfig<'a> {
             .set(Switch::IsPath, settings.is_path())
             .set(Switch::IsTransparent, settings.is_transparent)
             .set(Switch::HasAovs, settings.has_aovs)
+            .set(Switch::HasGuides, settings.has_guides())
             .set(Switch::IsPinhole, compiled.graph.lens.is_pinhole() && !is_general)
             .set(Switch::Strata, self.strata());
         film::declare(&mut key);

@@ -1,5 +1,7 @@
 //! The pixels and samples that one launch of a kernel covers.
 
+use std::ops::Range;
+
 use crate::gpu::layout::device_struct;
 
 device_struct! {
@@ -9,10 +11,6 @@ device_struct! {
         /// The rectangle to trace, in the image.
         start: [u32; 2],
         end: [u32; 2],
-        /// The step from each pixel that is traced to the next.
-        stride: [u32; 2],
-        /// The block of pixels that takes each traced pixel's colour.
-        fill: [u32; 2],
         first_sample: u32,
         end_sample: u32,
         /// Whether the tracer writes the accumulation buffer.
@@ -25,14 +23,14 @@ device_struct! {
 }
 
 impl Launch {
-    /// A launch that covers no pixel.
-    pub fn empty() -> Self {
-        Self { stride: [1, 1], ..Self::default() }
+    /// A launch over some rows of a picture that is one tile, and has so many samples.
+    pub fn of_rows(width: u32, rows: Range<u32>, samples: u32) -> Self {
+        let (start, end) = ([0, rows.start], [width, rows.end]);
+        Self { start, end, end_sample: samples, strip_height: 1, ..Self::default() }
     }
 
     /// How many pixels are traced along each axis.
     pub fn items(&self) -> [usize; 2] {
-        let pixels = |axis: usize| self.end[axis].saturating_sub(self.start[axis]);
-        [0, 1].map(|axis| pixels(axis).div_ceil(self.stride[axis]) as usize)
+        [0, 1].map(|axis| self.end[axis].saturating_sub(self.start[axis]) as usize)
     }
 }

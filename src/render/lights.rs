@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::{Matrix3, Rotation3};
 
+use super::ambient_probe::{self, AmbientProbe};
 use super::atmosphere::Atmosphere;
 use super::environment_map::EnvironmentDistribution;
 use super::light_bvh::{self, EmitterNode};
@@ -126,6 +127,7 @@ kernel_arguments! {
         texels: "global const float4*",
         cdf: "global const float*",
         ggx_albedos: "global const float2*",
+        probe_samples: "global ProbeSample*",
         lighting: "Lighting",
     }
 }
@@ -140,6 +142,7 @@ pub(super) struct Lights {
     map_size: [u32; 2],
     cdf: Buffer<f32>,
     ggx_albedos: Buffer<[f32; 2]>,
+    pub probe: AmbientProbe,
     /// The map that the device holds and, for a sky, the haze and the sun that it was made for.
     distribution: Option<(EnvironmentDistribution, Option<(f64, Vec3)>)>,
 }
@@ -161,6 +164,7 @@ impl Lights {
             SunLight::typedef(),
             LocalLight::typedef(),
             EmitterNode::typedef(),
+            ambient_probe::declaration(),
             format!("#define PANE_ROUGHNESS {PANE_ROUGHNESS:e}f\n"),
             LightArguments::declaration(),
         ]
@@ -199,6 +203,7 @@ impl Lights {
             map_size: [0; 2],
             cdf: Buffer::new(context, 0)?,
             ggx_albedos: Buffer::new(context, 0)?,
+            probe: AmbientProbe::new(context)?,
             distribution: None,
         })
     }
@@ -331,6 +336,7 @@ impl Lights {
             texels: self.texels.argument(),
             cdf: self.cdf.argument(),
             ggx_albedos: self.ggx_albedos.argument(),
+            probe_samples: self.probe.samples.argument(),
             lighting: Argument::value(&self.lighting),
         }
         .to_vec()

@@ -6,6 +6,7 @@
 //! A renderer never blocks for long. Each call traces as much of a [`Frame`] as the device manages in
 //! some tens of milliseconds.
 
+mod ambient_probe;
 mod atmosphere;
 mod camera;
 mod compiled_scene;
@@ -17,7 +18,7 @@ mod film;
 mod frame;
 mod ggx_albedo;
 mod gpu_scene;
-mod interlace;
+mod history;
 mod kernel_config;
 mod launch;
 mod launch_budget;
@@ -28,8 +29,11 @@ mod media;
 mod oidn;
 mod picking;
 mod pipeline;
+mod refinement;
 mod renderer;
+mod resolve;
 mod settings;
+mod sums;
 mod transfer_function;
 mod view;
 
@@ -37,13 +41,16 @@ pub(crate) use camera::Camera;
 pub(crate) use compiled_scene::CompiledScene;
 pub(crate) use denoise::DENOISE_MARGIN;
 pub(crate) use frame::{Frame, FrameProgress};
+pub(crate) use history::has_room_for_history;
 pub(crate) use launch_budget::LaunchBudget;
 #[cfg(feature = "cli")]
 pub(crate) use oidn::Oidn;
 pub(crate) use picking::{PickQuery, PickResult, PickedSurface, Picker};
+pub(crate) use refinement::{Budgets, Refinement, Shown};
 pub(crate) use renderer::{Programs, Renderer};
 pub use settings::Shading;
 pub(crate) use settings::{Pass, RenderSettings, Tonemap};
+pub(crate) use sums::Sums;
 
 use crate::math::Size;
 

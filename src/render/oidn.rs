@@ -7,7 +7,7 @@ use std::ptr;
 
 use libloading::Library;
 
-use super::film::Accumulator;
+use super::Sums;
 use crate::error::{ErrorKind, Result};
 use crate::math::Size;
 
@@ -98,23 +98,19 @@ impl Oidn {
         oidn.check().map(|()| oidn)
     }
 
-    /// Filters the radiance of a tile that has `samples` samples a pixel. `exposure` is the factor that the
-    /// picture is shown with. The library's own would depend on the tile.
-    pub fn denoise(
-        &self,
-        accumulators: &mut [[f32; 4]],
-        tile: Size,
-        samples: u32,
-        exposure: f32,
-    ) -> Result<()> {
-        let (sums, samples) =
-            (bytemuck::cast_slice_mut::<_, Accumulator>(accumulators), samples as f32);
-        assert_eq!(sums.len(), tile.pixels());
-        let means = |part: fn(&Accumulator) -> [f32; 3]| -> Vec<_> {
-            sums.iter().map(|sum| part(sum).map(|value| value / samples)).collect()
-        };
-        let (mut color, mut albedo, mut normal) =
-            (means(|sum| sum.radiance), means(|sum| sum.albedo), means(|sum| sum.normal));
+    /// Filters the radiance of a tile that has guides. `exposure` is the factor that the picture is shown
+    /// with. The library's own would depend on the tile.
+    pub fn denoise(&self, sums: &mut Sums, tile: Size, exposure: f32) -> Result<()> {
+        let Sums { accumulators, guides } = sums;
+        assert_eq!(guides.len(), tile.pixels());
+        let words = accumulators.len() / guides.len();
+        let (mut color, mut albedo, mut normal) = (Vec::new(), Vec::new(), Vec::new());
+        for (&[red, green, blue, _], own) in accumulators.iter().step_by(words).zip(&*guides) {
+            let mean = |sum: [f32; 3]| sum.map(|value| value / own.samples);
+            color.push(mean([red, green, blue]));
+            albedo.push(mean(own.color).map(|value| value.min(1.0)));
+            normal.push(mean(own.normal));
+        }
         let [color_at, albedo_at, normal_at] =
             [&mut color, &mut albedo, &mut normal].map(|image| image.as_mut_ptr().cast());
         let images = [
@@ -151,8 +147,8 @@ impl Oidn {
             (api.release_filter)(filter);
         }
         self.check()?;
-        for (sum, color) in sums.iter_mut().zip(color) {
-            sum.radiance = color.map(|value| value * samples);
+        for ((sum, own), color) in accumulators.iter_mut().step_by(words).zip(&*guides).zip(color) {
+            sum[..3].copy_from_slice(&color.map(|value| value * own.samples));
         }
         Ok(())
     }

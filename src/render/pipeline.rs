@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::GROUP;
-use super::film::Film;
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
+use super::sums::SumBuffers;
 use super::view::View;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Image, Kernel, Program, Queue};
 use crate::gpu::layout::kernel_arguments;
@@ -21,10 +21,18 @@ kernel_arguments! {
         /// The counter from which refilling work-items take items. It is 0 between launches.
         next_item: "volatile global uint*",
         accumulators: "global float4*",
+        guides: "global Guides*",
         dropped: "volatile global uint*",
         /// Only an unlit integrator writes the image. Otherwise the film's tone map does.
         image: "write_only image2d_t",
     }
+}
+
+/// What a launch of the tracer writes to.
+pub(super) struct Outputs<'a> {
+    pub sums: &'a SumBuffers,
+    pub dropped: &'a Buffer<u32>,
+    pub image: &'a Image,
 }
 
 /// As many work-items as any compute unit can hold. Those that start late find nothing left, and end.
@@ -78,8 +86,7 @@ impl Pipeline {
         scene: &GpuScene,
         view: &View,
         launch: &Launch,
-        film: &Film,
-        image: &Image,
+        Outputs { sums, dropped, image }: Outputs,
     ) -> cl::Result<Event> {
         let items =
             launch.items().map(|count| count.next_multiple_of(self.strip_height() as usize));
@@ -89,8 +96,9 @@ impl Pipeline {
             launch: Argument::value(launch),
             items: Argument::value(&counts),
             next_item: self.next_item.argument(),
-            accumulators: film.accumulator.argument(),
-            dropped: film.dropped.argument(),
+            accumulators: sums.accumulators.argument(),
+            guides: sums.guides.argument(),
+            dropped: dropped.argument(),
             image: image.argument(),
         };
         let arguments = [scene.arguments(), own.to_vec()].concat();

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use image::RgbaImage;
 
+use super::ambient_probe::{self, ProbeUse};
 use super::film::{Display, Film};
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
-use super::pipeline::Pipeline;
+use super::pipeline::{Outputs, Pipeline};
+use super::sums::{SumBuffers, Sums};
 use super::view::View;
 use super::{Camera, CompiledScene, Frame, LARGEST_TILE, LaunchBudget, RenderSettings};
 use crate::accel::EvalMethod;
@@ -24,8 +26,10 @@ use crate::process::memory;
 pub(crate) struct Renderer {
     pub(super) scene: GpuScene,
     pipeline: Pipeline,
-    film: Film,
-    settings: RenderSettings,
+    pub(super) film: Film,
+    /// What the tracer writes to while it runs the ambient probe.
+    probe_sums: SumBuffers,
+    pub(super) settings: RenderSettings,
     /// The evaluator that was asked for, if any.
     method: Option<EvalMethod>,
     budget: LaunchBudget,
@@ -73,7 +77,7 @@ impl Renderer {
 
     pub fn programs(&self) -> Programs {
         let held =
-            self.scene.programs().chain(self.film.program()).chain([self.pipeline.program()]);
+            self.scene.programs().chain(self.film.programs()).chain([self.pipeline.program()]);
         Programs { key: self.pipeline.key.clone(), _held: held.collect() }
     }
 
@@ -106,12 +110,20 @@ impl Renderer {
 
         let (film, settings, budget) =
             (Film::new(queue)?, config.settings, LaunchBudget::on(context.device()));
-        let mut renderer = Self { scene, pipeline, film, settings, method, budget, compile_time };
-        // Some drivers finish compiling at the first launch, so make an empty one now.
+        let probe_sums = SumBuffers::new(context)?;
+        let mut renderer =
+            Self { scene, pipeline, film, probe_sums, settings, method, budget, compile_time };
+        // Some drivers finish compiling at the first launch, so make empty ones now.
         let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
-        for event in renderer.launch(queue, &View::default(), &Launch::empty(), &image)? {
-            event.wait()?;
+        renderer.launch(queue, &View::default(), &Launch::default(), &image)?;
+        if settings.has_history() {
+            renderer.prepare_filters(queue, &image)?;
         }
+        if settings.has_history() && !settings.is_path() {
+            renderer.scene.lights.probe.reserve(context)?;
+            renderer.scene.lights.probe.sum(queue)?;
+        }
+        queue.finish()?;
         renderer.compile_time += start.elapsed();
         Ok(renderer)
     }
@@ -144,9 +156,11 @@ impl Renderer {
         Ok(self.scene.load(queue, &config).map(drop)?)
     }
 
-    /// Takes the other's accumulation buffer, so that two renderers which take turns need only one.
-    pub fn take_accumulator(&mut self, other: &mut Self) {
-        std::mem::swap(&mut self.film.accumulator, &mut other.film.accumulator);
+    /// Takes over from a renderer of another scene. Two that take turns need only one film's memory,
+    /// and the history goes on.
+    pub fn take_film(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.film.buffers, &mut other.film.buffers);
+        self.film.buffers.history.has_scene_changed = true;
     }
 
     pub fn compile_time(&self) -> Duration {
@@ -191,15 +205,28 @@ impl Renderer {
         let (settings, range) = (self.settings, frame.next_range(rays));
         let accumulates =
             settings.is_lit() || frame.keeps_accumulators || range.samples.end < frame.samples;
-        if accumulates || settings.has_aovs {
-            self.film
-                .accumulator
-                .reserve(queue.context(), settings.words() * frame.tile.pixels())?;
+        if accumulates || settings.has_aovs || settings.has_guides() {
+            self.film.buffers.sums.reserve(queue.context(), settings, frame.tile.pixels())?;
         }
         let launch = frame.launch(&range, self.pipeline.strip_height());
         let launch = Launch { accumulates: accumulates.into(), ..launch };
         let view = self.scene.view(frame.camera, self.scene.lens, settings, frame.picture);
-        frame.record(&range, queue.timed(|| self.launch(queue, &view, &launch, image))?);
+        let probes = view.probe == ProbeUse::IsRead as u32 && !frame.is_begun();
+
+        let drafts = &mut self.film.buffers.history.drafts;
+        *drafts = drafts.wrapping_add((frame.is_draft && !frame.is_begun()).into());
+        let is_jittered = frame.is_draft && settings.has_history();
+        let own = if is_jittered {
+            view.of_draft(*drafts, self.scene.lens)
+        } else {
+            View { is_centred: (frame.samples == 1).into(), ..view }
+        };
+        let timing = queue.timed(|| {
+            let mut events = if probes { self.probe(queue, view, image)? } else { Vec::new() };
+            events.extend(self.launch(queue, &own, &launch, image)?);
+            Ok(events)
+        })?;
+        frame.record(&range, u64::from(probes) * ambient_probe::SIZE.pixels() as u64, timing);
         Ok(())
     }
 
@@ -262,12 +289,33 @@ impl Renderer {
         launch: &Launch,
         image: &Image,
     ) -> cl::Result<Vec<Event>> {
-        let mut events =
-            vec![self.pipeline.trace(queue, &self.scene, view, launch, &self.film, image)?];
-        if self.settings.is_lit() {
+        let Film { buffers, dropped, tonemapper, .. } = &mut self.film;
+        let outputs = Outputs { sums: &buffers.sums, dropped, image };
+        let mut events = vec![self.pipeline.trace(queue, &self.scene, view, launch, outputs)?];
+        // With a history, only a resolve writes the image.
+        if self.settings.is_lit() && !self.settings.has_history() {
             let display = Display::new(self.settings, self.scene.lens);
-            events.push(self.film.tonemap(queue, launch, &display, image)?);
+            events.push(tonemapper.run(
+                queue,
+                &buffers.sums.accumulators,
+                launch,
+                &display,
+                image,
+            )?);
         }
+        Ok(events)
+    }
+
+    /// Measures the light around the eye. It takes no seed, so that the result does not flicker.
+    fn probe(&mut self, queue: &Queue, view: View, image: &Image) -> cl::Result<Vec<Event>> {
+        let size = ambient_probe::SIZE;
+        self.probe_sums.reserve(queue.context(), self.settings, size.pixels())?;
+        self.scene.lights.probe.reserve(queue.context())?;
+        let view = View { probe: ProbeUse::Measures as u32, seed: 0, ..view };
+        let launch = Launch::of_rows(size.width, 0..size.height, 1);
+        let outputs = Outputs { sums: &self.probe_sums, dropped: &self.film.dropped, image };
+        let mut events = vec![self.pipeline.trace(queue, &self.scene, &view, &launch, outputs)?];
+        events.extend(self.scene.lights.probe.sum(queue)?);
         Ok(events)
     }
 }
@@ -276,24 +324,28 @@ impl Renderer {
 impl Renderer {
     /// The accumulation buffer of the frame's tile, with [`RenderSettings::words`] words for each pixel.
     pub fn accumulators(&self, queue: &Queue, frame: &Frame) -> cl::Result<Vec<[f32; 4]>> {
-        self.film.accumulator.read_first(queue, self.settings.words() * frame.tile.pixels())
+        let words = self.settings.words() * frame.tile.pixels();
+        self.film.buffers.sums.accumulators.read_first(queue, words)
     }
 
-    /// Puts back what [`Self::accumulators`] gave, for a frame that goes on from there.
-    pub fn restore(&mut self, queue: &Queue, accumulators: &[[f32; 4]]) -> cl::Result<()> {
-        self.film.accumulator.write(queue, accumulators)
+    pub fn sums(&self, queue: &Queue, frame: &Frame) -> cl::Result<Sums> {
+        self.film.buffers.sums.read(queue, self.settings, frame.tile.pixels())
     }
 
-    /// `frame` must be complete, and have AOVs.
-    pub fn denoise(&mut self, queue: &Queue, frame: &Frame) -> cl::Result<()> {
-        self.film.denoise(queue, frame)
+    /// Puts back what [`Self::sums`] gave, for a frame that goes on from there.
+    pub fn restore(&mut self, queue: &Queue, sums: &Sums) -> cl::Result<()> {
+        self.film.buffers.sums.write(queue, sums)
     }
 
     /// Writes a complete frame to `image` again, and replaces each pixel's radiance and coverage with
     /// its colour and opacity. The window uses the same kernel, and so gets the same bytes.
     pub fn tonemap(&mut self, queue: &Queue, frame: &Frame, image: &Image) -> cl::Result<()> {
         let display = Display { writes_back: 1, ..Display::new(self.settings, self.scene.lens) };
-        self.film.tonemap(queue, &frame.whole_launch(), &display, image).map(drop)
+        let accumulators = &self.film.buffers.sums.accumulators;
+        self.film
+            .tonemapper
+            .run(queue, accumulators, &frame.whole_launch(), &display, image)
+            .map(drop)
     }
 
     /// How many samples were not finite, since the last call.

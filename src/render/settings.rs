@@ -73,8 +73,12 @@ pub(crate) struct RenderSettings {
     pub clamp: Option<f64>,
     /// Whether camera rays that hit nothing give no light and no cover.
     pub is_transparent: bool,
-    /// Whether each pixel also sums its albedo, normal, depth and squared brightness.
+    /// Whether each pixel also sums its first hit's albedo, normal and depth.
     pub has_aovs: bool,
+    /// Whether the picture is to be denoised.
+    pub is_denoised: bool,
+    /// Whether it is a window's, and so is filtered with earlier frames until it has all its samples.
+    pub is_live: bool,
 }
 
 impl Default for RenderSettings {
@@ -95,6 +99,8 @@ impl RenderSettings {
         clamp: None,
         is_transparent: false,
         has_aovs: false,
+        is_denoised: false,
+        is_live: false,
     };
 
     pub fn default_samples(self) -> u32 {
@@ -120,7 +126,17 @@ impl RenderSettings {
         self.dithers && self.tonemap != Tonemap::None
     }
 
-    /// The words of sums for each pixel.
+    /// Whether frames are merged with a history. Unlit ones have no noise, and trace faster than that.
+    pub(super) fn has_history(self) -> bool {
+        self.is_live && self.is_lit()
+    }
+
+    /// Whether each pixel also sums what the denoiser needs.
+    pub(super) fn has_guides(self) -> bool {
+        self.is_denoised || self.has_history()
+    }
+
+    /// The words of the accumulation buffer for each pixel.
     pub fn words(self) -> usize {
         if self.has_aovs { 3 } else { 1 }
     }

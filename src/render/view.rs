@@ -15,6 +15,11 @@ const HIT_TOLERANCE: f64 = 0.25;
 const MIN_PATH_ROWS: u32 = 1080;
 /// Rays give up at this many times the distance across the camera and the subject.
 const RANGE: f64 = 1e4;
+/// The most that bounced light adds to a sample of a draft, after the exposure. A brighter speck would
+/// stay for several frames as a blotch.
+const DRAFT_CLAMP: f64 = 16.0;
+/// Seeds are set far apart, since kernels add small numbers to them.
+const SEED_STEP: u32 = 0x2545_f491;
 
 device_struct! {
     struct View {
@@ -39,7 +44,7 @@ device_struct! {
         pixel_tolerance: f32,
         range: f32,
         occlusion_range: f32,
-        /// The distance that the `depth` pass shows as white.
+        /// The distance across the camera and the subject, which the `depth` pass shows as white.
         far: f32,
         projection: u32,
         lens_radius: f32,
@@ -51,8 +56,12 @@ device_struct! {
         /// For a general program: the pass, and its display transform.
         pass: u32,
         transform: u32,
-        unused: u32,
-        unused_too: [u32; 2],
+        /// A [`ProbeUse`](super::ambient_probe::ProbeUse).
+        probe: u32,
+        /// The number of a window's draft, or 0.
+        draft: u32,
+        /// Whether the picture has one sample, which then goes through the middle of each pixel.
+        is_centred: u32,
     }
 }
 
@@ -68,6 +77,13 @@ impl View {
             ("PASS_STEPS", Pass::Steps as u32),
         ];
         defines(&constants) + &Self::typedef()
+    }
+
+    /// The same view with the sample points of a draft, and with its specks clamped.
+    pub fn of_draft(self, draft: u32, lens: Lens) -> Self {
+        let seed = self.seed.wrapping_sub(draft.wrapping_mul(SEED_STEP));
+        let clamp = DRAFT_CLAMP * (-lens.exposure.unwrap_or(0.0)).exp2();
+        Self { draft, seed, clamp: self.clamp.min(clamp as f32), ..self }
     }
 
     /// `camera` and `subject` are in render space.
@@ -109,8 +125,7 @@ impl View {
             projection: projection as u32,
             lens_radius: (lens.aperture.unwrap_or(0.0) / 2.0) as f32,
             focus: lens.focus.unwrap_or(camera.distance()) as f32,
-            // Seeds are set far apart, since kernels add small numbers to them.
-            seed: settings.seed.wrapping_mul(0x2545_f491),
+            seed: settings.seed.wrapping_mul(SEED_STEP),
             bounces: settings.bounces,
             caustic_alpha: settings.caustic_blur.powi(2) as f32,
             clamp: settings.clamp.map_or(f32::INFINITY, |limit| limit as f32),

@@ -1,18 +1,19 @@
 //! The shapes that give light, in groups, for rays to aim at.
 
+use std::f64::consts::PI;
+
 use super::bounds;
 use super::domain_op::{DomainOp, OpAction};
 use super::extent::Extent;
 use super::proxy::Proxy;
-use super::shape::Shape;
+use super::shape::{LeafKind, Shape};
 use super::tree::{Term, Tree};
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::Material;
+use crate::scene::schema::Primitive;
 
 /// A path weighs every one at every bounce, so more shapes than this share them.
 const MOST: usize = 16;
-/// A ball has this share of its box's surface, and other shapes are taken to as well.
-const SURFACE_SHARE: f64 = 0.52;
 
 /// A ball around some glowing shapes.
 #[derive(Clone, Debug)]
@@ -77,7 +78,7 @@ fn emitter(
     }
     let (proxies, area) = match Proxy::fitted_to(shape).filter(|_| around.is_empty()) {
         Some(proxies) => {
-            let area = proxies.iter().map(|proxy| silhouette(2.0 * proxy.half_sides)).sum();
+            let area = proxies.iter().map(|proxy| silhouette(2.0 * proxy.half_sides)).sum::<f64>();
             (proxies, area)
         }
         None => {
@@ -85,7 +86,7 @@ fn emitter(
             (vec![Proxy::around(&in_world)], silhouette(in_world.size()).min(area))
         }
     };
-    let (intensity, count) = (area * radiance, proxies.len() as f64);
+    let (intensity, count) = (surface_share(shape) * area * radiance, proxies.len() as f64);
     Some(Emitter {
         centre: in_world.centre(),
         radius: shape.radius().filter(|_| around.is_empty()).unwrap_or(in_world.radius()),
@@ -94,9 +95,21 @@ fn emitter(
     })
 }
 
-/// A convex shape's mean silhouette is a quarter of its surface.
+/// About the share of its boxes' surface that a shape has.
+fn surface_share(shape: &Shape) -> f64 {
+    match shape.kind {
+        LeafKind::Primitive { primitive: Primitive::Box, .. } => 1.0,
+        LeafKind::Primitive { primitive: Primitive::Cylinder, .. } => PI / 4.0,
+        // The ends of their pieces are hidden.
+        LeafKind::Primitive { primitive: Primitive::Torus | Primitive::Capsule, .. }
+        | LeafKind::Curve => 2.0 / 3.0,
+        _ => PI / 6.0,
+    }
+}
+
+/// A convex shape's mean silhouette is a quarter of its surface. This is a box's.
 fn silhouette(size: Vec3) -> f64 {
-    SURFACE_SHARE * (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0
+    (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0
 }
 
 /// Halves the set along its longest side, until there are `most` sets.

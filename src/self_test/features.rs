@@ -109,13 +109,14 @@ fn trace(queue: &Queue, shapes: &str, shading: Shading, pass: Pass) -> Result<Tr
         pass,
         tonemap: Tonemap::None,
         has_aovs: true,
+        is_denoised: shading == Shading::Path,
         ..RenderSettings::DEFAULT
     };
     let mut renderer = Renderer::new(queue, &scene, settings, None)?;
     let camera = scene.camera(Viewpoint::default(), SIZE.aspect())?;
     let mut frame = Frame::new(camera, SIZE, SAMPLES).resumed_at(FrameProgress::default());
     renderer.complete(queue, &mut frame, &Image::new(queue.context(), SIZE)?)?;
-    if settings.is_path() {
+    if settings.is_denoised {
         renderer.denoise(queue, &frame)?;
     }
     let accumulators = renderer.accumulators(queue, &frame)?;

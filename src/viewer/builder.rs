@@ -302,7 +302,7 @@ impl Builder {
         built.picker =
             shown.as_mut().and_then(|old| old.picker.take_if(|it| it.key == built.pick_key));
         let mut old = shown.take().map(|old| old.renderer);
-        old.iter_mut().for_each(|old| built.renderer.take_accumulator(old));
+        old.iter_mut().for_each(|old| built.renderer.take_film(old));
         self.spare = old.filter(|old| old.key() == built.renderer.key());
         *shown = Some(built);
         Some(self.spare.is_none())

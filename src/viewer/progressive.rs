@@ -1,5 +1,4 @@
-//! Decides what each launch traces. A new view gets a draft, as small as it must be to come in time.
-//! A view that stays is refined, until it has all its samples.
+//! Runs a view's [`Refinement`] into the window's swapchain, and waits for no launch.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -12,16 +11,10 @@ use crate::error::Result;
 use crate::gpu::cl;
 use crate::interop::{Link, Swapchain};
 use crate::math::Size;
-use crate::render::{Camera, Frame, LaunchBudget, PickQuery, PickResult};
+use crate::render::{self, Budgets, Camera, PickQuery, PickResult, Refinement, Shown};
 
-/// The longest that a launch should keep the next one waiting.
-const LAUNCH: Duration = Duration::from_millis(25);
-/// A draft's share of the display's period, on a GPU. The rest is for the hand-over and the panel.
-const DRAFT_SHARE: f64 = 0.75;
 /// Changes that come closer than this are one movement, which refining would only hold up.
 const PAUSE: Duration = Duration::from_millis(120);
-/// Blocks look worse than a smoothly stretched draft, until there are so many times more of them.
-const WORTH_SHOWING: u64 = 4;
 /// The most launches that may run between two presented frames. More would never be seen.
 const MAX_UNSEEN: u32 = 2;
 /// How many launches are remembered, and how many of them make a figure.
@@ -42,21 +35,12 @@ pub(super) struct Timing {
     pub hand_over: Duration,
 }
 
-/// One view, in the making.
-struct FrameInProgress {
+struct ViewInProgress {
     view: View,
-    frame: Frame,
-    draft: Option<(Frame, Size)>,
-    has_finished: bool,
-    /// The samples a pixel of the picture on show.
-    samples_shown: u32,
+    refinement: Refinement,
+    /// Its last picture.
+    shown: Option<Shown>,
     refined_from: Instant,
-}
-
-impl FrameInProgress {
-    fn is_begun(&self) -> bool {
-        self.frame.is_begun() || self.draft.is_some()
-    }
 }
 
 struct Launch {
@@ -68,11 +52,11 @@ pub(super) struct ProgressiveRenderer {
     /// Waits for the device, so that the window's thread need not.
     waiter: Worker<cl::Result<()>>,
     running: Option<Launch>,
-    current: Option<FrameInProgress>,
+    current: Option<ViewInProgress>,
     last_change: Option<Instant>,
-    /// The budgets for drafts, and for refining.
-    budgets: [LaunchBudget; 2],
-    draft_time: Duration,
+    budgets: Budgets,
+    /// The display's.
+    period: Duration,
     unseen: u32,
     has_picture: bool,
     pub timings: VecDeque<Timing>,
@@ -83,16 +67,13 @@ impl ProgressiveRenderer {
     /// `period` is the display's.
     pub fn new(link: Link, period: Duration, waker: &Waker) -> Result<Self> {
         let swapchain = Swapchain::new(link);
-        let device = swapchain.queue().context().device();
-        let draft_time =
-            if device.is_gpu { period.mul_f64(DRAFT_SHARE).min(LAUNCH) } else { LAUNCH };
         Ok(Self {
             waiter: Worker::new("waiter", waker)?,
             running: None,
             current: None,
             last_change: None,
-            budgets: [draft_time, LAUNCH].map(|time| LaunchBudget::aiming_at(time, device)),
-            draft_time,
+            budgets: Budgets::new(swapchain.queue().context().device(), period),
+            period,
             unseen: 0,
             has_picture: false,
             timings: VecDeque::new(),
@@ -106,6 +87,14 @@ impl ProgressiveRenderer {
 
     pub fn context(&self) -> &cl::Context {
         self.swapchain.queue().context()
+    }
+
+    pub fn has_room_for_history(&self, window: Size) -> bool {
+        render::has_room_for_history(self.context().device(), window)
+    }
+
+    fn shown(&self) -> Option<Shown> {
+        self.current.as_ref()?.shown
     }
 
     pub fn is_idle(&self) -> bool {
@@ -127,12 +116,13 @@ impl ProgressiveRenderer {
 
     /// The samples that every pixel on show has.
     pub fn samples_shown(&self) -> Option<u32> {
-        self.has_picture.then(|| self.current.as_ref().map_or(0, |current| current.samples_shown))
+        let sharp = self.shown().filter(|shown| !shown.is_draft);
+        self.has_picture.then(|| sharp.map_or(0, |shown| shown.samples))
     }
 
     /// Whether the picture is of the latest scene and view.
     pub fn shows_its_view(&self) -> bool {
-        self.current.as_ref().is_some_and(|current| current.has_finished)
+        self.shown().is_some()
     }
 
     /// The mean of the last few launches.
@@ -146,16 +136,14 @@ impl ProgressiveRenderer {
 
     /// The size of the draft, while that is on show.
     pub fn draft_size(&self) -> Option<Size> {
-        let current = self.current.as_ref().filter(|current| !current.frame.is_begun())?;
-        Some(current.draft.as_ref()?.1)
+        self.shown().filter(|shown| shown.is_draft).map(|shown| shown.traced)
     }
 
     /// Starts again, as the scene has changed. A new program may be of any speed.
     pub fn start_again(&mut self, has_new_program: bool) {
         self.current = None;
         if has_new_program {
-            self.budgets = [self.draft_time, LAUNCH]
-                .map(|time| LaunchBudget::aiming_at(time, self.context().device()));
+            self.budgets = Budgets::new(self.context().device(), self.period);
         }
     }
 
@@ -178,20 +166,14 @@ impl ProgressiveRenderer {
         let (now, query) = (Instant::now(), query.filter(|_| built.picker.is_some()));
         if self.view() != Some(view) {
             let is_moving = self.last_change.replace(now).is_some_and(|last| now - last < PAUSE);
-            let frame = Frame::new(view.camera, view.size, view.samples).interlaced();
+            let refinement = Refinement::new(view.camera, view.size, view.samples);
             let refined_from = if is_moving { now + PAUSE } else { now };
-            self.current = Some(FrameInProgress {
-                view,
-                frame,
-                draft: None,
-                has_finished: false,
-                samples_shown: 0,
-                refined_from,
-            });
+            self.current = Some(ViewInProgress { view, refinement, shown: None, refined_from });
         }
         let current = self.current.as_ref().expect("it has just been made");
-        let wants_refining = !current.frame.is_complete() && query.is_none();
-        let paints = !current.is_begun() || (wants_refining && now >= current.refined_from);
+        let wants_refining = !current.refinement.is_complete() && query.is_none();
+        let paints =
+            !current.refinement.is_begun() || (wants_refining && now >= current.refined_from);
         if !paints && query.is_none() {
             return Ok(wants_refining.then_some(current.refined_from));
         }
@@ -209,20 +191,10 @@ impl ProgressiveRenderer {
     }
 
     fn paint(&mut self, built: &mut Built) -> Result<()> {
-        let current = self.current.as_mut().expect("it has a view");
-        let View { camera, size, .. } = current.view;
-        let [draft_rays, rays] = self.budgets.each_ref().map(LaunchBudget::rays);
-        let (frame, rays) = match draft_size(size, draft_rays) {
-            _ if current.is_begun() => (&mut current.frame, rays),
-            Some(draft) => (
-                &mut current.draft.insert((Frame::new(camera, draft, 1), draft)).0,
-                draft.pixels() as u64,
-            ),
-            // More samples are welcome, but not worth a late frame.
-            None => (&mut current.frame, (draft_rays / 2).max(size.pixels() as u64)),
-        };
-        self.swapchain
-            .start(size, |queue, image| built.renderer.advance_by(rays, queue, frame, image))
+        let ViewInProgress { view, refinement, .. } = self.current.as_mut().expect("it has a view");
+        self.swapchain.start(view.size, |queue, image| {
+            refinement.advance(&mut built.renderer, &self.budgets, queue, image)
+        })
     }
 
     /// Takes in the launch if it has ended, and returns its pick query with the result, if it had
@@ -240,28 +212,17 @@ impl ProgressiveRenderer {
 
     fn finish(&mut self) -> Result<()> {
         let Some(current) = &mut self.current else { return self.swapchain.finish(None) };
-        let (size, traced) = (current.view.size, current.frame.rays_traced());
-        let (frame, part) = match &mut current.draft {
-            Some((draft, part)) if traced == 0 => (draft, Some(*part)),
-            Some((draft, _))
-                if traced < (WORTH_SHOWING * draft.rays_traced()).min(size.pixels() as u64) =>
-            {
-                (&mut current.frame, None)
-            }
-            _ => (&mut current.frame, Some(size)),
-        };
-        let (rays, time) = frame.wait()?.expect("a launch has painted it");
-        self.swapchain.finish(part)?;
-        (current.has_finished, current.samples_shown) = (true, current.frame.samples_done());
-        self.budgets.iter_mut().for_each(|budget| budget.observe(rays, time));
-        self.unseen += u32::from(part.is_some());
+        let launched = current.refinement.finish(&mut self.budgets)?;
+        self.swapchain.finish(launched.shown.map(|shown| shown.part))?;
+        current.shown = launched.shown.or(current.shown);
+        self.unseen += u32::from(launched.shown.is_some());
         self.has_picture = true;
 
-        if self.timings.len() == TIMINGS {
+        let hand_over = self.swapchain.take_hand_over();
+        self.timings.extend(launched.sample_time.map(|trace| Timing { trace, hand_over }));
+        if self.timings.len() > TIMINGS {
             self.timings.pop_front();
         }
-        let trace = time.mul_f64(size.pixels() as f64 / rays as f64);
-        self.timings.push_back(Timing { trace, hand_over: self.swapchain.take_hand_over() });
         Ok(())
     }
 
@@ -284,35 +245,6 @@ impl ProgressiveRenderer {
                 Ok(T::default())
             }
             outcome => outcome,
-        }
-    }
-}
-
-/// `None` if the whole window can be afforded. Sizes go in steps, so that they seldom change.
-fn draft_size(window: Size, rays: u64) -> Option<Size> {
-    let halvings = (window.pixels() as f64 / rays as f64).log2() / 2.0;
-    let scale = (-(4.0 * halvings).ceil() / 4.0).exp2();
-    let side = |pixels: f64| (pixels.round() as u32).max(1);
-    let height = side(f64::from(window.height) * scale);
-    let width = side(f64::from(height) * window.aspect()).min(window.width);
-    (halvings > 0.0).then_some(Size { width, height })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_draft_has_the_windows_shape_and_nearly_the_rays_that_can_be_afforded() {
-        for rays in [2000, 40_000, 900_000] {
-            let draft = draft_size(Size::HD, rays).unwrap();
-            assert!((0.68..1.03).contains(&(draft.pixels() as f64 / rays as f64)), "{draft}");
-            assert!((draft.aspect() / Size::HD.aspect() - 1.0).abs() < 0.01);
-        }
-        assert_eq!(draft_size(Size::HD, 921_600), None);
-        for (width, height) in [(1, 900), (900, 1)] {
-            let draft = draft_size(Size { width, height }, 1).unwrap();
-            assert!((1..=width).contains(&draft.width) && (1..=height).contains(&draft.height));
         }
     }
 }

@@ -188,6 +188,22 @@ fn bench_times_the_baseline_in_the_same_run_and_writes_csv_and_a_chart() {
 }
 
 #[test]
+fn bench_judges_an_orbits_draft_against_the_converged_picture() {
+    let dir = TestDir::with(&[BALL]);
+    let bench = |flags: &str| dir.run(&format!("bench ball.kdl --size 32x16 --runs 1 {flags}"));
+    let orbit = &bench("--orbit -30 --json").succeeded().json()["results"][0]["orbit"];
+    assert_eq!(orbit["degrees_per_second"], -30.0);
+    assert!((1..=32).contains(&orbit["draft_width"].as_u64().unwrap()), "{orbit}");
+    assert!((12.0..59.0).contains(&orbit["psnr_db"].as_f64().unwrap()), "{orbit}");
+
+    let csv = bench("--orbit 30 --csv").succeeded().stdout;
+    let row: HashMap<String, String> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().next().unwrap().unwrap();
+    assert_eq!([&row["degrees_per_second"], &row["samples"]], ["30.0", "64"]);
+    bench("--orbit nan").failed_with(2, "from -3600 to 3600");
+}
+
+#[test]
 fn bench_runs_without_opengl_unless_a_route_is_named() {
     let dir = TestDir::with(&[BALL]);
     let bench = |flags: &str| {

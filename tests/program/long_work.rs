@@ -131,6 +131,22 @@ fn a_checkpoint_of_version_1_merges() {
 }
 
 #[test]
+fn a_denoised_checkpoint_of_version_1_that_has_no_guides_resumes() {
+    let dir = TestDir::with(&[SCENE]);
+    fs::create_dir(dir.path("out.png.parts")).unwrap();
+    for entry in fs::read_dir("tests/data/denoised.png.parts").unwrap().map(Result::unwrap) {
+        fs::copy(entry.path(), dir.path("out.png.parts").join(entry.file_name())).unwrap();
+    }
+    let render = format!("{PATH} --size 16x12 --samples 8000 -o out.png");
+    let outcome = dir.run(&format!("{render} --resume")).succeeded();
+    assert!(!outcome.stderr.contains("damaged"), "{outcome:?}");
+    let resumed = dir.picture("out.png");
+    dir.run(&render).succeeded();
+    let fresh = dir.picture("out.png");
+    assert!(resumed != fresh && resumed.iter().zip(fresh.iter()).all(|(a, b)| a.abs_diff(*b) <= 4));
+}
+
+#[test]
 fn a_time_limit_ends_a_render_that_would_not_and_lights_every_tile() {
     let dir = TestDir::with(&[SCENE]);
     let picture = dir.render(

@@ -89,6 +89,8 @@ fn inspecting_a_section_through_glass_runs_clean() {
     // Oclgrind takes one thread at a time, and with `--plain` none prepares general programs.
     let mut command = simulated(&dir, "view --section z=0 --plain");
     let mut window = Window::open(&screen, &dir, &mut command);
+    // The second view is merged with the history of the first.
+    window.input("key Left");
     window.click([4, 2]);
     window.await_words("the section's face");
     window.quit();

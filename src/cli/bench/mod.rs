@@ -2,6 +2,8 @@
 
 mod chart;
 mod frame_sink;
+mod frames;
+mod orbit;
 mod report;
 
 use std::ops::RangeInclusive;
@@ -11,17 +13,19 @@ use std::time::{Duration, Instant};
 use super::flags::{DeviceFlag, RenderFlags, RouteFlag};
 use super::{load, print};
 use crate::accel::EvalMethod;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::Image;
 use crate::import::builtin;
 use crate::interop::Framebuffer;
 use crate::job::with_spinner;
 use crate::math::Size;
 use crate::output::{self, Inputs};
-use crate::render::{CompiledScene, Frame, Renderer};
+use crate::render::{self, CompiledScene, RenderSettings, Renderer};
 use crate::scene::Scene;
 use chart::Abscissa;
 use frame_sink::FrameSink;
+use frames::{FrameTime, Frames, Still};
+use orbit::Orbit;
 use report::{Measurement, Report, Spread, milliseconds};
 
 /// Long enough for a GPU's clocks to rise, and for launches to grow to whole frames.
@@ -30,6 +34,8 @@ const WARM_UP: Duration = Duration::from_millis(200);
 const DEFAULT_RUNS: RangeInclusive<usize> = 3..=50;
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(2);
 const REBUILDS: RangeInclusive<usize> = 1..=5;
+/// A picture with this many times the default samples counts as converged.
+const CONVERGED: u32 = 4;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -61,10 +67,21 @@ pub(super) struct Arguments {
     /// Copy each frame while the next is traced, as a window does; it changes only the `copy` route
     #[arg(long)]
     overlap: bool,
+    /// Time the drafts of a window whose camera orbits at this speed, and compare one with the converged
+    /// picture, which gets --samples
+    #[arg(long, value_name = "DEGREES_A_SECOND", value_parser = orbit_speed, allow_negative_numbers = true, conflicts_with = "chart")]
+    orbit: Option<f64>,
     #[command(flatten)]
     device: DeviceFlag,
     #[command(flatten)]
     settings: RenderFlags,
+}
+
+fn orbit_speed(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|speed: &f64| speed.abs() <= 3600.0)
+        .ok_or("give a number from -3600 to 3600")
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
@@ -91,7 +108,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 
     let mut sink = FrameSink::open(&link, &device)?;
     let device = sink.queue().context().device().name.clone();
-    let heading = report::heading(&device, arguments.settings.render_settings, arguments.samples());
+    let render_settings = arguments.settings.render_settings;
+    let heading = report::heading(&device, render_settings, arguments.samples(), arguments.orbit);
     if !arguments.json && !arguments.csv {
         print(&format!("{heading}\n"))?;
     }
@@ -115,7 +133,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 
 impl Arguments {
     fn samples(&self) -> u32 {
-        self.settings.samples.unwrap_or(1)
+        let converged = CONVERGED * self.settings.render_settings.default_samples();
+        self.settings.samples.unwrap_or(if self.orbit.is_some() { converged } else { 1 })
     }
 
     fn sizes(&self) -> &[Size] {
@@ -134,7 +153,8 @@ impl Arguments {
         method: Option<EvalMethod>,
         sink: &mut FrameSink,
     ) -> Result<Vec<Measurement>> {
-        let (render_settings, bindings) = (self.settings.render_settings, &self.settings.bindings);
+        let (still_settings, bindings) = (self.settings.render_settings, &self.settings.bindings);
+        let render_settings = RenderSettings { is_live: self.orbit.is_some(), ..still_settings };
         let compiled = CompiledScene::new(scene, bindings)?;
         let mut renderer = with_spinner("compiling and building", || {
             Renderer::new(sink.queue(), &compiled, render_settings, method)
@@ -152,35 +172,36 @@ impl Arguments {
 
         let measure = |&size: &Size| {
             let camera = compiled.camera(bindings.viewpoint, size.aspect())?;
-            let new_frame = || Frame::new(camera, size, self.samples()).scattered();
-            let Times { traces, frames, longest_launch } = match sink {
-                FrameSink::Gl(presenter, gl) => {
-                    // A hidden window's pixels may be skipped, so the blit gets a target of its own.
-                    let target = Framebuffer::new(gl, size)?;
-                    self.time_frames(|| {
-                        let mut frame = new_frame();
-                        presenter.draw(size, |queue, image| {
-                            renderer.complete(queue, &mut frame, image)
-                        })?;
-                        if !self.overlap {
-                            presenter.catch_up()?;
-                        }
-                        presenter.blit(&target)?;
-                        gl.finish()?;
-                        renderer.wait(&mut frame)?;
-                        Ok(frame)
-                    })?
-                }
-                FrameSink::Nowhere(queue) => {
-                    let image = Image::new(queue.context(), size)?;
-                    self.time_frames(|| {
-                        let mut frame = new_frame();
-                        renderer.complete(queue, &mut frame, &image)?;
-                        renderer.wait(&mut frame)?;
-                        Ok(frame)
-                    })?
+            let (times, orbit) = match self.orbit {
+                None => (
+                    self.time_frames(
+                        sink,
+                        size,
+                        &mut renderer,
+                        &mut Still { camera, size, samples: self.samples(), frame: None },
+                    )?,
+                    None,
+                ),
+                Some(speed) => {
+                    let queue = sink.queue();
+                    if !render::has_room_for_history(queue.context().device(), size) {
+                        return Err(ErrorKind::OutOfMemory.error(format!("the device has no room for the history of a window of {size}; try a smaller --size")));
+                    }
+                    let mut orbit = Orbit::new(queue, camera, size, speed);
+                    let result = orbit.judge(&mut renderer, queue, |camera| {
+                        with_spinner("rendering the converged picture", || {
+                            Renderer::new(queue, &compiled, still_settings, method)?.still(
+                                queue,
+                                camera,
+                                size,
+                                self.samples(),
+                            )
+                        })
+                    })?;
+                    (self.time_frames(sink, size, &mut renderer, &mut orbit)?, Some(result))
                 }
             };
+            let Times { traces, frames, longest_launch } = times;
             Ok(Measurement {
                 scene: scene.name().to_owned(),
                 width: size.width,
@@ -200,17 +221,49 @@ impl Arguments {
                 device_bytes: renderer.device_bytes(),
                 trace_ms: Spread::of(&traces),
                 frame_ms: Spread::of(&frames),
+                orbit,
             })
         };
         self.sizes().iter().map(measure).collect()
     }
 
-    fn time_frames(&self, mut frame: impl FnMut() -> Result<Frame>) -> Result<Times> {
+    fn time_frames(
+        &self,
+        sink: &mut FrameSink,
+        size: Size,
+        renderer: &mut Renderer,
+        frames: &mut impl Frames,
+    ) -> Result<Times> {
+        match sink {
+            FrameSink::Gl(presenter, gl) => {
+                // A hidden window's pixels may be skipped, so the blit gets a target of its own.
+                let target = Framebuffer::new(gl, size)?;
+                self.repeat(|| {
+                    presenter.draw(size, |queue, image| frames.start(renderer, queue, image))?;
+                    if !self.overlap {
+                        presenter.catch_up()?;
+                    }
+                    presenter.blit(&target)?;
+                    gl.finish()?;
+                    Ok(frames.finish(renderer)?)
+                })
+            }
+            FrameSink::Nowhere(queue) => {
+                let image = Image::new(queue.context(), size)?;
+                self.repeat(|| {
+                    frames.start(renderer, queue, &image)?;
+                    Ok(frames.finish(renderer)?)
+                })
+            }
+        }
+    }
+
+    fn repeat(&self, mut frame: impl FnMut() -> Result<FrameTime>) -> Result<Times> {
         let (start, mut longest_launch) = (Instant::now(), Duration::ZERO);
         let mut frame = || {
-            let frame = frame()?;
-            longest_launch = longest_launch.max(frame.longest_launch());
-            Result::<_>::Ok(frame.time_spent())
+            let time = frame()?;
+            longest_launch = longest_launch.max(time.longest_launch);
+            Result::<_>::Ok(time.all)
         };
         frame()?;
         while start.elapsed() < WARM_UP {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::orbit::OrbitResult;
 use crate::math::Size;
 use crate::render::{Pass, RenderSettings};
 
@@ -33,6 +34,8 @@ pub(super) struct Measurement {
     pub longest_launch_ms: f64,
     pub read_ms: f64,
     pub bake_ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub orbit: Option<OrbitResult>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -64,13 +67,22 @@ impl Spread {
     }
 }
 
-pub(super) fn heading(device: &str, render_settings: RenderSettings, samples: u32) -> String {
+pub(super) fn heading(
+    device: &str,
+    render_settings: RenderSettings,
+    samples: u32,
+    orbit: Option<f64>,
+) -> String {
     let shown = match render_settings.pass {
         Pass::Color => format!("{} shading", render_settings.shading.name()),
         pass => format!("{} pass", <&str>::from(pass)),
     };
     let plural = if samples == 1 { "" } else { "s" };
-    format!("{device}: {shown}, {samples} sample{plural} a pixel, medians")
+    let orbit = orbit.map(|speed| format!("drafts at {speed} degrees a second against "));
+    format!(
+        "{device}: {shown}, {}{samples} sample{plural} a pixel, medians",
+        orbit.unwrap_or_default()
+    )
 }
 
 impl Report<'_> {
@@ -80,9 +92,12 @@ impl Report<'_> {
 
     pub fn csv(&self) -> String {
         const TITLES: &str = "device,scene,width,height,shading,pass,samples,route,plain,shapes,compile_ms,build_ms,device_bytes,\
-            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap,longest_launch_ms,read_ms,bake_ms\n";
+            trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap,longest_launch_ms,read_ms,bake_ms";
+        const OF_ORBITS: &str =
+            ",degrees_per_second,draft_width,draft_height,draft_samples,psnr_db";
+        let titles = format!("{TITLES}{}\n", if self.has_orbits() { OF_ORBITS } else { "" });
         let mut writer =
-            csv::WriterBuilder::new().has_headers(false).from_writer(TITLES.as_bytes().to_vec());
+            csv::WriterBuilder::new().has_headers(false).from_writer(titles.into_bytes());
         for row in &self.results {
             let row = Measurement { scene: inert(&row.scene), ..row.clone() };
             writer
@@ -111,7 +126,19 @@ impl Report<'_> {
         ];
         let mut rows = vec![titles.map(str::to_owned).to_vec()];
         rows.extend(self.results.iter().map(|result| result.cells().to_vec()));
-        if self.results.iter().any(|result| result.plain) {
+        if self.has_orbits() {
+            rows[0].extend(["draft", "samples", "dB"].map(str::to_owned));
+            for (row, orbit) in
+                rows[1..].iter_mut().zip(self.results.iter().flat_map(|it| it.orbit))
+            {
+                let draft = Size { width: orbit.draft_width, height: orbit.draft_height };
+                row.extend([
+                    draft.to_string(),
+                    orbit.draft_samples.to_string(),
+                    figure(orbit.psnr_db),
+                ]);
+            }
+        } else if self.results.iter().any(|result| result.plain) {
             rows[0].push("speed-up".to_owned());
             for (index, row) in rows[1..].iter_mut().enumerate() {
                 row.push(
@@ -130,6 +157,10 @@ impl Report<'_> {
             cells.collect::<String>().trim_end().to_owned()
         };
         rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    fn has_orbits(&self) -> bool {
+        self.results.iter().any(|result| result.orbit.is_some())
     }
 
     /// How many times as fast as its baseline, which comes before it, a result is traced.
@@ -158,7 +189,12 @@ impl Measurement {
     }
 
     fn cells(&self) -> [String; 13] {
-        let camera_rays = f64::from(self.width) * f64::from(self.height) * f64::from(self.samples);
+        let traced = self.orbit.map(|it| [it.draft_width, it.draft_height, it.draft_samples]);
+        let camera_rays: f64 = traced
+            .unwrap_or([self.width, self.height, self.samples])
+            .map(f64::from)
+            .iter()
+            .product();
         let ([trace, trace_spread], [frame, frame_spread]) =
             (self.trace_ms.cells(), self.frame_ms.cells());
         [
@@ -206,6 +242,7 @@ pub(super) mod tests {
             longest_launch_ms: 0.0,
             read_ms: 0.0,
             bake_ms: 0.0,
+            orbit: None,
             shapes: 7,
             compile_ms: 1234.6,
             build_ms: 1.0,

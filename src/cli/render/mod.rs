@@ -121,7 +121,8 @@ impl Arguments {
         Ok(JobSpec {
             encoding: Encoding { format, size, is_transparent, is_data: render_settings.is_data() },
             render_settings: RenderSettings {
-                has_aovs: denoiser.is_some() || format == Format::Exr,
+                has_aovs: format == Format::Exr,
+                is_denoised: denoiser.is_some(),
                 ..render_settings
             },
             method: self.settings.method(),

@@ -1,7 +1,10 @@
 //! Pictures with analytic answers, from the real kernels.
 
+mod denoiser;
 mod far;
 mod glass;
+mod history;
+mod indoors;
 mod language;
 mod media;
 mod path;
@@ -11,12 +14,16 @@ use std::f64::consts::PI;
 
 use image::RgbaImage;
 
-use super::film::{Accumulator, Display};
+use super::ambient_probe::ProbeSample;
+use super::denoise::{FilterLaunch, FilterPixel};
+use super::film::Display;
+use super::history::Reprojection;
 use super::launch::Launch;
 use super::light_bvh::EmitterNode;
 use super::lights::{Lighting, LocalLight, SunLight};
 use super::media::Medium;
 use super::picking::{PickHit, PickRays};
+use super::sums::{Accumulator, Guides};
 use super::view::View;
 use super::{Frame, Pass, RenderSettings, Renderer, Shading, Tonemap};
 use crate::accel::{BakeLevel, BrickSeed, BvhNode, EvalMethod, ParentCell, PruneLevel, SdfInfo};
@@ -243,7 +250,7 @@ fn a_picture_is_the_same_however_its_work_is_divided() {
     let tile = Size { width: 30, height: 21 };
     let image = Image::new(queue.context(), tile).unwrap();
     let frame = || Frame::new(camera, SIZE, 3).cropped([17, 9], tile);
-    for mut frame in [frame(), frame().interlaced()] {
+    for mut frame in [frame(), frame().scattered()] {
         let mut launches = 0;
         while !frame.is_complete() {
             renderer.advance_by([100, 7, 900][launches % 3], &queue, &mut frame, &image).unwrap();
@@ -280,7 +287,17 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
     }
     measure!(Leaf, Instruction, Material, SdfInfo, PruneLevel, ParentCell, View, Launch);
     measure!(BakedHeader, ColorRamp, ColorStop, GuardBox, RepeatGrid, GlassNode);
-    measure!(Lighting, SunLight, LocalLight, EmitterNode, Accumulator, Display);
+    measure!(
+        Lighting,
+        SunLight,
+        LocalLight,
+        EmitterNode,
+        ProbeSample,
+        Accumulator,
+        Guides,
+        Display
+    );
+    measure!(FilterLaunch, FilterPixel, Reprojection);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
 
     let queue = queue();

@@ -237,7 +237,9 @@ impl Session {
     }
 
     fn ask_builder(&mut self) {
-        if let Some(request) = self.state.request() {
+        if let Some(mut request) = self.state.request() {
+            request.render_settings.is_live =
+                self.progressive.has_room_for_history(self.state.size);
             self.builder.ask(request, self.built.as_ref());
         }
     }

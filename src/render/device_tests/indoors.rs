@@ -1,0 +1,46 @@
+//! `preview` in rooms, against `path`.
+
+use super::path::{PATH, PREVIEW, Picture, assert_within};
+
+/// A room with a window and a glowing strip, each of which can be put out of the way.
+fn room(has_window: bool, has_strip: bool, eye: &str) -> String {
+    let [window, strip] = [has_window, has_strip].map(|is_there| if is_there { 0 } else { 50 });
+    format!(
+        "camera fov=40 {{ from {eye}; to 3 -0.8 0 }}; environment color=white
+        sun intensity=5 {{ direction -1 0.7 0.2 }}
+        material wall {{ color 0.7 0.7 0.7 }}; material strip color=white emission=30
+        subtract material=wall {{ box 6.4 3.4 6.4; box 6 3 6; move -3 {window} 0 {{ box 1 1.4 2 }} }}
+        move {strip} 1.4 0 {{ box 0.1 0.03 4 material=strip }}"
+    )
+}
+
+#[test]
+fn a_sealed_room_is_dark() {
+    assert_eq!(Picture::of(&room(false, false, "0 0 0"), PREVIEW, 4).mean().max(), 0.0);
+}
+
+#[test]
+fn a_room_is_about_as_bright_as_in_path_wherever_the_camera_stands() {
+    for (has_window, has_strip) in [(true, false), (false, true), (true, true)] {
+        for eye in ["0 0 0", "-2.8 1.2 2.8"] {
+            let kdl = room(has_window, has_strip, eye);
+            let [preview, path] = [(PREVIEW, 16), (PATH, 256)]
+                .map(|(settings, samples)| Picture::of(&kdl, settings, samples).mean().x);
+            assert_within(25.0, preview, path, &kdl);
+        }
+    }
+}
+
+#[test]
+fn a_strip_lights_a_floor_by_its_length_and_with_little_noise() {
+    // The same shapes as the room, for the same programs. The camera is on its flat roof.
+    let kdl = room(false, true, "0 0 0")
+        .replace("fov=40 { from 0 0 0; to 3 -0.8 0 }", "fov=1 { from 1 4 0; to 0.4 1.7 0 }")
+        .replace("color=white\n", "intensity=0\n")
+        .replace("intensity=5", "intensity=1e-9")
+        .replace("move 0 1.4 0", "move 0 2.2 0");
+    let [preview, path] = [(PREVIEW, 16), (PATH, 256)]
+        .map(|(settings, samples)| Picture::of(&kdl, settings, samples));
+    assert_within(10.0, preview.mean().x, path.mean().x, "under a strip");
+    assert!(preview.noise() < 0.1, "{}", preview.noise());
+}
