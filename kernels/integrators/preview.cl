@@ -19,6 +19,8 @@
 // The share of light that glass is taken to keep from its shadow.
 #define GLASS_SHADOW 0.4f
 #define MAX_GLASS_HITS 12u
+// A glint with less than this share of its light's irradiance gets a shadow ray only now and then.
+#define FAINT_GLINT 0.003f
 
 // The dimensions of `sample_2d`. Each bounce has its own block of these.
 #define DIMENSION_OCCLUSION 0u
@@ -58,6 +60,7 @@ void begin_path(Path* path) {
 uint first_dimension(const Path* path) { return path->bounces * DIMENSIONS_PER_BOUNCE; }
 
 float next_min_alpha(const Path* path) {
+    if (HAS_GLASS && path->leaves_glass) return path->min_alpha;
     return max(path->min_alpha, min(6.0f * path->brdf.alpha, 0.35f));
 }
 
@@ -97,52 +100,53 @@ uint sample_light_by_irradiance(const SceneData* scene, SurfacePoint point, floa
     return chosen;
 }
 
+// Russian roulette for a shadow ray from glass, most of which shows no glint. Returns the factor on
+// the ray's weight, or 0.
+float glint_roulette(const Path* path, float3 glint, float3 irradiance, Sampler sampler) {
+    float survival = fast_divide(max_component(glint), FAINT_GLINT * max_component(irradiance));
+    float u = sample_2d(sampler, first_dimension(path) + DIMENSION_CHOICE).y;
+    return u < survival ? reciprocal(min(survival, 1.0f)) : 0.0f;
+}
+
 // The ray to the next light that faces the last surface, if any is left.
 static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sampler) {
     SurfacePoint point = path->point;
     uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index;
+    bool is_shared = shares_shadow_ray(path);
     PreviewLight light;
+    float3 sum;
     // With `#pragma unroll` on this loop, rusticl 25.0 aborts.
     do {
         if (path->next_light >= path->end_light) return NO_SHADOW_RAY;
-        index = path->next_light++;
-        light = sample_preview_light(scene, index, point, sampler, dimension + index);
-    } while (dot(point.normal, light.direction) <= 0.0f);
+        index = path->next_light++, sum = 0.0f;
+        uint end = is_shared ? light_count(scene) : index + 1;
+        float3 irradiance = 0.0f;
+#pragma unroll 1
+        for (uint own = is_shared ? 0 : index; own < end; own++) {
+            PreviewLight each = sample_preview_light(scene, own, point, sampler, dimension + own);
+            float gloss = highlight_share(scene, own, path->traced, next_min_alpha(path));
+            sum += direct_radiance(scene, own, each, point, &path->brdf, gloss);
+            irradiance += each.cone.irradiance;
+            if (own == index) light = each;
+        }
+        if (HAS_GLASS && path->leaves_glass) sum *= glint_roulette(path, sum, irradiance, sampler);
+    } while (dot(point.normal, light.direction) <= 0.0f || !(max_component(sum) > 0.0f));
 
     Ray ray = spawn_loose_ray(point, light.direction, disc_radius(light.cone));
     float glass_side = path->heeds_glass ? OUTSIDE : IGNORES_GLASS;
     RayQuery query = {shadow_distance(scene, index, light.cone, ray), glass_side, WANTS_ANY_HIT};
-    bool is_shared = shares_shadow_ray(path);
-    float3 sum = 0.0f;
-#pragma unroll 1
-    for (uint own = is_shared ? 0 : index; own < (is_shared ? light_count(scene) : index + 1);
-         own++) {
-        if (is_shared) light = sample_preview_light(scene, own, point, sampler, dimension + own);
-        float gloss = highlight_share(scene, own, path->traced, next_min_alpha(path));
-        sum += direct_radiance(scene, own, light, point, &path->brdf, gloss);
-    }
     return (ShadowRay){ray, query, path->transport.throughput * sum};
 }
 
-// Sends a ray on from glass, one way or the other, and adds the glints there.
-static void scatter_at_glass(const SceneData* scene, Path* path, Ray ray, SurfaceInteraction si,
-                             Sampler sampler, uint dimension) {
-    si.material.albedo = 0.0f;
-    si.material.specular = square((si.material.ior - 1.0f) / (si.material.ior + 1.0f)) / 0.08f;
-    PreviewBrdf brdf = preview_brdf(si, ray, path->min_alpha);
-#pragma unroll 1
-    for (uint index = 0; index < light_count(scene) && !si.is_inside; index++) {
-        LightCone cone = light_cone(scene, index, si.point.position);
-        float3 glint = highlight_share(scene, index, 1.0f, path->min_alpha) * cone.irradiance *
-                       highlight(cone, si.point.normal, &brdf);
-        path->transport.radiance += path->transport.throughput * glint;
-    }
-    float3 wm =
-        sample_visible_normal(si.point.normal, brdf.wo, brdf.alpha, sobol_2d(sampler, dimension));
+// Sends a ray on from glass, one way or the other. `path->brdf` is that of its glints.
+static void scatter_at_glass(Path* path, SurfaceInteraction si, Sampler sampler, uint dimension) {
+    float3 normal = si.point.normal, wo = path->brdf.wo;
+    float3 wm = sample_visible_normal(normal, wo, path->brdf.alpha, sobol_2d(sampler, dimension));
     float u = sobol_2d(sampler, dimension + 1).x;
-    path->direction = sample_dielectric(si.point.normal, wm, brdf.wo, eta_of(si), u);
-    if (dot(path->direction, si.point.normal) < 0.0f) path->eta_scale *= square(eta_of(si));
-    path->traced = 1.0f, path->leaves_glass = true;
+    path->direction = sample_dielectric(normal, wm, wo, eta_of(si), u);
+    if (dot(path->direction, normal) < 0.0f) path->eta_scale *= square(eta_of(si));
+    path->traced = 1.0f, path->leaves_glass = true, path->heeds_glass = false;
+    if (si.is_inside) path->end_light = 0;
 }
 
 // Chooses the reflection's direction, and how much of the reflection is traced.
@@ -244,15 +248,18 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
         return NO_SHADOW_RAY;
     }
     // An emitter's local light gives its highlight in a blurred reflection, and all its light to
-    // the probe. A glowing plane has no local light.
-    bool is_plane = !si.is_glass && si.leaf < scene->sdf.info.plane_count;
-    if (HAS_EMITTERS && (is_probing(scene) ? is_plane : path->min_alpha <= SHARP_ALPHA))
+    // the probe. An endless shape has no local light.
+    if (HAS_EMITTERS &&
+        (is_probing(scene) ? is_endless(scene, si) : path->min_alpha <= SHARP_ALPHA))
         transport->radiance += transport->throughput * emitted_radiance(si) / path->eta_scale;
-    if (is_glass)
-        return scatter_at_glass(scene, path, ray, si, sampler, glass_dimension), NO_SHADOW_RAY;
 
+    if (is_glass) {
+        si.material.albedo = 0.0f;
+        si.material.specular = square((si.material.ior - 1.0f) / (si.material.ior + 1.0f)) / 0.08f;
+    }
     path->brdf = preview_brdf(si, ray, path->min_alpha);
     choose_lights(scene, path, sampler);
+    if (is_glass) return scatter_at_glass(path, si, sampler, glass_dimension), NO_SHADOW_RAY;
     if (is_probing(scene)) return probe_wall(scene, path, sampler);
     sample_reflection(path, sampler);
     return sample_ambient_light(scene, path, si.material.albedo, sampler);

@@ -39,6 +39,19 @@ float3 direct_radiance(const SceneData* scene, uint index, PreviewLight light, S
            gloss * whole.irradiance * highlight(whole, point.normal, brdf);
 }
 
+// Whether a surface is a plane, or lies outside every emitter's ball.
+bool is_endless(const SceneData* scene, SurfaceInteraction si) {
+    if (!si.is_glass && si.leaf < scene->sdf.info.plane_count) return true;
+#pragma unroll 1
+    for (uint index = 0; index < scene->lighting.local_light_count; index++) {
+        LocalLight light = scene->local_lights[index];
+        float reach = 1.01f * local_light_radius(light) + 2.0f * si.point.tolerance;
+        bool is_in_ball = length_3d(light.centre.xyz - si.point.position) < reach;
+        if (local_light_kind(light) == EMITTER_LIGHT && is_in_ball) return false;
+    }
+    return true;
+}
+
 float3 sky_radiance(const SceneData* scene, float3 direction) {
     return capped_radiance(scene, environment_radiance(scene, direction));
 }

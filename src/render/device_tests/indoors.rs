@@ -20,6 +20,31 @@ fn a_sealed_room_is_dark() {
 }
 
 #[test]
+fn glass_shows_a_glint_only_of_a_light_that_reaches_it() {
+    let brightest = |shade_x: f64| {
+        let kdl = format!(
+            "camera fov=20 {{ from 0 0 5; to 0 0 0 }}; environment intensity=0; sun {{ direction 0 1 1 }}
+            material glass transmission=1 roughness=0.3; material black color=black specular=0
+            sphere 1 material=glass; move {shade_x} 3 3 {{ box 5 0.1 6 material=black }}"
+        );
+        Picture::of(&kdl, PREVIEW, 16).mean().max()
+    };
+    assert!(brightest(50.0) > 0.001);
+    assert_eq!(brightest(0.0), 0.0);
+}
+
+#[test]
+fn endless_lamps_light_a_corridor() {
+    let kdl = "camera fov=40 { from 0 0 0; to 3 -0.8 0 }; environment intensity=0
+        material wall { color 0.7 0.7 0.7 }; material lamp color=white emission=10
+        subtract material=wall { box 4.4 3.4 60.4; box 4 3 60 }
+        repeat z=1 { move y=1.4 { box 1 0.05 0.3 material=lamp } }";
+    let [preview, path] = [(PREVIEW, 16), (PATH, 256)]
+        .map(|(settings, samples)| Picture::of(kdl, settings, samples).mean().x);
+    assert_within(30.0, preview, path, kdl);
+}
+
+#[test]
 fn a_room_is_about_as_bright_as_in_path_wherever_the_camera_stands() {
     for (has_window, has_strip) in [(true, false), (false, true), (true, true)] {
         for eye in ["0 0 0", "-2.8 1.2 2.8"] {
