@@ -34,6 +34,9 @@ pub(crate) const BRACKETS: Quota = Quota(63, "warps and groups of joins that wai
 /// All such copies are evaluated at each step of each ray.
 pub(crate) const OVERLAPS: Quota =
     Quota(4096, "copies from `repeat` and `bend` that reach one point");
+/// Where different glasses meet, each has a copy of all that cuts it.
+pub(crate) const GLASS_TERMS: Quota =
+    Quota(8_000_000, "shapes and joins in glasses that meet, with a cutter counted for each glass");
 
 impl Quota {
     pub fn check(&self, count: usize, span: Span) -> Result<(), Diagnostic> {

@@ -13,7 +13,7 @@ use crate::scene::schema::Modifier;
 use crate::scene::{Diagnostic, limits};
 
 /// How far a blend of `a` and `b` lies beyond the sharp one.
-fn sag(a: f64, b: f64, blend: BlendOp) -> f64 {
+pub(super) fn sag(a: f64, b: f64, blend: BlendOp) -> f64 {
     let overlap = blend.width() - (a - b).abs();
     match blend.style {
         _ if overlap <= 0.0 => 0.0,
@@ -70,8 +70,16 @@ pub(super) fn of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) ->
     extent_of_terms(tree, range, level).aabb
 }
 
+/// A box around a tree of its own, over the shapes and domain ops of `tree`.
+pub(super) fn of_solid(tree: &Tree, terms: &[Term]) -> Aabb {
+    extent(tree, terms, 0, 0.0).aabb
+}
+
 fn extent_of_terms(tree: &Tree, range: RangeInclusive<usize>, level: f64) -> Extent {
-    let (first, terms) = (*range.start(), &tree.terms[range]);
+    extent(tree, &tree.terms[range.clone()], *range.start(), level)
+}
+
+fn extent(tree: &Tree, terms: &[Term], first: usize, level: f64) -> Extent {
     let mut extents: Vec<Extent> = Vec::new();
     for (term, level) in terms.iter().zip(levels(tree, terms, first, level)) {
         let mut operand = || extents.pop().expect("the terms are in postfix order");

@@ -2,18 +2,25 @@
 
 use std::f64::consts::PI;
 
-use super::bounds;
+use super::cpu::Field;
 use super::domain_op::{DomainOp, OpAction};
 use super::extent::Extent;
-use super::proxy::Proxy;
+use super::proxy::{Proxy, silhouette};
 use super::shape::{LeafKind, Shape};
 use super::tree::{Term, Tree};
+use super::{bounds, solids, surface_cover};
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::Material;
 use crate::scene::schema::Primitive;
 
 /// A path weighs every one at every bounce, so more shapes than this share them.
 const MOST: usize = 16;
+/// A solid is covered only if it has at most this many terms, and all such cost no more than this.
+const MAX_COVERED_TERMS: usize = 64;
+const MAX_COST: f64 = 4096.0;
+/// The cells of each cover are this over the cost of all, within these limits. That takes about 10 ms.
+const CELLS_BY_COST: f64 = 8192.0;
+const CELL_LIMITS: [f64; 2] = [32.0, 512.0];
 
 /// A ball around some glowing shapes.
 #[derive(Clone, Debug)]
@@ -26,73 +33,126 @@ pub(crate) struct Emitter {
     pub proxies: Vec<(Proxy, f64)>,
 }
 
+/// A glowing shape in its solid.
+struct Glowing<'a> {
+    shape: &'a Shape<'a>,
+    radiance: Vec3,
+    /// A box in the world, and one within the domain ops around the shape.
+    aabb: Aabb,
+    own_box: Aabb,
+    /// How many times the domain ops repeat it, if it is in any.
+    copies: Option<f64>,
+}
+
 /// Infinite shapes get none, and are found by chance alone.
 pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Vec<Emitter> {
-    // The domain ops around the term, each with its first term, and the outermost one's box.
-    let (mut around, mut outermost) = (Vec::<(&DomainOp, usize)>::new(), Aabb::INFINITE);
+    let radiance = |material| tree.material_table.material(materials, material).mean_radiance();
+    let mut has_glow = Vec::with_capacity(tree.terms.len());
+    for term in &tree.terms {
+        has_glow.push(match *term {
+            Term::Shape { index, .. } => radiance(tree.shapes[index].leaf.material).max() > 0.0,
+            Term::Join { left, right, .. } => has_glow[left] || has_glow[right],
+            Term::DomainOp { child, .. } => has_glow[child],
+        });
+    }
+    let glows = |term: usize| has_glow[term];
+    let solids: Vec<_> = solids::of(tree, glows, |term, cut| {
+        glows(term) && cut.is_none_or(|cut| !glows(*cut.end()) && cut.count() < MAX_COVERED_TERMS)
+    })
+    .collect();
+
+    let cost = |terms: &[Term]| {
+        let is_coverable = (2..=MAX_COVERED_TERMS).contains(&terms.len());
+        is_coverable.then(|| Field { tree, terms }.cost()).flatten().filter(|&it| it < MAX_COST)
+    };
+    let total: f64 = solids.iter().filter_map(|terms| cost(terms)).sum();
+    let cells = (CELLS_BY_COST / total).clamp(CELL_LIMITS[0], CELL_LIMITS[1]) as usize;
     let mut found = Vec::new();
-    for (at, term) in tree.terms.iter().enumerate().rev() {
-        around.retain(|&(_, first)| first <= at);
-        match *term {
-            Term::DomainOp { index, first, .. } => {
-                if around.is_empty() {
-                    outermost = bounds::of_terms(tree, first..=at, 0.0);
-                }
-                around.push((&tree.ops[index], first));
-            }
-            Term::Shape { index, .. } => {
-                let shape = &tree.shapes[index];
-                let radiance =
-                    tree.material_table.material(materials, shape.leaf.material).mean_radiance();
-                let limit = if around.is_empty() { &Aabb::INFINITE } else { &outermost };
-                if radiance.max() > 0.0 {
-                    found.extend(emitter(shape, &around, limit, radiance));
-                }
-            }
-            Term::Join { .. } => {}
+    for terms in &solids {
+        let shapes = glowing_shapes(tree, terms, radiance);
+        let region = shapes.iter().fold(Aabb::EMPTY, |all, own| all.hull(&own.aabb));
+        if total <= MAX_COST && cost(terms).is_some() && !region.is_empty() {
+            // A face that lay on a side of the region would be crossed by no line.
+            let region = region.grown_by(0.01 * region.size());
+            let cover = surface_cover::cover(Field { tree, terms }, radiance, region, cells);
+            found.extend(Emitter::of_cover(&cover, &region));
+        } else {
+            found.extend(shapes.iter().map(Emitter::of_shape));
         }
     }
     merged(&mut found, MOST)
 }
 
-fn emitter(
-    shape: &Shape,
-    around: &[(&DomainOp, usize)],
-    limit: &Aabb,
-    radiance: Vec3,
-) -> Option<Emitter> {
-    let ops = || around.iter().rev().map(|(op, _)| op);
-    let own = shape.bounds(ops().map(|op| op.action.growth().max(0.0)).sum());
-    let in_world = ops()
-        .fold(Extent::from(own), |inner, op| {
+fn glowing_shapes<'a>(
+    tree: &'a Tree,
+    terms: &[Term],
+    radiance: impl Fn(u32) -> Vec3,
+) -> Vec<Glowing<'a>> {
+    let limit = bounds::of_solid(tree, terms);
+    // The domain ops around the term, each with its first term.
+    let (mut around, mut found) = (Vec::<(&DomainOp, usize)>::new(), Vec::new());
+    for (at, term) in terms.iter().enumerate().rev() {
+        around.retain(|&(_, first)| first <= at);
+        let shape = match *term {
+            Term::Shape { index, .. } => &tree.shapes[index],
+            Term::DomainOp { index, first, .. } => {
+                around.push((&tree.ops[index], first));
+                continue;
+            }
+            Term::Join { .. } => continue,
+        };
+        let ops = || around.iter().rev().map(|(op, _)| op);
+        let own_box = shape.bounds(ops().map(|op| op.action.growth().max(0.0)).sum());
+        let in_world = ops().fold(Extent::from(own_box), |inner, op| {
             inner.image(&op.action, 0.0).transformed(&op.transform)
-        })
-        .aabb
-        .overlap(limit);
-    let copies = ops().map(|op| match op.action {
-        OpAction::Repeat(repetition) => repetition.counts.product(),
-        _ => 1.0,
-    });
-    if in_world.is_empty() || in_world.is_infinite() {
-        return None;
+        });
+        let copies = ops().map(|op| match op.action {
+            OpAction::Repeat(repetition) => repetition.counts.product(),
+            _ => 1.0,
+        });
+        let (aabb, radiance) = (in_world.aabb.overlap(&limit), radiance(shape.leaf.material));
+        if radiance.max() > 0.0 && !aabb.is_empty() && !aabb.is_infinite() {
+            let copies = copies.reduce(|a, b| a * b);
+            found.push(Glowing { shape, radiance, aabb, own_box, copies });
+        }
     }
-    let (proxies, area) = match Proxy::fitted_to(shape).filter(|_| around.is_empty()) {
-        Some(proxies) => {
-            let area = proxies.iter().map(|proxy| silhouette(2.0 * proxy.half_sides)).sum::<f64>();
-            (proxies, area)
+    found
+}
+
+impl Emitter {
+    fn of_shape(&Glowing { shape, radiance, aabb, own_box, copies }: &Glowing) -> Self {
+        let is_whole = copies.is_none() && aabb == own_box;
+        let (proxies, area) = match Proxy::fitted_to(shape).filter(|_| is_whole) {
+            Some(proxies) => {
+                let area = proxies.iter().map(|proxy| silhouette(2.0 * proxy.half_sides)).sum();
+                (proxies, area)
+            }
+            None => {
+                let area = silhouette(own_box.size()) * copies.unwrap_or(1.0);
+                (vec![Proxy::around(&aabb)], silhouette(aabb.size()).min(area))
+            }
+        };
+        let (intensity, count) = (surface_share(shape) * area * radiance, proxies.len() as f64);
+        Self {
+            centre: aabb.centre(),
+            radius: shape.radius().filter(|_| is_whole).unwrap_or(aabb.radius()),
+            intensity,
+            proxies: proxies.into_iter().map(|proxy| (proxy, intensity.max() / count)).collect(),
         }
-        None => {
-            let area = silhouette(own.size()) * copies.product::<f64>();
-            (vec![Proxy::around(&in_world)], silhouette(in_world.size()).min(area))
-        }
-    };
-    let (intensity, count) = (surface_share(shape) * area * radiance, proxies.len() as f64);
-    Some(Emitter {
-        centre: in_world.centre(),
-        radius: shape.radius().filter(|_| around.is_empty()).unwrap_or(in_world.radius()),
-        intensity,
-        proxies: proxies.into_iter().map(|proxy| (proxy, intensity.max() / count)).collect(),
-    })
+    }
+
+    /// `None` if none of the glowing surface is left.
+    fn of_cover(cover: &[(Proxy, Vec3)], region: &Aabb) -> Option<Self> {
+        let intensity: Vec3 = cover.iter().map(|(_, intensity)| intensity).sum();
+        // The lines may have missed what a proxy holds.
+        let least = 0.05 * intensity.max() / cover.len() as f64;
+        (intensity.max() > 0.0).then(|| Self {
+            centre: region.centre(),
+            radius: region.radius(),
+            intensity,
+            proxies: cover.iter().map(|&(proxy, own)| (proxy, own.max().max(least))).collect(),
+        })
+    }
 }
 
 /// About the share of its boxes' surface that a shape has.
@@ -105,11 +165,6 @@ fn surface_share(shape: &Shape) -> f64 {
         | LeafKind::Curve => 2.0 / 3.0,
         _ => PI / 6.0,
     }
-}
-
-/// A convex shape's mean silhouette is a quarter of its surface. This is a box's.
-fn silhouette(size: Vec3) -> f64 {
-    (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0
 }
 
 /// Halves the set along its longest side, until there are `most` sets.

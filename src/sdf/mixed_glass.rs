@@ -4,16 +4,17 @@
 //! a tape of its own. Where they overlap, the smaller one holds: a drink in its glass, and ice in the drink
 //! (Schmidt and Budge, "Simple Nested Dielectrics in Ray Traced Images", 2002).
 
-use std::ops::RangeInclusive;
+use std::cmp::Ordering;
 
-use super::bounds;
 use super::leaf::Records;
 use super::shape::LeafKind;
 use super::tape::Tape;
-use super::tree::{BlendOp, BlendStyle, Term, Tree};
+use super::tree::{Term, Tree};
+use super::{bounds, solids};
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::{Aabb, Bvh};
-use crate::scene::graph::{Blend, Material};
+use crate::scene::graph::Material;
+use crate::scene::{Diagnostic, Span, limits};
 
 /// Rays take solids for a little larger than they are. Boxes grow by this share of their size.
 const MARGIN: f64 = 0.01;
@@ -32,14 +33,21 @@ device_struct! {
         /// Where solids overlap, the one with the lowest rank holds.
         rank: u32,
         material: u32,
-        /// Whether all of it has that material, with no pattern.
+        /// Whether all within it has that material, with no pattern.
         is_uniform: u32,
         unused: u32,
     }
 }
 
+pub(super) struct MixedGlass {
+    /// In the order of their ranks.
+    solids: Vec<Solid>,
+    bvh: Bvh,
+    pub tapes: Vec<Tape>,
+}
+
 struct Solid {
-    terms: RangeInclusive<usize>,
+    terms: Vec<Term>,
     aabb: Aabb,
     /// The radius of a ball around it, at the centre of its box.
     radius: f64,
@@ -47,62 +55,77 @@ struct Solid {
     is_uniform: bool,
 }
 
-/// If a ray inside the tree's glass may pass from one material to another, adds its solids to `records`,
-/// and returns the word at which their BVH starts.
-pub(super) fn record(
-    tree: &Tree,
-    materials: &[Material],
-    kinds: &[LeafKind],
-    records: &mut Records,
-) -> Option<u32> {
-    let root = tree.terms.len().checked_sub(1)?;
-    if material_of(tree, 0..=root, materials)?.1 {
-        return None;
-    }
-    let solid = |terms| Solid::of(tree, terms, materials);
-    // Of two equal solids, the later one holds.
-    let mut solids: Vec<_> = united(tree, root).into_iter().filter_map(solid).collect();
-    solids.sort_by(|a, b| {
-        let [own, other] = [a, b].map(|solid| solid.aabb.size().product());
-        own.total_cmp(&other).then(b.terms.end().cmp(a.terms.end()))
-    });
-    let bvh = Bvh::of(&solids.iter().map(|solid| solid.aabb).collect::<Vec<_>>());
-    let is_mixed = |solid: &Solid| {
-        !solid.is_uniform || bvh.overlapping(solid.aabb).any(|other| solid.may_meet(&solids[other]))
-    };
-    if !solids.iter().any(is_mixed) {
-        return None;
+impl MixedGlass {
+    /// `None` unless a ray inside the tree's glass may pass from one material to another.
+    pub fn of(
+        tree: &Tree,
+        materials: &[Material],
+        kinds: &[LeafKind],
+    ) -> Result<Option<Self>, Diagnostic> {
+        if !tree.is_glass || has_one_material(tree, &tree.terms, materials) {
+            return Ok(None);
+        }
+        let bodies = Body::of_each(tree, &tree.terms, materials);
+        let has_glass = |term: usize| bodies[term].glass.is_some();
+        let (mut found, mut size) = (Vec::new(), 0);
+        for terms in solids::of(tree, has_glass, |term, _| bodies[term].has_two_glasses) {
+            size += terms.len();
+            limits::GLASS_TERMS.check(size, Span::default())?;
+            found.extend(Solid::of(tree, terms, materials));
+        }
+        // Of two equal solids, the later one holds, and it is found first.
+        found.sort_by(Solid::compare_sizes);
+        let bvh = Bvh::of(&found.iter().map(|solid| solid.aabb).collect::<Vec<_>>());
+        let is_mixed = |solid: &Solid| {
+            !has_one_material(tree, &solid.terms, materials)
+                || bvh.overlapping(solid.aabb).any(|other| solid.may_meet(&found[other]))
+        };
+        if !found.iter().any(is_mixed) {
+            return Ok(None);
+        }
+        let tapes = found.iter().map(|solid| Tape::write(&solid.terms, tree, kinds)).collect();
+        Ok(Some(Self { solids: found, bvh, tapes }))
     }
 
-    let tape = |solid: &Solid| Tape::of_operand(solid.terms.clone(), tree, kinds).words();
-    let tapes: Vec<_> = solids.iter().map(|solid| records.add_words(tape(solid))).collect();
-    let start = records.words.len();
-    for node in &bvh.nodes {
-        let [low, high] =
-            [node.aabb.min, node.aabb.max].map(|it| float3(it.map(|x| x.clamp(-ENDLESS, ENDLESS))));
-        let interior = GlassNode { low, high, end: node.end as u32, ..GlassNode::default() };
-        records.add_struct(node.item.map_or(interior, |rank| GlassNode {
-            tape: tapes[rank] as u32,
-            rank: rank as u32,
-            material: solids[rank].material,
-            is_uniform: solids[rank].is_uniform.into(),
-            ..interior
-        }));
+    /// Returns the word at which the BVH starts.
+    pub fn record(&self, records: &mut Records) -> u32 {
+        let tapes: Vec<_> = self.tapes.iter().map(|tape| records.add_words(tape.words())).collect();
+        let start = records.words.len();
+        for node in &self.bvh.nodes {
+            let [low, high] = [node.aabb.min, node.aabb.max]
+                .map(|it| float3(it.map(|x| x.clamp(-ENDLESS, ENDLESS))));
+            let interior = GlassNode { low, high, end: node.end as u32, ..GlassNode::default() };
+            records.add_struct(node.item.map_or(interior, |rank| GlassNode {
+                tape: tapes[rank] as u32,
+                rank: rank as u32,
+                material: self.solids[rank].material,
+                is_uniform: self.solids[rank].is_uniform.into(),
+                ..interior
+            }));
+        }
+        start as u32
     }
-    Some(start as u32)
 }
 
 impl Solid {
-    fn of(tree: &Tree, terms: RangeInclusive<usize>, materials: &[Material]) -> Option<Self> {
-        let (material, is_uniform) = material_of(tree, terms.clone(), materials)?;
-        let aabb = Some(bounds::of_terms(tree, terms.clone(), 0.0)).filter(|it| !it.is_empty())?;
-        let radius = match tree.terms[terms.clone()] {
+    fn of(tree: &Tree, terms: Vec<Term>, materials: &[Material]) -> Option<Self> {
+        let body = Body::of_each(tree, &terms, materials).pop()?;
+        let material = body.glass?;
+        let is_uniform = !body.has_two_glasses
+            && !body.has_opaque
+            && tree.material_table.pattern(materials, material).is_none();
+        let aabb = Some(bounds::of_solid(tree, &terms)).filter(|it| !it.is_empty())?;
+        let radius = match terms[..] {
             [Term::Shape { index, .. }] => tree.shapes[index].radius(),
             _ => None,
         };
         let margin = MARGIN * aabb.finite_size() + 1e-6 * aabb.magnitude();
         let radius = radius.unwrap_or(aabb.radius()) + margin;
         Some(Self { terms, aabb: aabb.grown(margin), radius, material, is_uniform })
+    }
+
+    fn compare_sizes(&self, other: &Self) -> Ordering {
+        self.aabb.size().product().total_cmp(&other.aabb.size().product())
     }
 
     /// Their boxes are known to overlap.
@@ -113,34 +136,55 @@ impl Solid {
     }
 }
 
-/// The first material of glass among the terms' shapes, and whether it is their only one, with no pattern.
-fn material_of(
-    tree: &Tree,
-    terms: RangeInclusive<usize>,
-    materials: &[Material],
-) -> Option<(u32, bool)> {
-    let mut used = tree.terms[terms].iter().filter_map(|term| match *term {
-        Term::Shape { index, .. } => Some(tree.shapes[index].leaf.material),
-        _ => None,
-    });
-    let table = &tree.material_table;
-    let first =
-        used.clone().find(|&own| table.material(materials, own).params.transmission > 0.0)?;
-    Some((first, table.pattern(materials, first).is_none() && used.all(|own| own == first)))
+/// The materials that fill a term. Those of its cutters are only on the cut faces.
+#[derive(Clone, Copy, Default)]
+struct Body {
+    /// The first that is glass.
+    glass: Option<u32>,
+    has_two_glasses: bool,
+    has_opaque: bool,
 }
 
-/// The subtrees that the tree is a sharp union of.
-fn united(tree: &Tree, root: usize) -> Vec<RangeInclusive<usize>> {
-    let (mut open, mut solids) = (vec![(0, root)], Vec::new());
-    while let Some((first, last)) = open.pop() {
-        match tree.terms[last] {
-            Term::Join {
-                left,
-                right,
-                blend: BlendOp { is_min: true, style: BlendStyle::Blend(Blend::Sharp) },
-            } => open.extend([(first, left), (left + 1, right)]),
-            _ => solids.push(first..=last),
+impl Body {
+    fn of_each(tree: &Tree, terms: &[Term], materials: &[Material]) -> Vec<Self> {
+        let mut bodies: Vec<Self> = Vec::with_capacity(terms.len());
+        for term in terms {
+            bodies.push(match *term {
+                Term::Shape { negated: true, .. } | Term::DomainOp { negated: true, .. } => {
+                    Self::default()
+                }
+                Term::Shape { index, .. } if tree.shapes[index].is_section() => Self::default(),
+                Term::Shape { index, .. } => {
+                    let own = tree.shapes[index].leaf.material;
+                    let is_glass =
+                        tree.material_table.material(materials, own).params.transmission > 0.0;
+                    Self {
+                        glass: is_glass.then_some(own),
+                        has_opaque: !is_glass,
+                        ..Self::default()
+                    }
+                }
+                Term::DomainOp { child, .. } => bodies[child],
+                Term::Join { left, right, .. } => bodies[left].joined(bodies[right]),
+            });
+        }
+        bodies
+    }
+
+    fn joined(self, other: Self) -> Self {
+        let differ = self.glass.zip(other.glass).is_some_and(|(a, b)| a != b);
+        Self {
+            glass: self.glass.or(other.glass),
+            has_two_glasses: self.has_two_glasses || other.has_two_glasses || differ,
+            has_opaque: self.has_opaque || other.has_opaque,
         }
     }
-    solids
+}
+
+/// Whether all the terms' shapes, cutters too, have the same material, with no pattern.
+fn has_one_material(tree: &Tree, terms: &[Term], materials: &[Material]) -> bool {
+    let mut used = tree.shapes_of(terms).map(|shape| shape.leaf.material);
+    used.next().is_none_or(|first| {
+        tree.material_table.pattern(materials, first).is_none() && used.all(|own| own == first)
+    })
 }

@@ -31,7 +31,9 @@ pub(crate) mod random_scene;
 mod render_space;
 mod shader_key;
 mod shape;
+mod solids;
 pub(crate) mod source;
+mod surface_cover;
 mod tape;
 #[cfg(test)]
 mod tests;
@@ -54,6 +56,7 @@ pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
 pub(crate) use material::Material;
 pub(crate) use mixed_glass::GlassNode;
+use mixed_glass::MixedGlass;
 pub(crate) use shader_key::Generality;
 use shader_key::ShaderKey;
 use shape::LeafKind;
@@ -175,9 +178,11 @@ impl Sdf {
             Generality::Specialized => ShaderKey::of(&mut trees, &graph.materials)?,
             Generality::General => ShaderKey::general(&trees),
         };
-        let layouts = trees.each_ref().map(|tree| TapeLayout::of(tree, &shader_key.kinds));
-        shader_key.requirements =
-            VmRequirements::of(layouts.iter().flat_map(|it| [&it.body, &it.far_field]));
+        let mut layouts = trees.each_ref().map(|tree| TapeLayout::of(tree, &shader_key.kinds));
+        for (layout, tree) in layouts.iter_mut().zip(&trees) {
+            layout.mixed_glass = MixedGlass::of(tree, &graph.materials, &shader_key.kinds)?;
+        }
+        shader_key.requirements = VmRequirements::of(layouts.iter().flat_map(TapeLayout::tapes));
         if shader_key.is_general {
             shader_key.requirements = shader_key.requirements.generalized();
         }
@@ -206,9 +211,7 @@ impl Sdf {
             }
         }
         let materials = tree.material_table.record(&graph.materials, &mut records);
-        let solids =
-            || mixed_glass::record(tree, &graph.materials, &shader_key.kinds, &mut records);
-        let glass_nodes = tree.is_glass.then(solids).flatten();
+        let glass_nodes = layout.mixed_glass.map(|glass| glass.record(&mut records));
         let repeated = |&Repeat { node, op, cell }: &Repeat| {
             let window = op.map_or(Aabb::INFINITE, |op| {
                 let DomainOp { window, transform, .. } = &tree.ops[op];
@@ -216,7 +219,7 @@ impl Sdf {
             });
             (node, Repeated { cell, window })
         };
-        let TapeLayout { bounds, detail, body, far_field } = layout;
+        let TapeLayout { bounds, detail, body, far_field, .. } = layout;
         let subject = detail.hull(&graph.media_bounds().moved(-tree.origin));
         Self {
             origin: tree.origin,
@@ -264,6 +267,7 @@ struct TapeLayout {
     detail: Aabb,
     body: Tape,
     far_field: Tape,
+    mixed_glass: Option<MixedGlass>,
 }
 
 impl TapeLayout {
@@ -274,7 +278,12 @@ impl TapeLayout {
             if bounds.is_infinite() { far_field::split(tree) } else { (bounds, Vec::new()) };
         let [body, far_field] =
             [&tree.terms, &far_field].map(|terms| Tape::write(terms, tree, kinds));
-        Self { bounds, detail, body, far_field }
+        Self { bounds, detail, body, far_field, mixed_glass: None }
+    }
+
+    fn tapes(&self) -> impl Iterator<Item = &Tape> {
+        let solids = self.mixed_glass.iter().flat_map(|glass| &glass.tapes);
+        [&self.body, &self.far_field].into_iter().chain(solids)
     }
 }
 

@@ -28,7 +28,7 @@ impl Proxy {
     }
 
     /// `aabb` is along the rows of `axes`.
-    fn turned(aabb: &Aabb, axes: Matrix3<f64>) -> Self {
+    pub(super) fn turned(aabb: &Aabb, axes: Matrix3<f64>) -> Self {
         Self {
             centre: axes.tr_mul(&aabb.centre()),
             axes,
@@ -97,4 +97,9 @@ impl Proxy {
     pub fn radius(&self) -> f64 {
         if self.is_ball { self.half_sides.x } else { self.half_sides.norm() }
     }
+}
+
+/// A convex shape's mean silhouette is a quarter of its surface. This is a box's.
+pub(super) fn silhouette(size: Vec3) -> f64 {
+    (size.x * size.y + size.y * size.z + size.z * size.x) / 2.0
 }

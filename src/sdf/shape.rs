@@ -138,6 +138,11 @@ impl<'a> Shape<'a> {
         Self { aabb: Aabb::INFINITE, ..plane }
     }
 
+    /// Only a section has the scene graph's root for its node.
+    pub fn is_section(&self) -> bool {
+        self.node == 0 && self.kind == LeafKind::PLANE
+    }
+
     /// `transform` has its origin at the geometry's [`anchor`].
     pub fn new(geometry: &'a Geometry, material: u32, transform: &Transform) -> Self {
         let anchor = anchor(geometry);

@@ -8,14 +8,14 @@
 //! saves the point as well, and may skip to the last. The last may go back for a repeat's next
 //! copy.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use super::domain_op::OpKind;
 use super::instruction::{CLOSE, Instruction, LAST, NEGATE, OPEN, Operation};
 use super::kind::{self, REPEAT};
 use super::leaf::Word;
 use super::shape::LeafKind;
-use super::tree::{BlendOp, BlendStyle, Term, Tree};
+use super::tree::{BlendOp, BlendStyle, Term, Tree, counted_from};
 use crate::scene::schema::Modifier;
 
 /// Whether a kind of domain op is costly, or grows steep, away from its children.
@@ -74,20 +74,11 @@ impl Tape {
         let Term::Shape { index, .. } = terms[0] else {
             unreachable!("a subtree starts with a shape")
         };
-        let mut terms = counted_from(first, terms);
+        let mut terms: Vec<_> = counted_from(first, 0, terms).collect();
         if let Some(Term::DomainOp { negated, .. }) = terms.last_mut() {
             *negated = false;
         }
         Self::with_leaves(&terms, tree, kinds, |slot| slot - tree.shapes[index].slot)
-    }
-
-    /// Writes one whole subtree of `tree`, over the same leaves as the tree's own tape.
-    pub(super) fn of_operand(
-        terms: RangeInclusive<usize>,
-        tree: &Tree,
-        kinds: &[LeafKind],
-    ) -> Self {
-        Self::write(&counted_from(*terms.start(), &tree.terms[terms]), tree, kinds)
     }
 
     fn with_leaves(
@@ -240,20 +231,6 @@ impl VmRequirements {
         }
         requirements
     }
-}
-
-/// A subtree that starts at index `first`, as a tree of its own.
-fn counted_from(first: usize, terms: &[Term]) -> Vec<Term> {
-    let moved = |term: &Term| match *term {
-        Term::Shape { .. } => *term,
-        Term::Join { left, right, blend } => {
-            Term::Join { left: left - first, right: right - first, blend }
-        }
-        Term::DomainOp { index, first: own, child, negated } => {
-            Term::DomainOp { index, first: own - first, child: child - first, negated }
-        }
-    };
-    terms.iter().map(moved).collect()
 }
 
 /// How many partial results each term holds at once, where a leaf or a domain op, which need no

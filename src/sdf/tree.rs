@@ -27,7 +27,14 @@ pub(super) struct Tree<'a> {
     pub min_lipschitz: f64,
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    pub fn shapes_of(&self, terms: &[Term]) -> impl Iterator<Item = &Shape<'a>> {
+        terms.iter().filter_map(|term| match *term {
+            Term::Shape { index, .. } => Some(&self.shapes[index]),
+            _ => None,
+        })
+    }
+
     /// Spares the planes that rays meet analytically, which are the ground. Glass stays glass.
     pub fn apply_section(&mut self, section: Section, materials: &[Material]) {
         let Some(left) = self.terms.len().checked_sub(1) else { return };
@@ -51,10 +58,7 @@ impl Tree<'_> {
         let of_term = |(at, term): (usize, &Term)| match *term {
             Term::Shape { index, .. } => Some(of(&self.shapes[index])),
             Term::DomainOp { index, first, .. } => {
-                let mut shapes = self.terms[first..at].iter().filter_map(|term| match *term {
-                    Term::Shape { index, .. } => Some(self.shapes[index].node),
-                    _ => None,
-                });
+                let mut shapes = self.shapes_of(&self.terms[first..at]).map(|shape| shape.node);
                 let node = shapes.next().unwrap_or(0);
                 Some(LeafSource { node, group: shapes.next().map(|_| self.ops[index].span) })
             }
@@ -103,6 +107,24 @@ pub(super) enum Term {
         child: usize,
         negated: bool,
     },
+}
+
+/// A subtree that starts at index `first`, as it would be if it started at `start`.
+pub(super) fn counted_from(
+    first: usize,
+    start: usize,
+    terms: &[Term],
+) -> impl Iterator<Item = Term> {
+    let moved = move |index: usize| index - first + start;
+    terms.iter().map(move |term| match *term {
+        Term::Shape { .. } => *term,
+        Term::Join { left, right, blend } => {
+            Term::Join { left: moved(left), right: moved(right), blend }
+        }
+        Term::DomainOp { index, first, child, negated } => {
+            Term::DomainOp { index, first: moved(first), child: moved(child), negated }
+        }
+    })
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -63,6 +63,11 @@ fn a_liquid_in_glass_has_its_own_index_and_colour_at_any_count() {
     for (layers, others) in [
         ("move y=-1.5 { box 20 3 20 material=glass; box 18 1 18 material=wine }", ""),
         ("move y=-1.5 { box 18 1 18 material=wine; box 20 3 20 material=glass }", marbles),
+        (
+            "move y=-1.5 { subtract { elongate 1 0 1 { box 20 3 20 material=glass; box 18 1 18 material=wine }
+                move z=9 { box 30 9 9 material=lamp } } }",
+            "",
+        ),
         // These only touch.
         (
             "for i 0 2 { move y=\"-0.5 - 2 * i\" { box 20 1 20 material=glass } }; move y=-1.5 { box 18 1 18 material=wine }",
@@ -121,6 +126,8 @@ fn glass_is_mixed_only_where_materials_can_meet() {
         ("sphere 1 material=a; move x=1 { sphere 1 material=b }", true),
         ("box 1 1 1 material=a; move y=1 { box 1 1 1 material=b }", true),
         ("union smooth=2 { sphere 1 material=a; move x=2.5 { sphere 1 material=b } }", true),
+        ("twist 9 { sphere 1 material=a; move y=3 { sphere 1 material=b } }", false),
+        ("twist 9 { sphere 1 material=a; move x=1 { sphere 1 material=b } }", true),
         ("sphere 1 material=c", true),
     ] {
         assert_eq!(

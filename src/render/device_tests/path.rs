@@ -203,6 +203,45 @@ fn thin_and_many_emitters_give_their_light_with_little_noise() {
 }
 
 #[test]
+fn emitters_that_are_cut_or_warped_are_aimed_at_by_their_real_surface() {
+    let line = |half: f64| (half / 2.0).atan() / 2.0 + half / (4.0 + half * half);
+    let ring = 2.0 * PI * 1.5 * 0.04 * 2.0 / 2.5f64.powi(3);
+    for (shapes, projected_solid_angle) in [
+        ("revolve 1.5 { circle 0.02 }", ring),
+        ("subtract { cylinder 1.525 0.002; cylinder 1.475 1 }", ring),
+        ("rotate y=40 { extrude 0.04 { rectangle 4 0.002 } }", 0.04 * line(2.0)),
+    ] {
+        let kdl = format!(
+            "{FLOOR} environment intensity=0; material g color=white specular=0 emission=50
+            move y=2 material=g {{ {shapes} }}"
+        );
+        let expected = 0.5 * 50.0 * projected_solid_angle / PI;
+        let picture = Picture::of(&kdl, RenderSettings { bounces: 1, ..PATH }, 256);
+        assert_within(4.0, picture.mean().x, expected, shapes);
+        assert!(picture.noise() < 0.05, "{shapes}: {}", picture.noise());
+    }
+}
+
+#[test]
+fn an_emitters_intensity_is_its_mean_silhouette() {
+    let twisted = "twist 1 { box 2 2 2 material=grey; move y=1.3 { sphere 0.1 } }";
+    for (shapes, area) in [
+        ("revolve 1.5 { circle 0.02 }", 4.0 * PI * PI * 1.5 * 0.02),
+        ("rotate 10 20 30 { subtract { box 3 0.1 2; box 2.8 1 1.8 } }", 2.0 * 0.96 + 1.92),
+        ("intersect { sphere 1; plane }", 3.0 * PI),
+        ("shell 0.2 { sphere 0.9 }", 4.0 * PI),
+        ("repeat 3 0 0 count=2 { sphere 0.1 }", 2.0 * 0.04 * PI),
+        (twisted, 0.04 * PI),
+    ] {
+        let kdl = format!(
+            "material g color=white emission=1; material grey; union material=g {{ {shapes} }}"
+        );
+        let sum: f64 = compiled(&kdl).sdf.emitters.iter().map(|own| own.intensity.x).sum();
+        assert_within(8.0, sum, area / 4.0, shapes);
+    }
+}
+
+#[test]
 fn a_mirror_shows_a_light_at_its_radiance_and_the_camera_does_not() {
     let light = "area_light intensity=7 width=9 height=9 { at 0 0 6 }; area_light width=9 height=9 { at 0 0 -3 }";
     let kdl = format!(
@@ -325,14 +364,6 @@ fn preview_counts_an_emitter_once_and_for_its_own_size() {
         plane material=g; move y=2 {{ sphere 1 material=m }}"
     );
     assert_within(3.0, Picture::of(&floor, PREVIEW, 16).mean().x, 0.5, "over a glowing floor");
-
-    let ember = |around: &str| {
-        let kdl =
-            format!("{emitter}; {around} {{ box 2 2 2; move y=1.3 {{ sphere 0.1 material=g }} }}");
-        compiled(&kdl).sdf.emitters.iter().map(|emitter| emitter.intensity.x).sum::<f64>()
-    };
-    assert_within(1.0, ember("twist 1"), PI * 0.01, "twisted");
-    assert_within(1.0, ember("repeat 3 0 0 count=2"), 2.0 * PI * 0.01, "repeated");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! rely on, so that it can be their oracle. It cannot run a formula or bake a mesh, and takes them
 //! for empty space.
 
+mod field;
 mod fractal;
 mod modifiers;
 mod patterns;
@@ -13,6 +14,7 @@ use super::{Repeated, Sdf};
 use crate::math::Vec3;
 use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph, SurfaceParams};
 use crate::scene::schema::{Operator, Primitive};
+pub(super) use field::Field;
 
 type Sample = (f64, SurfaceParams);
 

@@ -1,0 +1,118 @@
+//! A small lowered solid on the host, with a bound on how its value changes nearby.
+
+use super::{modifiers, primitives};
+use crate::math::Vec3;
+use crate::scene::graph::Geometry;
+use crate::scene::schema::Modifier;
+use crate::sdf::bounds::sag;
+use crate::sdf::domain_op::OpAction;
+use crate::sdf::shape::{EDGES_PER_GROUP, LeafKind, Shape, anchor};
+use crate::sdf::tree::{BlendStyle, Term, Tree};
+
+/// A warp stretches some direction by up to this many times as much as it does the axes.
+const STRETCH_MARGIN: f64 = 1.5;
+
+#[derive(Clone, Copy)]
+pub(in crate::sdf) struct Field<'a> {
+    pub tree: &'a Tree<'a>,
+    pub terms: &'a [Term],
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::sdf) struct Estimate {
+    pub value: f64,
+    /// The most that the value changes within the radius that was asked for.
+    pub change: f64,
+    /// That of the shape which decides the value.
+    pub material: u32,
+}
+
+impl Field<'_> {
+    /// The work of one evaluation, in primitives. `None` if the host cannot evaluate it.
+    pub fn cost(&self) -> Option<f64> {
+        let mut costs = Vec::with_capacity(self.terms.len());
+        for term in self.terms {
+            costs.push(match *term {
+                Term::Shape { index, .. } => match self.tree.shapes[index].geometry {
+                    None => 1.0,
+                    Some(Geometry::Curve(_)) => 16.0,
+                    Some(Geometry::Outline(edges)) => edges.len().div_ceil(EDGES_PER_GROUP) as f64,
+                    Some(_) => return None,
+                },
+                Term::Join { blend, .. } if matches!(blend.style, BlendStyle::Morph(_)) => {
+                    return None;
+                }
+                Term::Join { left, right, .. } => costs[left] + costs[right],
+                Term::DomainOp { index, child, .. } => match self.tree.ops[index].action {
+                    OpAction::Modify(Modifier::Displace, _) => return None,
+                    OpAction::Repeat(repetition) => repetition.counts.product() * costs[child],
+                    _ => 1.0 + costs[child],
+                },
+            });
+        }
+        costs.pop().filter(|cost: &f64| cost.is_finite())
+    }
+
+    pub fn at(&self, p: Vec3, radius: f64) -> Estimate {
+        self.of_term(self.terms.len() - 1, p, radius)
+    }
+
+    fn of_term(&self, term: usize, p: Vec3, radius: f64) -> Estimate {
+        let signed = |own: Estimate, negated: bool| Estimate {
+            value: if negated { -own.value } else { own.value },
+            ..own
+        };
+        match self.terms[term] {
+            Term::Shape { index, negated } => {
+                let shape = &self.tree.shapes[index];
+                let (value, material) = (distance(shape, p), shape.leaf.material);
+                signed(Estimate { value, change: radius, material }, negated)
+            }
+            Term::Join { left, right, blend } => {
+                let [a, b] = [left, right].map(|operand| self.of_term(operand, p, radius));
+                let winner = if (b.value < a.value) == blend.is_min { b } else { a };
+                let sag = sag(a.value, b.value, blend);
+                let value = if blend.is_min { winner.value - sag } else { winner.value + sag };
+                Estimate { value, change: a.change.max(b.change), ..winner }
+            }
+            Term::DomainOp { index, child, negated, .. } => {
+                let op = &self.tree.ops[index];
+                let p = op.transform.axes * (p - op.transform.origin);
+                signed(self.through(op.action, child, p, radius), negated)
+            }
+        }
+    }
+
+    fn through(&self, action: OpAction, child: usize, p: Vec3, radius: f64) -> Estimate {
+        match action {
+            OpAction::Guard => self.of_term(child, p, radius),
+            OpAction::Repeat(repetition) => (0..repetition.counts.product() as usize)
+                .map(|copy| self.of_term(child, p - repetition.offset(copy), radius))
+                .min_by(|a, b| a.value.total_cmp(&b.value))
+                .expect("a repeat with no copies is not lowered"),
+            OpAction::Modify(modifier, numbers) => {
+                let warp = |p| modifiers::warp(modifier, p, &numbers);
+                let inner = warp(p);
+                let moved = |axis| (warp(p + Vec3::ith(axis, radius)) - inner).norm();
+                let radius = if modifier.traits().distorts {
+                    STRETCH_MARGIN * (0..3).map(moved).fold(0.0, f64::max)
+                } else {
+                    radius
+                };
+                let own = self.of_term(child, inner, radius);
+                Estimate { value: modifiers::finish(modifier, own.value, p, &numbers), ..own }
+            }
+        }
+    }
+}
+
+fn distance(shape: &Shape, p: Vec3) -> f64 {
+    let ((origin, axes), numbers) = (shape.leaf.frame(), shape.leaf.numbers());
+    let p = axes * (p - origin);
+    match (&shape.kind, shape.geometry) {
+        (LeafKind::Primitive { primitive, .. }, _) => primitives::distance(*primitive, p, &numbers),
+        // The first number of any other shape is its scale.
+        (_, Some(own)) => numbers[0] * super::distance(own, p / numbers[0] + anchor(own)),
+        (_, None) => f64::INFINITY,
+    }
+}
