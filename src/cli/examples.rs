@@ -23,7 +23,7 @@ Examples:
 
 pub(super) const MESH: &str = "\
 Examples:
-  isolume mesh cup.kdl -o cup.stl --resolution 512         a part to print
+  isolume mesh cup.kdl -o cup.3mf --tolerance 0.02         a part to print
   isolume mesh cup.kdl -o cup.ply --bounds -1,0,-1,1,2,1   some of it, in colour
   isolume mesh head.nii.gz -o head.stl --level 60          a scan's isosurface";
 

@@ -11,22 +11,30 @@ use crate::gpu::cl::{Context, Queue};
 use crate::job::flags::by;
 use crate::job::{self, Progress};
 use crate::math::{Aabb, Vec3};
-use crate::mesh::{Lattice, Mesher};
+use crate::mesh::{AdaptiveMesher, DualContourer, Goal, Lattice, Losses, TriangleMesh};
 use crate::output::{self, Inputs, MeshFormat, cannot_write};
 use crate::render::CompiledScene;
-use crate::scene::Rule;
+use crate::scene::{Bindings, PartChoice, Rule, Scene};
+
+/// The cells along the longest side of a fractal or a scan.
+const RESOLUTION: u32 = 256;
+const NAMED_PLACES: usize = 3;
+const BUILDING: &str = "compiling and building";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// A scene, mesh or volume file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
-    /// The .stl to write, or a .ply or .obj, which have colours
+    /// The .stl to write, or a .3mf, .ply or .obj, which have colours
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Cells along the longest side; detail thinner than one is lost
-    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(4..=4096))]
-    resolution: u32,
+    /// How far the mesh may be from the true surface [default: a 4,000th of the longest side]
+    #[arg(long, value_name = "LENGTH", value_parser = by(Rule::Positive))]
+    tolerance: Option<f64>,
+    /// Instead, use so many equal cells along the longest side [default for fractals and scans: 256]
+    #[arg(long, value_name = "N", conflicts_with = "tolerance", value_parser = clap::value_parser!(u32).range(4..=4096))]
+    resolution: Option<u32>,
     /// Keep what is in this box: two opposite corners, or three sides around the origin
     #[arg(long, value_name = "X,Y,Z,X,Y,Z", value_parser = bounds, allow_hyphen_values = true)]
     bounds: Option<Aabb>,
@@ -42,73 +50,170 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { path, output, .. } = arguments;
     let format = MeshFormat::of(output)
-        .ok_or_else(|| cannot_write(output, "end the name with .stl, .ply or .obj"))?;
+        .ok_or_else(|| cannot_write(output, "end the name with .stl, .3mf, .ply or .obj"))?;
     output::check_room(output, 0)?;
     let scene = load(path)?;
     Inputs::of(&scene).refuse(output)?;
-    let mut compiled = CompiledScene::within(
-        &scene,
-        &arguments.scene.bindings,
-        &arguments.bounds.unwrap_or(Aabb::INFINITE),
-    )?;
-    if arguments.no_ground {
-        compiled.sdf.drop_planes();
+    let solids = solids(&scene, format, arguments)?;
+
+    let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
+    job::catch_interrupts();
+    let (mut progress, mut parts) = (Progress::new(solids.len()), Vec::new());
+    for solid in solids {
+        let mesh = solid.mesh(&queue, format, arguments, &mut progress)?;
+        parts.push((solid.name, format.fitted(mesh)));
     }
-    if let Some(medium) = compiled.graph.media.first() {
+    drop(progress);
+    output::save(output, output::folder_of(output), |writer| format.write(&parts, writer))?;
+    if format == MeshFormat::Stl && parts[0].1.origin != Vec3::zeros() {
+        let [x, y, z] = parts[0].1.origin.into();
+        log!(
+            "note: an STL's numbers are too coarse so far from the origin, so they are measured from \
+             {x},{y},{z}; the other formats keep the part in its place"
+        );
+    }
+    let label = |name: &str| match parts.len() {
+        1 => output.printable().to_string(),
+        _ => format!("{}, {}", output.printable(), name.printable()),
+    };
+    parts.iter().try_for_each(|(name, mesh)| print(&format!("{}: {}", label(name), summary(mesh))))
+}
+
+/// What becomes one mesh.
+struct Solid {
+    name: String,
+    compiled: CompiledScene,
+    lattice: Lattice,
+}
+
+/// The scene, or each of its parts and what is in none, if the format keeps them apart.
+fn solids(scene: &Scene, format: MeshFormat, arguments: &Arguments) -> Result<Vec<Solid>> {
+    let compile = |part: Option<PartChoice>| {
+        let bindings = Bindings { part, ..arguments.scene.bindings.clone() };
+        let mut compiled =
+            CompiledScene::within(scene, &bindings, &arguments.bounds.unwrap_or(Aabb::INFINITE))?;
+        if arguments.no_ground {
+            compiled.sdf.drop_planes();
+        }
+        let name = match bindings.part {
+            Some(PartChoice::Named(name)) => name,
+            _ => arguments.output.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        };
+        Ok((name, compiled))
+    };
+    let mut all = vec![compile(arguments.scene.bindings.part.clone())?];
+    let whole = &all[0].1;
+    if let Some(medium) = whole.graph.media.first() {
         let lack = format!(
             "a volume with no `level` has no surface to mesh; give it one, as in --level {}",
             medium.volume.usual_level()
         );
-        if compiled.sdf.leaf_sources.is_empty() {
+        if whole.sdf.leaf_sources.is_empty() {
             return Err(ErrorKind::InvalidInput.error(lack));
         }
         log!("warning: {lack}");
     }
-    let within = arguments.bounds.map_or_else(|| whole(&compiled), Ok)?;
-    let lattice = Lattice::new(&compiled.sdf, &within, arguments.resolution)?;
+    if format.has_parts()
+        && arguments.scene.bindings.part.is_none()
+        && !whole.graph.parts.is_empty()
+    {
+        let named = whole.graph.parts.iter().map(|name| PartChoice::Named(name.to_string()));
+        let mut parts =
+            named.chain([PartChoice::Rest]).map(Some).map(compile).collect::<Result<Vec<_>>>()?;
+        let within = arguments.bounds.unwrap_or(Aabb::INFINITE);
+        parts.retain(|(_, CompiledScene { sdf, .. })| {
+            sdf.plane_count > 0 || !sdf.bounds.moved(sdf.origin).overlap(&within).is_empty()
+        });
+        all = if parts.is_empty() { all } else { parts };
+    }
+    let solid = |(name, compiled): (String, CompiledScene)| {
+        let within = arguments.bounds.map_or_else(|| whole_of(&compiled), Ok)?;
+        let lattice =
+            Lattice::new(&compiled.sdf, &within, arguments.resolution.unwrap_or(RESOLUTION))?;
+        Ok(Solid { name, compiled, lattice })
+    };
+    all.into_iter().map(solid).collect()
+}
 
-    let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
-    let build =
-        || Mesher::new(&queue, &compiled.sdf, EvalMethod::fastest_for(&compiled.sdf), lattice);
-    let mut mesher = job::with_spinner("compiling and building", build)
-        .map_err(|error| compiled.explain(error))?;
-    job::catch_interrupts();
-    if let Some((share, cell)) = mesher.thin_walls()? {
-        log!(
-            "warning: about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
-             they get holes or are lost unless you raise --resolution",
-            100.0 * share,
-            four_figures(cell)
-        );
-    }
-    let mut progress = Progress::new(1);
-    let triangle_mesh = mesher.triangle_mesh(move |share| {
-        progress.add(share);
-        if job::is_interrupted() {
-            Err(ErrorKind::Interrupted.error("interrupted; nothing is written"))
-        } else {
+impl Solid {
+    fn mesh(
+        &self,
+        queue: &Queue,
+        format: MeshFormat,
+        Arguments { tolerance, resolution, .. }: &Arguments,
+        progress: &mut Progress,
+    ) -> Result<TriangleMesh> {
+        let (Self { compiled, lattice, .. }, sdf) = (self, &self.compiled.sdf);
+        let (method, explain) = (EvalMethod::fastest_for(sdf), |error| compiled.explain(error));
+        let advance = |share| {
+            progress.add(share);
+            if job::is_interrupted() {
+                return Err(ErrorKind::Interrupted.error("interrupted; nothing is written"));
+            }
             Ok(())
+        };
+        if resolution.is_some() || (tolerance.is_none() && compiled.graph.is_rough()) {
+            let build = || DualContourer::new(queue, sdf, method, *lattice);
+            let mut mesher = job::with_spinner(BUILDING, build).map_err(explain)?;
+            if let Some((share, cell)) = mesher.thin_walls()? {
+                log!(
+                    "warning: about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
+                     they get holes or are lost unless you raise --resolution",
+                    100.0 * share,
+                    four_figures(cell)
+                );
+            }
+            return mesher.triangle_mesh(advance);
         }
-    })?;
-    output::save(output, output::folder_of(output), |writer| format.write(&triangle_mesh, writer))?;
-    if matches!(format, MeshFormat::Stl) && triangle_mesh.origin != Vec3::zeros() {
-        let [x, y, z] = triangle_mesh.origin.into();
+        let build = || AdaptiveMesher::new(queue, sdf, method, *lattice);
+        let mesher = job::with_spinner(BUILDING, build).map_err(explain)?;
+        let goal = Goal { tolerance: *tolerance, has_colors: format != MeshFormat::Stl };
+        let (mesh, losses) = mesher.triangle_mesh(goal, advance)?;
+        warn_of(&losses);
+        Ok(mesh)
+    }
+}
+
+fn warn_of(Losses { thinnest, places, is_coarse }: &Losses) {
+    let spelt = |place: &Vec3| <[f64; 3]>::from(*place).map(four_figures).join(",");
+    let thinnest = four_figures(*thinnest);
+    if *is_coarse {
         log!(
-            "note: an STL's numbers are too coarse so far from the origin, so they are measured from \
-             {x},{y},{z}; a .ply or an .obj keeps the part in its place"
+            "warning: the surface has too much detail to keep within the tolerance, so what is finer than \
+             {thinnest} may be lost; export less at once, by --part or --bounds, or use --resolution"
+        );
+    } else if !places.is_empty() {
+        let named: Vec<_> = places.iter().take(NAMED_PLACES).map(spelt).collect();
+        let others = match places.len() - named.len() {
+            0 => String::new(),
+            more => format!(", and in {}", counted(more, "more place", "more places")),
+        };
+        log!(
+            "warning: walls or gaps thinner than {thinnest} are too fine to keep, near {}{others}; \
+             a lower --tolerance keeps finer ones",
+            named.join(" and ")
         );
     }
-    print(&format!(
-        "{}: {} triangles, {}, volume {}",
-        output.printable(),
-        triangle_mesh.triangles.len(),
-        sides(triangle_mesh.bounds().size()),
-        four_figures(triangle_mesh.volume())
-    ))
+}
+
+fn summary(mesh: &TriangleMesh) -> String {
+    let voids = mesh.volumes.iter().filter(|&&volume| volume < 0.0).count();
+    format!(
+        "{} triangles, {}, volume {}\n  {}, {}",
+        mesh.triangles.len(),
+        sides(mesh.bounds().size()),
+        four_figures(mesh.volume()),
+        counted(mesh.volumes.len() - voids, "body", "bodies"),
+        counted(voids, "sealed void", "sealed voids")
+    )
+}
+
+fn counted(count: usize, one: &str, several: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { several })
 }
 
 /// The region to mesh with no `--bounds`: all of space, if the scene is finite.
-fn whole(compiled: &CompiledScene) -> Result<Aabb> {
+fn whole_of(compiled: &CompiledScene) -> Result<Aabb> {
     let sdf = &compiled.sdf;
     if sdf.plane_count == 0 && !sdf.bounds.is_infinite() {
         return Ok(Aabb::INFINITE);

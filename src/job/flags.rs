@@ -11,9 +11,9 @@ use super::{Denoiser, PictureSettings};
 use crate::MAX_SAMPLES;
 use crate::math::{Size, Vec3};
 use crate::render::{Pass, Shading, Tonemap};
-use crate::scene::Rule;
 use crate::scene::graph::Projection;
 use crate::scene::schema::STOPS;
+use crate::scene::{PartChoice, Rule};
 
 pub(crate) struct Flag {
     pub name: &'static str,
@@ -166,6 +166,16 @@ pub(crate) static FLAGS: &[Flag] = &[
         |it, text| param(text).map(|param| it.bindings.params.push(param)),
         |it| it.bindings.params.iter().map(|(name, value)| format!("{name}={value}")).collect(),
         "set", Scene, Repeated("NAME=VALUE"), "Give a `param` another value; may be repeated", IfChanged),
+    Flag::new(
+        |it, text| {
+            it.bindings.part = Some(PartChoice::Named(text.to_owned()));
+            Ok(())
+        },
+        |it| match &it.bindings.part {
+            Some(PartChoice::Named(name)) => vec![name.clone()],
+            _ => Vec::new(),
+        },
+        "part", Scene, Joined("NAME"), "Keep only the `part` of this name", IfChanged),
 ];
 
 impl Flag {

@@ -19,11 +19,6 @@ impl UnionFind {
         member as usize
     }
 
-    pub fn size_of(&mut self, member: u32) -> u32 {
-        let root = self.root(member);
-        self.sizes[root]
-    }
-
     pub fn unite(&mut self, a: u32, b: u32) {
         let mut roots = [self.root(a), self.root(b)];
         roots.sort_by_key(|&root| self.sizes[root]);

@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 use std::f64::consts::PI;
 
-use super::{Lattice, Mesher, TriangleMesh};
+use super::{DualContourer, Lattice, TriangleMesh};
 use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::import::testing::{binary_stl, compiled_with, cuboid};
@@ -19,7 +19,7 @@ fn try_mesh(
     let (queue, lattice) = (queue(), Lattice::new(&compiled.sdf, &within, resolution)?);
     let mut done = 0.0;
     let triangle_mesh =
-        Mesher::new(&queue, &compiled.sdf, method, lattice)?.triangle_mesh(|share| {
+        DualContourer::new(&queue, &compiled.sdf, method, lattice)?.triangle_mesh(|share| {
             done += share;
             Ok(())
         })?;
@@ -35,7 +35,7 @@ fn mesh(kdl: &str, resolution: u32) -> TriangleMesh {
 }
 
 /// Each edge is used once each way, each vertex has one fan, and no two coincide.
-fn assert_is_manifold(triangle_mesh: &TriangleMesh) {
+pub(super) fn assert_is_manifold(triangle_mesh: &TriangleMesh) {
     let mut next = HashMap::new();
     for &[a, b, c] in &triangle_mesh.triangles {
         for (edge, third) in [((a, b), c), ((b, c), a), ((c, a), b)] {
@@ -59,7 +59,7 @@ fn assert_is_manifold(triangle_mesh: &TriangleMesh) {
 }
 
 /// Twice the number of parts, less twice the number of handles.
-fn euler_number(triangle_mesh: &TriangleMesh) -> isize {
+pub(super) fn euler_number(triangle_mesh: &TriangleMesh) -> isize {
     triangle_mesh.vertices.len() as isize - triangle_mesh.triangles.len() as isize / 2
 }
 
@@ -140,9 +140,9 @@ fn any_sdf_gives_a_manifold_and_every_evaluator_the_same_solid() {
     let meshed = scenes.filter(|compiled| !compiled.sdf.detail.is_empty()).filter_map(|compiled| {
         let (queue, lattice) = (queue(), Lattice::new(&compiled.sdf, &Aabb::cube(3.0), 40).ok()?);
         let [plain, grid] = [EvalMethod::Plain, EvalMethod::Grid].map(|method| {
-            let mut mesher = Mesher::new(&queue, &compiled.sdf, method, lattice).unwrap();
+            let mut mesher = DualContourer::new(&queue, &compiled.sdf, method, lattice).unwrap();
             // Each would fit its own.
-            mesher.use_lattice(lattice);
+            mesher.lattice = lattice;
             mesher.triangle_mesh(|_| Ok(())).inspect(assert_is_manifold)
         });
         Some([plain.ok()?, grid.unwrap()])
@@ -184,7 +184,7 @@ fn what_cannot_be_meshed_says_why() {
     }
     let (queue, sdf) = (queue(), compiled("sphere 1").sdf);
     let lattice = Lattice::new(&sdf, &Aabb::INFINITE, 16).unwrap();
-    let mesher = Mesher::new(&queue, &sdf, EvalMethod::Generated, lattice).unwrap();
+    let mesher = DualContourer::new(&queue, &sdf, EvalMethod::Generated, lattice).unwrap();
     assert_eq!(
         mesher.triangle_mesh(|_| Err(ErrorKind::Other.error("stop"))).unwrap_err().to_string(),
         "stop"
@@ -208,7 +208,7 @@ fn the_cells_follow_what_is_left_and_thin_walls_are_told_of() {
     ] {
         let (queue, sdf) = (queue(), compiled(kdl).sdf);
         let lattice = Lattice::new(&sdf, &Aabb::INFINITE, 64).unwrap();
-        let found = Mesher::new(&queue, &sdf, EvalMethod::Generated, lattice)
+        let found = DualContourer::new(&queue, &sdf, EvalMethod::Generated, lattice)
             .unwrap()
             .thin_walls()
             .unwrap();

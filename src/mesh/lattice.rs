@@ -53,6 +53,16 @@ impl Lattice {
         Self { origin: region.min - cell * Vec3::from(LATTICE_OFFSET), cell, cut, ..self }
     }
 
+    /// The same, with so many more cells before the solid.
+    pub(super) fn padded(self, cells: Vec3) -> Self {
+        Self { origin: self.origin - self.cell * cells, ..self }
+    }
+
+    /// How many cells reach beyond the solid, along each axis.
+    pub(super) fn cells(&self) -> [u32; 3] {
+        ((self.cut.max - self.origin) / self.cell).map(|cells| (cells + 1.0) as u32).into()
+    }
+
     /// Whether single precision can hold the vertices where they are in the world.
     pub(super) fn fits_in_world(&self) -> bool {
         self.cell >= finest_cell(&self.region.moved(self.sdf_origin))

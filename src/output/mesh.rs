@@ -1,4 +1,4 @@
-//! Writes STL, PLY and OBJ files.
+//! Writes STL, PLY and OBJ files, and chooses the format of a mesh.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,18 +8,21 @@ use ply_rs_bw::ply::{
 };
 use rayon::prelude::*;
 
-use super::Writer;
+use super::{Writer, three_mf};
 use crate::math::Vec3;
 use crate::mesh::{TriangleMesh, Vertex};
+
+pub(crate) type NamedMesh = (String, TriangleMesh);
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum MeshFormat {
     Stl,
     Ply,
     Obj,
+    ThreeMf,
 }
 
 impl MeshFormat {
@@ -28,15 +31,27 @@ impl MeshFormat {
             "stl" => Some(Self::Stl),
             "ply" => Some(Self::Ply),
             "obj" => Some(Self::Obj),
+            "3mf" => Some(Self::ThreeMf),
             _ => None,
         }
     }
 
-    pub fn write(self, triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
+    /// Whether it keeps named parts apart. Any other takes one mesh.
+    pub fn has_parts(self) -> bool {
+        self == Self::ThreeMf
+    }
+
+    /// `mesh` in the form that this format can hold.
+    pub fn fitted(self, mesh: TriangleMesh) -> TriangleMesh {
+        if matches!(self, Self::Ply | Self::Obj) { mesh.with_colors_at_vertices() } else { mesh }
+    }
+
+    pub fn write(self, parts: &[NamedMesh], writer: &mut Writer) -> io::Result<()> {
         match self {
-            Self::Stl => stl(triangle_mesh, writer),
-            Self::Ply => ply(triangle_mesh, writer),
-            Self::Obj => obj(triangle_mesh, writer),
+            Self::Stl => stl(&parts[0].1, writer),
+            Self::Ply => ply(&parts[0].1, writer),
+            Self::Obj => obj(&parts[0].1, writer),
+            Self::ThreeMf => three_mf::write(parts, writer),
         }
     }
 }
@@ -139,8 +154,8 @@ fn obj(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
 }
 
 /// Spelling numbers out is most of the work, so all cores do it.
-fn write_lines<T: Sync>(
-    writer: &mut Writer,
+pub(super) fn write_lines<T: Sync>(
+    writer: &mut impl Write,
     items: &[T],
     line: impl Fn(&mut Vec<u8>, &T) -> io::Result<()> + Sync,
 ) -> io::Result<()> {

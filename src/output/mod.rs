@@ -11,6 +11,8 @@ mod mesh;
 mod openexr;
 mod revision;
 mod rows;
+#[cfg(feature = "cli")]
+mod three_mf;
 mod video;
 
 use std::fs::File;

@@ -67,6 +67,8 @@ pub(crate) enum AstKind {
     For {
         variable: usize,
     },
+    /// A `part`, with its name.
+    Named(Arc<str>),
     /// The numbers are the arguments.
     Call {
         routine: usize,

@@ -7,7 +7,7 @@ use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Image, Queue};
 use crate::math::{Aabb, Size};
-use crate::mesh::{Lattice, Mesher};
+use crate::mesh::{AdaptiveMesher, DualContourer, Goal, Lattice};
 use crate::render::{
     CompiledScene, Frame, FrameProgress, Pass, RenderSettings, Renderer, Shading, Tonemap,
 };
@@ -16,13 +16,14 @@ use crate::scene::{Bindings, Scene};
 
 type Check = fn(&Queue) -> Result<Finding>;
 
-pub(crate) const CHECKS: [(&str, Check); 6] = [
+pub(crate) const CHECKS: [(&str, Check); 7] = [
     ("preview", preview),
     ("path and denoiser", path),
     ("fractal", fractal),
     ("volume", volume),
     ("baking", baking),
     ("meshing", meshing),
+    ("meshing by cells", meshing_by_cells),
 ];
 
 /// Every pixel looks at nearly the same point, on the Z axis, in a white environment.
@@ -76,11 +77,19 @@ fn baking(queue: &Queue) -> Result<Finding> {
     )
 }
 
+/// The far cube keeps the other small beside the whole, and so quick.
 fn meshing(queue: &Queue) -> Result<Finding> {
+    let sdf = compile("rotate 20 33 47 { box 1 2 3 }; move x=100 { box 1 1 1 }")?.sdf;
+    let lattice = Lattice::new(&sdf, &Aabb::INFINITE, 32)?;
+    let mesher = AdaptiveMesher::new(queue, &sdf, EvalMethod::Generated, lattice)?;
+    expect(&[mesher.triangle_mesh(Goal::default(), |_| Ok(()))?.0.volume()], 7.0, 0.02)
+}
+
+fn meshing_by_cells(queue: &Queue) -> Result<Finding> {
     let sdf = compile("sphere 1")?.sdf;
     let lattice = Lattice::new(&sdf, &Aabb::INFINITE, 32)?;
-    let mesh =
-        Mesher::new(queue, &sdf, EvalMethod::Generated, lattice)?.triangle_mesh(|_| Ok(()))?;
+    let mesh = DualContourer::new(queue, &sdf, EvalMethod::Generated, lattice)?
+        .triangle_mesh(|_| Ok(()))?;
     expect(&[mesh.volume()], 4.0 / 3.0 * PI, 0.04)
 }
 

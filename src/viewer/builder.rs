@@ -38,7 +38,7 @@ impl Request {
     fn steps_towards(&self, wanted: &Self) -> [Self; 2] {
         let params = wanted.bindings.params.iter().filter(|(name, _)| self.scene.has_param(name));
         [params.cloned().collect(), self.bindings.params.clone()].map(|params| Self {
-            bindings: Bindings { time: wanted.bindings.time, params, ..self.bindings },
+            bindings: Bindings { time: wanted.bindings.time, params, ..self.bindings.clone() },
             ..self.clone()
         })
     }

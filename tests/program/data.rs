@@ -15,21 +15,84 @@ pub const RAMP: &str = "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 3 2 2\nencod
 const PART: &str = r##"param "hole" 0.3; material "red" color="#c00000"
     rotate 20 33 47 material="red" { subtract { box 1 1 1; cylinder hole 1 } }"##;
 
+fn python(program: &str) -> Command {
+    let path = std::env::var("ISOLUME_TEST_PYTHON")
+        .expect("a Python with trimesh and lib3mf; scripts/test has one");
+    let mut command = Command::new(path);
+    command.args(["-c", program]);
+    command
+}
+
 #[test]
 fn trimesh_finds_each_format_watertight_with_the_right_volume_and_colour() {
     const REPORT: &str = "import sys, trimesh
 mesh = trimesh.load(sys.argv[1], force='mesh')
 print(mesh.is_volume, mesh.euler_number, round(mesh.volume, 3), *mesh.visual.vertex_colors[0][:3])";
-    let python =
-        std::env::var("ISOLUME_TEST_PYTHON").expect("a Python with trimesh; scripts/test has one");
     let dir = TestDir::with(&[("part.kdl", PART)]);
     for name in ["a.stl", "a.PLY", "a.obj"] {
-        let told = dir.run(&format!("mesh part.kdl -o {name} --set hole=0.2")).succeeded().stdout;
+        let told = dir
+            .run(&format!("mesh part.kdl -o {name} --set hole=0.2 --resolution 128"))
+            .succeeded()
+            .stdout;
         assert!(told.starts_with(name) && told.contains("volume 0.874"), "{told}");
-        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(dir.path(name)));
+        let found = Outcome::of(python(REPORT).arg(dir.path(name)));
         let expected = if name == "a.stl" { "True 0 0.874 " } else { "True 0 0.874 192 0 0" };
         assert!(found.stdout.starts_with(expected), "{found:?}");
     }
+}
+
+/// The far cubes make the rest small beside the whole, and so quick.
+const ASSEMBLY: &str = r##"material "red" color="#c00000"; material "blue" color="#0000ff"
+    part "bolt <&>" material="red" {
+        twist 200 { rotate x=-90 { extrude 3 { move x=0.3 { regular_polygon sides=24 radius=2 } } } }
+        move 0 2 0 { rotate 10 0 20 { cone 2 3 material="blue" } }
+        move x=99 { box 1 1 1 }
+    }
+    part "plate" { move y=-9 { extrude 1 { text "A5" size=3 } }; move 99 -9 0 { box 1 1 1 } }"##;
+
+#[test]
+fn tetgen_finds_no_crossing_triangles_with_or_without_colours() {
+    const TO_TEXT: &str = "import sys, trimesh
+mesh = trimesh.load(sys.argv[1], force='mesh')
+print(mesh.is_volume, len(mesh.faces) < 20000)
+open(sys.argv[2], 'w').write(trimesh.exchange.off.export_off(mesh, digits=20))";
+    let dir = TestDir::with(&[("a.kdl", ASSEMBLY)]);
+    for name in ["a.stl", "a.ply"] {
+        let told = dir.run(&format!("mesh a.kdl -o {name}")).succeeded();
+        assert!(told.stdout.ends_with("  5 bodies, 0 sealed voids\n"), "{told:?}");
+        let found = Outcome::of(python(TO_TEXT).args([dir.path(name), dir.path("a.off")]));
+        assert_eq!(found.stdout, "True True\n", "{found:?}");
+        let judged = Outcome::of(Command::new("tetgen").arg("-dNEF").arg(dir.path("a.off")));
+        assert!(judged.stdout.contains("No faces are intersecting"), "{judged:?}");
+    }
+}
+
+#[test]
+fn lib3mf_finds_each_part_with_its_name_and_colours_in_millimetres() {
+    const REPORT: &str = "import sys, lib3mf
+model = lib3mf.get_wrapper().CreateModel()
+reader = model.QueryReader('3mf')
+reader.SetStrictModeActive(True)
+reader.ReadFromFile(sys.argv[1])
+print(model.GetUnit() == lib3mf.ModelUnit.MilliMeter, reader.GetWarningCount())
+parts = model.GetMeshObjects()
+while parts.MoveNext():
+    part = parts.GetCurrentMeshObject()
+    group, usual, _ = part.GetObjectLevelProperty()
+    ids = {face.PropertyIDs[0] or usual for face in part.GetAllTriangleProperties()}
+    reds = {model.GetColorGroupByID(group).GetColor(id).Red for id in ids}
+    print(part.GetName(), part.IsManifoldAndOriented(), min(reds), max(reds))";
+    let dir = TestDir::with(&[("a.kdl", ASSEMBLY)]);
+    let told = dir.run("mesh a.kdl -o a.3mf").succeeded();
+    assert!(told.stdout.contains("\na.3mf, plate: "), "{told:?}");
+    let found = Outcome::of(python(REPORT).arg(dir.path("a.3mf")));
+    assert_eq!(found.stdout, "True 0\nbolt <&> True 0 192\nplate True 218 218\n", "{found:?}");
+
+    let mask = |flags: &str| {
+        dir.render(&format!("a.kdl --size 9x9 --pass mask --from 0,0,9 --to 0,0,0 {flags}"))
+    };
+    assert_eq!(["", "--part plate"].map(|flags| mask(flags)[(4, 4)][0]), [255, 0]);
+    assert!(dir.run("recipe rendered.png").succeeded().stdout.contains("--part=plate"));
 }
 
 #[test]
@@ -39,21 +102,19 @@ mesh = trimesh.load(sys.argv[1], force='mesh')
 centre = mesh.bounds.mean(axis=0)
 mesh.apply_translation(-centre)
 print(mesh.is_volume, round(mesh.volume, 3), *(centre.round(2) + 0))";
-    let python =
-        std::env::var("ISOLUME_TEST_PYTHON").expect("a Python with trimesh; scripts/test has one");
     let dir = TestDir::with(&[
         ("part.kdl", PART),
         ("far.kdl", r#"param "x" 1e7; move x=x { include "part.kdl" }"#),
     ]);
     for (name, flags, x) in [
-        ("a.obj", "", 1e7),
+        ("a.obj", "--resolution 128", 1e7),
         ("a.ply", "--bounds 9999990,-9,-9,10000010,9,9", 1e7),
-        ("a.stl", "--set x=100", 100.0),
-        ("a.stl", "", 0.0),
+        ("a.stl", "--set x=100 --resolution 128", 100.0),
+        ("a.stl", "--resolution 128", 0.0),
     ] {
         let told = dir.run(&format!("mesh far.kdl -o {name} --set hole=0.2 {flags}")).succeeded();
         assert_eq!(told.stderr.contains("measured from 10000000,0,0"), x == 0.0, "{told:?}");
-        let found = Outcome::of(Command::new(&python).args(["-c", REPORT]).arg(dir.path(name)));
+        let found = Outcome::of(python(REPORT).arg(dir.path(name)));
         assert_eq!(found.stdout, format!("True 0.874 {x:.1} 0.0 0.0\n"), "{found:?}");
     }
     let render = "render part.kdl --pass mask --size 8x8 -o a.png";
@@ -100,7 +161,10 @@ fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
         ("ground.kdl -o a.stl --bounds 0,5,0,1,6,1", 1, "nothing to mesh"),
         ("ground.kdl -o a.stl --bounds 1,2", 2, "two corners"),
         ("ground.kdl -o a.stl --resolution 5000", 2, "4..=4096"),
-        ("ground.kdl -o a.3mf", 1, ".stl, .ply or .obj"),
+        ("ground.kdl -o a.stl --resolution 50 --tolerance 1", 2, "cannot be used with"),
+        ("ground.kdl -o a.stl --no-ground --tolerance 1e-6", 1, "must be at least 5.000e-5"),
+        ("ground.kdl -o a.stl --part lid", 1, "has no part `lid`"),
+        ("ground.kdl -o a.step", 1, ".stl, .3mf, .ply or .obj"),
         ("ground.kdl -o gone/a.stl", 1, "folder does not exist"),
         ("ramp.nrrd -o a.stl", 1, "as in --level"),
     ] {
@@ -109,9 +173,9 @@ fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
     assert_eq!((dir.files().len(), fs::read(dir.path("a.stl")).unwrap()), (3, b"old".into()));
     let told =
         dir.run("mesh ground.kdl -o a.stl --bounds -2,-1,-2,2,0,2 --resolution 16").succeeded();
-    assert!(told.stdout.ends_with("4 x 1 x 4, volume 16\n"), "{told:?}");
+    assert!(told.stdout.ends_with("4 x 1 x 4, volume 16\n  1 body, 0 sealed voids\n"), "{told:?}");
     let told = dir.run("mesh ground.kdl -o a.stl --no-ground --resolution 64").succeeded();
-    assert!(told.stdout.ends_with("2 x 2 x 2, volume 4.19\n"), "{told:?}");
+    assert!(told.stdout.contains("2 x 2 x 2, volume 4.19\n"), "{told:?}");
     dir.run("mesh ramp.nrrd -o a.stl --level 2 --resolution 16").succeeded();
 }
 

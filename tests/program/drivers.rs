@@ -78,9 +78,11 @@ fn noise_from_a_device_is_an_error_and_no_panic() {
     run(&dir, "", &format!("render balls.kdl {QUICK} -o a.png")).succeeded();
     run(&dir, "Garbles", &format!("render balls.kdl {QUICK} -o b.png"))
         .failed_with(1, "impossible counts");
-    for after in [0, 3, 8, 14, 21, 22, 23, 24, 25, 26, 28, 30] {
-        let outcome =
-            run(&dir, &format!("Garbles@{after}"), "mesh ball.kdl --resolution 16 -o a.stl");
+    dir.write("specks.kdl", "sphere 0.2; move x=100 { sphere 0.2 }");
+    let by_cells = [0, 3, 8, 14, 21, 22, 23, 24, 25, 26, 28, 30]
+        .map(|after| (after, "ball.kdl --resolution 16"));
+    for (after, scene) in by_cells.into_iter().chain((6..24).map(|after| (after, "specks.kdl"))) {
+        let outcome = run(&dir, &format!("Garbles@{after}"), &format!("mesh {scene} -o a.stl"));
         assert!(
             matches!(outcome.code, Some(0 | 1)) && !outcome.stderr.contains("panicked"),
             "{outcome:?}"

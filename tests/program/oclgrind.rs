@@ -104,6 +104,13 @@ fn baking_and_meshing_run_clean() {
 }
 
 #[test]
+fn meshing_to_a_tolerance_runs_clean() {
+    let scene = "material a color=red; rotate 20 30 40 { cone 0.1 0.3; box 0.3 0.1 0.2 material=a }
+        move x=100 { box 0.2 0.2 0.2 }";
+    assert_runs_clean("mesh -o out.3mf", scene);
+}
+
+#[test]
 fn media_run_clean() {
     let scene = r#"plane; volume "ramp.nrrd"; move x=0.5 { volume "ramp.nrrd" mode="maximum" }"#;
     assert_runs_clean("render -o out.png --section x=1", scene);

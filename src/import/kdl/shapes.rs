@@ -53,6 +53,7 @@ impl Block {
             AstKind::Combine(_)
             | AstKind::Modify(_)
             | AstKind::Construct(_)
+            | AstKind::Named(_)
             | AstKind::Mirror { .. } => Some(Self::Shapes),
             _ => None,
         }
@@ -104,6 +105,9 @@ impl<'a> Reader<'a, '_> {
             }
             AstKind::Construct(Construct::Mirror) => {
                 kind = AstKind::Mirror { axes: mirror_axes(&mut entries)? };
+            }
+            AstKind::Construct(Construct::Named) => {
+                kind = AstKind::Named(entries.label("a name")?.0.into());
             }
             AstKind::Construct(Construct::Include) => {
                 entries.label("a file")?;

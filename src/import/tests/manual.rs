@@ -1,4 +1,4 @@
-//! Holds the tutorial, the scene reference and `docs/data.md` to the schema, and runs their examples.
+//! Holds the tutorial, the scene reference and the pages on data and printing to the schema, and runs their examples.
 
 use std::fs;
 use std::path::Path;
@@ -18,7 +18,8 @@ use crate::testing::{compiled, picture};
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
 const MANUAL: &str =
     concat!(include_str!("../../../docs/tutorial.md"), include_str!("../../../docs/scenes.md"));
-const DATA: &str = include_str!("../../../docs/data.md");
+const DATA: &str =
+    concat!(include_str!("../../../docs/data.md"), include_str!("../../../docs/printing.md"));
 
 macro_rules! declarations {
     ($($family:ident),*) => {
@@ -79,7 +80,7 @@ fn every_node_has_its_signature_and_every_function_its_name() {
 #[test]
 fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
     for node in declarations!(Primitive, Operator, Modifier, Construct, Preset, Pattern) {
-        if !["for", "include", "mesh", "volume"].contains(&node.name) {
+        if !["for", "include", "mesh", "volume", "part"].contains(&node.name) {
             let (_, example) = pictured().find(|(name, _)| *name == node.name).expect(node.name);
             assert!(example.contains(node.name));
             assert!(

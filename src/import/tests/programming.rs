@@ -2,11 +2,12 @@
 
 use std::fs;
 
+use super::value_in;
 use crate::error::Result;
-use crate::import::lettering;
+use crate::import::{Format, lettering};
 use crate::math::Vec3;
 use crate::render::CompiledScene;
-use crate::scene::{Bindings, Scene};
+use crate::scene::{Bindings, PartChoice, Scene, Sources};
 use crate::testing::{assert_near, compiled};
 
 /// The first file is the scene.
@@ -124,4 +125,31 @@ fn a_letter_has_its_holes_and_an_accent_can_be_typed_either_way() {
     let [composed, apart] =
         ["é", "e\u{301}"].map(|text| compiled(&format!("extrude 1 {{ text \"{text}\" }}")));
     assert_eq!(composed.sdf.bounds, apart.sdf.bounds);
+}
+
+#[test]
+fn a_part_is_kept_with_what_cuts_it() {
+    let kdl = r#"subtract {
+            union { part "left" { move x=-2 { sphere 1 } }; mirror "y" { part "ends" { move y=4 { sphere 1 } } }; sphere 0.5 }
+            part "cutter" { move x=-3 { sphere 0.5 } }
+        }
+        part "right" { move x=2 { part "inner" { sphere 1 } } }"#;
+    let scene =
+        Scene::parse(Sources::new("s".as_ref(), kdl.as_bytes()), Format::Kdl, &|_| {}).unwrap();
+    let bind = |part| scene.bind(&Bindings { part, ..Bindings::default() });
+    let named = |name: &str| Some(PartChoice::Named(name.into()));
+    let places = [[-2.0, 0.0, 0.0], [-2.9, 0.0, 0.0], [0.0, -4.0, 0.0], [0.0; 3], [2.0, 0.0, 0.0]];
+    for (part, expected) in [
+        (None, [true, false, true, true, true]),
+        (named("left"), [true, false, false, false, false]),
+        (named("ends"), [false, false, true, false, false]),
+        (named("right"), [false, false, false, false, true]),
+        (Some(PartChoice::Rest), [false, false, false, true, false]),
+    ] {
+        let graph = bind(part).unwrap();
+        assert_eq!(places.map(|p| value_in(&graph, p) < 0.0), expected);
+        assert_eq!(graph.parts, ["left".into(), "ends".into(), "right".into()]);
+    }
+    let error = bind(named("rigt")).unwrap_err().to_string();
+    assert!(error.contains("no part `rigt`") && error.contains("`right`"), "{error}");
 }

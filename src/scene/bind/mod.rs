@@ -7,6 +7,7 @@ mod fractal;
 mod lighting;
 mod node_kinds;
 mod nodes;
+mod parts;
 mod sliders;
 mod tube;
 
@@ -18,6 +19,7 @@ use super::schema::Pattern;
 use super::{Diagnostic, Scene};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
+pub(crate) use parts::PartChoice;
 pub(crate) use sliders::{ParamSliders, Slider};
 
 /// What a scene's expressions may depend on from outside.
@@ -34,6 +36,7 @@ pub(crate) struct Bindings {
     pub section: Option<Section>,
     /// The `level` of the volumes that have none.
     pub level: Option<f64>,
+    pub part: Option<PartChoice>,
 }
 
 impl Bindings {
@@ -45,7 +48,16 @@ impl Bindings {
 impl Scene {
     pub(crate) fn bind(&self, bindings: &Bindings) -> Result<SceneGraph> {
         self.check_names(bindings)?;
-        self.graph(bindings).map_err(|diagnostic| diagnostic.report(&self.sources))
+        let graph = self.graph(bindings).map_err(|diagnostic| diagnostic.report(&self.sources))?;
+        let names: Vec<_> = graph.parts.iter().map(|name| &**name).collect();
+        match &bindings.part {
+            Some(PartChoice::Named(name)) if !names.contains(&name.as_str()) => {
+                let hint = suggestion(name, &names);
+                Err(ErrorKind::InvalidInput
+                    .error(format!("{} has no part `{name}`; {hint}", self.name())))
+            }
+            _ => Ok(graph),
+        }
     }
 
     pub(crate) fn has_param(&self, name: &str) -> bool {
@@ -81,8 +93,8 @@ impl Scene {
         materials.extend(bindings.section.map(|_| Section::material()));
         let (viewpoint, lens) = binder.camera()?;
         let lighting = binder.lighting()?;
-        let (nodes, media) = nodes::unroll(binder, bindings.level)?;
-        Ok(SceneGraph {
+        let nodes::Unrolled { nodes, mut media, named } = nodes::unroll(binder, bindings.level)?;
+        let mut graph = SceneGraph {
             sources: self.sources.clone(),
             up: self.ast.up,
             viewpoint,
@@ -91,8 +103,16 @@ impl Scene {
             materials,
             section: bindings.section,
             nodes,
-            media,
-        })
+            media: Vec::new(),
+            parts: Vec::new(),
+        };
+        let bodies = parts::bodies(&graph, named);
+        if let Some(choice) = &bindings.part {
+            let stays = parts::keep(&mut graph, &bodies, choice);
+            media.retain(|&(_, parent)| stays[parent]);
+        }
+        let media = media.into_iter().map(|(medium, _)| medium).collect();
+        Ok(SceneGraph { media, parts: parts::names(&bodies), ..graph })
     }
 }
 

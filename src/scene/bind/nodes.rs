@@ -21,7 +21,7 @@ use crate::scene::{Diagnostic, Span};
 const MAX_WORK: usize = 100 * MAX_NODES;
 /// The least bend, in degrees a unit. A bend has a centre, so it cannot be quite straight.
 const GENTLEST_BEND: f64 = 1e-6;
-const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sharp);
+pub(super) const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sharp);
 
 /// A point of a `polygon` or a `tube`, or a step of a `hybrid`, with its numbers.
 pub(super) type Piece<'a> = (&'a AstNode, Values);
@@ -69,7 +69,9 @@ struct Unroller<'a> {
     turns: usize,
     work: usize,
     parts: usize,
-    media: Vec<Medium>,
+    /// Each medium, and the node that it is in.
+    media: Vec<(Medium, usize)>,
+    named: Vec<(usize, Arc<str>)>,
     /// The `level` of the volumes that have none.
     level: Option<f64>,
     has_vanished_shapes: bool,
@@ -77,10 +79,15 @@ struct Unroller<'a> {
     baked: HashMap<(usize, [u64; 2]), Arc<BakedShape>>,
 }
 
-pub(super) fn unroll(
-    binder: Binder,
-    level: Option<f64>,
-) -> Result<(Vec<Node>, Vec<Medium>), Diagnostic> {
+pub(super) struct Unrolled {
+    pub nodes: Vec<Node>,
+    /// Each medium, and the node that it is in.
+    pub media: Vec<(Medium, usize)>,
+    /// The node of each `part`, in order, and its name.
+    pub named: Vec<(usize, Arc<str>)>,
+}
+
+pub(super) fn unroll(binder: Binder, level: Option<f64>) -> Result<Unrolled, Diagnostic> {
     let ast = binder.ast;
     let material = ast.materials.len() as u32;
     let root = Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() };
@@ -97,6 +104,7 @@ pub(super) fn unroll(
         work: 0,
         parts: 0,
         media: Vec::new(),
+        named: Vec::new(),
         level,
         has_vanished_shapes: false,
         baked: HashMap::new(),
@@ -111,7 +119,8 @@ pub(super) fn unroll(
     }
     let has_shapes = unroller.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
     if has_shapes || unroller.has_vanished_shapes || !unroller.media.is_empty() {
-        return Ok((unroller.nodes, unroller.media));
+        let Unroller { nodes, media, named, .. } = unroller;
+        return Ok(Unrolled { nodes, media, named });
     }
     let is_loop = |ast_node: &&AstNode| {
         matches!(ast_node.kind, AstKind::For { .. }) && !ast_node.children.is_empty()
@@ -267,6 +276,11 @@ impl<'a> Unroller<'a> {
                 self.set_locals(&numbers);
                 self.schedule(&self.binder.ast.routines[routine], inside);
             }
+            AstKind::Named(name) => {
+                let inside = self.add(UNION, ast_node, place)?;
+                self.named.push((inside.parent, name.clone()));
+                self.schedule(&ast_node.children, inside);
+            }
             AstKind::Mirror { .. } | AstKind::Construct(Construct::RepeatAround) => {
                 let count = match &ast_node.kind {
                     AstKind::Mirror { axes } => 1 << axes.len(),
@@ -383,7 +397,7 @@ impl<'a> Unroller<'a> {
         let parent = |&node: &usize| (node > 0).then(|| self.parents[node] as usize);
         let around =
             std::iter::successors(Some(place.parent), parent).map(|node| &self.nodes[node].kind);
-        self.media.push(self.binder.medium(volume_node, depth, ast_node, around)?);
+        self.media.push((self.binder.medium(volume_node, depth, ast_node, around)?, place.parent));
         Ok(())
     }
 

@@ -37,6 +37,8 @@ pub(crate) struct SceneGraph {
     /// loop backwards walks up it.
     pub nodes: Vec<Node>,
     pub media: Vec<Medium>,
+    /// The names of the scene's parts, also of those that are left out.
+    pub parts: Vec<Arc<str>>,
 }
 
 impl SceneGraph {
@@ -47,6 +49,16 @@ impl SceneGraph {
             Aabb { min, max }.transformed(&basis).moved(origin)
         };
         self.media.iter().map(own).fold(Aabb::EMPTY, |all, own| all.hull(&own))
+    }
+
+    /// Whether it has a fractal or an isosurface, whose detail goes down to any tolerance.
+    pub fn is_rough(&self) -> bool {
+        self.nodes.iter().any(|node| match &node.kind {
+            NodeKind::Shape(Geometry::BakedShape(baked)) => {
+                matches!(baked.source, BakeSource::Isosurface(..))
+            }
+            kind => matches!(kind, NodeKind::Shape(Geometry::Fractal(_))),
+        })
     }
 
     /// Whether any material gives light.

@@ -77,6 +77,7 @@ nodes! {
         Mesh = "mesh" [RESOLUTION] "mesh \"part.stl\" resolution=256",
         Volume = "volume" [omissible("level", VoxelValue), RESOLUTION, omissible("depth", Positive)]
             "volume \"scan.nrrd\" level=100",
+        Named = "part" [] "part \"lid\" { box 2 1 0.2 }",
         Include = "include" [] "include \"parts.kdl\"",
     }
 }

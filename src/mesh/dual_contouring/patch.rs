@@ -4,8 +4,7 @@ use smallvec::SmallVec;
 
 use super::block::{self, Block, CELLS, Local, POINTS, corner_of};
 use super::qef::{self, HermitePlane};
-use super::sampler::EdgeCrossing;
-use super::{Lattice, Point, Vertex};
+use super::{EdgeCrossing, Lattice, Point, Vertex};
 use crate::math::Vec3;
 use crate::math::cube::{self, Edge};
 

@@ -48,7 +48,7 @@ pub(super) fn stitch(mut patches: Vec<Patch>) -> TriangleMesh {
     for batch in patches.chunks(4096) {
         triangles.par_extend(batch.par_iter().flat_map_iter(triangles_of));
     }
-    TriangleMesh { origin: Vector3::zeros(), vertices, triangles }
+    TriangleMesh { vertices, triangles, ..TriangleMesh::default() }
 }
 
 /// The polygon around a crossed edge: its corners anticlockwise about the edge's axis, and the

@@ -1,0 +1,170 @@
+//! An SDF to a small mesh that keeps within a tolerance.
+//!
+//! An octree is split until each cube holds one plane, or nothing. Its cubes are cut into tetrahedra that
+//! meet face to face, and each of those that the surface crosses gives one or two triangles. Such a mesh is
+//! closed and manifold, and cannot cross itself. It blunts every crease, but each vertex knows its tangent
+//! plane, so collapsing edges makes the creases sharp again.
+
+#[cfg(test)]
+mod device_tests;
+mod diamonds;
+mod octree;
+mod tetrahedra;
+
+use nalgebra::vector;
+use rayon::prelude::*;
+
+use super::sampler::{EdgeCrossing, Sampler};
+use super::simplify::{self, Limits, Node, Surface};
+use super::{Lattice, TriangleMesh, nothing_to_mesh, triangle_mesh};
+use crate::accel::EvalMethod;
+use crate::error::{ErrorKind, Result};
+use crate::gpu::cl::{self, Queue};
+use crate::math::Vec3;
+use crate::sdf::Sdf;
+use diamonds::Diamonds;
+use octree::Octree;
+use tetrahedra::Edge;
+
+/// The finest cells along the longest side. No edge of theirs skips a wall that is a thousandth of it.
+const CELLS: f64 = 1920.0;
+/// The longest side over the default tolerance, and over the least that can be asked for.
+const TOLERANCES: f64 = 4000.0;
+const MAX_TOLERANCES: f64 = 40_000.0;
+/// A cube holds a plane if its surface is within this share of the tolerance of one.
+const PLANE_SHARE: f64 = 0.85;
+/// Lattice points have 16 bits.
+const MAX_CELLS: f64 = 60_000.0;
+/// Keeps a face of the solid's box away from the faces of large cubes, where it would give slivers.
+const PADDING: Vec3 = vector![10.0, 13.0, 11.0];
+/// A vertex stays this many cells from a lattice point, so that no two coincide.
+const VERTEX_GAP: f64 = 0.03;
+/// A body or a void of less than this many cubic cells is a speck, as at the tip of a wedge.
+const SPECK_VOLUME: f64 = 1.5;
+const EDGES_AT_ONCE: usize = 1 << 17;
+/// The shares of the time that the octree and the crossings take. Simplifying takes the rest.
+const OCTREE_SHARE: f64 = 0.25;
+const CROSSINGS_SHARE: f64 = 0.15;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Goal {
+    /// How far the mesh may be from the surface. The default goes with the solid's size.
+    pub tolerance: Option<f64>,
+    pub has_colors: bool,
+}
+
+/// What a mesh lacks.
+#[derive(Debug, Default)]
+pub(crate) struct Losses {
+    /// Walls and gaps that are thinner than this may be lost.
+    pub thinnest: f64,
+    /// A point of the world in each place that has some, those with the most first.
+    pub places: Vec<Vec3>,
+    /// Whether the surface had too much detail, so that `thinnest` is larger than it should be.
+    pub is_coarse: bool,
+}
+
+pub(crate) struct AdaptiveMesher<'a> {
+    sampler: Sampler<'a>,
+    lattice: Lattice,
+    longest: f64,
+}
+
+impl<'a> AdaptiveMesher<'a> {
+    pub fn new(
+        queue: &'a Queue,
+        sdf: &Sdf,
+        method: EvalMethod,
+        lattice: Lattice,
+    ) -> cl::Result<Self> {
+        let mut sampler = Sampler::new(queue, sdf, method, ("mesh/refine.cl", &octree::CONSTANTS))?;
+        Ok(Self { longest: sampler.longest_side(&lattice)?, sampler, lattice })
+    }
+
+    /// Chooses the cells, and returns the tolerance.
+    fn aim_for(&mut self, goal: Goal) -> Result<f64> {
+        let Self { sampler, lattice, longest } = self;
+        let longest = *longest;
+        let tolerance = goal.tolerance.unwrap_or(longest / TOLERANCES);
+        if tolerance * MAX_TOLERANCES < 0.999 * longest {
+            return Err(ErrorKind::InvalidInput.error(format!(
+                "--tolerance must be at least {:.3e} for a part of this size",
+                longest / MAX_TOLERANCES
+            )));
+        }
+        let cell = longest.min(tolerance * TOLERANCES) / CELLS;
+        *lattice =
+            lattice.with_cell(cell.max(lattice.region.size().max() / MAX_CELLS)).padded(PADDING);
+        sampler.use_lattice(lattice);
+        sampler.sampling.tolerance = (PLANE_SHARE * CELLS / TOLERANCES) as f32;
+        sampler.sampling.has_colors = goal.has_colors.into();
+        Ok(tolerance)
+    }
+
+    /// `advance` is told each share of the work as it is done, and can call it off.
+    pub fn triangle_mesh(
+        mut self,
+        goal: Goal,
+        mut advance: impl FnMut(f64) -> Result<()>,
+    ) -> Result<(TriangleMesh, Losses)> {
+        let tolerance = self.aim_for(goal)?;
+        let octree =
+            Octree::new(&mut self.sampler, &self.lattice, |share| advance(OCTREE_SHARE * share))?;
+        let diamonds = Diamonds::new(&mut self.sampler, &octree)?;
+        let (edges, polygons) = tetrahedra::contour(&diamonds);
+        drop(diamonds);
+
+        // Positions are rounded as they will be written, so that what is checked is what is written.
+        let Lattice { sdf_origin, cell, .. } = self.lattice;
+        let origin = if self.lattice.fits_in_world() { Vec3::zeros() } else { sdf_origin };
+        let (mut nodes, mut query) =
+            (Vec::with_capacity(edges.len()), self.sampler.query(c"cross_edges")?);
+        for batch in edges.chunks(EDGES_AT_ONCE) {
+            let places: Vec<_> = batch.iter().map(|edge| edge.words()).collect();
+            let crossings = self.sampler.crossings(&mut query, &places)?;
+            let node = |(&edge, crossing)| self.node(edge, crossing, sdf_origin - origin);
+            nodes.extend(batch.iter().zip(crossings).map(node));
+            advance(CROSSINGS_SHARE * batch.len() as f64 / edges.len() as f64)?;
+        }
+        let triangles = polygons
+            .into_par_iter()
+            .flat_map_iter(|polygon| tetrahedra::triangles(polygon, &nodes));
+        let surface = Surface { triangles: triangles.collect(), nodes };
+
+        let grain = cell * f64::from(octree.finest_side.max(octree::CREASE_SIDE));
+        // Single precision, or too much detail, may have left the cubes larger.
+        let tolerance = tolerance.max(grain / 2.0 * CELLS / TOLERANCES);
+        let limits = Limits {
+            tolerance,
+            grain,
+            speck_volume: SPECK_VOLUME * cell.powi(3),
+            region: self.lattice.region.moved(sdf_origin - origin),
+        };
+        let share_left = 1.0 - OCTREE_SHARE - CROSSINGS_SHARE;
+        let simplified = simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
+        if simplified.triangles.is_empty() {
+            return Err(nothing_to_mesh("lower --tolerance"));
+        }
+        Ok((TriangleMesh { origin, ..simplified }, octree.losses(&self.lattice)))
+    }
+
+    /// The vertex on a crossed edge, moved by `shift`.
+    fn node(
+        &self,
+        edge: Edge,
+        EdgeCrossing { normal, t, color }: EdgeCrossing,
+        shift: Vec3,
+    ) -> Node {
+        let (start, way) = edge.segment();
+        let at = |t: f64| self.lattice.origin + shift + self.lattice.cell * (start + t * way);
+        let rounding = 4.0 * f64::from(f32::EPSILON) * at(0.0).amax() / self.lattice.cell;
+        let (t, gap) = (f64::from(t), VERTEX_GAP.max(rounding) / way.amax());
+        let [albedo @ .., _] = if self.sampler.sampling.has_colors == 1 { color } else { [1.0; 4] };
+        let color = triangle_mesh::srgb(albedo.map(f64::from).into());
+        Node::new(at(t.max(gap).min(1.0 - gap)), at(t), normal.into(), way.amax(), color)
+    }
+}
+
+fn impossible_signs() -> cl::Error {
+    cl::Error::Impossible("signs at the lattice's edge")
+}

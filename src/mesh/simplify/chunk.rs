@@ -1,0 +1,229 @@
+//! The part of a mesh that is within one box, while it is simplified. All that it changes stays in the box, so it cannot cross what
+//! another changes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::{HashMap, HashMapExt};
+use smallvec::SmallVec;
+
+use super::crossing::Triangle;
+use super::partition::{Bounds, Part};
+use super::{Limits, Node, Surface};
+use crate::math::Vec3;
+
+/// So many neighbouring triangles share a box, for the search for crossings.
+const GROUP: usize = 32;
+/// How near two triangles may come, in grains.
+const MARGIN: f64 = 5e-5;
+
+type Ring = SmallVec<[u32; 12]>;
+
+pub(super) struct Chunk<'a> {
+    pub limits: &'a Limits,
+    pub bounds: Bounds,
+    pub nodes: Vec<Node>,
+    /// For each vertex: its index in the whole mesh, the triangles around it, and whether they are all
+    /// within the box, so that it may change.
+    indices: Vec<u32>,
+    rings: Vec<Ring>,
+    pub is_free: Vec<bool>,
+    triangles: Vec<[u32; 3]>,
+    /// Empty for a triangle that is gone.
+    boxes: Vec<Bounds>,
+    groups: Vec<Bounds>,
+}
+
+/// A triangle that a collapse keeps: its index, the corner that moves, and the two others in order.
+pub(super) type Wing = (u32, u32, [u32; 2]);
+/// A vertex, its new place, and the triangles that it is to have.
+pub(super) type Fan<'a> = (u32, Vec3, &'a [Wing]);
+
+impl<'a> Chunk<'a> {
+    pub fn new(surface: &Surface, part: &Part, limits: &'a Limits) -> Self {
+        let (mut known, mut indices) = (HashMap::with_capacity(part.triangles.len()), Vec::new());
+        let mut local = |index: u32| {
+            *known.entry(index).or_insert_with(|| {
+                indices.push(index);
+                indices.len() as u32 - 1
+            })
+        };
+        let mut triangles: Vec<_> =
+            part.triangles.iter().map(|triangle| triangle.map(&mut local)).collect();
+        let nodes: Vec<_> =
+            indices.iter().map(|&index| surface.nodes[index as usize].clone()).collect();
+        sort_into_groups(&mut triangles, &nodes);
+
+        let (mut rings, mut is_free) = (vec![Ring::new(); nodes.len()], vec![true; nodes.len()]);
+        let mut boxes = Vec::with_capacity(triangles.len());
+        for (index, triangle) in (0..).zip(&triangles) {
+            let corners = triangle.map(|corner| nodes[corner as usize].position);
+            let is_within = corners.iter().all(|&corner| part.bounds.holds(corner));
+            for corner in triangle.map(|corner| corner as usize) {
+                rings[corner].push(index);
+                is_free[corner] &= is_within;
+            }
+            boxes.push(Bounds::around(corners));
+        }
+        let groups = boxes.chunks(GROUP).map(hull).collect();
+        Self {
+            limits,
+            bounds: part.bounds,
+            nodes,
+            indices,
+            rings,
+            is_free,
+            triangles,
+            boxes,
+            groups,
+        }
+    }
+
+    /// The triangles whose first corner is in the box, and the vertices that may have changed.
+    pub fn simplified(mut self, max_length: f64) -> (Vec<[u32; 3]>, Vec<(u32, Node)>) {
+        let edges = self.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+        let entries =
+            edges.filter(|[from, to]| from < to).filter_map(|ends| self.entry(ends, max_length));
+        // At first, most loops of three are around a few flat triangles, which collapse anyway.
+        let cuts_handles = max_length >= self.limits.reach();
+        let mut queue: BinaryHeap<_> = entries.collect();
+        while let Some(entry @ Reverse((_, ends))) = queue.pop() {
+            if self.entry(ends, max_length) != Some(entry) {
+                continue;
+            }
+            let changed = match self.collapse(ends) {
+                Some(kept) => &[kept][..],
+                None if cuts_handles && self.cut_handle(ends).is_some() => &ends,
+                None => &[],
+            };
+            for &hub in changed {
+                queue.extend(
+                    self.wings_of(hub).filter_map(|wing| self.entry([hub, wing.2[0]], max_length)),
+                );
+            }
+        }
+
+        let is_own = |(triangle, aabb): &(&[u32; 3], &Bounds)| {
+            aabb.meets(aabb) && self.bounds.holds(self.nodes[triangle[0] as usize].position)
+        };
+        let own = self.triangles.iter().zip(&self.boxes).filter(is_own);
+        let triangles =
+            own.map(|(triangle, _)| triangle.map(|corner| self.indices[corner as usize])).collect();
+        let nodes = self.indices.into_iter().zip(self.nodes).zip(self.is_free);
+        (triangles, nodes.filter_map(|(node, is_free)| is_free.then_some(node)).collect())
+    }
+
+    /// An edge's place in the queue, if it may be collapsed. A positive float's bits are in its order.
+    fn entry(&self, ends: [u32; 2], max_length: f64) -> Option<Reverse<(u32, [u32; 2])>> {
+        let [from, to] = ends.map(|end| end as usize);
+        let length = (self.nodes[from].position - self.nodes[to].position).norm();
+        let is_due = self.is_free[from] && self.is_free[to] && f64::from(length) <= max_length;
+        is_due.then_some(Reverse((length.to_bits(), ends)))
+    }
+
+    pub fn wings_of(&self, hub: u32) -> impl Iterator<Item = Wing> {
+        self.rings[hub as usize].iter().map(move |&at| {
+            let [a, b, c] = self.triangles[at as usize];
+            (
+                at,
+                hub,
+                if hub == a {
+                    [b, c]
+                } else if hub == b {
+                    [c, a]
+                } else {
+                    [a, b]
+                },
+            )
+        })
+    }
+
+    pub fn point(&self, vertex: u32) -> Vec3 {
+        self.nodes[vertex as usize].point()
+    }
+
+    /// Whether the fans would cross anything, in place of the triangles around the `old` vertices.
+    pub fn would_cross(&self, old: &[u32], fans: &[Fan]) -> bool {
+        let margin = MARGIN * self.limits.grain;
+        let mut new = SmallVec::<[(Triangle, Bounds); 12]>::new();
+        for &(hub, p, wings) in fans {
+            for &(_, _, [b, c]) in wings {
+                let own = Triangle::new([hub, b, c], [p, self.point(b), self.point(c)]);
+                if own.is_degenerate() || new.iter().any(|(other, _)| own.crosses(other, margin)) {
+                    return true;
+                }
+                let corners =
+                    [p.cast(), self.nodes[b as usize].position, self.nodes[c as usize].position];
+                new.push((own, Bounds::around(corners)));
+            }
+        }
+        let all = new.iter().fold(Bounds::EMPTY, |all, (_, own)| all.hull(own));
+        let groups = self.groups.iter().enumerate().filter(|(_, group)| group.meets(&all));
+        let near = groups.flat_map(|(at, _)| GROUP * at..self.boxes.len().min(GROUP * (at + 1)));
+        near.filter(|&at| self.boxes[at].meets(&all)).any(|at| {
+            let indices = self.triangles[at];
+            if indices.iter().any(|index| old.contains(index)) {
+                return false;
+            }
+            let (corners, mut other) = (indices.map(|index| self.point(index)), None);
+            new.iter().any(|(own, aabb)| {
+                aabb.meets(&self.boxes[at])
+                    && !own.has_beside_it(indices, corners, margin)
+                    && own.crosses(
+                        other.get_or_insert_with(|| Triangle::new(indices, corners)),
+                        margin,
+                    )
+            })
+        })
+    }
+
+    /// Puts the fans in place of the triangles around the `old` vertices. Their hubs are among those.
+    pub fn replace<const COUNT: usize>(
+        &mut self,
+        old: &[u32],
+        fans: &[Fan; COUNT],
+        nodes: [Node; COUNT],
+    ) {
+        for &vertex in old {
+            self.is_free[vertex as usize] = false;
+            for at in std::mem::take(&mut self.rings[vertex as usize]) {
+                let triangle = self.triangles[at as usize];
+                if triangle.iter().filter(|corner| old.contains(corner)).count() > 1 {
+                    self.boxes[at as usize] = Bounds::EMPTY;
+                    triangle
+                        .into_iter()
+                        .for_each(|corner| self.rings[corner as usize].retain(|own| *own != at));
+                }
+            }
+        }
+        for (&(hub, _, wings), node) in fans.iter().zip(nodes) {
+            (self.nodes[hub as usize], self.is_free[hub as usize]) = (node, true);
+            self.rings[hub as usize] = wings.iter().map(|wing| wing.0).collect();
+            for &(at, _, [b, c]) in wings {
+                let (at, corners) =
+                    (at as usize, [hub, b, c].map(|corner| self.nodes[corner as usize].position));
+                (self.triangles[at], self.boxes[at]) = ([hub, b, c], Bounds::around(corners));
+                self.groups[at / GROUP] = self.groups[at / GROUP].hull(&self.boxes[at]);
+            }
+        }
+    }
+}
+
+fn hull(boxes: &[Bounds]) -> Bounds {
+    boxes.iter().fold(Bounds::EMPTY, |all, own| all.hull(own))
+}
+
+/// Halves the triangles along their longest side, until each group's are near each other.
+fn sort_into_groups(triangles: &mut [[u32; 3]], nodes: &[Node]) {
+    if triangles.len() <= GROUP {
+        return;
+    }
+    let position = |triangle: &[u32; 3]| nodes[triangle[0] as usize].position;
+    let sample = triangles.iter().step_by(triangles.len() / 16).map(position);
+    let (axis, half) =
+        (Bounds::around(sample).longest_axis(), (triangles.len() / 2).next_multiple_of(GROUP));
+    triangles.select_nth_unstable_by(half, |a, b| position(a)[axis].total_cmp(&position(b)[axis]));
+    let (first, second) = triangles.split_at_mut(half);
+    sort_into_groups(first, nodes);
+    sort_into_groups(second, nodes);
+}

@@ -1,0 +1,163 @@
+//! Collapses a mesh's edges, the shortest first, while it stays manifold, uncrossed and near the surface.
+//!
+//! Each vertex keeps the tangent planes of all that it stands for, and lies where they meet (Ronfard and
+//! Rossignac, "Full-Range Approximation of Triangulated Polyhedra", 1996). They are the SDF's own planes,
+//! so a crease that the first mesh has blunted comes out sharp.
+//!
+//! A pass cuts space into boxes, which are simplified in parallel. The next cuts it elsewhere.
+
+mod chunk;
+mod collapse;
+mod crossing;
+mod facet;
+mod handle;
+mod partition;
+
+use nalgebra::Vector3;
+use rayon::prelude::*;
+use smallvec::smallvec;
+
+use super::triangle_mesh::components;
+use super::{Color, TriangleMesh, Vertex};
+use crate::error::Result;
+use crate::math::{Aabb, Vec3};
+use chunk::Chunk;
+use facet::{Facet, Facets};
+
+/// Each pass collapses edges this many times as long as the last did, which keeps triangles even.
+const LENGTH_GROWTH: f64 = 2.5;
+/// Once any edge may be collapsed, passes go on while they remove this share, up to this many.
+const MIN_GAIN: f64 = 0.02;
+const MAX_PASSES: usize = 24;
+
+pub(super) struct Limits {
+    pub tolerance: f64,
+    /// The side of the cubes that the first mesh has along its creases.
+    pub grain: f64,
+    /// A smaller body or void is dropped.
+    pub speck_volume: f64,
+    /// A box around the solid.
+    pub region: Aabb,
+}
+
+impl Limits {
+    /// How far a vertex may go to find a crease.
+    fn reach(&self) -> f64 {
+        3.0 * self.grain
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Node {
+    pub position: Vector3<f32>,
+    /// Whether it lies beside a border between colours that is no crease, and so must stay.
+    is_pinned: bool,
+    facets: Facets,
+}
+
+impl Node {
+    /// A vertex near the surface's `point`, whose normal was measured over a length of `span`.
+    pub fn new(position: Vec3, point: Vec3, normal: Vector3<f32>, span: f64, color: Color) -> Self {
+        let facet = Facet { point: point.cast(), normal, weight: (span * span) as f32, color };
+        Self { position: position.cast(), is_pinned: false, facets: smallvec![facet] }
+    }
+
+    fn point(&self) -> Vec3 {
+        facet::widened(self.position)
+    }
+}
+
+pub(super) struct Surface {
+    pub nodes: Vec<Node>,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+impl Surface {
+    fn components(&self) -> (Vec<u32>, Vec<f64>) {
+        components(&self.triangles, self.nodes.len(), |at| self.nodes[at as usize].point())
+    }
+
+    /// Removes each body and void whose volume is under `least`.
+    fn drop_specks(&mut self, least: f64) {
+        let (parts, volumes) = self.components();
+        self.triangles
+            .retain(|triangle| volumes[parts[triangle[0] as usize] as usize].abs() >= least);
+    }
+
+    fn pin_color_borders(&mut self) {
+        for &[a, b, c] in &self.triangles {
+            for ends in [[a, b], [b, c], [c, a]].map(|ends| ends.map(|end| end as usize)) {
+                if self.nodes[ends[0]].facets[0].borders_on(&self.nodes[ends[1]].facets[0]) {
+                    ends.into_iter().for_each(|end| self.nodes[end].is_pinned = true);
+                }
+            }
+        }
+    }
+
+    fn collapse_edges(&mut self, limits: &Limits, max_length: f64, pass: usize) {
+        let simplified = |part| Chunk::new(self, &part, limits).simplified(max_length);
+        let results: Vec<_> =
+            partition::parts(self, pass).into_par_iter().map(simplified).collect();
+        self.triangles.clear();
+        for (triangles, nodes) in results {
+            self.triangles.extend(triangles);
+            nodes.into_iter().for_each(|(index, node)| self.nodes[index as usize] = node);
+        }
+        self.drop_specks(limits.speck_volume);
+        self.drop_unused_nodes();
+    }
+
+    /// Puts the others in the order in which triangles use them.
+    fn drop_unused_nodes(&mut self) {
+        let (mut indices, mut nodes) =
+            (vec![u32::MAX; self.nodes.len()], Vec::with_capacity(self.triangles.len() / 2));
+        for index in self.triangles.as_flattened_mut() {
+            if indices[*index as usize] == u32::MAX {
+                indices[*index as usize] = nodes.len() as u32;
+                nodes.push(std::mem::take(&mut self.nodes[*index as usize]));
+            }
+            *index = indices[*index as usize];
+        }
+        self.nodes = nodes;
+    }
+
+    fn into_triangle_mesh(self, limits: &Limits) -> TriangleMesh {
+        let color = |triangle: &[u32; 3]| {
+            let nodes = triangle.map(|index| &self.nodes[index as usize]);
+            facet::color_of(nodes.map(|node| (node.point(), &node.facets[..])), limits)
+        };
+        let vertex =
+            |node: &Node| Vertex { position: node.position.into(), color: node.facets[0].color };
+        TriangleMesh {
+            origin: Vec3::zeros(),
+            vertices: self.nodes.iter().map(vertex).collect(),
+            face_colors: self.triangles.par_iter().map(color).collect(),
+            volumes: self.components().1,
+            triangles: self.triangles,
+        }
+    }
+}
+
+/// `advance` is told each share of the work as it is done, and can call it off.
+pub(super) fn simplify(
+    mut surface: Surface,
+    limits: &Limits,
+    mut advance: impl FnMut(f64) -> Result<()>,
+) -> Result<TriangleMesh> {
+    surface.pin_color_borders();
+    let (mut max_length, mut share_left) = (1.2 * limits.grain, 1.0);
+    for pass in 0..MAX_PASSES {
+        let before = surface.triangles.len();
+        surface.collapse_edges(limits, max_length, pass);
+        let gain = (before - surface.triangles.len()) as f64 / before.max(1) as f64;
+        if max_length > limits.region.size().norm() && gain < MIN_GAIN {
+            break;
+        }
+        max_length *= LENGTH_GROWTH;
+        let share = share_left * gain.max(0.1);
+        share_left -= share;
+        advance(share)?;
+    }
+    advance(share_left)?;
+    Ok(surface.into_triangle_mesh(limits))
+}

@@ -1,0 +1,112 @@
+//! Cuts space into boxes that each hold few of a mesh's triangles.
+
+use nalgebra::Vector3;
+
+use super::Surface;
+
+/// Boxes have at most this many triangles, where they can. A mesh of up to `MAX_WHOLE` is one box.
+const MAX_TRIANGLES: usize = 16_384;
+const MAX_WHOLE: usize = 40_000;
+/// Where each pass cuts a box, as a share of its triangles.
+const CUTS: [f64; 4] = [0.5, 0.37, 0.61, 0.44];
+/// So many triangles decide where a box is cut.
+const SAMPLE: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    pub min: Vector3<f32>,
+    pub max: Vector3<f32>,
+}
+
+impl Bounds {
+    pub const EMPTY: Self = Self::cube(f32::NEG_INFINITY);
+
+    const fn cube(half: f32) -> Self {
+        Self { min: Vector3::new(-half, -half, -half), max: Vector3::new(half, half, half) }
+    }
+
+    pub fn around(points: impl IntoIterator<Item = Vector3<f32>>) -> Self {
+        points
+            .into_iter()
+            .fold(Self::EMPTY, |all, point| all.hull(&Self { min: point, max: point }))
+    }
+
+    pub fn hull(&self, other: &Self) -> Self {
+        Self {
+            min: self.min.zip_map(&other.min, f32::min),
+            max: self.max.zip_map(&other.max, f32::max),
+        }
+    }
+
+    /// The far faces belong to the next box.
+    pub fn holds(&self, point: Vector3<f32>) -> bool {
+        (0..3).all(|axis| self.min[axis] <= point[axis] && point[axis] < self.max[axis])
+    }
+
+    pub fn meets(&self, other: &Self) -> bool {
+        let ([low, high], [min, max]) = (
+            [self.min, self.max].map(<[f32; 3]>::from),
+            [other.min, other.max].map(<[f32; 3]>::from),
+        );
+        (low[0] <= max[0])
+            & (low[1] <= max[1])
+            & (low[2] <= max[2])
+            & (min[0] <= high[0])
+            & (min[1] <= high[1])
+            & (min[2] <= high[2])
+    }
+
+    pub fn longest_axis(&self) -> usize {
+        (self.max - self.min).imax()
+    }
+}
+
+/// A box, and every triangle that reaches into it.
+pub(super) struct Part {
+    pub bounds: Bounds,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+pub(super) fn parts(surface: &Surface, pass: usize) -> Vec<Part> {
+    let whole = Part { bounds: Bounds::cube(f32::INFINITY), triangles: surface.triangles.clone() };
+    if whole.triangles.len() <= MAX_WHOLE {
+        vec![whole]
+    } else {
+        split(surface, whole, CUTS[pass % CUTS.len()])
+    }
+}
+
+fn split(surface: &Surface, part: Part, share: f64) -> Vec<Part> {
+    let (count, position) =
+        (part.triangles.len(), |index: u32| surface.nodes[index as usize].position);
+    if count <= MAX_TRIANGLES {
+        return vec![part];
+    }
+    let sample =
+        part.triangles.iter().step_by(count / SAMPLE).map(|triangle| position(triangle[0]));
+    let mut sample: Vec<_> = sample.filter(|&point| part.bounds.holds(point)).collect();
+    let axis = Bounds::around(sample.iter().copied()).longest_axis();
+    sample.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
+    let Some(cut) = sample.get((share * sample.len() as f64) as usize).map(|point| point[axis])
+    else {
+        return vec![part];
+    };
+
+    let [mut lower, mut upper] =
+        [(); 2].map(|()| Part { bounds: part.bounds, triangles: Vec::new() });
+    (lower.bounds.max[axis], upper.bounds.min[axis]) = (cut, cut);
+    for &triangle in &part.triangles {
+        let below = triangle.iter().filter(|&&index| position(index)[axis] < cut).count();
+        lower.triangles.extend((below > 0).then_some(triangle));
+        upper.triangles.extend((below < 3).then_some(triangle));
+    }
+    // Long triangles reach into both.
+    if lower.triangles.len().max(upper.triangles.len()) > count / 10 * 9 {
+        return vec![part];
+    }
+    drop(part);
+    let (mut lower, upper) =
+        rayon::join(|| split(surface, lower, share), || split(surface, upper, share));
+    lower.extend(upper);
+    lower
+}
