@@ -11,10 +11,13 @@
 // A cube is split for its colours down to this side, where they differ by this much in sRGB.
 #define COLOR_SIDE 4u
 #define COLOR_STEP 0.1f
-// Within one cube, an SDF is taken to be at most this many times as steep as at the centre.
+// Within one cube, an SDF is taken to be at most this many times as steep as at the centre, or as a
+// true distance.
 #define SLOPE_MARGIN 3.0f
 // On a smooth surface, second differences are within this share of their step.
 #define KINK 0.03f
+// A cube whose search takes more steps is split, so that no work-item runs for long.
+#define MAX_SEARCH_STEPS 8192
 
 // Where a segment crosses the surface.
 typedef struct {
@@ -145,7 +148,7 @@ bool holds_throughout(const SdfData* sdf, const MeshLattice* lattice, uint4 cube
     uint3 at = 0;
     uint side = cube.w / 2;
 #pragma unroll 1
-    for (;;) {
+    for (int step = 0; step < MAX_SEARCH_STEPS; step++) {
         float3 centre = convert_float3(cube.xyz + at) + 0.5f * side;
         PointClass found = class_at(sdf, lattice, centre);
         float height = height_over(guess, centre);
@@ -162,6 +165,7 @@ bool holds_throughout(const SdfData* sdf, const MeshLattice* lattice, uint4 cube
         uint next = 1 + ((at.x & side) != 0) + 2 * ((at.y & side) != 0) + 4 * ((at.z & side) != 0);
         at = (at & ~side) + side * ((uint3)(next, next >> 1, next >> 2) & 1u);
     }
+    return false;
 }
 
 float3 corner_of(uint4 cube, uint corner) {
@@ -210,7 +214,7 @@ bool has_color_border(const SdfData* sdf, const MeshLattice* lattice, uint4 cube
 }
 
 // Whether the surface near `p` is a face of a wall or a gap that a tetrahedron's edge could skip.
-uint judge_thickness(const SdfData* sdf, const MeshLattice* lattice, float3 p) {
+uint classify_thickness(const SdfData* sdf, const MeshLattice* lattice, float3 p) {
     float3 normal = 0.0f;
     // Two rounds of Newton's method, and then these heights over the surface.
     const float heights[] = {0.0f, 0.0f, -0.05f, 0.05f, -1.5f, 1.5f, -3.5f, 3.5f};
@@ -231,7 +235,7 @@ uint judge_thickness(const SdfData* sdf, const MeshLattice* lattice, float3 p) {
     return CUBE_KEPT;
 }
 
-uint judge_cube(const SdfData* sdf, MeshLattice* lattice, uint4 cube) {
+uint classify_cube(const SdfData* sdf, MeshLattice* lattice, uint4 cube) {
     float3 centre = convert_float3(cube.xyz) + 0.5f * cube.w;
     float cell = mesh_lattice_cell_size(*lattice);
     PointClass found = class_at(sdf, lattice, centre);
@@ -253,22 +257,22 @@ uint judge_cube(const SdfData* sdf, MeshLattice* lattice, uint4 cube) {
     }
     if (cube.w > CREASE_SIDE) return CUBE_SPLIT;
 
-    uint verdict = CUBE_KEPT;
+    uint worst = CUBE_KEPT;
 #pragma unroll 1
     for (uint corner = 0; corner < 9; corner++) {
         float3 p = corner < 8 ? corner_of(cube, corner) : centre;
-        verdict = max(verdict, judge_thickness(sdf, lattice, p));
+        worst = max(worst, classify_thickness(sdf, lattice, p));
     }
-    return verdict;
+    return worst;
 }
 
 // What is to become of each cube: a lattice point, then a side.
-KERNEL void judge_cubes(SDF_PARAMETERS(), MESH_PARAMETERS()) {
+KERNEL void classify_cubes(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     uint item = get_global_id(0);
     if (item >= lattice.count) return;
     MeshLattice own = lattice;
-    ((global uint*)outputs)[item] = judge_cube(&sdf, &own, inputs[item]);
+    ((global uint*)outputs)[item] = classify_cube(&sdf, &own, inputs[item]);
 }
 
 // Whether each lattice point is inside.

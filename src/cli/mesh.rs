@@ -61,9 +61,19 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (mut progress, mut parts) = (Progress::new(solids.len()), Vec::new());
     for solid in solids {
         let mesh = solid.mesh(&queue, format, arguments, &mut progress)?;
-        parts.push((solid.name, format.fitted(mesh)));
+        if !mesh.triangles.is_empty() {
+            parts.push((solid.name, format.fitted(mesh)));
+        } else if !solid.prefix.is_empty() {
+            log!("warning: {}nothing is left of it, so it is left out", solid.prefix);
+        }
     }
     drop(progress);
+    if parts.is_empty() {
+        return Err(ErrorKind::InvalidInput.error(
+            "there is nothing to mesh: no shape is left, or all are thinner than a cell; \
+             check the scene and --bounds, or ask for finer cells by --tolerance or --resolution",
+        ));
+    }
     output::save(output, output::folder_of(output), |writer| format.write(&parts, writer))?;
     if format == MeshFormat::Stl && parts[0].1.origin != Vec3::zeros() {
         let [x, y, z] = parts[0].1.origin.into();
@@ -82,6 +92,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 /// What becomes one mesh.
 struct Solid {
     name: String,
+    /// What messages about it start with, where there are several.
+    prefix: String,
     compiled: CompiledScene,
     lattice: Lattice,
 }
@@ -97,7 +109,8 @@ fn solids(scene: &Scene, format: MeshFormat, arguments: &Arguments) -> Result<Ve
         }
         let name = match bindings.part {
             Some(PartChoice::Named(name)) => name,
-            _ => arguments.output.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            Some(PartChoice::Rest) => "unnamed".to_owned(),
+            None => arguments.output.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
         };
         Ok((name, compiled))
     };
@@ -126,11 +139,14 @@ fn solids(scene: &Scene, format: MeshFormat, arguments: &Arguments) -> Result<Ve
         });
         all = if parts.is_empty() { all } else { parts };
     }
+    let are_several = all.len() > 1;
     let solid = |(name, compiled): (String, CompiledScene)| {
         let within = arguments.bounds.map_or_else(|| whole_of(&compiled), Ok)?;
         let lattice =
             Lattice::new(&compiled.sdf, &within, arguments.resolution.unwrap_or(RESOLUTION))?;
-        Ok(Solid { name, compiled, lattice })
+        let prefix =
+            if are_several { format!("part `{}`: ", name.printable()) } else { String::new() };
+        Ok(Solid { name, prefix, compiled, lattice })
     };
     all.into_iter().map(solid).collect()
 }
@@ -143,7 +159,7 @@ impl Solid {
         Arguments { tolerance, resolution, .. }: &Arguments,
         progress: &mut Progress,
     ) -> Result<TriangleMesh> {
-        let (Self { compiled, lattice, .. }, sdf) = (self, &self.compiled.sdf);
+        let (Self { prefix, compiled, lattice, .. }, sdf) = (self, &self.compiled.sdf);
         let (method, explain) = (EvalMethod::fastest_for(sdf), |error| compiled.explain(error));
         let advance = |share| {
             progress.add(share);
@@ -157,7 +173,7 @@ impl Solid {
             let mut mesher = job::with_spinner(BUILDING, build).map_err(explain)?;
             if let Some((share, cell)) = mesher.thin_walls()? {
                 log!(
-                    "warning: about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
+                    "warning: {prefix}about {:.0}% of the surface is on parts thinner than a cell, which is {}; \
                      they get holes or are lost unless you raise --resolution",
                     100.0 * share,
                     four_figures(cell)
@@ -168,18 +184,20 @@ impl Solid {
         let build = || AdaptiveMesher::new(queue, sdf, method, *lattice);
         let mesher = job::with_spinner(BUILDING, build).map_err(explain)?;
         let goal = Goal { tolerance: *tolerance, has_colors: format != MeshFormat::Stl };
-        let (mesh, losses) = mesher.triangle_mesh(goal, advance)?;
-        warn_of(&losses);
+        let (mesh, losses) = mesher
+            .triangle_mesh(goal, advance)
+            .map_err(|error| error.kind().error(format!("{prefix}{error}")))?;
+        warn_of(&losses, prefix);
         Ok(mesh)
     }
 }
 
-fn warn_of(Losses { thinnest, places, is_coarse }: &Losses) {
+fn warn_of(Losses { thinnest, places, is_coarse }: &Losses, prefix: &str) {
     let spelt = |place: &Vec3| <[f64; 3]>::from(*place).map(four_figures).join(",");
     let thinnest = four_figures(*thinnest);
     if *is_coarse {
         log!(
-            "warning: the surface has too much detail to keep within the tolerance, so what is finer than \
+            "warning: {prefix}the surface has too much detail to keep within the tolerance, so what is finer than \
              {thinnest} may be lost; export less at once, by --part or --bounds, or use --resolution"
         );
     } else if !places.is_empty() {
@@ -189,7 +207,7 @@ fn warn_of(Losses { thinnest, places, is_coarse }: &Losses) {
             more => format!(", and in {}", counted(more, "more place", "more places")),
         };
         log!(
-            "warning: walls or gaps thinner than {thinnest} are too fine to keep, near {}{others}; \
+            "warning: {prefix}walls or gaps thinner than {thinnest} are too fine to keep, near {}{others}; \
              a lower --tolerance keeps finer ones",
             named.join(" and ")
         );

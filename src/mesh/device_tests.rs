@@ -145,7 +145,7 @@ fn any_sdf_gives_a_manifold_and_every_evaluator_the_same_solid() {
             mesher.lattice = lattice;
             mesher.triangle_mesh(|_| Ok(())).inspect(assert_is_manifold)
         });
-        Some([plain.ok()?, grid.unwrap()])
+        Some([plain.unwrap(), grid.unwrap()]).filter(|[plain, _]| !plain.triangles.is_empty())
     });
     meshed.take(3).for_each(|[plain, grid]| assert_near(grid.volume() / plain.volume(), 1.0, 2e-3));
 }
@@ -175,7 +175,6 @@ fn a_mesh_comes_out_where_it_went_in() {
 fn what_cannot_be_meshed_says_why() {
     for (kdl, words) in [
         ("intersect { sphere 1; move x=5 { sphere 1 } }", "no shape is left within"),
-        ("subtract { sphere 1; sphere 2 }", "thinner than a cell"),
         ("elongate x=1 { move x=1e6 { sphere 1 } }", "single precision runs out"),
     ] {
         let error =

@@ -12,7 +12,6 @@ mod sampler;
 mod simplify;
 mod triangle_mesh;
 
-use crate::error::{Error, ErrorKind};
 pub(crate) use adaptive::{AdaptiveMesher, Goal, Losses};
 pub(crate) use dual_contouring::DualContourer;
 pub(crate) use lattice::Lattice;
@@ -22,10 +21,3 @@ pub(crate) use triangle_mesh::{Color, TriangleMesh, Vertex};
 
 /// A lattice point, counted from the least.
 type Point = [u32; 3];
-
-fn nothing_to_mesh(remedy: &str) -> Error {
-    ErrorKind::InvalidInput.error(format!(
-        "there is nothing to mesh: no shape is left, or all are thinner than a cell; \
-         check the scene and --bounds, or {remedy}"
-    ))
-}

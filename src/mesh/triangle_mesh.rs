@@ -33,7 +33,7 @@ pub(super) fn srgb(albedo: Vec3) -> Color {
     color
 }
 
-/// For each vertex, the connected part that it is in, and each part's volume. A void's is negative.
+/// For each vertex, the label of its connected component, and each one's volume. A void's is negative.
 pub(super) fn components(
     triangles: &[[u32; 3]],
     vertex_count: usize,
@@ -44,31 +44,31 @@ pub(super) fn components(
         sets.unite(a, b);
         sets.unite(a, c);
     }
-    // Each part's cones have their apex at one of its own vertices, where rounding is least.
-    let (mut parts, mut apexes) = (vec![u32::MAX; vertex_count], Vec::new());
+    // Each component's cones have their apex at one of its own vertices, where rounding is least.
+    let (mut labels, mut apexes) = (vec![u32::MAX; vertex_count], Vec::new());
     for vertex in 0..vertex_count {
         let root = sets.root(vertex as u32);
-        if parts[root] == u32::MAX {
-            parts[root] = apexes.len() as u32;
+        if labels[root] == u32::MAX {
+            labels[root] = apexes.len() as u32;
             apexes.push(position(root as u32));
         }
-        parts[vertex] = parts[root];
+        labels[vertex] = labels[root];
     }
-    let part_of = |triangle: &[u32; 3]| parts[triangle[0] as usize] as usize;
+    let label_of = |triangle: &[u32; 3]| labels[triangle[0] as usize] as usize;
     let of_run = |run: &[[u32; 3]]| {
-        let part = part_of(&run[0]);
+        let label = label_of(&run[0]);
         let cone = |triangle: &[u32; 3]| {
-            let [a, b, c] = triangle.map(|corner| position(corner) - apexes[part]);
+            let [a, b, c] = triangle.map(|corner| position(corner) - apexes[label]);
             a.dot(&b.cross(&c)) / 6.0
         };
-        (part, run.iter().map(cone).sum::<f64>())
+        (label, run.iter().map(cone).sum::<f64>())
     };
     let runs = triangles
         .par_chunks(1 << 16)
-        .flat_map_iter(|batch| batch.chunk_by(|a, b| part_of(a) == part_of(b)));
+        .flat_map_iter(|batch| batch.chunk_by(|a, b| label_of(a) == label_of(b)));
     let mut volumes = vec![0.0; apexes.len()];
-    runs.map(of_run).collect::<Vec<_>>().into_iter().for_each(|(part, own)| volumes[part] += own);
-    (parts, volumes)
+    runs.map(of_run).collect::<Vec<_>>().into_iter().for_each(|(label, own)| volumes[label] += own);
+    (labels, volumes)
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -155,12 +155,12 @@ impl TriangleMesh {
 
     fn drop_specks(&mut self) {
         let position = |index: u32| self.vertices[index as usize].position.map(f64::from).into();
-        let (parts, volumes) = components(&self.triangles, self.vertices.len(), position);
+        let (labels, volumes) = components(&self.triangles, self.vertices.len(), position);
         let mut sizes = vec![0; volumes.len()];
-        parts.iter().for_each(|&part| sizes[part as usize] += 1);
+        labels.iter().for_each(|&label| sizes[label as usize] += 1);
         self.volumes = volumes;
         let mut is_kept =
-            |vertex: u32| sizes[parts[vertex as usize] as usize] > VERTICES_OF_A_SPECK;
+            |vertex: u32| sizes[labels[vertex as usize] as usize] > VERTICES_OF_A_SPECK;
         let specks: Vec<_> =
             (0..self.vertices.len() as u32).filter(|&vertex| !is_kept(vertex)).collect();
         if specks.is_empty() || specks.len() == self.vertices.len() {

@@ -15,10 +15,11 @@ use crate::scene::schema::Primitive;
 
 /// A path weighs every one at every bounce, so more shapes than this share them.
 const MOST: usize = 16;
-/// A solid is covered only if it has at most this many terms, and all such cost no more than this.
+/// A solid gets a [`surface_cover`] only if it has at most this many terms.
 const MAX_COVERED_TERMS: usize = 64;
+/// No solid gets one if evaluating each of them once costs more than this.
 const MAX_COST: f64 = 4096.0;
-/// The cells of each cover are this over the cost of all, within these limits. That takes about 10 ms.
+/// Each cover has this many cells, divided by that cost, and within these limits.
 const CELLS_BY_COST: f64 = 8192.0;
 const CELL_LIMITS: [f64; 2] = [32.0, 512.0];
 
@@ -56,10 +57,8 @@ pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Vec<Emitter> {
         });
     }
     let glows = |term: usize| has_glow[term];
-    let solids: Vec<_> = solids::of(tree, glows, |term, cut| {
-        glows(term) && cut.is_none_or(|cut| !glows(*cut.end()) && cut.count() < MAX_COVERED_TERMS)
-    })
-    .collect();
+    let is_opened = |term, cut: Option<usize>| glows(term) && !cut.is_some_and(glows);
+    let solids: Vec<_> = solids::of(tree, MAX_COVERED_TERMS, glows, is_opened).collect();
 
     let cost = |terms: &[Term]| {
         let is_coverable = (2..=MAX_COVERED_TERMS).contains(&terms.len());

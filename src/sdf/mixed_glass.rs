@@ -68,7 +68,8 @@ impl MixedGlass {
         let bodies = Body::of_each(tree, &tree.terms, materials);
         let has_glass = |term: usize| bodies[term].glass.is_some();
         let (mut found, mut size) = (Vec::new(), 0);
-        for terms in solids::of(tree, has_glass, |term, _| bodies[term].has_two_glasses) {
+        for terms in solids::of(tree, usize::MAX, has_glass, |term, _| bodies[term].has_two_glasses)
+        {
             size += terms.len();
             limits::GLASS_TERMS.check(size, Span::default())?;
             found.extend(Solid::of(tree, terms, materials));

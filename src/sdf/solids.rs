@@ -19,32 +19,38 @@ enum Wrapper {
 /// Each solid as a tree of its own, over the shapes and domain ops of `tree`.
 ///
 /// A term for which `is_wanted` fails is left out. `is_opened` says whether to look for solids within a
-/// term that is in a domain op, or is cut by the given terms.
+/// term that is in a domain op, or is cut by another term. No solid gets more than `max_cut_terms` terms
+/// of cuts around it.
 pub(super) fn of<'a>(
     tree: &'a Tree,
+    max_cut_terms: usize,
     is_wanted: impl Fn(usize) -> bool + 'a,
-    is_opened: impl Fn(usize, Option<RangeInclusive<usize>>) -> bool + 'a,
+    is_opened: impl Fn(usize, Option<usize>) -> bool + 'a,
 ) -> impl Iterator<Item = Vec<Term>> + 'a {
-    // The subtrees that are left, each with how many of `wrappers` are around it.
-    let mut open = Vec::from_iter(tree.terms.len().checked_sub(1).map(|root| (0, root, 0)));
+    // The subtrees that are left, each with how many of `wrappers` are around it, and their cuts' terms.
+    let mut open = Vec::from_iter(tree.terms.len().checked_sub(1).map(|root| (0, root, 0, 0)));
     let mut wrappers = Vec::new();
     std::iter::from_fn(move || {
         loop {
-            let (first, last, depth) = open.pop()?;
+            let (first, last, depth, cut_terms) = open.pop()?;
+            let room = max_cut_terms - cut_terms;
             wrappers.truncate(depth);
             let (inner, wrapper) = match tree.terms[last] {
                 _ if !is_wanted(last) => continue,
                 Term::Join { left, right, blend } if is_sharp_union(blend) => {
-                    open.extend([(first, left, depth), (left + 1, right, depth)]);
+                    open.extend([
+                        (first, left, depth, cut_terms),
+                        (left + 1, right, depth, cut_terms),
+                    ]);
                     continue;
                 }
                 Term::Join { left, right, blend }
-                    if is_cut(blend) && is_opened(left, Some(left + 1..=right)) =>
+                    if is_cut(blend) && right - left <= room && is_opened(left, Some(right)) =>
                 {
                     (first..=left, Wrapper::Cut { other: left + 1..=right, blend })
                 }
                 Term::Join { left, right, blend }
-                    if is_cut(blend) && is_opened(right, Some(first..=left)) =>
+                    if is_cut(blend) && left - first < room && is_opened(right, Some(left)) =>
                 {
                     (left + 1..=right, Wrapper::Cut { other: first..=left, blend })
                 }
@@ -55,8 +61,9 @@ pub(super) fn of<'a>(
                 }
                 _ => return Some(wrapped(tree, first..=last, &wrappers)),
             };
+            let (start, end) = inner.into_inner();
             wrappers.push(wrapper);
-            open.push((*inner.start(), *inner.end(), depth + 1));
+            open.push((start, end, depth + 1, cut_terms + (last - first) - (end - start) - 1));
         }
     })
 }

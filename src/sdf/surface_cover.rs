@@ -17,13 +17,15 @@ use crate::math::{Aabb, Vec3};
 const MAX_SPLITS: u32 = 5;
 const SPLIT_GAIN: f64 = 0.8;
 /// The shortest step of a line, as a share of its cell. A thinner wall may be missed.
-const MIN_STEP: f64 = 1.0 / 64.0;
+const MIN_STEP: f64 = 1.0 / 8192.0;
+/// Light is followed from this many of those steps above the surface.
+const ESCAPE_STEPS_ABOVE: f64 = 256.0;
 const MAX_ESCAPE_STEPS: usize = 40;
 
 struct Cell {
     centre: Vec3,
     /// Smaller cells that hold its surface, for a closer fit.
-    parts: VecDeque<Aabb>,
+    subcells: VecDeque<Aabb>,
     intensity: Vec3,
 }
 
@@ -36,9 +38,9 @@ pub(super) fn cover(
 ) -> Vec<(Proxy, Vec3)> {
     let meter = Meter { field, radiance, region };
     let measured = |(index, aabb): (usize, Aabb)| {
-        let parts = surface_cells(field, aabb, cells / 8);
-        let intensity = (!parts.is_empty()).then(|| meter.intensity(&aabb, index))?;
-        Some(Cell { centre: aabb.centre(), parts, intensity })
+        let subcells = surface_cells(field, aabb, cells / 8);
+        let intensity = (!subcells.is_empty()).then(|| meter.intensity(&aabb, index))?;
+        Some(Cell { centre: aabb.centre(), subcells, intensity })
     };
     let mut cells: Vec<_> =
         surface_cells(field, region, cells).into_iter().enumerate().filter_map(measured).collect();
@@ -94,10 +96,11 @@ impl<R: Fn(u32) -> Vec3> Meter<'_, R> {
         let rise =
             |axis| self.field.at(p + Vec3::ith(axis, 0.01 * spacing), 0.0).value - here.value;
         let normal = Vec3::from_fn(|axis, _| rise(axis)).try_normalize(0.0).unwrap_or(Vec3::y());
-        let (height, turn) = (2.0 * (97.0 * u.x).fract() - 1.0, TAU * (97.0 * u.y).fract());
-        let across = (1.0 - height * height).sqrt();
-        let direction = normal + vector![across * turn.cos(), across * turn.sin(), height];
-        if self.falls_on_itself(p + 2.0 * spacing * normal, direction.normalize(), spacing) {
+        let (z, turn) = (2.0 * (97.0 * u.x).fract() - 1.0, TAU * (97.0 * u.y).fract());
+        let across = (1.0 - z * z).sqrt();
+        let direction = normal + vector![across * turn.cos(), across * turn.sin(), z];
+        let height = ESCAPE_STEPS_ABOVE * spacing;
+        if self.falls_on_itself(p + height * normal, direction.normalize(), height / 2.0) {
             return Vec3::zeros();
         }
         // The three axes see a slanted surface more than once. A mean silhouette is a quarter of an area.
@@ -132,9 +135,9 @@ fn gathered(cells: &mut [Cell], splits: u32) -> Vec<(Proxy, Vec3)> {
         let axis = whole.axes.row(whole.half_sides.imax()).transpose();
         cells.sort_by(|a, b| axis.dot(&a.centre).total_cmp(&axis.dot(&b.centre)));
         let (first, second) = cells.split_at_mut(cells.len() / 2);
-        let parts = [gathered(first, splits - 1), gathered(second, splits - 1)].concat();
-        if parts.iter().map(|(part, _)| area(part)).sum::<f64>() < SPLIT_GAIN * area(&whole) {
-            return parts;
+        let halves = [gathered(first, splits - 1), gathered(second, splits - 1)].concat();
+        if halves.iter().map(|(half, _)| area(half)).sum::<f64>() < SPLIT_GAIN * area(&whole) {
+            return halves;
         }
     }
     vec![(whole, cells.iter().map(|cell| cell.intensity).sum())]
@@ -146,15 +149,15 @@ fn area(proxy: &Proxy) -> f64 {
 
 /// The smaller of the boxes along the world's axes and along the cells' principal ones.
 fn fitted(cells: &[Cell]) -> Proxy {
-    let parts = || cells.iter().flat_map(|cell| &cell.parts);
-    let centres = || parts().map(Aabb::centre);
-    let mean = centres().sum::<Vec3>() / parts().count() as f64;
+    let subcells = || cells.iter().flat_map(|cell| &cell.subcells);
+    let centres = || subcells().map(Aabb::centre);
+    let mean = centres().sum::<Vec3>() / subcells().count() as f64;
     let covariance: Matrix3<f64> = centres().map(|it| (it - mean) * (it - mean).transpose()).sum();
     let [upright, turned] =
         [Matrix3::identity(), covariance.symmetric_eigen().eigenvectors.transpose()].map(|axes| {
             let spread = axes.abs() / 2.0;
             let boxes =
-                parts().map(|part| Aabb::around(axes * part.centre(), spread * part.size()));
+                subcells().map(|own| Aabb::around(axes * own.centre(), spread * own.size()));
             Proxy::turned(&boxes.fold(Aabb::EMPTY, |all, own| all.hull(&own)), axes)
         });
     if area(&turned) < area(&upright) { turned } else { upright }

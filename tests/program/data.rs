@@ -48,7 +48,8 @@ const ASSEMBLY: &str = r##"material "red" color="#c00000"; material "blue" color
         move 0 2 0 { rotate 10 0 20 { cone 2 3 material="blue" } }
         move x=99 { box 1 1 1 }
     }
-    part "plate" { move y=-9 { extrude 1 { text "A5" size=3 } }; move 99 -9 0 { box 1 1 1 } }"##;
+    part "plate" { move y=-9 { extrude 1 { text "A5" size=3 } }; move 99 -9 0 { box 1 1 1 } }
+    part "gone" { subtract { sphere 1; sphere 2 } }"##;
 
 #[test]
 fn tetgen_finds_no_crossing_triangles_with_or_without_colours() {
@@ -85,6 +86,8 @@ while parts.MoveNext():
     let dir = TestDir::with(&[("a.kdl", ASSEMBLY)]);
     let told = dir.run("mesh a.kdl -o a.3mf").succeeded();
     assert!(told.stdout.contains("\na.3mf, plate: "), "{told:?}");
+    assert!(told.stderr.contains("part `gone`: nothing is left"), "{told:?}");
+    dir.run("mesh a.kdl -o b.stl --part gone").failed_with(1, "nothing to mesh");
     let found = Outcome::of(python(REPORT).arg(dir.path("a.3mf")));
     assert_eq!(found.stdout, "True 0\nbolt <&> True 0 192\nplate True 218 218\n", "{found:?}");
 

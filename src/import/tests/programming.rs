@@ -133,7 +133,7 @@ fn a_part_is_kept_with_what_cuts_it() {
             union { part "left" { move x=-2 { sphere 1 } }; mirror "y" { part "ends" { move y=4 { sphere 1 } } }; sphere 0.5 }
             part "cutter" { move x=-3 { sphere 0.5 } }
         }
-        part "right" { move x=2 { part "inner" { sphere 1 } } }"#;
+        intersect { box 9 9 9; part "right" { move x=2 { part "inner" { sphere 1 } } }; part "clip" { box 9 9 9 } }"#;
     let scene =
         Scene::parse(Sources::new("s".as_ref(), kdl.as_bytes()), Format::Kdl, &|_| {}).unwrap();
     let bind = |part| scene.bind(&Bindings { part, ..Bindings::default() });

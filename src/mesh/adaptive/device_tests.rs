@@ -66,7 +66,9 @@ fn curved_faces_and_sharp_rims_keep_within_the_tolerance_and_get_no_handles() {
 
 #[test]
 fn a_wall_a_gap_and_a_hole_of_a_thousandth_survive() {
-    for turn in ["0 0 0", "0 0 45", "35 20 47"] {
+    for (turn, tolerance) in
+        [("0 0 0", None), ("0 0 45", None), ("35 20 47", None), ("0 0 0", Some(0.5))]
+    {
         let shapes = format!(
             "rotate {turn} {{
                 box 2 0.1 2
@@ -74,13 +76,13 @@ fn a_wall_a_gap_and_a_hole_of_a_thousandth_survive() {
                 move x=-3.5 {{ subtract {{ box 2 2 2; cylinder 0.05 3 }} }}
             }}"
         );
-        let (mesh, losses) = mesh(&beside_far_cube(&shapes), Goal::default());
+        let (mesh, losses) = mesh(&beside_far_cube(&shapes), Goal { tolerance, ..Goal::default() });
         assert_eq!(
             (mesh.volumes.len(), euler_number(&mesh), losses.places.len()),
             (5, 8, 0),
             "{turn}"
         );
-        assert_near(mesh.volume(), 0.4 + 7.6 + 7.984 + 1.0, 0.02);
+        assert_near(mesh.volume(), 0.4 + 7.6 + 7.984 + 1.0, tolerance.unwrap_or(0.02));
     }
 }
 

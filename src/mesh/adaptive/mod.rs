@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::sampler::{EdgeCrossing, Sampler};
 use super::simplify::{self, Limits, Node, Surface};
-use super::{Lattice, TriangleMesh, nothing_to_mesh, triangle_mesh};
+use super::{Lattice, TriangleMesh, triangle_mesh};
 use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{self, Queue};
@@ -142,9 +142,6 @@ impl<'a> AdaptiveMesher<'a> {
         };
         let share_left = 1.0 - OCTREE_SHARE - CROSSINGS_SHARE;
         let simplified = simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
-        if simplified.triangles.is_empty() {
-            return Err(nothing_to_mesh("lower --tolerance"));
-        }
         Ok((TriangleMesh { origin, ..simplified }, octree.losses(&self.lattice)))
     }
 

@@ -1,4 +1,4 @@
-//! Splits cubes until each holds one plane or nothing, as `kernels/mesh/refine.cl` judges them.
+//! Splits cubes until each holds one plane or nothing, as `kernels/mesh/refine.cl` classifies them.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::math::Vec3;
 use crate::mesh::sampler::{Sampler, children};
 use crate::mesh::{Lattice, Point};
 
-// What is to become of a cube. Of two verdicts, the greater holds.
+// What is to become of a cube. Of two classes, the greater holds.
 const CUBE_EMPTY: u32 = 0;
 const CUBE_KEPT: u32 = 1;
 const CUBE_SPLIT: u32 = 2;
@@ -65,19 +65,19 @@ impl Octree {
             finest_side: root_side,
             too_fine: Vec::new(),
         };
-        let (mut cubes, mut judge) =
-            (octree.points(0).collect::<Vec<_>>(), sampler.query(c"judge_cubes")?);
+        let (mut cubes, mut classify) =
+            (octree.points(0).collect::<Vec<_>>(), sampler.query(c"classify_cubes")?);
         let levels = f64::from(root_side.ilog2());
         while octree.finest_side > 1 {
             let (side, before, mut share_done) = (octree.finest_side, octree.split.len(), 0.0);
             for batch in cubes.chunks(CUBES_AT_ONCE) {
                 let places: Vec<_> = batch.iter().map(|&[x, y, z]| [x, y, z, side]).collect();
-                for (&cube, verdict) in batch.iter().zip(sampler.run(&mut judge, &places, 1)?) {
-                    match verdict {
+                for (&cube, class) in batch.iter().zip(sampler.run(&mut classify, &places, 1)?) {
+                    match class {
                         CUBE_EMPTY | CUBE_KEPT => continue,
                         CUBE_SPLIT => {}
                         CUBE_TOO_FINE => octree.too_fine.push(cube),
-                        _ => return Err(cl::Error::Impossible("verdicts on cubes").into()),
+                        _ => return Err(cl::Error::Impossible("classes of cubes").into()),
                     }
                     octree.split.push((cube, side));
                 }

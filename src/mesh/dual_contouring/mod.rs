@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::sampler::{EdgeCrossing, Query, Sampler};
-use super::{Lattice, Point, TriangleMesh, Vertex, nothing_to_mesh};
+use super::{Lattice, Point, TriangleMesh, Vertex};
 use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{self, Queue};
@@ -112,7 +112,7 @@ impl<'a> DualContourer<'a> {
             return Err(cl::Error::Impossible("signs, which differ for the same point").into());
         }
         if patches.is_empty() {
-            return Err(nothing_to_mesh("raise --resolution"));
+            return Ok(TriangleMesh::default());
         }
         let triangle_mesh =
             TriangleMesh { origin: self.lattice.sdf_origin, ..stitch::stitch(patches) };

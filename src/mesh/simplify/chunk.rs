@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashMapExt};
 use smallvec::SmallVec;
 
 use super::crossing::Triangle;
-use super::partition::{Bounds, Part};
+use super::partition::{Bounds, Region};
 use super::{Limits, Node, Surface};
 use crate::math::Vec3;
 
@@ -16,6 +16,8 @@ use crate::math::Vec3;
 const GROUP: usize = 32;
 /// How near two triangles may come, in grains.
 const MARGIN: f64 = 5e-5;
+/// Cuts across creases are split in the passes whose longest edge is so many reaches. Earlier, most still collapse.
+const SPLITTING: std::ops::Range<f64> = 2.0..200.0;
 
 type Ring = SmallVec<[u32; 12]>;
 
@@ -32,6 +34,8 @@ pub(super) struct Chunk<'a> {
     /// Empty for a triangle that is gone.
     boxes: Vec<Bounds>,
     groups: Vec<Bounds>,
+    /// What a new vertex gets for an index. Every box counts on from the whole mesh's last.
+    next_index: u32,
 }
 
 /// A triangle that a collapse keeps: its index, the corner that moves, and the two others in order.
@@ -40,8 +44,8 @@ pub(super) type Wing = (u32, u32, [u32; 2]);
 pub(super) type Fan<'a> = (u32, Vec3, &'a [Wing]);
 
 impl<'a> Chunk<'a> {
-    pub fn new(surface: &Surface, part: &Part, limits: &'a Limits) -> Self {
-        let (mut known, mut indices) = (HashMap::with_capacity(part.triangles.len()), Vec::new());
+    pub fn new(surface: &Surface, region: &Region, limits: &'a Limits) -> Self {
+        let (mut known, mut indices) = (HashMap::with_capacity(region.triangles.len()), Vec::new());
         let mut local = |index: u32| {
             *known.entry(index).or_insert_with(|| {
                 indices.push(index);
@@ -49,7 +53,7 @@ impl<'a> Chunk<'a> {
             })
         };
         let mut triangles: Vec<_> =
-            part.triangles.iter().map(|triangle| triangle.map(&mut local)).collect();
+            region.triangles.iter().map(|triangle| triangle.map(&mut local)).collect();
         let nodes: Vec<_> =
             indices.iter().map(|&index| surface.nodes[index as usize].clone()).collect();
         sort_into_groups(&mut triangles, &nodes);
@@ -58,7 +62,7 @@ impl<'a> Chunk<'a> {
         let mut boxes = Vec::with_capacity(triangles.len());
         for (index, triangle) in (0..).zip(&triangles) {
             let corners = triangle.map(|corner| nodes[corner as usize].position);
-            let is_within = corners.iter().all(|&corner| part.bounds.holds(corner));
+            let is_within = corners.iter().all(|&corner| region.bounds.holds(corner));
             for corner in triangle.map(|corner| corner as usize) {
                 rings[corner].push(index);
                 is_free[corner] &= is_within;
@@ -68,7 +72,7 @@ impl<'a> Chunk<'a> {
         let groups = boxes.chunks(GROUP).map(hull).collect();
         Self {
             limits,
-            bounds: part.bounds,
+            bounds: region.bounds,
             nodes,
             indices,
             rings,
@@ -76,14 +80,20 @@ impl<'a> Chunk<'a> {
             triangles,
             boxes,
             groups,
+            next_index: surface.nodes.len() as u32,
         }
     }
 
     /// The triangles whose first corner is in the box, and the vertices that may have changed.
     pub fn simplified(mut self, max_length: f64) -> (Vec<[u32; 3]>, Vec<(u32, Node)>) {
-        let edges = self.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
-        let entries =
-            edges.filter(|[from, to]| from < to).filter_map(|ends| self.entry(ends, max_length));
+        if SPLITTING.contains(&(max_length / self.limits.reach())) {
+            let edges: Vec<_> =
+                self.edges().filter(|&ends| self.entry(ends, f64::INFINITY).is_some()).collect();
+            for ends in edges {
+                self.split_cut(ends);
+            }
+        }
+        let entries = self.edges().filter_map(|ends| self.entry(ends, max_length));
         // At first, most loops of three are around a few flat triangles, which collapse anyway.
         let cuts_handles = max_length >= self.limits.reach();
         let mut queue: BinaryHeap<_> = entries.collect();
@@ -111,6 +121,13 @@ impl<'a> Chunk<'a> {
             own.map(|(triangle, _)| triangle.map(|corner| self.indices[corner as usize])).collect();
         let nodes = self.indices.into_iter().zip(self.nodes).zip(self.is_free);
         (triangles, nodes.filter_map(|(node, is_free)| is_free.then_some(node)).collect())
+    }
+
+    fn edges(&self) -> impl Iterator<Item = [u32; 2]> {
+        self.triangles
+            .iter()
+            .flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]])
+            .filter(|[from, to]| from < to)
     }
 
     /// An edge's place in the queue, if it may be collapsed. A positive float's bits are in its order.
@@ -142,8 +159,8 @@ impl<'a> Chunk<'a> {
         self.nodes[vertex as usize].point()
     }
 
-    /// Whether the fans would cross anything, in place of the triangles around the `old` vertices.
-    pub fn would_cross(&self, old: &[u32], fans: &[Fan]) -> bool {
+    /// Whether the fans would cross anything, in place of the triangles that are replaced.
+    pub fn would_cross(&self, is_replaced: impl Fn([u32; 3]) -> bool, fans: &[Fan]) -> bool {
         let margin = MARGIN * self.limits.grain;
         let mut new = SmallVec::<[(Triangle, Bounds); 12]>::new();
         for &(hub, p, wings) in fans {
@@ -162,7 +179,7 @@ impl<'a> Chunk<'a> {
         let near = groups.flat_map(|(at, _)| GROUP * at..self.boxes.len().min(GROUP * (at + 1)));
         near.filter(|&at| self.boxes[at].meets(&all)).any(|at| {
             let indices = self.triangles[at];
-            if indices.iter().any(|index| old.contains(index)) {
+            if is_replaced(indices) {
                 return false;
             }
             let (corners, mut other) = (indices.map(|index| self.point(index)), None);
@@ -198,13 +215,39 @@ impl<'a> Chunk<'a> {
         }
         for (&(hub, _, wings), node) in fans.iter().zip(nodes) {
             (self.nodes[hub as usize], self.is_free[hub as usize]) = (node, true);
-            self.rings[hub as usize] = wings.iter().map(|wing| wing.0).collect();
-            for &(at, _, [b, c]) in wings {
-                let (at, corners) =
-                    (at as usize, [hub, b, c].map(|corner| self.nodes[corner as usize].position));
-                (self.triangles[at], self.boxes[at]) = ([hub, b, c], Bounds::around(corners));
-                self.groups[at / GROUP] = self.groups[at / GROUP].hull(&self.boxes[at]);
-            }
+            self.place(hub, wings);
+        }
+    }
+
+    pub fn triangle_count(&self) -> u32 {
+        self.triangles.len() as u32
+    }
+
+    /// Adds a vertex on an edge. Its wings take the places of the edge's two triangles, and the next two.
+    pub fn insert(&mut self, node: Node, wings: &[Wing; 4]) {
+        self.indices.push(self.next_index);
+        self.next_index += 1;
+        self.nodes.push(node);
+        self.rings.push(Ring::new());
+        self.is_free.push(true);
+        self.triangles.extend([[0; 3]; 2]);
+        self.boxes.extend([Bounds::EMPTY; 2]);
+        self.groups.resize(self.boxes.len().div_ceil(GROUP), Bounds::EMPTY);
+        for &(_, _, [corner, _]) in wings {
+            let ring = &mut self.rings[corner as usize];
+            ring.retain(|at| wings.iter().all(|wing| wing.0 != *at));
+            ring.extend(wings.iter().filter(|wing| wing.2.contains(&corner)).map(|wing| wing.0));
+        }
+        self.place(wings[0].1, wings);
+    }
+
+    fn place(&mut self, hub: u32, wings: &[Wing]) {
+        self.rings[hub as usize] = wings.iter().map(|wing| wing.0).collect();
+        for &(at, _, [b, c]) in wings {
+            let (at, corners) =
+                (at as usize, [hub, b, c].map(|corner| self.nodes[corner as usize].position));
+            (self.triangles[at], self.boxes[at]) = ([hub, b, c], Bounds::around(corners));
+            self.groups[at / GROUP] = self.groups[at / GROUP].hull(&self.boxes[at]);
         }
     }
 }

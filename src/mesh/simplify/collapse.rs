@@ -44,7 +44,10 @@ impl Chunk<'_> {
                 && (p - 0.5 * (a + b)).norm() <= reach
                 && self.bounds.holds(p.cast())
                 && wings.iter().all(|&wing| self.is_sound(wing, p, &facets))
-                && !self.would_cross(&[kept, gone], &[(kept, p, &wings)])
+                && !self.would_cross(
+                    |own| own.contains(&kept) || own.contains(&gone),
+                    &[(kept, p, &wings)],
+                )
             {
                 let node = Node { position: p.cast(), is_pinned: own.is_pinned, facets };
                 self.replace(&[kept, gone], &[(kept, p, &wings)], [node]);

@@ -77,7 +77,7 @@ impl Facet {
     }
 }
 
-/// `None` if they are too many, or have colours that one vertex cannot stand for.
+/// The planes of two vertices together. `None` if they are too many, or have colours that one vertex cannot stand for.
 pub(super) fn merged(own: &[Facet], others: &[Facet], limits: &Limits) -> Option<Facets> {
     let is_blank = |facets: &[Facet]| facets[0].normal == Vector3::zeros();
     if is_blank(own) || is_blank(others) {
@@ -110,6 +110,16 @@ pub(super) fn nearest_point(facets: &[Facet], start: Vec3) -> Vec3 {
     let inverse = damped.try_inverse().unwrap_or_default();
     // Each round takes back most of what the damping has cost.
     start + (0..3).fold(Vec3::zeros(), |way, _| way + inverse * (pull - matrix * way))
+}
+
+pub(super) fn share_a_face(own: &[Facet], others: &[Facet]) -> bool {
+    own.iter().any(|own| others.iter().any(|other| own.is_within(other, SAME_FACE, u8::MAX)))
+}
+
+/// The plane that is nearest to `p`, unless a point on a crease is all that is known.
+pub(super) fn nearest(facets: &[Facet], p: Vec3) -> Option<Facet> {
+    let planes = facets.iter().filter(|facet| facet.normal != Vector3::zeros());
+    planes.min_by(|a, b| a.height(p).abs().total_cmp(&b.height(p).abs())).copied()
 }
 
 pub(super) fn has_crease(facets: &[Facet]) -> bool {

@@ -6,11 +6,13 @@
 use nalgebra::Vector3;
 
 use super::chunk::{Chunk, Wing};
-use super::{Node, facet};
+use super::{Limits, Node, facet};
 use crate::math::Vec3;
 
 /// How far each new vertex is from the cut, in grains.
 const GAP: f64 = 0.05;
+/// A larger tolerance, in grains, would take the thinnest real rods and holes for handles.
+const MAX_TOLERANCE: f64 = 0.25;
 
 impl Chunk<'_> {
     /// Cuts the handle whose loop has this edge, if there is one. The edge's ends become the new vertices.
@@ -30,12 +32,14 @@ impl Chunk<'_> {
         )?;
         let (centre, grain) = ((a.point() + b.point() + c.point()) / 3.0, self.limits.grain);
         // Around a real hole or rod, the planes have no point in common.
+        let strict =
+            Limits { tolerance: self.limits.tolerance.min(MAX_TOLERANCE * grain), ..*self.limits };
         let tip = facet::nearest_point(&facets, centre);
         let is_small =
             |node: &Node| !node.is_pinned && (node.point() - tip).norm() <= self.limits.reach();
         if !(self.is_free[ring[2] as usize]
             && [a, b, c].into_iter().all(is_small)
-            && facet::are_near(&facets, tip, self.limits))
+            && facet::are_near(&facets, tip, &strict))
         {
             return None;
         }
@@ -52,7 +56,8 @@ impl Chunk<'_> {
         let hubs = [(from, centre + way), (to, centre - way)]
             .map(|(hub, p)| (hub, facet::widened(p.cast())));
         let fans = [0, 1].map(|side| (hubs[side].0, hubs[side].1, &sides[side][..]));
-        if !hubs.iter().all(|hub| self.bounds.holds(hub.1.cast())) || self.would_cross(&ring, &fans)
+        if !hubs.iter().all(|hub| self.bounds.holds(hub.1.cast()))
+            || self.would_cross(|own| own.iter().any(|corner| ring.contains(corner)), &fans)
         {
             return None;
         }

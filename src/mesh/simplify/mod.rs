@@ -12,6 +12,7 @@ mod crossing;
 mod facet;
 mod handle;
 mod partition;
+mod split;
 
 use nalgebra::Vector3;
 use rayon::prelude::*;
@@ -79,9 +80,9 @@ impl Surface {
 
     /// Removes each body and void whose volume is under `least`.
     fn drop_specks(&mut self, least: f64) {
-        let (parts, volumes) = self.components();
+        let (labels, volumes) = self.components();
         self.triangles
-            .retain(|triangle| volumes[parts[triangle[0] as usize] as usize].abs() >= least);
+            .retain(|triangle| volumes[labels[triangle[0] as usize] as usize].abs() >= least);
     }
 
     fn pin_color_borders(&mut self) {
@@ -95,19 +96,26 @@ impl Surface {
     }
 
     fn collapse_edges(&mut self, limits: &Limits, max_length: f64, pass: usize) {
-        let simplified = |part| Chunk::new(self, &part, limits).simplified(max_length);
+        let simplified = |region| Chunk::new(self, &region, limits).simplified(max_length);
         let results: Vec<_> =
-            partition::parts(self, pass).into_par_iter().map(simplified).collect();
+            partition::regions(self, pass).into_par_iter().map(simplified).collect();
         self.triangles.clear();
+        let first_new = self.nodes.len() as u32;
         for (triangles, nodes) in results {
-            self.triangles.extend(triangles);
-            nodes.into_iter().for_each(|(index, node)| self.nodes[index as usize] = node);
+            let added = self.nodes.len() as u32 - first_new;
+            let moved = |index: u32| if index < first_new { index } else { index + added };
+            self.triangles.extend(triangles.into_iter().map(|triangle| triangle.map(moved)));
+            for (index, node) in nodes {
+                let index = moved(index) as usize;
+                self.nodes.resize(self.nodes.len().max(index + 1), Node::default());
+                self.nodes[index] = node;
+            }
         }
         self.drop_specks(limits.speck_volume);
         self.drop_unused_nodes();
     }
 
-    /// Puts the others in the order in which triangles use them.
+    /// The nodes that stay come in the order in which triangles use them.
     fn drop_unused_nodes(&mut self) {
         let (mut indices, mut nodes) =
             (vec![u32::MAX; self.nodes.len()], Vec::with_capacity(self.triangles.len() / 2));
@@ -149,7 +157,7 @@ pub(super) fn simplify(
     for pass in 0..MAX_PASSES {
         let before = surface.triangles.len();
         surface.collapse_edges(limits, max_length, pass);
-        let gain = (before - surface.triangles.len()) as f64 / before.max(1) as f64;
+        let gain = before.saturating_sub(surface.triangles.len()) as f64 / before.max(1) as f64;
         if max_length > limits.region.size().norm() && gain < MIN_GAIN {
             break;
         }

@@ -62,13 +62,14 @@ impl Bounds {
 }
 
 /// A box, and every triangle that reaches into it.
-pub(super) struct Part {
+pub(super) struct Region {
     pub bounds: Bounds,
     pub triangles: Vec<[u32; 3]>,
 }
 
-pub(super) fn parts(surface: &Surface, pass: usize) -> Vec<Part> {
-    let whole = Part { bounds: Bounds::cube(f32::INFINITY), triangles: surface.triangles.clone() };
+pub(super) fn regions(surface: &Surface, pass: usize) -> Vec<Region> {
+    let whole =
+        Region { bounds: Bounds::cube(f32::INFINITY), triangles: surface.triangles.clone() };
     if whole.triangles.len() <= MAX_WHOLE {
         vec![whole]
     } else {
@@ -76,35 +77,35 @@ pub(super) fn parts(surface: &Surface, pass: usize) -> Vec<Part> {
     }
 }
 
-fn split(surface: &Surface, part: Part, share: f64) -> Vec<Part> {
+fn split(surface: &Surface, region: Region, share: f64) -> Vec<Region> {
     let (count, position) =
-        (part.triangles.len(), |index: u32| surface.nodes[index as usize].position);
+        (region.triangles.len(), |index: u32| surface.nodes[index as usize].position);
     if count <= MAX_TRIANGLES {
-        return vec![part];
+        return vec![region];
     }
     let sample =
-        part.triangles.iter().step_by(count / SAMPLE).map(|triangle| position(triangle[0]));
-    let mut sample: Vec<_> = sample.filter(|&point| part.bounds.holds(point)).collect();
+        region.triangles.iter().step_by(count / SAMPLE).map(|triangle| position(triangle[0]));
+    let mut sample: Vec<_> = sample.filter(|&point| region.bounds.holds(point)).collect();
     let axis = Bounds::around(sample.iter().copied()).longest_axis();
     sample.sort_by(|a, b| a[axis].total_cmp(&b[axis]));
     let Some(cut) = sample.get((share * sample.len() as f64) as usize).map(|point| point[axis])
     else {
-        return vec![part];
+        return vec![region];
     };
 
     let [mut lower, mut upper] =
-        [(); 2].map(|()| Part { bounds: part.bounds, triangles: Vec::new() });
+        [(); 2].map(|()| Region { bounds: region.bounds, triangles: Vec::new() });
     (lower.bounds.max[axis], upper.bounds.min[axis]) = (cut, cut);
-    for &triangle in &part.triangles {
+    for &triangle in &region.triangles {
         let below = triangle.iter().filter(|&&index| position(index)[axis] < cut).count();
         lower.triangles.extend((below > 0).then_some(triangle));
         upper.triangles.extend((below < 3).then_some(triangle));
     }
     // Long triangles reach into both.
     if lower.triangles.len().max(upper.triangles.len()) > count / 10 * 9 {
-        return vec![part];
+        return vec![region];
     }
-    drop(part);
+    drop(region);
     let (mut lower, upper) =
         rayon::join(|| split(surface, lower, share), || split(surface, upper, share));
     lower.extend(upper);

@@ -230,6 +230,7 @@ fn an_emitters_intensity_is_its_mean_silhouette() {
         ("rotate 10 20 30 { subtract { box 3 0.1 2; box 2.8 1 1.8 } }", 2.0 * 0.96 + 1.92),
         ("intersect { sphere 1; plane }", 3.0 * PI),
         ("shell 0.2 { sphere 0.9 }", 4.0 * PI),
+        ("shell 0.0002 { sphere 1 }", 4.0 * PI),
         ("repeat 3 0 0 count=2 { sphere 0.1 }", 2.0 * 0.04 * PI),
         (twisted, 0.04 * PI),
     ] {

@@ -20,11 +20,19 @@ pub(super) fn bodies(
     mut named: Vec<(usize, Arc<str>)>,
 ) -> Vec<(usize, Arc<str>)> {
     let mut is_hidden = vec![false; if named.is_empty() { 0 } else { graph.nodes.len() }];
+    let nodes: Vec<_> = named.iter().map(|part| part.0).collect();
     for node in 0..is_hidden.len() {
-        let is_part = named.binary_search_by_key(&node, |part| part.0).is_ok();
-        let cuts = graph.nodes[node].kind.join().0 == Operator::Subtract;
+        let is_part = nodes.binary_search(&node).is_ok();
+        let kind = &graph.nodes[node].kind;
+        let holds_part = |&child: &usize| holds_any(graph, child, &nodes);
+        // The one child that is a body, where the others cut it or mix with it.
+        let body = match kind.join().0 {
+            Operator::Subtract => Some(node + 1),
+            _ if unites(kind) => None,
+            _ => graph.children(node).find(holds_part),
+        };
         for child in graph.children(node) {
-            is_hidden[child] = is_hidden[node] || is_part || (cuts && child > node + 1);
+            is_hidden[child] = is_hidden[node] || is_part || body.is_some_and(|body| body != child);
         }
     }
     named.retain(|&(node, _)| !is_hidden[node]);
@@ -48,17 +56,13 @@ pub(super) fn keep(
     if let PartChoice::Named(name) = choice {
         let chosen: Vec<_> =
             bodies.iter().filter(|part| *part.1 == **name).map(|part| part.0).collect();
-        let holds_chosen = |node: usize| {
-            let next = chosen.get(chosen.partition_point(|&own| own < node));
-            next.is_some_and(|&next| next < graph.nodes[node].end as usize)
-        };
+        let holds_chosen = |node: usize| holds_any(graph, node, &chosen);
         dropped.clear();
         for node in (0..stays.len())
             .filter(|node| holds_chosen(*node) && chosen.binary_search(node).is_err())
         {
             stays[node] = false;
-            let kind = &graph.nodes[node].kind;
-            if kind.join().0 == Operator::Union && !matches!(kind, NodeKind::Morph(_)) {
+            if unites(&graph.nodes[node].kind) {
                 dropped.extend(graph.children(node).filter(|&child| !holds_chosen(child)));
             }
         }
@@ -69,4 +73,14 @@ pub(super) fn keep(
         stays[subtree].fill(false);
     }
     stays
+}
+
+/// Whether any of these nodes, which are in order, is `node` or lies in it.
+fn holds_any(graph: &SceneGraph, node: usize, nodes: &[usize]) -> bool {
+    let next = nodes.get(nodes.partition_point(|&own| own < node));
+    next.is_some_and(|&next| next < graph.nodes[node].end as usize)
+}
+
+fn unites(kind: &NodeKind) -> bool {
+    kind.join().0 == Operator::Union && !matches!(kind, NodeKind::Morph(_))
 }
