@@ -1,6 +1,7 @@
 // A glowing shape as a light of `preview`, which takes each of its proxies to glow evenly.
 
 #include "shading/emitter.cl"
+#include "shading/interaction.cl"
 
 // Moves a uniform point on a box's face along the box's longest side, so that it is uniform in
 // angle instead (Kulla and Fajardo, "Importance Sampling Techniques for Path Tracing in
@@ -26,14 +27,18 @@ float4 sample_equiangularly(BoxView box, float3 on_face) {
 
 // One part of an emitter, with the irradiance of all of it on average: a ball, or a point on a box.
 // `u` is left uniform, for sampling the cone.
-LightCone sample_emitter_cone(const SceneData* scene, uint light, float3 p, float tolerance,
-                              float2* u) {
+LightCone sample_emitter_cone(const SceneData* scene, uint light, SurfacePoint point, float2* u) {
+    float3 p = point.position;
     float pmf;
     global const EmitterNode* root = emitter_root(scene, light);
     global const EmitterNode* proxy = choose_proxy(root, p, u, &pmf);
     float3 intensity = local_light(scene, light).emission.xyz *
                        fast_divide(proxy->intensity, max(pmf * root->intensity, FLT_MIN));
     BoxView box = view_box(proxy, p, 0.0f);
+    // A box that lies behind the surface, as behind its own faces, gives that no light.
+    float3 normal = to_box_axes(proxy, point.normal);
+    float top = dot(fabs(normal), box.half_sides) - dot(normal, box.point);
+    if (!proxy->is_ball && top < PROXY_MARGIN * point.tolerance) intensity = 0.0f;
     float total = box.weights.x + box.weights.y + box.weights.z;
     if (proxy->is_ball || total == 0.0f)
         return ball_cone(proxy->centre.xyz - p, emitter_node_radius(*proxy), intensity);
@@ -44,7 +49,7 @@ LightCone sample_emitter_cone(const SceneData* scene, uint light, float3 p, floa
     float solid_angle = min(way.w * total / (square(distance) * distance), 4.0f * M_PI_F);
     float silhouette = 2.0f * dot(box.half_sides, box.half_sides.yzx);
     // A shadow ray must end before it comes within its tolerance of the shape.
-    float3 grown = box.half_sides + 2.0f * PROXY_MARGIN * tolerance;
+    float3 grown = box.half_sides + 2.0f * PROXY_MARGIN * point.tolerance;
     return (LightCone){from_box_axes(proxy, way.xyz / distance),
                        intensity * fast_divide(solid_angle, silhouette), MIN_VERSINE,
                        clip_to_box(box.point, way.xyz / distance, -grown, grown).x};

@@ -22,7 +22,7 @@ PreviewLight sample_preview_light(const SceneData* scene, uint index, SurfacePoi
         // A few of those points bunch along one axis, which a long strip would show as noise.
         if (!emitter_root(scene, index)->is_ball)
             u = sobol_2d(sampler, DIMENSION_EMITTERS + dimension);
-        cone = sample_emitter_cone(scene, index, point.position, point.tolerance, &u);
+        cone = sample_emitter_cone(scene, index, point, &u);
     }
     return (PreviewLight){cone, sample_cone(cone, u)};
 }

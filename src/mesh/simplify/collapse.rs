@@ -12,7 +12,7 @@ const MAX_VALENCE: usize = 64;
 const MIN_ALTITUDE: f64 = 0.02;
 const MAX_CUT_LENGTH: f64 = 2.5;
 const MAX_CUT_DEPTH: f64 = 1.75;
-/// How much longer such a cut may get in one collapse, as its end moves to the crease.
+/// How much longer such a cut may get when its end moves to the crease.
 const CUT_GROWTH: f64 = 0.5;
 
 impl Chunk<'_> {
@@ -84,9 +84,10 @@ impl Chunk<'_> {
         }
 
         // A triangle that is too far from the surface already, as where it cuts a crease off, may stay so.
+        let finds_crease = facets.len() > a.1.len() && facet::has_crease(facets);
+        let growth = if finds_crease { CUT_GROWTH * grain } else { 0.0 };
         let is_no_longer = |other: Corner| {
-            (other.0 - p).norm()
-                <= ((other.0 - a.0).norm() + CUT_GROWTH * grain).max(MAX_CUT_LENGTH * grain)
+            (other.0 - p).norm() <= ((other.0 - a.0).norm() + growth).max(MAX_CUT_LENGTH * grain)
                 || facet::is_edge_near([new[0], other], limits)
         };
         plane.1 <= MAX_CUT_DEPTH * grain

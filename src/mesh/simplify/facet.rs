@@ -116,10 +116,14 @@ pub(super) fn share_a_face(own: &[Facet], others: &[Facet]) -> bool {
     own.iter().any(|own| others.iter().any(|other| own.is_within(other, SAME_FACE, u8::MAX)))
 }
 
-/// The plane that is nearest to `p`, unless a point on a crease is all that is known.
-pub(super) fn nearest(facets: &[Facet], p: Vec3) -> Option<Facet> {
-    let planes = facets.iter().filter(|facet| facet.normal != Vector3::zeros());
-    planes.min_by(|a, b| a.height(p).abs().total_cmp(&b.height(p).abs())).copied()
+/// One plane of each vertex, such that the crease where they meet is nearest to `p`.
+pub(super) fn nearest_crease(own: &[Facet], others: &[Facet], p: Vec3) -> Option<[Facet; 2]> {
+    let pairs = own.iter().flat_map(|&own| others.iter().map(move |&other| [own, other]));
+    // The two faces of a wall do not meet, and a point on a crease has no plane.
+    let meeting = pairs
+        .filter(|[a, b]| a.normal.cross(&b.normal).norm_squared() > 1.0 - SAME_FACE * SAME_FACE);
+    let distances = meeting.map(|pair| (pair, (nearest_point(&pair, p) - p).norm()));
+    distances.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(pair, _)| pair)
 }
 
 pub(super) fn has_crease(facets: &[Facet]) -> bool {

@@ -1,7 +1,5 @@
 //! Splits an edge that cuts across a crease, where no collapse has removed it.
 
-use smallvec::smallvec;
-
 use super::chunk::Chunk;
 use super::{Node, facet};
 
@@ -17,8 +15,7 @@ impl Chunk<'_> {
         if facet::share_a_face(&a.facets, &b.facets) {
             return None;
         }
-        let facets =
-            smallvec![facet::nearest(&a.facets, middle)?, facet::nearest(&b.facets, middle)?];
+        let facets = facet::nearest_crease(&a.facets, &b.facets, middle)?.into_iter().collect();
         let node = Node { position: Default::default(), is_pinned: false, facets };
         let p = facet::widened(facet::nearest_point(&node.facets, middle).cast());
         let depths = MIN_DEPTH * limits.tolerance..MAX_DEPTH * limits.grain;
