@@ -59,7 +59,7 @@ KERNEL void demodulate(DENOISE_PARAMETERS()) {
     for (int tap = 0; tap < 9; tap++) {
         // Beyond the picture, its mirror image stands in.
         int2 other = convert_int2(abs(at + (int2)(tap % 3, tap / 3) - 1));
-        int index = index_of(max(min(other, 2 * size - 2 - other), 0), size);
+        int index = index_of(max(min(other, 2 * size - 2 - other), (int2)(0)), size);
         colors[tap] = guides[index].color.xyz * reciprocal(guides[index].samples);
         irradiances[tap] = mean_radiance(&launch, radiance, guides, index) *
                            reciprocals(demodulation(colors[tap]));

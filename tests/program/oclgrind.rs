@@ -88,13 +88,17 @@ fn inspecting_a_section_through_glass_runs_clean() {
     let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", scene)]));
     // Oclgrind takes one thread at a time, and with `--plain` none prepares general programs.
     let mut command = simulated(&dir, "view --section z=0 --plain");
-    let mut window = Window::open(&screen, &dir, &mut command);
-    // The second view is merged with the history of the first.
-    window.input("key Left");
+    // The picker has a thread of its own too, so the click waits for the last sample.
+    let mut window = Window::open_titled(&screen, &dir, &mut command, "2/2.samples");
     window.click([4, 2]);
     window.await_words("the section's face");
     window.quit();
     assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "");
+}
+
+#[test]
+fn merging_an_orbits_drafts_with_their_history_runs_clean() {
+    assert_runs_clean("bench --orbit 30 --runs 1", "sphere 1");
 }
 
 #[test]
