@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::SceneFlags;
-use super::{corners, load, print, sides};
+use super::{corners, counted, load, print, sides};
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
 use crate::math::{Aabb, Size, Vec3};
@@ -43,11 +43,10 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let scene = load(path)?;
     let compiled = CompiledScene::new(&scene, &arguments.scene.bindings)?;
     compiled.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
-    let counted = |count: usize, thing: &str| {
-        (count > 0).then(|| format!("{count} {thing}{}", if count == 1 { "" } else { "s" }))
-    };
+    let if_any = |count: usize, one, several| (count > 0).then(|| counted(count, one, several));
     let count = compiled.sdf.plane_count + compiled.sdf.shape_count;
-    let counts = [counted(count, "shape"), counted(compiled.graph.media.len(), "volume")];
+    let counts =
+        [if_any(count, "shape", "shapes"), if_any(compiled.graph.media.len(), "volume", "volumes")];
     let shapes = counts.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
     let shapes = shapes.unwrap_or("0 shapes".to_owned());
     let bounds =

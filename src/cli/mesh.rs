@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::flags::{DeviceFlag, SceneFlags};
-use super::{corners, four_figures, load, print, sides};
+use super::{corners, counted, four_figures, load, print, sides};
 use crate::accel::EvalMethod;
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
@@ -224,10 +224,6 @@ fn summary(mesh: &TriangleMesh) -> String {
         counted(mesh.volumes.len() - voids, "body", "bodies"),
         counted(voids, "sealed void", "sealed voids")
     )
-}
-
-fn counted(count: usize, one: &str, several: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { several })
 }
 
 /// The region to mesh with no `--bounds`: all of space, if the scene is finite.

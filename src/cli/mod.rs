@@ -133,6 +133,10 @@ fn four_figures(value: f64) -> String {
     }
 }
 
+fn counted(count: usize, one: &str, several: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { several })
+}
+
 fn sides(size: Vec3) -> String {
     let [x, y, z] = <[f64; 3]>::from(size).map(four_figures);
     format!("{x} x {y} x {z}")
