@@ -87,7 +87,7 @@ Distance eval_operand(VmState* vm, EvalContext* context, Instruction instruction
         vm->distance = vm->stacks->distances[--vm->brackets];
         if (is_op(instruction)) {
             vm->point = vm->stacks->points[--vm->ops];
-            operand = finish_distance(kind, leaf, operand, vm->point);
+            operand = finish_distance(context, kind, leaf, operand, vm->point);
         }
     } else {
         if (opens(instruction)) open_bracket(vm);

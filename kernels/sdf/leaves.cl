@@ -7,6 +7,9 @@
 #if HAS_DOMAIN_OPS
 #include "sdf/modifiers.cl"
 #endif
+#if HAS_BOUNDARIES
+#include "sdf/boundary.cl"
+#endif
 #if HAS_CURVES
 #include "sdf/curve.cl"
 #endif

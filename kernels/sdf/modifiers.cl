@@ -20,6 +20,14 @@ Distance finish_shell(Distance child, LocalPoint point, float thickness) {
     return (Distance){fabs(child.value) - 0.5f * thickness, child.lipschitz};
 }
 
+Distance finish_hollow(Distance child, LocalPoint point, float wall) {
+    return (Distance){fabs(child.value + 0.5f * wall) - 0.5f * wall, child.lipschitz};
+}
+
+// The isolevel of a ball's centre has done all the work of these two.
+Distance finish_fillet(Distance child, LocalPoint point, float radius) { return child; }
+Distance finish_round(Distance child, LocalPoint point, float radius) { return child; }
+
 Distance finish_displace(Distance child, LocalPoint point, float amount, float size, float octaves,
                          float seed) {
     float lipschitz = fabs(amount) / size * NOISE_SLOPE * octaves / octaves_total(octaves);

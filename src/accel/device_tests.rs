@@ -236,6 +236,21 @@ fn the_grid_agrees_with_the_cpu_through_domain_ops() {
 }
 
 #[test]
+fn every_evaluator_measures_from_boundaries_as_the_cpu_does() {
+    let text = "material a color=red; material b color=blue
+        move x=-2 { hollow 0.1 { move y=0.5 { box 1 1 1 material=a }; move y=-0.5 { cylinder 0.5 1 } } }
+        rotate 10 20 30 { round 0.1 { fillet 0.2 { box 2 0.4 1 material=b; cylinder 0.3 2 } } }
+        move x=2 { twist 20 { extrude 0.6 round=0.2 { rectangle 1 2; move x=0.5 { circle 0.6 } } } }
+        move z=2 { subtract { sphere 0.7; offset 0.1 { scale 3 1 1 { octahedron 0.3 material=a } } } }";
+    for method in [EvalMethod::Generated, EvalMethod::Plain, EvalMethod::Grid] {
+        assert!(check_against_cpu(text, method, usize::MAX) > POINTS / 3);
+    }
+    let texts = (0..).map(|seed| SceneGenerator::new(seed).measured_scene(3));
+    let texts = texts.filter(|text| !compiled(text).sdf.bounds.is_empty());
+    assert!(check_all(texts.take(trials(4)), EvalMethod::Grid) > POINTS);
+}
+
+#[test]
 fn a_grid_that_is_short_of_memory_gets_coarser_and_stays_right() {
     let text = "union smooth=0.1 { for i 0 40 { move \"rand(i)\" \"rand(-i)\" 0 { sphere 0.1 } } }";
     let (queue, compiled) = (queue(), compiled(text));

@@ -3,6 +3,7 @@
 //! A switch is a macro whose value is a number, and is 0 unless a [`ProgramKey`](super::ProgramKey)
 //! sets it. Kernels test most with a plain `if`, so that the compiler checks both branches. A switch
 //! follows from a scene's structure and not from its numbers, so that a slider compiles nothing.
+//! Only [`Switch::HasBoundaries`] can change with a number, as when an `offset` turns inwards.
 
 macro_rules! switches {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -34,6 +35,8 @@ switches! {
     IsLarge = "IS_LARGE",
     /// There is a domain op, in a tape or in a compound leaf.
     HasDomainOps = "HAS_DOMAIN_OPS",
+    /// A domain op measures true distances from a boundary.
+    HasBoundaries = "HAS_BOUNDARIES",
     /// There is a `tube`.
     HasCurves = "HAS_CURVES",
     /// There is a `polygon` or a `text`.

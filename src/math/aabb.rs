@@ -23,6 +23,10 @@ impl Aabb {
         Self { min: centre - half, max: centre + half }
     }
 
+    pub fn of_points(points: impl IntoIterator<Item = Vec3>) -> Self {
+        points.into_iter().fold(Self::EMPTY, |all, p| all.hull(&Self { min: p, max: p }))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.size().min() < 0.0
     }

@@ -1,6 +1,9 @@
 //! A bounding volume hierarchy over boxes, in the order in which it is walked without a stack.
 
-use super::Aabb;
+use super::{Aabb, Vec3};
+
+/// Fewer items are not worth another thread.
+const FEW: usize = 2048;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BvhNode {
@@ -18,31 +21,14 @@ pub(crate) struct Bvh {
 
 impl Bvh {
     pub fn of(boxes: &[Aabb]) -> Self {
-        let mut bvh = Self::default();
+        let centre = |aabb: &Aabb| aabb.centre().map(|x| if x.is_finite() { x } else { 0.0 });
+        let mut items: Vec<_> = boxes.iter().map(centre).enumerate().collect();
+        let blank = BvhNode { aabb: Aabb::EMPTY, end: 0, item: None };
+        let mut nodes = vec![blank; (2 * boxes.len()).saturating_sub(1)];
         if !boxes.is_empty() {
-            bvh.add(boxes, &mut (0..boxes.len()).collect::<Vec<_>>());
+            build(boxes, &mut items, &mut nodes, 0);
         }
-        bvh
-    }
-
-    /// Halves the items along the axis on which their centres are most spread.
-    fn add(&mut self, boxes: &[Aabb], items: &mut [usize]) {
-        let aabb = items.iter().fold(Aabb::EMPTY, |all, &item| all.hull(&boxes[item]));
-        let at = self.nodes.len();
-        self.nodes.push(BvhNode { aabb, end: at + 1, item: (items.len() == 1).then(|| items[0]) });
-        if items.len() == 1 {
-            return;
-        }
-        let centre =
-            |item: usize| boxes[item].centre().map(|x| if x.is_finite() { x } else { 0.0 });
-        let centres = items.iter().map(|&item| Aabb::cube(0.0).moved(centre(item)));
-        let axis = centres.fold(Aabb::EMPTY, |all, own| all.hull(&own)).size().imax();
-        let half = items.len() / 2;
-        items.select_nth_unstable_by(half, |&a, &b| centre(a)[axis].total_cmp(&centre(b)[axis]));
-        let (first, second) = items.split_at_mut(half);
-        self.add(boxes, first);
-        self.add(boxes, second);
-        self.nodes[at].end = self.nodes.len();
+        Self { nodes }
     }
 
     /// The items whose boxes overlap this one.
@@ -59,4 +45,28 @@ impl Bvh {
             None
         })
     }
+}
+
+/// Halves the items along the axis on which their centres are most spread. `nodes` is their subtree, and
+/// starts at the index `start`.
+fn build(boxes: &[Aabb], items: &mut [(usize, Vec3)], nodes: &mut [BvhNode], start: usize) {
+    let end = start + nodes.len();
+    if let [(item, _)] = *items {
+        nodes[0] = BvhNode { aabb: boxes[item], end, item: Some(item) };
+        return;
+    }
+    let (axis, half) =
+        (Aabb::of_points(items.iter().map(|item| item.1)).size().imax(), items.len() / 2);
+    items.select_nth_unstable_by(half, |a, b| a.1[axis].total_cmp(&b.1[axis]));
+    let ((first, second), (left, right)) =
+        (items.split_at_mut(half), nodes[1..].split_at_mut(2 * half - 1));
+    let mut build_left = || build(boxes, first, left, start + 1);
+    let mut build_right = || build(boxes, second, right, start + 2 * half);
+    if half < FEW {
+        build_left();
+        build_right();
+    } else {
+        rayon::join(build_left, build_right);
+    }
+    nodes[0] = BvhNode { aabb: left[0].aabb.hull(&right[0].aabb), end, item: None };
 }

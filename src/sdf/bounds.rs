@@ -87,16 +87,12 @@ fn extent(tree: &Tree, terms: &[Term], first: usize, level: f64) -> Extent {
             Term::Shape { index, .. } => tree.shapes[index].bounds(level).into(),
             Term::DomainOp { index, .. } => {
                 let op = &tree.ops[index];
-                operand().image(&op.action, level).transformed(&op.transform)
+                op.measured(operand(), level).image(&op.action, level).transformed(&op.transform)
             }
             Term::Join { blend, .. } if blend.is_min => operand().hull(operand()),
             Term::Join { .. } => operand().overlap(operand()),
         };
-        let is_negated = matches!(
-            term,
-            Term::Shape { negated: true, .. } | Term::DomainOp { negated: true, .. }
-        );
-        extents.push(if is_negated { Aabb::INFINITE.into() } else { own });
+        extents.push(if term.is_negated() { Aabb::INFINITE.into() } else { own });
     }
     extents.pop().unwrap_or(Aabb::EMPTY.into())
 }
@@ -163,7 +159,7 @@ impl Nest {
 }
 
 /// For each term, how far from zero its value can be and still shape the SDF's surface.
-pub(super) fn reaches(tree: &Tree) -> Vec<f64> {
+fn reaches(tree: &Tree) -> Vec<f64> {
     let depths = depths(&tree.terms, 0);
     let mut nests = vec![Nest::default(); tree.terms.len()];
     for (at, term) in tree.terms.iter().enumerate().rev() {
@@ -171,8 +167,7 @@ pub(super) fn reaches(tree: &Tree) -> Vec<f64> {
         match *term {
             Term::Shape { .. } => {}
             Term::DomainOp { index, child, .. } => {
-                nests[child] =
-                    Nest { base: fresh.base + tree.ops[index].action.added_reach(), ..fresh };
+                nests[child] = Nest { base: tree.ops[index].children_reach(fresh.base), ..fresh };
             }
             Term::Join { left, right, blend } => {
                 let mut nest =
@@ -190,8 +185,9 @@ pub(super) fn reaches(tree: &Tree) -> Vec<f64> {
     nests.iter().map(Nest::reach).collect()
 }
 
-/// Gives each domain op its reach and its guard, and each repeat its window.
-pub(super) fn fit_ops(tree: &mut Tree) -> Result<(), Diagnostic> {
+/// Gives each term its reach, each domain op its guard, and each repeat its window.
+pub(super) fn fit(tree: &mut Tree) -> Result<(), Diagnostic> {
+    tree.reaches = reaches(tree);
     if tree.ops.is_empty() {
         return Ok(());
     }
@@ -208,7 +204,7 @@ pub(super) fn fit_ops(tree: &mut Tree) -> Result<(), Diagnostic> {
         };
         let (action, reach) = (tree.ops[index].action, tree.reaches[at]);
         let children = |level: f64| extent_of_terms(tree, first..=child, level.max(0.0));
-        let inner = children(reach + action.growth());
+        let inner = tree.ops[index].measured(children(reach + action.growth()), reach);
         let (mut guard, mut window) = (inner.image(&action, reach).aabb, Aabb::EMPTY);
         match action {
             OpAction::Repeat(repetition) => {
@@ -235,7 +231,7 @@ pub(super) fn fit_ops(tree: &mut Tree) -> Result<(), Diagnostic> {
             })
         })?;
     }
-    tree.min_lipschitz *= flattening;
+    tree.flattening = flattening;
     Ok(())
 }
 

@@ -1,6 +1,12 @@
 //! A part of an SDF that has a point or a value of its own: a modifier, a repeat, or just a guard.
 
-use super::leaf::{Leaf, Numbers, Records, Word};
+use std::sync::Arc;
+
+use super::boundary::{self, Isolevel};
+use super::cpu::modifiers;
+use super::extent::Extent;
+use super::leaf::{ISOLEVEL_COUNT, Leaf, Numbers, Records, Word};
+use super::redistance::Redistancing;
 use super::transform::Transform;
 use crate::gpu::layout::{device_struct, float3, float4};
 use crate::math::{Aabb, Vec3};
@@ -14,6 +20,8 @@ pub(super) const COPY_MARGIN: f64 = 0.125;
 const GUARD_MARGIN: f64 = 0.05;
 /// An infinite repeat ends this many cells out, where single precision still counts them.
 const LAST_CELL: f64 = 4e6;
+/// Children that are steeper than this are still evaluated only this many times as far out.
+const MAX_LIPSCHITZ: f64 = 4.0;
 const FAR: f64 = 1e16;
 
 device_struct! {
@@ -66,6 +74,11 @@ pub(super) struct DomainOp {
     /// A repeat evaluates a copy for the points in this box around that copy's origin.
     pub window: Aabb,
     pub span: Span,
+    /// Its index among the scene graph's nodes, and where that node's origin is along the transform's axes.
+    pub node: usize,
+    pub shift: Vec3,
+    /// Set if its children's value may be no true distance where it needs one.
+    pub redistancing: Option<Arc<Redistancing>>,
     /// The place of its leaf among those of the tree's terms.
     pub slot: usize,
     /// Set if the op is run as one compound leaf.
@@ -91,13 +104,31 @@ impl OpAction {
         }
     }
 
+    pub fn modifier(&self) -> Option<Modifier> {
+        if let Self::Modify(modifier, _) = *self { Some(modifier) } else { None }
+    }
+
+    /// Whether it makes two surfaces of its children's one.
+    pub fn has_two_sides(&self) -> bool {
+        matches!(self.modifier(), Some(Modifier::Shell | Modifier::Hollow))
+    }
+
+    /// The levels other than 0 at which it takes its children's value for a true distance.
+    pub fn levels_read(&self) -> Vec<f64> {
+        if let Self::Modify(modifier, numbers) = self {
+            modifier.levels_read(numbers)
+        } else {
+            Vec::new()
+        }
+    }
+
     /// How far the value can lie below the children's.
     pub fn growth(&self) -> f64 {
         if let Self::Modify(modifier, numbers) = self { modifier.growth(numbers) } else { 0.0 }
     }
 
     /// How much further from zero than the value the children's can be, and still matter.
-    pub fn added_reach(&self) -> f64 {
+    fn added_reach(&self) -> f64 {
         if let Self::Modify(modifier, numbers) = self { modifier.added_reach(numbers) } else { 0.0 }
     }
 
@@ -124,9 +155,62 @@ impl DomainOp {
             guard: Aabb::INFINITE,
             window: Aabb::EMPTY,
             span,
+            node: 0,
+            shift: Vec3::zeros(),
+            redistancing: None,
             slot,
             fusion: None,
         }
+    }
+
+    /// What its children's value is measured from afresh, in turn.
+    pub fn isolevels(&self) -> &[Isolevel] {
+        self.redistancing.as_ref().map_or(&[], |own| &own.isolevels)
+    }
+
+    /// How far from zero its children's value can be and still matter, if its own can be `reach`.
+    pub fn children_reach(&self, reach: f64) -> f64 {
+        let lipschitz = self.isolevels().first().map_or(1.0, |own| own.boundary.lipschitz);
+        (reach + self.action.added_reach()) * lipschitz.min(MAX_LIPSCHITZ)
+    }
+
+    /// Where the children's value, once measured, can leave its own at most `level`. Without a boundary
+    /// that is `unmeasured`.
+    pub fn measured(&self, unmeasured: Extent, level: f64) -> Extent {
+        let last = self.isolevels().last();
+        last.map_or(unmeasured, |own| own.bounds(level + self.action.growth()).into())
+    }
+
+    fn to_own_axes(&self, outer: Vec3) -> Vec3 {
+        self.transform.axes * (outer - self.transform.origin)
+    }
+
+    /// The point that the children see, or that a repeat's copies are laid around.
+    pub fn warp(&self, outer: Vec3) -> Vec3 {
+        let p = self.to_own_axes(outer);
+        if let OpAction::Modify(modifier, numbers) = &self.action {
+            modifiers::warp(*modifier, p, numbers)
+        } else {
+            p
+        }
+    }
+
+    /// The most that this point moves, while `outer` moves by `radius`.
+    pub fn warped_radius(&self, outer: Vec3, radius: f64) -> f64 {
+        let OpAction::Modify(modifier, numbers) = &self.action else { return radius };
+        modifiers::warped_radius(*modifier, self.to_own_axes(outer), radius, numbers)
+    }
+
+    /// Its value, from its children's once that is measured.
+    pub fn finish(&self, value: f64, outer: Vec3) -> f64 {
+        let OpAction::Modify(modifier, numbers) = &self.action else { return value };
+        modifiers::finish(*modifier, value, self.to_own_axes(outer), numbers)
+    }
+
+    /// The most that its value changes within `radius`, where its children's does by `change`.
+    pub fn finished_change(&self, change: f64, radius: f64) -> f64 {
+        let OpAction::Modify(modifier, numbers) = &self.action else { return change };
+        modifiers::finished_change(*modifier, change, radius, numbers)
     }
 
     /// Whether its value is no true distance, even where its children's are.
@@ -152,6 +236,10 @@ impl DomainOp {
         let size = Some(self.guard.finite_size()).filter(|size| *size > 0.0);
         let margin = GUARD_MARGIN * size.unwrap_or(self.transform.scale);
         let corner = |corner: Vec3| corner.map(|x| x.clamp(-FAR, FAR));
+        if let Some(own) = &self.redistancing {
+            let reach = self.reach + self.action.added_reach();
+            boundary::record(&own.isolevels, reach, own.device_error, records);
+        }
         let words = records.add_struct(GuardBox {
             low: float3(corner(self.guard.min)),
             margin: margin.min(FAR / 10.0) as f32,
@@ -180,6 +268,7 @@ impl DomainOp {
                 });
             }
         }
+        numbers[ISOLEVEL_COUNT] = self.isolevels().len() as f64;
         records.add_words(self.fusion.iter().flat_map(|fusion| &fusion.words).copied());
         let (material, grain) =
             self.fusion.as_ref().map_or((0, 0.0), |own| (own.material, own.grain));

@@ -13,6 +13,9 @@ use crate::scene::graph::BakedShape;
 pub(crate) type Word = [f32; 4];
 pub(super) type Numbers = [f64; 9];
 
+/// The number of a domain op's leaf that counts its isolevels.
+pub(super) const ISOLEVEL_COUNT: usize = 8;
+
 device_struct! {
     /// A leaf's value is its shape's at `axes * (p - origin)`. The shape's first numbers fill the
     /// vectors' `w` lanes, so that a sphere is one load.
@@ -101,6 +104,7 @@ macro_rules! leaf_numbers {
             let names = [$($((concat!(stringify!($prefix), "_", stringify!($sdf)), $index),)*)*];
             names.map(|(name, index)| format!("#define {name}(leaf) {}\n", Leaf::number("leaf", index))).concat()
                 + "#define estimate_lipschitz fractal_lipschitz\n"
+                + &format!("#define op_isolevels(leaf) {}\n", Leaf::number("leaf", ISOLEVEL_COUNT))
         }
     };
 }
@@ -179,10 +183,13 @@ impl Records {
         self.add_words(bytemuck::cast_slice(&[record]).iter().copied())
     }
 
-    pub(super) fn add_shared_words<T>(&mut self, data: &[T], make: fn(&[T]) -> Vec<Word>) -> usize {
-        let address = data.as_ptr().addr();
+    /// Returns the index of the first of the words that are made from the data at `address`.
+    pub(super) fn add_shared<I>(&mut self, address: usize, make: impl FnOnce() -> I) -> usize
+    where
+        I: IntoIterator<Item = Word>,
+    {
         if !self.shared.contains_key(&address) {
-            let start = self.add_words(make(data));
+            let start = self.add_words(make());
             self.shared.insert(address, start);
         }
         self.shared[&address]

@@ -7,7 +7,7 @@ use super::domain_op::{DomainOp, OpAction};
 use super::shape::{self, LeafKind, Shape};
 use super::transform::Transform;
 use super::tree::{BlendOp, BlendStyle, Repeat, Term, Tree};
-use super::{FEW_SHAPES, bounds};
+use super::{FEW_SHAPES, bounds, redistance};
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph};
 use crate::scene::limits::{self, MAX_NODES};
@@ -86,7 +86,15 @@ pub(super) fn lower<'a>(
     };
     let count = graph.nodes.iter().filter(is_counted).count();
     let (terms, shapes) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
-    let tree = Tree { origin, is_glass, terms, shapes, min_lipschitz: 1.0, ..Tree::default() };
+    let tree = Tree {
+        origin,
+        is_glass,
+        terms,
+        shapes,
+        min_lipschitz: 1.0,
+        flattening: 1.0,
+        ..Tree::default()
+    };
     let mut lowerer =
         Lowerer { graph, tree, visits: Vec::new(), serial: 0, has_many_shapes: count > FEW_SHAPES };
     let root = Context {
@@ -118,8 +126,8 @@ pub(super) fn lower<'a>(
     if let Some(section) = graph.section {
         tree.apply_section(section.measured_from(origin), &graph.materials);
     }
-    tree.reaches = bounds::reaches(&tree);
-    bounds::fit_ops(&mut tree)?;
+    bounds::fit(&mut tree)?;
+    redistance::apply(&mut tree)?;
     Ok(tree)
 }
 
@@ -312,15 +320,21 @@ impl<'a> Lowerer<'a> {
         let &Visit { node, context: Context { transform, negated, is_rebased, .. }, .. } =
             self.visit();
         let Node { ref kind, span, .. } = self.graph.nodes[node];
+        let mut shift = Vec3::zeros();
         let transform = match action {
             OpAction::Repeat(Repetition { spacing, counts, is_wound: false }) => transform.modulo(
                 spacing
                     .zip_map(&counts, |period, count| if count.is_finite() { 0.0 } else { period }),
             ),
-            _ if is_rebased => transform.push_translation(kind.free_axes())[0],
+            _ if is_rebased => {
+                let [own, children] = transform.push_translation(kind.free_axes());
+                shift = children.origin;
+                own
+            }
             _ => transform,
         };
-        let op = DomainOp::new(action, transform, span, self.next_slot());
+        let op =
+            DomainOp { node, shift, ..DomainOp::new(action, transform, span, self.next_slot()) };
         self.tree.ops.push(op);
         let (index, child) = (self.tree.ops.len() - 1, self.tree.terms.len() - 1);
         self.add(Term::DomainOp { index, first, child, negated })

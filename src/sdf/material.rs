@@ -139,7 +139,7 @@ impl MaterialTable {
 fn record_ramp(ramp: &Ramp, transform: &Transform, depth: usize, records: &mut Records) -> u32 {
     let (transform, shift) = recentred(ramp, transform);
     let stops = match shift {
-        0.0 => records.add_shared_words(&ramp.stops, |stops| stop_words(stops, 0.0)),
+        0.0 => records.add_shared(ramp.stops.as_ptr().addr(), || stop_words(&ramp.stops, 0.0)),
         _ => records.add_words(stop_words(&ramp.stops, shift)),
     };
     let row = |row: usize| float4(transform.axes.row(row).transpose() / transform.scale);

@@ -9,11 +9,13 @@
 //! comes with a limit on its slope. Sphere tracing and pruning both rest on that.
 
 pub(crate) mod baked;
+mod boundary;
 mod bounds;
 mod compound;
 pub(crate) mod cpu;
 mod domain_op;
 mod emitters;
+mod exactness;
 mod extent;
 mod far_field;
 mod formulas;
@@ -28,6 +30,7 @@ mod modifier;
 mod proxy;
 #[cfg(test)]
 pub(crate) mod random_scene;
+mod redistance;
 mod render_space;
 mod shader_key;
 mod shape;
@@ -57,6 +60,7 @@ pub(crate) use leaf::{Leaf, Word};
 pub(crate) use material::Material;
 pub(crate) use mixed_glass::GlassNode;
 use mixed_glass::MixedGlass;
+use redistance::Measured;
 pub(crate) use shader_key::Generality;
 use shader_key::ShaderKey;
 use shape::LeafKind;
@@ -65,6 +69,7 @@ use tape::VmRequirements;
 use tree::{LeafSource, Repeat, Term, Tree};
 #[cfg(test)]
 pub(crate) use {
+    boundary::{IsolevelHeader, Patch, PatchNode},
     domain_op::{GuardBox, RepeatGrid},
     material::{ColorRamp, ColorStop},
 };
@@ -117,6 +122,8 @@ pub(crate) struct Sdf {
     pub shader_key: Arc<ShaderKey>,
     /// What is known of each repeat, by its index among the scene graph's nodes.
     repeated: BTreeMap<usize, Repeated>,
+    /// The same for each node that has contoured its children. Holding these spares the next SDF the work.
+    measured: BTreeMap<usize, Measured>,
 }
 
 /// What only boxes can tell of a repeat, in its own units.
@@ -236,7 +243,7 @@ impl Sdf {
             detail,
             far_field,
             subject: if subject.is_empty() { infinite_subject(tree) } else { subject },
-            min_lipschitz: tree.min_lipschitz.max(MIN_LIPSCHITZ),
+            min_lipschitz: (tree.min_lipschitz * tree.flattening).max(MIN_LIPSCHITZ),
             reach: tree.reaches.iter().copied().fold(0.0, f64::max),
             emitters: if graph.has_emitters() {
                 emitters::emitters(tree, &graph.materials)
@@ -247,6 +254,7 @@ impl Sdf {
             may_have_panes: tree.is_glass && glass::may_have_panes(tree, &graph.materials),
             shader_key,
             repeated: tree.repeats.iter().map(repeated).collect(),
+            measured: tree.ops.iter().filter_map(|op| Some((op.node, Measured::of(op)?))).collect(),
         }
     }
 

@@ -9,7 +9,8 @@ use nalgebra::vector;
 use super::leaf::Numbers;
 use crate::math::{Aabb, Vec3};
 use crate::scene::schema::Modifier::{
-    self, Bend, Displace, Elongate, Extrude, Offset, Revolve, Shell, Taper, Twist,
+    self, Bend, Displace, Elongate, Extrude, Fillet, Hollow, Offset, Revolve, Round, Shell, Taper,
+    Twist,
 };
 
 /// A taper keeps at least this share of its children's width, so that its Lipschitz bound is finite.
@@ -30,7 +31,7 @@ pub(super) struct Traits {
 impl Modifier {
     pub(super) fn traits(self) -> Traits {
         let (warps, finishes, distorts, free_axes) = match self {
-            Offset | Shell => (false, true, false, [true; 3]),
+            Offset | Shell | Hollow | Fillet | Round => (false, true, false, [true; 3]),
             Displace => (false, true, true, [false; 3]),
             Elongate | Revolve => (true, false, false, [false; 3]),
             Twist | Bend | Taper => (true, false, true, [false; 3]),
@@ -45,7 +46,7 @@ impl Modifier {
             Offset => numbers[0],
             Shell => numbers[0] / 2.0,
             Displace => numbers[0].abs(),
-            Elongate | Twist | Bend | Taper | Extrude | Revolve => 0.0,
+            Hollow | Fillet | Round | Elongate | Twist | Bend | Taper | Extrude | Revolve => 0.0,
         }
     }
 
@@ -53,9 +54,23 @@ impl Modifier {
     pub(super) fn added_reach(self, numbers: &Numbers) -> f64 {
         match self {
             Offset | Shell | Displace => self.growth(numbers).abs(),
+            Hollow | Fillet | Round => numbers[0],
             Extrude => numbers[1],
             Elongate | Twist | Bend | Taper | Revolve => 0.0,
         }
+    }
+
+    /// The levels other than 0 at which it takes its children's value for a true distance.
+    pub(super) fn levels_read(self, &[first, second, ..]: &Numbers) -> Vec<f64> {
+        let mut levels = match self {
+            Offset | Fillet => vec![first],
+            Shell => vec![-first / 2.0, first / 2.0],
+            Hollow | Round => vec![-first],
+            Extrude => vec![-second, -second / 4.0],
+            Displace | Elongate | Twist | Bend | Taper | Revolve => Vec::new(),
+        };
+        levels.retain(|&level| level != 0.0);
+        levels
     }
 
     /// A box around the points that the children see in `inner`, as far as the value is up to
@@ -67,7 +82,7 @@ impl Modifier {
             max: vector![radius, max.y, radius],
         };
         match self {
-            Offset | Shell | Displace => *inner,
+            Offset | Shell | Hollow | Fillet | Round | Displace => *inner,
             Elongate => inner.grown_by(Vec3::from_row_slice(&numbers[..3]) / 2.0),
             Twist => upright(min.abs().sup(&max.abs()).xz().norm()),
             Bend => bent(inner, numbers[0].to_radians()),

@@ -25,6 +25,8 @@ pub(crate) enum NodeSet {
     /// Only the nodes that lower to leaves and blends.
     WithoutOps,
     All,
+    /// All but those that take long to contour.
+    Measurable,
 }
 
 /// What a subtree may still hold.
@@ -57,6 +59,15 @@ impl SceneGenerator {
         format!("{PREAMBLE}{}", self.tree(shapes, Room { nodes, is_flat: false, copiers: 2 }))
     }
 
+    /// The same with a node around the shapes that measures true distances from them.
+    pub fn measured_scene(&mut self, shapes: usize) -> String {
+        let head = ["offset ", "offset -", "shell ", "hollow ", "fillet ", "round "]
+            .choose(&mut self.0)
+            .unwrap();
+        let room = Room { nodes: NodeSet::Measurable, is_flat: false, copiers: 1 };
+        format!("{PREAMBLE}{head}{} {{\n{}}}", self.between(0.02, 0.2), self.tree(shapes, room))
+    }
+
     pub fn point_in(&mut self, aabb: &Aabb) -> Vec3 {
         aabb.min + aabb.size().map(|side| side * self.0.random::<f64>())
     }
@@ -81,7 +92,7 @@ impl SceneGenerator {
     }
 
     fn tree(&mut self, shapes: usize, room: Room) -> String {
-        let choice = if room.nodes == NodeSet::All { self.0.random_range(0..10) } else { 9 };
+        let choice = if room.nodes == NodeSet::WithoutOps { 9 } else { self.0.random_range(0..10) };
         let node = match choice {
             0..3 => self.modified(shapes, room),
             3 if room.copiers > 0 => {
@@ -107,7 +118,7 @@ impl SceneGenerator {
     fn material(&mut self, room: Room) -> String {
         format!(
             "material=m{}",
-            self.0.random_range(0..if room.nodes == NodeSet::All { 7 } else { 3 })
+            self.0.random_range(0..if room.nodes == NodeSet::WithoutOps { 3 } else { 7 })
         )
     }
 
@@ -136,20 +147,31 @@ impl SceneGenerator {
     }
 
     fn modified(&mut self, shapes: usize, mut room: Room) -> String {
-        let modifier = *Modifier::ALL.choose(&mut self.0).unwrap();
-        let name = modifier.declaration().name;
+        use Modifier::{Fillet, Hollow, Offset, Round, Shell};
+        // `measured_scene` has the others.
+        let is_usual = |modifier: &&Modifier| !matches!(modifier, Hollow | Fillet | Round);
+        let usual: Vec<_> = Modifier::ALL.iter().filter(is_usual).collect();
+        let modifier = **usual.choose(&mut self.0).unwrap();
+        let (name, measures) = (modifier.declaration().name, matches!(modifier, Offset | Shell));
+        if room.nodes == NodeSet::Measurable && (measures || modifier.traits().distorts) {
+            return self.tree(shapes, room);
+        }
+        // Beside a fractal a value is read as it is, so that any shapes are quick.
+        let sibling = if measures { "scale 0.01 { menger iterations=1 }\n" } else { "" };
         let head = match modifier {
             Modifier::Bend if room.copiers == 0 => return self.tree(shapes, room),
             Modifier::Twist | Modifier::Bend => format!("{name} {}", self.between(-120.0, 120.0)),
             Modifier::Taper => format!("{name} {}", self.between(-0.8, 0.8)),
-            Modifier::Offset | Modifier::Displace => format!("{name} {}", self.between(-0.1, 0.2)),
-            Modifier::Shell => format!("{name} {}", self.between(0.02, 0.2)),
+            Offset | Modifier::Displace => format!("{name} {}", self.between(-0.1, 0.2)),
+            Shell | Hollow | Fillet | Round => {
+                format!("{name} {}", self.between(0.02, 0.2))
+            }
             Modifier::Elongate => format!("{name} {}", self.triple(0.0, 1.0)),
             Modifier::Extrude | Modifier::Revolve => self.node(modifier.declaration()),
         };
         room.is_flat |= matches!(modifier, Modifier::Extrude | Modifier::Revolve);
         room.copiers -= u32::from(modifier == Modifier::Bend);
-        format!("{head} {} {{\n{}}}\n", self.material(room), self.tree(shapes, room))
+        format!("{head} {} {{\n{}{sibling}}}\n", self.material(room), self.tree(shapes, room))
     }
 
     fn copied(&mut self, shapes: usize, room: Room) -> String {
@@ -160,7 +182,8 @@ impl SceneGenerator {
             kind => {
                 let spacing =
                     axes.chars().map(|axis| format!("{axis}={} ", self.between(0.8, 3.0)));
-                let count = if kind == 2 { String::new() } else { format!("count={kind}") };
+                let is_endless = kind == 2 && room.nodes == NodeSet::All;
+                let count = if is_endless { String::new() } else { format!("count={kind}") };
                 format!("repeat {}{count}", spacing.collect::<String>())
             }
         };
@@ -170,7 +193,7 @@ impl SceneGenerator {
     }
 
     fn shape(&mut self, room: Room) -> String {
-        let choice = if room.nodes == NodeSet::All { self.0.random_range(0..8) } else { 7 };
+        let choice = if room.nodes == NodeSet::WithoutOps { 7 } else { self.0.random_range(0..8) };
         let shape = match choice {
             0 if room.is_flat => {
                 format!("text {} size=1.5", ["g", "B8", "ö"].choose(&mut self.0).unwrap())
@@ -186,11 +209,15 @@ impl SceneGenerator {
                     "tube 0.15 {{ point {a}; handle {b}; handle {c}; point {d} radius=0.05; point {e} }}"
                 )
             }
-            1 => self.fractal(),
-            2 if !room.is_flat => format!("ball {}", self.between(0.2, 1.0)),
+            1 if room.nodes == NodeSet::All => self.fractal(),
+            2 if !room.is_flat && room.nodes == NodeSet::All => {
+                format!("ball {}", self.between(0.2, 1.0))
+            }
             _ => {
                 let is_fit = |primitive: &&Primitive| {
+                    let is_endless = primitive.half_extent(&[1.0; 9])[0].is_infinite();
                     !primitive.declaration().example.is_empty()
+                        && !(is_endless && room.nodes == NodeSet::Measurable)
                         && (room.is_flat || !primitive.is_flat())
                 };
                 let fit: Vec<_> = Primitive::ALL.iter().filter(is_fit).collect();

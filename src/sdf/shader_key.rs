@@ -32,6 +32,8 @@ pub(crate) struct ShaderKey {
     pub(super) requirements: VmRequirements,
     pub(super) compound_requirements: VmRequirements,
     pub(super) op_kinds: BTreeSet<OpKind>,
+    /// Whether any domain op measures from a boundary.
+    pub(super) has_boundaries: bool,
     /// Whether any plane is intersected analytically.
     pub(super) has_planes: bool,
     pub(super) has_patterns: bool,
@@ -70,6 +72,7 @@ impl ShaderKey {
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of(&compounds),
             compounds,
+            has_boundaries: ops.clone().any(|op| !op.isolevels().is_empty()),
             op_kinds: ops.map(|op| op.action.kind()).collect(),
             has_planes: trees.iter().any(|tree| !tree.planes.is_empty()),
             has_patterns: trees.iter().any(is_patterned),
@@ -92,6 +95,7 @@ impl ShaderKey {
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of([]),
             op_kinds: modifiers.chain([OpKind::Guard, OpKind::Repeat]).collect(),
+            has_boundaries: true,
             has_planes: true,
             has_patterns: true,
             has_checker: true,
@@ -105,6 +109,6 @@ impl ShaderKey {
 
     /// Whether slopes can be other than 1, and guards can leave values out.
     pub fn has_lipschitz(&self) -> bool {
-        self.requirements.ops > 0 || self.compound_requirements.has_guards
+        self.requirements.ops > 0 || self.compound_requirements.has_guards || self.has_boundaries
     }
 }

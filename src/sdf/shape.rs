@@ -249,7 +249,9 @@ impl<'a> Shape<'a> {
                 let (scale, anchor) = (f64::from(self.leaf.number_0), anchor(curve).push(0.0));
                 records.add_words(points.map(|point| ((point - anchor) * scale).cast().into()))
             }
-            Some(Geometry::Outline(edges)) => records.add_shared_words(edges, edge_words),
+            Some(Geometry::Outline(edges)) => {
+                records.add_shared(edges.as_ptr().addr(), || edge_words(edges))
+            }
             Some(Geometry::BakedShape(baked)) => records.add_baked(baked),
             Some(Geometry::Fractal(fractal)) => {
                 records.add_words(fractal.steps.iter().flat_map(|step| {

@@ -1,14 +1,13 @@
 //! The solids that a tree is a sharp union of.
 //!
-//! A cut, and any domain op but a shell, does to a union what it does to each operand. So an operand,
+//! A cut, and any domain op that makes no wall and has no boundary, does to a union what it does to each operand. So an operand,
 //! with the cuts and the domain ops around it, is an SDF of its own.
 
 use std::ops::RangeInclusive;
 
-use super::domain_op::OpAction;
+use super::domain_op::DomainOp;
 use super::tree::{BlendOp, BlendStyle, Term, Tree, counted_from};
 use crate::scene::graph::Blend;
-use crate::scene::schema::Modifier;
 
 /// What is done to a union, and so to each solid in it.
 enum Wrapper {
@@ -55,7 +54,7 @@ pub(super) fn of<'a>(
                     (left + 1..=right, Wrapper::Cut { other: first..=left, blend })
                 }
                 Term::DomainOp { index, child, negated: false, .. }
-                    if !is_shell(tree.ops[index].action) && is_opened(child, None) =>
+                    if acts_on_each(&tree.ops[index]) && is_opened(child, None) =>
                 {
                     (first..=child, Wrapper::DomainOp { index })
                 }
@@ -76,8 +75,8 @@ fn is_cut(blend: BlendOp) -> bool {
     matches!(blend, BlendOp { is_min: false, style: BlendStyle::Blend(_) })
 }
 
-fn is_shell(action: OpAction) -> bool {
-    matches!(action, OpAction::Modify(Modifier::Shell, _))
+fn acts_on_each(op: &DomainOp) -> bool {
+    !op.action.has_two_sides() && op.isolevels().is_empty()
 }
 
 /// `wrappers` go from the outermost in.

@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use super::baked::{self, BakedHeader};
+use super::boundary::{IsolevelHeader, Patch, PatchNode};
 use super::domain_op::{COPY_MARGIN, GuardBox, OpKind, RepeatGrid};
 use super::leaf::number_macros;
 use super::material::{ColorRamp, ColorStop};
@@ -27,6 +28,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasLipschitz, shader_key.has_lipschitz())
         .set(Switch::IsLarge, shader_key.has_lipschitz() || has_curves)
         .set(Switch::HasDomainOps, !shader_key.op_kinds.is_empty())
+        .set(Switch::HasBoundaries, shader_key.has_boundaries)
         .set(Switch::HasCurves, has_curves)
         .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
         .set(Switch::HasBaked, has(|kind| *kind == LeafKind::BakedShape))
@@ -74,6 +76,9 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         GuardBox::typedef(),
         RepeatGrid::typedef(),
         BakedHeader::typedef(),
+        IsolevelHeader::typedef(),
+        Patch::typedef(),
+        PatchNode::typedef(),
         ColorRamp::typedef(),
         ColorStop::typedef(),
     ]
@@ -252,9 +257,12 @@ fn op_functions(shader_key: &ShaderKey) -> String {
     float radius = context->radius * point_jacobian_bound(point);
 {warps}    return point;
 }}
-Distance finish_distance(uint kind, global const Leaf* op, Distance child, LocalPoint outer) {{
+Distance finish_distance(const EvalContext* context, uint kind, global const Leaf* op, Distance child, LocalPoint outer) {{
     if (child.value >= FAR_AWAY) return EMPTY_DISTANCE;
     const Leaf copy = *op;
+#if HAS_BOUNDARIES
+    if (op_isolevels(copy) > 0.0f) child = measure_from_isolevels(context, op, child, to_op_space(op, outer));
+#endif
 {finishes}    return child;
 }}\n"
     )

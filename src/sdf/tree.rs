@@ -1,5 +1,7 @@
 //! An SDF as a binary tree of minima and maxima, with domain ops.
 
+use std::ops::RangeInclusive;
+
 use super::domain_op::DomainOp;
 use super::material::MaterialTable;
 use super::shape::Shape;
@@ -25,12 +27,21 @@ pub(super) struct Tree<'a> {
     pub repeats: Vec<Repeat>,
     /// The least slope that uneven scaling leaves any shape with.
     pub min_lipschitz: f64,
+    /// The least share of its slope that a taper leaves any.
+    pub flattening: f64,
 }
 
 impl<'a> Tree<'a> {
     pub fn shapes_of(&self, terms: &[Term]) -> impl Iterator<Item = &Shape<'a>> {
         terms.iter().filter_map(|term| match *term {
             Term::Shape { index, .. } => Some(&self.shapes[index]),
+            _ => None,
+        })
+    }
+
+    pub fn ops_of(&self, terms: RangeInclusive<usize>) -> impl Iterator<Item = &DomainOp> {
+        self.terms[terms].iter().filter_map(|term| match *term {
+            Term::DomainOp { index, .. } => Some(&self.ops[index]),
             _ => None,
         })
     }
@@ -107,6 +118,12 @@ pub(super) enum Term {
         child: usize,
         negated: bool,
     },
+}
+
+impl Term {
+    pub fn is_negated(self) -> bool {
+        matches!(self, Self::Shape { negated: true, .. } | Self::DomainOp { negated: true, .. })
+    }
 }
 
 /// A subtree that starts at index `first`, as it would be if it started at `start`.

@@ -88,7 +88,9 @@ fn statements(
                 is_fresh.pop();
                 ops -= 1;
                 write("}".to_owned());
-                format!("finish_distance({kind}, leaves + {index}, value[{depth}], point[{ops}])")
+                format!(
+                    "finish_distance(context, {kind}, leaves + {index}, value[{depth}], point[{ops}])"
+                )
             }
             Operation::Close => {
                 is_fresh.pop();

@@ -16,10 +16,11 @@ use crate::scene::{Bindings, Scene};
 
 type Check = fn(&Queue) -> Result<Finding>;
 
-pub(crate) const CHECKS: [(&str, Check); 7] = [
+pub(crate) const CHECKS: [(&str, Check); 8] = [
     ("preview", preview),
     ("path and denoiser", path),
     ("fractal", fractal),
+    ("fillet", fillet),
     ("volume", volume),
     ("baking", baking),
     ("meshing", meshing),
@@ -58,6 +59,13 @@ fn path(queue: &Queue) -> Result<Finding> {
 fn fractal(queue: &Queue) -> Result<Finding> {
     let shapes = "move 0.667 0.667 0 { menger iterations=1 }";
     expect(&trace(queue, shapes, Shading::Classic, Pass::Depth)?.depth, 4.0, 0.01)
+}
+
+/// A ball of radius 0.5 in a square groove has its lowest point 0.5 (sqrt(2) - 1) above the groove's.
+fn fillet(queue: &Queue) -> Result<Finding> {
+    let shapes = "fillet 0.5 { rotate y=45 { subtract { box 2 2 2; move -1 0 1 { box 2 3 2 } } } }";
+    let depth = 5.0 - 0.5 * (2f64.sqrt() - 1.0);
+    expect(&trace(queue, shapes, Shading::Classic, Pass::Depth)?.depth, depth, 0.01)
 }
 
 /// A layer that is `depth` thick stops its opacity's share of the light.

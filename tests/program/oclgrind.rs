@@ -69,6 +69,12 @@ fn domain_ops_and_leaves_with_words_run_clean_in_both_evaluators() {
 }
 
 #[test]
+fn measuring_from_a_boundary_runs_clean() {
+    let scene = "extrude 1 { round 0.1 { circle 0.6; rectangle 2 0.5 } }";
+    assert_runs_clean("render -o out.png", scene);
+}
+
+#[test]
 fn paths_through_glass_with_every_light_and_the_denoiser_run_clean() {
     let scene = r#"camera aperture=0.1 { from 1 1 3; to 0 0 0 }
         environment fog=0.1 shafts=1 { sky }; point_light radius=0.1 { at 1 2 0 }; area_light { at 0 3 0 }

@@ -85,14 +85,29 @@ fn a_mesh_blends_shells_and_is_pruned_like_any_shape() {
 
 #[test]
 fn the_sdf_keeps_its_lipschitz_bound_even_where_bricks_end() {
-    let bricks =
-        with_mesh(&format!("offset 3 {{ {MESH} }}"), &cuboid([-1.0, -0.3, -0.1], [1.0, 0.2, 0.1]));
+    // Beside a fractal, `offset` reads the lattice.
+    let bricks = with_mesh(
+        &format!("offset 3 {{ {MESH}; move x=99 {{ menger }} }}"),
+        &cuboid([-1.0, -0.3, -0.1], [1.0, 0.2, 0.1]),
+    );
     let mut generator = SceneGenerator::new(2);
     for _ in 0..10 {
         let (start, way) = (generator.point_in(&Aabb::cube(0.5)), generator.direction() * 1e-3);
         let points: Vec<_> = (0..3000).map(|step| start + way * f64::from(step)).collect();
         let values = readings(&bricks, EvalMethod::Generated, &points);
         assert!(values.windows(2).all(|pair| (pair[0].0 - pair[1].0).abs() < 2e-3));
+    }
+}
+
+#[test]
+fn walls_and_fillets_are_measured_from_the_triangles_of_overlapping_parts() {
+    let mut parts =
+        [cuboid([-1.0; 3], [0.2, 1.0, 1.0]), cuboid([-0.2, -1.0, -1.0], [1.0, 0.0, 1.0])].concat();
+    let boxes = "move x=-0.4 { box 1.2 2 2 }; move 0.4 -0.5 0 { box 1.2 1 2 }";
+    for (node, missing) in [("hollow 0.1", 0), ("fillet 0.4", 1)] {
+        parts.drain(..missing);
+        let mesh = with_mesh(&format!("{node} {{ {MESH} }}"), &parts);
+        assert_is_like(&mesh, &format!("{node} {{ {boxes} }}"), EvalMethod::Generated, 0.002);
     }
 }
 

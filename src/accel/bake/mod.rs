@@ -6,7 +6,6 @@
 mod bvh;
 #[cfg(test)]
 mod device_tests;
-mod isosurface;
 mod leaf_buffer;
 
 use std::time::{Duration, Instant};
@@ -19,6 +18,7 @@ use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
 use crate::math::{Vec3, cube};
+use crate::scene::assets::{MAX_TRIANGLES, isosurface};
 use crate::scene::graph::{BakeSource, BakedShape};
 use crate::sdf::Word;
 use crate::sdf::baked::{BRICK_VALUES, ROOT_CELLS, ROOT_STEPS, STEPS};
@@ -148,7 +148,14 @@ impl<'a> Baker<'a> {
                 triangles.par_iter().map(|triangle| triangle.map(corner)).collect()
             }),
             BakeSource::Isosurface(volume, level) => {
-                [isosurface::triangles(volume, *level, in_cells)?, Vec::new()]
+                let too_large = || {
+                    cl::Error::TooLarge(format!(
+                        "the volume's surface at this `level` has more than {} million triangles; \
+                         choose one that is clear of the noise",
+                        MAX_TRIANGLES / 1_000_000
+                    ))
+                };
+                [isosurface::triangles(volume, *level, in_cells).ok_or_else(too_large)?, Vec::new()]
             }
         };
         let (surface, rim) = (Bvh::new(queue, surface)?, Bvh::new(queue, rim)?);

@@ -33,7 +33,8 @@ use crate::math::{Size, Vec3};
 use crate::mesh::{EdgeCrossing, MeshLattice};
 use crate::scene::graph::Viewpoint;
 use crate::sdf::{
-    BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, Leaf, Material, RepeatGrid,
+    BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, IsolevelHeader, Leaf,
+    Material, Patch, PatchNode, RepeatGrid,
 };
 use crate::testing::{assert_near, compiled, picture, queue};
 
@@ -297,7 +298,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
         Guides,
         Display
     );
-    measure!(FilterLaunch, FilterPixel, Reprojection);
+    measure!(FilterLaunch, FilterPixel, Reprojection, IsolevelHeader, Patch, PatchNode);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
 
     let queue = queue();

@@ -1,6 +1,7 @@
 //! The meshes, volumes and pictures that a scene holds, whatever files they came from.
 
 pub(crate) mod histogram;
+pub(crate) mod isosurface;
 mod mesh;
 mod panorama;
 mod texels;

@@ -34,6 +34,10 @@ nodes! {
     Modifier {
         Offset = "offset" [required("distance", Any)] "offset 0.1 { box 1 1 1 }",
         Shell = "shell" [required("thickness", Positive)] "shell 0.05 { sphere 1 }",
+        Hollow = "hollow" [required("wall", Positive)] "hollow 0.05 { box 1 1 1 }",
+        Fillet = "fillet" [required("radius", NotNegative)]
+            "fillet 0.2 { box 2 0.5 1; box 0.5 2 1 }",
+        Round = "round" [required("radius", NotNegative)] "round 0.1 { pyramid 1 1 }",
         Displace = "displace" [
             required("amount", Any), optional("size", Positive, 0.5),
             optional("octaves", Whole(1, 10), 3.0).unitless(),

@@ -1,16 +1,13 @@
 //! A small lowered solid on the host, with a bound on how its value changes nearby.
 
-use super::{modifiers, primitives};
+use super::shape_distance;
 use crate::math::Vec3;
 use crate::scene::graph::Geometry;
 use crate::scene::schema::Modifier;
 use crate::sdf::bounds::sag;
-use crate::sdf::domain_op::OpAction;
-use crate::sdf::shape::{EDGES_PER_GROUP, LeafKind, Shape, anchor};
+use crate::sdf::domain_op::{DomainOp, OpAction};
+use crate::sdf::shape::EDGES_PER_GROUP;
 use crate::sdf::tree::{BlendStyle, Term, Tree};
-
-/// A warp stretches some direction by up to this many times as much as it does the axes.
-const STRETCH_MARGIN: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 pub(in crate::sdf) struct Field<'a> {
@@ -65,7 +62,8 @@ impl Field<'_> {
         match self.terms[term] {
             Term::Shape { index, negated } => {
                 let shape = &self.tree.shapes[index];
-                let (value, material) = (distance(shape, p), shape.leaf.material);
+                let ((origin, axes), material) = (shape.leaf.frame(), shape.leaf.material);
+                let value = shape_distance(shape, &shape.leaf.numbers(), axes * (p - origin));
                 signed(Estimate { value, change: radius, material }, negated)
             }
             Term::Join { left, right, blend } => {
@@ -76,43 +74,26 @@ impl Field<'_> {
                 Estimate { value, change: a.change.max(b.change), ..winner }
             }
             Term::DomainOp { index, child, negated, .. } => {
-                let op = &self.tree.ops[index];
-                let p = op.transform.axes * (p - op.transform.origin);
-                signed(self.through(op.action, child, p, radius), negated)
+                signed(self.through(&self.tree.ops[index], child, p, radius), negated)
             }
         }
     }
 
-    fn through(&self, action: OpAction, child: usize, p: Vec3, radius: f64) -> Estimate {
-        match action {
-            OpAction::Guard => self.of_term(child, p, radius),
-            OpAction::Repeat(repetition) => (0..repetition.counts.product() as usize)
-                .map(|copy| self.of_term(child, p - repetition.offset(copy), radius))
+    fn through(&self, op: &DomainOp, child: usize, p: Vec3, radius: f64) -> Estimate {
+        let inner = op.warp(p);
+        if let OpAction::Repeat(repetition) = op.action {
+            return (0..repetition.counts.product() as usize)
+                .map(|copy| self.of_term(child, inner - repetition.offset(copy), radius))
                 .min_by(|a, b| a.value.total_cmp(&b.value))
-                .expect("a repeat with no copies is not lowered"),
-            OpAction::Modify(modifier, numbers) => {
-                let warp = |p| modifiers::warp(modifier, p, &numbers);
-                let inner = warp(p);
-                let moved = |axis| (warp(p + Vec3::ith(axis, radius)) - inner).norm();
-                let radius = if modifier.traits().distorts {
-                    STRETCH_MARGIN * (0..3).map(moved).fold(0.0, f64::max)
-                } else {
-                    radius
-                };
-                let own = self.of_term(child, inner, radius);
-                Estimate { value: modifiers::finish(modifier, own.value, p, &numbers), ..own }
-            }
+                .expect("a repeat with no copies is not lowered");
         }
-    }
-}
-
-fn distance(shape: &Shape, p: Vec3) -> f64 {
-    let ((origin, axes), numbers) = (shape.leaf.frame(), shape.leaf.numbers());
-    let p = axes * (p - origin);
-    match (&shape.kind, shape.geometry) {
-        (LeafKind::Primitive { primitive, .. }, _) => primitives::distance(*primitive, p, &numbers),
-        // The first number of any other shape is its scale.
-        (_, Some(own)) => numbers[0] * super::distance(own, p / numbers[0] + anchor(own)),
-        (_, None) => f64::INFINITY,
+        let own = self.of_term(child, inner, op.warped_radius(p, radius));
+        let value =
+            op.isolevels().iter().fold(own.value, |value, from| from.measure(value, inner).0);
+        Estimate {
+            value: op.finish(value, p),
+            change: op.finished_change(own.change, radius),
+            ..own
+        }
     }
 }

@@ -6,15 +6,18 @@
 
 mod field;
 mod fractal;
-mod modifiers;
+pub(super) mod modifiers;
 mod patterns;
 mod primitives;
 
+use super::leaf::Numbers;
+use super::shape::{LeafKind, Shape, anchor};
 use super::{Repeated, Sdf};
 use crate::math::Vec3;
 use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph, SurfaceParams};
 use crate::scene::schema::{Operator, Primitive};
 pub(super) use field::Field;
+pub(super) use primitives::nearest_sphere;
 
 type Sample = (f64, SurfaceParams);
 
@@ -29,7 +32,8 @@ enum Task {
 }
 
 /// The SDF's value at `p`, and the material that a surface there would have. Of `sdf`, only the
-/// boxes of what is repeated are used, to know which of endlessly many copies to look at.
+/// boundaries are used, and the boxes of what is repeated, to know which of endlessly many copies to
+/// look at.
 pub(crate) fn sample(graph: &SceneGraph, sdf: &Sdf, p: Vec3) -> Sample {
     let nothing = (f64::INFINITY, SurfaceParams::default());
     // The point that each node on the way down was visited with.
@@ -85,6 +89,8 @@ pub(crate) fn sample(graph: &SceneGraph, sdf: &Sdf, p: Vec3) -> Sample {
                     NodeKind::Scale(factor) => value * factor,
                     NodeKind::Stretch(factors) => value * factors.min(),
                     NodeKind::Modify(modifier, numbers) => {
+                        let measured = sdf.measured.get(&index).filter(|_| value.is_finite());
+                        let value = measured.map_or(value, |own| own.measure(value, p));
                         modifiers::finish(*modifier, value, p, numbers)
                     }
                     _ => value,
@@ -96,11 +102,24 @@ pub(crate) fn sample(graph: &SceneGraph, sdf: &Sdf, p: Vec3) -> Sample {
     samples[0]
 }
 
+/// A lowered shape's value, from its leaf's `numbers` and a point along its leaf's axes.
+pub(super) fn shape_distance(shape: &Shape, numbers: &Numbers, p: Vec3) -> f64 {
+    match (&shape.kind, shape.geometry) {
+        (LeafKind::Primitive { primitive, .. }, _) => primitives::distance(*primitive, p, numbers),
+        // The first number of any other shape is its scale.
+        (_, Some(own)) => numbers[0] * distance(own, p / numbers[0] + anchor(own)),
+        (_, None) => f64::INFINITY,
+    }
+}
+
 fn distance(geometry: &Geometry, p: Vec3) -> f64 {
     match geometry {
         Geometry::Primitive(primitive, numbers) => primitives::distance(*primitive, p, numbers),
         Geometry::Outline(edges) => primitives::outline(edges, p.xy()),
-        Geometry::Curve(points) => primitives::curve(points, p),
+        Geometry::Curve(points) => {
+            let (centre, radius) = nearest_sphere(points, p);
+            (p - centre).norm() - radius
+        }
         Geometry::Fractal(fractal) => fractal::estimate(fractal, p, Vec3::zeros()).0,
         Geometry::Formula(_) | Geometry::BakedShape(_) => f64::INFINITY,
     }

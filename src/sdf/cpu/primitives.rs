@@ -1,5 +1,5 @@
-//! The twins of `kernels/sdf/primitives.cl`, `outline.cl` and `curve.cl`. Where a kernel folds or
-//! iterates, these search instead.
+//! The twins of `kernels/sdf/primitives.cl`, `outline.cl` and `curve.cl`. Most find the distance
+//! another way than the kernel does.
 
 use std::f64::consts::{PI, TAU};
 
@@ -45,9 +45,13 @@ pub(super) fn distance(primitive: Primitive, p: Vec3, n: &[f64]) -> f64 {
         Primitive::Octahedron => {
             convex([[Vec3::x(), Vec3::y(), Vec3::z()].map(|tip| tip * n[0])], p.abs())
         }
-        Primitive::RoundCone => least(0.0, 1.0, |share| {
+        Primitive::RoundCone => {
+            // The nearest of the swept spheres is the one whose tangent cone faces the point.
+            let sine = ((n[0] - n[2]) / n[1]).clamp(-1.0, 1.0);
+            let ahead = profile.x * sine / (1.0 - sine * sine).sqrt().max(1e-100);
+            let share = ((profile.y - ahead) / n[1] + 0.5).clamp(0.0, 1.0);
             (profile - vector![0.0, (share - 0.5) * n[1]]).norm() - (n[0] + share * (n[2] - n[0]))
-        }),
+        }
         Primitive::Link => {
             let spine = [vector![0.0, -n[2] / 2.0], vector![0.0, n[2] / 2.0]];
             (to_edge(&spine, p.xy()) - n[0]).hypot(p.z) - n[1]
@@ -61,8 +65,8 @@ pub(super) fn distance(primitive: Primitive, p: Vec3, n: &[f64]) -> f64 {
         Primitive::Rectangle => {
             rounded_corner(p.x.abs() - n[0] / 2.0, p.y.abs() - n[1] / 2.0, n[2])
         }
-        Primitive::RegularPolygon => star(p.xy(), n[0], &n[1..]),
-        Primitive::Star => star(p.xy(), n[0], &n[1..]),
+        Primitive::RegularPolygon => star(p.xy(), n[0], &n[1..2]),
+        Primitive::Star => star(p.xy(), n[0], &n[1..3]),
         Primitive::BevelledBox => {
             let bevel = n[3 + 2 * usize::from(p.x <= 0.0) + usize::from(p.z <= 0.0)];
             let rim = if p.y > 0.0 { n[7] } else { n[8] };
@@ -85,27 +89,23 @@ pub(super) fn rounded_corner(u: f64, v: f64, radius: f64) -> f64 {
     rounded_box(vector![u + radius, v + radius, f64::NEG_INFINITY], radius)
 }
 
-/// The least value of a function with one dip between `low` and `high`.
-fn least(mut low: f64, mut high: f64, function: impl Fn(f64) -> f64) -> f64 {
-    for _ in 0..70 {
-        let third = (high - low) / 3.0;
-        if function(low + third) < function(high - third) { high -= third } else { low += third }
-    }
-    function(low)
-}
-
-/// Bisects for the Lagrange multiplier of the nearest point.
+/// Finds the Lagrange multiplier of the nearest point by Newton's method, which comes at it from below.
 fn ellipsoid(p: Vec3, radii: Vec3) -> f64 {
     let p = p.abs().sup(&(radii * 1e-9));
     let excess = radii.component_mul(&radii).add_scalar(-radii.min().powi(2));
     let on_sphere =
         |multiplier: f64| radii.component_mul(&p).component_div(&excess.add_scalar(multiplier));
-    let (mut low, mut high) = (0.0, radii.max() * p.norm());
+    let mut multiplier = (radii.component_mul(&p) - excess).max();
     for _ in 0..100 {
-        let middle = (low + high) / 2.0;
-        *(if on_sphere(middle).norm() > 1.0 { &mut low } else { &mut high }) = middle;
+        let own = on_sphere(multiplier);
+        let fall = own.component_mul(&own).component_div(&excess.add_scalar(multiplier)).sum();
+        let step = own.norm_squared() * (own.norm() - 1.0) / fall;
+        multiplier += step;
+        if step <= 1e-15 * multiplier {
+            break;
+        }
     }
-    let nearest = on_sphere(high).component_mul(&radii);
+    let nearest = on_sphere(multiplier).component_mul(&radii);
     (p - nearest).norm().copysign(p.component_div(&radii).norm() - 1.0)
 }
 
@@ -128,18 +128,23 @@ fn star(p: Vec2, count: f64, radii: &[f64]) -> f64 {
         let angle = 2.0 * PI * index as f64 / (count * radii.len() as f64);
         radii[index % radii.len()] * vector![angle.sin(), angle.cos()]
     };
-    polygon(&(0..count as usize * radii.len()).map(corner).collect::<Vec<_>>(), p)
+    // The nearest edge is the one across the point's own sector.
+    let sector = p.x.atan2(p.y).rem_euclid(TAU) / TAU * count * radii.len() as f64;
+    let edge @ [from, to] = [corner(sector as usize), corner(sector as usize + 1)];
+    to_edge(&edge, p).copysign((to - from).perp(&(p - from)))
 }
 
-fn polygon(corners: &[Vec2], p: Vec2) -> f64 {
-    let edges = corners.iter().zip(corners.iter().cycle().skip(1));
-    outline(&edges.map(|(from, to)| [*from, *to]).collect::<Vec<_>>(), p)
+fn polygon<const N: usize>(corners: &[Vec2; N], p: Vec2) -> f64 {
+    outline(&std::array::from_fn::<_, N, _>(|at| [corners[at], corners[(at + 1) % N]]), p)
 }
 
 pub(super) fn outline(edges: &[Edge], p: Vec2) -> f64 {
-    let turn = |[from, to]: &Edge| (from - p).perp(&(to - p)).atan2((from - p).dot(&(to - p)));
+    let crossing = |[from, to]: &Edge| {
+        let rise = i32::from(to.y > p.y) - i32::from(from.y > p.y);
+        if f64::from(rise) * (to - from).perp(&(p - from)) > 0.0 { rise } else { 0 }
+    };
     let nearest = edges.iter().map(|edge| to_edge(edge, p)).fold(f64::INFINITY, f64::min);
-    if edges.iter().map(turn).sum::<f64>().abs() > PI { -nearest } else { nearest }
+    if edges.iter().map(crossing).sum::<i32>() == 0 { nearest } else { -nearest }
 }
 
 fn to_edge([from, to]: &Edge, p: Vec2) -> f64 {
@@ -148,15 +153,32 @@ fn to_edge([from, to]: &Edge, p: Vec2) -> f64 {
     (p - from - along * share.clamp(0.0, 1.0)).norm()
 }
 
-pub(super) fn curve([a, b, c, d]: &[Vec4; 4], p: Vec3) -> f64 {
-    let (a, b, c, d, p) = (a.data.0[0], b.data.0[0], c.data.0[0], d.data.0[0], p.data.0[0]);
-    let to_sphere = |t: f64| {
-        let s = 1.0 - t;
-        let at =
-            |i: usize| s * s * (s * a[i] + 3.0 * t * b[i]) + t * t * (3.0 * s * c[i] + t * d[i]);
-        ((p[0] - at(0)).powi(2) + (p[1] - at(1)).powi(2) + (p[2] - at(2)).powi(2)).sqrt() - at(3)
-    };
-    let shares = (0..=16).map(|step| f64::from(step) / 16.0);
-    let best = shares.min_by(|a, b| to_sphere(*a).total_cmp(&to_sphere(*b))).unwrap_or_default();
-    least((best - 1.0 / 16.0).max(0.0), (best + 1.0 / 16.0).min(1.0), to_sphere)
+/// The centre and the radius of the nearest of the spheres that are swept along a curve. Newton's method
+/// starts from the best of a few.
+pub(in crate::sdf) fn nearest_sphere(&[a, b, c, d]: &[Vec4; 4], p: Vec3) -> (Vec3, f64) {
+    const STARTS: u32 = 8;
+    let (linear, square, cube) = (3.0 * (b - a), 3.0 * (a + c) - 6.0 * b, d - a + 3.0 * (b - c));
+    let at = |t: f64| a + t * (linear + t * (square + t * cube));
+    let to_sphere = |sphere: Vec4| (p - sphere.xyz()).norm() - sphere.w;
+    let starts = (0..=STARTS).map(|step| f64::from(step) / f64::from(STARTS));
+    let best = starts.map(|t| (to_sphere(at(t)), t)).min_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut t, spacing) = (best.unwrap_or_default().1, f64::from(STARTS).recip());
+    let (mut low, mut high) = ((t - spacing).max(0.0), (t + spacing).min(1.0));
+    for _ in 0..40 {
+        let (away, velocity) = (at(t).xyz() - p, linear + t * (2.0 * square + 3.0 * t * cube));
+        let (acceleration, length) = (2.0 * square + 6.0 * t * cube, away.norm().max(1e-100));
+        // These are the distance's derivatives times `length`, which stay smooth on the curve itself.
+        let approach = away.dot(&velocity.xyz());
+        let slope = approach - length * velocity.w;
+        let bend = velocity.xyz().norm_squared() + away.dot(&acceleration.xyz())
+            - approach / length * velocity.w
+            - length * acceleration.w;
+        *(if slope < 0.0 { &mut low } else { &mut high }) = t;
+        let next = Some(t - slope / bend).filter(|next| bend > 0.0 && (low..=high).contains(next));
+        let before = std::mem::replace(&mut t, next.unwrap_or(low.midpoint(high)));
+        if (t - before).abs() < 1e-7 {
+            break;
+        }
+    }
+    (at(t).xyz(), at(t).w)
 }

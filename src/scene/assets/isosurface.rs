@@ -4,18 +4,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::gpu::cl;
+use super::{BLOCK, MAX_TRIANGLES, Triangle, Volume};
 use crate::math::Vec3;
 use crate::math::cube::{self, Edge};
-use crate::scene::assets::{BLOCK, MAX_TRIANGLES, Triangle, Volume};
 
 /// The cells lie between the voxels' centres, with one more all round, where the surface is closed half
 /// a voxel out. Cell `i` ends at voxel `i`. `place` takes a point of the volume's space to where it is wanted.
-pub(super) fn triangles(
+///
+/// `None` if there are more than [`MAX_TRIANGLES`].
+pub(crate) fn triangles(
     volume: &Volume,
     level: f64,
     place: impl Fn(Vec3) -> [f32; 3] + Sync,
-) -> cl::Result<Vec<Triangle>> {
+) -> Option<Vec<Triangle>> {
     let (counts @ [x, y, _], total) = (volume.block_counts(), AtomicUsize::new(0));
     let code = volume.code_from(level);
     let in_block = |(index, &[least, most]): (usize, &[u16; 2])| {
@@ -43,14 +44,7 @@ pub(super) fn triangles(
         triangles
     };
     let triangles = volume.ranges.par_iter().enumerate().flat_map_iter(in_block).collect();
-    if total.into_inner() > MAX_TRIANGLES {
-        return Err(cl::Error::TooLarge(format!(
-            "the volume's surface at this `level` has more than {} million triangles; \
-             choose one that is clear of the noise",
-            MAX_TRIANGLES / 1_000_000
-        )));
-    }
-    Ok(triangles)
+    (total.into_inner() <= MAX_TRIANGLES).then_some(triangles)
 }
 
 fn add_cell(

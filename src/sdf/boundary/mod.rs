@@ -1,0 +1,239 @@
+//! The real surface of a subtree, as curved patches that distances can be measured to.
+//!
+//! The value of `union { a; b }` is 0 on a face where `a` touches `b`, deep in the solid. Its boundary has
+//! no patch there. So a node that needs true distances takes their size from the boundary, and only their
+//! sign from its children's value.
+//!
+//! The host contours a boundary once for each state of the children. The [`octree`] prunes their
+//! [`host_tape`] to each [`cell`], and splits the cell until its patches match the [`level_set`].
+
+mod cell;
+mod fill;
+mod host_leaf;
+mod host_tape;
+mod level_set;
+mod octree;
+mod patch;
+mod patch_bvh;
+mod soup;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::leaf::{Records, Word};
+use super::tree::Tree;
+use crate::gpu::layout::device_struct;
+use crate::math::{Aabb, Vec2, Vec3};
+use host_tape::{Step, Subtree};
+use level_set::LevelSet;
+pub(crate) use patch::Patch;
+use patch_bvh::PatchBvh;
+pub(crate) use patch_bvh::PatchNode;
+
+/// How far a patch may be from the surface, as a share of the solid's size: in space, and in the plane.
+const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
+/// The leaves are in single precision, so faces that are this share of their coordinates apart touch.
+const HAIRLINE: f64 = 1.5e-7;
+
+device_struct! {
+    /// An [`Isolevel`] on a device. A domain op's are just before its other words.
+    struct IsolevelHeader {
+        /// How many words before this the nodes start, and the patches.
+        nodes: u32,
+        patches: u32,
+        level: f32,
+        /// No patch is looked for that is further away.
+        limit: f32,
+        /// A value that is this near to the level may have the wrong sign.
+        doubt: f32,
+        /// Patches whose distances differ by less than this meet at a crease.
+        tie: f32,
+        /// 0 for a flat boundary, and otherwise 1.
+        z_scale: f32,
+        unused: f32,
+    }
+}
+
+pub(super) struct Boundary {
+    bvh: PatchBvh,
+    /// A box around the patches. For a flat boundary it has no end along Z.
+    pub aabb: Aabb,
+    /// The size of the solid that the tolerance was chosen for.
+    pub size: f64,
+    pub tolerance: f64,
+    /// The most that the children's value may change in a unit of length, near the surface.
+    pub lipschitz: f64,
+    is_flat: bool,
+}
+
+/// The surface on which the value so far is `level`. The value is measured afresh from there.
+#[derive(Clone, Debug)]
+pub(super) struct Isolevel {
+    pub boundary: Arc<Boundary>,
+    pub level: f64,
+}
+
+/// What is to be contoured: a subtree, perhaps measured from an isolevel of its own.
+#[derive(Clone)]
+pub(super) struct Solid<'a> {
+    pub tree: &'a Tree<'a>,
+    pub terms: RangeInclusive<usize>,
+    pub measured_from: Option<&'a Isolevel>,
+    pub is_flat: bool,
+    /// A box around the solid.
+    pub aabb: Aabb,
+    /// No boundary within it is finer than this.
+    pub least_tolerance: f64,
+}
+
+impl Solid<'_> {
+    pub fn tolerance(&self) -> f64 {
+        let own = TOLERANCES[usize::from(self.is_flat)] * self.aabb.finite_size();
+        own.max(self.least_tolerance).max(4.0 * self.hairline())
+    }
+
+    pub fn hairline(&self) -> f64 {
+        HAIRLINE * (self.aabb.finite_size() + self.aabb.magnitude())
+    }
+
+    /// Gives `work` the surface on which the value is `level`, as far as it lies in `region`.
+    fn with_level_set<T>(
+        &self,
+        level: f64,
+        region: &Aabb,
+        work: impl FnOnce(LevelSet) -> Option<T>,
+    ) -> Option<T> {
+        let subtree = Subtree::new(self.tree, self.terms.clone(), self.hairline())?;
+        let root = octree::root(region, self.is_flat);
+        let mut steps = subtree.steps(root.centre(), root.radius())?;
+        steps.extend(self.measured_from.map(Step::Measure));
+        work(LevelSet { steps: &steps, level, tolerance: self.tolerance(), is_flat: self.is_flat })
+    }
+
+    /// The surface in `region` on which the value is `level`. `None` if it is too intricate.
+    pub fn boundary(&self, level: f64, region: &Aabb) -> Option<Boundary> {
+        let contour =
+            self.with_level_set(level, region, |surface| octree::contour(surface, region))?;
+        let is_empty = contour.patches.is_empty();
+        let bvh = PatchBvh::new(contour.patches);
+        let depth = Vec3::z().map(|z| if self.is_flat && z > 0.0 { f64::INFINITY } else { 0.0 });
+        Some(Boundary {
+            aabb: if is_empty { Aabb::EMPTY } else { bvh.nodes[0].aabb().grown_by(depth) },
+            bvh,
+            size: self.aabb.finite_size(),
+            tolerance: contour.tolerance,
+            lipschitz: contour.lipschitz,
+            is_flat: self.is_flat,
+        })
+    }
+
+    /// Whether the value is `level` just where the distance to `boundary`, the solid's own, is.
+    pub fn is_distance_at(&self, level: f64, boundary: &Boundary, region: &Aabb) -> bool {
+        let slack = boundary.doubt();
+        let check = |surface: LevelSet| {
+            // This much is quick, and most values fail it.
+            let patches = &boundary.bvh.patches;
+            let is_met = |patch: &Patch| {
+                let middle = Vec2::repeat(1.0 / 3.0);
+                let p = patch.at(middle).0 + level * patch.normal_at(middle);
+                let value = surface.value(p) + level;
+                (value - boundary.signed_distance(value, p).0).abs() <= slack
+            };
+            let stride = 1 + patches.len() * surface.steps.len() / 100_000;
+            patches.par_iter().step_by(stride).all(is_met).then_some(())?;
+
+            let is_at_level = |patch: &Patch| {
+                (boundary.bvh.closest(patch.corners()[0]).distance - level.abs()).abs() <= slack
+            };
+            octree::contour(surface, region)?.patches.par_iter().all(is_at_level).then_some(())
+        };
+        self.with_level_set(level, region, check).is_some()
+    }
+}
+
+impl Boundary {
+    /// How far the patches and the surface can be apart, with room to spare.
+    pub fn doubt(&self) -> f64 {
+        2.0 * self.tolerance
+    }
+
+    /// The distance and its gradient, with the sign of `value`. A value near zero may be on a hidden face
+    /// or between the patches and the surface, so then the patches' normals give the sign.
+    fn signed_distance(&self, value: f64, mut p: Vec3) -> (f64, Vec3) {
+        p.z *= f64::from(!self.is_flat);
+        let closest = self.bvh.closest(p);
+        let direction = closest.offset / closest.distance;
+        if value.abs() > self.lipschitz * self.doubt() && closest.distance > 0.0 {
+            return (closest.distance.copysign(value), value.signum() * direction);
+        }
+        // Of the patches that meet at a crease, the one that faces the point most squarely is right.
+        let (mut best, mut least) = (closest, f64::INFINITY);
+        self.bvh.search(p, closest.distance + self.doubt(), |found| {
+            let cosine = found.offset.dot(&found.patch.mean_normal()) / found.distance.max(1e-30);
+            let score = found.distance - self.doubt() * cosine.abs();
+            if score < least {
+                (best, least) = (found, score);
+            }
+            closest.distance + self.doubt()
+        });
+        let normal = best.patch.normal_at(best.weights);
+        let height = normal.dot(&best.offset);
+        // A plane goes on over the cracks between patches.
+        if closest.distance < self.doubt() {
+            return (height, normal);
+        }
+        (closest.distance.copysign(height), height.signum() * direction)
+    }
+
+    fn words(&self) -> impl Iterator<Item = Word> {
+        let nodes: &[Word] = bytemuck::cast_slice(&self.bvh.nodes);
+        nodes.iter().chain(bytemuck::cast_slice(&self.bvh.patches)).copied()
+    }
+}
+
+impl fmt::Debug for Boundary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Boundary({} patches)", self.bvh.patches.len())
+    }
+}
+
+impl Isolevel {
+    /// The value that takes the place of `value` at `p`, and its gradient.
+    pub fn measure(&self, value: f64, p: Vec3) -> (f64, Vec3) {
+        let (distance, gradient) = self.boundary.signed_distance(value - self.level, p);
+        (self.level + distance, gradient)
+    }
+
+    /// A box around every point where that value is at most `level`.
+    pub fn bounds(&self, level: f64) -> Aabb {
+        let aabb = self.boundary.aabb.grown(level - self.level);
+        if aabb.is_empty() { Aabb::EMPTY } else { aabb }
+    }
+}
+
+/// Writes the boundaries, unless they are there already, and then a header for each. Values matter up to
+/// `reach`, and a device's may be `error` from the host's.
+pub(super) fn record(isolevels: &[Isolevel], reach: f64, mut error: f64, records: &mut Records) {
+    let starts: Vec<_> = (isolevels.iter().map(|own| &own.boundary))
+        .map(|boundary| records.add_shared(Arc::as_ptr(boundary).addr(), || boundary.words()))
+        .collect();
+    for (Isolevel { boundary, level }, start) in isolevels.iter().zip(starts) {
+        let nodes = records.words.len() - start;
+        let limit = reach + level.abs() + 0.02 * boundary.size;
+        records.add_struct(IsolevelHeader {
+            nodes: nodes as u32,
+            patches: (nodes - size_of_val(&*boundary.bvh.nodes) / size_of::<Word>()) as u32,
+            level: *level as f32,
+            limit: limit.min(1e15) as f32,
+            doubt: (boundary.doubt() + std::mem::take(&mut error)) as f32,
+            tie: boundary.doubt() as f32,
+            z_scale: f32::from(!boundary.is_flat),
+            unused: 0.0,
+        });
+    }
+}

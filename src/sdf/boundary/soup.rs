@@ -1,0 +1,103 @@
+//! A mesh, an isosurface or an outline as the host evaluates it: triangles that may cross one another.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::patch::Patch;
+use super::patch_bvh::PatchBvh;
+use crate::math::{UnionFind, Vec2, Vec3};
+use crate::scene::assets::{Triangle, isosurface};
+use crate::scene::graph::{BakeSource, BakedShape, Edge};
+
+/// No model has an edge that lies along this.
+const RAY: Vec3 = Vec3::new(0.754_877_666, 0.569_840_291, 0.124_717_957);
+
+pub(super) struct Soup(PatchBvh);
+
+impl Soup {
+    /// `None` if it has too many triangles. They are measured from `anchor`.
+    pub fn of_baked(baked: &BakedShape, anchor: Vec3) -> Option<Self> {
+        let triangles = match &baked.source {
+            BakeSource::Mesh(mesh) => [mesh.triangles.as_slice(), &caps(&mesh.rim)].concat(),
+            BakeSource::Isosurface(volume, level) => {
+                isosurface::triangles(volume, *level, |point| point.cast().into())?
+            }
+        };
+        let corner = |corner: [f32; 3]| Vec3::from(corner.map(f64::from)) - anchor;
+        Some(Self::of(triangles.into_par_iter().map(|triangle| triangle.map(corner))))
+    }
+
+    /// Each edge becomes an upright wall, which a ray from z = 0 cannot pass over.
+    pub fn of_outline(edges: &[Edge], anchor: Vec2, size: f64) -> Self {
+        Self::of(edges.par_iter().flat_map_iter(|edge| {
+            let [from, to] = edge.map(|end| end - anchor);
+            let [a, b, c, d] = [from.push(-size), to.push(-size), to.push(size), from.push(size)];
+            [[a, b, c], [a, c, d]]
+        }))
+    }
+
+    fn of(triangles: impl ParallelIterator<Item = [Vec3; 3]>) -> Self {
+        let patch = |corners @ [a, b, c]: [Vec3; 3]| {
+            Some(Patch::flat(corners, (b - a).cross(&(c - a)).try_normalize(0.0)?))
+        };
+        Self(PatchBvh::new(triangles.filter_map(patch).collect()))
+    }
+
+    /// The distance to the nearest triangle, and its gradient. It is negative wherever the triangles wind
+    /// around `p`, so it comes up to zero on a face that lies within another part.
+    pub fn signed_distance(&self, p: Vec3) -> (f64, Vec3) {
+        let closest = self.0.closest(p);
+        let sign = if self.winding_number(p) == 0 { 1.0 } else { -1.0 };
+        let direction = closest.offset.try_normalize(1e-12 * p.amax());
+        (sign * closest.distance, direction.map_or(closest.patch.mean_normal(), |own| sign * own))
+    }
+
+    fn winding_number(&self, p: Vec3) -> i32 {
+        if !self.0.nodes[0].aabb().holds(p) {
+            return 0;
+        }
+        let crossing = |patch: &Patch| {
+            let [a, b, c] = patch.corners().map(|corner| corner - p);
+            let sides = [a.cross(&b), b.cross(&c), c.cross(&a)];
+            let volume = sides[0].dot(&c);
+            let is_met = sides.iter().all(|side| side.dot(&RAY) * volume > 0.0);
+            i32::from(is_met) * volume.signum() as i32
+        };
+        self.0.along(p, RAY).map(crossing).sum()
+    }
+
+    /// Whether the triangles in a ball face more ways than those of a corner do, as around a hole.
+    pub fn is_intricate(&self, centre: Vec3, radius: f64) -> bool {
+        let mut normals = SmallVec::<[Vec3; 4]>::new();
+        self.0.search(centre, radius, |found| {
+            let normal = found.patch.mean_normal();
+            if normals.iter().all(|known| known.dot(&normal) < 0.7) {
+                normals.push(normal);
+            }
+            if normals.len() > 3 { 0.0 } else { radius }
+        });
+        normals.len() > 3
+    }
+}
+
+/// Closes each hole of a mesh with a fan from the middle of its rim.
+fn caps(rim: &[Triangle]) -> Vec<Triangle> {
+    let (mut holes, mut edge_at) = (UnionFind::new(rim.len()), BTreeMap::new());
+    for (index, edge) in (0..).zip(rim) {
+        for end in edge {
+            holes.unite(index, *edge_at.entry(end.map(f32::to_bits)).or_insert(index));
+        }
+    }
+    let mut sums = vec![(Vec3::zeros(), 0.0); rim.len()];
+    for (index, edge) in (0..).zip(rim) {
+        let (sum, count) = &mut sums[holes.root(index)];
+        (*sum, *count) = (*sum + Vec3::from(edge[0].map(f64::from)), *count + 1.0);
+    }
+    let cap = |(index, &[from, to, _]): (u32, &Triangle)| {
+        let (sum, count) = sums[holes.root(index)];
+        [to, from, (sum / count).cast().into()]
+    };
+    (0..).zip(rim).map(cap).collect()
+}

@@ -1,0 +1,289 @@
+//! Gives true distances to the domain ops that read their children's value away from the surface.
+//!
+//! `offset -1 { a; b }` reads the union at the level -1, where a minimum is no distance. So it gets the
+//! union's boundary as an [`Isolevel`] at 0, unless the value turns out to be right there after all.
+//!
+//! A ball of radius R can be wherever the distance is at least R. What it sweeps is all within R of there,
+//! and the rest is the filleted solid. So `fillet R` is an isolevel at R, and `round R` one at -R.
+
+use std::io::Write;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::boundary::{Boundary, Isolevel, Solid};
+use super::bounds;
+use super::domain_op::{DomainOp, OpAction};
+use super::exactness::Exactness;
+use super::leaf::Leaf;
+use super::tree::{Term, Tree};
+use crate::console::log;
+use crate::math::{Aabb, Vec3};
+use crate::scene::Diagnostic;
+use crate::scene::graph::Geometry;
+use crate::scene::schema::Modifier;
+use crate::shared::shared;
+
+/// A ball is this many tolerances smaller than asked, so that it fits a slot of just its own width.
+const BALL_CLEARANCE: f64 = 2.0;
+/// The most that a baked solid's value is off by near its surface, in cells.
+const LATTICE_ERROR: f64 = 2.0;
+
+/// How one domain op measures its children.
+#[derive(Debug, Default)]
+pub(super) struct Redistancing {
+    pub isolevels: Vec<Isolevel>,
+    /// How far a device's value can be from the host's, which has a mesh's triangles and not its lattice.
+    pub device_error: f64,
+    /// The children's boundary. It is kept even if unused, for when a slider changes the op's own numbers.
+    surface: Option<Arc<Contoured>>,
+}
+
+/// A boundary, or the finding that it is too intricate, which takes as long.
+#[derive(Debug)]
+struct Contoured(Option<Arc<Boundary>>);
+
+/// A redistancing, for points and values in the units of its node in the scene graph.
+#[derive(Debug)]
+pub(super) struct Measured {
+    redistancing: Arc<Redistancing>,
+    scale: f64,
+    shift: Vec3,
+}
+
+impl Measured {
+    pub fn of(op: &DomainOp) -> Option<Self> {
+        Some(Self {
+            redistancing: op.redistancing.clone()?,
+            scale: op.transform.scale,
+            shift: op.shift,
+        })
+    }
+
+    #[cfg(test)]
+    pub fn surface(&self) -> Option<&Boundary> {
+        self.redistancing.surface.as_ref()?.0.as_deref()
+    }
+
+    pub fn measure(&self, value: f64, p: Vec3) -> f64 {
+        let (isolevels, p) = (self.redistancing.isolevels.iter(), self.scale * p + self.shift);
+        isolevels.fold(self.scale * value, |value, from| from.measure(value, p).0) / self.scale
+    }
+}
+
+/// The tree's ops must have been fitted. They are fitted again if any has changed.
+pub(super) fn apply(tree: &mut Tree) -> Result<(), Diagnostic> {
+    if tree.ops.iter().all(|op| op.action.levels_read().is_empty()) {
+        return Ok(());
+    }
+    let (in_profile, mut known) = (in_profile(tree), Vec::with_capacity(tree.terms.len()));
+    // The last op that has changed since the ops were fitted.
+    let mut unfitted = None;
+    for at in 0..tree.terms.len() {
+        if let Term::DomainOp { index, first, child, .. } = tree.terms[at]
+            && !tree.ops[index].action.levels_read().is_empty()
+        {
+            let is_repeat = |op: &DomainOp| matches!(op.action, OpAction::Repeat(_));
+            if unfitted >= Some(first) && tree.ops_of(first..=child).any(is_repeat) {
+                bounds::fit(tree)?;
+                unfitted = None;
+            }
+            tree.ops[index].redistancing = plan(tree, at, known[child], in_profile[child])?;
+            unfitted = if tree.ops[index].isolevels().is_empty() { unfitted } else { Some(at) };
+        }
+        known.push(Exactness::of(tree, tree.terms[at], &known));
+    }
+    unfitted.map_or(Ok(()), |_| bounds::fit(tree))
+}
+
+/// For each term, whether it is in an extrusion or a revolution.
+fn in_profile(tree: &Tree) -> Vec<bool> {
+    let (mut flags, mut start) = (vec![false; tree.terms.len()], usize::MAX);
+    for (at, term) in tree.terms.iter().enumerate().rev() {
+        flags[at] = at >= start;
+        if let Term::DomainOp { index, first, .. } = *term
+            && matches!(
+                tree.ops[index].action.modifier(),
+                Some(Modifier::Extrude | Modifier::Revolve)
+            )
+        {
+            start = start.min(first);
+        }
+    }
+    flags
+}
+
+/// The op of the term at `at`, if it has this modifier.
+fn op_with<'a>(tree: &'a Tree, at: usize, modifier: Modifier) -> Option<(&'a DomainOp, usize)> {
+    match *tree.terms.get(at)? {
+        Term::DomainOp { index, child, .. }
+            if tree.ops[index].action.modifier() == Some(modifier) =>
+        {
+            Some((&tree.ops[index], child))
+        }
+        _ => None,
+    }
+}
+
+/// The levels at which the op of the term at `at` needs true distances.
+///
+/// A `shell` right around an `offset` is one wall between two offsets of the same solid. So
+/// `shell 2 { offset -1 { … } }` keeps the solid's outside as it is, with its sharp edges.
+fn levels_needed(tree: &Tree, at: usize, op: &DomainOp) -> Vec<f64> {
+    let wall_around = |offset: usize| {
+        let ((inner, _), (outer, _)) =
+            (op_with(tree, offset, Modifier::Offset)?, op_with(tree, offset + 1, Modifier::Shell)?);
+        let levels = outer.action.levels_read().into_iter().map(|own| own + inner.action.growth());
+        (!inner.transform.is_stretched && inner.action.growth() != 0.0).then(|| levels.collect())
+    };
+    match wall_around(at - 1) {
+        Some(_) => Vec::new(),
+        None => wall_around(at).unwrap_or_else(|| op.action.levels_read()),
+    }
+}
+
+fn plan(
+    tree: &Tree,
+    at: usize,
+    mut exactness: Exactness,
+    is_in_profile: bool,
+) -> Result<Option<Arc<Redistancing>>, Diagnostic> {
+    let Term::DomainOp { index, first, child, .. } = tree.terms[at] else { return Ok(None) };
+    let (op, terms) = (&tree.ops[index], first..=child);
+    let Some(modifier) = op.action.modifier() else { return Ok(None) };
+    let rolls = matches!(modifier, Modifier::Fillet | Modifier::Round);
+    let mut levels = levels_needed(tree, at, op);
+    let ball = levels.first().copied().filter(|_| rolls);
+    if modifier == Modifier::Extrude && !exactness.is_prismatic {
+        exactness = exactness.with(false, false);
+    }
+    levels.retain(|&level| !exactness.holds_at(level));
+    if levels.is_empty() && !rolls {
+        return Ok(None);
+    }
+
+    let mut aabb = bounds::of_terms(tree, terms.clone(), 0.0);
+    let is_flat = modifier == Modifier::Extrude || is_in_profile && aabb.size().z == f64::INFINITY;
+    if is_flat && !aabb.is_empty() {
+        (aabb.min.z, aabb.max.z) = (0.0, 0.0);
+    }
+    let name = modifier.declaration().name;
+    let refusal = |what: &str, hint: &str| match rolls {
+        true => {
+            Err(Diagnostic::new(format!("`{name}` cannot roll a ball over {what}"), op.span, hint))
+        }
+        false => Ok(None),
+    };
+    if exactness.has_estimates {
+        let hint = "export it with `isolume mesh`, and use that as a `mesh`";
+        return refusal("a fractal or a formula", hint);
+    }
+    if aabb.is_infinite() {
+        return refusal("a shape with no end", "cut it to size with `intersect`");
+    }
+    if aabb.finite_size() == 0.0
+        || exactness.has_open_mesh && !rolls && modifier != Modifier::Hollow
+    {
+        return Ok(None);
+    }
+    let inner = tree.ops_of(terms.clone()).flat_map(DomainOp::isolevels);
+    let least_tolerance = inner.map(|own| own.boundary.tolerance).fold(0.0, f64::max);
+    let solid = Solid { tree, terms, measured_from: None, is_flat, aabb, least_tolerance };
+
+    let children = digest(tree, first..=child, is_flat);
+    let own = Sha256::new().chain_update(children).chain_update(format!("{levels:?}{ball:?}"));
+    let redistancing = shared(own.finalize().into(), || {
+        let found = Redistancing::new(solid, children, &levels, ball);
+        if found.is_too_intricate() {
+            refusal("so intricate a surface", "apply it to smaller parts of the solid")?;
+            log!("warning: a solid is too intricate to measure, so its `{name}` may be uneven");
+        }
+        Ok(found)
+    })?;
+    Ok(Some(redistancing))
+}
+
+impl Redistancing {
+    /// `levels` are those at which the value may be no distance. `ball` is the level of a ball's centre.
+    fn new(mut solid: Solid, digest: [u8; 32], levels: &[f64], ball: Option<f64>) -> Self {
+        let (tree, terms) = (solid.tree, solid.terms.clone());
+        let region = |level: f64| bounds::of_terms(tree, terms.clone(), level.max(0.0));
+        let grains = tree.shapes_of(&tree.terms[terms.clone()]).map(|shape| shape.leaf.grain);
+        let mut own = Self {
+            device_error: LATTICE_ERROR * f64::from(grains.fold(0.0, f32::max)),
+            ..Self::default()
+        };
+        if !levels.is_empty() {
+            let Ok(surface) =
+                shared(digest, || Ok::<_, std::convert::Infallible>(Contoured::of(&solid)));
+            let boundary = own.surface.insert(surface).0.clone();
+            let Some(boundary) = boundary else { return own };
+            solid.least_tolerance = boundary.tolerance;
+            if !boundary.aabb.is_empty() {
+                solid.aabb = solid.aabb.overlap(&boundary.aabb);
+            }
+            let is_right = |&level: &f64| solid.is_distance_at(level, &boundary, &region(level));
+            if own.device_error > 0.0 || !levels.iter().all(is_right) {
+                own.isolevels.push(Isolevel { boundary, level: 0.0 });
+            }
+        }
+        if let Some(ball) = ball {
+            let level =
+                ball - (BALL_CLEARANCE * solid.tolerance()).min(0.02 * ball.abs()).copysign(ball);
+            let region = solid.aabb.grown(level.max(0.0));
+            let solid = Solid { measured_from: own.isolevels.first(), ..solid };
+            match solid.boundary(level, &region) {
+                Some(boundary) => own.isolevels.push(Isolevel { boundary: boundary.into(), level }),
+                None => own.surface = Some(Contoured(None).into()),
+            }
+        }
+        own
+    }
+
+    fn is_too_intricate(&self) -> bool {
+        self.surface.as_ref().is_some_and(|surface| surface.0.is_none())
+    }
+}
+
+impl Contoured {
+    /// The tolerance follows the solid's size, so a solid that is much smaller than its box is done again.
+    fn of(solid: &Solid) -> Self {
+        let mut solid = solid.clone();
+        loop {
+            let boundary = solid.boundary(0.0, &solid.aabb);
+            let found =
+                boundary.as_ref().map_or(Aabb::EMPTY, |own| own.aabb.grown(4.0 * own.doubt()));
+            let aabb = solid.aabb.overlap(&found);
+            if aabb.is_empty() || aabb.finite_size() > solid.aabb.finite_size() / 2.0 {
+                return Self(boundary.map(Arc::new));
+            }
+            solid.aabb = aabb;
+        }
+    }
+}
+
+/// A digest that is equal for all subtrees with one shape, whatever their materials.
+fn digest(tree: &Tree, terms: RangeInclusive<usize>, is_flat: bool) -> [u8; 32] {
+    let mut text = vec![u8::from(is_flat)];
+    for term in &tree.terms[terms] {
+        text.push(term.is_negated().into());
+        // Writing to a vector cannot fail.
+        let _ = match *term {
+            Term::Shape { index, .. } => {
+                let shape = &tree.shapes[index];
+                text.extend(bytemuck::bytes_of(&Leaf { material: 0, ..shape.leaf }));
+                match shape.geometry {
+                    Some(Geometry::BakedShape(baked)) => text.write_all(&baked.digest()),
+                    geometry => write!(text, "{:?}{geometry:?}", shape.kind),
+                }
+            }
+            Term::Join { blend, .. } => write!(text, "{blend:?}"),
+            Term::DomainOp { index, first, child, .. } => {
+                let DomainOp { action, transform, .. } = &tree.ops[index];
+                write!(text, "{action:?}{transform:?}{}", child - first)
+            }
+        };
+    }
+    Sha256::digest(text).into()
+}
