@@ -3,6 +3,8 @@
 #include "sdf/distance.cl"
 
 #define NEWTON_STEPS 2
+// Most patches are within this share of `tie` from the surface.
+#define SLACK_SHARE 0.25f
 
 // A quadratic over a triangle's weights has the Hessian (uu, uv, vv).
 float2 hessian_times(float3 hessian, float2 step) {
@@ -64,22 +66,29 @@ float3 offset_from_patch(global const Patch* patch, float3 p, float bound) {
     }
 }
 
-float distance_to_patch_node(global const PatchNode* node, float3 p) {
-    return length_3d(max(max(node->low.xyz - p, p - node->high.xyz), 0.0f));
+float distance_to_patch_node(global const PatchNode* pointer, float3 p) {
+    const PatchNode node = *pointer;
+    float3 beyond = max(max(node.low.xyz - p, p - node.high.xyz), 0.0f),
+           offset = p - node.centre.xyz;
+    float height = dot(offset, node.axis.xyz);
+    float2 to_disc =
+        max((float2)(length_3d(offset - height * node.axis.xyz) - patch_node_radius(node),
+                     fabs(height) - patch_node_half_height(node)),
+            0.0f);
+    return fast_sqrt(max(dot(beyond, beyond), dot(to_disc, to_disc)));
 }
 
 // The signed distance to a boundary, or beyond `limit` something less. `estimate` is a signed lower
-// bound. Where it is near zero, the patch that faces the point most squarely gives the sign
-// instead.
+// bound, and stands if a patch is within `slack` of that far. So the search ends early wherever the
+// children's value is right. If the estimate `is_in_doubt`, the patch that faces the point most
+// squarely gives the sign.
 __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* header, float3 p,
-                                                  float estimate, float limit, float doubt) {
+                                                  float estimate, float slack, float limit,
+                                                  bool is_in_doubt) {
     global const PatchNode* nodes =
         (global const PatchNode*)((global const float4*)header - header->nodes);
     global const Patch* patches =
         (global const Patch*)((global const float4*)header - header->patches);
-    bool is_in_doubt = fabs(estimate) <= doubt;
-    if (fabs(estimate) > limit + doubt) return estimate - copysign(doubt, estimate);
-
     float tie = is_in_doubt ? header->tie : 0.0f, bound = is_in_doubt ? FAR_AWAY : limit;
     float least = FAR_AWAY, best_score = FAR_AWAY, best_cosine = 1.0f;
     uint stack[32], count = 1;
@@ -104,6 +113,7 @@ __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* h
         global const Patch* patch = patches + patch_node_patch(nodes[node]);
         float3 offset = offset_from_patch(patch, p, bound);
         float distance = length_3d(offset);
+        if (slack > 0.0f && distance <= fabs(estimate) + slack) return estimate;
         least = min(least, distance), bound = min(bound, distance + tie);
         if (!is_in_doubt) continue;
         float3 normal =
@@ -112,10 +122,13 @@ __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* h
         float score = distance - tie * fabs(cosine);
         if (score < best_score) best_score = score, best_cosine = cosine;
     }
-    if (!is_in_doubt) return copysign(least, estimate);
-    // The normal's plane goes on over the cracks between patches.
+    // A normal's plane goes on over the cracks between patches.
     bool is_in_crack = least < tie && fabs(best_cosine) < 0.7f;
-    return is_in_crack ? least * best_cosine : copysign(least, best_cosine);
+    float distance =
+        is_in_crack ? least * best_cosine : copysign(least, is_in_doubt ? best_cosine : estimate);
+    // The estimate gives way smoothly, so that normals show no seam.
+    float share = slack > 0.0f ? smoothstep(slack, 3.0f * slack, least - fabs(estimate)) : 1.0f;
+    return distance + (1.0f - share) * (estimate - distance);
 }
 
 // Measures the children's value afresh from each of a domain op's isolevels.
@@ -127,10 +140,19 @@ Distance measure_from_isolevels(const EvalContext* context, global const Leaf* o
         global const IsolevelHeader* header = (global const IsolevelHeader*)words_of(op) - left;
         float estimate =
             (child.value - header->level) * fast_divide(jacobian_bound, child.lipschitz);
-        float distance =
-            boundary_distance(header, (float3)(point.xy, header->z_scale * point.z), estimate,
-                              header->limit + 2.0f * context->radius * jacobian_bound,
-                              header->doubt + context->cut_epsilon);
+        float doubt = header->doubt + context->cut_epsilon,
+              distance = estimate - copysign(doubt, estimate);
+        // The way from the level to the end of the band, on the estimate's side.
+        float room =
+            (estimate > 0.0f ? header->high - header->level : header->level - header->low) +
+            2.0f * context->radius * jacobian_bound;
+        if (fabs(estimate) <= doubt + max(room, 0.0f)) {
+            // A warped value is steep in places, and a baked one is rough.
+            float slack = child.lipschitz == jacobian_bound ? SLACK_SHARE * header->tie : 0.0f;
+            distance =
+                boundary_distance(header, (float3)(point.xy, header->z_scale * point.z), estimate,
+                                  slack, 2.0f * (room + doubt), fabs(estimate) <= doubt);
+        }
         child = (Distance){header->level + distance, jacobian_bound};
     }
     return child;

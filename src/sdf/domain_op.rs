@@ -181,6 +181,16 @@ impl DomainOp {
         last.map_or(unmeasured, |own| own.bounds(level + self.action.growth()).into())
     }
 
+    /// The least and the greatest of its children's values that can shape the surface.
+    fn band(&self) -> [f64; 2] {
+        let mut levels = self.action.levels_read();
+        levels.extend(
+            (self.action.modifier() != Some(Modifier::Offset) || levels.is_empty()).then_some(0.0),
+        );
+        let ends = [f64::min, f64::max].map(|end| levels.iter().copied().fold(levels[0], end));
+        [ends[0] - self.reach, ends[1] + self.reach]
+    }
+
     fn to_own_axes(&self, outer: Vec3) -> Vec3 {
         self.transform.axes * (outer - self.transform.origin)
     }
@@ -237,8 +247,7 @@ impl DomainOp {
         let margin = GUARD_MARGIN * size.unwrap_or(self.transform.scale);
         let corner = |corner: Vec3| corner.map(|x| x.clamp(-FAR, FAR));
         if let Some(own) = &self.redistancing {
-            let reach = self.reach + self.action.added_reach();
-            boundary::record(&own.isolevels, reach, own.device_error, records);
+            boundary::record(&own.isolevels, self.band(), own.device_error, records);
         }
         let words = records.add_struct(GuardBox {
             low: float3(corner(self.guard.min)),

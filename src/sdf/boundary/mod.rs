@@ -39,6 +39,8 @@ pub(crate) use patch_bvh::PatchNode;
 const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
 /// The leaves are in single precision, so faces that are this share of their coordinates apart touch.
 const HAIRLINE: f64 = 1.5e-7;
+/// Values are true for this share of the solid's size beyond the surface, for normals and for the mesher.
+const BAND_MARGIN: f64 = 0.004;
 
 device_struct! {
     /// An [`Isolevel`] on a device. A domain op's are just before its other words.
@@ -47,15 +49,15 @@ device_struct! {
         nodes: u32,
         patches: u32,
         level: f32,
-        /// No patch is looked for that is further away.
-        limit: f32,
+        /// Values outside this range cannot shape the surface, so a bound on them will do.
+        low: f32,
+        high: f32,
         /// A value that is this near to the level may have the wrong sign.
         doubt: f32,
         /// Patches whose distances differ by less than this meet at a crease.
         tie: f32,
         /// 0 for a flat boundary, and otherwise 1.
         z_scale: f32,
-        unused: f32,
     }
 }
 
@@ -216,24 +218,29 @@ impl Isolevel {
     }
 }
 
-/// Writes the boundaries, unless they are there already, and then a header for each. Values matter up to
-/// `reach`, and a device's may be `error` from the host's.
-pub(super) fn record(isolevels: &[Isolevel], reach: f64, mut error: f64, records: &mut Records) {
+/// Writes the boundaries, unless they are there already, and then a header for each. Values between the two
+/// of `band` can shape the surface. A device's may be `error` from the host's.
+pub(super) fn record(
+    isolevels: &[Isolevel],
+    band: [f64; 2],
+    mut error: f64,
+    records: &mut Records,
+) {
     let starts: Vec<_> = (isolevels.iter().map(|own| &own.boundary))
         .map(|boundary| records.add_shared(Arc::as_ptr(boundary).addr(), || boundary.words()))
         .collect();
     for (Isolevel { boundary, level }, start) in isolevels.iter().zip(starts) {
         let nodes = records.words.len() - start;
-        let limit = reach + level.abs() + 0.02 * boundary.size;
+        let margin = BAND_MARGIN * boundary.size;
         records.add_struct(IsolevelHeader {
             nodes: nodes as u32,
             patches: (nodes - size_of_val(&*boundary.bvh.nodes) / size_of::<Word>()) as u32,
             level: *level as f32,
-            limit: limit.min(1e15) as f32,
+            low: (band[0] - margin).max(-1e15) as f32,
+            high: (band[1] + margin).min(1e15) as f32,
             doubt: (boundary.doubt() + std::mem::take(&mut error)) as f32,
             tie: boundary.doubt() as f32,
             z_scale: f32::from(!boundary.is_flat),
-            unused: 0.0,
         });
     }
 }

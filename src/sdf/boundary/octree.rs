@@ -11,7 +11,7 @@ use super::patch::Patch;
 use crate::math::{Aabb, Vec3};
 
 /// The most cells that may hold surface, which limits the memory.
-const MAX_CELLS: usize = 1_500_000;
+const MAX_CELLS: usize = 1_000_000;
 /// The most steps in the tapes of all cells of one size, which limits the time.
 const MAX_STEPS: usize = 1 << 24;
 /// With more cells of one size than this, the tolerance is loosened in proportion, up to a limit.

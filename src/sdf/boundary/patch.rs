@@ -7,7 +7,7 @@
 use nalgebra::{Matrix2, Matrix3x2, Vector3, vector};
 
 use crate::gpu::layout::{device_struct, float3, float4};
-use crate::math::{Aabb, Vec2, Vec3};
+use crate::math::{Vec2, Vec3};
 
 const NEWTON_STEPS: usize = 2;
 
@@ -68,11 +68,11 @@ impl Patch {
         point([self.normal_x, self.normal_y, self.normal_z])
     }
 
-    /// The box of its Bézier control points.
-    pub(super) fn aabb(&self) -> Aabb {
+    /// Its Bézier control points, whose convex hull holds it.
+    pub(super) fn control_points(&self) -> impl Iterator<Item = Vec3> {
         let (corners, bulges) = (self.corners(), self.bulges());
-        let control = |i: usize| corners[i].lerp(&corners[(i + 1) % 3], 0.5) + 2.0 * bulges[i];
-        Aabb::of_points(corners.into_iter().chain((0..3).map(control)))
+        let control = move |i: usize| corners[i].lerp(&corners[(i + 1) % 3], 0.5) + 2.0 * bulges[i];
+        corners.into_iter().chain((0..if self.height > 0.0 { 3 } else { 0 }).map(control))
     }
 
     /// The point with the weights `u` and `v`, and its derivatives by them.

@@ -1,4 +1,7 @@
 //! Patches in a BVH, in the form that the host and a device both search.
+//!
+//! A node is bounded by a box and by a disc. Seen from afar, the boxes of a sloping surface are all about as
+//! near as the nearest point, but only a few of its discs are.
 
 use rayon::prelude::*;
 
@@ -18,6 +21,10 @@ device_struct! {
         high: [f32; 3],
         /// The index of a leaf's patch.
         patch: u32,
+        centre: [f32; 3],
+        radius: f32,
+        axis: [f32; 3],
+        half_height: f32,
     }
 }
 
@@ -32,7 +39,37 @@ impl PatchNode {
             let (low, high) = (f64::from(self.low[axis]), f64::from(self.high[axis]));
             (low - p[axis]).max(p[axis] - high).max(0.0).powi(2)
         };
-        beyond(0) + beyond(1) + beyond(2)
+        let (mut height, mut squared) = (0.0, 0.0);
+        for (index, part) in p.iter().enumerate() {
+            let offset = part - f64::from(self.centre[index]);
+            height += offset * f64::from(self.axis[index]);
+            squared += offset * offset;
+        }
+        let beside = (squared - height * height).max(0.0).sqrt() - f64::from(self.radius);
+        let above = height.abs() - f64::from(self.half_height);
+        let to_disc = beside.max(0.0).powi(2) + above.max(0.0).powi(2);
+        to_disc.max(beyond(0) + beyond(1) + beyond(2))
+    }
+
+    /// Its disc lies across the mean normal of `patches`.
+    fn around<'a>(aabb: Aabb, patches: impl Iterator<Item = &'a Patch> + Clone) -> Self {
+        let normals: Vec3 = patches.clone().map(Patch::mean_normal).sum();
+        let axis = normals.try_normalize(1e-6).unwrap_or_else(Vec3::x);
+        let (mut low, mut high, mut widest) = (f64::INFINITY, f64::NEG_INFINITY, 0.0f64);
+        for offset in patches.flat_map(Patch::control_points).map(|p| p - aabb.centre()) {
+            let height = offset.dot(&axis);
+            (low, high) = (low.min(height), high.max(height));
+            widest = widest.max(offset.norm_squared() - height * height);
+        }
+        Self {
+            low: float3(aabb.min),
+            high: float3(aabb.max),
+            centre: float3(aabb.centre() + low.midpoint(high) * axis),
+            radius: widest.sqrt() as f32,
+            axis: float3(axis),
+            half_height: ((high - low) / 2.0 + f64::from(f32::EPSILON) * aabb.magnitude()) as f32,
+            ..Self::default()
+        }
     }
 }
 
@@ -56,12 +93,15 @@ impl PatchBvh {
             // A search needs something to find. All of space is far outside this.
             patches.push(Patch::flat([-1e14 * Vec3::x(); 3], Vec3::x()));
         }
-        let bvh = Bvh::of(&patches.par_iter().map(Patch::aabb).collect::<Vec<_>>());
-        let nodes = bvh.nodes.iter().enumerate().map(|(index, node)| PatchNode {
-            low: float3(node.aabb.min),
-            second: if node.item.is_some() { 0 } else { bvh.nodes[index + 1].end as u32 },
-            high: float3(node.aabb.max),
-            patch: node.item.unwrap_or(0) as u32,
+        let boxes = patches.par_iter().map(|patch| Aabb::of_points(patch.control_points()));
+        let bvh = Bvh::of(&boxes.collect::<Vec<_>>());
+        let nodes = bvh.nodes.par_iter().enumerate().map(|(index, node)| {
+            let items = bvh.nodes[index..node.end].iter().filter_map(|own| own.item);
+            PatchNode {
+                second: if node.item.is_some() { 0 } else { bvh.nodes[index + 1].end as u32 },
+                patch: node.item.unwrap_or(0) as u32,
+                ..PatchNode::around(node.aabb, items.map(|item| &patches[item]))
+            }
         });
         Self { nodes: nodes.collect(), patches }
     }
