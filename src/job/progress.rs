@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
 
+use crate::accel::percent_baked;
 use crate::console::log;
 
 /// A short render shows nothing.
@@ -33,12 +34,22 @@ pub(crate) fn is_interrupted() -> bool {
 }
 
 /// Runs `work`. If it takes a while, as a first compile does, a terminal shows `what` meanwhile.
+/// During a bake it shows how far that is, and a log gets that too.
 pub(crate) fn with_spinner<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     let spin = move || {
         let (spinner, mut wait) = (ProgressBar::new_spinner(), FIRST_BAR);
+        let (start, mut next_line) = (Instant::now(), LINE_GAPS[0]);
         while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-            spinner.set_message(what);
+            let baking = percent_baked().map(|percent| format!("baking, {percent}% done"));
+            if let Some(words) = &baking
+                && spinner.is_hidden()
+                && start.elapsed() >= next_line
+            {
+                log!("{words}");
+                next_line = line_after(start.elapsed());
+            }
+            spinner.set_message(baking.unwrap_or_else(|| what.to_owned()));
             spinner.tick();
             wait = FIRST_BAR / 4;
         }
@@ -50,6 +61,11 @@ pub(crate) fn with_spinner<T>(what: &'static str, work: impl FnOnce() -> T) -> T
         let _running = running;
         work()
     })
+}
+
+/// When a log's next line is due.
+fn line_after(elapsed: Duration) -> Duration {
+    elapsed + (elapsed / 2).clamp(LINE_GAPS[0], LINE_GAPS[1])
 }
 
 /// Work is counted in pictures, or in meshes.
@@ -99,7 +115,7 @@ impl Progress {
             format!("{:.0}% done, {} left", (100.0 * share).floor(), FormattedDuration(left));
         if self.bar.is_hidden() {
             log!("{words}");
-            self.next_line = elapsed + (elapsed / 2).clamp(LINE_GAPS[0], LINE_GAPS[1]);
+            self.next_line = line_after(elapsed);
         } else {
             self.bar.set_message(words);
             self.bar.set_position((share * STEPS as f64) as u64);

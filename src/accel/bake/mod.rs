@@ -7,6 +7,7 @@ mod bvh;
 #[cfg(test)]
 mod device_tests;
 mod leaf_buffer;
+mod progress;
 
 use std::time::{Duration, Instant};
 
@@ -25,9 +26,14 @@ use crate::sdf::baked::{BRICK_VALUES, ROOT_CELLS, ROOT_STEPS, STEPS};
 use bvh::Bvh;
 pub(crate) use bvh::BvhNode;
 pub(super) use leaf_buffer::LeafBuffer;
+use progress::BakeProgress;
+#[cfg(feature = "cli")]
+pub(crate) use progress::percent_baked;
 
 /// Each level's step, and how near the surface its points are exact, both in the finest cells.
 const LEVELS: [(f32, f32); 3] = [(16.0, 0.0), (4.0, 48.0), (1.0, 6.0)];
+/// About each level's share of the time.
+const SHARES: [f64; 3] = [0.1, 0.4, 0.5];
 /// Bounds the buffers of one launch.
 const MAX_BRICKS_AT_ONCE: usize = 32_768;
 /// A work-item fills one slice of a brick.
@@ -136,11 +142,12 @@ struct Baker<'a> {
     surface: Bvh,
     rim: Bvh,
     baking: BakeLevel,
+    progress: BakeProgress,
 }
 
 impl<'a> Baker<'a> {
     fn new(queue: &'a Queue, kernel: Kernel, baked: &'a BakedShape) -> cl::Result<Self> {
-        let origin = baked.origin();
+        let (origin, progress) = (baked.origin(), BakeProgress::start());
         let in_cells = |point: Vec3| ((point - origin) / baked.cell).cast().into();
         let [surface, rim] = match &baked.source {
             BakeSource::Mesh(mesh) => [&mesh.triangles, &mesh.rim].map(|triangles| {
@@ -170,7 +177,7 @@ impl<'a> Baker<'a> {
             ..BakeLevel::default()
         };
         let batches = Batches::new(queue.context().device());
-        Ok(Self { queue, kernel, batches, baked, surface, rim, baking })
+        Ok(Self { queue, kernel, batches, baked, surface, rim, baking, progress })
     }
 
     fn bake(mut self) -> cl::Result<BakedBricks> {
@@ -188,7 +195,7 @@ impl<'a> Baker<'a> {
             let steps_per_cell = if level == 0 { ROOT_STEPS } else { STEPS } as f32 / step;
             self.baking = BakeLevel { step, band, steps_per_cell, ..self.baking };
             let first = bricks.len();
-            self.fill(&seeds, &mut bricks)?;
+            self.fill(&seeds, &mut bricks, SHARES[level])?;
 
             let Some(&(_, band)) = LEVELS.get(level + 1) else { break };
             let child_seeds =
@@ -212,13 +219,15 @@ impl<'a> Baker<'a> {
         Ok(BakedBricks(words))
     }
 
-    fn fill(&mut self, seeds: &[BrickSeed], bricks: &mut Vec<Brick>) -> cl::Result<()> {
+    /// That is this `share` of the bake.
+    fn fill(&mut self, seeds: &[BrickSeed], bricks: &mut Vec<Brick>, share: f64) -> cl::Result<()> {
         let (queue, context) = (self.queue, self.queue.context());
         let batch = seeds.len().clamp(1, MAX_BRICKS_AT_ONCE);
         // A brick's spare values are never written, and should be the same in every bake.
         let values = Buffer::with(queue, &vec![0i16; batch * BRICK_VALUES])?;
         let mut own_seeds = Buffer::new(context, batch)?;
         bricks.reserve_exact(seeds.len());
+        let share_each = share / seeds.len() as f64;
         self.batches.run(queue, seeds.len(), SLICES, batch, |run| {
             let seeds = &seeds[run];
             own_seeds.write(queue, seeds)?;
@@ -235,6 +244,7 @@ impl<'a> Baker<'a> {
             let event =
                 self.kernel.launch(queue, &arguments.to_vec(), [SLICES * seeds.len()], [GROUP])?;
             bricks.extend(values.read_first(queue, seeds.len() * BRICK_VALUES)?.as_chunks().0);
+            self.progress.add(share_each * seeds.len() as f64);
             Ok(vec![event])
         })
     }

@@ -13,6 +13,7 @@ pub(in crate::viewer) struct Status {
     pub left_file: Option<Source>,
     pub error: Option<String>,
     pub is_compiling: bool,
+    pub percent_baked: Option<u32>,
     pub awaits_screenshot: bool,
     /// Done and wanted, once there is a picture.
     pub samples: Option<[u32; 2]>,

@@ -20,7 +20,7 @@ use super::state::ViewerState;
 use super::watch::Watch;
 use super::worker::{Waker, Worker};
 use super::{Opened, Settings};
-use crate::accel::EvalMethod;
+use crate::accel::{EvalMethod, percent_baked};
 use crate::console::log;
 use crate::error::Result;
 use crate::interop::{GlWindow, Link};
@@ -253,6 +253,7 @@ impl Session {
             error: errors.into_iter().flatten().next().cloned(),
             is_compiling: self.builder.is_compiling()
                 || self.state.lacks_picker && self.state.query().is_some(),
+            percent_baked: percent_baked(),
             awaits_screenshot: self.screenshot.is_some(),
             samples: self
                 .progressive
@@ -276,7 +277,9 @@ impl Session {
         {
             log!("error: {error}");
         }
-        self.retitle(now).into_iter().chain(self.error_due).min()
+        // A bake wakes no one as it goes on.
+        let next_look = self.builder.is_busy().then_some(now + REST);
+        [self.retitle(now), self.error_due, next_look].into_iter().flatten().min()
     }
 
     fn retitle(&mut self, now: Instant) -> Option<Instant> {
