@@ -1,9 +1,10 @@
-// True distances to a boundary of quadratic patches. src/sdf/boundary/ makes it, and has the twins.
+// True distances to a boundary of quadratic patches. src/sdf/boundary/ makes it, and has the
+// host's versions of these functions.
 
 #include "sdf/distance.cl"
 
 #define NEWTON_STEPS 2
-// Most patches are within this share of `tie` from the surface.
+// Most patches are within this share of `crease_tolerance` from the surface.
 #define SLACK_SHARE 0.25f
 
 // A quadratic over a triangle's weights has the Hessian (uu, uv, vv).
@@ -14,8 +15,9 @@ float2 hessian_times(float3 hessian, float2 step) {
 // The weights on an edge at which the quadratic is least, and its value there.
 float3 least_on_edge(float3 hessian, float2 gradient, float2 from, float2 start, float2 along) {
     float slope = dot(gradient + hessian_times(hessian, start - from), along);
-    float bend = dot(along, hessian_times(hessian, along));
-    float share = bend > 1e-30f ? saturate(fast_divide(-slope, bend)) : slope + 0.5f * bend < 0.0f;
+    float convexity = dot(along, hessian_times(hessian, along));
+    float share = convexity > 1e-30f ? saturate(fast_divide(-slope, convexity))
+                                     : slope + 0.5f * convexity < 0.0f;
     float2 step = start + share * along - from;
     return (float3)(from + step, dot(step, gradient + 0.5f * hessian_times(hessian, step)));
 }
@@ -48,7 +50,9 @@ float3 offset_from_patch(global const Patch* patch, float3 p, float bound) {
                                        (float2)(dot(to_b, a), dot(to_c, a)), 0.0f);
     float3 away = a + weights.x * to_b + weights.y * to_c;
     float height = patch_height(*patch);
-    if (height == 0.0f || length_3d(away) - height >= bound) return -away;
+    if (height == 0.0f) return -away;
+    float least = length_3d(away) - height;
+    if (least >= bound) return -away * fast_divide(least, least + height);
 
     float3 ab = 4.0f * patch->bulge_ab.xyz, bc = 4.0f * patch->bulge_bc.xyz,
            ca = 4.0f * patch->bulge_ca.xyz;
@@ -89,7 +93,8 @@ __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* h
         (global const PatchNode*)((global const float4*)header - header->nodes);
     global const Patch* patches =
         (global const Patch*)((global const float4*)header - header->patches);
-    float tie = is_in_doubt ? header->tie : 0.0f, bound = is_in_doubt ? FAR_AWAY : limit;
+    float crease_tolerance = is_in_doubt ? header->crease_tolerance : 0.0f,
+          bound = is_in_doubt ? FAR_AWAY : limit;
     float least = FAR_AWAY, best_score = FAR_AWAY, best_cosine = 1.0f;
     uint stack[32], count = 1;
     stack[0] = 0;
@@ -114,16 +119,16 @@ __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* h
         float3 offset = offset_from_patch(patch, p, bound);
         float distance = length_3d(offset);
         if (slack > 0.0f && distance <= fabs(estimate) + slack) return estimate;
-        least = min(least, distance), bound = min(bound, distance + tie);
+        least = min(least, distance), bound = min(bound, distance + crease_tolerance);
         if (!is_in_doubt) continue;
         float3 normal =
             (float3)(patch_normal_x(*patch), patch_normal_y(*patch), patch_normal_z(*patch));
         float cosine = fast_divide(dot(offset, normal), max(distance, 1e-30f));
-        float score = distance - tie * fabs(cosine);
+        float score = distance - crease_tolerance * fabs(cosine);
         if (score < best_score) best_score = score, best_cosine = cosine;
     }
     // A normal's plane goes on over the cracks between patches.
-    bool is_in_crack = least < tie && fabs(best_cosine) < 0.7f;
+    bool is_in_crack = least < crease_tolerance && fabs(best_cosine) < 0.7f;
     float distance =
         is_in_crack ? least * best_cosine : copysign(least, is_in_doubt ? best_cosine : estimate);
     // The estimate gives way smoothly, so that normals show no seam.
@@ -131,29 +136,59 @@ __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* h
     return distance + (1.0f - share) * (estimate - distance);
 }
 
+// The ratio of the true distance to the children's value, and how far to trust it, from 0 to 1.
+float2 distance_ratio(global const IsolevelHeader* header, float3 p) {
+    float3 at = (p - header->grid_origin.xyz) * isolevel_header_cells_per_unit(*header);
+    uint3 counts = header->grid_counts.xyz;
+    // A flat grid has one layer, which serves as both.
+    float3 ends = convert_float3(counts) - (float3)(1.0f, 1.0f, header->z_scale);
+    if (!(min_component(at) >= 0.0f && min_component(ends - at) > 0.0f)) return 0.0f;
+    uint3 cell = convert_uint3(at);
+    float3 share = at - convert_float3(cell);
+    global const float* ratios =
+        (global const float*)((global const float4*)header - isolevel_header_ratios(*header)) +
+        cell.x + counts.x * (cell.y + counts.y * cell.z);
+    uint layer = counts.z > 1 ? counts.x * counts.y : 0;
+    float4 lower = (float4)(vload2(0, ratios), vload2(0, ratios + counts.x));
+    float4 upper = (float4)(vload2(0, ratios + layer), vload2(0, ratios + layer + counts.x));
+    float4 weights = (float4)(1.0f - share.x, share.x, 1.0f - share.x, share.x) *
+                     (float4)((float2)(1.0f - share.y), (float2)(share.y));
+    float ratio = dot(weights, mix(fabs(lower), fabs(upper), share.z));
+    return (float2)(ratio, 1.0f - dot(weights, mix(step(lower, (float4)(0.0f)),
+                                                   step(upper, (float4)(0.0f)), share.z)));
+}
+
+// The signed distance from an isolevel, or outside its band something less.
+float isolevel_distance(const EvalContext* context, global const IsolevelHeader* header,
+                        Distance child, LocalPoint point) {
+    float jacobian_bound = point_jacobian_bound(point), height = child.value - header->level;
+    float estimate = height * fast_divide(jacobian_bound, child.lipschitz);
+    float sign_tolerance = header->sign_tolerance + context->cut_epsilon;
+    float band_distance =
+        (height > 0.0f ? header->high - header->level : header->level - header->low) +
+        2.0f * context->radius * jacobian_bound;
+    if (fabs(estimate) > sign_tolerance + max(band_distance, 0.0f))
+        return estimate - copysign(sign_tolerance, estimate);
+
+    float3 p = (float3)(point.xy, header->z_scale * point.z);
+    float2 ratio = distance_ratio(header, p);
+    if (ratio.y == 1.0f) return ratio.x * height;
+    // A warped value is steep in places, and a baked one is rough.
+    float slack = child.lipschitz == jacobian_bound ? SLACK_SHARE * header->crease_tolerance : 0.0f;
+    float distance =
+        boundary_distance(header, p, estimate, slack, 2.0f * (band_distance + sign_tolerance),
+                          fabs(estimate) <= sign_tolerance);
+    return mix(distance, ratio.x * height, ratio.y);
+}
+
 // Measures the children's value afresh from each of a domain op's isolevels.
 Distance measure_from_isolevels(const EvalContext* context, global const Leaf* op, Distance child,
                                 LocalPoint point) {
-    float jacobian_bound = point_jacobian_bound(point);
 #pragma unroll 1
     for (int left = op_isolevels(*op); left > 0; left--) {
         global const IsolevelHeader* header = (global const IsolevelHeader*)words_of(op) - left;
-        float estimate =
-            (child.value - header->level) * fast_divide(jacobian_bound, child.lipschitz);
-        float doubt = header->doubt + context->cut_epsilon,
-              distance = estimate - copysign(doubt, estimate);
-        // The way from the level to the end of the band, on the estimate's side.
-        float room =
-            (estimate > 0.0f ? header->high - header->level : header->level - header->low) +
-            2.0f * context->radius * jacobian_bound;
-        if (fabs(estimate) <= doubt + max(room, 0.0f)) {
-            // A warped value is steep in places, and a baked one is rough.
-            float slack = child.lipschitz == jacobian_bound ? SLACK_SHARE * header->tie : 0.0f;
-            distance =
-                boundary_distance(header, (float3)(point.xy, header->z_scale * point.z), estimate,
-                                  slack, 2.0f * (room + doubt), fabs(estimate) <= doubt);
-        }
-        child = (Distance){header->level + distance, jacobian_bound};
+        child = (Distance){header->level + isolevel_distance(context, header, child, point),
+                           point_jacobian_bound(point)};
     }
     return child;
 }

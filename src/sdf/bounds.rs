@@ -87,7 +87,9 @@ fn extent(tree: &Tree, terms: &[Term], first: usize, level: f64) -> Extent {
             Term::Shape { index, .. } => tree.shapes[index].bounds(level).into(),
             Term::DomainOp { index, .. } => {
                 let op = &tree.ops[index];
-                op.measured(operand(), level).image(&op.action, level).transformed(&op.transform)
+                op.children_extent(operand(), level)
+                    .image(&op.action, level)
+                    .transformed(&op.transform)
             }
             Term::Join { blend, .. } if blend.is_min => operand().hull(operand()),
             Term::Join { .. } => operand().overlap(operand()),
@@ -148,6 +150,8 @@ struct Nest {
     depth: f64,
     total_width: f64,
     widest: f64,
+    /// A boundary above reads true distances. In the next warp, the reach grows by this share for that.
+    excess: f64,
 }
 
 impl Nest {
@@ -163,11 +167,21 @@ fn reaches(tree: &Tree) -> Vec<f64> {
     let depths = depths(&tree.terms, 0);
     let mut nests = vec![Nest::default(); tree.terms.len()];
     for (at, term) in tree.terms.iter().enumerate().rev() {
-        let fresh = Nest { base: nests[at].reach(), depth: depths[at], ..Nest::default() };
+        let fresh = Nest {
+            base: nests[at].reach(),
+            depth: depths[at],
+            excess: nests[at].excess,
+            ..Nest::default()
+        };
         match *term {
             Term::Shape { .. } => {}
             Term::DomainOp { index, child, .. } => {
-                nests[child] = Nest { base: tree.ops[index].children_reach(fresh.base), ..fresh };
+                let op = &tree.ops[index];
+                let (spent, left) =
+                    if op.distorts() { (fresh.excess, 0.0) } else { (0.0, fresh.excess) };
+                let base = (fresh.base + op.action.added_reach()) * (1.0 + spent);
+                nests[child] =
+                    Nest { base, excess: left.max(op.children_lipschitz() - 1.0), ..fresh };
             }
             Term::Join { left, right, blend } => {
                 let mut nest =
@@ -204,7 +218,7 @@ pub(super) fn fit(tree: &mut Tree) -> Result<(), Diagnostic> {
         };
         let (action, reach) = (tree.ops[index].action, tree.reaches[at]);
         let children = |level: f64| extent_of_terms(tree, first..=child, level.max(0.0));
-        let inner = tree.ops[index].measured(children(reach + action.growth()), reach);
+        let inner = tree.ops[index].children_extent(children(reach + action.growth()), reach);
         let (mut guard, mut window) = (inner.image(&action, reach).aabb, Aabb::EMPTY);
         match action {
             OpAction::Repeat(repetition) => {

@@ -128,7 +128,7 @@ impl OpAction {
     }
 
     /// How much further from zero than the value the children's can be, and still matter.
-    fn added_reach(&self) -> f64 {
+    pub fn added_reach(&self) -> f64 {
         if let Self::Modify(modifier, numbers) = self { modifier.added_reach(numbers) } else { 0.0 }
     }
 
@@ -168,15 +168,14 @@ impl DomainOp {
         self.redistancing.as_ref().map_or(&[], |own| &own.isolevels)
     }
 
-    /// How far from zero its children's value can be and still matter, if its own can be `reach`.
-    pub fn children_reach(&self, reach: f64) -> f64 {
-        let lipschitz = self.isolevels().first().map_or(1.0, |own| own.boundary.lipschitz);
-        (reach + self.action.added_reach()) * lipschitz.min(MAX_LIPSCHITZ)
+    /// How many times its true distance a warped child's value may be, if it measures from a boundary.
+    pub fn children_lipschitz(&self) -> f64 {
+        self.isolevels().first().map_or(1.0, |own| own.boundary.lipschitz.min(MAX_LIPSCHITZ))
     }
 
     /// Where the children's value, once measured, can leave its own at most `level`. Without a boundary
     /// that is `unmeasured`.
-    pub fn measured(&self, unmeasured: Extent, level: f64) -> Extent {
+    pub fn children_extent(&self, unmeasured: Extent, level: f64) -> Extent {
         let last = self.isolevels().last();
         last.map_or(unmeasured, |own| own.bounds(level + self.action.growth()).into())
     }

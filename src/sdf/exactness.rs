@@ -18,8 +18,6 @@ pub(super) struct Exactness {
     pub is_prismatic: bool,
     /// Whether it has a fractal or a formula, which have no surface to measure from.
     pub has_estimates: bool,
-    /// Whether it has a mesh with holes, whose sheets have no inside.
-    pub has_open_mesh: bool,
 }
 
 impl Exactness {
@@ -37,7 +35,7 @@ impl Exactness {
     }
 
     pub fn holds_at(self, level: f64) -> bool {
-        level == 0.0 || if level > 0.0 { self.outside } else { self.inside }
+        if level > 0.0 { self.outside } else { self.inside }
     }
 
     pub fn with(self, outside: bool, inside: bool) -> Self {
@@ -63,7 +61,7 @@ impl Exactness {
             // An isosurface has no hidden faces, and no finer detail than its lattice holds.
             (_, Some(Geometry::BakedShape(baked))) => match baked.source {
                 BakeSource::Isosurface(..) => own.with(true, true),
-                BakeSource::Mesh(_) => Self { has_open_mesh: baked.is_open(), ..own },
+                BakeSource::Mesh(_) => own,
             },
             _ => Self { has_estimates: true, ..own },
         }
@@ -76,7 +74,6 @@ impl Exactness {
             inside: is_sharp && !blend.is_min && self.inside && other.inside,
             is_prismatic: self.is_prismatic && other.is_prismatic,
             has_estimates: self.has_estimates || other.has_estimates,
-            has_open_mesh: self.has_open_mesh || other.has_open_mesh,
         }
     }
 
@@ -88,7 +85,6 @@ impl Exactness {
         };
         let is_measured = op.isolevels().first().is_some_and(|first| first.level == 0.0);
         let (outside, inside) = (self.outside || is_measured, self.inside || is_measured);
-        let is_exact_profile = self.is_prismatic || is_measured;
         let (outside, inside, stays_prismatic) = match op.action {
             OpAction::Guard => (outside, inside, true),
             OpAction::Repeat(_) => (outside, false, true),
@@ -97,8 +93,8 @@ impl Exactness {
                 Shell | Hollow => (outside && inside, false, true),
                 Fillet => (false, op.isolevels().iter().any(|own| own.level > 0.0), true),
                 Round => (op.isolevels().iter().any(|own| own.level < 0.0), false, true),
-                Extrude if is_exact_profile && second == 0.0 => (outside, inside, false),
-                Revolve if is_exact_profile && (outside || inside) => {
+                Extrude if self.is_prismatic && second == 0.0 => (outside, inside, false),
+                Revolve if self.is_prismatic && (outside || inside) => {
                     let clearance = least_x() + first;
                     (
                         outside && clearance >= 0.0,

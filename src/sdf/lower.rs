@@ -7,7 +7,7 @@ use super::domain_op::{DomainOp, OpAction};
 use super::shape::{self, LeafKind, Shape};
 use super::transform::Transform;
 use super::tree::{BlendOp, BlendStyle, Repeat, Term, Tree};
-use super::{FEW_SHAPES, bounds, redistance};
+use super::{FEW_SHAPES, bounds};
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph};
 use crate::scene::limits::{self, MAX_NODES};
@@ -127,7 +127,6 @@ pub(super) fn lower<'a>(
         tree.apply_section(section.measured_from(origin), &graph.materials);
     }
     bounds::fit(&mut tree)?;
-    redistance::apply(&mut tree)?;
     Ok(tree)
 }
 

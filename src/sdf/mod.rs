@@ -60,7 +60,7 @@ pub(crate) use leaf::{Leaf, Word};
 pub(crate) use material::Material;
 pub(crate) use mixed_glass::GlassNode;
 use mixed_glass::MixedGlass;
-use redistance::Measured;
+use redistance::NodeRedistancing;
 pub(crate) use shader_key::Generality;
 use shader_key::ShaderKey;
 use shape::LeafKind;
@@ -122,8 +122,8 @@ pub(crate) struct Sdf {
     pub shader_key: Arc<ShaderKey>,
     /// What is known of each repeat, by its index among the scene graph's nodes.
     repeated: BTreeMap<usize, Repeated>,
-    /// The same for each node that has contoured its children. Holding these spares the next SDF the work.
-    measured: BTreeMap<usize, Measured>,
+    /// The boundaries of each node, by the same index. While they are held, the next SDF shares them.
+    redistanced: BTreeMap<usize, NodeRedistancing>,
 }
 
 /// What only boxes can tell of a repeat, in its own units.
@@ -141,16 +141,20 @@ impl Sdf {
         generality: Generality,
         focus: impl FnOnce(Aabb) -> Aabb,
     ) -> Result<Self> {
-        let measured_from = |origin| {
-            let sdfs = lower::lower(graph, origin, &[], false)
-                .and_then(|tree| Self::of(graph, [tree], generality));
-            sdfs.map(|[sdf]| sdf).map_err(|diagnostic| diagnostic.report(&graph.sources))
+        let build = || {
+            let finish = |tree| Self::of(graph, [tree], generality).map(|[sdf]| sdf);
+            let tree = lower::lower(graph, Vec3::zeros(), &[], false)?;
+            // Boundaries are contoured once the origin is known, since far from it they cannot be.
+            let (subject, first) = match redistance::may_apply(&tree) {
+                true => (subject(graph, &tree, split_bounds(&tree).1), Err(tree)),
+                false => finish(tree).map(|sdf| (sdf.subject, Ok(sdf)))?,
+            };
+            match render_space::origin(graph, &focus(subject)) {
+                origin if origin == Vec3::zeros() => first.or_else(finish),
+                origin => finish(lower::lower(graph, origin, &[], false)?),
+            }
         };
-        let sdf = measured_from(Vec3::zeros())?;
-        match render_space::origin(graph, &focus(sdf.subject)) {
-            origin if origin == sdf.origin => Ok(sdf),
-            origin => measured_from(origin),
-        }
+        build().map_err(|diagnostic: Diagnostic| diagnostic.report(&graph.sources))
     }
 
     /// The scene graph's opaque parts and its glass, for one program to run. Without glass there are
@@ -181,6 +185,7 @@ impl Sdf {
         mut trees: [Tree; N],
         generality: Generality,
     ) -> Result<[Self; N], Diagnostic> {
+        trees.iter_mut().try_for_each(redistance::apply)?;
         let mut shader_key = match generality {
             Generality::Specialized => ShaderKey::of(&mut trees, &graph.materials)?,
             Generality::General => ShaderKey::general(&trees),
@@ -227,7 +232,6 @@ impl Sdf {
             (node, Repeated { cell, window })
         };
         let TapeLayout { bounds, detail, body, far_field, .. } = layout;
-        let subject = detail.hull(&graph.media_bounds().moved(-tree.origin));
         Self {
             origin: tree.origin,
             furthest_infinite: furthest_infinite(tree),
@@ -242,7 +246,7 @@ impl Sdf {
             radius: bounds::radius(tree, &bounds),
             detail,
             far_field,
-            subject: if subject.is_empty() { infinite_subject(tree) } else { subject },
+            subject: subject(graph, tree, detail),
             min_lipschitz: (tree.min_lipschitz * tree.flattening).max(MIN_LIPSCHITZ),
             reach: tree.reaches.iter().copied().fold(0.0, f64::max),
             emitters: if graph.has_emitters() {
@@ -254,7 +258,11 @@ impl Sdf {
             may_have_panes: tree.is_glass && glass::may_have_panes(tree, &graph.materials),
             shader_key,
             repeated: tree.repeats.iter().map(repeated).collect(),
-            measured: tree.ops.iter().filter_map(|op| Some((op.node, Measured::of(op)?))).collect(),
+            redistanced: tree
+                .ops
+                .iter()
+                .filter_map(|op| Some((op.node, NodeRedistancing::of(op)?)))
+                .collect(),
         }
     }
 
@@ -280,10 +288,7 @@ struct TapeLayout {
 
 impl TapeLayout {
     fn of(tree: &Tree, kinds: &[LeafKind]) -> Self {
-        let root = tree.terms.len().checked_sub(1);
-        let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(tree, 0..=root, 0.0));
-        let (detail, far_field) =
-            if bounds.is_infinite() { far_field::split(tree) } else { (bounds, Vec::new()) };
+        let (bounds, detail, far_field) = split_bounds(tree);
         let [body, far_field] =
             [&tree.terms, &far_field].map(|terms| Tape::write(terms, tree, kinds));
         Self { bounds, detail, body, far_field, mixed_glass: None }
@@ -293,6 +298,20 @@ impl TapeLayout {
         let solids = self.mixed_glass.iter().flat_map(|glass| &glass.tapes);
         [&self.body, &self.far_field].into_iter().chain(solids)
     }
+}
+
+/// A tree's `bounds`, its `detail` and the terms of its far field.
+fn split_bounds(tree: &Tree) -> (Aabb, Aabb, Vec<Term>) {
+    let root = tree.terms.len().checked_sub(1);
+    let bounds = root.map_or(Aabb::EMPTY, |root| bounds::of_terms(tree, 0..=root, 0.0));
+    let (detail, far_field) =
+        if bounds.is_infinite() { far_field::split(tree) } else { (bounds, Vec::new()) };
+    (bounds, detail, far_field)
+}
+
+fn subject(graph: &SceneGraph, tree: &Tree, detail: Aabb) -> Aabb {
+    let subject = detail.hull(&graph.media_bounds().moved(-tree.origin));
+    if subject.is_empty() { infinite_subject(tree) } else { subject }
 }
 
 /// The furthest origin of any shape with no end along any axis, such as a gyroid, or of a guard

@@ -27,6 +27,8 @@ use crate::shared::shared;
 
 /// A ball is this many tolerances smaller than asked, so that it fits a slot of just its own width.
 const BALL_CLEARANCE: f64 = 2.0;
+/// Where rounding is more than this share of a solid's size, its surface cannot be told from hidden faces.
+const MAX_HAIRLINE: f64 = 1e-3;
 /// The most that a baked solid's value is off by near its surface, in cells.
 const LATTICE_ERROR: f64 = 2.0;
 
@@ -46,13 +48,13 @@ struct Contoured(Option<Arc<Boundary>>);
 
 /// A redistancing, for points and values in the units of its node in the scene graph.
 #[derive(Debug)]
-pub(super) struct Measured {
+pub(super) struct NodeRedistancing {
     redistancing: Arc<Redistancing>,
     scale: f64,
     shift: Vec3,
 }
 
-impl Measured {
+impl NodeRedistancing {
     pub fn of(op: &DomainOp) -> Option<Self> {
         Some(Self {
             redistancing: op.redistancing.clone()?,
@@ -72,9 +74,14 @@ impl Measured {
     }
 }
 
+/// Whether any op takes its children's value for a distance.
+pub(super) fn may_apply(tree: &Tree) -> bool {
+    tree.ops.iter().any(|op| !op.action.levels_read().is_empty())
+}
+
 /// The tree's ops must have been fitted. They are fitted again if any has changed.
 pub(super) fn apply(tree: &mut Tree) -> Result<(), Diagnostic> {
-    if tree.ops.iter().all(|op| op.action.levels_read().is_empty()) {
+    if !may_apply(tree) {
         return Ok(());
     }
     let (in_profile, mut known) = (in_profile(tree), Vec::with_capacity(tree.terms.len()));
@@ -135,6 +142,8 @@ fn levels_needed(tree: &Tree, at: usize, op: &DomainOp) -> Vec<f64> {
         let ((inner, _), (outer, _)) =
             (op_with(tree, offset, Modifier::Offset)?, op_with(tree, offset + 1, Modifier::Shell)?);
         let levels = outer.action.levels_read().into_iter().map(|own| own + inner.action.growth());
+        // A side of the wall that is the solid's own surface must not follow its hidden faces.
+        let levels = levels.map(|own| if own == 0.0 { -outer.action.growth() / 2.0 } else { own });
         (!inner.transform.is_stretched && inner.action.growth() != 0.0).then(|| levels.collect())
     };
     match wall_around(at - 1) {
@@ -152,14 +161,14 @@ fn plan(
     let Term::DomainOp { index, first, child, .. } = tree.terms[at] else { return Ok(None) };
     let (op, terms) = (&tree.ops[index], first..=child);
     let Some(modifier) = op.action.modifier() else { return Ok(None) };
-    let rolls = matches!(modifier, Modifier::Fillet | Modifier::Round);
+    let is_rolling_ball = matches!(modifier, Modifier::Fillet | Modifier::Round);
     let mut levels = levels_needed(tree, at, op);
-    let ball = levels.first().copied().filter(|_| rolls);
+    let ball = levels.first().copied().filter(|_| is_rolling_ball);
     if modifier == Modifier::Extrude && !exactness.is_prismatic {
         exactness = exactness.with(false, false);
     }
     levels.retain(|&level| !exactness.holds_at(level));
-    if levels.is_empty() && !rolls {
+    if levels.is_empty() && !is_rolling_ball {
         return Ok(None);
     }
 
@@ -169,7 +178,7 @@ fn plan(
         (aabb.min.z, aabb.max.z) = (0.0, 0.0);
     }
     let name = modifier.declaration().name;
-    let refusal = |what: &str, hint: &str| match rolls {
+    let refusal = |what: &str, hint: &str| match is_rolling_ball {
         true => {
             Err(Diagnostic::new(format!("`{name}` cannot roll a ball over {what}"), op.span, hint))
         }
@@ -182,22 +191,40 @@ fn plan(
     if aabb.is_infinite() {
         return refusal("a shape with no end", "cut it to size with `intersect`");
     }
-    if aabb.finite_size() == 0.0
-        || exactness.has_open_mesh && !rolls && modifier != Modifier::Hollow
-    {
+    if aabb.finite_size() == 0.0 {
         return Ok(None);
     }
     let inner = tree.ops_of(terms.clone()).flat_map(DomainOp::isolevels);
     let least_tolerance = inner.map(|own| own.boundary.tolerance).fold(0.0, f64::max);
-    let solid = Solid { tree, terms, measured_from: None, is_flat, aabb, least_tolerance };
+    let solid = Solid {
+        tree,
+        terms,
+        measured_from: None,
+        is_flat,
+        aabb,
+        least_tolerance,
+        radius: f64::INFINITY,
+    };
+
+    if solid.hairline() > MAX_HAIRLINE * aabb.finite_size() {
+        return refusal(
+            "a solid that is so small and so far away",
+            "put the `move` around this node",
+        );
+    }
 
     let children = digest(tree, first..=child, is_flat);
     let own = Sha256::new().chain_update(children).chain_update(format!("{levels:?}{ball:?}"));
     let redistancing = shared(own.finalize().into(), || {
         let found = Redistancing::new(solid, children, &levels, ball);
         if found.is_too_intricate() {
-            refusal("so intricate a surface", "apply it to smaller parts of the solid")?;
-            log!("warning: a solid is too intricate to measure, so its `{name}` may be uneven");
+            refusal(
+                "a solid that is so intricate or so thin",
+                "leave fine lattices and sheets out of it",
+            )?;
+            log!(
+                "warning: a solid is too intricate or too thin to measure, so its `{name}` may be uneven"
+            );
         }
         Ok(found)
     })?;
@@ -209,11 +236,8 @@ impl Redistancing {
     fn new(mut solid: Solid, digest: [u8; 32], levels: &[f64], ball: Option<f64>) -> Self {
         let (tree, terms) = (solid.tree, solid.terms.clone());
         let region = |level: f64| bounds::of_terms(tree, terms.clone(), level.max(0.0));
-        let grains = tree.shapes_of(&tree.terms[terms.clone()]).map(|shape| shape.leaf.grain);
-        let mut own = Self {
-            device_error: LATTICE_ERROR * f64::from(grains.fold(0.0, f32::max)),
-            ..Self::default()
-        };
+        let mut own =
+            Self { device_error: LATTICE_ERROR * solid.lattice_cell(), ..Self::default() };
         if !levels.is_empty() {
             let Ok(surface) =
                 shared(digest, || Ok::<_, std::convert::Infallible>(Contoured::of(&solid)));
@@ -225,16 +249,21 @@ impl Redistancing {
             }
             let is_right = |&level: &f64| solid.is_distance_at(level, &boundary, &region(level));
             if own.device_error > 0.0 || !levels.iter().all(is_right) {
-                own.isolevels.push(Isolevel { boundary, level: 0.0 });
+                let depth = levels.iter().map(|level| level.abs()).fold(0.0, f64::max);
+                own.isolevels.push(solid.isolevel(boundary, 0.0, depth));
             }
         }
         if let Some(ball) = ball {
+            solid.radius = ball.abs();
             let level =
                 ball - (BALL_CLEARANCE * solid.tolerance()).min(0.02 * ball.abs()).copysign(ball);
             let region = solid.aabb.grown(level.max(0.0));
             let solid = Solid { measured_from: own.isolevels.first(), ..solid };
             match solid.boundary(level, &region) {
-                Some(boundary) => own.isolevels.push(Isolevel { boundary: boundary.into(), level }),
+                Some(boundary) => {
+                    let isolevel = solid.isolevel(boundary.into(), level, level.abs());
+                    own.isolevels.push(isolevel);
+                }
                 None => own.surface = Some(Contoured(None).into()),
             }
         }
@@ -252,8 +281,9 @@ impl Contoured {
         let mut solid = solid.clone();
         loop {
             let boundary = solid.boundary(0.0, &solid.aabb);
-            let found =
-                boundary.as_ref().map_or(Aabb::EMPTY, |own| own.aabb.grown(4.0 * own.doubt()));
+            let found = boundary
+                .as_ref()
+                .map_or(Aabb::EMPTY, |own| own.aabb.grown(4.0 * own.sign_tolerance()));
             let aabb = solid.aabb.overlap(&found);
             if aabb.is_empty() || aabb.finite_size() > solid.aabb.finite_size() / 2.0 {
                 return Self(boundary.map(Arc::new));
@@ -280,8 +310,8 @@ fn digest(tree: &Tree, terms: RangeInclusive<usize>, is_flat: bool) -> [u8; 32] 
             }
             Term::Join { blend, .. } => write!(text, "{blend:?}"),
             Term::DomainOp { index, first, child, .. } => {
-                let DomainOp { action, transform, .. } = &tree.ops[index];
-                write!(text, "{action:?}{transform:?}{}", child - first)
+                let op @ DomainOp { action, transform, .. } = &tree.ops[index];
+                write!(text, "{action:?}{transform:?}{}{:?}", child - first, op.isolevels())
             }
         };
     }

@@ -104,11 +104,19 @@ fn walls_and_fillets_are_measured_from_the_triangles_of_overlapping_parts() {
     let mut parts =
         [cuboid([-1.0; 3], [0.2, 1.0, 1.0]), cuboid([-0.2, -1.0, -1.0], [1.0, 0.0, 1.0])].concat();
     let boxes = "move x=-0.4 { box 1.2 2 2 }; move 0.4 -0.5 0 { box 1.2 1 2 }";
-    for (node, missing) in [("hollow 0.1", 0), ("fillet 0.4", 1)] {
+    for (node, missing) in [("hollow 0.1", 0), ("fillet 0.4", 1), ("offset 0.3", 0)] {
         parts.drain(..missing);
         let mesh = with_mesh(&format!("{node} {{ {MESH} }}"), &parts);
         assert_is_like(&mesh, &format!("{node} {{ {boxes} }}"), EvalMethod::Generated, 0.002);
     }
+}
+
+#[test]
+fn a_sheet_is_not_lost_in_a_wall_or_a_fillet() {
+    let sheet = binary_stl(&cube()[..2]);
+    let scene = |node: &str| compiled_with(&format!("{node} {{ {MESH} }}"), &[("a.stl", &sheet)]);
+    assert!(scene("hollow 0.1").unwrap().sdf.bounds.size().max() > 2.0);
+    assert!(scene("fillet 0.1").err().unwrap().to_string().contains("so thin"));
 }
 
 #[test]

@@ -8,7 +8,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::fill::{Loop, fill};
-use super::level_set::{Arc, LevelSet, Sample, Vertex, meeting_point};
+use super::level_set::{LevelSet, Parabola, Sample, Vertex, meeting_point};
 use super::patch::Patch;
 use crate::math::cube::{self, Edge};
 use crate::math::{Aabb, Vec3};
@@ -25,7 +25,7 @@ pub(super) struct Cell<'a> {
 }
 
 /// The arcs from one crossing over a face, and the index of the crossing that they lead to.
-type Path = (SmallVec<[Arc; 2]>, usize);
+type Path = (SmallVec<[Parabola; 2]>, usize);
 
 impl<'a> Cell<'a> {
     /// For a flat level set, the box has no depth.
@@ -49,7 +49,7 @@ impl<'a> Cell<'a> {
         let (mut paths, mut patches) = ([const { None }; 24], Vec::new());
         if self.surface.is_flat {
             self.trace_face(2, 1, &mut paths)?;
-            patches.extend(paths.iter().flatten().flat_map(|(arcs, _)| arcs).map(Arc::patch));
+            patches.extend(paths.iter().flatten().flat_map(|(arcs, _)| arcs).map(Parabola::patch));
         } else {
             (0..6).try_for_each(|face| self.trace_face(face / 2, face % 2, &mut paths))?;
             for mut at in 0..paths.len() {
@@ -124,7 +124,7 @@ impl<'a> Cell<'a> {
         Some(())
     }
 
-    fn arcs(&self, from: Vertex, to: Vertex, outwards: Vec3) -> Option<SmallVec<[Arc; 2]>> {
+    fn arcs(&self, from: Vertex, to: Vertex, outwards: Vec3) -> Option<SmallVec<[Parabola; 2]>> {
         let arc = |from: Vertex, to: Vertex| {
             let forwards = (from.normal + to.normal).cross(&outwards).dot(&(to.p - from.p));
             let is_forwards = forwards > -self.surface.tolerance;

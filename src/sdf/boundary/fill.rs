@@ -3,15 +3,15 @@
 use nalgebra::Matrix3;
 use smallvec::SmallVec;
 
-use super::level_set::{Arc, LevelSet, Vertex};
+use super::level_set::{LevelSet, Parabola, Vertex};
 use super::patch::Patch;
 use crate::math::{Aabb, Vec2, Vec3};
 
 /// Arcs that go anticlockwise, seen from outside the solid. At a crease, one ends with another normal
 /// than the next starts with.
-pub(super) type Loop = SmallVec<[Arc; 8]>;
+pub(super) type Loop = SmallVec<[Parabola; 8]>;
 
-impl Arc {
+impl Parabola {
     /// A patch with no area.
     pub fn patch(&self) -> Patch {
         let normal = (self.from.normal + self.to.normal).normalize();
@@ -24,7 +24,7 @@ impl Arc {
 pub(super) fn fill(
     surface: &LevelSet,
     cell: &Aabb,
-    arcs: &[Arc],
+    arcs: &[Parabola],
     patches: &mut Vec<Patch>,
 ) -> Option<()> {
     let count = arcs.len();
@@ -93,16 +93,16 @@ fn faces(surface: &LevelSet, sides: [Vec3; 2], normal: Vec3) -> bool {
 }
 
 /// Whether the start of the first arc sees all the others from within the loop.
-fn is_fan(surface: &LevelSet, arcs: &[Arc]) -> bool {
+fn is_fan(surface: &LevelSet, arcs: &[Parabola]) -> bool {
     let hub = arcs[0].from;
     arcs.iter().all(|arc| faces(surface, [arc.from.p - hub.p, arc.to.p - hub.p], hub.normal))
 }
 
-fn fill_fan(surface: &LevelSet, arcs: &[Arc], patches: &mut Vec<Patch>) -> Option<()> {
+fn fill_fan(surface: &LevelSet, arcs: &[Parabola], patches: &mut Vec<Patch>) -> Option<()> {
     let (hub, last) = (arcs[0].from, arcs[arcs.len() - 1]);
     let mut before = arcs[0].bulge;
     // A loop of two arcs is one patch, with a side of no length.
-    let point = [Arc { from: last.from, to: last.from, bulge: Vec3::zeros() }];
+    let point = [Parabola { from: last.from, to: last.from, bulge: Vec3::zeros() }];
     let rim = if arcs.len() > 2 { &arcs[1..arcs.len() - 1] } else { &point };
     for (count, arc) in (1..).zip(rim) {
         let after =

@@ -34,7 +34,7 @@ pub(super) struct HostLeaf<'a> {
 }
 
 impl<'a> HostLeaf<'a> {
-    /// `None` for a shape with too many triangles.
+    /// `None` for a baked shape that makes no soup.
     pub fn new(shape: &'a Shape<'a>, hairline: f64, soups: &mut Soups) -> Option<Self> {
         let ((origin, axes), numbers) = (shape.leaf.frame(), shape.leaf.numbers());
         let mut shared = |address: usize, make: &dyn Fn() -> Option<Soup>| {
@@ -69,6 +69,10 @@ impl<'a> HostLeaf<'a> {
             growth: hairline / 2.0,
             feature_size,
         })
+    }
+
+    pub fn is_soup(&self) -> bool {
+        self.soup.is_some()
     }
 
     fn to_local(&self, p: Vec3) -> Vec3 {

@@ -210,7 +210,7 @@ pub(super) fn prune<'a>(steps: &[Step<'a>], centre: Vec3, radius: f64) -> (Vec<S
                 let (start, bound) = &mut operands[last];
                 let value = isolevel.measure(bound.value, ball.0).0;
                 // Away from the boundary, the operand has only its sign to give.
-                if (value - isolevel.level).abs() > ball.1 + isolevel.boundary.doubt() {
+                if (value - isolevel.level).abs() > ball.1 + isolevel.boundary.sign_tolerance() {
                     kept.truncate(*start);
                     kept.push(Step::Constant(FAR.copysign(value - isolevel.level)));
                     bound.has_small_features = false;

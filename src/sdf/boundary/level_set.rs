@@ -36,9 +36,9 @@ pub(super) struct Vertex {
     pub normal: Vec3,
 }
 
-/// A parabola on the surface.
+/// An arc on the surface.
 #[derive(Clone, Copy)]
-pub(super) struct Arc {
+pub(super) struct Parabola {
     pub from: Vertex,
     pub to: Vertex,
     /// How far its middle is from that of its chord.
@@ -62,7 +62,7 @@ impl Sample {
     }
 }
 
-impl Arc {
+impl Parabola {
     pub fn reversed(self) -> Self {
         Self { from: self.to, to: self.from, ..self }
     }
@@ -99,8 +99,15 @@ impl LevelSet<'_> {
 
     /// Whether the solid ends at a vertex. The value also touches the level on hidden faces.
     pub fn separates(&self, vertex: Vertex) -> bool {
-        let step = THINNEST * self.tolerance * vertex.normal;
-        self.value(vertex.p + step) > 0.0 && self.value(vertex.p - step) < 0.0
+        // From a corner, one step along a face's normal only leads along an edge.
+        [-1.0, 1.0].into_iter().all(|side| {
+            let step =
+                |from: Vertex| self.sample(from.p + side * THINNEST * self.tolerance * from.normal);
+            let next = |last: &Sample| Some(step(Vertex { p: last.p, ..last.vertex() }));
+            std::iter::successors(Some(step(vertex)), next)
+                .take(3)
+                .any(|own| side * own.value > 0.0)
+        })
     }
 
     /// Where the surface crosses a segment, in order. A wall or a wedge may lie between ends of one sign.
@@ -149,9 +156,9 @@ impl LevelSet<'_> {
         Vertex { p: latest.p, ..latest.vertex() }
     }
 
-    /// The height over its chord of a parabola with these normals at its ends, and their mean. `None` if
+    /// The middle of a parabola with these normals at its ends. `None` if
     /// the cubic through the same data strays from it by more than the tolerance.
-    fn parabola(&self, from: Vertex, to: Vertex) -> Option<Vertex> {
+    fn apex(&self, from: Vertex, to: Vertex) -> Option<Vertex> {
         let (chord, sum) = (to.p - from.p, from.normal + to.normal);
         let is_fit = from.normal.dot(&to.normal) > SMOOTH_COSINE
             && 0.05 * sum.dot(&chord).abs() <= self.tolerance;
@@ -159,10 +166,10 @@ impl LevelSet<'_> {
         is_fit.then(|| Vertex { p: from.p + chord / 2.0 + height * normal, normal })
     }
 
-    fn checked(&self, from: Vertex, to: Vertex, middle: Vec3) -> Option<Arc> {
+    fn checked(&self, from: Vertex, to: Vertex, middle: Vec3) -> Option<Parabola> {
         let bulge = middle - from.p.lerp(&to.p, 0.5);
         let bulge = if bulge.norm() < 1e-2 * self.tolerance { Vec3::zeros() } else { bulge };
-        (bulge.norm() <= MAX_BULGE * (to.p - from.p).norm() + self.tolerance).then_some(Arc {
+        (bulge.norm() <= MAX_BULGE * (to.p - from.p).norm() + self.tolerance).then_some(Parabola {
             from,
             to,
             bulge,
@@ -171,10 +178,10 @@ impl LevelSet<'_> {
 
     /// The arc over smooth surface between two vertices. With an `axis` it stays in their plane across
     /// that, as do the arcs of the cells next door.
-    pub fn smooth_arc(&self, from: Vertex, to: Vertex, axis: Option<usize>) -> Option<Arc> {
-        let (apex, chord_middle) = (self.parabola(from, to)?, from.p.lerp(&to.p, 0.5));
+    pub fn smooth_arc(&self, from: Vertex, to: Vertex, axis: Option<usize>) -> Option<Parabola> {
+        let (apex, chord_middle) = (self.apex(from, to)?, from.p.lerp(&to.p, 0.5));
         if (to.p - from.p).norm() < 4.0 * self.tolerance {
-            return Some(Arc { from, to, bulge: Vec3::zeros() });
+            return Some(Parabola { from, to, bulge: Vec3::zeros() });
         }
         let mut direction = apex.normal;
         axis.inspect(|&axis| direction[axis] = 0.0);
@@ -189,15 +196,16 @@ impl LevelSet<'_> {
     }
 
     /// The arcs along both sides of a crease, from the vertices of its sides at each end.
-    pub fn crease_arcs(&self, from: [Vertex; 2], to: [Vertex; 2]) -> Option<[Arc; 2]> {
-        let (left, right) = (self.parabola(from[0], to[0])?, self.parabola(from[1], to[1])?);
+    pub fn crease_arcs(&self, from: [Vertex; 2], to: [Vertex; 2]) -> Option<[Parabola; 2]> {
+        let (left, right) = (self.apex(from[0], to[0])?, self.apex(from[1], to[1])?);
         let (chord, chord_middle) = (to[0].p - from[0].p, from[0].p.lerp(&to[0].p, 0.5));
         let middle = match chord.try_normalize(4.0 * self.tolerance) {
             Some(normal) => meeting_point([left, right, Vertex { p: chord_middle, normal }])?,
             None => chord_middle,
         };
         let bulge = self.checked(from[0], to[0], middle)?.bulge;
-        self.holds(middle).then(|| [0, 1].map(|side| Arc { from: from[side], to: to[side], bulge }))
+        self.holds(middle)
+            .then(|| [0, 1].map(|side| Parabola { from: from[side], to: to[side], bulge }))
     }
 
     /// Whether a point is within the tolerance of the surface.

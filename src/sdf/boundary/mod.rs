@@ -15,6 +15,7 @@ mod level_set;
 mod octree;
 mod patch;
 mod patch_bvh;
+mod ratio_grid;
 mod soup;
 #[cfg(test)]
 mod tests;
@@ -27,16 +28,19 @@ use rayon::prelude::*;
 
 use super::leaf::{Records, Word};
 use super::tree::Tree;
-use crate::gpu::layout::device_struct;
+use crate::gpu::layout::{device_struct, float3};
 use crate::math::{Aabb, Vec2, Vec3};
 use host_tape::{Step, Subtree};
 use level_set::LevelSet;
 pub(crate) use patch::Patch;
 use patch_bvh::PatchBvh;
 pub(crate) use patch_bvh::PatchNode;
+use ratio_grid::RatioGrid;
 
 /// How far a patch may be from the surface, as a share of the solid's size: in space, and in the plane.
 const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
+/// A value that is within this share of the solid's size from the true distance is left as it is.
+const ALLOWED_ERROR: f64 = 1.0 / 1500.0;
 /// The leaves are in single precision, so faces that are this share of their coordinates apart touch.
 const HAIRLINE: f64 = 1.5e-7;
 /// Values are true for this share of the solid's size beyond the surface, for normals and for the mesher.
@@ -53,11 +57,16 @@ device_struct! {
         low: f32,
         high: f32,
         /// A value that is this near to the level may have the wrong sign.
-        doubt: f32,
+        sign_tolerance: f32,
         /// Patches whose distances differ by less than this meet at a crease.
-        tie: f32,
+        crease_tolerance: f32,
         /// 0 for a flat boundary, and otherwise 1.
         z_scale: f32,
+        /// The [`RatioGrid`], whose ratios start so many words before this.
+        grid_origin: [f32; 3],
+        cells_per_unit: f32,
+        grid_counts: [u32; 3],
+        ratios: u32,
     }
 }
 
@@ -74,10 +83,10 @@ pub(super) struct Boundary {
 }
 
 /// The surface on which the value so far is `level`. The value is measured afresh from there.
-#[derive(Clone, Debug)]
 pub(super) struct Isolevel {
     pub boundary: Arc<Boundary>,
     pub level: f64,
+    ratio_grid: Arc<RatioGrid>,
 }
 
 /// What is to be contoured: a subtree, perhaps measured from an isolevel of its own.
@@ -91,11 +100,14 @@ pub(super) struct Solid<'a> {
     pub aabb: Aabb,
     /// No boundary within it is finer than this.
     pub least_tolerance: f64,
+    /// That of a ball which is to roll on it. A small one makes the tolerance finer.
+    pub radius: f64,
 }
 
 impl Solid<'_> {
     pub fn tolerance(&self) -> f64 {
         let own = TOLERANCES[usize::from(self.is_flat)] * self.aabb.finite_size();
+        let own = (self.radius / 100.0).clamp(own / 16.0, own);
         own.max(self.least_tolerance).max(4.0 * self.hairline())
     }
 
@@ -122,6 +134,13 @@ impl Solid<'_> {
         let contour =
             self.with_level_set(level, region, |surface| octree::contour(surface, region))?;
         let is_empty = contour.patches.is_empty();
+        if is_empty && level == 0.0 {
+            // A solid with no patches is thinner than the tolerance.
+            let centre = self.aabb.centre();
+            self.with_level_set(level, region, |surface| {
+                (surface.value(centre) >= 0.0).then_some(())
+            })?;
+        }
         let bvh = PatchBvh::new(contour.patches);
         let depth = Vec3::z().map(|z| if self.is_flat && z > 0.0 { f64::INFINITY } else { 0.0 });
         Some(Boundary {
@@ -134,9 +153,26 @@ impl Solid<'_> {
         })
     }
 
+    /// `boundary` is where the value is `level`. Distances from it matter up to `depth`.
+    pub fn isolevel(&self, boundary: Arc<Boundary>, level: f64, depth: f64) -> Isolevel {
+        // A device has a baked shape's lattice, whose values are not the host's.
+        let is_same_on_device = self.measured_from.is_some() || self.lattice_cell() == 0.0;
+        let sample = |surface: LevelSet| Some(RatioGrid::new(surface, &boundary, depth));
+        let region = self.aabb.grown(level.abs() + 2.0 * depth + 0.1 * boundary.size);
+        let grid = is_same_on_device.then(|| self.with_level_set(level, &region, sample));
+        Isolevel { boundary, level, ratio_grid: grid.flatten().unwrap_or_default().into() }
+    }
+
+    /// The largest cell of any baked shape in it, or 0.
+    pub fn lattice_cell(&self) -> f64 {
+        let shapes = self.tree.shapes_of(&self.tree.terms[self.terms.clone()]);
+        shapes.map(|shape| shape.leaf.grain).fold(0.0, f32::max).into()
+    }
+
     /// Whether the value is `level` just where the distance to `boundary`, the solid's own, is.
     pub fn is_distance_at(&self, level: f64, boundary: &Boundary, region: &Aabb) -> bool {
-        let slack = boundary.doubt();
+        let allowed = if self.is_flat { 0.0 } else { ALLOWED_ERROR * boundary.size };
+        let slack = allowed.min(0.1 * level.abs()).max(boundary.sign_tolerance());
         let check = |surface: LevelSet| {
             // This much is quick, and most values fail it.
             let patches = &boundary.bvh.patches;
@@ -160,7 +196,7 @@ impl Solid<'_> {
 
 impl Boundary {
     /// How far the patches and the surface can be apart, with room to spare.
-    pub fn doubt(&self) -> f64 {
+    pub fn sign_tolerance(&self) -> f64 {
         2.0 * self.tolerance
     }
 
@@ -170,23 +206,23 @@ impl Boundary {
         p.z *= f64::from(!self.is_flat);
         let closest = self.bvh.closest(p);
         let direction = closest.offset / closest.distance;
-        if value.abs() > self.lipschitz * self.doubt() && closest.distance > 0.0 {
+        if value.abs() > self.lipschitz * self.sign_tolerance() && closest.distance > 0.0 {
             return (closest.distance.copysign(value), value.signum() * direction);
         }
         // Of the patches that meet at a crease, the one that faces the point most squarely is right.
         let (mut best, mut least) = (closest, f64::INFINITY);
-        self.bvh.search(p, closest.distance + self.doubt(), |found| {
+        self.bvh.search(p, closest.distance + self.sign_tolerance(), |found| {
             let cosine = found.offset.dot(&found.patch.mean_normal()) / found.distance.max(1e-30);
-            let score = found.distance - self.doubt() * cosine.abs();
+            let score = found.distance - self.sign_tolerance() * cosine.abs();
             if score < least {
                 (best, least) = (found, score);
             }
-            closest.distance + self.doubt()
+            closest.distance + self.sign_tolerance()
         });
         let normal = best.patch.normal_at(best.weights);
         let height = normal.dot(&best.offset);
         // A plane goes on over the cracks between patches.
-        if closest.distance < self.doubt() {
+        if closest.distance < self.sign_tolerance() {
             return (height, normal);
         }
         (closest.distance.copysign(height), height.signum() * direction)
@@ -201,6 +237,12 @@ impl Boundary {
 impl fmt::Debug for Boundary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Boundary({} patches)", self.bvh.patches.len())
+    }
+}
+
+impl fmt::Debug for Isolevel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Isolevel({:?} at {})", self.boundary, self.level)
     }
 }
 
@@ -226,10 +268,19 @@ pub(super) fn record(
     mut error: f64,
     records: &mut Records,
 ) {
-    let starts: Vec<_> = (isolevels.iter().map(|own| &own.boundary))
-        .map(|boundary| records.add_shared(Arc::as_ptr(boundary).addr(), || boundary.words()))
-        .collect();
-    for (Isolevel { boundary, level }, start) in isolevels.iter().zip(starts) {
+    let add = |Isolevel { boundary, ratio_grid, .. }: &Isolevel| {
+        let word = |ratios: &[f32]| std::array::from_fn(|at| *ratios.get(at).unwrap_or(&0.0));
+        [
+            records.add_shared(Arc::as_ptr(boundary).addr(), || boundary.words()),
+            records.add_shared(Arc::as_ptr(ratio_grid).addr(), || {
+                ratio_grid.ratios.chunks(4).map(word)
+            }),
+        ]
+    };
+    let starts: Vec<_> = isolevels.iter().map(add).collect();
+    for (Isolevel { boundary, level, ratio_grid }, [start, ratios]) in isolevels.iter().zip(starts)
+    {
+        let ratios = (records.words.len() - ratios) as u32;
         let nodes = records.words.len() - start;
         let margin = BAND_MARGIN * boundary.size;
         records.add_struct(IsolevelHeader {
@@ -238,9 +289,13 @@ pub(super) fn record(
             level: *level as f32,
             low: (band[0] - margin).max(-1e15) as f32,
             high: (band[1] + margin).min(1e15) as f32,
-            doubt: (boundary.doubt() + std::mem::take(&mut error)) as f32,
-            tie: boundary.doubt() as f32,
+            sign_tolerance: (boundary.sign_tolerance() + std::mem::take(&mut error)) as f32,
+            crease_tolerance: boundary.sign_tolerance() as f32,
             z_scale: f32::from(!boundary.is_flat),
+            grid_origin: float3(ratio_grid.origin),
+            cells_per_unit: ratio_grid.spacing.recip().min(1e12) as f32,
+            grid_counts: ratio_grid.counts.map(|count| count as u32).into(),
+            ratios,
         });
     }
 }

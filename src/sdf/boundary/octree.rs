@@ -1,6 +1,8 @@
 //! Splits space until each cell's patches match the surface. In the plane it is a quadtree.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -64,8 +66,7 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
         if parents.is_empty() {
             break;
         }
-        let steps: usize = parents.iter().map(|(_, steps)| steps.len()).sum();
-        if 4 * parents.len() + contour.patches.len() / 2 > MAX_CELLS || steps > MAX_STEPS {
+        if 4 * parents.len() + contour.patches.len() / 2 > MAX_CELLS {
             return None;
         }
         let loosening = (4.0 * parents.len() as f64 / MANY_CELLS).clamp(1.0, MAX_LOOSENING);
@@ -73,18 +74,26 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
         // Large patches are cheap, and an error in their normals would be seen.
         let share = if depth < depths.composite { 0.25 } else { 1.0 };
         let surface = LevelSet { tolerance: share * contour.tolerance, ..surface };
+        let kept_steps = AtomicUsize::new(0);
         let outcomes: Vec<_> = (0..children * parents.len())
             .into_par_iter()
             .map(|index| {
                 let (parent, steps) = &parents[index / children];
                 let aabb = Aabb::of_points([parent.centre(), parent.corners()[index % children]]);
-                if aabb.overlap(&region).is_empty() {
+                if aabb.overlap(&region).is_empty() || kept_steps.load(Relaxed) > MAX_STEPS {
                     return Outcome::Empty;
                 }
-                visit(surface, steps, aabb, depth, &depths)
+                let outcome = visit(surface, steps, aabb, depth, &depths);
+                if let Outcome::Split(_, steps) = &outcome {
+                    kept_steps.fetch_add(steps.len(), Relaxed);
+                }
+                outcome
             })
             .filter(|outcome| !matches!(outcome, Outcome::Empty))
             .collect();
+        if kept_steps.into_inner() > MAX_STEPS {
+            return None;
+        }
         parents = Vec::new();
         for outcome in outcomes {
             match outcome {

@@ -134,8 +134,12 @@ fn least_on_triangle(hessian: Matrix2<f64>, gradient: Vec2, from: Vec2) -> Vec2 
     }
     let on_edge = |start: Vec2, along: Vec2| {
         let slope = (gradient + hessian * (start - from)).dot(&along);
-        let bend = along.dot(&(hessian * along));
-        let share = if bend > 0.0 { -slope / bend } else { f64::from(slope + bend / 2.0 < 0.0) };
+        let convexity = along.dot(&(hessian * along));
+        let share = if convexity > 0.0 {
+            -slope / convexity
+        } else {
+            f64::from(slope + convexity / 2.0 < 0.0)
+        };
         let step = start + share.clamp(0.0, 1.0) * along - from;
         (step.dot(&(gradient + hessian * step / 2.0)), from + step)
     };

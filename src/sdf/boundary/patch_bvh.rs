@@ -109,10 +109,17 @@ impl PatchBvh {
     pub fn closest(&self, p: Vec3) -> ClosestPoint<'_> {
         let (patch, weights) = (&self.patches[0], Vec2::zeros());
         let offset = p - patch.corners()[0];
-        let mut best = ClosestPoint { patch, weights, offset, distance: offset.norm() };
-        self.search(p, best.distance, |found| {
-            best = if found.distance < best.distance { found } else { best };
-            best.distance
+        let any = ClosestPoint { patch, weights, offset, distance: offset.norm() };
+        self.closest_within(p, any.distance).unwrap_or(any)
+    }
+
+    pub fn closest_within(&self, p: Vec3, mut bound: f64) -> Option<ClosestPoint<'_>> {
+        let mut best = None;
+        self.search(p, bound, |found| {
+            if found.distance < bound {
+                (best, bound) = (Some(found), found.distance);
+            }
+            bound
         });
         best
     }

@@ -1,5 +1,6 @@
 //! A mesh, an isosurface or an outline as the host evaluates it: triangles that may cross one another.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
@@ -17,16 +18,25 @@ const RAY: Vec3 = Vec3::new(0.754_877_666, 0.569_840_291, 0.124_717_957);
 pub(super) struct Soup(PatchBvh);
 
 impl Soup {
-    /// `None` if it has too many triangles. They are measured from `anchor`.
+    /// The triangles are measured from `anchor`. `None` if there are too many, or if some are a flat sheet.
     pub fn of_baked(baked: &BakedShape, anchor: Vec3) -> Option<Self> {
-        let triangles = match &baked.source {
-            BakeSource::Mesh(mesh) => [mesh.triangles.as_slice(), &caps(&mesh.rim)].concat(),
-            BakeSource::Isosurface(volume, level) => {
-                isosurface::triangles(volume, *level, |point| point.cast().into())?
-            }
+        let (triangles, caps) = match &baked.source {
+            BakeSource::Mesh(mesh) => (Cow::from(&mesh.triangles), caps(&mesh.rim)),
+            BakeSource::Isosurface(volume, level) => (
+                isosurface::triangles(volume, *level, |point| point.cast().into())?.into(),
+                Vec::new(),
+            ),
         };
-        let corner = |corner: [f32; 3]| Vec3::from(corner.map(f64::from)) - anchor;
-        Some(Self::of(triangles.into_par_iter().map(|triangle| triangle.map(corner))))
+        let corners =
+            |triangle: &Triangle| triangle.map(|own| Vec3::from(own.map(f64::from)) - anchor);
+        let soup = Self::of(triangles.par_iter().chain(&caps).map(corners));
+        // A sheet's cap lies on the sheet, with nothing between them.
+        let is_on_sheet = |[a, b, c]: [Vec3; 3]| {
+            let (middle, area) = ((a + b + c) / 3.0, (b - a).cross(&(c - a)));
+            let beside = [-0.01, 0.01].map(|side| middle + side * baked.cell * area.normalize());
+            area.norm() > baked.cell.powi(2) && beside.iter().all(|&p| soup.winding_number(p) == 0)
+        };
+        (!caps.iter().map(corners).any(is_on_sheet)).then_some(soup)
     }
 
     /// Each edge becomes an upright wall, which a ray from z = 0 cannot pass over.

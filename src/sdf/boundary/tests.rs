@@ -25,6 +25,7 @@ fn hidden_faces_make_no_walls() {
     let walls = [([0.0; 3], 8.4), ([9.2, 0.0, 0.0], -0.8), ([10.0; 3], 0.0), ([8.4; 3], 0.0)];
     assert_values(&format!("hollow 1.6 {{ {STACK} }}"), &walls);
     assert_values(&format!("shell 1.6 {{ offset -0.8 {{ {STACK} }} }}"), &walls);
+    assert_values(&format!("shell 2 {{ offset 1 {{ {STACK} }} }}"), &[([0.0; 3], 10.0)]);
     assert_values("hollow 1 { revolve { move x=5 { rectangle 10 20 } } }", &[([0.0; 3], 9.0)]);
     assert_values("hollow 1 { repeat x=4 count=5 { box 4 20 20 } }", &[([2.0, 0.0, 0.0], 7.0)]);
     let halves = "move x=5 { rectangle 10 10 }; move x=-5 { rectangle 10 10 }";
@@ -65,6 +66,15 @@ fn a_ball_rolls_over_edges_and_keeps_faces() {
     assert_values(&format!("round 2 {{ {BRACKET} }}"), &[&faces[..], &rounded].concat());
     let flat = "extrude 9 { round 1 { fillet 3 { rectangle 20 4; rectangle 4 20 } } }";
     assert_values(flat, &[([2.0, 2.0, 0.0], 3.0 - 3.0 * SQRT_2), ([10.0, 2.0, 0.0], SQRT_2 - 1.0)]);
+    let distant = format!("fillet 3 {{ {BRACKET}; move x=2000 {{ sphere 1 }} }}");
+    assert_values(&distant, &filleted[..1]);
+    for side in [1.0, 2.0, 3.0, 8.0] {
+        let ball = format!("round {} {{ box {side} {side} {side} }}", side / 2.0);
+        assert_values(
+            &ball,
+            &[([side / 2.0, 0.0, 0.0], 0.0), ([0.3 * side, 0.4 * side, 0.0], 0.0)],
+        );
+    }
     assert!(compiled("round 3 { box 20 20 4 }").sdf.bounds.is_empty());
 }
 
@@ -75,6 +85,8 @@ fn a_scaled_or_distant_solid_is_measured_alike() {
     let expected = [([1e7 + 12.0, 12.0, 12.0], 12f64.sqrt() - 2.0)];
     assert_values(&format!("move x=10000000 {{ {solid} }}"), &expected);
     assert_values(&format!("offset 2 {{ move x=10000000 {{ {CUBE} }} }}"), &expected);
+    let tiny = format!("offset 0.1 {{ move x=5e6 {{ scale 0.05 {{ {CUBE} }} }} }}");
+    assert_values(&tiny, &[([5e6 + 0.6, 0.6, 0.6], 0.03f64.sqrt() - 0.1)]);
     let speck =
         "offset 2 { subtract { move x=1990 { box 4000 20 20 }; move x=2010 { box 4000 30 30 } } }";
     assert_values(speck, &[([12.0; 3], 12f64.sqrt() - 2.0)]);
@@ -99,6 +111,15 @@ fn a_true_distance_gets_no_boundary() {
 }
 
 #[test]
+fn a_warp_does_not_widen_the_reach_of_a_repeat_beside_it() {
+    let beads = "repeat 0.2 0.2 0.2 { scale 1 1.1 1 { sphere 0.05 } }";
+    let kdl = format!(
+        "offset 0.8 {{ twist 200 {{ box 1 1 1 }}; intersect {{ box 0.1 0.1 0.1; {beads} }} }}"
+    );
+    assert_values(&kdl, &[([0.0, 1.3, 0.0], 0.0)]);
+}
+
+#[test]
 fn a_ball_refuses_what_has_no_true_surface() {
     for (kdl, cause) in
         [("round 0.1 { menger }", "a fractal"), ("fillet 1 { plane; sphere 1 }", "no end")]
@@ -120,7 +141,7 @@ fn a_boundary_has_all_of_a_random_solids_surface_and_no_more() {
         let text = generator.scene(1 + seed as usize % 5, nodes);
         let (preamble, shapes) = text.split_once("{ sphere r }").unwrap();
         let hollow = compiled(&format!("{preamble}{{ sphere r }}\nhollow 0.01 {{ {shapes} }}"));
-        let Some(boundary) = hollow.sdf.measured.get(&1).and_then(|own| own.surface()) else {
+        let Some(boundary) = hollow.sdf.redistanced.get(&1).and_then(|own| own.surface()) else {
             continue;
         };
         let (solid, slack) = (compiled(&text), boundary.size / 2000.0);

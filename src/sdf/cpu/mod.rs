@@ -89,7 +89,7 @@ pub(crate) fn sample(graph: &SceneGraph, sdf: &Sdf, p: Vec3) -> Sample {
                     NodeKind::Scale(factor) => value * factor,
                     NodeKind::Stretch(factors) => value * factors.min(),
                     NodeKind::Modify(modifier, numbers) => {
-                        let measured = sdf.measured.get(&index).filter(|_| value.is_finite());
+                        let measured = sdf.redistanced.get(&index).filter(|_| value.is_finite());
                         let value = measured.map_or(value, |own| own.measure(value, p));
                         modifiers::finish(*modifier, value, p, numbers)
                     }
