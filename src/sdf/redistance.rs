@@ -204,6 +204,7 @@ fn plan(
         aabb,
         least_tolerance,
         radius: f64::INFINITY,
+        reach: op.reach,
     };
 
     if solid.hairline() > MAX_HAIRLINE * aabb.finite_size() {
@@ -214,7 +215,9 @@ fn plan(
     }
 
     let children = digest(tree, first..=child, is_flat);
-    let own = Sha256::new().chain_update(children).chain_update(format!("{levels:?}{ball:?}"));
+    let own = Sha256::new()
+        .chain_update(children)
+        .chain_update(format!("{levels:?}{ball:?}{}", op.reach));
     let redistancing = shared(own.finalize().into(), || {
         let found = Redistancing::new(solid, children, &levels, ball);
         if found.is_too_intricate() {

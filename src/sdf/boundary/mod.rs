@@ -102,6 +102,8 @@ pub(super) struct Solid<'a> {
     pub least_tolerance: f64,
     /// That of a ball which is to roll on it. A small one makes the tolerance finer.
     pub radius: f64,
+    /// That of the domain op around it.
+    pub reach: f64,
 }
 
 impl Solid<'_> {
@@ -153,12 +155,13 @@ impl Solid<'_> {
         })
     }
 
-    /// `boundary` is where the value is `level`. Distances from it matter up to `depth`.
+    /// `boundary` is where the value is `level`. The new surface is up to `depth` from it.
     pub fn isolevel(&self, boundary: Arc<Boundary>, level: f64, depth: f64) -> Isolevel {
         // A device has a baked shape's lattice, whose values are not the host's.
         let is_same_on_device = self.measured_from.is_some() || self.lattice_cell() == 0.0;
-        let sample = |surface: LevelSet| Some(RatioGrid::new(surface, &boundary, depth));
-        let region = self.aabb.grown(level.abs() + 2.0 * depth + 0.1 * boundary.size);
+        let beyond = self.reach.min(boundary.size / 4.0);
+        let sample = |surface: LevelSet| Some(RatioGrid::new(surface, &boundary, depth, beyond));
+        let region = self.aabb.grown(level.abs() + 2.0 * (depth + beyond) + 0.1 * boundary.size);
         let grid = is_same_on_device.then(|| self.with_level_set(level, &region, sample));
         Isolevel { boundary, level, ratio_grid: grid.flatten().unwrap_or_default().into() }
     }

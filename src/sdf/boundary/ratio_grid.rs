@@ -50,12 +50,14 @@ struct Sampler<'a> {
 }
 
 impl RatioGrid {
-    /// `surface` is what `boundary` is the contour of. Distances matter up to `depth` from it.
-    pub fn new(surface: LevelSet, boundary: &Boundary, depth: f64) -> Self {
+    /// `surface` is what `boundary` is the contour of. The solid's surface is up to `depth` from it, and
+    /// blends read distances up to `beyond` that.
+    pub fn new(surface: LevelSet, boundary: &Boundary, depth: f64, beyond: f64) -> Self {
         if boundary.aabb.is_empty() || surface.steps.len() > MAX_STEPS {
             return Self::default();
         }
-        let reach = depth * boundary.lipschitz.min(2.0) + 3.0 * BAND_MARGIN * boundary.size;
+        let reach =
+            (depth + beyond) * boundary.lipschitz.min(2.0) + 3.0 * BAND_MARGIN * boundary.size;
         let mut grid = Self::around(boundary, reach);
         let range = reach + 2.0 * grid.spacing;
         let sampler = Sampler { grid: &grid, surface, boundary, range };
