@@ -4,8 +4,9 @@
 #include "sdf/distance.cl"
 
 #define NEWTON_STEPS 2
-// Most patches are within this share of `crease_tolerance` from the surface.
-#define SLACK_SHARE 0.25f
+// An estimate stands within this share of `crease_tolerance`. More would bend normals where it
+// gives way.
+#define SLACK_SHARE 0.0625f
 
 // A quadratic over a triangle's weights has the Hessian (uu, uv, vv).
 float2 hessian_times(float3 hessian, float2 step) {
@@ -173,8 +174,9 @@ float isolevel_distance(const EvalContext* context, global const IsolevelHeader*
     float3 p = (float3)(point.xy, header->z_scale * point.z);
     float2 ratio = distance_ratio(header, p);
     if (ratio.y == 1.0f) return ratio.x * height;
-    // A warped value is steep in places, and a baked one is rough.
-    float slack = child.lipschitz == jacobian_bound ? SLACK_SHARE * header->crease_tolerance : 0.0f;
+    // Only the value that a ball rolls on is a true distance already, and not even that in a warp.
+    bool is_exact = header->level != 0.0f && child.lipschitz == jacobian_bound;
+    float slack = is_exact ? SLACK_SHARE * header->crease_tolerance : 0.0f;
     float distance =
         boundary_distance(header, p, estimate, slack, 2.0f * (band_distance + sign_tolerance),
                           fabs(estimate) <= sign_tolerance);

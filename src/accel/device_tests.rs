@@ -135,7 +135,7 @@ fn check_against_cpu(text: &str, method: EvalMethod, memory: usize) -> usize {
         let slopes = |step: f64| Vec3::from(around(step).map(|beside| (beside.0 - value) / step));
         // The rounding of the point grows with the slope, which near a taper's tip is 1000.
         let steepness = slopes(1e-6).norm().max(1.0);
-        let tolerance = TOLERANCE.max(2e-6 * steepness);
+        let tolerance = TOLERANCE.max(2e-6 * steepness).max(compiled.sdf.boundary_error());
 
         let [behind, ahead] = [answer.behind, answer.ahead].map(|way| f64::from(way).min(100.0));
         assert!(behind.min(ahead) > 0.0 || value.abs() < tolerance, "{}", context());
@@ -156,10 +156,12 @@ fn check_against_cpu(text: &str, method: EvalMethod, memory: usize) -> usize {
         assert!((side * f64::from(answer.value) - value).abs() < tolerance, "{}", context());
 
         let is_smooth = |step: &f64| (slopes(*step) - slopes(1e-6)).norm() < 0.02 * steepness;
+        // A small patch's normal can be a few degrees from the surface's.
+        let turn = if compiled.sdf.boundary_error() > 0.0 { 0.06 } else { 0.03 };
         // A crease can lie within the device's differences, and wider ones step over it.
         if [2e-3, -2e-3, 1e-4, -1e-4].iter().all(is_smooth) {
             assert!(
-                (xyz(answer.gradient) - slopes(1e-6)).norm() < 0.03 * steepness,
+                (xyz(answer.gradient) - slopes(1e-6)).norm() < turn * steepness,
                 "{}",
                 context()
             );

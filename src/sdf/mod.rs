@@ -266,6 +266,13 @@ impl Sdf {
         }
     }
 
+    /// The host always measures from a boundary's patches, and a device only where it must. Their values
+    /// can differ by this much.
+    #[cfg(test)]
+    pub fn boundary_error(&self) -> f64 {
+        self.redistanced.values().map(NodeRedistancing::error).fold(0.0, f64::max)
+    }
+
     /// Leaves out the analytic planes. Their leaves stay in the buffer, unused.
     pub fn drop_planes(&mut self) {
         self.plane_count = 0;

@@ -68,6 +68,12 @@ impl NodeRedistancing {
         self.redistancing.surface.as_ref()?.0.as_deref()
     }
 
+    /// How far its patches may be from the surfaces that they stand for.
+    #[cfg(test)]
+    pub fn error(&self) -> f64 {
+        self.redistancing.isolevels.iter().map(|own| own.boundary.sign_tolerance()).sum()
+    }
+
     pub fn measure(&self, value: f64, p: Vec3) -> f64 {
         let (isolevels, p) = (self.redistancing.isolevels.iter(), self.scale * p + self.shift);
         isolevels.fold(self.scale * value, |value, from| from.measure(value, p).0) / self.scale

@@ -22,6 +22,8 @@ const MAX_STEPS: usize = 20_000;
 const BLOCK: usize = 4;
 /// Gradients with a smaller cosine have a crease between them.
 const SMOOTH_COSINE: f64 = 0.8;
+/// Interpolating may move the surface by this share of a cell. Its normals then turn by four times that.
+const MAX_BULGE: f64 = 0.004;
 
 type Index = Vector3<usize>;
 
@@ -197,7 +199,8 @@ impl Sampler<'_> {
         let is_exact =
             !bound.is_composite && corners.iter().chain([&middle]).all(|own| own.value == 1.0);
         let mean = corners.iter().map(|own| own.value).sum::<f64>() / corners.len() as f64;
-        let is_linear = (mean / middle.value - 1.0).abs() * depth <= self.boundary.tolerance;
+        let allowed = self.boundary.tolerance.min(MAX_BULGE * self.grid.spacing);
+        let is_linear = (mean / middle.value - 1.0).abs() * depth <= allowed;
         (is_exact || is_linear && corners.iter().all(is_alike)).then_some(())
     }
 }

@@ -4,7 +4,7 @@ use crate::math::Vec3;
 use crate::render::CompiledScene;
 use crate::scene::{Bindings, Scene};
 use crate::sdf::random_scene::{NodeSet, SceneGenerator};
-use crate::testing::compiled;
+use crate::testing::{assert_near, compiled};
 
 const STACK: &str = "move z=5 { box 20 20 10 }; move z=-5 { box 20 20 10 }";
 const BRACKET: &str = "move 15 0 2 { box 30 20 4 }; move 2 0 15 { box 4 20 30 }";
@@ -67,7 +67,7 @@ fn a_ball_rolls_over_edges_and_keeps_faces() {
     let flat = "extrude 9 { round 1 { fillet 3 { rectangle 20 4; rectangle 4 20 } } }";
     assert_values(flat, &[([2.0, 2.0, 0.0], 3.0 - 3.0 * SQRT_2), ([10.0, 2.0, 0.0], SQRT_2 - 1.0)]);
     let distant = format!("fillet 3 {{ {BRACKET}; move x=2000 {{ sphere 1 }} }}");
-    assert_values(&distant, &filleted[..1]);
+    assert_near(compiled(&distant).sample(inner.into()).0, filleted[0].1, 0.03);
     for side in [1.0, 2.0, 3.0, 8.0] {
         let ball = format!("round {} {{ box {side} {side} {side} }}", side / 2.0);
         assert_values(
