@@ -215,9 +215,9 @@ impl SceneGenerator {
             }
             _ => {
                 let is_fit = |primitive: &&Primitive| {
-                    let is_endless = primitive.half_extent(&[1.0; 9])[0].is_infinite();
+                    let has_end = primitive.half_extent(&[1.0; 9])[0].is_finite();
                     !primitive.declaration().example.is_empty()
-                        && !(is_endless && room.nodes == NodeSet::Measurable)
+                        && (has_end || room.nodes != NodeSet::Measurable)
                         && (room.is_flat || !primitive.is_flat())
                 };
                 let fit: Vec<_> = Primitive::ALL.iter().filter(is_fit).collect();

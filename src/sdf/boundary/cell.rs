@@ -52,7 +52,7 @@ impl<'a> Cell<'a> {
             patches.extend(paths.iter().flatten().flat_map(|(arcs, _)| arcs).map(Parabola::patch));
         } else {
             (0..6).try_for_each(|face| self.trace_face(face / 2, face % 2, &mut paths))?;
-            for mut at in 0..paths.len() {
+            while let Some(mut at) = paths.iter().position(Option::is_some) {
                 let mut arcs = Loop::new();
                 while let Some((own, next)) = paths[at].take() {
                     arcs.extend(own);

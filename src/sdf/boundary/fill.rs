@@ -51,10 +51,7 @@ pub(super) fn fill(
     }
     if creases.len() < 3 {
         let mut fans = (0..count).map(|hub| between(hub, hub).collect::<Loop>());
-        return match count {
-            0 => Some(()),
-            _ => fill_fan(surface, &fans.find(|arcs| is_fan(surface, arcs))?, patches),
-        };
+        return fill_fan(surface, &fans.find(|arcs| is_fan(surface, arcs))?, patches);
     }
 
     let p = corner(surface, creases.iter().flat_map(|&at| sides(at)))?;
