@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::cell::Cell;
-use super::host_tape::{Step, prune};
+use super::host_tape::{Step, evaluate, prune};
 use super::level_set::LevelSet;
 use super::patch::Patch;
 use crate::math::{Aabb, Vec3};
@@ -42,6 +42,8 @@ pub(super) struct Contour {
 
 enum Outcome<'a> {
     Empty,
+    /// The value is at the level all through the cell, as in some morphs. That is no surface.
+    Plateau,
     Patches(Vec<Patch>, f64),
     Split(Aabb, Arc<[Step<'a>]>),
 }
@@ -55,7 +57,7 @@ pub(super) fn root(region: &Aabb, is_flat: bool) -> Aabb {
     Aabb::around(centre.component_mul(&axes), 0.531_416 * size * axes)
 }
 
-/// `None` if the surface is too intricate.
+/// `None` if the surface is too intricate, or is no surface.
 pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
     let (root, region) = (root(region, surface.is_flat), region.grown(4.0 * surface.tolerance));
     let depths = if surface.is_flat { IN_THE_PLANE } else { IN_SPACE };
@@ -98,6 +100,7 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
         for outcome in outcomes {
             match outcome {
                 Outcome::Empty => {}
+                Outcome::Plateau => return None,
                 Outcome::Patches(patches, lipschitz) => {
                     contour.patches.extend(patches);
                     contour.lipschitz = contour.lipschitz.max(lipschitz);
@@ -121,6 +124,10 @@ fn visit<'a>(
     let (steps, bound) = prune(steps, aabb.centre(), radius);
     if (bound.value - surface.level).abs() > bound.change {
         return Outcome::Empty;
+    }
+    let is_level = |value: f64| (value - surface.level).abs() < 1e-3 * surface.tolerance;
+    if is_level(bound.value) && aabb.corners().iter().all(|&p| is_level(evaluate(&steps, [p])[0])) {
+        return Outcome::Plateau;
     }
     let least_depth = match (bound.has_small_features, bound.is_composite) {
         (true, _) => depths.small_features,
