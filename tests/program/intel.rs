@@ -18,7 +18,7 @@ fn it_gives_every_known_answer() {
     on_intel(&mut command);
     let device = &Outcome::of(&mut command).succeeded().json()["devices"][0];
     assert!(device["platform"].as_str().unwrap().contains("Intel"), "{device}");
-    assert_eq!(device["tests"].as_array().unwrap().len(), 9);
+    assert_eq!(device["tests"].as_array().unwrap().len(), 10);
 }
 
 /// The vases have functions that are not inlined, which its vectoriser gets wrong. The bulb needs exact
