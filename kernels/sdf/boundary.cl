@@ -159,38 +159,41 @@ float2 distance_ratio(global const IsolevelHeader* header, float3 p) {
                                                    step(upper, (float4)(0.0f)), share.z)));
 }
 
-// The signed distance from an isolevel, or outside its band something less.
-float isolevel_distance(const EvalContext* context, global const IsolevelHeader* header,
-                        Distance child, LocalPoint point) {
-    float jacobian_bound = point_jacobian_bound(point), height = child.value - header->level;
-    float estimate = height * fast_divide(jacobian_bound, child.lipschitz);
-    float sign_tolerance = header->sign_tolerance + context->cut_epsilon;
-    float band_distance =
-        (height > 0.0f ? header->high - header->level : header->level - header->low) +
-        2.0f * context->radius * jacobian_bound;
-    if (fabs(estimate) > sign_tolerance + max(band_distance, 0.0f))
-        return estimate - copysign(sign_tolerance, estimate);
-
-    float3 p = (float3)(point.xy, header->z_scale * point.z);
-    float2 ratio = distance_ratio(header, p);
-    if (ratio.y == 1.0f) return ratio.x * height;
-    // Only the value that a ball rolls on is a true distance already, and not even that in a warp.
-    bool is_exact = header->level != 0.0f && child.lipschitz == jacobian_bound;
-    float slack = is_exact ? SLACK_SHARE * header->crease_tolerance : 0.0f;
-    float distance =
-        boundary_distance(header, p, estimate, slack, 2.0f * (band_distance + sign_tolerance),
-                          fabs(estimate) <= sign_tolerance);
-    return mix(distance, ratio.x * height, ratio.y);
-}
-
 // Measures the children's value afresh from each of a domain op's isolevels.
 Distance measure_from_isolevels(const EvalContext* context, global const Leaf* op, Distance child,
                                 LocalPoint point) {
+    float jacobian_bound = point_jacobian_bound(point);
 #pragma unroll 1
     for (int left = op_isolevels(*op); left > 0; left--) {
         global const IsolevelHeader* header = (global const IsolevelHeader*)words_of(op) - left;
-        child = (Distance){header->level + isolevel_distance(context, header, child, point),
-                           point_jacobian_bound(point)};
+        float height = child.value - header->level;
+        float estimate = height * fast_divide(jacobian_bound, child.lipschitz);
+        float sign_tolerance = header->sign_tolerance + context->cut_epsilon;
+        float band = height > 0.0f ? header->high - header->level : header->level - header->low;
+        float limit = sign_tolerance +
+                      max(band + header->margin + 2.0f * context->radius * jacobian_bound, 0.0f);
+        // Beyond the band the value stays, since a bound could pass for a hit from afar. Its slope
+        // keeps a step short of the band.
+        if (fabs(estimate) > limit) {
+            float slope =
+                band > 0.0f ? fast_divide(fabs(height) - band, fabs(estimate) - band) : 0.0f;
+            return (Distance){child.value, max(child.lipschitz, jacobian_bound * slope)};
+        }
+
+        float3 p = (float3)(point.xy, header->z_scale * point.z);
+        float2 ratio = distance_ratio(header, p);
+        float distance = ratio.x * height;
+        if (ratio.y < 1.0f) {
+            // Only the value that a ball rolls on is a true distance already, and not even that in
+            // a warp.
+            bool is_exact = header->level != 0.0f && child.lipschitz == jacobian_bound;
+            float slack = is_exact ? SLACK_SHARE * header->crease_tolerance : 0.0f;
+            float found =
+                boundary_distance(header, p, estimate, slack, 2.0f * limit + header->margin,
+                                  fabs(estimate) <= sign_tolerance);
+            distance = mix(found, distance, ratio.y);
+        }
+        child = (Distance){header->level + distance, jacobian_bound};
     }
     return child;
 }

@@ -179,6 +179,14 @@ fn degenerate_shapes_give_pictures() {
 }
 
 #[test]
+fn a_measured_warp_keeps_its_outline_from_afar() {
+    // The twist changes no point of the rod, but makes its Lipschitz bound 10.
+    let rod = "offset 0.1 { twist 1400 { scale 1 2 1 { cylinder 0.4 0.9 } } }";
+    let plain = render(&format!("{FRONT} cylinder 0.5 2 round=0.1"), MASK, 1);
+    assert!(share_that_differs(&render(&format!("{FRONT} {rod}"), MASK, 1), &plain) < 0.01);
+}
+
+#[test]
 fn a_formula_is_a_shape_like_any_other() {
     let scene = |left: &str, right: &str| {
         let kdl = format!(

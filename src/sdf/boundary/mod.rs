@@ -53,7 +53,7 @@ device_struct! {
         nodes: u32,
         patches: u32,
         level: f32,
-        /// Values outside this range cannot shape the surface, so a bound on them will do.
+        /// Values outside this range cannot shape the surface, and beyond the margin they stay as they are.
         low: f32,
         high: f32,
         /// A value that is this near to the level may have the wrong sign.
@@ -67,6 +67,9 @@ device_struct! {
         cells_per_unit: f32,
         grid_counts: [u32; 3],
         ratios: u32,
+        margin: f32,
+        spare: f32,
+        unused: [f32; 2],
     }
 }
 
@@ -285,13 +288,12 @@ pub(super) fn record(
     {
         let ratios = (records.words.len() - ratios) as u32;
         let nodes = records.words.len() - start;
-        let margin = BAND_MARGIN * boundary.size;
         records.add_struct(IsolevelHeader {
             nodes: nodes as u32,
             patches: (nodes - size_of_val(&*boundary.bvh.nodes) / size_of::<Word>()) as u32,
             level: *level as f32,
-            low: (band[0] - margin).max(-1e15) as f32,
-            high: (band[1] + margin).min(1e15) as f32,
+            low: band[0].max(-1e15) as f32,
+            high: band[1].min(1e15) as f32,
             sign_tolerance: (boundary.sign_tolerance() + std::mem::take(&mut error)) as f32,
             crease_tolerance: boundary.sign_tolerance() as f32,
             z_scale: f32::from(!boundary.is_flat),
@@ -299,6 +301,8 @@ pub(super) fn record(
             cells_per_unit: ratio_grid.spacing.recip().min(1e12) as f32,
             grid_counts: ratio_grid.counts.map(|count| count as u32).into(),
             ratios,
+            margin: (BAND_MARGIN * boundary.size) as f32,
+            ..IsolevelHeader::default()
         });
     }
 }
