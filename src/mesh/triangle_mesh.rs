@@ -91,7 +91,7 @@ impl TriangleMesh {
 
     pub fn bounds(&self) -> Aabb {
         let points = self.vertices.iter().map(|vertex| Vector3::from(vertex.position).cast());
-        points.fold(Aabb::EMPTY, |all, point| all.hull(&Aabb { min: point, max: point }))
+        Aabb::of_points(points)
     }
 
     pub fn volume(&self) -> f64 {

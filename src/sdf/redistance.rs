@@ -128,15 +128,9 @@ fn in_profile(tree: &Tree) -> Vec<bool> {
 }
 
 /// The op of the term at `at`, if it has this modifier.
-fn op_with<'a>(tree: &'a Tree, at: usize, modifier: Modifier) -> Option<(&'a DomainOp, usize)> {
-    match *tree.terms.get(at)? {
-        Term::DomainOp { index, child, .. }
-            if tree.ops[index].action.modifier() == Some(modifier) =>
-        {
-            Some((&tree.ops[index], child))
-        }
-        _ => None,
-    }
+fn op_with<'a>(tree: &'a Tree, at: usize, modifier: Modifier) -> Option<&'a DomainOp> {
+    let Term::DomainOp { index, .. } = *tree.terms.get(at)? else { return None };
+    Some(&tree.ops[index]).filter(|op| op.action.modifier() == Some(modifier))
 }
 
 /// The levels at which the op of the term at `at` needs true distances.
@@ -145,7 +139,7 @@ fn op_with<'a>(tree: &'a Tree, at: usize, modifier: Modifier) -> Option<(&'a Dom
 /// `shell 2 { offset -1 { … } }` keeps the solid's outside as it is, with its sharp edges.
 fn levels_needed(tree: &Tree, at: usize, op: &DomainOp) -> Vec<f64> {
     let wall_around = |offset: usize| {
-        let ((inner, _), (outer, _)) =
+        let (inner, outer) =
             (op_with(tree, offset, Modifier::Offset)?, op_with(tree, offset + 1, Modifier::Shell)?);
         let levels = outer.action.levels_read().into_iter().map(|own| own + inner.action.growth());
         // A side of the wall that is the solid's own surface must not follow its hidden faces.

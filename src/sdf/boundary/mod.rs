@@ -103,9 +103,9 @@ pub(super) struct Solid<'a> {
     pub aabb: Aabb,
     /// No boundary within it is finer than this.
     pub least_tolerance: f64,
-    /// That of a ball which is to roll on it. A small one makes the tolerance finer.
+    /// The radius of a ball that is to roll on the solid. A small one makes the tolerance finer.
     pub radius: f64,
-    /// That of the domain op around it.
+    /// The reach of the domain op around the solid.
     pub reach: f64,
 }
 
