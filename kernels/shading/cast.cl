@@ -87,6 +87,10 @@ static bool resume_part(const SdfData* sdf, Cast* cast, float end, float side, b
 
 // Glass comes first: it is seldom costly, and what lies behind it need not be marched.
 void resume_cast(const SceneData* scene, Cast* cast) {
+    if (HAS_MEDIA_ALONE) {
+        cast->part = PART_NONE;
+        return;
+    }
     RayQuery query = cast->query;
     float end = query.end;
 #if HAS_GLASS

@@ -101,6 +101,8 @@ switches! {
     Strata = "STRATA",
     /// How many volumes have no level, and so are media.
     MediumCount = "MEDIUM_COUNT",
+    /// The scene has media and no shapes, so no ray can hit a surface.
+    HasMediaAlone = "HAS_MEDIA_ALONE",
     /// There is a point light, an area light or an emitter.
     HasLocalLights = "HAS_LOCAL_LIGHTS",
     /// Every light is an area light.

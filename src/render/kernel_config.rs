@@ -79,6 +79,7 @@ impl<'a> KernelConfig<'a> {
             (false, false) => 56,
             (false, true) => 72,
             (true, true) if method == EvalMethod::Grid => 96,
+            (true, _) if !self.compiled.graph.media.is_empty() && !self.has_media_alone() => 96,
             (true, _) if !self.compiled.graph.lighting.local_lights.is_empty() => 80,
             _ => cl::REGISTERS,
         }
@@ -87,10 +88,14 @@ impl<'a> KernelConfig<'a> {
     /// The side of the squares of pixels that share out their sample points. Strata set a work-group's
     /// pixels apart, so a scene of media alone has none: it gains more from reading the same voxels.
     pub fn strata(&self) -> u32 {
-        let has_media_alone = !self.compiled.is_general()
+        let is_preview = self.settings.is_lit() && !self.settings.is_path();
+        if is_preview && !self.has_media_alone() { 4 } else { 1 }
+    }
+
+    fn has_media_alone(&self) -> bool {
+        !self.compiled.is_general()
             && self.compiled.sdf.leaf_sources.is_empty()
-            && !self.compiled.graph.media.is_empty();
-        if self.settings.is_lit() && !self.settings.is_path() && !has_media_alone { 4 } else { 1 }
+            && !self.compiled.graph.media.is_empty()
     }
 
     pub fn trace_key(&self) -> ProgramKey {
@@ -104,6 +109,7 @@ impl<'a> KernelConfig<'a> {
             .set(Switch::HasAovs, settings.has_aovs)
             .set(Switch::HasGuides, settings.has_guides())
             .set(Switch::IsPinhole, compiled.graph.lens.is_pinhole() && !is_general)
+            .set(Switch::HasMediaAlone, self.has_media_alone())
             .set(Switch::Strata, self.strata());
         film::declare(&mut key);
         if settings.is_lit() {
