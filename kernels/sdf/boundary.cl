@@ -4,9 +4,6 @@
 #include "sdf/distance.cl"
 
 #define NEWTON_STEPS 2
-// An estimate stands within this share of `crease_tolerance`. More would bend normals where it
-// gives way.
-#define SLACK_SHARE 0.0625f
 
 // A quadratic over a triangle's weights has the Hessian (uu, uv, vv).
 float2 hessian_times(float3 hessian, float2 step) {
@@ -83,40 +80,52 @@ float distance_to_patch_node(global const PatchNode* pointer, float3 p) {
     return fast_sqrt(max(dot(beyond, beyond), dot(to_disc, to_disc)));
 }
 
-// The signed distance to a boundary, or beyond `limit` something less. `estimate` is a signed lower
-// bound, and stands if a patch is within `slack` of that far. So the search ends early wherever the
-// children's value is right. If the estimate `is_in_doubt`, the patch that faces the point most
-// squarely gives the sign.
-__attribute__((noinline)) float boundary_distance(global const IsolevelHeader* header, float3 p,
-                                                  float estimate, float slack, float limit,
-                                                  bool is_in_doubt) {
+// The nodes that a search has left for later.
+typedef struct {
+    uint nodes[32];
+    float distances[32];
+} PatchStack;
+
+#define NO_PATCH UINT_MAX
+
+// The index of the next patch that may be within `bound`. Culling has a loop of its own here, so
+// that a warp's lanes test their patches together.
+uint next_patch(global const PatchNode* nodes, PatchStack* stack, uint* count, float3 p,
+                float bound) {
+    uint node = 0;
+    for (float away = bound;;) {
+        for (; !(away < bound); node = stack->nodes[*count]) {
+            if (*count == 0) return NO_PATCH;
+            away = stack->distances[--*count];
+        }
+        uint second = patch_node_second(nodes[node]);
+        if (second == 0) return patch_node_patch(nodes[node]);
+        float2 ways = (float2)(distance_to_patch_node(nodes + node + 1, p),
+                               distance_to_patch_node(nodes + second, p));
+        uint other = ways.y < ways.x ? node + 1 : second;
+        if (max(ways.x, ways.y) < bound)
+            stack->nodes[*count] = other, stack->distances[(*count)++] = max(ways.x, ways.y);
+        node += 1 + second - other, away = min(ways.x, ways.y);
+    }
+}
+
+// The signed distance to a boundary, up to `limit`. `estimate` is a signed lower bound, and stands
+// if a patch is within `slack` of that far. So the search ends early wherever the children's value
+// is right. If the estimate `is_in_doubt`, the patch that faces the point most squarely gives the
+// sign.
+float boundary_distance(global const IsolevelHeader* header, float3 p, float estimate, float slack,
+                        float limit, bool is_in_doubt) {
     global const PatchNode* nodes =
         (global const PatchNode*)((global const float4*)header - header->nodes);
     global const Patch* patches =
         (global const Patch*)((global const float4*)header - header->patches);
-    float crease_tolerance = is_in_doubt ? header->crease_tolerance : 0.0f,
-          bound = is_in_doubt ? FAR_AWAY : limit;
-    float least = FAR_AWAY, best_score = FAR_AWAY, best_cosine = 1.0f;
-    uint stack[32], count = 1;
-    stack[0] = 0;
-    while (count > 0) {
-        uint node = stack[--count];
-        float away = distance_to_patch_node(nodes + node, p);
-        for (uint second; away < bound && (second = patch_node_second(nodes[node]));) {
-            float2 ways = (float2)(distance_to_patch_node(nodes + node + 1, p),
-                                   distance_to_patch_node(nodes + second, p));
-            uint other = ways.y < ways.x ? node + 1 : second;
-            if (max(ways.x, ways.y) < bound)
-                stack[count++] = other;
-            else
-                least = min(least, max(ways.x, ways.y));
-            node += 1 + second - other, away = min(ways.x, ways.y);
-        }
-        if (away >= bound) {
-            least = min(least, away);
-            continue;
-        }
-        global const Patch* patch = patches + patch_node_patch(nodes[node]);
+    float crease_tolerance = is_in_doubt ? header->crease_tolerance : 0.0f, bound = limit;
+    float least = limit, best_score = FAR_AWAY, best_cosine = 1.0f;
+    PatchStack stack;
+    stack.nodes[0] = 0, stack.distances[0] = 0.0f;
+    for (uint count = 1, index;
+         (index = next_patch(nodes, &stack, &count, p, bound)) != NO_PATCH;) {
+        global const Patch* patch = patches + index;
         float3 offset = offset_from_patch(patch, p, bound);
         float distance = length_3d(offset);
         if (slack > 0.0f && distance <= fabs(estimate) + slack) return estimate;
@@ -135,65 +144,4 @@ __attribute__((noinline)) float boundary_distance(global const IsolevelHeader* h
     // The estimate gives way smoothly, so that normals show no seam.
     float share = slack > 0.0f ? smoothstep(slack, 3.0f * slack, least - fabs(estimate)) : 1.0f;
     return distance + (1.0f - share) * (estimate - distance);
-}
-
-// The ratio of the true distance to the children's value, and how far to trust it, from 0 to 1.
-float2 distance_ratio(global const IsolevelHeader* header, float3 p) {
-    float3 at = (p - header->grid_origin.xyz) * isolevel_header_cells_per_unit(*header);
-    uint3 counts = header->grid_counts.xyz;
-    // A flat grid has one layer, which serves as both.
-    float3 ends = convert_float3(counts) - (float3)(1.0f, 1.0f, header->z_scale);
-    if (!(min_component(at) >= 0.0f && min_component(ends - at) > 0.0f)) return 0.0f;
-    uint3 cell = convert_uint3(at);
-    float3 share = at - convert_float3(cell);
-    global const float* ratios =
-        (global const float*)((global const float4*)header - isolevel_header_ratios(*header)) +
-        cell.x + counts.x * (cell.y + counts.y * cell.z);
-    uint layer = counts.z > 1 ? counts.x * counts.y : 0;
-    float4 lower = (float4)(vload2(0, ratios), vload2(0, ratios + counts.x));
-    float4 upper = (float4)(vload2(0, ratios + layer), vload2(0, ratios + layer + counts.x));
-    float4 weights = (float4)(1.0f - share.x, share.x, 1.0f - share.x, share.x) *
-                     (float4)((float2)(1.0f - share.y), (float2)(share.y));
-    float ratio = dot(weights, mix(fabs(lower), fabs(upper), share.z));
-    return (float2)(ratio, 1.0f - dot(weights, mix(step(lower, (float4)(0.0f)),
-                                                   step(upper, (float4)(0.0f)), share.z)));
-}
-
-// Measures the children's value afresh from each of a domain op's isolevels.
-Distance measure_from_isolevels(const EvalContext* context, global const Leaf* op, Distance child,
-                                LocalPoint point) {
-    float jacobian_bound = point_jacobian_bound(point);
-#pragma unroll 1
-    for (int left = op_isolevels(*op); left > 0; left--) {
-        global const IsolevelHeader* header = (global const IsolevelHeader*)words_of(op) - left;
-        float height = child.value - header->level;
-        float estimate = height * fast_divide(jacobian_bound, child.lipschitz);
-        float sign_tolerance = header->sign_tolerance + context->cut_epsilon;
-        float band = height > 0.0f ? header->high - header->level : header->level - header->low;
-        float limit = sign_tolerance +
-                      max(band + header->margin + 2.0f * context->radius * jacobian_bound, 0.0f);
-        // Beyond the band the value stays, since a bound could pass for a hit from afar. Its slope
-        // keeps a step short of the band.
-        if (fabs(estimate) > limit) {
-            float slope =
-                band > 0.0f ? fast_divide(fabs(height) - band, fabs(estimate) - band) : 0.0f;
-            return (Distance){child.value, max(child.lipschitz, jacobian_bound * slope)};
-        }
-
-        float3 p = (float3)(point.xy, header->z_scale * point.z);
-        float2 ratio = distance_ratio(header, p);
-        float distance = ratio.x * height;
-        if (ratio.y < 1.0f) {
-            // Only the value that a ball rolls on is a true distance already, and not even that in
-            // a warp.
-            bool is_exact = header->level != 0.0f && child.lipschitz == jacobian_bound;
-            float slack = is_exact ? SLACK_SHARE * header->crease_tolerance : 0.0f;
-            float found =
-                boundary_distance(header, p, estimate, slack, 2.0f * limit + header->margin,
-                                  fabs(estimate) <= sign_tolerance);
-            distance = mix(found, distance, ratio.y);
-        }
-        child = (Distance){header->level + distance, jacobian_bound};
-    }
-    return child;
 }

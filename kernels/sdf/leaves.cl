@@ -8,7 +8,7 @@
 #include "sdf/modifiers.cl"
 #endif
 #if HAS_BOUNDARIES
-#include "sdf/boundary.cl"
+#include "sdf/isolevel.cl"
 #endif
 #if HAS_CURVES
 #include "sdf/curve.cl"

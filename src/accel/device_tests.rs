@@ -159,10 +159,13 @@ fn check_against_cpu(text: &str, method: EvalMethod, memory: usize) -> usize {
         // A small patch's normal can be a few degrees from the surface's.
         let turn = if compiled.sdf.boundary_error() > 0.0 { 0.06 } else { 0.03 };
         // A crease can lie within the device's differences, and wider ones step over it.
-        if [2e-3, -2e-3, 1e-4, -1e-4].iter().all(is_smooth) {
+        // The patches that the CPU measures from blur a crease more widely still.
+        let wide = (4.0 * compiled.sdf.boundary_error()).max(2e-3);
+        if [wide, -wide, 2e-3, -2e-3, 1e-4, -1e-4].iter().all(is_smooth) {
             assert!(
                 (xyz(answer.gradient) - slopes(1e-6)).norm() < turn * steepness,
-                "{}",
+                "the gradient is {:?}, {}",
+                slopes(1e-6),
                 context()
             );
             let mut colors =
@@ -247,6 +250,11 @@ fn every_evaluator_measures_from_boundaries_as_the_cpu_does() {
     for method in [EvalMethod::Generated, EvalMethod::Plain, EvalMethod::Grid] {
         assert!(check_against_cpu(text, method, usize::MAX) > POINTS / 3);
     }
+    // These pins and slits are far narrower than the cells of a boundary's grid.
+    let fine = "offset 0.01 { scale 1 1.5 1 { subtract {
+        union { box 2 0.1 2; repeat 0.13 0 0.17 count=9 { cylinder 0.002 0.108 } }
+        repeat x=0.31 count=5 { box 0.004 1 3 } } } }";
+    assert!(check_against_cpu(fine, EvalMethod::Plain, usize::MAX) > POINTS / 3);
     let texts = (0..).map(|seed| SceneGenerator::new(seed).measured_scene(3));
     let texts = texts.filter(|text| !compiled(text).sdf.bounds.is_empty());
     assert!(check_all(texts.take(trials(4)), EvalMethod::Grid) > POINTS);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::boundary::{self, Isolevel};
+use super::boundary::{self, Demand, Isolevel};
 use super::cpu::modifiers;
 use super::extent::Extent;
 use super::leaf::{ISOLEVEL_COUNT, Leaf, Numbers, Records, Word};
@@ -178,6 +178,17 @@ impl DomainOp {
     pub fn children_extent(&self, unmeasured: Extent, level: f64) -> Extent {
         let last = self.isolevels().last();
         last.map_or(unmeasured, |own| own.bounds(level + self.action.growth()).into())
+    }
+
+    /// Which of its children's values, once they are measured, must be exact.
+    pub fn demand(&self) -> Demand {
+        let (read, reach) = (self.action.levels_read(), self.reach);
+        match (self.action.modifier(), &read[..]) {
+            (Some(Modifier::Offset | Modifier::Shell), [_, ..]) => Demand { surfaces: read, reach },
+            (Some(Modifier::Hollow), &[inner]) => Demand { surfaces: vec![inner, 0.0], reach },
+            (Some(Modifier::Extrude), &[deepest, ..]) => Demand::up_to(deepest, reach),
+            _ => Demand { surfaces: vec![0.0], reach },
+        }
     }
 
     /// The least and the greatest of its children's values that can shape the surface.

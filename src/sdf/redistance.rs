@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::boundary::{Boundary, Isolevel, Solid};
+use super::boundary::{Boundary, Demand, Isolevel, Solid};
 use super::bounds;
 use super::domain_op::{DomainOp, OpAction};
 use super::exactness::Exactness;
@@ -68,10 +68,10 @@ impl NodeRedistancing {
         self.redistancing.surface.as_ref()?.0.as_deref()
     }
 
-    /// How far its patches may be from the surfaces that they stand for.
+    /// How far a device's grids may be from its patches.
     #[cfg(test)]
     pub fn error(&self) -> f64 {
-        self.redistancing.isolevels.iter().map(|own| own.boundary.sign_tolerance()).sum()
+        self.redistancing.isolevels.iter().map(|own| own.boundary.grid_error()).sum()
     }
 
     pub fn measure(&self, value: f64, p: Vec3) -> f64 {
@@ -204,7 +204,6 @@ fn plan(
         aabb,
         least_tolerance,
         radius: f64::INFINITY,
-        reach: op.reach,
     };
 
     if solid.hairline() > MAX_HAIRLINE * aabb.finite_size() {
@@ -214,12 +213,12 @@ fn plan(
         );
     }
 
+    let demand = op.demand();
     let children = digest(tree, first..=child, is_flat);
-    let own = Sha256::new()
-        .chain_update(children)
-        .chain_update(format!("{levels:?}{ball:?}{}", op.reach));
+    let own =
+        Sha256::new().chain_update(children).chain_update(format!("{levels:?}{ball:?}{demand:?}"));
     let redistancing = shared(own.finalize().into(), || {
-        let found = Redistancing::new(solid, children, &levels, ball);
+        let found = Redistancing::new(solid, children, &levels, ball, &demand);
         if found.is_too_intricate() {
             refusal(
                 "a solid that is so intricate or so thin",
@@ -236,7 +235,13 @@ fn plan(
 
 impl Redistancing {
     /// `levels` are those at which the value may be no distance. `ball` is the level of a ball's centre.
-    fn new(mut solid: Solid, digest: [u8; 32], levels: &[f64], ball: Option<f64>) -> Self {
+    fn new(
+        mut solid: Solid,
+        digest: [u8; 32],
+        levels: &[f64],
+        ball: Option<f64>,
+        demand: &Demand,
+    ) -> Self {
         let (tree, terms) = (solid.tree, solid.terms.clone());
         let region = |level: f64| bounds::of_terms(tree, terms.clone(), level.max(0.0));
         let mut own =
@@ -252,8 +257,9 @@ impl Redistancing {
             }
             let is_right = |&level: &f64| solid.is_distance_at(level, &boundary, &region(level));
             if own.device_error > 0.0 || !levels.iter().all(is_right) {
-                let depth = levels.iter().map(|level| level.abs()).fold(0.0, f64::max);
-                own.isolevels.push(solid.isolevel(boundary, 0.0, depth));
+                // A ball's own isolevel scales all the values between its centre and the surface.
+                let demand = ball.map_or(demand.clone(), |ball| Demand::up_to(ball, demand.reach));
+                own.isolevels.push(solid.isolevel(boundary, 0.0, &demand));
             }
         }
         if let Some(ball) = ball {
@@ -264,7 +270,8 @@ impl Redistancing {
             let solid = Solid { measured_from: own.isolevels.first(), ..solid };
             match solid.boundary(level, &region) {
                 Some(boundary) => {
-                    let isolevel = solid.isolevel(boundary.into(), level, level.abs());
+                    let demand = Demand { surfaces: vec![-level], reach: demand.reach };
+                    let isolevel = solid.isolevel(boundary.into(), level, &demand);
                     own.isolevels.push(isolevel);
                 }
                 None => own.surface = Some(Contoured(None).into()),

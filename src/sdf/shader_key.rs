@@ -32,8 +32,8 @@ pub(crate) struct ShaderKey {
     pub(super) requirements: VmRequirements,
     pub(super) compound_requirements: VmRequirements,
     pub(super) op_kinds: BTreeSet<OpKind>,
-    /// Whether any domain op measures from a boundary.
-    pub(super) has_boundaries: bool,
+    /// The modifiers of the domain ops that measure from a boundary.
+    pub(super) measured: BTreeSet<Modifier>,
     /// Whether any plane is intersected analytically.
     pub(super) has_planes: bool,
     pub(super) has_patterns: bool,
@@ -65,6 +65,7 @@ impl ShaderKey {
             tree.shapes.iter().any(|shape| pattern(tree, shape) == Some(Pattern::Checker))
         };
         let ops = trees.iter().flat_map(|tree| &tree.ops);
+        let measured = ops.clone().filter(|op| !op.isolevels().is_empty());
         Ok(Self {
             is_general: false,
             formulas: Formulas::of(trees.iter().flat_map(|tree| &tree.shapes)),
@@ -72,7 +73,7 @@ impl ShaderKey {
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of(&compounds),
             compounds,
-            has_boundaries: ops.clone().any(|op| !op.isolevels().is_empty()),
+            measured: measured.filter_map(|op| op.action.modifier()).collect(),
             op_kinds: ops.map(|op| op.action.kind()).collect(),
             has_planes: trees.iter().any(|tree| !tree.planes.is_empty()),
             has_patterns: trees.iter().any(is_patterned),
@@ -95,7 +96,7 @@ impl ShaderKey {
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of([]),
             op_kinds: modifiers.chain([OpKind::Guard, OpKind::Repeat]).collect(),
-            has_boundaries: true,
+            measured: Modifier::ALL.iter().copied().collect(),
             has_planes: true,
             has_patterns: true,
             has_checker: true,
@@ -109,6 +110,10 @@ impl ShaderKey {
 
     /// Whether slopes can be other than 1, and guards can leave values out.
     pub fn has_lipschitz(&self) -> bool {
-        self.requirements.ops > 0 || self.compound_requirements.has_guards || self.has_boundaries
+        self.requirements.ops > 0 || self.compound_requirements.has_guards || self.has_boundaries()
+    }
+
+    pub(super) fn has_boundaries(&self) -> bool {
+        !self.measured.is_empty()
     }
 }

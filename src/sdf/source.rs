@@ -28,7 +28,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasLipschitz, shader_key.has_lipschitz())
         .set(Switch::IsLarge, shader_key.has_lipschitz() || has_curves)
         .set(Switch::HasDomainOps, !shader_key.op_kinds.is_empty())
-        .set(Switch::HasBoundaries, shader_key.has_boundaries)
+        .set(Switch::HasBoundaries, shader_key.has_boundaries())
         .set(Switch::HasCurves, has_curves)
         .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
         .set(Switch::HasBaked, has(|kind| *kind == LeafKind::BakedShape))
@@ -251,6 +251,9 @@ fn op_functions(shader_key: &ShaderKey) -> String {
     let finishes = cases(|modifier| modifier.traits().finishes, &|name, numbers| {
         format!("finish_{name}(child, to_op_space(op, outer){numbers})")
     });
+    // Even where it is never run, a copy of the measuring code in each domain op slows the others.
+    let measured = shader_key.measured.iter().map(|&own| OpKind::Modify(own).number());
+    let is_measured: String = measured.map(|kind| format!("kind == {kind} || ")).collect();
     format!(
         "LocalPoint warp_point(EvalContext* context, uint kind, global const Leaf* op, LocalPoint point) {{
     const Leaf copy = *op;
@@ -261,7 +264,8 @@ Distance finish_distance(const EvalContext* context, uint kind, global const Lea
     if (child.value >= FAR_AWAY) return EMPTY_DISTANCE;
     const Leaf copy = *op;
 #if HAS_BOUNDARIES
-    if (op_isolevels(copy) > 0.0f) child = measure_from_isolevels(context, op, child, to_op_space(op, outer));
+    if (({is_measured}false) && op_isolevels(copy) > 0.0f)
+        child = measure_from_isolevels(op, child, to_op_space(op, outer), context->radius, context->cut_epsilon);
 #endif
 {finishes}    return child;
 }}\n"

@@ -71,10 +71,6 @@ impl<'a> HostLeaf<'a> {
         })
     }
 
-    pub fn is_soup(&self) -> bool {
-        self.soup.is_some()
-    }
-
     fn to_local(&self, p: Vec3) -> Vec3 {
         let mut local = self.axes * (p - self.origin) / self.scale;
         if self.shape.kind == LeafKind::Outline {

@@ -6,16 +6,18 @@
 //!
 //! The host contours a boundary once for each state of the children. The [`octree`] prunes their
 //! [`host_tape`] to each [`cell`], and splits the cell until its patches match the [`level_set`].
+//! Then [`grid_fit`] samples the [`distance_grid`] that spares a device most searches of them.
 
 mod cell;
+mod distance_grid;
 mod fill;
+mod grid_fit;
 mod host_leaf;
 mod host_tape;
 mod level_set;
 mod octree;
 mod patch;
 mod patch_bvh;
-mod ratio_grid;
 mod soup;
 #[cfg(test)]
 mod tests;
@@ -30,17 +32,20 @@ use super::leaf::{Records, Word};
 use super::tree::Tree;
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::{Aabb, Vec2, Vec3};
+use distance_grid::DistanceGrid;
+pub(super) use grid_fit::Demand;
 use host_tape::{Step, Subtree};
 use level_set::LevelSet;
 pub(crate) use patch::Patch;
-use patch_bvh::PatchBvh;
 pub(crate) use patch_bvh::PatchNode;
-use ratio_grid::RatioGrid;
+use patch_bvh::{ClosestPoint, PatchBvh};
 
 /// How far a patch may be from the surface, as a share of the solid's size: in space, and in the plane.
 const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
 /// A value that is within this share of the solid's size from the true distance is left as it is.
 const ALLOWED_ERROR: f64 = 1.0 / 1500.0;
+/// Interpolating distances may move a surface by this many tolerances.
+const GRID_ERROR: f64 = 4.0;
 /// The leaves are in single precision, so faces that are this share of their coordinates apart touch.
 const HAIRLINE: f64 = 1.5e-7;
 /// Values are true for this share of the solid's size beyond the surface, for normals and for the mesher.
@@ -62,14 +67,16 @@ device_struct! {
         crease_tolerance: f32,
         /// 0 for a flat boundary, and otherwise 1.
         z_scale: f32,
-        /// The [`RatioGrid`], whose ratios start so many words before this.
+        /// The [`DistanceGrid`], whose ratios and tangents start so many words before this.
         grid_origin: [f32; 3],
         cells_per_unit: f32,
         grid_counts: [u32; 3],
         ratios: u32,
+        tangents: u32,
+        /// The grid's range, and the distance that stands for any outside the grid, or 0.
+        range: f32,
+        far: f32,
         margin: f32,
-        spare: f32,
-        unused: [f32; 2],
     }
 }
 
@@ -89,7 +96,7 @@ pub(super) struct Boundary {
 pub(super) struct Isolevel {
     pub boundary: Arc<Boundary>,
     pub level: f64,
-    ratio_grid: Arc<RatioGrid>,
+    grid: Arc<DistanceGrid>,
 }
 
 /// What is to be contoured: a subtree, perhaps measured from an isolevel of its own.
@@ -105,8 +112,6 @@ pub(super) struct Solid<'a> {
     pub least_tolerance: f64,
     /// The radius of a ball that is to roll on the solid. A small one makes the tolerance finer.
     pub radius: f64,
-    /// The reach of the domain op around the solid.
-    pub reach: f64,
 }
 
 impl Solid<'_> {
@@ -158,15 +163,15 @@ impl Solid<'_> {
         })
     }
 
-    /// `boundary` is where the value is `level`. The new surface is up to `depth` from it.
-    pub fn isolevel(&self, boundary: Arc<Boundary>, level: f64, depth: f64) -> Isolevel {
+    /// `boundary` is where the value is `level`.
+    pub fn isolevel(&self, boundary: Arc<Boundary>, level: f64, demand: &Demand) -> Isolevel {
         // A device has a baked shape's lattice, whose values are not the host's.
-        let is_same_on_device = self.measured_from.is_some() || self.lattice_cell() == 0.0;
-        let beyond = self.reach.min(boundary.size / 4.0);
-        let sample = |surface: LevelSet| Some(RatioGrid::new(surface, &boundary, depth, beyond));
-        let region = self.aabb.grown(level.abs() + 2.0 * (depth + beyond) + 0.1 * boundary.size);
-        let grid = is_same_on_device.then(|| self.with_level_set(level, &region, sample));
-        Isolevel { boundary, level, ratio_grid: grid.flatten().unwrap_or_default().into() }
+        let has_ratios = self.measured_from.is_some() || self.lattice_cell() == 0.0;
+        let fit = |surface: LevelSet| Some(grid_fit::fit(surface, &boundary, demand, has_ratios));
+        let band = demand.depth() + demand.reach.min(boundary.size / 4.0);
+        let region = self.aabb.grown(level.abs() + 2.0 * band + 0.1 * boundary.size);
+        let grid = self.with_level_set(level, &region, fit).unwrap_or_default().into();
+        Isolevel { boundary, level, grid }
     }
 
     /// The largest cell of any baked shape in it, or 0.
@@ -206,13 +211,36 @@ impl Boundary {
         2.0 * self.tolerance
     }
 
-    /// The distance and its gradient, with the sign of `value`. A value near zero may be on a hidden face
-    /// or between the patches and the surface, so then the patches' normals give the sign.
+    /// How far the surface that a [`DistanceGrid`] gives can be from that of the patches.
+    pub fn grid_error(&self) -> f64 {
+        GRID_ERROR * self.tolerance
+    }
+
+    /// The distance and its gradient, with the sign of `value`.
     fn signed_distance(&self, value: f64, mut p: Vec3) -> (f64, Vec3) {
         p.z *= f64::from(!self.is_flat);
-        let closest = self.bvh.closest(p);
+        self.signed(value, p, self.bvh.closest(p))
+    }
+
+    /// The same, for a point that is in the plane of a flat boundary. `None` if it is beyond `range`.
+    fn signed_distance_within(&self, value: f64, p: Vec3, range: f64) -> Option<(f64, Vec3)> {
+        Some(self.signed(value, p, self.bvh.closest_within(p, range)?))
+    }
+
+    /// The sign of the distance.
+    fn side(&self, value: f64, p: Vec3) -> f64 {
+        if self.is_in_doubt(value) { self.signed_distance(value, p).0 } else { value }.signum()
+    }
+
+    /// A value near zero may be on a hidden face, or between the patches and the surface.
+    fn is_in_doubt(&self, value: f64) -> bool {
+        value.abs() <= self.lipschitz * self.sign_tolerance()
+    }
+
+    /// Where the value is in doubt, the patches' normals give the sign.
+    fn signed<'a>(&'a self, value: f64, p: Vec3, closest: ClosestPoint<'a>) -> (f64, Vec3) {
         let direction = closest.offset / closest.distance;
-        if value.abs() > self.lipschitz * self.sign_tolerance() && closest.distance > 0.0 {
+        if !self.is_in_doubt(value) && closest.distance > 0.0 {
             return (closest.distance.copysign(value), value.signum() * direction);
         }
         // Of the patches that meet at a crease, the one that faces the point most squarely is right.
@@ -274,19 +302,15 @@ pub(super) fn record(
     mut error: f64,
     records: &mut Records,
 ) {
-    let add = |Isolevel { boundary, ratio_grid, .. }: &Isolevel| {
-        let word = |ratios: &[f32]| std::array::from_fn(|at| *ratios.get(at).unwrap_or(&0.0));
+    let add = |Isolevel { boundary, grid, .. }: &Isolevel| {
         [
             records.add_shared(Arc::as_ptr(boundary).addr(), || boundary.words()),
-            records.add_shared(Arc::as_ptr(ratio_grid).addr(), || {
-                ratio_grid.ratios.chunks(4).map(word)
-            }),
+            records.add_shared(Arc::as_ptr(grid).addr(), || grid.words()),
         ]
     };
     let starts: Vec<_> = isolevels.iter().map(add).collect();
-    for (Isolevel { boundary, level, ratio_grid }, [start, ratios]) in isolevels.iter().zip(starts)
-    {
-        let ratios = (records.words.len() - ratios) as u32;
+    for (Isolevel { boundary, level, grid }, [start, ratios]) in isolevels.iter().zip(starts) {
+        let ratios = records.words.len() - ratios;
         let nodes = records.words.len() - start;
         records.add_struct(IsolevelHeader {
             nodes: nodes as u32,
@@ -297,12 +321,14 @@ pub(super) fn record(
             sign_tolerance: (boundary.sign_tolerance() + std::mem::take(&mut error)) as f32,
             crease_tolerance: boundary.sign_tolerance() as f32,
             z_scale: f32::from(!boundary.is_flat),
-            grid_origin: float3(ratio_grid.origin),
-            cells_per_unit: ratio_grid.spacing.recip().min(1e12) as f32,
-            grid_counts: ratio_grid.counts.map(|count| count as u32).into(),
-            ratios,
+            grid_origin: float3(grid.layout.origin),
+            cells_per_unit: grid.layout.spacing.recip().min(1e12) as f32,
+            grid_counts: grid.layout.counts.map(|count| count as u32).into(),
+            ratios: ratios as u32,
+            tangents: (ratios - grid.ratio_words()) as u32,
+            range: grid.range as f32,
+            far: grid.far as f32,
             margin: (BAND_MARGIN * boundary.size) as f32,
-            ..IsolevelHeader::default()
         });
     }
 }

@@ -106,7 +106,7 @@ fn a_true_distance_gets_no_boundary() {
         "shell 0.1 { gyroid period=2 thickness=0.2 }",
         "offset -0.1 { menger; sphere 1 }",
     ] {
-        assert!(!compiled(kdl).sdf.shader_key.has_boundaries, "{kdl}");
+        assert!(!compiled(kdl).sdf.shader_key.has_boundaries(), "{kdl}");
     }
 }
 
