@@ -173,6 +173,15 @@ static void choose_lights(const SceneData* scene, Path* path, Sampler sampler) {
     path->heeds_glass = HAS_GLASS && path->point.glass_side == OUTSIDE && u.y < GLASS_SHADOW;
 }
 
+float occluder_range(const SceneData* scene) {
+    return (HAS_LOCAL_LIGHTS ? ROOM_RANGES : 1.0f) * scene->view.occlusion_range;
+}
+
+// An endless emitter has no local light, so the occlusion ray goes on until it finds a surface.
+bool seeks_endless_emitters(const SceneData* scene) {
+    return HAS_EMITTERS && scene->lighting.has_endless_emitters;
+}
+
 // Adds the ambient light that the surface is sure of. Returns the occlusion ray for the rest.
 static ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3 albedo,
                                       Sampler sampler) {
@@ -192,8 +201,10 @@ static ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3
         casts ? mix(OCCLUDED_LIGHT, OCCLUDED_LIGHT_INDOORS, indoors.w) * albedo * light : light;
     path->transport.radiance += sure;
 
-    float range = (HAS_LOCAL_LIGHTS ? ROOM_RANGES : 1.0f) * scene->view.occlusion_range;
-    RayQuery query = {casts ? range : -1.0f, IGNORES_GLASS, WANTS_DISTANCE};
+    bool seeks_emitter = seeks_endless_emitters(scene);
+    float range = seeks_emitter ? scene->view.range : occluder_range(scene);
+    RayQuery query = {casts ? range : -1.0f, IGNORES_GLASS,
+                      seeks_emitter ? WANTS_SURFACE : WANTS_DISTANCE};
     return (ShadowRay){spawn_loose_ray(point, direction, 1.0f), query, light - sure};
 }
 
@@ -220,11 +231,14 @@ static void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInt
     float distance = fast_divide(occluder.t, scene->view.occlusion_range);
     transport->radiance +=
         transport->weight * (occluder.found ? min(square(distance), 1.0f) : 1.0f);
-    if (HAS_LOCAL_LIGHTS && occluder.found) {
-        transport->radiance += transport->throughput * path->brdf.diffuse *
-                               (1.0f - indoor_ambient(scene).w) *
-                               bounced_light(scene, path->point.position);
-    }
+    if (!HAS_LOCAL_LIGHTS || !occluder.found) return;
+    float3 light = 0.0f;
+    if (occluder.t <= occluder_range(scene)) light = bounced_light(scene, path->point.position);
+    // A plane's light is in the ambient light already.
+    if (seeks_endless_emitters(scene) && !is_plane(scene, occluder) && is_endless(scene, occluder))
+        light += native_exp(-scene->lighting.fog * occluder.t) * emitted_radiance(occluder);
+    transport->radiance +=
+        transport->throughput * path->brdf.diffuse * (1.0f - indoor_ambient(scene).w) * light;
 }
 
 // Takes in the end of a camera ray or a reflection, and returns the occlusion ray from there.
@@ -294,7 +308,7 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
     if (!path->transport.is_casting_shadow) {
         cross_segment(scene, voxels, &path->transport, cast->ray, si, sampler, first_hit);
         shadow = scatter(scene, path, cast->ray, si, sampler);
-    } else if (cast->query.wants == WANTS_DISTANCE) {
+    } else if (cast->query.wants >= WANTS_DISTANCE) {
         receive_occlusion_ray(scene, path, si, sampler);
     } else {
         if (pass_shadow_ray(&path->transport, cast, cross_pane(scene, cast, si))) return true;

@@ -39,9 +39,13 @@ float3 direct_radiance(const SceneData* scene, uint index, PreviewLight light, S
            gloss * whole.irradiance * highlight(whole, point.normal, brdf);
 }
 
+bool is_plane(const SceneData* scene, SurfaceInteraction si) {
+    return !si.is_glass && si.leaf < scene->sdf.info.plane_count;
+}
+
 // Whether a surface is a plane, or lies outside every emitter's ball.
 bool is_endless(const SceneData* scene, SurfaceInteraction si) {
-    if (!si.is_glass && si.leaf < scene->sdf.info.plane_count) return true;
+    if (is_plane(scene, si)) return true;
 #pragma unroll 1
     for (uint index = 0; index < scene->lighting.local_light_count; index++) {
         LocalLight light = scene->local_lights[index];

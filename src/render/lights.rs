@@ -50,7 +50,8 @@ device_struct! {
         is_sky: u32,
         sun_count: u32,
         local_light_count: u32,
-        unused: [u32; 2],
+        has_endless_emitters: u32,
+        unused: u32,
     }
 }
 
@@ -226,12 +227,13 @@ impl Lights {
             zenith: float4(environment.zenith),
             fog: environment.fog as f32,
             shafts: environment.shafts as f32,
+            has_endless_emitters: compiled.sdf.emitters.has_endless.into(),
             ..Lighting::default()
         };
         self.load_environment(queue, environment, upright, &mut suns, settings)?;
 
         let mut nodes = Vec::new();
-        let emitters = compiled.sdf.emitters.iter().map(|emitter| {
+        let emitters = compiled.sdf.emitters.finite.iter().map(|emitter| {
             let light = LocalLight::of_emitter(emitter, nodes.len() as u32);
             nodes.extend(light_bvh::nodes(emitter));
             light

@@ -23,6 +23,13 @@ const MAX_COST: f64 = 4096.0;
 const CELLS_BY_COST: f64 = 8192.0;
 const CELL_LIMITS: [f64; 2] = [32.0, 512.0];
 
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Emitters {
+    pub finite: Vec<Emitter>,
+    /// Whether any glowing shape but a plane is endless. Rays find those by chance alone.
+    pub has_endless: bool,
+}
+
 /// A ball around some glowing shapes.
 #[derive(Clone, Debug)]
 pub(crate) struct Emitter {
@@ -45,8 +52,7 @@ struct Glowing<'a> {
     copies: Option<f64>,
 }
 
-/// Infinite shapes get none, and are found by chance alone.
-pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Vec<Emitter> {
+pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Emitters {
     let radiance = |material| tree.material_table.material(materials, material).mean_radiance();
     let mut has_glow = Vec::with_capacity(tree.terms.len());
     for term in &tree.terms {
@@ -66,9 +72,10 @@ pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Vec<Emitter> {
     };
     let total: f64 = solids.iter().filter_map(|terms| cost(terms)).sum();
     let cells = (CELLS_BY_COST / total).clamp(CELL_LIMITS[0], CELL_LIMITS[1]) as usize;
-    let mut found = Vec::new();
+    let (mut found, mut has_endless) = (Vec::new(), false);
     for terms in &solids {
-        let shapes = glowing_shapes(tree, terms, radiance);
+        let mut shapes = glowing_shapes(tree, terms, radiance);
+        has_endless |= shapes.extract_if(.., |own| own.aabb.is_infinite()).count() > 0;
         let region = shapes.iter().fold(Aabb::EMPTY, |all, own| all.hull(&own.aabb));
         if total <= MAX_COST && cost(terms).is_some() && !region.is_empty() {
             // A face that lay on a side of the region would be crossed by no line.
@@ -79,7 +86,7 @@ pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Vec<Emitter> {
             found.extend(shapes.iter().map(Emitter::of_shape));
         }
     }
-    merged(&mut found, MOST)
+    Emitters { finite: merged(&mut found, MOST), has_endless }
 }
 
 fn glowing_shapes<'a>(
@@ -110,7 +117,7 @@ fn glowing_shapes<'a>(
             _ => 1.0,
         });
         let (aabb, radiance) = (in_world.aabb.overlap(&limit), radiance(shape.leaf.material));
-        if radiance.max() > 0.0 && !aabb.is_empty() && !aabb.is_infinite() {
+        if radiance.max() > 0.0 && !aabb.is_empty() {
             let copies = copies.reduce(|a, b| a * b);
             found.push(Glowing { shape, radiance, aabb, own_box, copies });
         }

@@ -53,7 +53,7 @@ use crate::scene::graph::{self, BakedShape, SceneGraph};
 use crate::scene::{Diagnostic, Span, limits};
 pub(crate) use baked::BakedHeader;
 use domain_op::DomainOp;
-pub(crate) use emitters::Emitter;
+pub(crate) use emitters::{Emitter, Emitters};
 pub(crate) use glass::PANE_ROUGHNESS;
 pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
@@ -114,7 +114,7 @@ pub(crate) struct Sdf {
     pub min_lipschitz: f64,
     /// The furthest from zero that any part's value can be, and still shape the surface.
     pub reach: f64,
-    pub emitters: Vec<Emitter>,
+    pub emitters: Emitters,
     /// For glass in which materials meet: the word of the records at which the BVH of its solids starts.
     pub glass_nodes: Option<u32>,
     /// Whether it is glass, of which some is smooth and may have flat faces.
@@ -252,7 +252,7 @@ impl Sdf {
             emitters: if graph.has_emitters() {
                 emitters::emitters(tree, &graph.materials)
             } else {
-                Vec::new()
+                Emitters::default()
             },
             glass_nodes,
             may_have_panes: tree.is_glass && glass::may_have_panes(tree, &graph.materials),

@@ -34,14 +34,17 @@ fn glass_shows_a_glint_only_of_a_light_that_reaches_it() {
 }
 
 #[test]
-fn endless_lamps_light_a_corridor() {
+fn endless_lamps_light_a_corridor_and_a_road() {
     let kdl = "camera fov=40 { from 0 0 0; to 3 -0.8 0 }; environment intensity=0
         material wall { color 0.7 0.7 0.7 }; material lamp color=white emission=10
         subtract material=wall { box 4.4 3.4 60.4; box 4 3 60 }
         repeat z=1 { move y=1.4 { box 1 0.05 0.3 material=lamp } }";
-    let [preview, path] = [(PREVIEW, 16), (PATH, 256)]
-        .map(|(settings, samples)| Picture::of(kdl, settings, samples).mean().x);
-    assert_within(30.0, preview, path, kdl);
+    // The second has no roof and no walls.
+    for kdl in [kdl, &kdl.replace("box 4 3 60", "move y=1 { box 9 5 99 }")] {
+        let [preview, path] = [(PREVIEW, 64), (PATH, 256)]
+            .map(|(settings, samples)| Picture::of(kdl, settings, samples).mean().x);
+        assert_within(30.0, preview, path, kdl);
+    }
 }
 
 #[test]

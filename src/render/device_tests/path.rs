@@ -237,7 +237,7 @@ fn an_emitters_intensity_is_its_mean_silhouette() {
         let kdl = format!(
             "material g color=white emission=1; material grey; union material=g {{ {shapes} }}"
         );
-        let sum: f64 = compiled(&kdl).sdf.emitters.iter().map(|own| own.intensity.x).sum();
+        let sum: f64 = compiled(&kdl).sdf.emitters.finite.iter().map(|own| own.intensity.x).sum();
         assert_within(8.0, sum, area / 4.0, shapes);
     }
 }
