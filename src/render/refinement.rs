@@ -14,7 +14,7 @@ use crate::math::Size;
 /// The longest that a launch should keep the next one waiting.
 const LAUNCH: Duration = Duration::from_millis(25);
 /// A draft's share of the display's period, on a GPU. The rest is for the hand-over and the panel.
-const DRAFT_SHARE: f64 = 0.75;
+const DRAFT_SHARE: f64 = 0.85;
 /// The most samples a pixel of a draft.
 const MAX_DRAFT_SAMPLES: u64 = 16;
 /// A history can have these many times a draft's pixels.
@@ -237,7 +237,7 @@ fn scaled(window: Size, rows: f64) -> Size {
 /// The largest picture that has about these rays. Sizes go in steps, so that they seldom change.
 fn draft_size(window: Size, rays: u64) -> Size {
     let halvings = (window.pixels() as f64 / rays as f64).log2() / 2.0;
-    scaled(window, f64::from(window.height) * (-(4.0 * halvings).ceil() / 4.0).exp2())
+    scaled(window, f64::from(window.height) * (-(12.0 * halvings).ceil() / 12.0).exp2())
 }
 
 #[cfg(test)]
@@ -248,7 +248,7 @@ mod tests {
     fn a_draft_has_the_windows_shape_and_nearly_the_rays_that_can_be_afforded() {
         for rays in [2000, 40_000, 900_000] {
             let draft = draft_size(Size::HD, rays);
-            assert!((0.68..1.03).contains(&(draft.pixels() as f64 / rays as f64)), "{draft}");
+            assert!((0.85..1.03).contains(&(draft.pixels() as f64 / rays as f64)), "{draft}");
             assert!((draft.aspect() / Size::HD.aspect() - 1.0).abs() < 0.01);
         }
         assert_eq!([921_600, 1 << 30].map(|rays| draft_size(Size::HD, rays)), [Size::HD; 2]);
