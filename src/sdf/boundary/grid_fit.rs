@@ -3,20 +3,19 @@
 //! A model is tried at each cell's centre. Features that are smaller than a cell have patches of their own,
 //! so it is also tried where the patches say that the new surface is.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::distance_grid::{DistanceGrid, GridLayout, GridPoint, Index, Model, index_among};
 use super::host_tape::{Step, prune};
-use super::level_set::LevelSet;
+use super::level_set::{LevelSet, Vertex};
 use super::{BAND_MARGIN, Boundary, Patch};
 use crate::math::{Vec2, Vec3, cube};
 
 /// The most points that a grid has, and about the most that are near enough to be sampled.
 const MAX_POINTS: f64 = 500_000.0;
-const MAX_SAMPLED: f64 = 100_000.0;
+const MAX_SAMPLED: f64 = 70_000.0;
 /// The most cells along a side: in space, and in the plane.
 const MAX_SIDES: [f64; 2] = [128.0, 384.0];
 /// A longer tape takes too long to prune to each block.
@@ -96,8 +95,8 @@ struct Sampler<'a> {
     surface: LevelSet<'a>,
     boundary: &'a Boundary,
     demand: &'a Demand,
-    /// Points that are further from the boundary are not sampled.
-    range: f64,
+    /// Points that are further into the boundary, or out of it, are not sampled.
+    ranges: [f64; 2],
     /// Whether every distance that must be exact is in range.
     spans_demand: bool,
     /// Whether a device's value of the children is the host's.
@@ -115,16 +114,23 @@ pub(super) fn fit(
         return DistanceGrid::default();
     }
     let beyond = demand.reach.min(boundary.size / 4.0);
-    let band = demand.depth() + beyond + 2.0 * BAND_MARGIN * boundary.size;
-    let layout = layout_around(boundary, band);
-    let (range, spans_demand) = (band + 2.0 * layout.spacing, beyond == demand.reach);
-    let sampler = Sampler { layout, surface, boundary, demand, range, spans_demand, has_ratios };
+    let band = |side: f64| {
+        let furthest =
+            demand.surfaces.iter().fold(0.0, |most, own| (side * own + beyond).max(most));
+        furthest + 2.0 * BAND_MARGIN * boundary.size
+    };
+    let bands = [-1.0, 1.0].map(band);
+    let layout = layout_around(boundary, bands);
+    let (ranges, spans_demand) =
+        (bands.map(|band| band + 2.0 * layout.spacing), beyond == demand.reach);
+    let sampler = Sampler { layout, surface, boundary, demand, ranges, spans_demand, has_ratios };
 
-    let (blocks, probes) = (sampler.blocks(), sampler.probes());
-    let samples = sampler.map(&blocks, |block, index| match block {
+    let blocks = sampler.blocks();
+    let sample = |block: Block<LevelSet>, index| match block {
         Block::Near(surface) => sampler.sample(surface, layout.point(index)),
         Block::Far(side) => sampler.far_sample(layout.point(index), side),
-    });
+    };
+    let (probes, samples) = rayon::join(|| sampler.probes(), || sampler.map(&blocks, sample));
     let misfits =
         sampler.map(&blocks, |block, cell| sampler.misfit(block, cell, &samples, &probes));
     let point = |(place, sample): (usize, &Sample)| {
@@ -133,17 +139,18 @@ pub(super) fn fit(
         GridPoint { model, ratio, distance, gradient }
     };
     let points: Vec<_> = samples.par_iter().enumerate().map(point).collect();
-    let far = if spans_demand { range - layout.spacing } else { 0.0 };
-    DistanceGrid::new(layout, range, far, &points)
+    let far = if spans_demand { ranges[1] - layout.spacing } else { 0.0 };
+    DistanceGrid::new(layout, ranges[0].max(ranges[1]), far, &points)
 }
 
-fn layout_around(boundary: &Boundary, band: f64) -> GridLayout {
-    let mut aabb = boundary.aabb.grown(band);
+/// The grid must reach so far into the boundary, and out of it.
+fn layout_around(boundary: &Boundary, [inner, outer]: [f64; 2]) -> GridLayout {
+    let mut aabb = boundary.aabb.grown(outer);
     let extent = |patch: &Patch| match patch.corners() {
         [a, b, _] if boundary.is_flat => (b - a).norm(),
         [a, b, c] => (b - a).cross(&(c - a)).norm() / 2.0,
     };
-    let sampled = 2.0 * band * boundary.bvh.patches.iter().map(extent).sum::<f64>();
+    let sampled = (inner + outer) * boundary.bvh.patches.iter().map(extent).sum::<f64>();
     let (whole, dimensions) = match boundary.is_flat {
         true => (aabb.size().xy().product(), 2.0),
         false => (aabb.size().product(), 3.0),
@@ -186,6 +193,10 @@ type Steps<'a> = Vec<Step<'a>>;
 type Probes = HashMap<usize, SmallVec<[Vec3; 2]>>;
 
 impl<'a> Sampler<'a> {
+    fn range(&self, side: f64) -> f64 {
+        self.ranges[usize::from(side > 0.0)]
+    }
+
     fn block_counts(&self) -> Index {
         self.layout.counts.map(|count| count.div_ceil(BLOCK))
     }
@@ -195,11 +206,10 @@ impl<'a> Sampler<'a> {
             let least = BLOCK * index_among(place, self.block_counts());
             let (centre, radius) = self.layout.ball(least, BLOCK);
             let (steps, bound) = prune(self.surface.steps, centre, radius);
-            let distance =
-                self.boundary.signed_distance(bound.value - self.surface.level, centre).0;
-            match distance.abs() > self.range + radius {
-                true => Block::Far(distance.signum()),
-                false => Block::Near(steps),
+            let side = self.boundary.side(bound.value - self.surface.level, centre);
+            match self.boundary.bvh.closest_within(centre, self.range(side) + radius) {
+                Some(_) => Block::Near(steps),
+                None => Block::Far(side),
             }
         };
         (0..self.block_counts().product()).into_par_iter().map(block).collect()
@@ -227,7 +237,7 @@ impl<'a> Sampler<'a> {
     /// Points of the new surface: straight over a patch, and aslant over a corner, where an edge would be
     /// rounded. Each eighth of a cell keeps the one from the smallest patch.
     fn probes(&self) -> Probes {
-        let mut kept = HashMap::<(usize, usize), (f64, Vec3)>::new();
+        let mut kept = HashMap::<(usize, usize), (f64, Vec3)>::default();
         for (count, patch) in self.boundary.bvh.patches.iter().enumerate() {
             let middle = patch.at(Vec2::repeat(1.0 / 3.0)).0;
             let (corner, normal) = (patch.corners()[count % 3], patch.mean_normal());
@@ -244,25 +254,32 @@ impl<'a> Sampler<'a> {
                 }
             }
         }
-        let mut probes = Probes::new();
+        let mut probes = Probes::default();
         kept.into_iter().for_each(|((place, _), (_, p))| probes.entry(place).or_default().push(p));
         probes
     }
 
     /// It is a cell nearer than it is known to be, so that interpolating never makes too much of it.
     fn far_sample(&self, p: Vec3, side: f64) -> Sample {
-        let (distance, none) = (side * (self.range - self.layout.spacing), Vec3::zeros());
+        let (distance, none) = (side * (self.range(side) - self.layout.spacing), Vec3::zeros());
         Sample { p, value: 0.0, distance, normal: none, gradient: none, ratio: 1.0, is_far: true }
     }
 
     fn sample(&self, surface: LevelSet, p: Vec3) -> Sample {
         let (own, tolerance) = (surface.sample(p), self.boundary.tolerance);
-        let Some((distance, gradient)) =
-            self.boundary.signed_distance_within(own.value, p, self.range)
-        else {
-            return self.far_sample(p, self.boundary.side(own.value, p));
-        };
-        let (value, slope, normal) = (own.value, own.gradient.norm(), own.vertex().normal);
+        let (value, slope, Vertex { p: foot, normal }) =
+            (own.value, own.gradient.norm(), own.vertex());
+        let side = self.boundary.side(value, p);
+        // A value that is nowhere steeper than a distance is exact if it leads to the boundary. That is
+        // far quicker to find out than where the nearest patch is.
+        let may_be_exact = self.boundary.lipschitz.max(slope) < 1.001 && slope > 0.999;
+        let found =
+            if may_be_exact && self.boundary.bvh.closest_within(foot, tolerance / 2.0).is_some() {
+                (value.abs() < self.range(side)).then_some((value, normal))
+            } else {
+                self.boundary.signed_distance_within(value, p, self.range(side))
+            };
+        let Some((distance, gradient)) = found else { return self.far_sample(p, side) };
         // So near the boundary, the patches' own error would swamp the distance.
         let is_near = distance.abs() < 16.0 * tolerance && normal.dot(&gradient) > SMOOTH_COSINE;
         let is_exact = (distance - value).abs() < tolerance / 2.0 && (slope - 1.0).abs() < 1e-3;
