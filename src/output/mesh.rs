@@ -14,6 +14,7 @@ use crate::mesh::{TriangleMesh, Vertex};
 
 pub(crate) type NamedMesh = (String, TriangleMesh);
 
+const STL_HEADER: usize = 80;
 const AXES: [&str; 3] = ["x", "y", "z"];
 const CHANNELS: [&str; 3] = ["red", "green", "blue"];
 
@@ -58,15 +59,15 @@ impl MeshFormat {
 
 /// STL's numbers are single precision, so they stay measured from the mesh's own origin.
 fn stl(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
-    let facet = |&triangle: &[u32; 3]| {
-        let corners @ [a, b, c] = triangle_mesh.corners(triangle);
+    writer.write_all(&[0; STL_HEADER])?;
+    writer.write_all(&(triangle_mesh.triangles.len() as u32).to_le_bytes())?;
+    write_items(writer, &triangle_mesh.triangles, |bytes, &triangle| {
+        let [a, b, c] = triangle_mesh.corners(triangle);
         let normal = (b - a).cross(&(c - a)).try_normalize(0.0).unwrap_or_default();
-        stl_io::Triangle {
-            normal: stl_io::Vector(normal.cast().into()),
-            vertices: corners.map(|corner| stl_io::Vector(corner.cast().into())),
-        }
-    };
-    stl_io::write_stl(writer, triangle_mesh.triangles.iter().map(facet))
+        let facet = [normal, a, b, c].map(|own| <[f32; 3]>::from(own.cast()).map(f32::to_le_bytes));
+        bytes.write_all(facet.as_flattened().as_flattened())?;
+        bytes.write_all(&[0; 2])
+    })
 }
 
 /// A vertex or a face.
@@ -136,7 +137,7 @@ fn obj(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
     let levels: Vec<_> =
         (0..=255).map(|level| format!("{:.4}", f64::from(level) / 255.0)).collect();
     let is_far = triangle_mesh.origin != Vec3::zeros();
-    write_lines(
+    write_items(
         writer,
         &triangle_mesh.vertices,
         |text, vertex @ Vertex { position: [x, y, z], color }| {
@@ -148,13 +149,13 @@ fn obj(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
             writeln!(text, "v {x} {y} {z} {red} {green} {blue}")
         },
     )?;
-    write_lines(writer, &triangle_mesh.triangles, |text, [a, b, c]| {
+    write_items(writer, &triangle_mesh.triangles, |text, [a, b, c]| {
         writeln!(text, "f {} {} {}", a + 1, b + 1, c + 1)
     })
 }
 
-/// Spelling numbers out is most of the work, so all cores do it.
-pub(super) fn write_lines<T: Sync>(
+/// Encoding the items is most of the work, so all cores do it.
+pub(super) fn write_items<T: Sync>(
     writer: &mut impl Write,
     items: &[T],
     line: impl Fn(&mut Vec<u8>, &T) -> io::Result<()> + Sync,

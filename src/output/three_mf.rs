@@ -7,7 +7,7 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::Writer;
-use super::mesh::{NamedMesh, write_lines};
+use super::mesh::{NamedMesh, write_items};
 use crate::console::Printable;
 use crate::mesh::{Color, TriangleMesh, Vertex};
 
@@ -53,7 +53,7 @@ fn model(parts: &[NamedMesh], out: &mut impl Write) -> io::Result<()> {
     let colors =
         Vec::from_iter(parts.iter().flat_map(|(_, mesh)| colors_of(mesh)).collect::<BTreeSet<_>>());
     writeln!(out, r#"{MODEL_START}<m:colorgroup id="1">"#)?;
-    write_lines(out, &colors, |text, [red, green, blue]| {
+    write_items(out, &colors, |text, [red, green, blue]| {
         writeln!(text, r##"<m:color color="#{red:02X}{green:02X}{blue:02X}"/>"##)
     })?;
     writeln!(out, "</m:colorgroup>")?;
@@ -82,11 +82,11 @@ fn object(
         out,
         r#"<object id="{id}" name="{name}" type="model" pid="1" pindex="{usual}"><mesh><vertices>"#
     )?;
-    write_lines(out, &mesh.vertices, |text, Vertex { position: [x, y, z], .. }| {
+    write_items(out, &mesh.vertices, |text, Vertex { position: [x, y, z], .. }| {
         writeln!(text, r#"<vertex x="{x}" y="{y}" z="{z}"/>"#)
     })?;
     writeln!(out, "</vertices><triangles>")?;
-    write_lines(out, &mesh.triangles, |text, triangle @ [a, b, c]| {
+    write_items(out, &mesh.triangles, |text, triangle @ [a, b, c]| {
         write!(text, r#"<triangle v1="{a}" v2="{b}" v3="{c}""#)?;
         match mesh.triangles.element_offset(triangle).map(color).filter(|&own| own != usual) {
             Some(own) => writeln!(text, r#" pid="1" p1="{own}"/>"#),

@@ -33,6 +33,14 @@ pub(super) fn place(planes: &[HermitePlane]) -> Vec3 {
         matrix += normal * normal.transpose();
         pull += normal * normal.dot(&(point - centre));
     }
+    // Most cells have one plane, whose normal needs no decomposition.
+    let way = (matrix * planes.iter().map(|plane| plane.normal).sum::<Vec3>()).normalize();
+    let weight = way.dot(&(matrix * way));
+    let on_plane = centre + way * (way.dot(&pull) / weight);
+    if matrix.trace() - weight < MIN_WEIGHT * weight && beyond_cell(on_plane) <= 0.0 {
+        return on_plane;
+    }
+
     let eigen = matrix.symmetric_eigen();
     let mut ways = [0, 1, 2]
         .map(|index| (eigen.eigenvalues[index], eigen.eigenvectors.column(index).into_owned()));
