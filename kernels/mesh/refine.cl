@@ -276,25 +276,21 @@ KERNEL void classify_cubes(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     ((global uint*)outputs)[item] = classify_cube(&sdf, &own, inputs[item]);
 }
 
-// Whether each lattice point is inside.
+// Whether each point is inside.
 KERNEL void classify_points(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     uint item = get_global_id(0);
     if (item >= lattice.count) return;
-    ((global uint*)outputs)[item] =
-        class_at(&sdf, &lattice, convert_float3(inputs[item].xyz)).is_inside;
+    ((global uint*)outputs)[item] = class_at(&sdf, &lattice, as_float4(inputs[item]).xyz).is_inside;
 }
 
-// An edge is its inner end, then a word with two bits for each axis, which hold its direction plus
-// 1, and above those its length.
+// An edge is two words: its inner end, and the way from there to its outer end.
 KERNEL void cross_edges(SDF_PARAMETERS(), MESH_PARAMETERS()) {
     const SdfData sdf = {SDF_VALUES()};
     uint item = get_global_id(0);
     if (item >= lattice.count) return;
-    uint4 edge = inputs[item];
-    float3 direction = convert_float3((uint3)(edge.w, edge.w >> 2, edge.w >> 4) & 3u) - 1.0f;
-    Crossing found =
-        find_crossing(&sdf, &lattice, convert_float3(edge.xyz), (float)(edge.w >> 6) * direction);
+    Crossing found = find_crossing(&sdf, &lattice, as_float4(inputs[2 * item]).xyz,
+                                   as_float4(inputs[2 * item + 1]).xyz);
     ((global EdgeCrossing*)outputs)[item] =
         (EdgeCrossing){(float4)(found.normal, found.t),
                        (float4)(albedo_at(&sdf, &lattice, found.inner, found.point), 0.0f)};

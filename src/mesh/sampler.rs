@@ -121,20 +121,22 @@ impl<'a> Sampler<'a> {
         Ok(Query { kernel: self.program.kernel(name)?, batches, answers })
     }
 
-    /// Runs a kernel with several work-items for each place, each of which gives one answer.
+    /// Runs a kernel with several work-items for each place, each of which gives one answer. A place
+    /// is a whole number of `uint4`s.
     pub fn run<T: Pod>(
         &mut self,
         Query { kernel, batches, answers }: &mut Query<T>,
-        places: &[[u32; 4]],
+        places: &[impl Pod],
         items_each: usize,
     ) -> cl::Result<Vec<T>> {
         let mut found = Vec::with_capacity(places.len() * items_each);
         let max_run = places.len().min(MAX_ITEMS / items_each);
-        self.places.reserve(self.queue.context(), max_run)?;
+        let words = size_of_val(&places[..max_run]) / size_of::<[u32; 4]>();
+        self.places.reserve(self.queue.context(), words)?;
         answers.reserve(self.queue.context(), max_run * items_each)?;
         batches.run(self.queue, places.len(), items_each, max_run, |run| {
             let count = run.len() * items_each;
-            self.places.write(self.queue, &places[run])?;
+            self.places.write(self.queue, bytemuck::cast_slice(&places[run]))?;
             let sampling = MeshLattice { count: count as u32, ..self.sampling };
             let own = MeshArguments {
                 lattice: Argument::value(&sampling),
@@ -153,7 +155,7 @@ impl<'a> Sampler<'a> {
     pub fn crossings(
         &mut self,
         query: &mut Query<EdgeCrossing>,
-        edges: &[[u32; 4]],
+        edges: &[impl Pod],
     ) -> cl::Result<Vec<EdgeCrossing>> {
         let is_possible = |it: &EdgeCrossing| {
             (0.0..=1.0).contains(&it.t) && it.normal.iter().all(|part| part.abs() < 2.0)

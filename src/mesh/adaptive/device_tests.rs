@@ -4,6 +4,7 @@ use crate::math::{Aabb, Vec3};
 use crate::mesh::device_tests::{assert_is_manifold, euler_number};
 use crate::mesh::{Lattice, TriangleMesh};
 use crate::render::CompiledScene;
+use crate::sdf::random_scene::SceneGenerator;
 use crate::testing::{assert_near, compiled, queue};
 
 /// With a cube this far off, the scene is 100 long. Shapes at the origin then take few cells.
@@ -62,6 +63,23 @@ fn curved_faces_and_sharp_rims_keep_within_the_tolerance_and_get_no_handles() {
         counts.push(mesh.triangles.len());
     }
     assert!(counts[0] > 4 * counts[1] && counts[0] < 20_000, "{counts:?}");
+}
+
+#[test]
+fn corners_where_grooves_meet_keep_within_the_tolerance() {
+    let grooves = "repeat_around 12 { move x=5.15 { rotate y=45 { box 1 9 1 } } }";
+    let compiled = beside_far_cube(&format!(
+        "subtract {{ cylinder 5 4; twist 12 {{ {grooves} }}; twist -12 {{ {grooves} }} }}"
+    ));
+    let (tolerance, mut generator) = (0.025, SceneGenerator::new(0));
+    let (mesh, _) = mesh(&compiled, Goal { tolerance: Some(tolerance), ..Goal::default() });
+    let is_inside = |p| compiled.sample(p).0 < 0.0;
+    for [a, b, c] in mesh.triangles.iter().map(|&triangle| mesh.corners(triangle)) {
+        for p in [a, a.lerp(&b, 0.4), (a + b + c) / 3.0] {
+            let mut around = (0..2000).map(|_| p + tolerance * generator.direction());
+            assert!(around.any(|beside| is_inside(beside) != is_inside(p)), "{p}");
+        }
+    }
 }
 
 #[test]

@@ -3,8 +3,10 @@
 //! An octree is split until each cube holds one plane, or nothing. Its cubes are cut into tetrahedra that
 //! meet face to face, and each of those that the surface crosses gives one or two triangles. Such a mesh is
 //! closed and manifold, and cannot cross itself. It blunts every crease, but each vertex knows its tangent
-//! plane, so collapsing edges makes the creases sharp again.
+//! plane, so collapsing edges makes the creases sharp again. Last, the triangles are measured against the SDF,
+//! and mended where they stray from it.
 
+mod crossings;
 #[cfg(test)]
 mod device_tests;
 mod diamonds;
@@ -14,17 +16,17 @@ mod tetrahedra;
 use nalgebra::vector;
 use rayon::prelude::*;
 
-use super::sampler::{EdgeCrossing, Sampler};
-use super::simplify::{self, Limits, Node, Surface};
-use super::{Lattice, TriangleMesh, triangle_mesh};
+use super::sampler::Sampler;
+use super::simplify::{self, Limits, Surface};
+use super::{Lattice, TriangleMesh};
 use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{self, Queue};
 use crate::math::Vec3;
 use crate::sdf::Sdf;
+use crossings::CrossingFinder;
 use diamonds::Diamonds;
 use octree::Octree;
-use tetrahedra::Edge;
 
 /// The finest cells along the longest side. No edge of theirs skips a wall that is a thousandth of it.
 const CELLS: f64 = 1920.0;
@@ -37,8 +39,6 @@ const PLANE_SHARE: f64 = 0.85;
 const MAX_CELLS: f64 = 60_000.0;
 /// Keeps a face of the solid's box away from the faces of large cubes, where it would give slivers.
 const PADDING: Vec3 = vector![10.0, 13.0, 11.0];
-/// A vertex stays this many cells from a lattice point, so that no two coincide.
-const VERTEX_GAP: f64 = 0.03;
 /// A body or a void of less than this many cubic cells is a speck, as at the tip of a wedge.
 const SPECK_VOLUME: f64 = 1.5;
 const EDGES_AT_ONCE: usize = 1 << 17;
@@ -117,13 +117,12 @@ impl<'a> AdaptiveMesher<'a> {
         // Positions are rounded as they will be written, so that what is checked is what is written.
         let Lattice { sdf_origin, cell, .. } = self.lattice;
         let origin = if self.lattice.fits_in_world() { Vec3::zeros() } else { sdf_origin };
-        let (mut nodes, mut query) =
-            (Vec::with_capacity(edges.len()), self.sampler.query(c"cross_edges")?);
+        let mut finder =
+            CrossingFinder::new(&mut self.sampler, &self.lattice, sdf_origin - origin)?;
+        let mut nodes = Vec::with_capacity(edges.len());
         for batch in edges.chunks(EDGES_AT_ONCE) {
-            let places: Vec<_> = batch.iter().map(|edge| edge.words()).collect();
-            let crossings = self.sampler.crossings(&mut query, &places)?;
-            let node = |(&edge, crossing)| self.node(edge, crossing, sdf_origin - origin);
-            nodes.extend(batch.iter().zip(crossings).map(node));
+            let segments: Vec<_> = batch.par_iter().map(|edge| edge.segment()).collect();
+            nodes.extend(finder.on_segments(&segments)?);
             advance(CROSSINGS_SHARE * batch.len() as f64 / edges.len() as f64)?;
         }
         let triangles = polygons
@@ -141,24 +140,13 @@ impl<'a> AdaptiveMesher<'a> {
             region: self.lattice.region.moved(sdf_origin - origin),
         };
         let share_left = 1.0 - OCTREE_SHARE - CROSSINGS_SHARE;
-        let simplified = simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
-        Ok((TriangleMesh { origin, ..simplified }, octree.losses(&self.lattice)))
-    }
-
-    /// The vertex on a crossed edge, moved by `shift`.
-    fn node(
-        &self,
-        edge: Edge,
-        EdgeCrossing { normal, t, color }: EdgeCrossing,
-        shift: Vec3,
-    ) -> Node {
-        let (start, way) = edge.segment();
-        let at = |t: f64| self.lattice.origin + shift + self.lattice.cell * (start + t * way);
-        let rounding = 4.0 * f64::from(f32::EPSILON) * at(0.0).amax() / self.lattice.cell;
-        let (t, gap) = (f64::from(t), VERTEX_GAP.max(rounding) / way.amax());
-        let [albedo @ .., _] = if self.sampler.sampling.has_colors == 1 { color } else { [1.0; 4] };
-        let color = triangle_mesh::srgb(albedo.map(f64::from).into());
-        Node::new(at(t.max(gap).min(1.0 - gap)), at(t), normal.into(), way.amax(), color)
+        let mut surface =
+            simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
+        surface.mend_strays(&limits, |points, near, far| finder.nearest(points, near, far))?;
+        Ok((
+            TriangleMesh { origin, ..surface.into_triangle_mesh(&limits) },
+            octree.losses(&self.lattice),
+        ))
     }
 }
 

@@ -4,6 +4,7 @@
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
+use super::crossings::Segment;
 use super::diamonds::Diamonds;
 use crate::math::Vec3;
 use crate::mesh::Point;
@@ -33,16 +34,10 @@ impl Edge {
         }
     }
 
-    /// The edge as `cross_edges` in `kernels/mesh/refine.cl` takes it.
-    pub fn words(self) -> [u32; 4] {
-        let [x, y, z] = self.inner_end.map(u32::from);
-        [x, y, z, u32::from(self.direction) | 64 << self.log_length]
-    }
-
-    /// Its inner end, and the way to the other.
-    pub fn segment(self) -> (Vec3, Vec3) {
+    pub fn segment(self) -> Segment {
         let direction = Vec3::from_fn(|axis, _| f64::from(self.direction >> (2 * axis) & 3) - 1.0);
-        (self.inner_end.map(f64::from).into(), direction * f64::from(1 << self.log_length))
+        let way = direction * f64::from(1 << self.log_length);
+        Segment { inner_end: self.inner_end.map(f64::from).into(), way }
     }
 }
 

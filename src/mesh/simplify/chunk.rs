@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashMapExt};
 use smallvec::SmallVec;
@@ -12,12 +13,13 @@ use super::partition::{Bounds, Region};
 use super::{Limits, Node, Surface};
 use crate::math::Vec3;
 
-/// So many neighbouring triangles share a box, for the search for crossings.
-const GROUP: usize = 32;
+/// So many neighbouring triangles share a box, for the search for crossings, and so many of those boxes
+/// share another.
+const GROUP: usize = 16;
 /// How near two triangles may come, in grains.
 const MARGIN: f64 = 5e-5;
 /// Cuts across creases are split in the passes whose longest edge is so many reaches. Earlier, most still collapse.
-const SPLITTING: std::ops::Range<f64> = 2.0..200.0;
+const SPLITTING: Range<f64> = 2.0..200.0;
 
 type Ring = SmallVec<[u32; 12]>;
 
@@ -27,13 +29,14 @@ pub(super) struct Chunk<'a> {
     pub nodes: Vec<Node>,
     /// For each vertex: its index in the whole mesh, the triangles around it, and whether they are all
     /// within the box, so that it may change.
-    indices: Vec<u32>,
+    pub indices: Vec<u32>,
     rings: Vec<Ring>,
     pub is_free: Vec<bool>,
     triangles: Vec<[u32; 3]>,
     /// Empty for a triangle that is gone.
     boxes: Vec<Bounds>,
     groups: Vec<Bounds>,
+    clusters: Vec<Bounds>,
     /// What a new vertex gets for an index. Every box counts on from the whole mesh's last.
     next_index: u32,
 }
@@ -69,7 +72,8 @@ impl<'a> Chunk<'a> {
             }
             boxes.push(Bounds::around(corners));
         }
-        let groups = boxes.chunks(GROUP).map(hull).collect();
+        let groups: Vec<_> = boxes.chunks(GROUP).map(hull).collect();
+        let clusters = groups.chunks(GROUP).map(hull).collect();
         Self {
             limits,
             bounds: region.bounds,
@@ -80,12 +84,12 @@ impl<'a> Chunk<'a> {
             triangles,
             boxes,
             groups,
+            clusters,
             next_index: surface.nodes.len() as u32,
         }
     }
 
-    /// The triangles whose first corner is in the box, and the vertices that may have changed.
-    pub fn simplified(mut self, max_length: f64) -> (Vec<[u32; 3]>, Vec<(u32, Node)>) {
+    pub fn collapse_edges(&mut self, max_length: f64) {
         if SPLITTING.contains(&(max_length / self.limits.reach())) {
             let edges: Vec<_> =
                 self.edges().filter(|&ends| self.entry(ends, f64::INFINITY).is_some()).collect();
@@ -112,7 +116,10 @@ impl<'a> Chunk<'a> {
                 );
             }
         }
+    }
 
+    /// The triangles whose first corner is in the box, and the vertices that may have changed.
+    pub fn into_parts(self) -> (Vec<[u32; 3]>, Vec<(u32, Node)>) {
         let is_own = |(triangle, aabb): &(&[u32; 3], &Bounds)| {
             aabb.meets(aabb) && self.bounds.holds(self.nodes[triangle[0] as usize].position)
         };
@@ -123,7 +130,7 @@ impl<'a> Chunk<'a> {
         (triangles, nodes.filter_map(|(node, is_free)| is_free.then_some(node)).collect())
     }
 
-    fn edges(&self) -> impl Iterator<Item = [u32; 2]> {
+    pub fn edges(&self) -> impl Iterator<Item = [u32; 2]> {
         self.triangles
             .iter()
             .flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]])
@@ -175,9 +182,9 @@ impl<'a> Chunk<'a> {
             }
         }
         let all = new.iter().fold(Bounds::EMPTY, |all, (_, own)| all.hull(own));
-        let groups = self.groups.iter().enumerate().filter(|(_, group)| group.meets(&all));
-        let near = groups.flat_map(|(at, _)| GROUP * at..self.boxes.len().min(GROUP * (at + 1)));
-        near.filter(|&at| self.boxes[at].meets(&all)).any(|at| {
+        let clusters = meeting(&self.clusters, 0..self.clusters.len(), &all);
+        let groups = clusters.flat_map(|at| meeting(&self.groups, members(at), &all));
+        groups.flat_map(|at| meeting(&self.boxes, members(at), &all)).any(|at| {
             let indices = self.triangles[at];
             if is_replaced(indices) {
                 return false;
@@ -233,6 +240,7 @@ impl<'a> Chunk<'a> {
         self.triangles.extend([[0; 3]; 2]);
         self.boxes.extend([Bounds::EMPTY; 2]);
         self.groups.resize(self.boxes.len().div_ceil(GROUP), Bounds::EMPTY);
+        self.clusters.resize(self.groups.len().div_ceil(GROUP), Bounds::EMPTY);
         for &(_, _, [corner, _]) in wings {
             let ring = &mut self.rings[corner as usize];
             ring.retain(|at| wings.iter().all(|wing| wing.0 != *at));
@@ -247,9 +255,22 @@ impl<'a> Chunk<'a> {
             let (at, corners) =
                 (at as usize, [hub, b, c].map(|corner| self.nodes[corner as usize].position));
             (self.triangles[at], self.boxes[at]) = ([hub, b, c], Bounds::around(corners));
-            self.groups[at / GROUP] = self.groups[at / GROUP].hull(&self.boxes[at]);
+            for aabb in [&mut self.groups[at / GROUP], &mut self.clusters[at / GROUP / GROUP]] {
+                *aabb = aabb.hull(&self.boxes[at]);
+            }
         }
     }
+}
+
+/// The places of what a group or a cluster holds.
+fn members(at: usize) -> Range<usize> {
+    GROUP * at..GROUP * (at + 1)
+}
+
+/// The places of the boxes in a range that meet `aabb`.
+fn meeting(boxes: &[Bounds], places: Range<usize>, aabb: &Bounds) -> impl Iterator<Item = usize> {
+    let first = places.start;
+    places.zip(&boxes[first..]).filter(|(_, own)| own.meets(aabb)).map(|(at, _)| at)
 }
 
 fn hull(boxes: &[Bounds]) -> Bounds {
@@ -263,8 +284,9 @@ fn sort_into_groups(triangles: &mut [[u32; 3]], nodes: &[Node]) {
     }
     let position = |triangle: &[u32; 3]| nodes[triangle[0] as usize].position;
     let sample = triangles.iter().step_by(triangles.len() / 16).map(position);
+    let unit = if triangles.len() > GROUP * GROUP { GROUP * GROUP } else { GROUP };
     let (axis, half) =
-        (Bounds::around(sample).longest_axis(), (triangles.len() / 2).next_multiple_of(GROUP));
+        (Bounds::around(sample).longest_axis(), (triangles.len() / 2).next_multiple_of(unit));
     triangles.select_nth_unstable_by(half, |a, b| position(a)[axis].total_cmp(&position(b)[axis]));
     let (first, second) = triangles.split_at_mut(half);
     sort_into_groups(first, nodes);

@@ -49,7 +49,12 @@ impl Chunk<'_> {
                     &[(kept, p, &wings)],
                 )
             {
-                let node = Node { position: p.cast(), is_pinned: own.is_pinned, facets };
+                let node = Node {
+                    position: p.cast(),
+                    is_pinned: own.is_pinned,
+                    is_checked: false,
+                    facets,
+                };
                 self.replace(&[kept, gone], &[(kept, p, &wings)], [node]);
                 return Some(kept);
             }

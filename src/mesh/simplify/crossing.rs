@@ -42,15 +42,18 @@ impl Triangle {
 
     /// Whether another triangle is beyond one side of the prism, but for one corner that they share.
     pub fn has_beside_it(&self, indices: [u32; 3], corners: [Vec3; 3], margin: f64) -> bool {
-        let (mut sides, mut shared) = ([true; 5], 0);
-        for (index, corner) in indices.into_iter().zip(corners) {
-            match self.indices.iter().position(|&own| own == index) {
-                // Only a side through that corner parts the two.
-                Some(own) => (sides[(own + 1) % 3], shared) = (false, shared + 1),
-                None => (0..5).for_each(|side| sides[side] &= self.height(side, corner) > margin),
-            }
-        }
-        shared < 2 && sides.contains(&true)
+        let shared = indices.map(|index| self.indices.iter().position(|&own| own == index));
+        let mut own_corners = shared.into_iter().flatten();
+        // Only a side through a shared corner parts the two.
+        let (None, opposite) =
+            (own_corners.clone().nth(1), own_corners.next().map(|own| (own + 1) % 3))
+        else {
+            return false;
+        };
+        let is_beyond = |side: usize| {
+            (0..3).all(|at| shared[at].is_some() || self.height(side, corners[at]) > margin)
+        };
+        (0..5).any(|side| Some(side) != opposite && is_beyond(side))
     }
 
     fn is_met_by_edge_of(&self, other: &Self, margin: f64) -> bool {

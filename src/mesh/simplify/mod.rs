@@ -13,6 +13,7 @@ mod facet;
 mod handle;
 mod partition;
 mod split;
+mod strays;
 
 use nalgebra::Vector3;
 use rayon::prelude::*;
@@ -24,9 +25,12 @@ use crate::error::Result;
 use crate::math::{Aabb, Vec3};
 use chunk::Chunk;
 use facet::{Facet, Facets};
+pub(super) use strays::MeshPoint;
 
 /// Each pass collapses edges this many times as long as the last did, which keeps triangles even.
 const LENGTH_GROWTH: f64 = 2.5;
+/// An edge of this share of the solid's diagonal seldom lies within a small box.
+const LONG_EDGE: f64 = 0.1;
 /// Once any edge may be collapsed, passes go on while they remove this share, up to this many.
 const MIN_GAIN: f64 = 0.02;
 const MAX_PASSES: usize = 24;
@@ -53,6 +57,8 @@ pub(super) struct Node {
     pub position: Vector3<f32>,
     /// Whether it lies beside a border between colours that is no crease, and so must stay.
     is_pinned: bool,
+    /// Whether its triangles have been measured against the SDF, and are near enough.
+    is_checked: bool,
     facets: Facets,
 }
 
@@ -60,10 +66,10 @@ impl Node {
     /// A vertex near the surface's `point`, whose normal was measured over a length of `span`.
     pub fn new(position: Vec3, point: Vec3, normal: Vector3<f32>, span: f64, color: Color) -> Self {
         let facet = Facet { point: point.cast(), normal, weight: (span * span) as f32, color };
-        Self { position: position.cast(), is_pinned: false, facets: smallvec![facet] }
+        Self { position: position.cast(), facets: smallvec![facet], ..Self::default() }
     }
 
-    fn point(&self) -> Vec3 {
+    pub fn point(&self) -> Vec3 {
         facet::widened(self.position)
     }
 }
@@ -86,19 +92,27 @@ impl Surface {
     }
 
     fn pin_color_borders(&mut self) {
-        for &[a, b, c] in &self.triangles {
-            for ends in [[a, b], [b, c], [c, a]].map(|ends| ends.map(|end| end as usize)) {
-                if self.nodes[ends[0]].facets[0].borders_on(&self.nodes[ends[1]].facets[0]) {
-                    ends.into_iter().for_each(|end| self.nodes[end].is_pinned = true);
-                }
-            }
-        }
+        let edges = self.triangles.par_iter().flat_map_iter(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+        let facet = |index: u32| &self.nodes[index as usize].facets[0];
+        let borders: Vec<_> = edges.filter(|&[a, b]| facet(a).borders_on(facet(b))).collect();
+        borders.as_flattened().iter().for_each(|&end| self.nodes[end as usize].is_pinned = true);
     }
 
-    fn collapse_edges(&mut self, limits: &Limits, max_length: f64, pass: usize) {
-        let simplified = |region| Chunk::new(self, &region, limits).simplified(max_length);
+    /// Lets `edit` change each box of the partition for this pass.
+    fn edit_chunks(
+        &mut self,
+        limits: &Limits,
+        pass: usize,
+        has_long_edges: bool,
+        edit: impl Fn(&mut Chunk) + Sync,
+    ) {
+        let edited = |region| {
+            let mut chunk = Chunk::new(self, &region, limits);
+            edit(&mut chunk);
+            chunk.into_parts()
+        };
         let results: Vec<_> =
-            partition::regions(self, pass).into_par_iter().map(simplified).collect();
+            partition::regions(self, pass, has_long_edges).into_par_iter().map(edited).collect();
         self.triangles.clear();
         let first_new = self.nodes.len() as u32;
         for (triangles, nodes) in results {
@@ -111,25 +125,22 @@ impl Surface {
                 self.nodes[index] = node;
             }
         }
-        self.drop_specks(limits.speck_volume);
-        self.drop_unused_nodes();
     }
 
     /// The nodes that stay come in the order in which triangles use them.
     fn drop_unused_nodes(&mut self) {
-        let (mut indices, mut nodes) =
-            (vec![u32::MAX; self.nodes.len()], Vec::with_capacity(self.triangles.len() / 2));
+        let (mut indices, mut used) = (vec![u32::MAX; self.nodes.len()], Vec::new());
         for index in self.triangles.as_flattened_mut() {
             if indices[*index as usize] == u32::MAX {
-                indices[*index as usize] = nodes.len() as u32;
-                nodes.push(std::mem::take(&mut self.nodes[*index as usize]));
+                indices[*index as usize] = used.len() as u32;
+                used.push(*index);
             }
             *index = indices[*index as usize];
         }
-        self.nodes = nodes;
+        self.nodes = used.into_par_iter().map(|index| self.nodes[index as usize].clone()).collect();
     }
 
-    fn into_triangle_mesh(self, limits: &Limits) -> TriangleMesh {
+    pub fn into_triangle_mesh(self, limits: &Limits) -> TriangleMesh {
         let color = |triangle: &[u32; 3]| {
             let nodes = triangle.map(|index| &self.nodes[index as usize]);
             facet::color_of(nodes.map(|node| (node.point(), &node.facets[..])), limits)
@@ -151,12 +162,15 @@ pub(super) fn simplify(
     mut surface: Surface,
     limits: &Limits,
     mut advance: impl FnMut(f64) -> Result<()>,
-) -> Result<TriangleMesh> {
+) -> Result<Surface> {
     surface.pin_color_borders();
     let (mut max_length, mut share_left) = (1.2 * limits.grain, 1.0);
     for pass in 0..MAX_PASSES {
         let before = surface.triangles.len();
-        surface.collapse_edges(limits, max_length, pass);
+        let has_long_edges = max_length > LONG_EDGE * limits.region.size().norm();
+        surface.edit_chunks(limits, pass, has_long_edges, |chunk| chunk.collapse_edges(max_length));
+        surface.drop_specks(limits.speck_volume);
+        surface.drop_unused_nodes();
         let gain = before.saturating_sub(surface.triangles.len()) as f64 / before.max(1) as f64;
         if max_length > limits.region.size().norm() && gain < MIN_GAIN {
             break;
@@ -167,5 +181,5 @@ pub(super) fn simplify(
         advance(share)?;
     }
     advance(share_left)?;
-    Ok(surface.into_triangle_mesh(limits))
+    Ok(surface)
 }

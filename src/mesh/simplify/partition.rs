@@ -1,16 +1,20 @@
 //! Cuts space into boxes that each hold few of a mesh's triangles.
 
 use nalgebra::Vector3;
+use rayon::prelude::*;
 
 use super::Surface;
 
-/// Boxes have at most this many triangles, where they can. A mesh of up to `MAX_WHOLE` is one box.
-const MAX_TRIANGLES: usize = 16_384;
+/// A mesh is cut into about this many boxes, so that all cores have work. Each has a count of triangles
+/// within these limits, where it can.
+const BOXES: usize = 48;
+const TRIANGLE_LIMITS: [usize; 2] = [1024, 16_384];
+/// Long edges need large boxes, so a mesh of up to this many is then one box.
 const MAX_WHOLE: usize = 40_000;
 /// Where each pass cuts a box, as a share of its triangles.
 const CUTS: [f64; 4] = [0.5, 0.37, 0.61, 0.44];
 /// So many triangles decide where a box is cut.
-const SAMPLE: usize = 1024;
+const SAMPLE: usize = 512;
 
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
@@ -67,20 +71,22 @@ pub(super) struct Region {
     pub triangles: Vec<[u32; 3]>,
 }
 
-pub(super) fn regions(surface: &Surface, pass: usize) -> Vec<Region> {
+pub(super) fn regions(surface: &Surface, pass: usize, has_long_edges: bool) -> Vec<Region> {
+    let (count, [least, most]) = (surface.triangles.len(), TRIANGLE_LIMITS);
+    let max_triangles = match has_long_edges {
+        true if count <= MAX_WHOLE => count,
+        true => most,
+        false => (count / BOXES).clamp(least, most),
+    };
     let whole =
         Region { bounds: Bounds::cube(f32::INFINITY), triangles: surface.triangles.clone() };
-    if whole.triangles.len() <= MAX_WHOLE {
-        vec![whole]
-    } else {
-        split(surface, whole, CUTS[pass % CUTS.len()])
-    }
+    split(surface, whole, CUTS[pass % CUTS.len()], max_triangles)
 }
 
-fn split(surface: &Surface, region: Region, share: f64) -> Vec<Region> {
+fn split(surface: &Surface, region: Region, share: f64, max_triangles: usize) -> Vec<Region> {
     let (count, position) =
         (region.triangles.len(), |index: u32| surface.nodes[index as usize].position);
-    if count <= MAX_TRIANGLES {
+    if count <= max_triangles {
         return vec![region];
     }
     let sample =
@@ -96,8 +102,12 @@ fn split(surface: &Surface, region: Region, share: f64) -> Vec<Region> {
     let [mut lower, mut upper] =
         [(); 2].map(|()| Region { bounds: region.bounds, triangles: Vec::new() });
     (lower.bounds.max[axis], upper.bounds.min[axis]) = (cut, cut);
-    for &triangle in &region.triangles {
-        let below = triangle.iter().filter(|&&index| position(index)[axis] < cut).count();
+    let count_below = |triangle: &[u32; 3]| {
+        triangle.iter().filter(|&&index| position(index)[axis] < cut).count() as u8
+    };
+    let counts: Vec<_> =
+        region.triangles.par_iter().with_min_len(1 << 14).map(count_below).collect();
+    for (&triangle, below) in region.triangles.iter().zip(counts) {
         lower.triangles.extend((below > 0).then_some(triangle));
         upper.triangles.extend((below < 3).then_some(triangle));
     }
@@ -106,8 +116,10 @@ fn split(surface: &Surface, region: Region, share: f64) -> Vec<Region> {
         return vec![region];
     }
     drop(region);
-    let (mut lower, upper) =
-        rayon::join(|| split(surface, lower, share), || split(surface, upper, share));
+    let (mut lower, upper) = rayon::join(
+        || split(surface, lower, share, max_triangles),
+        || split(surface, upper, share, max_triangles),
+    );
     lower.extend(upper);
     lower
 }
