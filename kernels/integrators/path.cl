@@ -168,6 +168,7 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
         gather_light(scene, voxels, path, cast->ray, cast->start, si, sampler, first_hit);
         if (pass_pane(&path->transport, cast, pane, &si, sampler)) return true;
         shadow = scatter(scene, path, cast->ray, si, sampler);
+        if (!REFILLS && !is_to_be_cast(shadow) && path->pdf != 0.0f) shadow = IDLE_SHADOW_RAY;
     }
     if (cast_shadow_ray(&path->transport, cast, shadow)) return true;
     if (path->pdf == 0.0f) return false;

@@ -108,29 +108,26 @@ float glint_roulette(const Path* path, float3 glint, float3 irradiance, Sampler 
     return u < survival ? reciprocal(min(survival, 1.0f)) : 0.0f;
 }
 
-// The ray to the next light that faces the last surface, if any is left.
+// The ray from the last surface to the next light, if any is left.
 static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sampler) {
+    if (path->next_light >= path->end_light) return NO_SHADOW_RAY;
     SurfacePoint point = path->point;
-    uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index;
+    uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index = path->next_light++;
     bool is_shared = shares_shadow_ray(path);
+    uint end = is_shared ? light_count(scene) : index + 1;
     PreviewLight light;
-    float3 sum;
-    // With `#pragma unroll` on this loop, rusticl 25.0 aborts.
-    do {
-        if (path->next_light >= path->end_light) return NO_SHADOW_RAY;
-        index = path->next_light++, sum = 0.0f;
-        uint end = is_shared ? light_count(scene) : index + 1;
-        float3 irradiance = 0.0f;
+    float3 sum = 0.0f, irradiance = 0.0f;
 #pragma unroll 1
-        for (uint own = is_shared ? 0 : index; own < end; own++) {
-            PreviewLight each = sample_preview_light(scene, own, point, sampler, dimension + own);
-            float gloss = highlight_share(scene, own, path->traced, next_min_alpha(path));
-            sum += direct_radiance(scene, own, each, point, &path->brdf, gloss);
-            irradiance += each.cone.irradiance;
-            if (own == index) light = each;
-        }
-        if (HAS_GLASS && path->leaves_glass) sum *= glint_roulette(path, sum, irradiance, sampler);
-    } while (dot(point.normal, light.direction) <= 0.0f || !(max_component(sum) > 0.0f));
+    for (uint own = is_shared ? 0 : index; own < end; own++) {
+        PreviewLight each = sample_preview_light(scene, own, point, sampler, dimension + own);
+        float gloss = highlight_share(scene, own, path->traced, next_min_alpha(path));
+        sum += direct_radiance(scene, own, each, point, &path->brdf, gloss);
+        irradiance += each.cone.irradiance;
+        if (own == index) light = each;
+    }
+    if (HAS_GLASS && path->leaves_glass) sum *= glint_roulette(path, sum, irradiance, sampler);
+    if (dot(point.normal, light.direction) <= 0.0f || !(max_component(sum) > 0.0f))
+        return IDLE_SHADOW_RAY;
 
     Ray ray = spawn_loose_ray(point, light.direction, disc_radius(light.cone));
     float glass_side = path->heeds_glass ? OUTSIDE : IGNORES_GLASS;

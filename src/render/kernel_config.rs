@@ -70,6 +70,7 @@ impl<'a> KernelConfig<'a> {
     pub fn registers(&self, device: &Device) -> u32 {
         let (opaque, method) = self.parts[0];
         let has_lipschitz = opaque.shader_key.has_lipschitz();
+        let has_far_field = !opaque.far_field.instructions.is_empty();
         if self.compiled.is_general() || self.refills(device) {
             return 128;
         }
@@ -77,8 +78,8 @@ impl<'a> KernelConfig<'a> {
             (_, true) if self.settings.is_path() => 128,
             (_, false) if self.settings.is_path() => 96,
             (false, false) => 56,
-            (false, true) if method != EvalMethod::Grid => 72,
-            (false, true) => cl::REGISTERS,
+            (false, true) if method == EvalMethod::Grid && !has_far_field => cl::REGISTERS,
+            (false, true) => 72,
             (true, true) if method == EvalMethod::Grid => 96,
             (true, _) if !self.compiled.graph.media.is_empty() && !self.has_media_alone() => 96,
             (true, _) if !self.compiled.graph.lighting.local_lights.is_empty() => 80,
