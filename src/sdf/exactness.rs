@@ -24,7 +24,9 @@ impl Exactness {
     /// `known` has the terms before this one.
     pub fn of(tree: &Tree, term: Term, known: &[Self]) -> Self {
         let own = match term {
-            Term::Shape { index, .. } => Self::of_shape(&tree.shapes[index]),
+            Term::Shape { index, .. } => {
+                Self::of_shape(&tree.shapes[index], tree.reaches[known.len()])
+            }
             Term::Join { left, right, blend } => known[left].joined(known[right], blend),
             Term::DomainOp { index, first, child, .. } => {
                 let least_x = || bounds::of_terms(tree, first..=child, 0.0).min.x;
@@ -42,7 +44,8 @@ impl Exactness {
         Self { outside, inside, ..self }
     }
 
-    fn of_shape(shape: &Shape) -> Self {
+    /// Its value is read as far out as `reach`.
+    fn of_shape(shape: &Shape, reach: f64) -> Self {
         use Primitive::{BevelledBox, Gyroid, Link, Plane, SchwarzD, SchwarzP, Slab, Torus};
         let (numbers, along_z) = (shape.leaf.numbers(), shape.leaf.frame().1.column(2).abs());
         let (mut own, is_even) = (Self::default(), !shape.is_stretched);
@@ -58,9 +61,10 @@ impl Exactness {
             }
             (LeafKind::Curve, _) => own.with(is_even, false),
             (LeafKind::Outline, _) => Self { outside: true, is_prismatic: true, ..own },
-            // An isosurface has no hidden faces, and no finer detail than its lattice holds.
+            // An isosurface has no hidden faces, and no finer detail than its lattice holds. Beyond
+            // the lattice, its value is only a bound.
             (_, Some(Geometry::BakedShape(baked))) => match baked.source {
-                BakeSource::Isosurface(..) => own.with(true, true),
+                BakeSource::Isosurface(..) => own.with(reach <= baked.margin() * numbers[0], true),
                 BakeSource::Mesh(_) => own,
             },
             _ => Self { has_estimates: true, ..own },

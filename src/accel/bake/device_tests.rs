@@ -187,6 +187,10 @@ fn an_isosurface_is_a_distance_and_is_closed_where_the_volume_ends() {
     };
     assert_is_like(&at(75.5), "sphere 0.7", EvalMethod::Generated, 0.4 * CELL);
     assert_is_like(&at(15.5), "intersect { sphere 1.3; box 2 2 2 }", EvalMethod::Generated, CELL);
+
+    let kdl = "offset 4 { volume \"a.nrrd\" level=75.5 resolution=48 }";
+    let grown = compiled_with(kdl, &[("a.nrrd", &scan)]).unwrap();
+    assert_is_like(&grown, "sphere 4.7", EvalMethod::Generated, CELL);
 }
 
 #[test]
