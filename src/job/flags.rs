@@ -13,7 +13,7 @@ use crate::math::{Size, Vec3};
 use crate::render::{Pass, Shading, Tonemap};
 use crate::scene::graph::Projection;
 use crate::scene::schema::STOPS;
-use crate::scene::{PartChoice, Rule};
+use crate::scene::{PartChoice, Rule, part_name};
 
 pub(crate) struct Flag {
     pub name: &'static str,
@@ -168,7 +168,7 @@ pub(crate) static FLAGS: &[Flag] = &[
         "set", Scene, Repeated("NAME=VALUE"), "Give a `param` another value; may be repeated", IfChanged),
     Flag::new(
         |it, text| {
-            it.bindings.part = Some(PartChoice::Named(text.to_owned()));
+            it.bindings.part = Some(PartChoice::Named(part_name(text)));
             Ok(())
         },
         |it| match &it.bindings.part {

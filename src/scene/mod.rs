@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use assets::{Mesh, Volume};
 use ast::Ast;
-pub(crate) use bind::{Bindings, ParamSliders, PartChoice, Slider};
+pub(crate) use bind::{Bindings, ParamSliders, PartChoice, Slider, part_name};
 pub(crate) use code::{Code, Mark};
 pub(crate) use diagnostic::Diagnostic;
 pub(crate) use expression::constant;

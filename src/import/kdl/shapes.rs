@@ -6,6 +6,7 @@ use super::settings::check_variable_name;
 use super::syntax::Element;
 use crate::scene::Diagnostic;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
+use crate::scene::part_name;
 use crate::scene::schema::settings::Setting;
 use crate::scene::schema::{
     Construct, Declaration, Fold, LightKind, Modifier, Operator, Part, Preset, Primitive,
@@ -107,7 +108,7 @@ impl<'a> Reader<'a, '_> {
                 kind = AstKind::Mirror { axes: mirror_axes(&mut entries)? };
             }
             AstKind::Construct(Construct::Named) => {
-                kind = AstKind::Named(entries.label("a name")?.0.into());
+                kind = AstKind::Named(part_name(entries.label("a name")?.0).into());
             }
             AstKind::Construct(Construct::Include) => {
                 entries.label("a file")?;

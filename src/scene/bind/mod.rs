@@ -19,7 +19,7 @@ use super::schema::Pattern;
 use super::{Diagnostic, Scene};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
-pub(crate) use parts::PartChoice;
+pub(crate) use parts::{PartChoice, part_name};
 pub(crate) use sliders::{ParamSliders, Slider};
 
 /// What a scene's expressions may depend on from outside.

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::nodes::UNION;
 use crate::scene::graph::{NodeKind, SceneGraph};
 use crate::scene::schema::Operator;
@@ -12,6 +14,11 @@ pub(crate) enum PartChoice {
     Named(String),
     /// All that is in no part.
     Rest,
+}
+
+/// Editors and terminals differ in whether they join an accent to its letter.
+pub(crate) fn part_name(text: &str) -> String {
+    text.nfc().collect()
 }
 
 /// Keeps the parts that are bodies: those in no cutter and in no other part.
