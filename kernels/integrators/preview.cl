@@ -179,6 +179,12 @@ bool seeks_endless_emitters(const SceneData* scene) {
     return HAS_EMITTERS && scene->lighting.has_endless_emitters;
 }
 
+// A ray from fog to an emitter wants a surface too, but it heeds glass.
+bool is_occlusion_ray(RayQuery query) {
+    return query.wants == WANTS_DISTANCE ||
+           (HAS_EMITTERS && query.wants == WANTS_SURFACE && query.glass_side == IGNORES_GLASS);
+}
+
 // Adds the ambient light that the surface is sure of. Returns the occlusion ray for the rest.
 static ShadowRay sample_ambient_light(const SceneData* scene, Path* path, float3 albedo,
                                       Sampler sampler) {
@@ -305,7 +311,7 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
     if (!path->transport.is_casting_shadow) {
         cross_segment(scene, voxels, &path->transport, cast->ray, si, sampler, first_hit);
         shadow = scatter(scene, path, cast->ray, si, sampler);
-    } else if (cast->query.wants >= WANTS_DISTANCE) {
+    } else if (is_occlusion_ray(cast->query)) {
         receive_occlusion_ray(scene, path, si, sampler);
     } else {
         if (pass_shadow_ray(&path->transport, cast, cross_pane(scene, cast, si))) return true;

@@ -401,6 +401,11 @@ fn a_picture_and_shapes_all_around_make_shafts_too() {
     );
     let found = Picture::of(&room.replace("plane material=m; ", ""), PATH, 256).mean().x;
     assert_within(3.0, found, 0.0079, "a glowing room");
+
+    let ball = "camera fov=1 { from 0 0 6; to 1 0 0 }; environment intensity=0 fog=0.15 shafts=1
+        material g color=white emission=40; sphere 0.4 material=g";
+    let [preview, path] = [PREVIEW, PATH].map(|own| Picture::of(ball, own, 256).mean().x);
+    assert_within(10.0, preview, path, "the fog beside a glowing ball");
 }
 
 #[test]
