@@ -37,7 +37,7 @@ float trilinear(float4 lower, float4 upper, float3 share) {
 
 typedef struct {
     float value;
-    float misfit; // the weight of the corners at which another way must take over
+    float fallback; // the weight of the corners at which another way must take over
 } Interpolated;
 
 // The ratio of the true distance to the children's value.
@@ -52,9 +52,9 @@ Interpolated distance_ratio(global const IsolevelHeader* header, GridCell cell) 
                           trilinear(step(lower, zero), step(upper, zero), cell.share.xyz)};
 }
 
-// The distance by the corners' tangents. Outside the grid, `side` gives its sign.
-Interpolated distance_by_tangents(global const IsolevelHeader* header, GridCell cell, float side) {
-    if (!is_in_grid(cell)) return (Interpolated){copysign(header->far, side), header->far == 0.0f};
+// The distance by the corners' tangents.
+Interpolated distance_by_tangents(global const IsolevelHeader* header, GridCell cell) {
+    if (!is_in_grid(cell)) return (Interpolated){header->far, header->far == 0.0f};
     global const short4* tangents =
         (global const short4*)((global const float4*)header - header->tangents);
     float half_cell = fast_divide(0.5f, isolevel_header_cells_per_unit(*header));
@@ -75,7 +75,7 @@ Interpolated distance_by_tangents(global const IsolevelHeader* header, GridCell 
 // The true distance by the patches. `guess` is that by the tangents, or FAR_AWAY.
 float distance_by_search(global const IsolevelHeader* header, float3 p, float estimate, float guess,
                          float limit, bool may_be_exact, bool is_in_doubt) {
-    // Tangents are never this far off, so the patches beyond need no look.
+    // Every corner is within 1.5 cells on average, so tangents are never further off than that.
     float most = fabs(guess) + fast_divide(1.5f, isolevel_header_cells_per_unit(*header));
     limit = is_in_doubt ? FAR_AWAY : min(most, 2.0f * limit + header->margin);
     float slack = may_be_exact ? SLACK_SHARE * header->crease_tolerance : 0.0f;
@@ -108,22 +108,22 @@ __attribute__((noinline)) Distance measure_from_isolevels(global const Leaf* op,
         GridCell cell = grid_cell(header, p);
         Interpolated ratio = distance_ratio(header, cell);
         float distance = ratio.value * height;
-        if (ratio.misfit > 0.0f) {
+        if (ratio.fallback > 0.0f) {
             // Pruning also asks beyond the band, where the grid has no distances.
             bool is_in_band = pruning == 0.0f || fabs(estimate) <= limit - pruning;
-            Interpolated other = is_in_band ? distance_by_tangents(header, cell, estimate)
-                                            : (Interpolated){0.0f, 1.0f};
-            if (other.misfit > 0.0f) {
-                // Only the value that a ball rolls on is a true distance already, and not even that
-                // in a warp.
+            Interpolated other =
+                is_in_band ? distance_by_tangents(header, cell) : (Interpolated){0.0f, 1.0f};
+            if (other.fallback > 0.0f) {
+                // Only the value that a ball rolls on can be a true distance already, if it comes
+                // from no warp and no grid.
                 bool may_be_exact = header->level != 0.0f && child.lipschitz == jacobian_bound;
                 float guess = is_in_band && header->far > 0.0f ? other.value : FAR_AWAY;
                 float found = distance_by_search(header, p, estimate, guess, limit, may_be_exact,
                                                  fabs(estimate) <= sign_tolerance);
                 other.value =
-                    mix(other.value, found, min(fast_divide(other.misfit, ratio.misfit), 1.0f));
+                    mix(other.value, found, min(fast_divide(other.fallback, ratio.fallback), 1.0f));
             }
-            distance = mix(distance, other.value, ratio.misfit);
+            distance = mix(distance, other.value, ratio.fallback);
         }
         child = (Distance){header->level + distance, jacobian_bound * GRID_LIPSCHITZ};
     }

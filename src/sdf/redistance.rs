@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::boundary::{Boundary, Demand, Isolevel, Solid};
+use super::boundary::{Boundary, Demand, GRID_ERROR, Isolevel, Solid};
 use super::bounds;
 use super::domain_op::{DomainOp, OpAction};
 use super::exactness::Exactness;
@@ -36,7 +36,7 @@ const LATTICE_ERROR: f64 = 2.0;
 #[derive(Debug, Default)]
 pub(super) struct Redistancing {
     pub isolevels: Vec<Isolevel>,
-    /// How far a device's value can be from the host's, which has a mesh's triangles and not its lattice.
+    /// How far a device's value can be from the host's, which reads no lattice and no grid.
     pub device_error: f64,
     /// The children's boundary. It is kept even if unused, for when a slider changes the op's own numbers.
     surface: Option<Arc<Contoured>>,
@@ -243,6 +243,7 @@ impl Redistancing {
         demand: &Demand,
     ) -> Self {
         let (tree, terms) = (solid.tree, solid.terms.clone());
+        let inner_error = GRID_ERROR * solid.least_tolerance;
         let region = |level: f64| bounds::of_terms(tree, terms.clone(), level.max(0.0));
         let mut own =
             Self { device_error: LATTICE_ERROR * solid.lattice_cell(), ..Self::default() };
@@ -257,7 +258,8 @@ impl Redistancing {
             }
             let is_right = |&level: &f64| solid.is_distance_at(level, &boundary, &region(level));
             if own.device_error > 0.0 || !levels.iter().all(is_right) {
-                // A ball's own isolevel scales all the values between its centre and the surface.
+                // The ball's grid multiplies these distances by its ratios, anywhere from the solid to
+                // the ball's centre.
                 let demand = ball.map_or(demand.clone(), |ball| Demand::up_to(ball, demand.reach));
                 own.isolevels.push(solid.isolevel(boundary, 0.0, &demand));
             }
@@ -277,6 +279,7 @@ impl Redistancing {
                 None => own.surface = Some(Contoured(None).into()),
             }
         }
+        own.device_error += inner_error;
         own
     }
 

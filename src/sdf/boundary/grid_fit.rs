@@ -40,7 +40,8 @@ pub(in crate::sdf) struct Demand {
 }
 
 impl Demand {
-    /// For a surface that may lie at any distance from 0 to `deepest`.
+    /// For a surface that may lie at any distance from 0 to `deepest`. Each half of that range is
+    /// probed at its middle.
     pub fn up_to(deepest: f64, reach: f64) -> Self {
         Self { surfaces: vec![deepest / 4.0, deepest * 0.75], reach: reach + deepest.abs() / 4.0 }
     }
@@ -55,8 +56,8 @@ impl Demand {
         gaps.fold(f64::INFINITY, f64::min).max(0.0)
     }
 
-    /// How far off the distances from `least` to `most` may be: as a share of each, and as a length. Those
-    /// that must be exact are `allowed` a length.
+    /// How far off the distances from `least` to `most` may be, in the form of [`Sampler::errors`].
+    /// Those that must be exact are `allowed` a length.
     fn limits(&self, least: f64, most: f64, allowed: f64) -> Vec2 {
         let ends = self.surfaces.iter().flat_map(|own| [own - self.reach, own + self.reach]);
         let limits = ends.chain([least, most]).map(|distance| {
@@ -158,6 +159,7 @@ fn layout_around(boundary: &Boundary, [inner, outer]: [f64; 2]) -> GridLayout {
     let cell = (whole / MAX_POINTS).max(sampled.min(whole) / MAX_SAMPLED);
     let finest = aabb.finite_size() / MAX_SIDES[usize::from(boundary.is_flat)];
     let spacing = cell.powf(1.0 / dimensions).max(finest);
+    // The outermost points must be out of range, and should lie on no face of a part.
     aabb = aabb.grown(2.37 * spacing);
     let mut counts = aabb.size().map(|side| (side / spacing).min(1e4) as usize + 2);
     if boundary.is_flat {
@@ -166,7 +168,8 @@ fn layout_around(boundary: &Boundary, [inner, outer]: [f64; 2]) -> GridLayout {
     GridLayout { origin: aabb.min, spacing, counts }
 }
 
-/// The model that is right in all the cells around a point. A ratio is the quicker to read.
+/// The model that is right in all the cells around a point. A ratio is the quicker to read, so it may
+/// be a little worse.
 fn best_model(layout: &GridLayout, index: Index, misfits: &[Misfit]) -> Model {
     let cells = layout.corners(Index::zeros()).filter(|corner| *corner <= index);
     let cells = cells.map(|corner| index - corner).filter(|cell| layout.has_cell(*cell));
@@ -234,7 +237,7 @@ impl<'a> Sampler<'a> {
         (0..self.layout.counts.product()).into_par_iter().with_max_len(256).map(at).collect()
     }
 
-    /// Points of the new surface: straight over a patch, and aslant over a corner, where an edge would be
+    /// Points of the new surface: straight over a patch, and aslant over one corner, where an edge would be
     /// rounded. Each eighth of a cell keeps the one from the smallest patch.
     fn probes(&self) -> Probes {
         let mut kept = HashMap::<(usize, usize), (f64, Vec3)>::default();
@@ -259,7 +262,7 @@ impl<'a> Sampler<'a> {
         probes
     }
 
-    /// It is a cell nearer than it is known to be, so that interpolating never makes too much of it.
+    /// Its distance is a cell short of the range, so that interpolating never overestimates.
     fn far_sample(&self, p: Vec3, side: f64) -> Sample {
         let (distance, none) = (side * (self.range(side) - self.layout.spacing), Vec3::zeros());
         Sample { p, value: 0.0, distance, normal: none, gradient: none, ratio: 1.0, is_far: true }

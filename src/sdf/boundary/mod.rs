@@ -45,7 +45,7 @@ const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
 /// A value that is within this share of the solid's size from the true distance is left as it is.
 const ALLOWED_ERROR: f64 = 1.0 / 1500.0;
 /// Interpolating distances may move a surface by this many tolerances.
-const GRID_ERROR: f64 = 4.0;
+pub(super) const GRID_ERROR: f64 = 4.0;
 /// The leaves are in single precision, so faces that are this share of their coordinates apart touch.
 const HAIRLINE: f64 = 1.5e-7;
 /// Values are true for this share of the solid's size beyond the surface, for normals and for the mesher.
