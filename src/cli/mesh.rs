@@ -192,7 +192,7 @@ impl Solid {
     }
 }
 
-fn warn_of(Losses { thinnest, places, is_coarse }: &Losses, prefix: &str) {
+fn warn_of(Losses { thinnest, places, is_coarse, stray }: &Losses, prefix: &str) {
     let spelt = |place: &Vec3| <[f64; 3]>::from(*place).map(four_figures).join(",");
     let thinnest = four_figures(*thinnest);
     if *is_coarse {
@@ -210,6 +210,12 @@ fn warn_of(Losses { thinnest, places, is_coarse }: &Losses, prefix: &str) {
             "warning: {prefix}walls or gaps thinner than {thinnest} are too fine to keep, near {}{others}; \
              a lower --tolerance keeps finer ones",
             named.join(" and ")
+        );
+    } else if let Some((place, error)) = stray {
+        log!(
+            "warning: {prefix}detail near {} is too fine to follow, so the mesh is {} from the surface there",
+            spelt(place),
+            four_figures(*error)
         );
     }
 }

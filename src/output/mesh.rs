@@ -158,11 +158,11 @@ fn obj(triangle_mesh: &TriangleMesh, writer: &mut Writer) -> io::Result<()> {
 pub(super) fn write_items<T: Sync>(
     writer: &mut impl Write,
     items: &[T],
-    line: impl Fn(&mut Vec<u8>, &T) -> io::Result<()> + Sync,
+    encode: impl Fn(&mut Vec<u8>, &T) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
     let page = |items: &[T]| {
         let mut text = Vec::new();
-        items.iter().try_for_each(|item| line(&mut text, item)).map(|()| text)
+        items.iter().try_for_each(|item| encode(&mut text, item)).map(|()| text)
     };
     for batch in items.chunks(1 << 18) {
         let pages: io::Result<Vec<_>> = batch.par_chunks(1 << 12).map(page).collect();

@@ -106,6 +106,7 @@ impl<'a, 'b> CrossingFinder<'a, 'b> {
                 };
                 let (inner_end, way) =
                     if is_inside { (start(index), way) } else { (start(index) + way, -way) };
+                // Within a sphere of `near`, up to rounding, no crossing is wanted.
                 found.extend(
                     (radius * cell > 1.001 * near).then_some((index, Segment { inner_end, way })),
                 );

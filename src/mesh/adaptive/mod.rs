@@ -62,6 +62,8 @@ pub(crate) struct Losses {
     pub places: Vec<Vec3>,
     /// Whether the surface had too much detail, so that `thinnest` is larger than it should be.
     pub is_coarse: bool,
+    /// The point that is furthest beyond the tolerance, if one could not be mended, and its distance.
+    pub stray: Option<(Vec3, f64)>,
 }
 
 pub(crate) struct AdaptiveMesher<'a> {
@@ -142,11 +144,13 @@ impl<'a> AdaptiveMesher<'a> {
         let share_left = 1.0 - OCTREE_SHARE - CROSSINGS_SHARE;
         let mut surface =
             simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
-        surface.mend_strays(&limits, |points, near, far| finder.nearest(points, near, far))?;
-        Ok((
-            TriangleMesh { origin, ..surface.into_triangle_mesh(&limits) },
-            octree.losses(&self.lattice),
-        ))
+        let nearest = |points: &[_], near, far| {
+            advance(0.0)?;
+            Ok(finder.nearest(points, near, far)?)
+        };
+        let stray = surface.mend_strays(&limits, nearest)?.map(|(p, error)| (origin + p, error));
+        let losses = Losses { stray, ..octree.losses(&self.lattice) };
+        Ok((TriangleMesh { origin, ..surface.into_triangle_mesh(&limits) }, losses))
     }
 }
 

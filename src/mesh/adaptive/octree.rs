@@ -122,6 +122,7 @@ impl Octree {
             thinnest: 3f64.sqrt() * lattice.cell * f64::from(self.finest_side),
             places: places.iter().map(middle).collect(),
             is_coarse: self.finest_side > 1,
+            stray: None,
         }
     }
 }

@@ -44,12 +44,11 @@ impl Triangle {
     pub fn has_beside_it(&self, indices: [u32; 3], corners: [Vec3; 3], margin: f64) -> bool {
         let shared = indices.map(|index| self.indices.iter().position(|&own| own == index));
         let mut own_corners = shared.into_iter().flatten();
-        // Only a side through a shared corner parts the two.
-        let (None, opposite) =
-            (own_corners.clone().nth(1), own_corners.next().map(|own| (own + 1) % 3))
-        else {
+        // Only a side through a shared corner parts the two, and none does if they share an edge.
+        let opposite = own_corners.next().map(|own| (own + 1) % 3);
+        if own_corners.next().is_some() {
             return false;
-        };
+        }
         let is_beyond = |side: usize| {
             (0..3).all(|at| shared[at].is_some() || self.height(side, corners[at]) > margin)
         };

@@ -71,6 +71,7 @@ pub(super) struct Region {
     pub triangles: Vec<[u32; 3]>,
 }
 
+/// An edge can collapse only within a box, so a pass with long edges gets the largest boxes.
 pub(super) fn regions(surface: &Surface, pass: usize, has_long_edges: bool) -> Vec<Region> {
     let (count, [least, most]) = (surface.triangles.len(), TRIANGLE_LIMITS);
     let max_triangles = match has_long_edges {

@@ -8,14 +8,16 @@ use rayon::prelude::*;
 
 use super::chunk::Chunk;
 use super::{Limits, Node, Surface};
-use crate::gpu::cl;
+use crate::error::Result;
 use crate::math::Vec3;
 
 /// A sample strays beyond this share of the tolerance. The rest is for the points between samples.
 const SAMPLE_SHARE: f64 = 0.75;
 /// An edge is sampled at these shares of its length. Each round shifts them, since a split may be refused.
 const EDGE_SHARES: [f64; 3] = [0.25, 0.5, 0.75];
-const SHIFTS: [f64; 8] = [0.0, 0.0, 0.08, -0.08, 0.16, -0.16, 0.04, -0.12];
+const SHIFTS: [f64; 9] = [0.0, 0.0, 0.08, -0.08, 0.16, -0.16, 0.04, -0.12, 0.0];
+/// The nearest point is sought in few directions, so its distance can come out this many times too long.
+const OVERESTIMATE: f64 = 1.15;
 const SAMPLES_AT_ONCE: usize = 1 << 18;
 
 /// A point of the mesh, and the unit normal there.
@@ -48,12 +50,12 @@ fn sides(&[a, b, c]: &[u32; 3]) -> [Ends; 3] {
 
 impl Surface {
     /// `project` gives the vertex on the surface that is nearest to each point, if that is between two
-    /// distances.
+    /// distances. Returns the worst point that is still beyond the tolerance, and its distance.
     pub fn mend_strays(
         &mut self,
         limits: &Limits,
-        mut project: impl FnMut(&[MeshPoint], f64, f64) -> cl::Result<Vec<Option<Node>>>,
-    ) -> cl::Result<()> {
+        mut project: impl FnMut(&[MeshPoint], f64, f64) -> Result<Vec<Option<Node>>>,
+    ) -> Result<Option<(Vec3, f64)>> {
         let (near, far) = (SAMPLE_SHARE * limits.tolerance, 2.0 * limits.tolerance + limits.grain);
         for (round, shift) in SHIFTS.into_iter().enumerate() {
             let mut repairs = HashMap::<Ends, Repair>::default();
@@ -75,8 +77,10 @@ impl Surface {
                     );
                 }
             }
-            if repairs.is_empty() {
-                break;
+            if repairs.is_empty() || round == SHIFTS.len() - 1 {
+                let worst = repairs.values().max_by(|a, b| a.error.total_cmp(&b.error));
+                let worst = worst.filter(|own| own.error > OVERESTIMATE * limits.tolerance);
+                return Ok(worst.map(|own| (own.start.point, own.error)));
             }
             self.nodes.iter_mut().for_each(|node| node.is_checked = true);
             // What lies at the border of a box cannot be changed until the next round.
@@ -84,7 +88,7 @@ impl Surface {
             self.edit_chunks(limits, round, true, |chunk| chunk.repair(&repairs));
             self.drop_unused_nodes();
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Samples of the vertices that are not yet checked, and of their edges and triangles.
@@ -152,7 +156,8 @@ impl Chunk<'_> {
             if ends.iter().any(|end| moved.binary_search(end).is_ok()) {
                 continue;
             }
-            // A narrow triangle folds over if its corner goes sideways, so that may go only some of the way.
+            // A narrow triangle folds over if its corner goes sideways, so that may go only along the
+            // normal, or only some of the way.
             let way = node.point() - start.point;
             let (rise, region) = (way.dot(&start.normal) * start.normal, self.limits.region);
             let is_done = [way, rise, 0.6 * way, 0.6 * rise].into_iter().any(|way| {
