@@ -66,17 +66,19 @@ fn curved_faces_and_sharp_rims_keep_within_the_tolerance_and_get_no_handles() {
 }
 
 #[test]
-fn corners_where_grooves_meet_keep_within_the_tolerance() {
+fn corners_where_grooves_meet_keep_within_the_tolerance_or_are_reported() {
     let grooves = "repeat_around 12 { move x=5.15 { rotate y=45 { box 1 9 1 } } }";
     let compiled = beside_far_cube(&format!(
         "subtract {{ cylinder 5 4; twist 12 {{ {grooves} }}; twist -12 {{ {grooves} }} }}"
     ));
     let (tolerance, mut generator) = (0.025, SceneGenerator::new(0));
-    let (mesh, _) = mesh(&compiled, Goal { tolerance: Some(tolerance), ..Goal::default() });
+    let (mesh, losses) = mesh(&compiled, Goal { tolerance: Some(tolerance), ..Goal::default() });
     let is_inside = |p| compiled.sample(p).0 < 0.0;
     for [a, b, c] in mesh.triangles.iter().map(|&triangle| mesh.corners(triangle)) {
         for p in [a, a.lerp(&b, 0.4), (a + b + c) / 3.0] {
-            let mut around = (0..2000).map(|_| p + tolerance * generator.direction());
+            let reported = losses.stray.filter(|(place, _)| (place - p).norm() < 4.0 * tolerance);
+            let allowed = reported.map_or(tolerance, |(_, error)| error.min(2.0 * tolerance));
+            let mut around = (0..2000).map(|_| p + allowed * generator.direction());
             assert!(around.any(|beside| is_inside(beside) != is_inside(p)), "{p}");
         }
     }
@@ -84,9 +86,13 @@ fn corners_where_grooves_meet_keep_within_the_tolerance() {
 
 #[test]
 fn a_wall_a_gap_and_a_hole_of_a_thousandth_survive() {
-    for (turn, tolerance) in
-        [("0 0 0", None), ("0 0 45", None), ("35 20 47", None), ("0 0 0", Some(0.5))]
-    {
+    for (turn, tolerance) in [
+        ("0 0 0", None),
+        ("0 0 45", None),
+        ("35 20 47", None),
+        ("25 25 70", None),
+        ("0 0 0", Some(0.5)),
+    ] {
         let shapes = format!(
             "rotate {turn} {{
                 box 2 0.1 2

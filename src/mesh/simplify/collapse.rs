@@ -95,7 +95,9 @@ impl Chunk<'_> {
             (other.0 - p).norm() <= ((other.0 - a.0).norm() + growth).max(MAX_CUT_LENGTH * grain)
                 || facet::is_edge_near([new[0], other], limits)
         };
+        // On a thin plate, a wide triangle can cut a corner off though all its edges lie on the surface.
         plane.1 <= MAX_CUT_DEPTH * grain
+            && altitude <= (old_altitude + growth).max(MAX_CUT_LENGTH * grain)
             && facet::plane_of(old, old_normal)
                 .is_none_or(|plane| sagitta <= facet::sagitta(&old, plane, limits))
             && is_no_longer(b)

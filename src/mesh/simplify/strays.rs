@@ -18,6 +18,8 @@ const EDGE_SHARES: [f64; 3] = [0.25, 0.5, 0.75];
 const SHIFTS: [f64; 9] = [0.0, 0.0, 0.08, -0.08, 0.16, -0.16, 0.04, -0.12, 0.0];
 /// The nearest point is sought in few directions, so its distance can come out this many times too long.
 const OVERESTIMATE: f64 = 1.15;
+/// A repair may leave this share of its error. One that went to the wrong side of a narrow groove would add to it.
+const MAX_ERROR_LEFT: f64 = 0.95;
 const SAMPLES_AT_ONCE: usize = 1 << 18;
 
 /// A point of the mesh, and the unit normal there.
@@ -83,12 +85,45 @@ impl Surface {
                 return Ok(worst.map(|own| (own.start.point, own.error)));
             }
             self.nodes.iter_mut().for_each(|node| node.is_checked = true);
-            // What lies at the border of a box cannot be changed until the next round.
+            // A repair that is refused, or lies at the border of a box, is tried again in the next round.
             repairs.keys().flatten().for_each(|&end| self.nodes[end as usize].is_checked = false);
+            let (owners, places): (Vec<_>, Vec<_>) = self.after(&repairs).unzip();
+            for ((ends, place), nearest) in
+                owners.iter().zip(&places).zip(project(&places, near, far)?)
+            {
+                let error = nearest.map_or(0.0, |node| (node.point() - place.point).norm());
+                if repairs.get(ends).is_some_and(|repair| error > MAX_ERROR_LEFT * repair.error) {
+                    repairs.remove(ends);
+                }
+            }
             self.edit_chunks(limits, round, true, |chunk| chunk.repair(&repairs));
             self.drop_unused_nodes();
         }
         Ok(None)
+    }
+
+    /// Points of the triangles that each repair would make.
+    fn after(&self, repairs: &HashMap<Ends, Repair>) -> impl Iterator<Item = (Ends, MeshPoint)> {
+        self.triangles.iter().flat_map(move |triangle| {
+            let own = sides(triangle).into_iter().chain(triangle.map(|corner| [corner; 2]));
+            own.filter_map(|ends| Some((ends, repairs.get(&ends)?))).flat_map(
+                move |(ends, repair)| {
+                    let (new, normal) = (repair.node.point(), repair.start.normal);
+                    let kept = sides(triangle)
+                        .into_iter()
+                        .filter(move |side| !ends.iter().all(|end| side.contains(end)));
+                    kept.flat_map(move |side| {
+                        let [a, b] = side.map(|end| self.nodes[end as usize].point());
+                        let points = [a, b, a.lerp(&b, 0.5)]
+                            .map(|far| [0.2, 0.5].map(|share| new.lerp(&far, share)));
+                        points
+                            .into_iter()
+                            .flatten()
+                            .map(move |point| (ends, MeshPoint { point, normal }))
+                    })
+                },
+            )
+        })
     }
 
     /// Samples of the vertices that are not yet checked, and of their edges and triangles.
@@ -156,11 +191,9 @@ impl Chunk<'_> {
             if ends.iter().any(|end| moved.binary_search(end).is_ok()) {
                 continue;
             }
-            // A narrow triangle folds over if its corner goes sideways, so that may go only along the
-            // normal, or only some of the way.
-            let way = node.point() - start.point;
-            let (rise, region) = (way.dot(&start.normal) * start.normal, self.limits.region);
-            let is_done = [way, rise, 0.6 * way, 0.6 * rise].into_iter().any(|way| {
+            // A narrow triangle folds over if its corner goes far sideways, so that may go part of the way.
+            let (way, region) = (node.point() - start.point, self.limits.region);
+            let is_done = [way, 0.6 * way].into_iter().any(|way| {
                 let position = (start.point + way).sup(&region.min).inf(&region.max).cast();
                 let node = Node { position, ..node.clone() };
                 let p = node.point();
