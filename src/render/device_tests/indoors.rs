@@ -39,8 +39,9 @@ fn endless_lamps_light_a_corridor_and_a_road() {
         material wall { color 0.7 0.7 0.7 }; material lamp color=white emission=10
         subtract material=wall { box 4.4 3.4 60.4; box 4 3 60 }
         repeat z=1 { move y=1.4 { box 1 0.05 0.3 material=lamp } }";
-    // The second has no roof and no walls.
-    for kdl in [kdl, &kdl.replace("box 4 3 60", "move y=1 { box 9 5 99 }")] {
+    let road = kdl.replace("box 4 3 60", "move y=1 { box 9 5 99 }").replace("fov=40", "fov=4");
+    let road = road.replace("3 -0.8 0", "1 -1.5 0");
+    for kdl in [kdl, &road] {
         let [preview, path] = [(PREVIEW, 64), (PATH, 256)]
             .map(|(settings, samples)| Picture::of(kdl, settings, samples).mean().x);
         assert_within(30.0, preview, path, kdl);

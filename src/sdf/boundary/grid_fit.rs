@@ -240,12 +240,16 @@ impl<'a> Sampler<'a> {
     /// Points of the new surface: straight over a patch, and aslant over one corner, where an edge would be
     /// rounded. Each eighth of a cell keeps the one from the smallest patch.
     fn probes(&self) -> Probes {
+        // The boundary's own edges are sharper than any that is further out.
+        let has_zero = self.demand.gap(0.0) < self.boundary.tolerance;
+        let levels: Vec<_> =
+            self.demand.surfaces.iter().copied().chain(has_zero.then_some(0.0)).collect();
         let mut kept = HashMap::<(usize, usize), (f64, Vec3)>::default();
         for (count, patch) in self.boundary.bvh.patches.iter().enumerate() {
             let middle = patch.at(Vec2::repeat(1.0 / 3.0)).0;
             let (corner, normal) = (patch.corners()[count % 3], patch.mean_normal());
             let (size, outwards) = ((corner - middle).norm(), (corner - middle).try_normalize(0.0));
-            for &level in &self.demand.surfaces {
+            for &level in &levels {
                 let aslant = level * normal + level.abs() * outwards.unwrap_or_default();
                 for p in [middle + level * normal, corner + aslant / 2f64.sqrt()] {
                     let Some(at) = self.layout.locate(p) else { continue };
