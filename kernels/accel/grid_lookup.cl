@@ -3,9 +3,6 @@
 #include "accel/cell.cl"
 #include "accel/sdf_data.cl"
 
-// Adding this rounds a float to a whole number, which is then in its low bits. GPUs add twice as
-// fast as they shift and mask, and eight times as fast as they convert.
-#define ROUNDER 0x1.8p23f
 // Just under 4, so that a point on a brick's face stays in it.
 #define BRICK_SIDE 0x1.fffff0p1f
 

@@ -6,6 +6,9 @@
 
 // The relative spacing of single-precision numbers.
 #define ULP FLT_EPSILON
+// Adding this rounds a float to a whole number, which is then in its low bits. GPUs add twice as
+// fast as they shift and mask, and eight times as fast as they convert.
+#define ROUNDER 0x1.8p23f
 
 float square(float x) { return x * x; }
 

@@ -8,9 +8,11 @@
 
 uint place_among(uint3 at, uint3 sides) { return at.x + sides.x * (at.y + sides.y * at.z); }
 
+float to_float(short value) { return as_float(as_int(ROUNDER) + value) - ROUNDER; }
+
 float bilinear(global const short* values, float2 share) {
-    return mix(mix((float)values[0], (float)values[1], share.x),
-               mix((float)values[5], (float)values[6], share.x), share.y);
+    return mix(mix(to_float(values[0]), to_float(values[1]), share.x),
+               mix(to_float(values[5]), to_float(values[6]), share.x), share.y);
 }
 
 float baked_distance(global const Leaf* leaf, float3 offset) {
@@ -22,8 +24,8 @@ float baked_distance(global const Leaf* leaf, float3 offset) {
     float cell = baked_cell_size(*leaf), margin = baked_margin(*leaf);
     float3 roots = (float3)(baked_roots_x(*leaf), baked_roots_y(*leaf), baked_roots_z(*leaf));
     float3 p =
-        (offset - (float3)(baked_origin_x(*leaf), baked_origin_y(*leaf), baked_origin_z(*leaf))) /
-        cell;
+        (offset - (float3)(baked_origin_x(*leaf), baked_origin_y(*leaf), baked_origin_z(*leaf))) *
+        reciprocal(cell);
     float3 within = fmin(fmax(p, 0.0f), ROOT_CELLS * roots - 0.001f);
     uint3 at = convert_uint3(within);
     uint brick = place_among(at / ROOT_CELLS, convert_uint3(roots)), shift = 4;

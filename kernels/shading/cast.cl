@@ -109,6 +109,12 @@ void resume_cast(const SceneData* scene, Cast* cast) {
 }
 
 void finish_cast(const SceneData* scene, Cast* cast) {
+    // An unlit ray needs a second march only if it starts in a solid. Through a grid, the first is
+    // up to 5% faster outside the loop.
+    if (!IS_LIT && HAS_GRID) {
+        resume_cast(scene, cast);
+        if (has_ended(cast) || cast->query.wants != WANTS_INTERIOR) return;
+    }
 #pragma unroll 1
     do resume_cast(scene, cast);
     while (!has_ended(cast));

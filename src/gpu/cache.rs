@@ -7,11 +7,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 /// Beyond either of these limits in one folder, the oldest entries are deleted.
 const MAX_ENTRIES: usize = 256;
 const MAX_BYTES: u64 = 2 << 30;
+/// A checksum is taken over pieces of this size, so that all cores share a large mesh.
+const PIECE_BYTES: usize = 1 << 20;
 
 /// Everything that an entry depends on, as a file name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +26,9 @@ impl Key {
     }
 
     fn checksum(&self, bytes: &[u8]) -> [u8; 32] {
-        Sha256::new().chain_update(&self.0).chain_update(bytes).finalize().into()
+        let pieces: Vec<[u8; 32]> =
+            bytes.par_chunks(PIECE_BYTES).map(|piece| Sha256::digest(piece).into()).collect();
+        Sha256::new().chain_update(&self.0).chain_update(pieces.as_flattened()).finalize().into()
     }
 }
 

@@ -9,7 +9,7 @@ use super::denoise::{FilterScratch, Filters};
 use super::history::History;
 use super::launch::Launch;
 use super::sums::{Accumulator, Guides, SumBuffers};
-use super::{GROUP, Pass, RenderSettings, Shading, Tonemap};
+use super::{DOUBLE_GROUP, Pass, RenderSettings, Shading, Tonemap};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Event, Image, Kernel, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, device_enum, device_struct, kernel_arguments};
@@ -128,7 +128,7 @@ impl Tonemapper {
             display: Argument::value(display),
             image: image.argument(),
         };
-        kernel.launch(queue, &arguments.to_vec(), launch.items(), GROUP)
+        kernel.launch(queue, &arguments.to_vec(), launch.items(), DOUBLE_GROUP)
     }
 }
 

@@ -81,9 +81,10 @@ impl<'a> KernelConfig<'a> {
             (false, true) if method == EvalMethod::Grid && !has_far_field => cl::REGISTERS,
             (false, true) => 72,
             (true, true) if method == EvalMethod::Grid => 96,
-            (true, _) if !self.compiled.graph.media.is_empty() && !self.has_media_alone() => 96,
-            (true, _) if !self.compiled.graph.lighting.local_lights.is_empty() => 80,
-            _ => cl::REGISTERS,
+            (true, _) if self.has_media_alone() => cl::REGISTERS,
+            (true, _) if !self.compiled.graph.media.is_empty() => 96,
+            (true, _) if self.parts.len() > 1 => 80,
+            (true, _) => 72,
         }
     }
 

@@ -56,5 +56,8 @@ use crate::math::Size;
 
 /// The work-group of every kernel that has a work-item for each pixel.
 const GROUP: [usize; 2] = [8, 8];
+/// For the tracer and the tone map. Where a pixel has little to do, a card starts smaller groups more
+/// slowly than they end.
+const DOUBLE_GROUP: [usize; 2] = [GROUP[0], 2 * GROUP[1]];
 /// Tiles no larger than this keep device memory small, and images within what every device allows.
 pub(crate) const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::GROUP;
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
 use super::sums::SumBuffers;
 use super::view::View;
+use super::{DOUBLE_GROUP, GROUP};
 use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Image, Kernel, Program, Queue};
 use crate::gpu::layout::kernel_arguments;
 use crate::gpu::{ProgramKey, Switch};
@@ -75,7 +75,7 @@ impl Pipeline {
         self.kernel.program()
     }
 
-    /// The rows of pixels that a row of work-groups covers.
+    /// The rows of pixels that a row of blocks of 8 x 8 work-items covers.
     pub fn strip_height(&self) -> u32 {
         GROUP[1] as u32 * self.strata
     }
@@ -103,7 +103,7 @@ impl Pipeline {
         };
         let arguments = [scene.arguments(), own.to_vec()].concat();
         if !self.refills {
-            return self.kernel.launch(queue, &arguments, items, GROUP);
+            return self.kernel.launch(queue, &arguments, items, DOUBLE_GROUP);
         }
         let resident = REFILLING_ITEMS_PER_UNIT * queue.context().device().compute_units as usize;
         self.kernel.launch(
