@@ -211,11 +211,12 @@ fn warn_of(Losses { thinnest, places, is_coarse, stray }: &Losses, prefix: &str)
              a lower --tolerance keeps finer ones",
             named.join(" and ")
         );
-    } else if let Some((place, error)) = stray {
+    }
+    if let Some((place, error)) = stray.filter(|_| !is_coarse) {
         log!(
             "warning: {prefix}detail near {} is too fine to follow, so the mesh is {} from the surface there",
-            spelt(place),
-            four_figures(*error)
+            spelt(&place),
+            four_figures(error)
         );
     }
 }

@@ -16,7 +16,7 @@ pub(crate) use adaptive::{AdaptiveMesher, Goal, Losses};
 pub(crate) use dual_contouring::DualContourer;
 pub(crate) use lattice::Lattice;
 #[cfg(test)]
-pub(crate) use sampler::{EdgeCrossing, MeshLattice};
+pub(crate) use sampler::{EdgeCrossing, MeshLattice, Projection};
 pub(crate) use triangle_mesh::{Color, TriangleMesh, Vertex};
 
 /// A lattice point, counted from the least.

@@ -55,6 +55,16 @@ device_struct! {
     }
 }
 
+device_struct! {
+    /// How a point of a mesh lies to the surface.
+    struct Projection {
+        /// To just beyond the surface, or 0 if none was found. With no `distance`, it points out of the solid.
+        way: [f32; 3],
+        /// Negative inside the solid, and 0 for a point that is near enough.
+        distance: f32,
+    }
+}
+
 kernel_arguments! {
     /// Every kernel takes these, and says what its inputs and outputs are.
     struct MeshArguments as MESH {
@@ -92,6 +102,7 @@ impl<'a> Sampler<'a> {
             defines(constants),
             MeshLattice::typedef(),
             EdgeCrossing::typedef(),
+            Projection::typedef(),
             MeshArguments::declaration(),
         ];
         let mut key = ProgramKey::new(file);

@@ -65,23 +65,41 @@ fn curved_faces_and_sharp_rims_keep_within_the_tolerance_and_get_no_handles() {
     assert!(counts[0] > 4 * counts[1] && counts[0] < 20_000, "{counts:?}");
 }
 
-#[test]
-fn corners_where_grooves_meet_keep_within_the_tolerance_or_are_reported() {
-    let grooves = "repeat_around 12 { move x=5.15 { rotate y=45 { box 1 9 1 } } }";
-    let compiled = beside_far_cube(&format!(
-        "subtract {{ cylinder 5 4; twist 12 {{ {grooves} }}; twist -12 {{ {grooves} }} }}"
-    ));
-    let (tolerance, mut generator) = (0.025, SceneGenerator::new(0));
+/// Some point within the tolerance of each sample is on the other side of the surface.
+fn assert_keeps_within_tolerance(shapes: &str) {
+    let (compiled, tolerance) = (beside_far_cube(shapes), 0.025);
     let (mesh, losses) = mesh(&compiled, Goal { tolerance: Some(tolerance), ..Goal::default() });
-    let is_inside = |p| compiled.sample(p).0 < 0.0;
+    assert_eq!(losses.stray, None);
+    let (is_inside, mut generator) = (|p| compiled.sample(p).0 < 0.0, SceneGenerator::new(0));
     for [a, b, c] in mesh.triangles.iter().map(|&triangle| mesh.corners(triangle)) {
-        for p in [a, a.lerp(&b, 0.4), (a + b + c) / 3.0] {
-            let reported = losses.stray.filter(|(place, _)| (place - p).norm() < 4.0 * tolerance);
-            let allowed = reported.map_or(tolerance, |(_, error)| error.min(2.0 * tolerance));
-            let mut around = (0..2000).map(|_| p + allowed * generator.direction());
-            assert!(around.any(|beside| is_inside(beside) != is_inside(p)), "{p}");
+        for p in [a, a.lerp(&b, 0.4), c.lerp(&(0.5 * (a + b)), 0.1), (a + b + c) / 3.0] {
+            let side = is_inside(p);
+            let mut ways = (0..100_000).map(|_| generator.point_in(&Aabb::UNIT).cap_magnitude(1.0));
+            assert!(ways.any(|way| is_inside(p + tolerance * way) != side), "{p}");
         }
     }
+}
+
+#[test]
+fn corners_where_grooves_meet_keep_within_the_tolerance() {
+    let grooves = "repeat_around 12 { move x=5.15 { rotate y=45 { box 1 9 1 } } }";
+    assert_keeps_within_tolerance(&format!(
+        "subtract {{ cylinder 5 4; twist 12 {{ {grooves} }}; twist -12 {{ {grooves} }} }}"
+    ));
+}
+
+#[test]
+fn wedges_and_splinters_between_random_shapes_keep_within_the_tolerance() {
+    let mut generator = SceneGenerator::new(1);
+    let mut placed = |shape: &str| {
+        let [[x, y, z], [a, b, c]]: [[f64; 3]; 2] =
+            [1.3, 180.0].map(|range| (range * generator.point_in(&Aabb::UNIT)).into());
+        format!("move {x} {y} {z} {{ rotate {a} {b} {c} {{ {shape} }} }}")
+    };
+    let body = ["box 3 1 4", "box 2 3 2", "cylinder 1.2 4", "cone 1.5 3", "torus 1.5 0.5"];
+    let body = body.map(&mut placed).join("; ");
+    let cutters = ["box 3 1 3", "cylinder 0.7 5", "cone 1.2 3"].map(placed).join("; ");
+    assert_keeps_within_tolerance(&format!("subtract {{ union {{ {body} }}; {cutters} }}"));
 }
 
 #[test]

@@ -144,11 +144,8 @@ impl<'a> AdaptiveMesher<'a> {
         let share_left = 1.0 - OCTREE_SHARE - CROSSINGS_SHARE;
         let mut surface =
             simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
-        let nearest = |points: &[_], near, far| {
-            advance(0.0)?;
-            Ok(finder.nearest(points, near, far)?)
-        };
-        let stray = surface.mend_strays(&limits, nearest)?.map(|(p, error)| (origin + p, error));
+        let stray = surface.mend_strays(&limits, &mut finder, || advance(0.0))?;
+        let stray = stray.map(|(p, error)| (origin + p, error));
         let losses = Losses { stray, ..octree.losses(&self.lattice) };
         Ok((TriangleMesh { origin, ..surface.into_triangle_mesh(&limits) }, losses))
     }

@@ -4,11 +4,10 @@
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use super::crossings::Segment;
 use super::diamonds::Diamonds;
 use crate::math::Vec3;
 use crate::mesh::Point;
-use crate::mesh::simplify::Node;
+use crate::mesh::simplify::{Node, Segment};
 
 /// The orders in which the six tetrahedra of a cube go along the axes.
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
@@ -34,6 +33,7 @@ impl Edge {
         }
     }
 
+    /// In the lattice's cells.
     pub fn segment(self) -> Segment {
         let direction = Vec3::from_fn(|axis, _| f64::from(self.direction >> (2 * axis) & 3) - 1.0);
         let way = direction * f64::from(1 << self.log_length);

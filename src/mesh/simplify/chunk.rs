@@ -29,7 +29,7 @@ pub(super) struct Chunk<'a> {
     pub nodes: Vec<Node>,
     /// For each vertex: its index in the whole mesh, the triangles around it, and whether they are all
     /// within the box, so that it may change.
-    pub indices: Vec<u32>,
+    indices: Vec<u32>,
     rings: Vec<Ring>,
     pub is_free: Vec<bool>,
     triangles: Vec<[u32; 3]>,
@@ -45,6 +45,8 @@ pub(super) struct Chunk<'a> {
 pub(super) type Wing = (u32, u32, [u32; 2]);
 /// A vertex, its new place, and the triangles that it is to have.
 pub(super) type Fan<'a> = (u32, Vec3, &'a [Wing]);
+/// The triangles whose first corner is in a chunk's box, and the vertices that may have changed.
+pub(super) type Parts = (Vec<[u32; 3]>, Vec<(u32, Node)>);
 
 impl<'a> Chunk<'a> {
     pub fn new(surface: &Surface, region: &Region, limits: &'a Limits) -> Self {
@@ -118,8 +120,7 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// The triangles whose first corner is in the box, and the vertices that may have changed.
-    pub fn into_parts(self) -> (Vec<[u32; 3]>, Vec<(u32, Node)>) {
+    pub fn into_parts(self) -> Parts {
         let is_own = |(triangle, aabb): &(&[u32; 3], &Bounds)| {
             aabb.meets(aabb) && self.bounds.holds(self.nodes[triangle[0] as usize].position)
         };
@@ -213,16 +214,14 @@ impl<'a> Chunk<'a> {
             for at in std::mem::take(&mut self.rings[vertex as usize]) {
                 let triangle = self.triangles[at as usize];
                 if triangle.iter().filter(|corner| old.contains(corner)).count() > 1 {
-                    self.boxes[at as usize] = Bounds::EMPTY;
-                    triangle
-                        .into_iter()
-                        .for_each(|corner| self.rings[corner as usize].retain(|own| *own != at));
+                    self.remove_triangle(at);
                 }
             }
         }
         for (&(hub, _, wings), node) in fans.iter().zip(nodes) {
             (self.nodes[hub as usize], self.is_free[hub as usize]) = (node, true);
-            self.place(hub, wings);
+            self.rings[hub as usize] = wings.iter().map(|wing| wing.0).collect();
+            wings.iter().for_each(|&(at, _, [b, c])| self.place(at as usize, [hub, b, c]));
         }
     }
 
@@ -230,34 +229,47 @@ impl<'a> Chunk<'a> {
         self.triangles.len() as u32
     }
 
-    /// Adds a vertex on an edge. Its wings take the places of the edge's two triangles, and the next two.
-    pub fn insert(&mut self, node: Node, wings: &[Wing; 4]) {
+    pub fn triangle(&self, at: u32) -> [u32; 3] {
+        self.triangles[at as usize]
+    }
+
+    pub fn corners(&self, at: u32) -> [Vec3; 3] {
+        self.triangle(at).map(|vertex| self.point(vertex))
+    }
+
+    pub fn add_vertex(&mut self, node: Node) -> u32 {
         self.indices.push(self.next_index);
         self.next_index += 1;
         self.nodes.push(node);
         self.rings.push(Ring::new());
         self.is_free.push(true);
-        self.triangles.extend([[0; 3]; 2]);
-        self.boxes.extend([Bounds::EMPTY; 2]);
-        self.groups.resize(self.boxes.len().div_ceil(GROUP), Bounds::EMPTY);
-        self.clusters.resize(self.groups.len().div_ceil(GROUP), Bounds::EMPTY);
-        for &(_, _, [corner, _]) in wings {
-            let ring = &mut self.rings[corner as usize];
-            ring.retain(|at| wings.iter().all(|wing| wing.0 != *at));
-            ring.extend(wings.iter().filter(|wing| wing.2.contains(&corner)).map(|wing| wing.0));
-        }
-        self.place(wings[0].1, wings);
+        self.nodes.len() as u32 - 1
     }
 
-    fn place(&mut self, hub: u32, wings: &[Wing]) {
-        self.rings[hub as usize] = wings.iter().map(|wing| wing.0).collect();
-        for &(at, _, [b, c]) in wings {
-            let (at, corners) =
-                (at as usize, [hub, b, c].map(|corner| self.nodes[corner as usize].position));
-            (self.triangles[at], self.boxes[at]) = ([hub, b, c], Bounds::around(corners));
-            for aabb in [&mut self.groups[at / GROUP], &mut self.clusters[at / GROUP / GROUP]] {
-                *aabb = aabb.hull(&self.boxes[at]);
-            }
+    pub fn remove_triangle(&mut self, at: u32) {
+        self.boxes[at as usize] = Bounds::EMPTY;
+        for corner in self.triangle(at) {
+            self.rings[corner as usize].retain(|own| *own != at);
+        }
+    }
+
+    /// `at` is the place of one that is gone, or the next after the last.
+    pub fn add_triangle(&mut self, at: u32, triangle: [u32; 3]) {
+        if at == self.triangle_count() {
+            self.triangles.push(triangle);
+            self.boxes.push(Bounds::EMPTY);
+            self.groups.resize(self.boxes.len().div_ceil(GROUP), Bounds::EMPTY);
+            self.clusters.resize(self.groups.len().div_ceil(GROUP), Bounds::EMPTY);
+        }
+        triangle.into_iter().for_each(|corner| self.rings[corner as usize].push(at));
+        self.place(at as usize, triangle);
+    }
+
+    fn place(&mut self, at: usize, triangle: [u32; 3]) {
+        let corners = triangle.map(|corner| self.nodes[corner as usize].position);
+        (self.triangles[at], self.boxes[at]) = (triangle, Bounds::around(corners));
+        for aabb in [&mut self.groups[at / GROUP], &mut self.clusters[at / GROUP / GROUP]] {
+            *aabb = aabb.hull(&self.boxes[at]);
         }
     }
 }

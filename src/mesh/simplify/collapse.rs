@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::Node;
 use super::chunk::{Chunk, Wing};
 use super::facet::{self, Corner, Facet};
+use super::{Node, triangle};
 use crate::math::Vec3;
 
 const MAX_VALENCE: usize = 64;
@@ -49,12 +49,7 @@ impl Chunk<'_> {
                     &[(kept, p, &wings)],
                 )
             {
-                let node = Node {
-                    position: p.cast(),
-                    is_pinned: own.is_pinned,
-                    is_checked: false,
-                    facets,
-                };
+                let node = Node { position: p.cast(), is_pinned: own.is_pinned, facets };
                 self.replace(&[kept, gone], &[(kept, p, &wings)], [node]);
                 return Some(kept);
             }
@@ -97,7 +92,7 @@ impl Chunk<'_> {
         };
         // On a thin plate, a wide triangle can cut a corner off though all its edges lie on the surface.
         plane.1 <= MAX_CUT_DEPTH * grain
-            && altitude <= (old_altitude + growth).max(MAX_CUT_LENGTH * grain)
+            && (limits.is_fine() || altitude <= (old_altitude + growth).max(MAX_CUT_LENGTH * grain))
             && facet::plane_of(old, old_normal)
                 .is_none_or(|plane| sagitta <= facet::sagitta(&old, plane, limits))
             && is_no_longer(b)
@@ -106,8 +101,6 @@ impl Chunk<'_> {
 }
 
 /// A triangle's normal, and its least altitude.
-fn shape_of([(a, _), (b, _), (c, _)]: [Corner; 3]) -> (Vec3, f64) {
-    let (area, squares) =
-        ((b - a).cross(&(c - a)), [b - a, c - a, c - b].map(|edge| edge.norm_squared()));
-    (area.normalize(), area.norm() / squares[0].max(squares[1]).max(squares[2]).sqrt())
+fn shape_of(corners: [Corner; 3]) -> (Vec3, f64) {
+    triangle::normal_and_altitude(corners.map(|corner| corner.0))
 }

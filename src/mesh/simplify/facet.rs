@@ -126,6 +126,24 @@ pub(super) fn nearest_crease(own: &[Facet], others: &[Facet], p: Vec3) -> Option
     distances.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(pair, _)| pair)
 }
 
+/// Whether a plane passes near `p`, and is on no face that `known` has.
+pub(super) fn is_new_near(plane: &Facet, known: &[Facet], p: Vec3, limits: &Limits) -> bool {
+    plane.normal != Vector3::zeros()
+        && plane.height(p).abs() < limits.reach()
+        && known.iter().all(|own| !own.is_within(plane, SAME_FACE, u8::MAX))
+}
+
+/// The first plane of each face.
+pub(super) fn distinct<'a>(facets: impl Iterator<Item = &'a Facet>) -> Facets {
+    let mut all = Facets::new();
+    for facet in facets.take(2 * MAX_FACETS) {
+        if all.iter().all(|own| !own.is_within(facet, SAME_FACE, MERGED_LEVELS)) {
+            all.push(*facet);
+        }
+    }
+    all
+}
+
 pub(super) fn has_crease(facets: &[Facet]) -> bool {
     facets.iter().any(|facet| !facet.is_within(&facets[0], SAME_FACE, u8::MAX))
 }

@@ -6,14 +6,19 @@
 //!
 //! A pass cuts space into boxes, which are simplified in parallel. The next cuts it elsewhere.
 
+mod cavity;
 mod chunk;
 mod collapse;
 mod crossing;
+mod deviation;
 mod facet;
 mod handle;
 mod partition;
+mod proposals;
+mod solid;
 mod split;
 mod strays;
+mod triangle;
 
 use nalgebra::Vector3;
 use rayon::prelude::*;
@@ -23,9 +28,9 @@ use super::triangle_mesh::components;
 use super::{Color, TriangleMesh, Vertex};
 use crate::error::Result;
 use crate::math::{Aabb, Vec3};
-use chunk::Chunk;
+use chunk::{Chunk, Parts};
 use facet::{Facet, Facets};
-pub(super) use strays::MeshPoint;
+pub(super) use solid::{MeshPoint, Offset, Segment, Solid};
 
 /// Each pass collapses edges this many times as long as the last did, which keeps triangles even.
 const LENGTH_GROWTH: f64 = 2.5;
@@ -50,6 +55,11 @@ impl Limits {
     fn reach(&self) -> f64 {
         3.0 * self.grain
     }
+
+    /// Whether a cut through the thinnest wall, or a lid on the thinnest hole, is beyond the tolerance.
+    fn is_fine(&self) -> bool {
+        self.tolerance <= 0.4 * self.grain
+    }
 }
 
 #[derive(Clone, Default)]
@@ -57,8 +67,6 @@ pub(super) struct Node {
     pub position: Vector3<f32>,
     /// Whether it lies beside a border between colours that is no crease, and so must stay.
     is_pinned: bool,
-    /// Whether its triangles have been measured against the SDF, and are near enough.
-    is_checked: bool,
     facets: Facets,
 }
 
@@ -111,8 +119,12 @@ impl Surface {
             edit(&mut chunk);
             chunk.into_parts()
         };
-        let results: Vec<_> =
-            partition::regions(self, pass, has_long_edges).into_par_iter().map(edited).collect();
+        let regions = partition::regions(self, pass, has_long_edges);
+        self.assemble(regions.into_par_iter().map(edited).collect());
+    }
+
+    /// Takes in the chunks of a partition.
+    fn assemble(&mut self, results: Vec<Parts>) {
         self.triangles.clear();
         let first_new = self.nodes.len() as u32;
         for (triangles, nodes) in results {

@@ -71,6 +71,12 @@ pub(super) struct Region {
     pub triangles: Vec<[u32; 3]>,
 }
 
+impl Region {
+    pub fn whole(surface: &Surface) -> Self {
+        Self { bounds: Bounds::cube(f32::INFINITY), triangles: surface.triangles.clone() }
+    }
+}
+
 /// An edge can collapse only within a box, so a pass with long edges gets the largest boxes.
 pub(super) fn regions(surface: &Surface, pass: usize, has_long_edges: bool) -> Vec<Region> {
     let (count, [least, most]) = (surface.triangles.len(), TRIANGLE_LIMITS);
@@ -79,9 +85,7 @@ pub(super) fn regions(surface: &Surface, pass: usize, has_long_edges: bool) -> V
         true => most,
         false => (count / BOXES).clamp(least, most),
     };
-    let whole =
-        Region { bounds: Bounds::cube(f32::INFINITY), triangles: surface.triangles.clone() };
-    split(surface, whole, CUTS[pass % CUTS.len()], max_triangles)
+    split(surface, Region::whole(surface), CUTS[pass % CUTS.len()], max_triangles)
 }
 
 fn split(surface: &Surface, region: Region, share: f64, max_triangles: usize) -> Vec<Region> {

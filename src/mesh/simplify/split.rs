@@ -1,4 +1,4 @@
-//! Splits edges, such as one that cuts across a crease, where no collapse has removed it.
+//! Splits an edge that cuts across a crease, where no collapse has removed it.
 
 use super::chunk::Chunk;
 use super::{Node, facet};
@@ -22,39 +22,12 @@ impl Chunk<'_> {
         depths.contains(&(p - middle).norm()).then_some(())?;
         let node =
             Node { position: p.cast(), facets: planes.into_iter().collect(), ..Node::default() };
-        let faces_out = |[b, c]: [Vec3; 2], _| {
-            let corners = [p, b, c].map(|point| (point, &planes[..]));
-            facet::plane_of(corners, (b - p).cross(&(c - p)).normalize()).is_some()
+        let edit = self.cavity(self.triangles_with(&[from, to]))?.around([node]);
+        let faces_out = |corners @ [a, b, c]: [Vec3; 3]| {
+            let normal = (b - a).cross(&(c - a)).normalize();
+            facet::plane_of(corners.map(|point| (point, &planes[..])), normal).is_some()
         };
-        self.split([from, to], node, faces_out)
-    }
-
-    /// Puts `node` on an edge, unless that crosses anything. Each new triangle must be `is_sound`, which is
-    /// given its other corners, and the normal of the triangle that it is a half of.
-    pub fn split(
-        &mut self,
-        [from, to]: [u32; 2],
-        node: Node,
-        is_sound: impl Fn([Vec3; 2], Vec3) -> bool,
-    ) -> Option<()> {
-        let [left, right] = [(from, to), (to, from)]
-            .map(|(hub, end)| self.wings_of(hub).find(|wing| wing.2[0] == end));
-        let ((left, _, [_, c]), (right, _, [_, d])) = (left?, right?);
-        let (hub, next) = (self.nodes.len() as u32, self.triangle_count());
-        let wings = [
-            (left, hub, [to, c]),
-            (next, hub, [c, from]),
-            (right, hub, [from, d]),
-            (next + 1, hub, [d, to]),
-        ];
-        let [start, end, c, d] = [from, to, c, d].map(|vertex| self.point(vertex));
-        let normals = [(end - start).cross(&(c - start)), (start - end).cross(&(d - end))];
-        let are_sound = (0..4)
-            .all(|at| is_sound(wings[at].2.map(|vertex| self.point(vertex)), normals[at / 2]));
-        let is_replaced = |triangle: [u32; 3]| triangle.contains(&from) && triangle.contains(&to);
-        let is_fit = are_sound
-            && self.bounds.holds(node.position)
-            && !self.would_cross(is_replaced, &[(hub, node.point(), &wings)]);
-        is_fit.then(|| self.insert(node, &wings))
+        (self.triangles_of(&edit).all(faces_out) && self.allows(&edit))
+            .then(|| _ = self.apply(&edit))
     }
 }

@@ -30,7 +30,7 @@ use crate::accel::{BakeLevel, BrickSeed, BvhNode, EvalMethod, ParentCell, PruneL
 use crate::gpu::cl::{Buffer, Image};
 use crate::gpu::layout::DeviceStruct;
 use crate::math::{Size, Vec3};
-use crate::mesh::{EdgeCrossing, MeshLattice};
+use crate::mesh::{EdgeCrossing, MeshLattice, Projection};
 use crate::scene::graph::Viewpoint;
 use crate::sdf::{
     BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, IsolevelHeader, Leaf,
@@ -300,6 +300,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
     );
     measure!(FilterLaunch, FilterPixel, Reprojection, IsolevelHeader, Patch, PatchNode);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
+    measure!(Projection);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");
