@@ -7,7 +7,9 @@
 #define OVERSHOOT 0.01f
 // No nearer point is sought once the way is within this factor of what it can be at best.
 #define NEAR_ENOUGH 1.05f
-// Each sphere of directions is this many times as large as the last.
+// No wall or gap that is kept is thinner than this, so a step of this length skips none.
+#define THINNEST_WALL 1.5f
+// Where Newton's method stalls, signs are compared on growing spheres. Each is this many times as large as the last.
 #define SPHERE_GROWTH 1.4f
 
 // Newton's method. It finds a wall however thin, but can stall at a crease or a seam, and then
@@ -47,22 +49,25 @@ float4 way_within(const SdfData* sdf, const MeshLattice* lattice, float3 p, floa
     return best;
 }
 
+// A point is `near` enough if the two sides of its triangle differ in sign. Otherwise this gives the
+// shortest way that it finds, or no way and the distance `far`.
 Projection project(const SdfData* sdf, const MeshLattice* lattice, float3 p, float3 normal,
                    float near, float far) {
     PointClass found;
     uint inside = 0;
+    float beside = fmin(near, THINNEST_WALL);
 #pragma unroll 1
     for (int tap = 0; tap < 3; tap++) {
-        found = class_at(sdf, lattice, p + (tap == 0 ? -near : tap == 1 ? near : 0.0f) * normal);
+        found = class_at(sdf, lattice, p + (tap == 0 ? -beside : tap == 1 ? beside : 0.0f) * normal);
         inside += found.is_inside;
         if (tap == 1 && inside == 1)
             return (Projection){(float4)((found.is_inside ? -near : near) * normal, 0.0f)};
     }
     float4 best = way_by_gradient(sdf, lattice, p, found);
     if (best.w > far) best = (float4)(0.0f, 0.0f, 0.0f, far);
-    float radius = max(1.25f * near, found.clearance / mesh_lattice_cell_size(*lattice));
+    float radius = fmax(1.25f * beside, found.clearance / mesh_lattice_cell_size(*lattice));
 #pragma unroll 1
-    while (NEAR_ENOUGH * radius < best.w) {
+    while (NEAR_ENOUGH * fmax(radius, near) < best.w) {
         radius *= SPHERE_GROWTH;
         best = way_within(sdf, lattice, p, normal, found.is_inside, radius, best);
     }

@@ -214,7 +214,7 @@ fn warn_of(Losses { thinnest, places, is_coarse, stray }: &Losses, prefix: &str)
     }
     if let Some((place, error)) = stray.filter(|_| !is_coarse) {
         log!(
-            "warning: {prefix}detail near {} is too fine to follow, so the mesh is {} from the surface there",
+            "warning: {prefix}detail near {} is too fine to follow, so the mesh is about {} from the surface there",
             spelt(&place),
             four_figures(error)
         );

@@ -58,7 +58,7 @@ device_struct! {
 device_struct! {
     /// How a point of a mesh lies to the surface.
     struct Projection {
-        /// To just beyond the surface, or 0 if none was found. With no `distance`, it points out of the solid.
+        /// To just beyond the surface, or 0 if none was found. Where `distance` is 0, it points out of the solid.
         way: [f32; 3],
         /// Negative inside the solid, and 0 for a point that is near enough.
         distance: f32,

@@ -54,10 +54,10 @@ pub(crate) use sums::Sums;
 
 use crate::math::Size;
 
-/// The work-group of every kernel that has a work-item for each pixel.
+/// The work-group of a filter, and the block of pixels that a launch is cut by.
 const GROUP: [usize; 2] = [8, 8];
-/// For the tracer and the tone map. Where a pixel has little to do, a card starts smaller groups more
-/// slowly than they end.
+/// The work-group of the tracer and the tone map. Where pixels take little work, as in the sky, a card
+/// cannot start smaller groups fast enough to stay full.
 const DOUBLE_GROUP: [usize; 2] = [GROUP[0], 2 * GROUP[1]];
 /// Tiles no larger than this keep device memory small, and images within what every device allows.
 pub(crate) const LARGEST_TILE: Size = Size { width: 2048, height: 1152 };

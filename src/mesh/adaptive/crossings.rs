@@ -48,9 +48,16 @@ impl<'a, 'b> CrossingFinder<'a, 'b> {
     }
 }
 
-impl Solid for CrossingFinder<'_, '_> {
+/// The solid on the device. `check` is called before each query, and can call it off.
+pub(super) struct DeviceSolid<'a, 'b, Check> {
+    pub finder: CrossingFinder<'a, 'b>,
+    pub check: Check,
+}
+
+impl<Check: FnMut() -> Result<()>> Solid for DeviceSolid<'_, '_, Check> {
     fn offsets(&mut self, places: &[MeshPoint], near: f64, far: f64) -> Result<Vec<Offset>> {
-        let (origin, cell) = (self.origin, self.cell);
+        (self.check)()?;
+        let CrossingFinder { ref mut sampler, ref mut project, origin, cell, .. } = self.finder;
         let query = |own: &MeshPoint| -> [[f32; 4]; 2] {
             [((own.point - origin) / cell).push(near / cell), own.normal.push(far / cell)]
                 .map(|word| word.cast().into())
@@ -61,17 +68,18 @@ impl Solid for CrossingFinder<'_, '_> {
             let is_possible = (way.norm() + distance.abs()) * cell <= 2.1 * far;
             is_possible.then_some(Offset { way: cell * way, distance: cell * distance })
         };
-        let found = self.sampler.run(&mut self.project, &queries, 1)?;
+        let found = sampler.run(project, &queries, 1)?;
         let offsets: Option<_> = found.into_par_iter().map(offset).collect();
         Ok(offsets.ok_or(cl::Error::Impossible("ways to the surface"))?)
     }
 
     fn crossings(&mut self, segments: &[Segment]) -> Result<Vec<Node>> {
+        let CrossingFinder { origin, cell, .. } = self.finder;
         let in_cells = |own: &Segment| Segment {
-            inner_end: (own.inner_end - self.origin) / self.cell,
-            way: own.way / self.cell,
+            inner_end: (own.inner_end - origin) / cell,
+            way: own.way / cell,
         };
         let segments: Vec<_> = segments.iter().map(in_cells).collect();
-        Ok(self.on_segments(&segments)?)
+        Ok(self.finder.on_segments(&segments)?)
     }
 }

@@ -24,7 +24,7 @@ use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{self, Queue};
 use crate::math::Vec3;
 use crate::sdf::Sdf;
-use crossings::CrossingFinder;
+use crossings::{CrossingFinder, DeviceSolid};
 use diamonds::Diamonds;
 use octree::Octree;
 
@@ -144,7 +144,8 @@ impl<'a> AdaptiveMesher<'a> {
         let share_left = 1.0 - OCTREE_SHARE - CROSSINGS_SHARE;
         let mut surface =
             simplify::simplify(surface, &limits, |share| advance(share_left * share))?;
-        let stray = surface.mend_strays(&limits, &mut finder, || advance(0.0))?;
+        let stray =
+            surface.mend_strays(&limits, &mut DeviceSolid { finder, check: || advance(0.0) })?;
         let stray = stray.map(|(p, error)| (origin + p, error));
         let losses = Losses { stray, ..octree.losses(&self.lattice) };
         Ok((TriangleMesh { origin, ..surface.into_triangle_mesh(&limits) }, losses))

@@ -51,7 +51,7 @@ impl Edit {
 }
 
 impl Chunk<'_> {
-    /// The triangles hang together. `None` if their rims touch.
+    /// The triangles must hang together. `None` if their rims touch.
     pub fn cavity(&self, triangles: impl IntoIterator<Item = u32>) -> Option<Cavity> {
         let mut triangles: SmallVec<[u32; 12]> = triangles.into_iter().collect();
         triangles.sort_unstable();
@@ -125,8 +125,8 @@ impl Chunk<'_> {
         let owned: SmallVec<[_; 1]> = edit.fans().collect();
         let fans: SmallVec<[Fan; 1]> =
             owned.iter().map(|(hub, node, wings)| (*hub, node.point(), &wings[..])).collect();
-        // The new edge of a flip may be there already.
         let is_fit = |&(hub, p, wings): &Fan| {
+            // The edge that a flip makes may be there already.
             let is_shared =
                 |end: u32| wings.iter().filter(|wing| wing.2.contains(&end)).count() > 1;
             let has_edge = |end: u32| self.triangles_with(&[hub, end]).next().is_some();

@@ -8,8 +8,9 @@ use super::{Node, triangle};
 use crate::math::Vec3;
 
 const MAX_VALENCE: usize = 64;
-// In grains: how narrow a triangle may get, and how long and how deep its cut across a crease.
-const MIN_ALTITUDE: f64 = 0.02;
+/// How narrow a triangle may get, in grains.
+pub(super) const MIN_ALTITUDE: f64 = 0.02;
+// How long and how deep a cut across a crease may get, in grains.
 const MAX_CUT_LENGTH: f64 = 2.5;
 const MAX_CUT_DEPTH: f64 = 1.75;
 /// How much longer such a cut may get when its end moves to the crease.
@@ -59,7 +60,7 @@ impl Chunk<'_> {
 
     /// The triangles that are left around the two, unless the mesh would be no manifold: the link
     /// condition of Dey et al., "Topology Preserving Edge Contraction" (1999).
-    fn wings_left(&self, kept: u32, gone: u32) -> Option<SmallVec<[Wing; 24]>> {
+    pub fn wings_left(&self, kept: u32, gone: u32) -> Option<SmallVec<[Wing; 24]>> {
         let mut wings: SmallVec<[Wing; 24]> =
             self.wings_of(kept).chain(self.wings_of(gone)).collect();
         let (own, others) = wings.split_at(wings.partition_point(|wing| wing.1 == kept));
@@ -91,6 +92,7 @@ impl Chunk<'_> {
                 || facet::is_edge_near([new[0], other], limits)
         };
         // On a thin plate, a wide triangle can cut a corner off though all its edges lie on the surface.
+        // Mending finds that only where the tolerance is fine.
         plane.1 <= MAX_CUT_DEPTH * grain
             && (limits.is_fine() || altitude <= (old_altitude + growth).max(MAX_CUT_LENGTH * grain))
             && facet::plane_of(old, old_normal)

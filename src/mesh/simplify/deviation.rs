@@ -11,9 +11,11 @@ use super::{Limits, MeshPoint, Offset, Solid};
 use crate::error::Result;
 use crate::math::Vec3;
 
-// Distances in tolerances: that which is not measured, that which starts a climb, and that which costs nothing.
+/// A distance under this many tolerances is not measured.
 const NEAR: f64 = 0.56;
+/// A triangle that is this many tolerances off at some sample is searched more closely.
 const SUSPECT: f64 = 0.6;
+/// A distance costs nothing up to this many tolerances.
 const FREE: f64 = 0.7;
 /// A line from a corner is sampled so many tolerances along, and then at these shares of its length.
 const CORNER_STEPS: [f64; 5] = [1.0, 2.2, 3.8, 6.2, 10.0];
@@ -29,8 +31,8 @@ const LATTICE_STEPS: u32 = 5;
 const ROW_GAP: f64 = 0.4;
 const MAX_ROW: f64 = 12.0;
 const CLIMBS: i32 = 4;
-const TRIANGLES_AT_ONCE: usize = 1 << 15;
-const AUDITS_AT_ONCE: usize = 1 << 11;
+const TRIANGLES_AT_ONCE: usize = 1 << 13;
+const AUDITS_AT_ONCE: usize = 1 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Subject {
@@ -77,7 +79,8 @@ pub(super) fn measure(
     Ok(all)
 }
 
-/// Looks more closely at triangles that have been measured. The best of many is often one whose worst point was missed.
+/// Looks more closely at triangles that have been measured. The best of many edits is often one whose worst
+/// point was missed.
 pub(super) fn audit(
     subjects: &[Subject],
     found: &mut [Deviation],

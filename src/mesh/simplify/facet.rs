@@ -45,7 +45,7 @@ pub(super) fn widened(vector: Vector3<f32>) -> Vec3 {
 }
 
 impl Facet {
-    fn height(&self, p: Vec3) -> f64 {
+    pub fn height(&self, p: Vec3) -> f64 {
         widened(self.normal).dot(&(p - widened(self.point)))
     }
 
@@ -194,10 +194,19 @@ pub(super) fn is_edge_near(ends @ [from, to]: [Corner; 2], limits: &Limits) -> b
 }
 
 /// The colour of the face that a triangle lies along, or else that of most of its corners.
-pub(super) fn color_of(corners @ [a, b, c]: [Corner; 3], limits: &Limits) -> Color {
-    let plane = plane_of(corners, (b.0 - a.0).cross(&(c.0 - a.0)).normalize());
-    match plane.filter(|&plane| sagitta(&corners, plane, limits).is_finite()) {
-        Some((facet, _)) => facet.color,
+pub(super) fn color_of([a, b, c]: [Corner; 3], limits: &Limits) -> Color {
+    let normal = (b.0 - a.0).cross(&(c.0 - a.0)).normalize();
+    let turns = [[a, b, c], [b, c, a], [c, a, b]];
+    let planes = || turns.iter().filter_map(|corners| Some((corners, plane_of(*corners, normal)?)));
+    let shared = planes().find(|(corners, plane)| sagitta(*corners, *plane, limits).is_finite());
+    // A vertex that mending has added may lack a plane of this face.
+    let along = || {
+        planes().find(|(_, plane)| {
+            plane.1 <= limits.tolerance && widened(plane.0.normal).dot(&normal) > SAME_FACE.into()
+        })
+    };
+    match shared.or_else(along) {
+        Some((_, (facet, _))) => facet.color,
         None if b.1[0].is_within(&c.1[0], -1.0, BLENDED_LEVELS) => b.1[0].color,
         None => a.1[0].color,
     }

@@ -12,6 +12,7 @@ mod collapse;
 mod crossing;
 mod deviation;
 mod facet;
+mod flats;
 mod handle;
 mod partition;
 mod proposals;
@@ -65,7 +66,7 @@ impl Limits {
 #[derive(Clone, Default)]
 pub(super) struct Node {
     pub position: Vector3<f32>,
-    /// Whether it lies beside a border between colours that is no crease, and so must stay.
+    /// Whether it lies beside a border between colours that is no crease. Then only mending may move it.
     is_pinned: bool,
     facets: Facets,
 }
@@ -180,7 +181,12 @@ pub(super) fn simplify(
     for pass in 0..MAX_PASSES {
         let before = surface.triangles.len();
         let has_long_edges = max_length > LONG_EDGE * limits.region.size().norm();
-        surface.edit_chunks(limits, pass, has_long_edges, |chunk| chunk.collapse_edges(max_length));
+        surface.edit_chunks(limits, pass, has_long_edges, |chunk| {
+            if pass == 0 {
+                chunk.collapse_flat_edges(limits.reach());
+            }
+            chunk.collapse_edges(max_length);
+        });
         surface.drop_specks(limits.speck_volume);
         surface.drop_unused_nodes();
         let gain = before.saturating_sub(surface.triangles.len()) as f64 / before.max(1) as f64;

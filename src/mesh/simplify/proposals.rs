@@ -13,18 +13,24 @@ use super::facet::{self, Facet};
 use super::triangle::{self, nearest_on_segment, normal_and_altitude, sides};
 use crate::math::Vec3;
 
-// After so many failures: a vertex may go anywhere nearby; triangles may fold, as at the edge of a blade;
-// handles may be cut; and a spike may be drawn back, or a splinter dropped.
+/// After so many failures, a vertex may go anywhere nearby.
 const TO_WANDER: u8 = 1;
+/// After so many, triangles may fold, as at the edge of a blade.
 const TO_FOLD: u8 = 2;
+/// After so many, handles may be cut.
 const TO_EXCISE: u8 = 2;
+/// After so many, a spike may be drawn back, and a splinter dropped.
 const TO_RETREAT: u8 = 6;
+/// A splinter's volume over its area is under this many grains. A ball of the thinnest wall's width has 0.16.
+const MAX_SPLINTER: f64 = 0.12;
 /// How narrow a new triangle may be, in grains, unless it replaces one that is narrower.
 const MIN_ALTITUDE: f64 = 0.01;
 /// Two triangles on one edge are folded if their normals' cosine is below this.
 const FOLDED: f64 = -0.7;
 const EXCISIONS: usize = 8;
 const MAX_EXCISED: usize = 128;
+/// One edit cannot turn a body of more triangles inside out.
+const MAX_INVERTED: usize = 24;
 /// So many of the planes around a cavity are tried for its hub.
 const PLANE_TRIALS: usize = 8;
 
@@ -89,7 +95,9 @@ impl Proposer<'_> {
         let [a, b] = ends.map(|end| chunk.point(end));
         let foot = nearest_on_segment([a, b], stray.point);
         let p = foot + (0.5 * (a + b) - foot).cap_magnitude(chunk.limits.reach());
-        let node = Node { position: p.cast(), ..stray.nearest.clone() };
+        let facets =
+            facet::distinct(ends.iter().flat_map(|&end| &chunk.nodes[end as usize].facets));
+        let node = Node { position: p.cast(), is_pinned: false, facets };
         Some(chunk.cavity(chunk.triangles_with(&ends))?.around([node]))
             .filter(|edit| self.is_fit(edit))
     }
@@ -160,13 +168,31 @@ impl Proposer<'_> {
         let old = edit.cavity.triangles.iter().map(|&at| 0.5 * altitude(chunk.corners(at)));
         let least = old.fold(MIN_ALTITUDE * chunk.limits.grain, f64::min);
         let keeps_features = match edit.cavity.rims.len() {
-            0 => failures >= TO_RETREAT,
+            0 => failures >= TO_RETREAT && self.is_splinter(&edit.cavity),
             _ => edit.cavity.inner.iter().all(|&vertex| self.passes_by(edit, vertex)),
         };
         keeps_features
             && chunk.triangles_of(edit).all(|own| altitude(own) > least)
             && (failures >= TO_FOLD || !self.folds(edit))
+            && !self.inverts(edit)
             && chunk.allows(edit)
+    }
+
+    /// Whether a whole body or void is too thin to be kept.
+    fn is_splinter(&self, cavity: &Cavity) -> bool {
+        let triangles = || cavity.triangles.iter().map(|&at| self.chunk.corners(at));
+        let area: f64 = triangles().map(|[a, b, c]| 0.5 * (b - a).cross(&(c - a)).norm()).sum();
+        volume(triangles(), self.stray.point).abs() < MAX_SPLINTER * self.chunk.limits.grain * area
+    }
+
+    /// Whether an edit would turn a small body into a void, or the reverse.
+    fn inverts(&self, edit: &Edit) -> bool {
+        let (chunk, &Stray { at, point, .. }) = (self.chunk, self.stray);
+        let Some(body) = chunk.flood(at, MAX_INVERTED, |_| true) else { return false };
+        let of = |places: &[u32]| volume(places.iter().map(|&at| chunk.corners(at)), point);
+        let after =
+            of(&body) - of(&edit.cavity.triangles) + volume(chunk.triangles_of(edit), point);
+        !edit.cavity.rims.is_empty() && after * of(&body) <= 0.0
     }
 
     /// Whether the mesh stays near a vertex that an edit removes. The distance to the surface alone would
@@ -178,8 +204,9 @@ impl Proposer<'_> {
             f64::from(self.deviations[at as usize].at_corners[corner.unwrap_or_default()])
         };
         let error = chunk.triangles_with(&[vertex]).map(error_in).fold(0.0, f64::max);
-        let slack = 1.0 + f64::from((self.stray.failures + 1).saturating_sub(TO_RETREAT));
-        let allowed = error + slack * chunk.limits.tolerance;
+        // Only a fine tolerance shows the stump of a real wall or rod as a stray, which grows back.
+        let retreats = chunk.limits.is_fine() && self.stray.failures >= TO_RETREAT;
+        let allowed = error + if retreats { chunk.limits.reach() } else { chunk.limits.tolerance };
         chunk.triangles_of(edit).any(|own| triangle::distance(own, chunk.point(vertex)) <= allowed)
     }
 
@@ -206,6 +233,11 @@ impl Proposer<'_> {
         let steps = Vec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478);
         steps.map(|step| (step * f64::from(self.index)).fract())
     }
+}
+
+/// The signed volume of the cones from `apex` to these triangles.
+fn volume(triangles: impl Iterator<Item = [Vec3; 3]>, apex: Vec3) -> f64 {
+    triangles.map(|[a, b, c]| (a - apex).dot(&(b - apex).cross(&(c - apex))) / 6.0).sum()
 }
 
 fn pick<T>(items: &[T], u: f64) -> &T {

@@ -21,9 +21,9 @@ pub(in crate::mesh) struct MeshPoint {
 /// How a point of the mesh lies to the surface.
 #[derive(Clone, Copy, Default)]
 pub(in crate::mesh) struct Offset {
-    /// To just beyond the surface, or 0 if none was found. With no `distance`, it points out of the solid.
+    /// To just beyond the surface, or 0 if none was found. Where `distance` is 0, it points out of the solid.
     pub way: Vec3,
-    /// Negative inside the solid. The true distance is no greater.
+    /// Negative inside the solid. If a surface was found, the true distance is no greater.
     pub distance: f64,
 }
 

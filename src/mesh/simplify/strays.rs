@@ -23,7 +23,7 @@ const MIN_GAIN: f64 = 0.05;
 /// The strays share so many edits in a round, and each gets at least a few.
 const EDITS_PER_ROUND: usize = 512;
 const MIN_EDITS: usize = 4;
-/// Of so many rounds that fail at one place, the last only splits an edge.
+/// Where edits keep failing, every round of this many only splits an edge.
 const REFINEMENT_PERIOD: u8 = 4;
 // These bound the work on a surface that has detail below any tolerance.
 const MAX_FAILURES: u8 = 32;
@@ -48,16 +48,14 @@ struct Trial {
 }
 
 impl Surface {
-    /// Returns the worst point that is still beyond the tolerance, and its distance. `check` can call it off.
+    /// Returns the worst point that is still beyond the tolerance, and its distance.
     pub fn mend_strays(
         &mut self,
         limits: &Limits,
         solid: &mut impl Solid,
-        mut check: impl FnMut() -> Result<()>,
     ) -> Result<Option<(Vec3, f64)>> {
         let mut mender = Mender::new(Chunk::new(self, &Region::whole(self), limits), solid)?;
         for round in 0..MAX_ROUNDS {
-            check()?;
             let strays = mender.strays(solid)?;
             if strays.is_empty() || mender.edit_count > MAX_EDITS {
                 break;
@@ -139,17 +137,15 @@ impl<'a> Mender<'a> {
 
     fn mend(&mut self, strays: &[Stray], round: u32, solid: &mut impl Solid) -> Result<()> {
         let (chunk, deviations) = (&self.chunk, &self.deviations[..]);
-        // A refinement is made whatever it gains.
+        let count = (EDITS_PER_ROUND / strays.len()).max(MIN_EDITS);
+        // Gives the edits, and whether they are a refinement, which is made whatever it gains.
         let edits_for = |stray: &Stray| {
             let mut proposer =
                 Proposer { chunk, deviations, stray, index: 1000 * round + stray.at % 1000 };
             let refines = (stray.failures + 1).is_multiple_of(REFINEMENT_PERIOD);
             match refines.then(|| proposer.refinement()).flatten() {
-                Some(edit) => (vec![edit], f64::NEG_INFINITY),
-                None => (
-                    proposer.edits((EDITS_PER_ROUND / strays.len()).max(MIN_EDITS)),
-                    MIN_GAIN * deviations[stray.at as usize].cost,
-                ),
+                Some(edit) => (vec![edit], true),
+                None => (proposer.edits(count), false),
             }
         };
         let edits: Vec<_> = strays.par_iter().map(edits_for).collect();
@@ -159,19 +155,28 @@ impl<'a> Mender<'a> {
 
         self.changed.clear();
         let mut added = Vec::new();
-        for (stray, (edits, min_gain)) in strays.iter().zip(edits) {
+        for (stray, (edits, is_refinement)) in strays.iter().zip(edits) {
             self.edit_count += edits.len();
             let trial = |edit: Edit| {
                 let deviations =
                     measured.by_ref().take(self.chunk.triangles_of(&edit).count()).collect();
                 Trial { edit, deviations }
             };
-            let trials: Vec<_> = edits.into_iter().map(trial).collect();
+            let (trials, stale): (Vec<_>, Vec<_>) = edits.into_iter().map(trial).partition(|own| {
+                own.edit.cavity.triangles.iter().all(|at| !self.changed.contains(at))
+            });
             if self.changed.contains(&stray.at) {
                 continue;
             }
+            let min_gain = if is_refinement {
+                f64::NEG_INFINITY
+            } else {
+                MIN_GAIN * self.deviations[stray.at as usize].cost
+            };
             let best = self.best_of(trials, min_gain);
-            self.failures[stray.at as usize] += u8::from(best.is_none() || min_gain < 0.0);
+            // An edit that a neighbour's has overtaken might have been the one that gains.
+            let has_failed = stale.is_empty() && (best.is_none() || is_refinement);
+            self.failures[stray.at as usize] += u8::from(has_failed);
             if let Some(trial) = best {
                 added.extend(self.apply(trial, self.failures[stray.at as usize]));
             }
@@ -192,9 +197,7 @@ impl<'a> Mender<'a> {
         Ok(())
     }
 
-    fn best_of(&self, trials: Vec<Trial>, min_gain: f64) -> Option<Trial> {
-        let is_current =
-            |own: &Trial| own.edit.cavity.triangles.iter().all(|at| !self.changed.contains(at));
+    fn best_of(&self, mut trials: Vec<Trial>, min_gain: f64) -> Option<Trial> {
         // The topology changes only where that leaves nothing to mend. A real hole's lid would stray.
         let is_borne_out = |own: &Trial| {
             own.edit.cavity.is_disc()
@@ -204,10 +207,10 @@ impl<'a> Mender<'a> {
             let old = edit.cavity.triangles.iter().map(|&at| self.deviations[at as usize].cost);
             old.sum::<f64>() - deviations.iter().map(|own| own.cost).sum::<f64>()
         };
-        let sound = trials.into_iter().filter(is_current).filter(is_borne_out);
-        let best = sound.max_by(|a, b| gain(a).total_cmp(&gain(b)));
-        // An edit nearby may have come in its way since it was proposed.
-        best.filter(|own| gain(own) > min_gain && self.chunk.allows(&own.edit))
+        trials.retain(|own| is_borne_out(own) && gain(own) > min_gain);
+        trials.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
+        // An edit nearby may have come in the way since these were proposed.
+        trials.into_iter().find(|own| self.chunk.allows(&own.edit))
     }
 
     /// Returns the places of the new triangles.
