@@ -22,6 +22,16 @@ pub(crate) fn log_line(line: fmt::Arguments) {
     let _ = io::stderr().write_all(printable_lines(&format!("{line}\n")).as_bytes());
 }
 
+/// A measure, to four significant figures.
+pub(crate) fn four_figures(value: f64) -> String {
+    let rounded = format!("{value:.3e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
 /// Writes a line of results to stdout. A reader that has seen enough, as `head` has, is no failure.
 pub(crate) fn print(line: &str) -> Result<()> {
     match writeln!(io::stdout(), "{}", printable_lines(line)) {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::flags::{DeviceFlag, SceneFlags};
-use super::{corners, counted, four_figures, load, print, sides};
+use super::{corners, counted, load, print, sides};
 use crate::accel::EvalMethod;
-use crate::console::{Printable, log};
+use crate::console::{Printable, four_figures, log};
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Context, Queue};
 use crate::job::flags::by;
@@ -14,6 +14,7 @@ use crate::math::{Aabb, Vec3};
 use crate::mesh::{AdaptiveMesher, DualContourer, Goal, Lattice, Losses, TriangleMesh};
 use crate::output::{self, Inputs, MeshFormat, cannot_write};
 use crate::render::CompiledScene;
+use crate::scene::graph::Purpose;
 use crate::scene::{Bindings, PartChoice, Rule, Scene};
 
 /// The cells along the longest side of a fractal or a scan.
@@ -100,8 +101,12 @@ struct Solid {
 
 /// The scene, or each of its parts and what is in none, if the format keeps them apart.
 fn solids(scene: &Scene, format: MeshFormat, arguments: &Arguments) -> Result<Vec<Solid>> {
+    let purpose = match arguments.resolution {
+        Some(_) => Purpose::Picture,
+        None => Purpose::Export { tolerance: arguments.tolerance },
+    };
     let compile = |part: Option<PartChoice>| {
-        let bindings = Bindings { part, ..arguments.scene.bindings.clone() };
+        let bindings = Bindings { part, purpose, ..arguments.scene.bindings.clone() };
         let mut compiled =
             CompiledScene::within(scene, &bindings, &arguments.bounds.unwrap_or(Aabb::INFINITE))?;
         if arguments.no_ground {

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::console::{log, print};
+use crate::console::{four_figures, log, print};
 use crate::error::Result;
 use crate::math::{Aabb, Vec3};
 use crate::process;
@@ -122,15 +122,6 @@ fn load(path: &Path) -> Result<Scene> {
     let scene =
         if path == STDIN { Scene::read("stdin", std::io::stdin()) } else { Scene::load(path) };
     scene.inspect(Scene::print_warnings)
-}
-
-fn four_figures(value: f64) -> String {
-    let rounded = format!("{value:.3e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
-    }
 }
 
 fn counted(count: usize, one: &str, several: &str) -> String {

@@ -143,16 +143,17 @@ impl Sdf {
     ) -> Result<Self> {
         let build = || {
             let finish = |tree| Self::of(graph, [tree], generality).map(|[sdf]| sdf);
+            let around = |origin| finish(lower::lower(graph, origin, &[], false)?);
+            let origin_for = |subject| render_space::origin(graph, &focus(subject));
             let tree = lower::lower(graph, Vec3::zeros(), &[], false)?;
             // Boundaries are contoured once the origin is known, since far from it they cannot be.
-            let (subject, first) = match redistance::may_apply(&tree) {
-                true => (subject(graph, &tree, split_bounds(&tree).1), Err(tree)),
-                false => finish(tree).map(|sdf| (sdf.subject, Ok(sdf)))?,
-            };
-            match render_space::origin(graph, &focus(subject)) {
-                origin if origin == Vec3::zeros() => first.or_else(finish),
-                origin => finish(lower::lower(graph, origin, &[], false)?),
+            if redistance::may_apply(&tree) {
+                let origin = origin_for(subject(graph, &tree, split_bounds(&tree).1));
+                return if origin == Vec3::zeros() { finish(tree) } else { around(origin) };
             }
+            let sdf = finish(tree)?;
+            let origin = origin_for(sdf.subject);
+            if origin == Vec3::zeros() { Ok(sdf) } else { around(origin) }
         };
         build().map_err(|diagnostic: Diagnostic| diagnostic.report(&graph.sources))
     }
@@ -185,7 +186,7 @@ impl Sdf {
         mut trees: [Tree; N],
         generality: Generality,
     ) -> Result<[Self; N], Diagnostic> {
-        trees.iter_mut().try_for_each(redistance::apply)?;
+        trees.iter_mut().try_for_each(|tree| redistance::apply(tree, graph.purpose))?;
         let mut shader_key = match generality {
             Generality::Specialized => ShaderKey::of(&mut trees, &graph.materials)?,
             Generality::General => ShaderKey::general(&trees),

@@ -21,7 +21,7 @@ use super::tree::{Term, Tree};
 use crate::console::log;
 use crate::math::{Aabb, Vec3};
 use crate::scene::Diagnostic;
-use crate::scene::graph::Geometry;
+use crate::scene::graph::{Geometry, Purpose};
 use crate::scene::schema::Modifier;
 use crate::shared::shared;
 
@@ -86,7 +86,7 @@ pub(super) fn may_apply(tree: &Tree) -> bool {
 }
 
 /// The tree's ops must have been fitted. They are fitted again if any has changed.
-pub(super) fn apply(tree: &mut Tree) -> Result<(), Diagnostic> {
+pub(super) fn apply(tree: &mut Tree, purpose: Purpose) -> Result<(), Diagnostic> {
     if !may_apply(tree) {
         return Ok(());
     }
@@ -102,7 +102,8 @@ pub(super) fn apply(tree: &mut Tree) -> Result<(), Diagnostic> {
                 bounds::fit(tree)?;
                 unfitted = None;
             }
-            tree.ops[index].redistancing = plan(tree, at, known[child], in_profile[child])?;
+            tree.ops[index].redistancing =
+                plan(tree, at, known[child], in_profile[child], purpose)?;
             unfitted = if tree.ops[index].isolevels().is_empty() { unfitted } else { Some(at) };
         }
         known.push(Exactness::of(tree, tree.terms[at], &known));
@@ -157,6 +158,7 @@ fn plan(
     at: usize,
     mut exactness: Exactness,
     is_in_profile: bool,
+    purpose: Purpose,
 ) -> Result<Option<Arc<Redistancing>>, Diagnostic> {
     let Term::DomainOp { index, first, child, .. } = tree.terms[at] else { return Ok(None) };
     let (op, terms) = (&tree.ops[index], first..=child);
@@ -204,6 +206,7 @@ fn plan(
         aabb,
         least_tolerance,
         radius: f64::INFINITY,
+        purpose,
     };
 
     if solid.hairline() > MAX_HAIRLINE * aabb.finite_size() {
@@ -215,10 +218,18 @@ fn plan(
 
     let demand = op.demand();
     let children = digest(tree, first..=child, is_flat);
-    let own =
-        Sha256::new().chain_update(children).chain_update(format!("{levels:?}{ball:?}{demand:?}"));
+    let own = Sha256::new()
+        .chain_update(children)
+        .chain_update(format!("{levels:?}{ball:?}{demand:?}{purpose:?}"));
     let redistancing = shared(own.finalize().into(), || {
-        let found = Redistancing::new(solid, children, &levels, ball, &demand);
+        let measure = |purpose| {
+            Redistancing::new(Solid { purpose, ..solid.clone() }, children, &levels, ball, &demand)
+        };
+        let mut found = measure(purpose);
+        // A coarser boundary has fewer cells, and is still far better than none.
+        if found.is_too_intricate() && purpose != Purpose::Picture {
+            found = measure(Purpose::Picture);
+        }
         if found.is_too_intricate() {
             refusal(
                 "a solid that is so intricate or so thin",
@@ -248,8 +259,11 @@ impl Redistancing {
         let mut own =
             Self { device_error: LATTICE_ERROR * solid.lattice_cell(), ..Self::default() };
         if !levels.is_empty() {
-            let Ok(surface) =
-                shared(digest, || Ok::<_, std::convert::Infallible>(Contoured::of(&solid)));
+            let digest =
+                Sha256::new().chain_update(digest).chain_update(format!("{:?}", solid.purpose));
+            let Ok(surface) = shared(digest.finalize().into(), || {
+                Ok::<_, std::convert::Infallible>(Contoured::of(&solid))
+            });
             let boundary = own.surface.insert(surface).0.clone();
             let Some(boundary) = boundary else { return own };
             solid.least_tolerance = boundary.tolerance;

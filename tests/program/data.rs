@@ -165,7 +165,7 @@ fn mesh_says_what_it_needs_and_leaves_an_old_file_alone() {
         ("ground.kdl -o a.stl --bounds 1,2", 2, "two corners"),
         ("ground.kdl -o a.stl --resolution 5000", 2, "4..=4096"),
         ("ground.kdl -o a.stl --resolution 50 --tolerance 1", 2, "cannot be used with"),
-        ("ground.kdl -o a.stl --no-ground --tolerance 1e-6", 1, "must be at least 5.000e-5"),
+        ("ground.kdl -o a.stl --no-ground --tolerance 1e-6", 1, "must be at least 5e-5"),
         ("ground.kdl -o a.stl --part lid", 1, "has no part `lid`"),
         ("ground.kdl -o a.step", 1, ".stl, .3mf, .ply or .obj"),
         ("ground.kdl -o gone/a.stl", 1, "folder does not exist"),

@@ -20,9 +20,11 @@ use super::sampler::Sampler;
 use super::simplify::{self, Limits, Surface};
 use super::{Lattice, TriangleMesh};
 use crate::accel::EvalMethod;
+use crate::console::four_figures;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{self, Queue};
 use crate::math::Vec3;
+use crate::scene::graph::Purpose;
 use crate::sdf::Sdf;
 use crossings::{CrossingFinder, DeviceSolid};
 use diamonds::Diamonds;
@@ -31,7 +33,7 @@ use octree::Octree;
 /// The finest cells along the longest side. No edge of theirs skips a wall that is a thousandth of it.
 const CELLS: f64 = 1920.0;
 /// The longest side over the default tolerance, and over the least that can be asked for.
-const TOLERANCES: f64 = 4000.0;
+const TOLERANCES: f64 = Purpose::DEFAULT_TOLERANCE.recip();
 const MAX_TOLERANCES: f64 = 40_000.0;
 /// A cube holds a plane if its surface is within this share of the tolerance of one.
 const PLANE_SHARE: f64 = 0.85;
@@ -90,8 +92,8 @@ impl<'a> AdaptiveMesher<'a> {
         let tolerance = goal.tolerance.unwrap_or(longest / TOLERANCES);
         if tolerance * MAX_TOLERANCES < 0.999 * longest {
             return Err(ErrorKind::InvalidInput.error(format!(
-                "--tolerance must be at least {:.3e} for a part of this size",
-                longest / MAX_TOLERANCES
+                "--tolerance must be at least {} for a part of this size",
+                four_figures(longest / MAX_TOLERANCES)
             )));
         }
         let cell = longest.min(tolerance * TOLERANCES) / CELLS;

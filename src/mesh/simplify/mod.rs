@@ -31,6 +31,7 @@ use crate::error::Result;
 use crate::math::{Aabb, Vec3};
 use chunk::{Chunk, Parts};
 use facet::{Facet, Facets};
+use partition::Span;
 pub(super) use solid::{MeshPoint, Offset, Segment, Solid};
 
 /// Each pass collapses edges this many times as long as the last did, which keeps triangles even.
@@ -112,7 +113,7 @@ impl Surface {
         &mut self,
         limits: &Limits,
         pass: usize,
-        has_long_edges: bool,
+        span: Span,
         edit: impl Fn(&mut Chunk) + Sync,
     ) {
         let edited = |region| {
@@ -120,7 +121,7 @@ impl Surface {
             edit(&mut chunk);
             chunk.into_parts()
         };
-        let regions = partition::regions(self, pass, has_long_edges);
+        let regions = partition::regions(self, pass, span);
         self.assemble(regions.into_par_iter().map(edited).collect());
     }
 
@@ -180,14 +181,21 @@ pub(super) fn simplify(
     let (mut max_length, mut share_left) = (1.2 * limits.grain, 1.0);
     for pass in 0..MAX_PASSES {
         let before = surface.triangles.len();
-        let has_long_edges = max_length > LONG_EDGE * limits.region.size().norm();
-        surface.edit_chunks(limits, pass, has_long_edges, |chunk| {
+        let span = match max_length / (LONG_EDGE * limits.region.size().norm()) {
+            ..1.0 => Span::Short,
+            ..LENGTH_GROWTH => Span::FirstLong,
+            _ => Span::Long,
+        };
+        surface.edit_chunks(limits, pass, span, |chunk| {
             if pass == 0 {
                 chunk.collapse_flat_edges(limits.reach());
             }
             chunk.collapse_edges(max_length);
         });
-        surface.drop_specks(limits.speck_volume);
+        // Finding the bodies takes one core, so it waits until the mesh is smaller.
+        if pass >= 2 {
+            surface.drop_specks(limits.speck_volume);
+        }
         surface.drop_unused_nodes();
         let gain = before.saturating_sub(surface.triangles.len()) as f64 / before.max(1) as f64;
         if max_length > limits.region.size().norm() && gain < MIN_GAIN {

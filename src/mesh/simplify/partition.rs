@@ -8,6 +8,7 @@ use super::Surface;
 /// A mesh is cut into about this many boxes, so that all cores have work. Each has a count of triangles
 /// within these limits, where it can.
 const BOXES: usize = 48;
+const FEW_BOXES: usize = 6;
 const TRIANGLE_LIMITS: [usize; 2] = [1024, 16_384];
 /// Long edges need large boxes, so a mesh of up to this many is then one box.
 const MAX_WHOLE: usize = 40_000;
@@ -77,13 +78,22 @@ impl Region {
     }
 }
 
-/// An edge can collapse only within a box, so a pass with long edges gets the largest boxes.
-pub(super) fn regions(surface: &Surface, pass: usize, has_long_edges: bool) -> Vec<Region> {
+/// How long a pass's edges are. An edge can collapse only within a box.
+#[derive(Clone, Copy)]
+pub(super) enum Span {
+    Short,
+    /// Most of them are still there, so a few boxes share the work.
+    FirstLong,
+    Long,
+}
+
+pub(super) fn regions(surface: &Surface, pass: usize, span: Span) -> Vec<Region> {
     let (count, [least, most]) = (surface.triangles.len(), TRIANGLE_LIMITS);
-    let max_triangles = match has_long_edges {
-        true if count <= MAX_WHOLE => count,
-        true => most,
-        false => (count / BOXES).clamp(least, most),
+    let max_triangles = match span {
+        Span::Short => (count / BOXES).clamp(least, most),
+        Span::FirstLong => (count / FEW_BOXES).clamp(least, most),
+        Span::Long if count <= MAX_WHOLE => count,
+        Span::Long => most,
     };
     split(surface, Region::whole(surface), CUTS[pass % CUTS.len()], max_triangles)
 }
@@ -104,18 +114,17 @@ fn split(surface: &Surface, region: Region, share: f64, max_triangles: usize) ->
         return vec![region];
     };
 
-    let [mut lower, mut upper] =
-        [(); 2].map(|()| Region { bounds: region.bounds, triangles: Vec::new() });
-    (lower.bounds.max[axis], upper.bounds.min[axis]) = (cut, cut);
     let count_below = |triangle: &[u32; 3]| {
         triangle.iter().filter(|&&index| position(index)[axis] < cut).count() as u8
     };
-    let counts: Vec<_> =
-        region.triangles.par_iter().with_min_len(1 << 14).map(count_below).collect();
-    for (&triangle, below) in region.triangles.iter().zip(counts) {
-        lower.triangles.extend((below > 0).then_some(triangle));
-        upper.triangles.extend((below < 3).then_some(triangle));
-    }
+    let triangles = || region.triangles.par_iter().with_min_len(1 << 14);
+    let counts: Vec<_> = triangles().map(count_below).collect();
+    // Each side leaves out the triangles that have so many corners below the cut.
+    let [mut lower, mut upper] = [0, 3].map(|left_out| {
+        let own = triangles().zip(&counts).filter(|&(_, &below)| below != left_out);
+        Region { bounds: region.bounds, triangles: own.map(|(&triangle, _)| triangle).collect() }
+    });
+    (lower.bounds.max[axis], upper.bounds.min[axis]) = (cut, cut);
     // Long triangles reach into both.
     if lower.triangles.len().max(upper.triangles.len()) > count / 10 * 9 {
         return vec![region];

@@ -13,7 +13,9 @@ mod tube;
 
 use super::ast::{self, Ast, Triple};
 use super::diagnostic::suggestion;
-use super::graph::{self, Lens, Ramp, SceneGraph, Section, SurfaceParams, Values, Viewpoint};
+use super::graph::{
+    self, Lens, Purpose, Ramp, SceneGraph, Section, SurfaceParams, Values, Viewpoint,
+};
 use super::number::Number;
 use super::schema::Pattern;
 use super::{Diagnostic, Scene};
@@ -37,6 +39,7 @@ pub(crate) struct Bindings {
     /// The `level` of the volumes that have none.
     pub level: Option<f64>,
     pub part: Option<PartChoice>,
+    pub purpose: Purpose,
 }
 
 impl Bindings {
@@ -105,6 +108,7 @@ impl Scene {
             nodes,
             media: Vec::new(),
             parts: Vec::new(),
+            purpose: bindings.purpose,
         };
         let bodies = parts::bodies(&graph, named);
         if let Some(choice) = &bindings.part {

@@ -39,6 +39,22 @@ pub(crate) struct SceneGraph {
     pub media: Vec<Medium>,
     /// The names of the scene's parts, also of those that are left out.
     pub parts: Vec<Arc<str>>,
+    pub purpose: Purpose,
+}
+
+/// What a scene is compiled for, which decides how exactly walls, offsets and fillets are measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Purpose {
+    /// A picture, or a mesh by cells.
+    #[default]
+    Picture,
+    /// A mesh with this tolerance, or else with the default one.
+    Export { tolerance: Option<f64> },
+}
+
+impl Purpose {
+    /// A mesh's default tolerance, as a share of its longest side.
+    pub const DEFAULT_TOLERANCE: f64 = 1.0 / 4000.0;
 }
 
 impl SceneGraph {

@@ -32,6 +32,7 @@ use super::leaf::{Records, Word};
 use super::tree::Tree;
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::{Aabb, Vec2, Vec3};
+use crate::scene::graph::Purpose;
 use distance_grid::DistanceGrid;
 pub(super) use grid_fit::Demand;
 use host_tape::{Step, Subtree};
@@ -42,7 +43,9 @@ use patch_bvh::{ClosestPoint, PatchBvh};
 
 /// How far a patch may be from the surface, as a share of the solid's size: in space, and in the plane.
 const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
-/// A value that is within this share of the solid's size from the true distance is left as it is.
+/// For an export, a patch is within this share of the mesh's tolerance. A mesh leaves an eighth of that spare.
+const EXPORT_SHARE: f64 = 0.08;
+/// In a picture, a value that is within this share of the solid's size from the true distance is left as it is.
 const ALLOWED_ERROR: f64 = 1.0 / 1500.0;
 /// Interpolating distances may move a surface by this many tolerances.
 pub(super) const GRID_ERROR: f64 = 4.0;
@@ -112,12 +115,20 @@ pub(super) struct Solid<'a> {
     pub least_tolerance: f64,
     /// The radius of a ball that is to roll on the solid. A small one makes the tolerance finer.
     pub radius: f64,
+    pub purpose: Purpose,
 }
 
 impl Solid<'_> {
     pub fn tolerance(&self) -> f64 {
         let own = TOLERANCES[usize::from(self.is_flat)] * self.aabb.finite_size();
-        let own = (self.radius / 100.0).clamp(own / 16.0, own);
+        let wanted = match self.purpose {
+            Purpose::Picture => own,
+            Purpose::Export { tolerance } => {
+                EXPORT_SHARE
+                    * tolerance.unwrap_or(Purpose::DEFAULT_TOLERANCE * self.aabb.finite_size())
+            }
+        };
+        let own = wanted.min(self.radius / 100.0).clamp(own / 16.0, own);
         own.max(self.least_tolerance).max(4.0 * self.hairline())
     }
 
@@ -182,7 +193,8 @@ impl Solid<'_> {
 
     /// Whether the value is `level` just where the distance to `boundary`, the solid's own, is.
     pub fn is_distance_at(&self, level: f64, boundary: &Boundary, region: &Aabb) -> bool {
-        let allowed = if self.is_flat { 0.0 } else { ALLOWED_ERROR * boundary.size };
+        let is_strict = self.is_flat || self.purpose != Purpose::Picture;
+        let allowed = if is_strict { 0.0 } else { ALLOWED_ERROR * boundary.size };
         let slack = allowed.min(0.1 * level.abs()).max(boundary.sign_tolerance());
         let check = |surface: LevelSet| {
             // This much is quick, and most values fail it.
