@@ -13,6 +13,8 @@ use crate::test_dir::{Outcome, TestDir};
 /// Each shading, with its samples. Among a fractal's dust, a driver that rounds differently gets other
 /// noise in `path`, which must stay within the tolerance.
 const SHADINGS: [(&str, u32); 3] = [("classic", 8), ("preview", 8), ("path", 128)];
+/// Rays among its glass are chaotic, so this picture needs more samples for that.
+const NOISIEST: [&str; 2] = ["paperweight", "path"];
 const SIZE: [u32; 2] = [64, 36];
 /// Processors round differently, which moves single samples. So means of squares are compared.
 const SQUARE_SIDE: u32 = 4;
@@ -27,6 +29,7 @@ fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
         .unwrap();
     let mut strip = RgbImage::new(SHADINGS.len() as u32 * width, height);
     for (place, (shading, samples)) in (0..).zip(SHADINGS) {
+        let samples = samples * if [scene, shading] == NOISIEST { 4 } else { 1 };
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {samples} --no-dither");
         let mut command = dir.command(&format!("render scenes/{scene}.kdl {flags} -o a.png"));

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::BakedBricks;
+use super::{BakedBricks, Baker, source};
 use crate::accel::EvalMethod;
 use crate::accel::device_tests::readings;
 use crate::gpu::cache::Cache;
@@ -11,7 +11,7 @@ use crate::math::{Aabb, Vec3};
 use crate::render::CompiledScene;
 use crate::scene::assets::Triangle;
 use crate::sdf::random_scene::SceneGenerator;
-use crate::testing::{compiled, queue};
+use crate::testing::{assert_near, compiled, queue};
 
 const MESH: &str = r#"mesh "a.stl" resolution=48"#;
 /// The cell size for a solid that is 2 across.
@@ -211,4 +211,14 @@ fn the_cache_goes_by_content_and_resolution() {
     assert!(bake("a.stl", 16, &cube()) == bake("b.stl", 16, &cube()));
     assert_eq!(bake("a.stl", 17, &cube()).1.len(), 2);
     assert_eq!(bake("a.stl", 16, &cube()[1..]).1.len(), 3);
+}
+
+#[test]
+fn progress_goes_from_nothing_to_the_whole_bake() {
+    let (compiled, queue) = (with_mesh(MESH, &cube()), queue());
+    let kernel = queue.context().program(&source(false)).unwrap().kernel(c"bake").unwrap();
+    let mut baker = Baker::new(&queue, kernel, &compiled.sdf.baked[0].0).unwrap();
+    assert_eq!(baker.progress.done, 0.0);
+    baker.bake().unwrap();
+    assert_near(baker.progress.done, 1.0, 1e-9);
 }

@@ -180,7 +180,7 @@ impl<'a> Baker<'a> {
         Ok(Self { queue, kernel, batches, baked, surface, rim, baking, progress })
     }
 
-    fn bake(mut self) -> cl::Result<BakedBricks> {
+    fn bake(&mut self) -> cl::Result<BakedBricks> {
         let [x, y, z] = self.baked.roots().into();
         let root = |at: u32| BrickSeed {
             corner: [at % x, at / x % y, at / x / y, 0].map(|index| (index * ROOT_CELLS) as f32),

@@ -14,7 +14,7 @@ pub(crate) fn percent_baked() -> Option<u32> {
 
 /// The bake is under way until this is dropped.
 pub(super) struct BakeProgress {
-    done: f64,
+    pub done: f64,
 }
 
 impl BakeProgress {

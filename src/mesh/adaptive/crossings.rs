@@ -12,6 +12,8 @@ use crate::mesh::{Lattice, triangle_mesh};
 
 /// A vertex stays this many cells from a lattice point, so that no two coincide.
 const VERTEX_GAP: f64 = 0.03;
+/// Fewer queries are not worth another thread.
+const FEW: usize = 4096;
 
 pub(super) struct CrossingFinder<'a, 'b> {
     sampler: &'a mut Sampler<'b>,
@@ -62,15 +64,17 @@ impl<Check: FnMut() -> Result<()>> Solid for DeviceSolid<'_, '_, Check> {
             [((own.point - origin) / cell).push(near / cell), own.normal.push(far / cell)]
                 .map(|word| word.cast().into())
         };
-        let queries: Vec<_> = places.par_iter().map(query).collect();
-        let offset = |Projection { way, distance }| {
-            let (way, distance) = (Vec3::from(way.map(f64::from)), f64::from(distance));
-            let is_possible = (way.norm() + distance.abs()) * cell <= 2.1 * far;
-            is_possible.then_some(Offset { way: cell * way, distance: cell * distance })
+        let queries: Vec<_> = places.par_iter().with_min_len(FEW).map(query).collect();
+        let offset = |Projection { way, distance }| Offset {
+            way: cell * Vec3::from(way.map(f64::from)),
+            distance: cell * f64::from(distance),
         };
         let found = sampler.run(project, &queries, 1)?;
-        let offsets: Option<_> = found.into_par_iter().map(offset).collect();
-        Ok(offsets.ok_or(cl::Error::Impossible("ways to the surface"))?)
+        let offsets: Vec<_> = found.into_par_iter().with_min_len(FEW).map(offset).collect();
+        let is_possible = |own: &Offset| own.way.norm() + own.distance.abs() <= 2.1 * far;
+        Ok(Some(offsets)
+            .filter(|all| all.iter().all(is_possible))
+            .ok_or(cl::Error::Impossible("ways to the surface"))?)
     }
 
     fn crossings(&mut self, segments: &[Segment]) -> Result<Vec<Node>> {

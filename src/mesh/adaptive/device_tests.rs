@@ -4,6 +4,8 @@ use crate::math::{Aabb, Vec3};
 use crate::mesh::device_tests::{assert_is_manifold, euler_number};
 use crate::mesh::{Lattice, TriangleMesh};
 use crate::render::CompiledScene;
+use crate::scene::graph::Purpose;
+use crate::scene::{Bindings, Scene};
 use crate::sdf::random_scene::SceneGenerator;
 use crate::testing::{assert_near, compiled, queue};
 
@@ -100,6 +102,21 @@ fn wedges_and_splinters_between_random_shapes_keep_within_the_tolerance() {
     let body = body.map(&mut placed).join("; ");
     let cutters = ["box 3 1 3", "cylinder 0.7 5", "cone 1.2 3"].map(placed).join("; ");
     assert_keeps_within_tolerance(&format!("subtract {{ union {{ {body} }}; {cutters} }}"));
+}
+
+#[test]
+fn a_rolled_ball_is_measured_finely_enough_for_the_tolerance() {
+    let (scene, tolerance) =
+        (Scene::from_kdl("test.kdl", "round 4 { box 70 46 34 }").unwrap(), 0.008);
+    let purpose = Purpose::Export { tolerance: Some(tolerance) };
+    let rounded = CompiledScene::new(&scene, &Bindings { purpose, ..Bindings::default() }).unwrap();
+    let (mesh, _) = mesh(&rounded, Goal { tolerance: Some(tolerance), ..Goal::default() });
+    let exact = compiled("box 70 46 34 round=4");
+    for [a, b, c] in mesh.triangles.iter().map(|&triangle| mesh.corners(triangle)) {
+        for p in [a, (a + b) / 2.0, (a + b + c) / 3.0] {
+            assert_near(exact.sample(p).0, 0.0, tolerance);
+        }
+    }
 }
 
 #[test]

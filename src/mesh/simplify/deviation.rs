@@ -31,6 +31,8 @@ const LATTICE_STEPS: u32 = 5;
 const ROW_GAP: f64 = 0.4;
 const MAX_ROW: f64 = 12.0;
 const CLIMBS: i32 = 4;
+/// Fewer triangles are not worth another thread.
+const FEW: usize = 128;
 const TRIANGLES_AT_ONCE: usize = 1 << 13;
 const AUDITS_AT_ONCE: usize = 1 << 10;
 
@@ -58,6 +60,23 @@ impl Deviation {
 
     pub fn furthest_point(&self, corners: [Vec3; 3]) -> Vec3 {
         point_of(corners, self.weights)
+    }
+
+    fn add(&mut self, (weights, area): Sample, offset: Offset, normal: Vec3, tolerance: f64) {
+        let error = offset.distance.abs();
+        if error == 0.0 {
+            self.cost +=
+                if offset.way.dot(&normal) < 0.0 { area * REVERSED * REVERSED } else { 0.0 };
+            return;
+        }
+        self.cost += area * excess(error, tolerance).powi(2);
+        if error > self.error() {
+            self.cost += excess(error, tolerance).powi(2) - excess(self.error(), tolerance).powi(2);
+            (self.weights, self.offset) = (weights, offset);
+        }
+        if weights.max() == 1.0 {
+            self.at_corners[weights.imax()] = error as f32;
+        }
     }
 }
 
@@ -118,34 +137,24 @@ fn take_samples(
     solid: &mut impl Solid,
     samples_of: impl Fn(&Subject, &Deviation) -> Samples + Sync,
 ) -> Result<()> {
-    let samples: Vec<_> =
-        subjects.par_iter().zip(&*found).map(|(own, old)| samples_of(own, old)).collect();
+    let known = subjects.par_iter().zip(&*found).with_min_len(FEW);
+    let samples: Vec<_> = known.map(|(own, old)| samples_of(own, old)).collect();
     let normal_of = |own: &Subject| {
         normal_and_altitude(own.corners).0.map(|x| if x.is_nan() { 0.0 } else { x })
     };
-    let places = subjects.par_iter().zip(&samples).flat_map_iter(|(own, samples)| {
-        let normal = normal_of(own);
-        samples
-            .iter()
-            .map(move |sample| MeshPoint { point: point_of(own.corners, sample.0), normal })
-    });
+    let places =
+        subjects.par_iter().zip(&samples).with_min_len(FEW).flat_map_iter(|(own, samples)| {
+            let normal = normal_of(own);
+            samples
+                .iter()
+                .map(move |sample| MeshPoint { point: point_of(own.corners, sample.0), normal })
+        });
     let (tolerance, places) = (limits.tolerance, places.collect::<Vec<_>>());
     let offsets = solid.offsets(&places, NEAR * tolerance, 2.0 * tolerance + limits.reach())?;
     let mut answers = offsets.into_iter().zip(places);
     for (own, samples) in found.iter_mut().zip(samples) {
-        for ((weights, area), (offset, place)) in samples.into_iter().zip(&mut answers) {
-            let is_reversed = offset.distance == 0.0 && offset.way.dot(&place.normal) < 0.0;
-            let error = offset.distance.abs();
-            own.cost +=
-                area * if is_reversed { REVERSED } else { excess(error, tolerance) }.powi(2);
-            if error > own.error() {
-                own.cost +=
-                    excess(error, tolerance).powi(2) - excess(own.error(), tolerance).powi(2);
-                (own.weights, own.offset) = (weights, offset);
-            }
-            if weights.max() == 1.0 {
-                own.at_corners[weights.imax()] = error as f32;
-            }
+        for (sample, (offset, place)) in samples.into_iter().zip(&mut answers) {
+            own.add(sample, offset, place.normal, tolerance);
         }
     }
     Ok(())

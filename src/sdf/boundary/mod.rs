@@ -47,8 +47,9 @@ const TOLERANCES: [f64; 2] = [1.0 / 8000.0, 1.0 / 64_000.0];
 const EXPORT_SHARE: f64 = 0.08;
 /// In a picture, a value that is within this share of the solid's size from the true distance is left as it is.
 const ALLOWED_ERROR: f64 = 1.0 / 1500.0;
-/// Interpolating distances may move a surface by this many tolerances.
+/// Interpolating distances may move a surface by this many tolerances: in a picture, and in an export.
 pub(super) const GRID_ERROR: f64 = 4.0;
+const EXPORT_GRID_ERROR: f64 = 1.5;
 /// The leaves are in single precision, so faces that are this share of their coordinates apart touch.
 const HAIRLINE: f64 = 1.5e-7;
 /// Values are true for this share of the solid's size beyond the surface, for normals and for the mesher.
@@ -93,6 +94,7 @@ pub(super) struct Boundary {
     /// The most that the children's value may change in a unit of length, near the surface.
     pub lipschitz: f64,
     is_flat: bool,
+    is_for_export: bool,
 }
 
 /// The surface on which the value so far is `level`. The value is measured afresh from there.
@@ -128,7 +130,7 @@ impl Solid<'_> {
                     * tolerance.unwrap_or(Purpose::DEFAULT_TOLERANCE * self.aabb.finite_size())
             }
         };
-        let own = wanted.min(self.radius / 100.0).clamp(own / 16.0, own);
+        let own = wanted.max(own / 64.0).min((self.radius / 100.0).clamp(own / 16.0, own));
         own.max(self.least_tolerance).max(4.0 * self.hairline())
     }
 
@@ -170,6 +172,7 @@ impl Solid<'_> {
             size: self.aabb.finite_size(),
             tolerance: contour.tolerance,
             lipschitz: contour.lipschitz,
+            is_for_export: self.purpose != Purpose::Picture,
             is_flat: self.is_flat,
         })
     }
@@ -225,7 +228,7 @@ impl Boundary {
 
     /// How far the surface that a [`DistanceGrid`] gives can be from that of the patches.
     pub fn grid_error(&self) -> f64 {
-        GRID_ERROR * self.tolerance
+        self.tolerance * if self.is_for_export { EXPORT_GRID_ERROR } else { GRID_ERROR }
     }
 
     /// The distance and its gradient, with the sign of `value`.
