@@ -4,7 +4,8 @@ use std::path::Path;
 
 use image::RgbaImage;
 
-use crate::error::{ErrorKind, Result};
+use crate::accel::Calibrator;
+use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::cl::{Context, Queue};
 use crate::math::Size;
 use crate::render::{CompiledScene, RenderSettings, Renderer, Shading};
@@ -96,13 +97,17 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
             ErrorKind::InvalidInput.error(format!("`{name}` must be {wanted}"))
         })?;
     }
-    let compiled = CompiledScene::new(
-        scene,
-        &Bindings { time: options.time, params: options.params.clone(), ..Bindings::default() },
-    )?;
+    let bindings =
+        Bindings { time: options.time, params: options.params.clone(), ..Bindings::default() };
+    let open =
+        || Ok::<_, Error>(Context::new(&self_test::choose(options.device.as_deref())?.device)?);
+    // Only formulas need the device before the scene's mistakes are known.
+    let context = scene.has_formulas().then(open).transpose()?;
+    let calibrator = context.as_ref().map(Calibrator::new).unwrap_or_default();
+    let compiled = CompiledScene::calibrated(scene, &bindings, &calibrator)?;
     let camera = compiled.camera(Viewpoint::default(), size.aspect())?;
 
-    let queue = Queue::new(&Context::new(&self_test::choose(options.device.as_deref())?.device)?)?;
+    let queue = Queue::new(&context.map_or_else(open, Ok)?)?;
     let mut renderer = Renderer::new(&queue, &compiled, settings, None)?;
     Ok(Picture(renderer.still(&queue, camera, size, samples)?))
 }

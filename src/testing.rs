@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use image::RgbaImage;
 
-use crate::accel::EvalMethod;
+use crate::accel::{Calibrator, EvalMethod};
+use crate::error::Result;
 use crate::gpu::cl::{Context, Device, Queue};
 use crate::math::Size;
 use crate::render::{CompiledScene, RenderSettings, Renderer};
@@ -20,6 +21,15 @@ pub(crate) fn queue() -> Queue {
 
 pub(crate) fn compiled(kdl: &str) -> CompiledScene {
     CompiledScene::new(&Scene::from_kdl("test.kdl", kdl).unwrap(), &Bindings::default()).unwrap()
+}
+
+/// Like [`compiled`], with its formulas run on the device.
+pub(crate) fn calibrated(kdl: &str) -> CompiledScene {
+    try_calibrated(&Scene::from_kdl("test.kdl", kdl).unwrap()).unwrap()
+}
+
+pub(crate) fn try_calibrated(scene: &Scene) -> Result<CompiledScene> {
+    CompiledScene::calibrated(scene, &Bindings::default(), &Calibrator::new(queue().context()))
 }
 
 pub(crate) fn picture(

@@ -8,6 +8,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::console::log;
+use crate::process::suspects;
 
 /// Seconds that replace every [`Timeout`], for programs whose kernels are meant to run long.
 const VARIABLE: &str = "ISOLUME_PATIENCE";
@@ -61,10 +62,11 @@ impl Call {
     fn report(&mut self) -> String {
         let warning = format!(
             "warning: {} has not returned after {:?}, on the thread `{}`. It has stalled, \
-             or its work is very long; {VARIABLE} sets the seconds to wait.",
+             or its work is very long; {VARIABLE} sets the seconds to wait.{}",
             self.name,
             self.allowed,
             self.thread.name().unwrap_or("unnamed"),
+            suspects::note(),
         );
         (self.allowed, self.is_reported) = (REMINDER * self.allowed, true);
         warning

@@ -16,6 +16,7 @@ typedef struct {
     float value;
     float threshold; // a lower value is a hit
     float clearance; // no surface is nearer within the region
+    float tolerance; // a nearer surface is a hit
 } SdfSample;
 
 // A cut flush with a face leaves a sheet with no thickness, where the SDF touches zero. With the
@@ -27,7 +28,7 @@ float cut_epsilon_at(float3 p, float tolerance) {
 }
 
 SdfSample eval_sdf(const SdfData* sdf, CellLookup cell, float3 p, float side, float tolerance) {
-    if (cell.tape == NO_TAPE) return (SdfSample){-FAR_AWAY, 0.0f, -FAR_AWAY};
+    if (cell.tape == NO_TAPE) return (SdfSample){-FAR_AWAY, 0.0f, -FAR_AWAY, tolerance};
     if (HAS_CUTS) tolerance = min(tolerance, cell.max_tolerance);
     float cut_epsilon = cut_epsilon_at(p, tolerance);
     EvalResult result = eval_tape(sdf, cell.tape, p, cut_epsilon);
@@ -37,5 +38,5 @@ SdfSample eval_sdf(const SdfData* sdf, CellLookup cell, float3 p, float side, fl
         clearance = min(fast_divide(value, result.lipschitz), max(result.valid_radius, tolerance));
     if (HAS_CUTS && result.cut_distance < 4.0f * tolerance + cut_epsilon)
         tolerance = cut_epsilon / 3.0f;
-    return (SdfSample){value, tolerance * sdf->info.min_lipschitz, clearance};
+    return (SdfSample){value, tolerance * sdf->info.min_lipschitz, clearance, tolerance};
 }

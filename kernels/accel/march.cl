@@ -65,6 +65,7 @@ typedef struct {
     float side, known, t, end, slope;
     // At `body.t`, if the last step started there: the clearance, and the value over its threshold.
     float clearance, excess;
+    float beyond; // a point of the ray that is known to be past the surface, or FAR_AWAY
 } March;
 
 // No surface lies before `from`. For a ray that `takes_any_hit`, a plane within `end` leaves
@@ -84,6 +85,7 @@ static March begin_march(const SdfData* sdf, Ray ray, float from, float end, flo
                    end,
                    -1.0f,
                    0.0f,
+                   FAR_AWAY,
                    FAR_AWAY};
     if (start < ray.surface_offset) {
         march.known = ray.surface_offset;
@@ -101,6 +103,18 @@ Hit hit_of(const March* march) {
     return hit;
 }
 
+// Where the value is no measure of the distance, its secant along the ray says how far ahead the
+// surface is, whatever its scale.
+float ahead_by_secant(const March* march, SdfSample sample, float last, float t) {
+    float fall = march->excess - sample.value;
+    bool is_falling = march->excess < 0.5f * FAR_AWAY && fall > 0.0f && sample.value > -FAR_AWAY;
+    return is_falling ? (t - last) * fast_divide(sample.value, fall) : FAR_AWAY;
+}
+
+// Short of that, a step need not be shorter than the tolerance. That doubles after each so many
+// steps, so that a ray gets through where the Lipschitz bound is far steeper than the SDF.
+#define STEPS_PER_DOUBLING 256u
+
 // Crosses one empty cell, or evaluates the SDF once. Returns whether that has ended the march.
 // Giving empty cells a loop of their own takes half as long again: rays then wait for each other.
 static bool step_march(const SdfData* sdf, Ray ray, March* march) {
@@ -112,6 +126,7 @@ static bool step_march(const SdfData* sdf, Ray ray, March* march) {
         if (t == march->known || t - cell.behind <= march->known)
             march->known = advance(t, cell.ahead);
         march->t = march->known, march->slope = -1.0f, march->excess = FAR_AWAY;
+        if (HAS_FORMULAS) hit->t = march->known;
         return false;
     }
 
@@ -123,9 +138,26 @@ static bool step_march(const SdfData* sdf, Ray ray, March* march) {
 
     float last = hit->t, excess = march->excess;
     bool follows_a_value = excess < 0.5f * FAR_AWAY;
+    // A sampled Lipschitz bound may be too low, so a step that has passed the surface is halved.
+    bool has_passed = sample.value <= 0.0f && t - last > 2.0f * sample.tolerance;
+    if (is_implicit(sdf) && has_passed && t < march->beyond && hit->steps < MAX_STEPS) {
+        march->beyond = t, march->known = march->t = 0.5f * (last + t);
+        return false;
+    }
     hit->t = t;
     hit->tape = cell.tape == NO_TAPE ? 0 : cell.tape;
-    if (sample.value < sample.threshold) {
+    float ahead = ahead_by_secant(march, sample, last, t);
+    float near = sdf->info.secant_tolerance * sample.tolerance;
+    if (is_implicit(sdf)) {
+        // Where the sign will show the surface, a value that is not small yet is no hit.
+        bool is_near = ahead < near && (near < sample.tolerance ? sample.value : sample.clearance) <
+                                           sample.tolerance;
+        if (is_near) hit->t = clamp(t + ahead - near, last, t);
+        hit->found =
+            is_near || sample.value <= 0.0f || march->beyond - t < 0.25f * sample.tolerance;
+        if (hit->found) return true;
+        sample.threshold = 0.0f;
+    } else if (sample.value < sample.threshold) {
         // A fractal's colour changes within the tolerance, and would show each step as a band.
         // So its hit is where the value crossed the threshold, however the ray came there.
         if (HAS_ESTIMATES && follows_a_value && sample.value > -sample.threshold)
@@ -147,6 +179,14 @@ static bool step_march(const SdfData* sdf, Ray ray, March* march) {
     float reach = min(sample.clearance, cell.ahead);
     march->known = advance(t, reach);
     march->t = min(march->known + relaxation(reach, march->slope), march->end);
+    if (is_implicit(sdf)) {
+        float least =
+            sample.tolerance * (follows_a_value ? 1 << hit->steps / STEPS_PER_DOUBLING : 0.125f);
+        float halfway = 0.5f * (t + march->beyond);
+        march->known =
+            min(max(march->known, t + min(least, min(ahead + 0.25f * near, cell.ahead))), halfway);
+        march->t = min(max(march->t, march->known), halfway);
+    }
     return false;
 }
 

@@ -9,6 +9,9 @@ typedef struct {
     bool is_one_solid; // of that glass, whose own tape is the first of `tapes`
 } SdfData;
 
+// Whether the SDF's value may be no measure of the distance.
+bool is_implicit(const SdfData* sdf) { return HAS_FORMULAS && sdf->info.secant_tolerance > 0.0f; }
+
 // The side of the surface that a ray travels on. Every length in an `SdfSample` is positive on that
 // side.
 #define OUTSIDE 1.0f

@@ -9,7 +9,8 @@
 #define NEAR_ENOUGH 1.05f
 // No wall or gap that is kept is thinner than this, so a step of this length skips none.
 #define THINNEST_WALL 1.5f
-// Where Newton's method stalls, signs are compared on growing spheres. Each is this many times as large as the last.
+// Where Newton's method stalls, signs are compared on growing spheres. Each is this many times as
+// large as the last.
 #define SPHERE_GROWTH 1.4f
 
 // Newton's method. It finds a wall however thin, but can stall at a crease or a seam, and then
@@ -49,8 +50,8 @@ float4 way_within(const SdfData* sdf, const MeshLattice* lattice, float3 p, floa
     return best;
 }
 
-// A point is `near` enough if the two sides of its triangle differ in sign. Otherwise this gives the
-// shortest way that it finds, or no way and the distance `far`.
+// A point is `near` enough if the two sides of its triangle differ in sign. Otherwise this gives
+// the shortest way that it finds, or no way and the distance `far`.
 Projection project(const SdfData* sdf, const MeshLattice* lattice, float3 p, float3 normal,
                    float near, float far) {
     PointClass found;
@@ -58,7 +59,11 @@ Projection project(const SdfData* sdf, const MeshLattice* lattice, float3 p, flo
     float beside = fmin(near, THINNEST_WALL);
 #pragma unroll 1
     for (int tap = 0; tap < 3; tap++) {
-        found = class_at(sdf, lattice, p + (tap == 0 ? -beside : tap == 1 ? beside : 0.0f) * normal);
+        found = class_at(sdf, lattice,
+                         p + (tap == 0   ? -beside
+                              : tap == 1 ? beside
+                                         : 0.0f) *
+                                 normal);
         inside += found.is_inside;
         if (tap == 1 && inside == 1)
             return (Projection){(float4)((found.is_inside ? -near : near) * normal, 0.0f)};

@@ -3,6 +3,9 @@
 // Without HAS_LIPSCHITZ every bound is 1 and nothing reads it, so all of that compiles away.
 
 #include "sdf/leaf.cl"
+#if HAS_FORMULAS
+#include "sdf/formula.cl"
+#endif
 
 // At a distance d from the point, within the context's `valid_radius`, the SDF is within
 // `lipschitz` * d of `value`.
@@ -46,11 +49,36 @@ void limit_valid_radius(EvalContext* context, LocalPoint point, float local_dist
         min(context->valid_radius, fast_divide(local_distance, point_jacobian_bound(point)));
 }
 
+bool is_formula(uint kind) {
+    return HAS_FORMULAS && kind >= FIRST_FORMULA_KIND && kind < FIRST_COMPOUND_KIND;
+}
+
+// Stands for a slope that is not known as far as it is asked for.
+#define ANY_SLOPE 1e15f
+
+// The Lipschitz bound of a fractal or a formula, in its own space.
+float estimate_slope(EvalContext* context, uint kind, global const Leaf* leaf, LocalPoint point,
+                     float value) {
+#if HAS_FORMULAS
+    if (is_formula(kind)) {
+        float radius = context->radius * point_jacobian_bound(point);
+        if (formula_has_grid(*leaf) == 0.0f)
+            return value < radius ? formula_inner_lipschitz(*leaf) : formula_lipschitz(*leaf);
+        float2 bound = local_lipschitz(leaf, point.xyz - leaf->origin.xyz, value, radius == 0.0f);
+        if (radius > bound.y) return ANY_SLOPE;
+        limit_valid_radius(context, point, bound.y);
+        return bound.x;
+    }
+#endif
+    return fractal_lipschitz(*leaf);
+}
+
 // A fractal or a formula only estimates the distance outside it, and says nothing of the inside.
 // Where it has no number at all, space is empty and is crossed in short steps.
-Distance estimate_distance(EvalContext* context, global const Leaf* leaf, LocalPoint point,
-                           float value) {
-    float lipschitz = estimate_lipschitz(*leaf) * point_jacobian_bound(point);
+Distance estimate_distance(EvalContext* context, uint kind, global const Leaf* leaf,
+                           LocalPoint point, float value) {
+    float lipschitz =
+        estimate_slope(context, kind, leaf, point, value) * point_jacobian_bound(point);
     bool is_blind = HAS_FORMULAS && isnan(value);
     if (context->radius > 0.0f) {
         value = is_blind ? 0.0f : value;
@@ -69,7 +97,7 @@ Distance leaf_distance(EvalContext* context, uint kind, global const Leaf* leaf,
         return (Distance){value,
                           point_jacobian_bound(point) * (context->radius > 0.0f ? 2.0f : 1.2f)};
     bool is_estimate = HAS_ESTIMATES && kind >= FIRST_ESTIMATE_KIND;
-    return is_estimate ? estimate_distance(context, leaf, point, value)
+    return is_estimate ? estimate_distance(context, kind, leaf, point, value)
                        : (Distance){value, point_jacobian_bound(point)};
 }
 

@@ -1,5 +1,5 @@
 // The kinds of leaf and domain op that the scene has. The generated file defines `eval_leaf`,
-// `leaf_trap`, `warp_point` and `finish_distance`, which choose among them.
+// `leaf_trap`, `formula_surface`, `warp_point` and `finish_distance`, which choose among them.
 
 #include "sdf/domain_op.cl"
 #include "sdf/instruction.cl"
@@ -21,8 +21,5 @@
 #endif
 #if HAS_FRACTALS
 #include "sdf/fractal.cl"
-#endif
-#if HAS_FORMULAS
-#include "sdf/formula.cl"
 #endif
 #include "generated/leaves.cl"

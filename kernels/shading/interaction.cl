@@ -52,7 +52,7 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
     float limit = 16.0f * si.point.tolerance;
     si.point.position =
         p - outward * (has_normal ? clamp(surface.value / slope, -limit, limit) : 0.0f);
-    si.point.gradient_length = clamp(slope, 1e-3f, 1.0f);
+    si.point.gradient_length = is_implicit(sdf) ? 1.0f : clamp(slope, 1e-3f, 1.0f);
 
     si.material = surface.material;
     if (!HAS_EMITTERS) si.material.emission = 0.0f;

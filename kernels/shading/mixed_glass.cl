@@ -24,6 +24,7 @@ SdfData solid_sdf(const SceneData* scene, uint solid) {
         (global const Instruction*)((global const float4*)sdf.leaves + glass_node_tape(node));
     sdf.info.bounds_min = node.low, sdf.info.bounds_max = node.high;
     sdf.info.min_lipschitz = scene->glass.info.min_lipschitz;
+    sdf.info.secant_tolerance = scene->glass.info.secant_tolerance;
     return sdf;
 }
 

@@ -14,10 +14,11 @@ float pattern_noise(float3 p, float4 numbers) {
 
 float pattern_gradient(float3 p, float4 direction) { return dot(p, normalize(direction.xyz)); }
 
-// `p` is in the space at the ramp's depth. An orbit needs the leaf, and the offset from it.
+// `p` is in the space at the ramp's depth. A fractal's orbit needs the leaf, and the offset
+// from it. A formula's has been found already, and is in `offset.w`.
 // It is called from several places, and a copy for each would slow the compiler.
 __attribute__((noinline)) float3 ramp_color(global const ColorRamp* ramp, float3 p, uint kind,
-                                            global const Leaf* leaf, float3 offset) {
+                                            global const Leaf* leaf, float4 offset) {
     float3 q =
         transform(ramp->x_axis.xyz, ramp->y_axis.xyz, ramp->z_axis.xyz, p - ramp->origin.xyz);
     uint pattern = ramp->pattern, stop_count = ramp->stop_count;
@@ -25,7 +26,8 @@ __attribute__((noinline)) float3 ramp_color(global const ColorRamp* ramp, float3
     float position = pattern == CHECKER    ? pattern_checker(q, numbers)
                      : pattern == NOISE    ? pattern_noise(q, numbers)
                      : pattern == GRADIENT ? pattern_gradient(q, numbers)
-                                           : leaf_trap(kind, leaf, offset, numbers.xyz);
+                     : is_formula(kind)    ? offset.w
+                                           : leaf_trap(kind, leaf, offset.xyz, numbers.xyz);
 
     global const ColorStop* stops = (global const ColorStop*)ramp - ramp->words_to_stops;
     float3 color = stops[0].color.xyz;

@@ -35,15 +35,29 @@ void apply_material(Surface* surface, const SdfData* sdf, uint kind, uint index,
                     const VmState* vm) {
     global const Leaf* leaf = sdf->leaves + index;
     global const Material* material = sdf->materials + leaf->material;
+    float3 offset = vm->point.xyz - leaf->origin.xyz;
+    float8 own = 0.0f; // a formula's colour, id and orbit
+#if HAS_FORMULA_SURFACES
+    if (is_formula(kind)) {
+        own = formula_surface(kind, leaf, offset);
+        material = sdf->materials + picked_material(leaf, own.s3);
+    }
+#endif
     surface->material = surface_params(material);
     surface->leaf = index;
+#if HAS_FORMULA_SURFACES
+    if (is_formula(kind) && formula_header(leaf)->has_color) {
+        surface->material.albedo = fmin(fmax(own.s012, 0.0f), 1.0f);
+        return;
+    }
+#endif
 #if HAS_PATTERNS
     if (!material_ramp(*material)) return;
     global const ColorRamp* ramp = ramp_of(sdf, material);
     uint depth = ramp->op_depth;
     bool lies_outside = OP_DEPTH > 0 && depth < vm->ops;
     float3 p = lies_outside ? vm->stacks->points[depth].xyz : vm->point.xyz;
-    surface->material.albedo = ramp_color(ramp, p, kind, leaf, vm->point.xyz - leaf->origin.xyz);
+    surface->material.albedo = ramp_color(ramp, p, kind, leaf, (float4)(offset, own.s4));
 #endif
 }
 

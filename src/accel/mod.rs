@@ -4,6 +4,7 @@
 //! `eval_sdf` and `surface_at`. Kernels built on those work with every method.
 
 mod bake;
+mod calibrate;
 #[cfg(test)]
 mod device_tests;
 mod grid;
@@ -23,6 +24,9 @@ use bake::LeafBuffer;
 pub(crate) use bake::percent_baked;
 #[cfg(test)]
 pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
+pub(crate) use calibrate::Calibrator;
+#[cfg(test)]
+pub(crate) use calibrate::{CellSample, Sampling};
 use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{ParentCell, PruneLevel};
@@ -61,7 +65,9 @@ device_struct! {
         has_far_field: u32,
         /// See [`Sdf::glass_nodes`]. It is 0 if there are none.
         glass_nodes: u32,
-        unused: [u32; 2],
+        /// See [`Sdf::secant_tolerance`]. It is 0 if there is none.
+        secant_tolerance: f32,
+        unused: u32,
     }
 }
 
@@ -187,6 +193,7 @@ impl Evaluator {
             has_far_field: (!sdf.far_field.instructions.is_empty()).into(),
             glass_nodes: sdf.glass_nodes.unwrap_or(0),
             min_lipschitz: sdf.min_lipschitz as f32,
+            secant_tolerance: sdf.secant_tolerance.unwrap_or(0.0) as f32,
             ..SdfInfo::default()
         };
 

@@ -13,7 +13,7 @@ use crate::scene::graph::Viewpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Scene, mesh or volume files, or - for standard input
+    /// Scene, shader, mesh or volume files, or - for standard input
     #[arg(value_name = "SCENE", required = true)]
     scenes: Vec<PathBuf>,
     #[command(flatten)]
@@ -51,7 +51,10 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let shapes = shapes.unwrap_or("0 shapes".to_owned());
     let bounds =
         compiled.sdf.bounds.moved(compiled.sdf.origin).hull(&compiled.graph.media_bounds());
-    Ok(if bounds.is_infinite() || compiled.sdf.plane_count > 0 {
+    let is_open = compiled.graph.formulas().any(|formula| formula.half_extent.is_none());
+    Ok(if is_open && bounds.is_infinite() && compiled.sdf.plane_count == 0 {
+        format!("{shapes}, of a size that only a device can find")
+    } else if bounds.is_infinite() || compiled.sdf.plane_count > 0 {
         format!("{shapes}, endless")
     } else if bounds.is_empty() {
         format!("{shapes}, with nothing left of them")

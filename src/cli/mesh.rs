@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::flags::{DeviceFlag, SceneFlags};
+use super::flags::{DeviceFlag, LazyDevice, SceneFlags};
 use super::{corners, counted, load, print, sides};
-use crate::accel::EvalMethod;
+use crate::accel::{Calibrator, EvalMethod};
 use crate::console::{Printable, four_figures, log};
 use crate::error::{ErrorKind, Result};
-use crate::gpu::cl::{Context, Queue};
+use crate::gpu::cl::Queue;
 use crate::job::flags::by;
 use crate::job::{self, Progress};
 use crate::math::{Aabb, Vec3};
@@ -24,7 +24,7 @@ const BUILDING: &str = "compiling and building";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A scene, mesh or volume file, or - for standard input
+    /// A scene, shader, mesh or volume file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
     /// The .stl to write, or a .3mf, .ply or .obj, which have colours
@@ -55,9 +55,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     output::check_room(output, 0)?;
     let scene = load(path)?;
     Inputs::of(&scene).refuse(output)?;
-    let solids = solids(&scene, format, arguments)?;
+    let device = LazyDevice::new(&arguments.device, &scene)?;
+    let solids = solids(&scene, format, arguments, &device.calibrator)?;
 
-    let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
+    let queue = device.queue()?;
     job::catch_interrupts();
     let (mut progress, mut parts) = (Progress::new(solids.len()), Vec::new());
     for solid in solids {
@@ -100,15 +101,20 @@ struct Solid {
 }
 
 /// The scene, or each of its parts and what is in none, if the format keeps them apart.
-fn solids(scene: &Scene, format: MeshFormat, arguments: &Arguments) -> Result<Vec<Solid>> {
+fn solids(
+    scene: &Scene,
+    format: MeshFormat,
+    arguments: &Arguments,
+    calibrator: &Calibrator,
+) -> Result<Vec<Solid>> {
     let purpose = match arguments.resolution {
         Some(_) => Purpose::Picture,
         None => Purpose::Export { tolerance: arguments.tolerance },
     };
     let compile = |part: Option<PartChoice>| {
         let bindings = Bindings { part, purpose, ..arguments.scene.bindings.clone() };
-        let mut compiled =
-            CompiledScene::within(scene, &bindings, &arguments.bounds.unwrap_or(Aabb::INFINITE))?;
+        let region = arguments.bounds.unwrap_or(Aabb::INFINITE);
+        let mut compiled = CompiledScene::within(scene, &bindings, &region, calibrator)?;
         if arguments.no_ground {
             compiled.sdf.drop_planes();
         }

@@ -47,6 +47,10 @@ switches! {
     HasFractals = "HAS_FRACTALS",
     /// There is a `formula`.
     HasFormulas = "HAS_FORMULAS",
+    /// Some formula gives a colour, an id or an orbit.
+    HasFormulaSurfaces = "HAS_FORMULA_SURFACES",
+    /// The formulas' kinds of leaf start here, after the fractals'.
+    FirstFormulaKind = "FIRST_FORMULA_KIND",
     /// Some leaf only estimates its distance, as fractals and formulas do.
     HasEstimates = "HAS_ESTIMATES",
     /// Some operand is negated, as in `subtract`.

@@ -1,7 +1,8 @@
-//! Tells the format of a mesh or a volume from its name.
+//! Tells the format of a mesh, a volume or a shader from its name.
 
 use std::path::Path;
 
+use super::formula::is_glsl;
 use super::volume::nrrd;
 
 /// Why a file cannot be read, as the end of a sentence about it.
@@ -24,6 +25,7 @@ pub(super) enum VolumeFormat {
 pub(super) enum DataFormat {
     Mesh(MeshFormat),
     Volume(VolumeFormat),
+    Shader,
 }
 
 impl DataFormat {
@@ -36,22 +38,26 @@ impl DataFormat {
             (_, "nrrd" | "nhdr") => Some(Self::Volume(VolumeFormat::Nrrd)),
             (_, "nii") => Some(Self::Volume(VolumeFormat::Nifti)),
             (stem, "gz") if stem.ends_with(".nii") => Some(Self::Volume(VolumeFormat::Nifti)),
-            _ => None,
+            _ => is_glsl(path).then_some(Self::Shader),
         }
     }
 
     /// The scene that such a file stands for by itself.
     pub fn scene(self, path: &Path) -> String {
         let up = match self {
-            Self::Mesh(MeshFormat::Obj | MeshFormat::Ply) => "",
+            Self::Mesh(MeshFormat::Obj | MeshFormat::Ply) | Self::Shader => "",
             Self::Volume(format) if format == VolumeFormat::Nifti || nrrd::faces_y(path) => {
                 "up \"z\" front=\"+y\"\n"
             }
             _ => "up \"z\"\n",
         };
-        let node = if matches!(self, Self::Mesh(_)) { "mesh" } else { "volume" };
+        let node = match self {
+            Self::Mesh(_) => "mesh ",
+            Self::Volume(_) => "volume ",
+            Self::Shader => "formula file=",
+        };
         // The viewer may save this text in another folder.
         let path = std::path::absolute(path).unwrap_or(path.to_owned());
-        format!("{up}{node} {}\n", kdl::KdlValue::from(path.to_string_lossy().into_owned()))
+        format!("{up}{node}{}\n", kdl::KdlValue::from(path.to_string_lossy().into_owned()))
     }
 }

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::data_format::{MeshFormat, VolumeFormat};
-use super::{Format, OnFileRead, mesh, panorama, volume};
+use super::{Format, OnFileRead, mesh, panorama, texture, volume};
 use crate::console::Printable;
 use crate::process::memory;
-use crate::scene::assets::{Mesh, Panorama, Volume};
+use crate::scene::assets::{Mesh, Panorama, Texture, Volume};
 use crate::scene::diagnostic::abridged;
 use crate::scene::source::Source;
 use crate::scene::{Diagnostic, Sources, Span, limits};
@@ -64,6 +64,13 @@ impl<'a> AssetLoader<'a> {
         let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
         let panorama = shared(self.sources.add_binary(&bytes), || panorama::decode(&bytes));
         Ok(panorama.inspect(|panorama| self.warn(path, panorama.warning.as_slice())))
+    }
+
+    pub fn texture(&mut self, path: &Path, span: Span) -> Result<Arc<Texture>, Diagnostic> {
+        let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+        let digest = self.sources.add_binary(&bytes);
+        shared(digest, || texture::decode(&bytes, digest))
+            .map_err(|reason| unusable(path, span, &reason))
     }
 
     pub fn mesh(

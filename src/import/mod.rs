@@ -4,6 +4,7 @@
 
 pub(crate) mod builtin;
 mod data_format;
+mod formula;
 mod json;
 mod kdl;
 mod lettering;
@@ -14,6 +15,7 @@ mod panorama;
 pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod volume;
 
 use std::io::{self, Read};
@@ -31,7 +33,7 @@ use crate::scene::{Diagnostic, Scene, Sources};
 /// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
 const READER_STACK_BYTES: usize = 256 << 20;
 
-const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
+const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .glsl, .frag, .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
 
 /// A callback that is told of each file just before it is looked for.
 type OnFileRead<'a> = &'a (dyn Fn(&Path) + Sync);
@@ -71,8 +73,8 @@ impl Format {
 }
 
 impl Scene {
-    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. A mesh (`.stl`, `.obj`, `.ply`) or
-    /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) stands for a scene of that alone.
+    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. A mesh (`.stl`, `.obj`, `.ply`),
+    /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) or a shader (`.glsl`, `.frag`) stands for a scene of that alone.
     ///
     /// # Errors
     /// The file cannot be read or is no scene. The message shows the line at fault.

@@ -1,5 +1,5 @@
-//! Keeps the process going in poor surroundings: a terminal that hangs up, too little memory, or a
-//! cache that cannot be written.
+//! Keeps the process going in poor surroundings: a terminal that hangs up, too little memory, a
+//! cache that cannot be written, or a formula that crashes.
 //!
 //! This is the boundary to the operating system, as `cl` and `interop` are to the drivers.
 #![allow(unsafe_code)]
@@ -8,6 +8,7 @@
 mod hangup;
 pub(crate) mod memory;
 pub(crate) mod pocl_cache;
+pub(crate) mod suspects;
 
 use tempfile::TempDir;
 
@@ -22,6 +23,7 @@ pub(crate) struct Prepared {
 pub(crate) fn prepare(uses_device: bool) -> Result<Prepared> {
     #[cfg(unix)]
     hangup::block_if_ignored();
+    suspects::enable();
     let pocl_cache = uses_device.then(pocl_cache::replace_if_unusable).flatten();
     // Rayon would start its threads on first use, and panic if it could not.
     rayon::ThreadPoolBuilder::new().build_global().map_err(|error| {

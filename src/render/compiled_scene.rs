@@ -1,6 +1,7 @@
 //! A scene at one moment, ready for a device.
 
 use super::Camera;
+use crate::accel::Calibrator;
 use crate::console::log;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::cl;
@@ -22,17 +23,23 @@ pub(crate) struct CompiledScene {
 }
 
 impl CompiledScene {
-    /// Compiles a scene so that it is most precise where the camera looks.
+    /// Compiles a scene with no device. That is enough to check it, or to trace it if it has no formula.
     pub fn new(scene: &Scene, bindings: &Bindings) -> Result<Self> {
-        Self::with_generality(scene, bindings, Generality::Specialized)
+        Self::calibrated(scene, bindings, &Calibrator::default())
+    }
+
+    /// Compiles a scene so that it is most precise where the camera looks.
+    pub fn calibrated(scene: &Scene, bindings: &Bindings, calibrator: &Calibrator) -> Result<Self> {
+        Self::with_generality(scene, bindings, Generality::Specialized, calibrator)
     }
 
     pub fn with_generality(
         scene: &Scene,
         bindings: &Bindings,
         generality: Generality,
+        calibrator: &Calibrator,
     ) -> Result<Self> {
-        let graph = scene.bind(bindings)?;
+        let graph = calibrator.calibrated(scene.bind(bindings)?)?;
         let Viewpoint { from, to, .. } = bindings.viewpoint.or(graph.viewpoint);
         let at = |point| Aabb { min: point, max: point };
         Self::focused(graph, generality, |subject| {
@@ -49,11 +56,16 @@ impl CompiledScene {
 
     /// Compiles a scene so that it is most precise for the shapes in `region`, whatever the camera
     /// does.
-    pub fn within(scene: &Scene, bindings: &Bindings, region: &Aabb) -> Result<Self> {
+    pub fn within(
+        scene: &Scene,
+        bindings: &Bindings,
+        region: &Aabb,
+        calibrator: &Calibrator,
+    ) -> Result<Self> {
         let focus = |subject: Aabb| {
             Some(subject.overlap(region)).filter(|both| !both.is_empty()).unwrap_or(*region)
         };
-        Self::focused(scene.bind(bindings)?, Generality::Specialized, focus)
+        Self::focused(calibrator.calibrated(scene.bind(bindings)?)?, Generality::Specialized, focus)
     }
 
     fn focused(
@@ -139,9 +151,10 @@ impl CompiledScene {
     pub fn explain(&self, error: cl::Error) -> Error {
         match &error {
             cl::Error::Build { log }
-                if let Some(diagnostic) = self.sdf.shader_key.formulas.blame(log) =>
+                if let Some(errors) =
+                    self.sdf.shader_key.formulas.errors(log, &self.graph.sources) =>
             {
-                diagnostic.report(&self.graph.sources)
+                errors
             }
             _ => error.into(),
         }

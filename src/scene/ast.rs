@@ -75,10 +75,17 @@ pub(crate) enum AstKind {
     },
     /// Each glyph's outline, with capitals one unit tall.
     Text(Vec<Arc<[Edge]>>),
-    /// The numbers are the slope, the values of the code's variables, and any bounds.
-    Formula(Arc<Code>),
+    /// The numbers are the slope, the values of the code's variables, an id for each material, and
+    /// any bounds.
+    Formula(Box<AstFormula>),
     Mesh(Arc<Mesh>),
     Volume(Box<AstVolume>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AstFormula {
+    pub code: Arc<Code>,
+    pub materials: Vec<u32>,
 }
 
 #[derive(Clone, Debug)]

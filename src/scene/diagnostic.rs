@@ -32,6 +32,13 @@ impl Diagnostic {
         Self::new(format!("unknown {kind} `{}`", abridged(name)), span, suggestion(name, known))
     }
 
+    /// Like [`Self::unknown`], where a list of all that is known would not help.
+    pub(crate) fn unknown_among_many(kind: &str, name: &str, span: Span, known: &[&str]) -> Self {
+        let hint = "nothing declares it; a shader may need the code that it shares with others";
+        let diagnostic = Self::unknown(kind, name, span, known);
+        if nearest(name, known).is_some() { diagnostic } else { diagnostic.with_hint(hint) }
+    }
+
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
     }
@@ -42,7 +49,7 @@ impl Diagnostic {
 
     /// The message, over the line at fault with the hint beneath it.
     pub fn report(&self, sources: &Sources) -> Error {
-        if sources.is_implied() {
+        if !sources.is_written(self.span) {
             return ErrorKind::Scene.error(format!("{}: {}", self.message, self.hint));
         }
         let (source, range) = sources.find(self.span);
@@ -78,15 +85,19 @@ impl Diagnostic {
     }
 }
 
-/// The known name that `name` is probably a slip for, or else all of them.
-pub(crate) fn suggestion(name: &str, known: &[&str]) -> String {
+/// The known name that `name` is probably a slip for.
+fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     let name = abridged(name).to_lowercase();
     let slips = |candidate: &str| strsim::damerau_levenshtein(&name, &candidate.to_lowercase());
-    match known.iter().min_by_key(|candidate| slips(candidate)) {
-        Some(best) if slips(best) <= (best.chars().count() + 1) / 3 => {
-            format!("did you mean `{}`?", abridged(best))
-        }
-        Some(_) => {
+    let best = known.iter().copied().min_by_key(|candidate| slips(candidate));
+    best.filter(|best| slips(best) <= (best.chars().count() + 1) / 3)
+}
+
+/// That name, or else all of them.
+pub(crate) fn suggestion(name: &str, known: &[&str]) -> String {
+    match nearest(name, known) {
+        Some(best) => format!("did you mean `{}`?", abridged(best)),
+        None if !known.is_empty() => {
             let listed: Vec<_> = known.iter().take(MAX_LISTED).map(|name| abridged(name)).collect();
             let rest = known.len() - listed.len();
             let more = if rest > 0 { format!(", and {rest} more") } else { String::new() };

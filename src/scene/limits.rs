@@ -27,6 +27,16 @@ pub(crate) const PARTS: Quota =
     Quota(1_000_000, "edges, fractal steps and formula variables in a scene");
 pub(crate) const STEPS: Quota = Quota(64, "steps in a `hybrid`");
 pub(crate) const PROGRAMS: Quota = Quota(64, "different formulas and fractals in a scene");
+pub(crate) const FORMULA_MATERIALS: Quota = Quota(256, "materials in a `formula`");
+pub(crate) const GLSL_BYTES: Quota = Quota(1 << 20, "bytes of GLSL in a formula");
+pub(crate) const GLSL_TOKENS: Quota =
+    Quota(1 << 20, "words and signs in GLSL, once its macros are expanded");
+pub(crate) const GLSL_DEPTH: Quota = Quota(1000, "operators, blocks and calls inside one another");
+/// A device's compiler copies each function into its callers.
+pub(crate) const GLSL_OPERATIONS: Quota =
+    Quota(250_000, "operations in a function, with those of all that it calls");
+/// Each ray has its own.
+pub(crate) const GLSL_NUMBERS: Quota = Quota(16_384, "numbers in the arrays of a formula");
 /// Each level of nesting takes registers in every kernel.
 pub(crate) const DOMAIN_OPS: Quota = Quota(32, "warps and repeats inside one another");
 /// Pruning has a bit of one word for each.

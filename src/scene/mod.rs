@@ -23,7 +23,7 @@ use std::sync::Arc;
 use assets::{Mesh, Volume};
 use ast::Ast;
 pub(crate) use bind::{Bindings, ParamSliders, PartChoice, Slider, part_name};
-pub(crate) use code::{Code, Mark};
+pub(crate) use code::{Code, Language};
 pub(crate) use diagnostic::Diagnostic;
 pub(crate) use expression::constant;
 pub(crate) use number::Rule;
@@ -46,13 +46,17 @@ impl Scene {
         Self { digest: sources.digest(), sources: Arc::new(sources), ast, is_rewritable }
     }
 
-    /// What was amiss in its meshes and volumes and has been worked around, a line for each.
+    /// What was amiss in its meshes, volumes and formulas, and has been worked around.
     pub fn warnings(&self) -> &[String] {
         &self.ast.warnings
     }
 
     pub(crate) fn print_warnings(&self) {
         self.warnings().iter().for_each(|warning| log!("warning: {warning}"));
+    }
+
+    pub(crate) fn has_formulas(&self) -> bool {
+        self.ast.nodes.iter().any(|node| matches!(node.kind, ast::AstKind::Formula(_)))
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
@@ -67,7 +71,7 @@ impl Scene {
         self.ast.volumes.iter().map(|(path, volume)| (path.as_path(), &**volume))
     }
 
-    /// Whether its file is a mesh or a volume, and so not its text.
+    /// Whether its file is a mesh, a volume or a shader, and so not its text.
     pub(crate) fn is_implied(&self) -> bool {
         self.sources.is_implied()
     }

@@ -58,6 +58,11 @@ impl Sources {
         self.is_implied
     }
 
+    /// Whether `span` is in text that the user has.
+    pub fn is_written(&self, span: Span) -> bool {
+        !self.is_implied || self.find(span).0.base > 0
+    }
+
     pub fn add(&mut self, path: &Path, bytes: &[u8]) -> &Source {
         let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
         self.texts.push(Source {
@@ -77,7 +82,7 @@ impl Sources {
 
     /// A digest of all that the files hold, whatever they are called.
     pub fn digest(&self) -> [u8; 32] {
-        let texts = self.texts.iter().filter(|_| !self.is_implied);
+        let texts = self.texts.iter().skip(self.is_implied.into());
         let texts = texts.map(|source| Sha256::digest(&source.text).into());
         Sha256::digest(texts.chain(self.digests.clone()).collect::<Vec<_>>().concat()).into()
     }
@@ -95,7 +100,7 @@ impl Sources {
     /// The word at `span`, then its file and line.
     pub fn describe(&self, span: Span) -> (String, String) {
         let (source, range) = self.find(span);
-        let line = (!self.is_implied).then(|| format!(":{}", source.line_of(range.start)));
+        let line = self.is_written(span).then(|| format!(":{}", source.line_of(range.start)));
         let place = source.name.clone() + &line.unwrap_or_default();
         (abridged(&source.text[range]), place)
     }

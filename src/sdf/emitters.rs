@@ -57,7 +57,9 @@ pub(super) fn emitters(tree: &Tree, materials: &[Material]) -> Emitters {
     let mut has_glow = Vec::with_capacity(tree.terms.len());
     for term in &tree.terms {
         has_glow.push(match *term {
-            Term::Shape { index, .. } => radiance(tree.shapes[index].leaf.material).max() > 0.0,
+            Term::Shape { index, .. } => {
+                tree.shapes[index].materials().any(|own| radiance(own).max() > 0.0)
+            }
             Term::Join { left, right, .. } => has_glow[left] || has_glow[right],
             Term::DomainOp { child, .. } => has_glow[child],
         });
@@ -116,7 +118,8 @@ fn glowing_shapes<'a>(
             OpAction::Repeat(repetition) => repetition.counts.product(),
             _ => 1.0,
         });
-        let (aabb, radiance) = (in_world.aabb.overlap(&limit), radiance(shape.leaf.material));
+        let radiance = shape.materials().map(&radiance).fold(Vec3::zeros(), |a, b| a.sup(&b));
+        let aabb = in_world.aabb.overlap(&limit);
         if radiance.max() > 0.0 && !aabb.is_empty() {
             let copies = copies.reduce(|a, b| a * b);
             found.push(Glowing { shape, radiance, aabb, own_box, copies });

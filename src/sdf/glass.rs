@@ -4,7 +4,7 @@
 use super::domain_op::OpAction;
 use super::shape::{LeafKind, Shape};
 use super::tree::{Term, Tree};
-use crate::scene::graph::{Blend, Material, NodeKind, SceneGraph};
+use crate::scene::graph::{Blend, Geometry, Material, NodeKind, SceneGraph};
 use crate::scene::schema::{Modifier, Operator, Primitive};
 
 /// Rougher glass is no pane: it scatters the light that passes.
@@ -13,10 +13,14 @@ pub(crate) const PANE_ROUGHNESS: f64 = 0.05;
 /// For each node: whether it is glass, if it is one of the parts that the scene graph is a plain
 /// union of. A part is glass if any shape in it is.
 pub(super) fn parts(graph: &SceneGraph) -> Vec<Option<bool>> {
+    let is_glass = |material: u32| graph.materials[material as usize].params.transmission > 0.0;
     let mut has_glass = vec![false; graph.nodes.len()];
     for (index, node) in graph.nodes.iter().enumerate().rev() {
         has_glass[index] = match node.kind {
-            NodeKind::Shape(_) => graph.materials[node.material as usize].params.transmission > 0.0,
+            NodeKind::Shape(Geometry::Formula(ref formula)) => {
+                is_glass(node.material) || formula.materials.iter().any(|&(_, own)| is_glass(own))
+            }
+            NodeKind::Shape(_) => is_glass(node.material),
             _ => graph.children(index).any(|child| has_glass[child]),
         };
     }
@@ -51,7 +55,10 @@ fn only_unites(kind: &NodeKind) -> bool {
 pub(super) fn may_have_panes(tree: &Tree, materials: &[Material]) -> bool {
     let may_be_pane = |shape: &Shape| {
         use Primitive::{Capsule, Ellipsoid, Link, RoundCone, Sphere, Torus};
-        let params = &tree.material_table.material(materials, shape.leaf.material).params;
+        let is_clear = |material| {
+            let params = &tree.material_table.material(materials, material).params;
+            params.transmission > 0.999 && params.roughness <= PANE_ROUGHNESS
+        };
         let is_round = matches!(
             shape.kind,
             LeafKind::Primitive {
@@ -60,7 +67,7 @@ pub(super) fn may_have_panes(tree: &Tree, materials: &[Material]) -> bool {
             } | LeafKind::Curve
                 | LeafKind::Fractal { .. }
         );
-        params.transmission > 0.999 && params.roughness <= PANE_ROUGHNESS && !is_round
+        shape.materials().any(is_clear) && !is_round
     };
     let mut end = tree.terms.len();
     while let Some(at) = end.checked_sub(1) {

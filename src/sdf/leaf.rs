@@ -103,7 +103,6 @@ macro_rules! leaf_numbers {
         pub(super) fn number_macros() -> String {
             let names = [$($((concat!(stringify!($prefix), "_", stringify!($sdf)), $index),)*)*];
             names.map(|(name, index)| format!("#define {name}(leaf) {}\n", Leaf::number("leaf", index))).concat()
-                + "#define estimate_lipschitz fractal_lipschitz\n"
                 + &format!("#define op_isolevels(leaf) {}\n", Leaf::number("leaf", ISOLEVEL_COUNT))
         }
     };
@@ -139,16 +138,18 @@ leaf_numbers! {
         container_ball = 5,
         core_cube = 6,
         core_ball = 7,
-        /// A formula has its `lipschitz` at the same index.
         lipschitz = 8,
     }
     struct FormulaNumbers as formula {
         scale = 0,
+        gain = 1,
+        inner_lipschitz = 2,
         /// The step through space where the formula gives NaN.
         blind_step = 3,
         half_x = 4,
         half_y = 5,
         half_z = 6,
+        has_grid = 7,
         lipschitz = 8,
     }
 }

@@ -261,11 +261,15 @@ impl<'a> Lowerer<'a> {
 
     fn material(&mut self) -> u32 {
         let Node { material, anchor, .. } = self.graph.nodes[self.visit().node];
+        self.material_at(material, anchor as usize)
+    }
+
+    /// The index of a material whose pattern lies in the space of the node `anchor`.
+    fn material_at(&mut self, material: u32, anchor: usize) -> u32 {
         if self.graph.materials[material as usize].ramp.is_none() {
             return material;
         }
-        let anchor =
-            &self.visits[self.visits.partition_point(|visit| visit.node < anchor as usize)];
+        let anchor = &self.visits[self.visits.partition_point(|visit| visit.node < anchor)];
         let space = (anchor.context.transform, anchor.context.op_depth);
         self.tree.material_table.index(&self.graph.materials, material, anchor.serial, space)
     }
@@ -298,6 +302,11 @@ impl<'a> Lowerer<'a> {
         let is_guarded = shape.kind.is_costly();
         if is_guarded {
             shape = Shape::new(geometry, material, &Transform::scaled(transform.scale));
+        }
+        if let Geometry::Formula(formula) = geometry {
+            let node = self.visit().node;
+            let picked = formula.materials.iter().map(|&(_, own)| self.material_at(own, node));
+            shape.picked_materials = picked.collect();
         }
         self.tree.min_lipschitz = self.tree.min_lipschitz.min(min_lipschitz);
         let term = self.add_term(shape, negated && !is_guarded);

@@ -113,7 +113,7 @@ impl Solid {
         let body = Body::of_each(tree, &terms, materials).pop()?;
         let material = body.glass?;
         let is_uniform = !body.has_two_glasses
-            && !body.has_opaque
+            && !body.has_others
             && tree.material_table.pattern(materials, material).is_none();
         let aabb = Some(bounds::of_solid(tree, &terms)).filter(|it| !it.is_empty())?;
         let radius = match terms[..] {
@@ -143,7 +143,8 @@ struct Body {
     /// The first that is glass.
     glass: Option<u32>,
     has_two_glasses: bool,
-    has_opaque: bool,
+    /// Whether any is opaque, or is a formula's own choice.
+    has_others: bool,
 }
 
 impl Body {
@@ -156,14 +157,12 @@ impl Body {
                 }
                 Term::Shape { index, .. } if tree.shapes[index].is_section() => Self::default(),
                 Term::Shape { index, .. } => {
-                    let own = tree.shapes[index].leaf.material;
-                    let is_glass =
-                        tree.material_table.material(materials, own).params.transmission > 0.0;
-                    Self {
-                        glass: is_glass.then_some(own),
-                        has_opaque: !is_glass,
-                        ..Self::default()
-                    }
+                    let shape = &tree.shapes[index];
+                    let glass = shape.materials().find(|&own| {
+                        tree.material_table.material(materials, own).params.transmission > 0.0
+                    });
+                    let has_others = glass.is_none() || shape.colors_itself();
+                    Self { glass, has_others, ..Self::default() }
                 }
                 Term::DomainOp { child, .. } => bodies[child],
                 Term::Join { left, right, .. } => bodies[left].joined(bodies[right]),
@@ -177,7 +176,7 @@ impl Body {
         Self {
             glass: self.glass.or(other.glass),
             has_two_glasses: self.has_two_glasses || other.has_two_glasses || differ,
-            has_opaque: self.has_opaque || other.has_opaque,
+            has_others: self.has_others || other.has_others,
         }
     }
 }
@@ -185,7 +184,8 @@ impl Body {
 /// Whether all the terms' shapes, cutters too, have the same material, with no pattern.
 fn has_one_material(tree: &Tree, terms: &[Term], materials: &[Material]) -> bool {
     let mut used = tree.shapes_of(terms).map(|shape| shape.leaf.material);
-    used.next().is_none_or(|first| {
-        tree.material_table.pattern(materials, first).is_none() && used.all(|own| own == first)
-    })
+    !tree.shapes_of(terms).any(|shape| shape.colors_itself())
+        && used.next().is_none_or(|first| {
+            tree.material_table.pattern(materials, first).is_none() && used.all(|own| own == first)
+        })
 }

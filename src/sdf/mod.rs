@@ -18,7 +18,7 @@ mod emitters;
 mod exactness;
 mod extent;
 mod far_field;
-mod formulas;
+pub(crate) mod formulas;
 mod glass;
 mod instruction;
 mod kind;
@@ -78,6 +78,9 @@ pub(crate) use {
 pub(crate) const FEW_SHAPES: usize = 8;
 /// An SDF is never taken to be shallower, so that a hit stays above the rounding error.
 const MIN_LIPSCHITZ: f64 = 1e-3;
+/// A steep value can come near zero and never reach it, so rays go nearly all the way where the sign
+/// will show a surface.
+const SOLID_SECANT_TOLERANCE: f64 = 1.0 / 64.0;
 
 #[derive(Debug)]
 pub(crate) struct Sdf {
@@ -112,6 +115,9 @@ pub(crate) struct Sdf {
     pub subject: Aabb,
     /// A value is at least this share of the distance to the surface, so hits must be that much closer.
     pub min_lipschitz: f64,
+    /// Set if it has a formula whose value is no measure of the distance. A hit is then where the
+    /// value's secant comes to zero within this share of the tolerance.
+    pub secant_tolerance: Option<f64>,
     /// The furthest from zero that any part's value can be, and still shape the surface.
     pub reach: f64,
     pub emitters: Emitters,
@@ -233,6 +239,14 @@ impl Sdf {
             (node, Repeated { cell, window })
         };
         let TapeLayout { bounds, detail, body, far_field, .. } = layout;
+        let implicit =
+            || tree.shapes.iter().filter_map(|it| it.formula()?.calibration.as_ref()?.implicit);
+        let least_slope = implicit().map(|own| own.least_slope).reduce(f64::min);
+        let is_fractal = |shape: &shape::Shape| matches!(shape.kind, LeafKind::Fractal { .. });
+        let is_solid =
+            || implicit().all(|own| own.has_inside) && !tree.shapes.iter().any(is_fractal);
+        let min_lipschitz =
+            tree.min_lipschitz * tree.flattening * least_slope.map_or(1.0, |it| it.min(1.0));
         Self {
             origin: tree.origin,
             furthest_infinite: furthest_infinite(tree),
@@ -248,7 +262,9 @@ impl Sdf {
             detail,
             far_field,
             subject: subject(graph, tree, detail),
-            min_lipschitz: (tree.min_lipschitz * tree.flattening).max(MIN_LIPSCHITZ),
+            min_lipschitz: min_lipschitz.max(MIN_LIPSCHITZ),
+            secant_tolerance: least_slope
+                .map(|_| if is_solid() { SOLID_SECANT_TOLERANCE } else { 1.0 }),
             reach: tree.reaches.iter().copied().fold(0.0, f64::max),
             emitters: if graph.has_emitters() {
                 emitters::emitters(tree, &graph.materials)

@@ -40,6 +40,11 @@ impl Modifier {
         Traits { warps, finishes, distorts, free_axes }
     }
 
+    /// Whether its surface depends on more of its children's value than the sign.
+    pub(crate) fn reads_value(self) -> bool {
+        self.traits().finishes
+    }
+
     /// How far the value can lie below the children's.
     pub(super) fn growth(self, numbers: &Numbers) -> f64 {
         match self {

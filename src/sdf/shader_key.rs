@@ -25,6 +25,8 @@ pub(crate) enum Generality {
 pub(crate) struct ShaderKey {
     pub is_general: bool,
     pub formulas: Formulas,
+    /// Whether a formula gives a colour, an id or an orbit.
+    pub(super) has_formula_surfaces: bool,
     pub(super) kinds: Vec<LeafKind>,
     /// The kinds of leaf that come after those.
     pub(super) compounds: Vec<Tape>,
@@ -55,20 +57,27 @@ impl ShaderKey {
         let mut compounds = Vec::new();
         trees.iter_mut().for_each(|tree| compound::fuse(tree, &kinds, materials, &mut compounds));
 
-        let pattern = |tree: &Tree, shape: &Shape| {
-            tree.material_table.pattern(materials, shape.leaf.material)
+        let has = |tree: &Tree, shape: &Shape, wanted: fn(Pattern) -> bool| {
+            shape
+                .materials()
+                .any(|own| tree.material_table.pattern(materials, own).is_some_and(wanted))
         };
         let is_patterned = |tree: &Tree| {
-            tree.planes.iter().chain(&tree.shapes).any(|shape| pattern(tree, shape).is_some())
+            tree.planes.iter().chain(&tree.shapes).any(|shape| has(tree, shape, |_| true))
         };
         let is_checkered = |tree: &Tree| {
-            tree.shapes.iter().any(|shape| pattern(tree, shape) == Some(Pattern::Checker))
+            tree.shapes.iter().any(|shape| has(tree, shape, |own| own == Pattern::Checker))
         };
+        let has_formula_surfaces = trees.iter().any(|tree| {
+            let mut formulas = tree.shapes.iter().filter(|shape| shape.formula().is_some());
+            formulas.any(|it| it.colors_itself() || has(tree, it, |own| own == Pattern::Orbit))
+        });
         let ops = trees.iter().flat_map(|tree| &tree.ops);
         let measured = ops.clone().filter(|op| !op.isolevels().is_empty());
         Ok(Self {
             is_general: false,
-            formulas: Formulas::of(trees.iter().flat_map(|tree| &tree.shapes)),
+            formulas: formulas_of(trees),
+            has_formula_surfaces,
             kinds,
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of(&compounds),
@@ -90,7 +99,8 @@ impl ShaderKey {
         let modifiers = Modifier::ALL.iter().copied().map(OpKind::Modify);
         Self {
             is_general: true,
-            formulas: Formulas::of(shapes()),
+            formulas: formulas_of(trees),
+            has_formula_surfaces: shapes().any(|shape| shape.formula().is_some()),
             kinds: kinds.into_iter().collect(),
             compounds: Vec::new(),
             requirements: VmRequirements::of([]),
@@ -116,4 +126,9 @@ impl ShaderKey {
     pub(super) fn has_boundaries(&self) -> bool {
         !self.measured.is_empty()
     }
+}
+
+fn formulas_of(trees: &[Tree]) -> Formulas {
+    let shapes = trees.iter().flat_map(|tree| &tree.shapes);
+    Formulas::of(shapes.filter_map(|shape| Some(&shape.formula()?.code)))
 }

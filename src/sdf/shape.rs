@@ -2,18 +2,16 @@
 
 use nalgebra::Matrix3;
 
+use super::formulas;
 use super::leaf::{
-    BakedNumbers, CurveNumbers, FormulaNumbers, FractalNumbers, Leaf, Numbers, OutlineNumbers,
-    Records, Word,
+    BakedNumbers, CurveNumbers, FractalNumbers, Leaf, Numbers, OutlineNumbers, Records, Word,
 };
 use super::transform::Transform;
 use crate::math::{Aabb, Vec2, Vec3};
-use crate::scene::graph::{Edge, Geometry, NodeKind, Section};
+use crate::scene::graph::{Edge, Formula, Geometry, NodeKind, Section};
 use crate::scene::schema::{Fold, Primitive};
 
 pub(super) const EDGES_PER_GROUP: usize = 8;
-/// Stands for the half side of a formula with no bounds.
-const UNBOUNDED: f64 = 1e18;
 
 /// A shape that is given by points gets an origin among them if they are so many times its size away.
 const FAR_SIZES: f64 = 256.0;
@@ -70,6 +68,8 @@ pub(super) struct Shape<'a> {
     /// `None` for a primitive, which needs only its numbers.
     pub geometry: Option<&'a Geometry>,
     pub leaf: Leaf,
+    /// The materials that a formula's ids stand for.
+    pub picked_materials: Box<[u32]>,
     /// The place of that among the leaves of the tree's terms.
     pub slot: usize,
     /// The scene graph's solid that it comes from.
@@ -97,6 +97,7 @@ impl<'a> Shape<'a> {
             kind,
             geometry: None,
             leaf,
+            picked_materials: Box::default(),
             slot: 0,
             node: 0,
             aabb,
@@ -203,19 +204,8 @@ impl<'a> Shape<'a> {
                 (kind, around(Vec3::repeat(container.cube + container.ball)), numbers.into())
             }
             Geometry::Formula(formula) => {
-                let [half_x, half_y, half_z] =
-                    formula.half_extent.unwrap_or(Vec3::repeat(UNBOUNDED)).into();
-                let blind_step = formula.half_extent.map_or(1.0, |half| half.max()) / 16.0 * scale;
-                let numbers = FormulaNumbers {
-                    scale,
-                    blind_step,
-                    half_x,
-                    half_y,
-                    half_z,
-                    lipschitz: formula.slope,
-                };
-                let extent = formula.half_extent.map_or(Aabb::INFINITE, around);
-                (LeafKind::Formula { id: formula.code.id }, extent, numbers.into())
+                let (extent, numbers) = formulas::record::numbers(formula, scale);
+                (LeafKind::Formula { id: formula.code.id }, extent, numbers)
             }
         };
         let grain =
@@ -225,6 +215,20 @@ impl<'a> Shape<'a> {
             geometry: Some(geometry),
             ..Self::transformed(kind, leaf, extent.scaled(scale), transform)
         }
+    }
+
+    pub fn formula(&self) -> Option<&'a Formula> {
+        if let Some(Geometry::Formula(formula)) = self.geometry { Some(formula) } else { None }
+    }
+
+    /// All that its surface can have.
+    pub fn materials(&self) -> impl Iterator<Item = u32> {
+        [self.leaf.material].into_iter().chain(self.picked_materials.iter().copied())
+    }
+
+    /// Whether it is a formula that picks its materials, or gives its colour.
+    pub fn colors_itself(&self) -> bool {
+        self.formula().is_some_and(|it| it.code.has_color || !it.materials.is_empty())
     }
 
     /// A box around every point where the shape's value is at most `level`.
@@ -262,7 +266,7 @@ impl<'a> Shape<'a> {
                 }))
             }
             Some(Geometry::Formula(formula)) => {
-                records.add_words(formula.values.iter().map(|&value| [value as f32; 4]))
+                formulas::record::record(formula, &self.picked_materials, records)
             }
         };
         records.add_leaf(self.leaf, words);

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::baked::{self, BakedHeader};
 use super::boundary::{IsolevelHeader, Patch, PatchNode};
 use super::domain_op::{COPY_MARGIN, GuardBox, OpKind, RepeatGrid};
+use super::formulas::record::{CellLayout, FormulaHeader, PickedMaterial};
 use super::leaf::number_macros;
 use super::material::{ColorRamp, ColorStop};
 use super::modifier::NARROWEST;
@@ -37,6 +38,8 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
             has(|kind| matches!(kind, LeafKind::Fractal { .. } | LeafKind::AnyFractal)),
         )
         .set(Switch::HasFormulas, !shader_key.formulas.is_empty())
+        .set(Switch::HasFormulaSurfaces, shader_key.has_formula_surfaces)
+        .set(Switch::FirstFormulaKind, LeafKind::Formula { id: 0 }.number(&shader_key.kinds))
         .set(Switch::HasEstimates, has(LeafKind::is_estimate))
         .set(Switch::HasCuts, requirements.has_cuts || inner.has_cuts)
         .set(Switch::HasMaxima, requirements.has_maxima || inner.has_maxima)
@@ -55,6 +58,7 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
     let constants = defines(&[
         ("BAKED_KIND", kind::BAKED),
         ("FIRST_ESTIMATE_KIND", kind::FIRST_ESTIMATE),
+        ("FIRST_COMPOUND_KIND", kind::FIRST_COMPOUND),
         ("FIRST_OP_KIND", kind::FIRST_OP),
         ("REPEAT_KIND", kind::REPEAT),
         ("ROOT_CELLS", baked::ROOT_CELLS),
@@ -76,6 +80,9 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         GuardBox::typedef(),
         RepeatGrid::typedef(),
         BakedHeader::typedef(),
+        FormulaHeader::typedef(),
+        PickedMaterial::typedef(),
+        CellLayout::typedef(),
         IsolevelHeader::typedef(),
         Patch::typedef(),
         PatchNode::typedef(),
@@ -92,9 +99,10 @@ fn arguments(declaration: &Declaration) -> String {
         .collect()
 }
 
-/// `leaf_N` for each kind, and `leaf_trap` to choose among the fractals.
+/// `leaf_N` for each kind, `leaf_trap` to choose among the fractals, and `formula_surface` among the
+/// formulas.
 fn leaf_functions(kinds: &[LeafKind]) -> String {
-    let (mut source, mut traps) = (String::new(), String::new());
+    let [mut source, mut traps, mut surfaces] = [const { String::new() }; 3];
     for kind in kinds {
         let number = kind.number(kinds);
         // A costly leaf has a guard op to itself, and that has transformed the point.
@@ -122,10 +130,13 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
                 );
                 format!("fractal_{number}(leaf, offset, 0.0f).x")
             }
-            LeafKind::Formula { id } => format!(
-                "formula_distance(copy, offset, {}sdf(formula_point(copy, offset), words_of(leaf)))",
-                formulas::prefix(*id)
-            ),
+            LeafKind::Formula { id } => {
+                let (prefix, arguments) =
+                    (formulas::prefix(*id), "formula_point(*leaf, offset), formula_values(leaf)");
+                surfaces +=
+                    &format!("    if (kind == {number}) return {prefix}surface({arguments});\n");
+                format!("formula_distance(copy, offset, {prefix}distance({arguments}))")
+            }
         };
         source += &format!(
             "float leaf_{number}(global const Leaf* leaf, float3 offset) {{\n    \
@@ -136,7 +147,9 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
     }
     format!(
         "{source}float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float3 trap) {{\n\
-         {traps}    return 0.0f;\n}}\n"
+         {traps}    return 0.0f;\n}}\n\
+         float8 formula_surface(uint kind, global const Leaf* leaf, float3 offset) {{\n\
+         {surfaces}    return 0.0f;\n}}\n"
     )
 }
 

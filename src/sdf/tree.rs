@@ -51,7 +51,7 @@ impl<'a> Tree<'a> {
         let Some(left) = self.terms.len().checked_sub(1) else { return };
         let is_clear =
             |&index: &u32| self.material_table.material(materials, index).params.transmission > 0.0;
-        let glass = self.shapes.iter().map(|shape| shape.leaf.material).find(is_clear);
+        let glass = self.shapes.iter().flat_map(Shape::materials).find(is_clear);
         let mut plane = Shape::section(
             section,
             glass.filter(|_| self.is_glass).unwrap_or(materials.len() as u32 - 1),

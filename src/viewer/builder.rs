@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::standby::{RecentPrograms, Standby};
 use super::worker::{Waker, Worker};
-use crate::accel::EvalMethod;
+use crate::accel::{Calibrator, EvalMethod};
 use crate::error::Result;
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{Context, Queue};
@@ -72,6 +72,7 @@ struct Tools {
     queue: Arc<Queue>,
     method: Option<EvalMethod>,
     recent: RecentPrograms,
+    calibrator: Arc<Calibrator>,
 }
 
 /// What the binder is told of the scene on show.
@@ -83,8 +84,12 @@ struct Shown {
 
 impl Tools {
     fn bind(&self, request: Request, generality: Generality) -> Result<BoundRequest> {
-        let compiled =
-            CompiledScene::with_generality(&request.scene, &request.bindings, generality)?;
+        let compiled = CompiledScene::with_generality(
+            &request.scene,
+            &request.bindings,
+            generality,
+            &self.calibrator,
+        )?;
         let program = Renderer::key_for(&compiled, request.render_settings, self.method);
         Ok(BoundRequest { request, compiled: Arc::new(compiled), program })
     }
@@ -171,8 +176,13 @@ pub(super) struct Builder {
 impl Builder {
     pub fn new(context: &Context, method: Option<EvalMethod>, waker: &Waker) -> Result<Self> {
         let standby = Standby::new(context, method, waker)?;
-        let tools =
-            |queue| Tools { queue: Arc::new(queue), method, recent: standby.recent.clone() };
+        let calibrator = Arc::new(Calibrator::new(context));
+        let tools = |queue| Tools {
+            queue: Arc::new(queue),
+            method,
+            recent: standby.recent.clone(),
+            calibrator: calibrator.clone(),
+        };
         Ok(Self {
             binder: Worker::new("binder", waker)?,
             compiler: Worker::new("compiler", waker)?,

@@ -115,6 +115,7 @@ fn prepare(
     Request { scene, bindings, render_settings }: &Request,
     may_compile: bool,
 ) -> Result<Option<Programs>> {
-    let compiled = CompiledScene::with_generality(scene, bindings, Generality::General)?;
+    let compiled =
+        CompiledScene::with_generality(scene, bindings, Generality::General, &Default::default())?;
     Ok(Renderer::prepare(queue, &compiled, *render_settings, may_compile)?)
 }

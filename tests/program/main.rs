@@ -6,6 +6,7 @@ mod commands;
 mod data;
 mod drivers;
 mod formats;
+mod formulas;
 mod gpu;
 #[cfg(target_arch = "x86_64")]
 mod intel;

@@ -61,11 +61,21 @@ fn domain_ops_and_leaves_with_words_run_clean_in_both_evaluators() {
         material "m" { noise }; material "c" { checker }; material "o" { orbit }
         plane material="c"
         repeat x=0.7 count=3 material="m" { twist 30 { extrude 0.3 { text "I" } } }
-        move y=1 { morph 0.5 { quaternion_julia iterations=2 material="o"; formula "length(p) - 1 - t" { bounds 2 2 2 } } }
+        move y=1 { morph 0.5 { quaternion_julia iterations=2 material="o"; formula "length(p) - 1 - t" slope=1.5 { bounds 2 2 2 } } }
     "#;
     assert_runs_clean("render -o out.png", shapes);
     let tube = "tube 0.1 { point 0 0 1; handle 1 1 1; point 1 0 1 }; move x=3000 { sphere 1 }";
     assert_runs_clean("render -o out.png", &format!("{shapes}{tube}"));
+}
+
+/// The box is thin, so that few cells are sampled.
+#[test]
+fn a_steep_formula_with_stray_indices_and_materials_runs_clean() {
+    let scene = r#"material "o" { orbit }; formula language="glsl" """
+        const float sizes[2] = float[](0.5, 1.0);
+        vec2 map(vec3 p) { return vec2(p.x * p.x - sizes[int(1e9 * p.y)], p[int(99. * p.x)]); }
+        """ { bounds 3 0.05 0.05; id 0 material="o" }; camera fov=1 { from 0 0 3; to 0 0 0 }"#;
+    assert_runs_clean("render -o out.png", scene);
 }
 
 #[test]

@@ -98,6 +98,7 @@ snapshots!(
     shell,
     still_life,
     succulent,
+    urchins,
     vases
 );
 

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use super::flags::{DeviceFlag, RenderFlags, RouteFlag};
 use super::{load, print};
-use crate::accel::EvalMethod;
+use crate::accel::{Calibrator, EvalMethod};
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::Image;
 use crate::import::builtin;
@@ -39,7 +39,7 @@ const CONVERGED: u32 = 4;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Scene, mesh or volume files, or - for standard input [default: the built-in suite]
+    /// Scene, shader, mesh or volume files, or - for standard input [default: the built-in suite]
     #[arg(value_name = "SCENE")]
     paths: Vec<PathBuf>,
     /// Sizes with commas between them: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k
@@ -155,18 +155,16 @@ impl Arguments {
     ) -> Result<Vec<Measurement>> {
         let (still_settings, bindings) = (self.settings.render_settings, &self.settings.bindings);
         let render_settings = RenderSettings { is_live: self.orbit.is_some(), ..still_settings };
-        let compiled = CompiledScene::new(scene, bindings)?;
+        let calibrator = Calibrator::new(sink.queue().context());
+        let compile = || CompiledScene::calibrated(scene, bindings, &calibrator);
+        let compiled = compile()?;
         let mut renderer = with_spinner("compiling and building", || {
             Renderer::new(sink.queue(), &compiled, render_settings, method)
         })?;
         let mut builds: Vec<Duration> = Vec::new();
         while wants_more(&REBUILDS, builds.len(), builds.iter().sum()) {
             let start = Instant::now();
-            renderer.update(
-                sink.queue(),
-                &CompiledScene::new(scene, bindings)?,
-                render_settings,
-            )?;
+            renderer.update(sink.queue(), &compile()?, render_settings)?;
             builds.push(start.elapsed());
         }
 

@@ -6,11 +6,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::flags::{DeviceFlag, PictureFlags};
+use super::flags::{DeviceFlag, LazyDevice, PictureFlags};
 use super::load;
 use crate::console::log;
 use crate::error::Result;
-use crate::gpu::cl::{Context, Queue};
 use crate::job::flags::{by, duration};
 use crate::job::{self, Animation, JobSpec, PictureSettings, Shard, Start};
 use crate::output::{self, Encoding, Format, Inputs, VideoEncoder, cannot_write};
@@ -25,7 +24,7 @@ const LAST_FRAME: u32 = 999_999;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A scene, mesh or volume file, or - for standard input
+    /// A scene, shader, mesh or volume file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
     /// The .png, .jpg or .exr to write; for an animation, a name like out/####.png, or an .mp4
@@ -63,7 +62,8 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (spec, output) = (arguments.spec()?, &arguments.output);
     let scene = load(&arguments.path)?;
-    let shots = ShotList::new(arguments, &spec, &scene)?;
+    let device = LazyDevice::new(&arguments.device, &scene)?;
+    let shots = ShotList::new(arguments, &spec, &scene, &device.calibrator)?;
     let first = shots.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
     first.compiled.note_if_enclosed(&first.camera);
     let inputs = Inputs::of(&scene);
@@ -86,7 +86,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         }
     }
 
-    let queue = Queue::new(&Context::new(&arguments.device.choose()?)?)?;
+    let queue = device.queue()?;
     job::catch_interrupts();
     let Some(frames) = arguments.frames() else {
         return job::picture(&spec, &queue, &first, output);

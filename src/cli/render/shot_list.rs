@@ -1,6 +1,7 @@
 //! What each picture of a `render` shows, and the command that would make it again.
 
 use super::Arguments;
+use crate::accel::Calibrator;
 use crate::error::Result;
 use crate::job::command::{self, camera_flags};
 use crate::job::{JobSpec, PictureSettings, Recipe, Shot};
@@ -12,6 +13,7 @@ use crate::scene::{Bindings, Scene};
 pub(super) struct ShotList<'a> {
     arguments: &'a Arguments,
     scene: &'a Scene,
+    calibrator: &'a Calibrator,
     /// The flags that are the same for every frame.
     flags: Vec<String>,
     /// For an animation, what the file and the flags leave out of the camera. Framing each frame's
@@ -20,12 +22,18 @@ pub(super) struct ShotList<'a> {
 }
 
 impl<'a> ShotList<'a> {
-    pub fn new(arguments: &'a Arguments, spec: &JobSpec, scene: &'a Scene) -> Result<Self> {
+    pub fn new(
+        arguments: &'a Arguments,
+        spec: &JobSpec,
+        scene: &'a Scene,
+        calibrator: &'a Calibrator,
+    ) -> Result<Self> {
         let quality =
             if let Format::Jpeg(quality) = spec.encoding.format { Some(quality) } else { None };
         let mut shots = Self {
             arguments,
             scene,
+            calibrator,
             flags: PictureSettings { quality, ..arguments.settings.clone() }.flags(),
             framing: Viewpoint::default(),
         };
@@ -51,7 +59,7 @@ impl<'a> ShotList<'a> {
     }
 
     fn compiled(&self, frame: u32) -> Result<CompiledScene> {
-        CompiledScene::new(self.scene, &self.bindings(frame))
+        CompiledScene::calibrated(self.scene, &self.bindings(frame), self.calibrator)
     }
 
     /// A picture that does not move is frame 0.

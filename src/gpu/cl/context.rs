@@ -85,6 +85,22 @@ impl Context {
         Ok(program)
     }
 
+    /// Like [`Self::program`], with the compiler's warnings. A binary has none, so they are cached too.
+    pub fn program_with_log(&self, source: &str) -> Result<(Arc<Program>, String)> {
+        let options = self.device().options(REGISTERS).replacen("-w ", "", 1);
+        let [key, log_key] =
+            [&*options, "log"].map(|options| key_of(source, options, self.device()));
+        let cached = self.0.cache.as_ref().and_then(|cache| cache.load(&log_key));
+        if let Some(log) = cached {
+            let program = self.load_or_compile(source, &options, &key)?;
+            return Ok((Arc::new(program), String::from_utf8_lossy(&log).into_owned()));
+        }
+        let program = self.compile_and_cache(source, &options, &key)?;
+        let log = program.log()?;
+        self.0.cache.iter().for_each(|cache| cache.store(&log_key, log.as_bytes()));
+        Ok((Arc::new(program), log))
+    }
+
     /// Whether [`Self::program_within`] is likely to need no compiler.
     pub fn has_cached(&self, source: &str, registers: u32) -> bool {
         let key = key_of(source, &self.device().options(registers), self.device());
@@ -97,14 +113,16 @@ impl Context {
     }
 
     fn load_or_compile(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
-        let Some(cache) = &self.0.cache else { return Program::compile(self, source, options) };
-        if let Some(program) =
-            cache.load(key).and_then(|binary| Program::from_binary(self, &binary, options).ok())
-        {
-            return Ok(program);
-        }
+        let binary = self.0.cache.as_ref().and_then(|cache| cache.load(key));
+        let loaded = binary.and_then(|binary| Program::from_binary(self, &binary, options).ok());
+        loaded.map_or_else(|| self.compile_and_cache(source, options, key), Ok)
+    }
+
+    fn compile_and_cache(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
         let program = Program::compile(self, source, options)?;
-        if let Ok(binary) = program.binary() {
+        if let Some(cache) = &self.0.cache
+            && let Ok(binary) = program.binary()
+        {
             cache.store(key, &binary);
         }
         Ok(program)

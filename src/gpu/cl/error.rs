@@ -6,6 +6,7 @@ use cl3::error_codes::{
 };
 
 use crate::error::ErrorKind;
+use crate::process::suspects;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -47,6 +48,8 @@ pub(crate) enum Error {
     Call { call: &'static str, code: i32 },
     #[error("the device's compiler rejected the kernels:\n{log}")]
     Build { log: String },
+    #[error("a kernel has not finished")]
+    Stalled,
     #[error("{0}")]
     Unsupported(&'static str),
     #[error("{0}")]
@@ -93,6 +96,15 @@ impl From<Error> for crate::Error {
     fn from(error: Error) -> Self {
         let kind =
             if error.is_lack_of_memory() { ErrorKind::OutOfMemory } else { ErrorKind::Device };
-        kind.error(error.to_string())
+        // A kernel's fault is reported by whichever call next waits for the device.
+        let waits = [
+            "clWaitForEvents",
+            "clFinish",
+            "clGetEventInfo",
+            "clEnqueueReadBuffer",
+            "clEnqueueNDRangeKernel",
+        ];
+        let has_waited = matches!(error, Error::Call { call, .. } if waits.contains(&call));
+        kind.error(error.to_string() + if has_waited { suspects::note() } else { "" })
     }
 }

@@ -53,17 +53,23 @@ impl Program {
     fn build(handle: Handle, context: &Context, options: &str) -> Result<Self> {
         let device = context.device().id();
         let options = CString::new(options).expect("the options hold no NUL");
-        match call_with(Timeout::Long, "clBuildProgram", || {
+        let built = call_with(Timeout::Long, "clBuildProgram", || {
             build_program(handle.raw, &[device], &options, None, ptr::null_mut())
-        }) {
+        });
+        let program = Self { handle, device: context.device().clone() };
+        match built {
             Err(Error::Call { code: CL_BUILD_PROGRAM_FAILURE, .. }) => {
-                let log = call("clGetProgramBuildInfo", || {
-                    get_program_build_info(handle.raw, device, program::CL_PROGRAM_BUILD_LOG)
-                })?;
-                Err(Error::Build { log: log.into() })
+                Err(Error::Build { log: program.log()? })
             }
-            other => other.map(|()| Self { handle, device: context.device().clone() }),
+            other => other.map(|()| program),
         }
+    }
+
+    pub(super) fn log(&self) -> Result<String> {
+        call("clGetProgramBuildInfo", || {
+            get_program_build_info(self.handle.raw, self.device.id(), program::CL_PROGRAM_BUILD_LOG)
+        })
+        .map(String::from)
     }
 
     pub(super) fn binary(&self) -> Result<Vec<u8>> {

@@ -1,17 +1,18 @@
 //! Command queues and events.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cl3::command_queue::{
     CL_QUEUE_PROFILING_ENABLE, create_command_queue, finish, flush, release_command_queue,
 };
 use cl3::event::{
-    CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START, get_event_profiling_info, release_event,
+    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END,
+    CL_PROFILING_COMMAND_START, get_event_info, get_event_profiling_info, release_event,
     wait_for_events,
 };
 use cl3::types::{cl_command_queue, cl_event};
 
-use super::{Context, Handle, Result, call, call_with};
+use super::{Context, Error, Handle, Result, call, call_with};
 use crate::console::log;
 use crate::watchdog::Timeout;
 
@@ -89,6 +90,20 @@ impl Event {
     /// Waits for the command, and fails if it did.
     pub fn complete(&self) -> Result<()> {
         call_with(self.timeout, "clWaitForEvents", || wait_for_events(&[self.handle.raw]))
+    }
+
+    /// Like [`Self::complete`], but gives up after `patience`. The queue must have been flushed.
+    pub fn complete_within(&self, patience: Duration) -> Result<()> {
+        let start = Instant::now();
+        let status = || get_event_info(self.handle.raw, CL_EVENT_COMMAND_EXECUTION_STATUS);
+        // A command that has failed has a negative status.
+        while i32::from(call("clGetEventInfo", status)?) > CL_COMPLETE {
+            if start.elapsed() > patience {
+                return Err(Error::Stalled);
+            }
+            std::thread::sleep(start.elapsed() / 16);
+        }
+        self.complete()
     }
 
     /// Waits for the command, and returns how long the device spent on it.

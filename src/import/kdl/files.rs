@@ -107,9 +107,11 @@ impl Files {
                 span,
                 "a JSON scene stands by itself",
             )),
-            None if DataFormat::of(&path).is_some() => {
-                Err(Diagnostic::new("only KDL can be included", span, "use `mesh` or `volume`"))
-            }
+            None if DataFormat::of(&path).is_some() => Err(Diagnostic::new(
+                "only KDL can be included",
+                span,
+                "use `mesh`, `volume` or `formula`",
+            )),
             None => {
                 let document = syntax::parse(loader.text(&path, span)?)?;
                 self.add(loader, &path, document)

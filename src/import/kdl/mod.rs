@@ -6,6 +6,7 @@ mod data;
 mod defines;
 mod entries;
 mod files;
+mod formulas;
 mod lights;
 mod materials;
 pub(super) mod rewrite;

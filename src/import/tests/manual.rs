@@ -5,15 +5,15 @@ use std::path::Path;
 
 use crate::import::testing::{binary_stl, compiled_with, cuboid, gzip, nifti};
 use crate::math::Size;
-use crate::render::{CompiledScene, Pass, RenderSettings};
+use crate::render::{Pass, RenderSettings};
+use crate::scene::Scene;
 use crate::scene::expression::FUNCTIONS;
-use crate::scene::schema::settings::{KEY, SKY, STOP, Setting, VOLUME_STOP};
+use crate::scene::schema::settings::{FORMULA_MATERIAL, KEY, SKY, STOP, Setting, VOLUME_STOP};
 use crate::scene::schema::{
     Construct, Declaration, Fold, LightKind, Modifier, Operator, Parameter, Part, Pattern, Preset,
     Primitive,
 };
-use crate::scene::{Bindings, Scene};
-use crate::testing::{compiled, picture};
+use crate::testing::{compiled, picture, try_calibrated};
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
 const MANUAL: &str =
@@ -68,7 +68,7 @@ fn every_node_has_its_signature_and_every_function_its_name() {
         Primitive, Part, Operator, Modifier, Construct, Preset, Setting, LightKind, Pattern
     );
     nodes
-        .chain([&STOP, &VOLUME_STOP, &KEY, &SKY])
+        .chain([&STOP, &VOLUME_STOP, &KEY, &SKY, &FORMULA_MATERIAL])
         .for_each(|node| assert_has_signature(node, node.parameters));
     // The schedule is described once for all steps.
     declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
@@ -103,6 +103,25 @@ fn every_listing_about_data_is_a_scene() {
     for text in listings {
         compiled_with(text, &[("part.stl", &part), ("head.nii.gz", &head)]).unwrap();
     }
+}
+
+#[test]
+fn every_listing_about_shaders_is_a_scene_or_a_file_for_one() {
+    let folder = tempfile::tempdir().unwrap();
+    image::GrayImage::new(2, 2).save(folder.path().join("noise.png")).unwrap();
+    let listings = include_str!("../../../docs/shaders.md").split("```").skip(1).step_by(2);
+    let mut count = 0;
+    for (_, text) in
+        listings.filter_map(|it| it.split_once('\n')).filter(|it| ["kdl", "glsl"].contains(&it.0))
+    {
+        let path = folder
+            .path()
+            .join(text.lines().next().unwrap().strip_prefix("// ").unwrap_or("scene.kdl"));
+        fs::write(&path, text).unwrap();
+        Scene::load(path).unwrap().bind(&Default::default()).unwrap();
+        count += 1;
+    }
+    assert!(count > 3);
 }
 
 mod device_tests {
@@ -150,8 +169,7 @@ mod device_tests {
             let path = folder.path().join(name.unwrap_or("scene.kdl"));
             fs::write(&path, text).unwrap();
             if name.is_none() {
-                let compiled =
-                    CompiledScene::new(&Scene::load(path).unwrap(), &Bindings::default()).unwrap();
+                let compiled = try_calibrated(&Scene::load(path).unwrap()).unwrap();
                 let render_settings =
                     RenderSettings { pass: Pass::Mask, ..RenderSettings::default() };
                 let mask =

@@ -2,12 +2,15 @@
 
 use std::f64::consts::PI;
 
-use super::{CENTRE, CLASSIC, FRONT, MASK, SIZE, coverage, render, render_by, share_that_differs};
+use super::{
+    CENTRE, CLASSIC, FRONT, LINEAR, MASK, SIZE, coverage, render, render_by, share_that_differs,
+};
 use crate::accel::EvalMethod;
 use crate::math::Vec3;
-use crate::render::{Pass, RenderSettings, Renderer};
+use crate::render::{Pass, RenderSettings};
+use crate::scene::Scene;
 use crate::scene::graph::{Up, Viewpoint};
-use crate::testing::{assert_near, compiled, queue};
+use crate::testing::{assert_near, compiled, try_calibrated};
 
 #[test]
 fn a_flush_cut_is_a_through_hole_and_a_thin_lid_is_not() {
@@ -223,6 +226,29 @@ fn where_a_formula_is_nan_space_is_empty() {
 }
 
 #[test]
+fn a_formula_colours_itself_in_either_language_and_blends_as_it_does() {
+    let kdl = format!(
+        r#"{FRONT} material red color=red; material lime color=lime; material grey color=gray
+        material ramp {{ orbit {{ stop 0 color=black; stop 2 color=blue }} }}
+        move y=1 {{ formula language=glsl material=grey """
+            vec2 map(vec3 p) {{ return vec2(length(p.yz) - 0.3, floor(p.x + 2.5)); }}
+            """ orbit="result.y - 1." {{ id 1 material=red; id 3 material=ramp; bounds 3 1 1 }} }}
+        move y=-1 {{ formula """
+            float4 sdf(float3 p) {{ return (float4)(length(p.yz) - 0.3f, p.x > 0, 0, 1); }}
+            """ color="result.yzw" {{ bounds 3 1 1 }} }}
+        union smooth=0.8 {{
+            move x=-0.5 {{ formula language=glsl "length(p) - 0.4" color="vec3(1, 0, 0)" }}
+            move x=0.5 {{ sphere 0.4 material=lime }}
+        }}"#
+    );
+    let albedo = render(&kdl, RenderSettings { pass: Pass::Albedo, ..LINEAR }, 1);
+    let at = |x, y| albedo[(x, y)].0[..3].to_vec();
+    assert_eq!([at(18, 10), at(32, 10), at(46, 10)], [[255, 0, 0], [128; 3], [0, 0, 255]]);
+    assert_eq!([at(18, 38), at(46, 38)], [[0, 0, 255], [255, 0, 255]]);
+    assert!(at(32, 24)[..2].iter().all(|half| half.abs_diff(188) < 6), "{:?}", at(32, 24));
+}
+
+#[test]
 fn a_compilers_error_points_at_the_users_line() {
     for (kdl, place) in [
         (
@@ -230,8 +256,10 @@ fn a_compilers_error_points_at_the_users_line() {
             "test.kdl:4:3",
         ),
         ("plane\n\nformula \"length(p) - size\"", "test.kdl:3:9"),
+        ("formula \"\"\"\nfloat a = b;\nreturn size;\n\"\"\"", "test.kdl:3:1"),
     ] {
-        let message = Renderer::new(&queue(), &compiled(kdl), MASK, None).unwrap_err().to_string();
+        let message =
+            try_calibrated(&Scene::from_kdl("test.kdl", kdl).unwrap()).unwrap_err().to_string();
         assert!(message.contains(place) && message.contains("'size'"), "{message}");
     }
 }

@@ -26,17 +26,21 @@ use super::picking::{PickHit, PickRays};
 use super::sums::{Accumulator, Guides};
 use super::view::View;
 use super::{Frame, Pass, RenderSettings, Renderer, Shading, Tonemap};
-use crate::accel::{BakeLevel, BrickSeed, BvhNode, EvalMethod, ParentCell, PruneLevel, SdfInfo};
+use crate::accel::{
+    BakeLevel, BrickSeed, BvhNode, CellSample, EvalMethod, ParentCell, PruneLevel, Sampling,
+    SdfInfo,
+};
 use crate::gpu::cl::{Buffer, Image};
 use crate::gpu::layout::DeviceStruct;
 use crate::math::{Size, Vec3};
 use crate::mesh::{EdgeCrossing, MeshLattice, Projection};
 use crate::scene::graph::Viewpoint;
+use crate::sdf::formulas::record::{CellLayout, FormulaHeader, PickedMaterial};
 use crate::sdf::{
     BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, IsolevelHeader, Leaf,
     Material, Patch, PatchNode, RepeatGrid,
 };
-use crate::testing::{assert_near, compiled, picture, queue};
+use crate::testing::{assert_near, calibrated, compiled, picture, queue};
 
 /// Odd sides, so that a pixel lies on the camera's axis.
 const SIZE: Size = Size { width: 65, height: 49 };
@@ -54,7 +58,7 @@ fn render_by(
     settings: RenderSettings,
     samples: u32,
 ) -> RgbaImage {
-    picture(&compiled(kdl), settings, method, SIZE, samples)
+    picture(&calibrated(kdl), settings, method, SIZE, samples)
 }
 
 fn render(kdl: &str, settings: RenderSettings, samples: u32) -> RgbaImage {
@@ -300,7 +304,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
     );
     measure!(FilterLaunch, FilterPixel, Reprojection, IsolevelHeader, Patch, PatchNode);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
-    measure!(Projection);
+    measure!(Projection, FormulaHeader, PickedMaterial, CellLayout, Sampling, CellSample);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

@@ -52,7 +52,13 @@ fn a_general_program_draws_what_each_scenes_own_does() {
     for name in ["still-life", "bracket", "relic", "paperweight"] {
         let scene = Scene::load(format!("scenes/{name}.kdl")).unwrap();
         let [own, general] = [Generality::Specialized, Generality::General].map(|generality| {
-            CompiledScene::with_generality(&scene, &Bindings::default(), generality).unwrap()
+            CompiledScene::with_generality(
+                &scene,
+                &Bindings::default(),
+                generality,
+                &Default::default(),
+            )
+            .unwrap()
         });
         let all = [CLASSIC, normals];
         for &settings in if name == "still-life" { &all[..] } else { &all[..1] } {
@@ -67,8 +73,12 @@ fn a_general_program_draws_what_each_scenes_own_does() {
 fn new_shapes_counts_and_passes_keep_the_general_program() {
     let key = |kdl: &str, settings| {
         let scene = Scene::from_kdl("test.kdl", kdl).unwrap();
-        let compiled =
-            CompiledScene::with_generality(&scene, &Bindings::default(), Generality::General);
+        let compiled = CompiledScene::with_generality(
+            &scene,
+            &Bindings::default(),
+            Generality::General,
+            &Default::default(),
+        );
         Renderer::key_for(&compiled.unwrap(), settings, None)
     };
     for kdl in [

@@ -5,11 +5,13 @@ pub(crate) mod isosurface;
 mod mesh;
 mod panorama;
 mod texels;
+mod texture;
 pub(crate) mod volume;
 
 pub(crate) use mesh::{MAX_TRIANGLES, Mesh, Triangle};
 pub(crate) use panorama::Panorama;
 pub(crate) use texels::Texels;
+pub(crate) use texture::Texture;
 pub(crate) use volume::{BLOCK, Volume};
 
 /// A label in full, and any other of a volume's values to seven figures.

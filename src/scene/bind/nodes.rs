@@ -8,7 +8,7 @@ use nalgebra::vector;
 use super::node_kinds::{blend, check_rounding, copy_to_local, kind};
 use super::{Binder, data, fractal, tube};
 use crate::math::{Vec2, Vec3};
-use crate::scene::ast::{AstKind, AstNode, AstNodeId, AstVolume};
+use crate::scene::ast::{AstFormula, AstKind, AstNode, AstNodeId, AstVolume};
 use crate::scene::graph::{
     BakedShape, Blend, Formula, Geometry, Medium, Node, NodeKind, Repetition, Up, Values,
 };
@@ -317,18 +317,7 @@ impl<'a> Unroller<'a> {
                     self.add_shape(Geometry::Outline(glyph.clone()), ast_node, inside)?;
                 }
             }
-            AstKind::Formula(code) => {
-                let (values, bounds) = numbers[1..].split_at(code.variables.len());
-                self.count_parts(1 + values.len(), ast_node)?;
-                let formula = Formula {
-                    code: code.clone(),
-                    values: values.to_vec(),
-                    half_extent: (!bounds.is_empty())
-                        .then(|| Vec3::from_column_slice(bounds) / 2.0),
-                    slope: numbers[0],
-                };
-                self.add_shape(Geometry::Formula(Box::new(formula)), ast_node, place)?;
-            }
+            AstKind::Formula(formula) => self.add_formula(formula, ast_node, place, &numbers)?,
             AstKind::Mesh(mesh) => {
                 place = self.add(NodeKind::Move(mesh.origin), ast_node, place)?;
                 let key = (Arc::as_ptr(mesh).addr(), [0, numbers[0].to_bits()]);
@@ -353,6 +342,27 @@ impl<'a> Unroller<'a> {
             }
         }
         Ok(())
+    }
+
+    fn add_formula(
+        &mut self,
+        AstFormula { code, materials }: &AstFormula,
+        ast_node: &AstNode,
+        place: Place,
+        numbers: &[f64],
+    ) -> Result<(), Diagnostic> {
+        let (values, rest) = numbers[1..].split_at(code.variables.len());
+        let (ids, bounds) = rest.split_at(materials.len());
+        self.count_parts(1 + values.len() + ids.len(), ast_node)?;
+        let formula = Formula {
+            code: code.clone(),
+            values: values.to_vec(),
+            half_extent: (!bounds.is_empty()).then(|| Vec3::from_column_slice(bounds) / 2.0),
+            slope: given(numbers[0]),
+            materials: ids.iter().copied().zip(materials.iter().copied()).collect(),
+            calibration: None,
+        };
+        self.add_shape(Geometry::Formula(Box::new(formula)), ast_node, place)
     }
 
     fn add_baked(

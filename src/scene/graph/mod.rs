@@ -2,6 +2,7 @@
 
 mod camera;
 mod data;
+mod formula;
 mod lighting;
 mod section;
 
@@ -12,12 +13,13 @@ use smallvec::SmallVec;
 
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
 pub(crate) use data::{BakeSource, BakedShape, Medium, Stop};
+pub(crate) use formula::{Calibration, Formula, Implicit, NestedCells, SlopeGrid};
 pub(crate) use lighting::{Environment, EnvironmentKind, Lighting, LocalLight, Sun};
 pub(crate) use section::Section;
 
 pub(crate) use super::schema::SurfaceParams;
 use super::schema::{Fold, Modifier, Operator, Pattern, Primitive};
-use super::{Code, Sources, Span};
+use super::{Sources, Span};
 use crate::math::{Aabb, Vec2, Vec3, Vec4};
 
 /// A node's numbers. Most have so few that they need no allocation.
@@ -74,6 +76,13 @@ impl SceneGraph {
                 matches!(baked.source, BakeSource::Isosurface(..))
             }
             kind => matches!(kind, NodeKind::Shape(Geometry::Fractal(_))),
+        })
+    }
+
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.nodes.iter().filter_map(|node| match &node.kind {
+            NodeKind::Shape(Geometry::Formula(formula)) => Some(&**formula),
+            _ => None,
         })
     }
 
@@ -225,16 +234,6 @@ impl Fold {
     pub fn is_polynomial(self) -> bool {
         matches!(self, Self::Power | Self::Square)
     }
-}
-
-#[derive(Debug)]
-pub(crate) struct Formula {
-    pub code: Arc<Code>,
-    /// The values of the code's variables.
-    pub values: Vec<f64>,
-    /// Half the sides of the box that it is cut to.
-    pub half_extent: Option<Vec3>,
-    pub slope: f64,
 }
 
 /// The axis that the sky, the default camera and `plane` take for up.

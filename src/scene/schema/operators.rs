@@ -76,7 +76,7 @@ nodes! {
         Tube = "tube" [required("radius", Positive)]
             "tube 0.1 { point -1 0 0; handle 0 2 0; point 1 0 0 }",
         Text = "text" [optional("size", Positive, 1.0)] "text \"Hello\" size=0.5 font=\"serif.ttf\"",
-        Formula = "formula" [optional("slope", Between(1.0, 1e3), 1.5)]
+        Formula = "formula" [omissible("slope", Between(1.0, 1e3))]
             "formula \"length(p) - 1.0f\" { bounds 2 2 2 }",
         Mesh = "mesh" [RESOLUTION] "mesh \"part.stl\" resolution=256",
         Volume = "volume" [omissible("level", VoxelValue), RESOLUTION, omissible("depth", Positive)]

@@ -65,6 +65,13 @@ pub(crate) const VOLUME_STOP: Declaration = Declaration {
     example: "stop 300 color=\"ivory\" opacity=0.5",
 };
 
+/// The material that a formula picks by giving this id.
+pub(crate) const FORMULA_MATERIAL: Declaration = Declaration {
+    name: "id",
+    parameters: &[required("number", Any)],
+    example: "id 2 material=\"gold\"",
+};
+
 pub(crate) const KEY: Declaration = Declaration {
     name: "key",
     parameters: &[

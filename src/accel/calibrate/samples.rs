@@ -1,0 +1,79 @@
+//! What the samples of a formula say of where its shape is.
+
+use super::sampler::CellSample;
+use crate::math::Aabb;
+use crate::scene::graph::NestedCells;
+
+/// Stands for a value that was not seen.
+const UNSEEN: f32 = 1e30;
+/// A loop that does not end further out than this leaves space empty there, and is no error.
+const NEAR: f64 = 16.0;
+
+pub(super) struct Samples {
+    pub layout: NestedCells,
+    pub cells: Vec<CellSample>,
+    /// The median slope where the sign was seen to change.
+    solid_slope: Option<f32>,
+}
+
+impl Samples {
+    pub fn new(layout: NestedCells, cells: Vec<CellSample>) -> Self {
+        let crossed = cells.iter().filter(|cell| has_both_sides(cell) && cell.surface_slope > 0.0);
+        let mut slopes: Vec<_> = crossed.map(|cell| cell.surface_slope).collect();
+        slopes.sort_unstable_by(f32::total_cmp);
+        Self { layout, cells, solid_slope: slopes.get(slopes.len() / 2).copied() }
+    }
+
+    /// A cell holds what a Newton step this long from inside it reaches. Far from its shape, a
+    /// polynomial's steps are a small share of the distance, so nested grids ask for shorter ones.
+    fn near(&self, index: usize) -> f32 {
+        let share = if self.layout.levels > 1 { 1.0 / 16.0 } else { 0.5 };
+        (share * self.layout.size_at(self.layout.place_of(index).0)) as f32
+    }
+
+    pub fn has_inside(&self, index: usize) -> bool {
+        self.cells[index].least[1] < UNSEEN
+    }
+
+    pub fn has_surface(&self, index: usize) -> bool {
+        let (cell, near) = (&self.cells[index], self.near(index));
+        // A fractal's value levels off too, but at almost zero.
+        let stays_clear = |slope| cell.has_levelled_off > 0 && cell.least[0] > slope * near / 8.0;
+        let is_reached = cell.to_surface < near && !self.solid_slope.is_some_and(stays_clear);
+        cell.least[0] == 0.0 || has_both_sides(cell) || is_reached
+    }
+
+    /// Whether the next finer level covers the cell too.
+    pub fn is_refined(&self, index: usize) -> bool {
+        let ((level, place), side) = (self.layout.place_of(index), self.layout.counts[0]);
+        level > 0 && place.iter().all(|at| (side / 4..side - side / 4).contains(at))
+    }
+
+    /// A box around all that is inside the solid or within its reach, with a cell to spare. It is
+    /// infinite if that comes to the coarsest of several levels.
+    pub fn occupied(&self) -> Aabb {
+        let is_occupied = |&index: &usize| {
+            self.has_surface(index)
+                || self.has_inside(index)
+                || self.cells[index].to_level < self.near(index)
+        };
+        let own = |index: usize| match self.layout.place_of(index).0 {
+            level if level > 0 && level + 1 == self.layout.levels => Aabb::INFINITE,
+            level => self.layout.cell(index).grown(self.layout.size_at(level)),
+        };
+        let cells = (0..self.cells.len()).filter(|&index| !self.is_refined(index));
+        cells.filter(is_occupied).fold(Aabb::EMPTY, |all, index| all.hull(&own(index)))
+    }
+
+    /// The number of a loop that has not ended.
+    pub fn endless_loop(&self) -> Option<usize> {
+        let is_near =
+            |index| self.layout.levels == 1 || self.layout.cell(index).magnitude() <= NEAR;
+        let mut loops = self.cells.iter().map(|cell| cell.endless_loop as usize).enumerate();
+        loops.find(|&(index, number)| number > 0 && is_near(index)).map(|(_, number)| number)
+    }
+}
+
+fn has_both_sides(cell: &CellSample) -> bool {
+    cell.least.iter().all(|&least| least < UNSEEN)
+}
