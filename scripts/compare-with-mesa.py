@@ -109,6 +109,8 @@ def prepare(shaders: Path, work: Path, count: int, seed: int) -> list[str]:
     """Writes a scene and Mesa's values for each of `count` shaders that Mesa takes."""
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 4), np.uint8)
     Image.fromarray(noise).save(work / "noise.png")
+    # WebGL starts variables as zero, and shaders count on that.
+    os.environ["glsl_zero_init"] = "true"
     context = moderngl.create_standalone_context(backend="egl")
     texture = context.texture((64, 64), 4, (noise[::-1] / 255).astype("f4").tobytes(), dtype="f4")
     for unit in range(4):

@@ -10,7 +10,8 @@
 
 #define STARTS 4
 #define NEWTON_STEPS 4
-#define OVERSHOOTS 8
+#define FLAT_TRIES 32
+#define OVERSHOOTS 48
 // Points are taken from this many cells' width, so that a jump at a cell's face is seen.
 #define SPREAD 1.25f
 
@@ -76,18 +77,19 @@ NewtonStep newton_step(Probe* probe, float3 p, float value) {
                         slope < FAR_AWAY ? fabs(value) / slope : NAN};
 }
 
-// A steep value may level off short of zero, as where `max` cuts it. This looks past the place
-// where the surface is expected, which `step` leads to from `p`.
+// A steep value may level off short of zero, as where `max` cuts it, or where a lower power takes
+// over. This looks past the place where the surface is expected, which `step` leads to from `p`.
 void look_past_surface(Probe* probe, float3 p, NewtonStep step) {
-    float steep = step.slope;
+    float steep = step.slope, shortest = step.length;
 #pragma unroll 1
     for (int round = 0; round < OVERSHOOTS; round++) {
-        p += (2.0f * min(step.length, probe->size) + step.spacing) * step.way;
+        p += (1.5f * min(step.length, probe->size) + step.spacing) * step.way;
         float value = value_at(probe, p);
         if (!(value > 0.0f)) return;
         step = newton_step(probe, p, value);
-        if (!isfinite(step.length)) return;
-        if (step.slope < 0.1f * steep && step.length > probe->size) {
+        if (!isfinite(step.length) || step.length < step.spacing) return;
+        shortest = min(shortest, step.length);
+        if (step.slope < 0.1f * steep && step.length > 2.0f * shortest) {
             probe->found.has_levelled_off = true;
             return;
         }
@@ -153,10 +155,17 @@ KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout 
     float last_value = NAN;
 #pragma unroll 1
     for (uint start = 0; start < STARTS; start++) {
-        uint seed = 2 * (STARTS * index + start);
-        float3 p = probe.centre + SPREAD * size * random_offset(seed);
-        p = clamp(p, -probe.half_sides, probe.half_sides);
-        float value = value_at(&probe, p);
+        uint seed = (FLAT_TRIES + 1) * (STARTS * index + start);
+        float3 p;
+        float value;
+        // Where the value is flat, nothing leads to the surface, so more points are tried.
+#pragma unroll 1
+        for (uint attempt = 1; attempt <= FLAT_TRIES; attempt++) {
+            p = probe.centre + SPREAD * size * random_offset(seed + attempt);
+            p = clamp(p, -probe.half_sides, probe.half_sides);
+            value = value_at(&probe, p);
+            if (value != last_value) break;
+        }
         descend(&probe, p, value);
 
         // A value that jumps across zero, or that overrates the room around it, needs a slope too.
@@ -165,7 +174,7 @@ KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout 
             record_slope(&probe, value, fabs(value) / apart);
             record_slope(&probe, last_value, fabs(last_value) / apart);
         }
-        float3 way = normalized(random_offset(seed + 1));
+        float3 way = normalized(random_offset(seed));
         float room = min(0.8f * value / probe.found.slopes.x, 4.0f * size);
         if (value > 0.0f && room > 0.25f * size && value_at(&probe, p + room * way) < 0.0f)
             record_slope(&probe, value, value / room);

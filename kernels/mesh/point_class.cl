@@ -35,8 +35,8 @@ PointClass classify_in_bounds(const SdfData* sdf, const MeshLattice* lattice, fl
 
     EvalResult result = eval_tape(sdf, cell.tape, p, cut_epsilon);
     // Shapes that only touch are 0 between them, and a flush cut leaves half the cut epsilon.
-    float value = result.value - 0.25f * cut_epsilon * sdf->info.min_lipschitz,
-          clearance = fabs(value);
+    float slope = sdf->info.min_lipschitz * (is_implicit(sdf) ? min(result.lipschitz, 1.0f) : 1.0f);
+    float value = result.value - 0.25f * cut_epsilon * slope, clearance = fabs(value);
     if (HAS_LIPSCHITZ)
         clearance =
             min(clearance / min(result.lipschitz, lattice->max_lipschitz), result.valid_radius);

@@ -44,7 +44,7 @@ enum Command {
     /// Render a picture, frames or a film; needs no display and no OpenGL
     #[command(after_help = examples::RENDER)]
     Render(Box<render::Arguments>),
-    /// Export a scene's shapes as a watertight STL, PLY or OBJ
+    /// Export a scene's shapes as a watertight STL, 3MF, PLY or OBJ
     #[command(after_help = examples::MESH)]
     Mesh(mesh::Arguments),
     /// Join what the shards of a picture or a film have rendered

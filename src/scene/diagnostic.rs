@@ -34,7 +34,8 @@ impl Diagnostic {
 
     /// Like [`Self::unknown`], where a list of all that is known would not help.
     pub(crate) fn unknown_among_many(kind: &str, name: &str, span: Span, known: &[&str]) -> Self {
-        let hint = "nothing declares it; a shader may need the code that it shares with others";
+        let hint =
+            "nothing declares it; it may be a missing `param`, or be in the shader's Common tab";
         let diagnostic = Self::unknown(kind, name, span, known);
         if nearest(name, known).is_some() { diagnostic } else { diagnostic.with_hint(hint) }
     }

@@ -21,6 +21,8 @@ const SHAPES: &str = r#"formula language="glsl" """
     case 4: return 0.5 - exp(-40.0 * dot(p - 0.1, p - 0.1)) - exp(-40.0 * dot(p + 0.1, p + 0.1));
     case 5: return length(p) < 1.0 ? -1.0 : 1.0;
     case 7: return max(1e4 * p.x * p.y * p.z, length(p) - 1.0);
+    case 8: return min(0.1, min(length(p) - 1.0, length(p - vec3(shift, 0, 0)) - 0.01));
+    case 9: return s.x + s.z - 16.0 * pow(0.25 - s.y, 3.0);
     }
     return gain * abs(length(p) - 1.0);
     """"#;
@@ -42,6 +44,7 @@ fn is_inside(kind: u32, p: Vec3) -> bool {
         3 => (s.x + s.y + 2.25 * s.z - 1.0).powi(3) - (s.x + 0.1125 * s.z) * s.y * p.y,
         4 => 0.5 - blob(0.1) - blob(-0.1),
         7 => (p.x * p.y * p.z).max(p.norm() - 1.0),
+        9 => s.x + s.z - 16.0 * (0.25 - s.y).powi(3),
         _ => p.norm() - 1.0,
     }
 }
@@ -109,7 +112,10 @@ fn a_distance_at_any_scale_needs_no_grid_and_is_boxed_wherever_it_is() {
         let margins = own.bounds.moved(-shift * Vec3::x()).corners().map(|corner| corner.abs());
         assert!(margins.iter().flatten().all(|side| (1.0..1.4).contains(side)), "{:?}", own.bounds);
     }
-    assert!(calibrated(&scene(2, 1.0, 0.0, "")).sdf.bounds.is_infinite());
+    // Hills have no end, and a cap on the value could hide a speck anywhere.
+    for (kind, slope) in [(2, ""), (8, ""), (8, "slope=1")] {
+        assert!(calibrated(&scene(kind, 1.0, 70.0, slope)).sdf.bounds.is_infinite());
+    }
 }
 
 #[test]
@@ -122,11 +128,12 @@ fn an_export_has_the_volume_that_sampling_finds_and_an_offset_reads_the_value_as
 
     let volume = |kdl: &str| {
         let (sdf, queue) = (calibrated(kdl).sdf, queue());
+        assert!(!sdf.bounds.is_infinite(), "{kdl}");
         let lattice = Lattice::new(&sdf, &Aabb::INFINITE, 96).unwrap();
         let mesher = DualContourer::new(&queue, &sdf, EvalMethod::Generated, lattice).unwrap();
         mesher.triangle_mesh(|_| Ok(())).unwrap().volume()
     };
-    for (kind, gain, half) in [(1, 1e-5, 2.5), (3, 1.0, 1.5)] {
+    for (kind, gain, half) in [(1, 1e-5, 2.5), (3, 1.0, 1.5), (9, 1.0, 0.6)] {
         let point = |index: u32| {
             Vec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478)
                 .map(|step| half * (2.0 * (step * f64::from(index)).fract() - 1.0))

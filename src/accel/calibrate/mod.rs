@@ -29,9 +29,12 @@ use role::Role;
 use sampler::Sampler;
 #[cfg(test)]
 pub(crate) use sampler::{CellSample, Sampling};
+use samples::Samples;
 
 /// The cells along the longest side of a box, for a scene with few formulas and for one with many.
 const SIDES: [f64; 2] = [32.0, 8.0];
+/// With nothing to find, so many still show a loop that never ends.
+const TRIAL_SIDE: f64 = 4.0;
 const FEW_FORMULAS: f64 = 4.0;
 /// Of one code with more different numbers than this, only so many are sampled.
 const MAX_SAMPLED: usize = 128;
@@ -148,37 +151,24 @@ fn calibration(
     side: f64,
     sources: &Sources,
 ) -> Result<Calibration> {
-    let mut sample = |layout| sampler.sample(formula, role.reach, layout, sources);
-    let mut bounds = Aabb::INFINITE;
-    let samples = match formula.half_extent {
-        // With nothing to find, a few cells still show a loop that never ends.
-        Some(half) => sample(cells_in(
-            &Aabb::around(Vec3::zeros(), half),
-            if formula.slope.is_some() { 4.0 } else { side },
-        ))?,
-        None => {
-            let mut samples = sample(ALL_SPACE)?;
-            for _ in 0..if role.must_stay_endless { 0 } else { MAX_ROUNDS } {
-                let fitted = samples.occupied().overlap(&bounds);
-                if fitted.is_empty() || fitted.is_infinite() {
-                    break;
-                }
-                let is_settled = 2.0 * fitted.size().max() > bounds.size().max();
-                bounds = fitted;
-                if is_settled {
-                    break;
-                }
-                samples = sample(cells_in(&bounds, side))?;
-            }
-            samples
-        }
-    };
-    if let Some(number) = samples.endless_loop() {
+    let mut sample = |layout| {
+        let samples = sampler.sample(formula, role.reach, layout, sources)?;
+        let Some(number) = samples.endless_loop() else { return Ok(samples) };
         let span = formula.code.loops.get(number - 1).copied().unwrap_or(formula.code.node);
-        let hint =
-            format!("a formula's loops may spend {} operations on one point", Code::MAX_WORK);
-        return Err(Diagnostic::new("this loop does not end in time", span, hint).report(sources));
-    }
+        let hint = format!(
+            "the limit is {} operations for each point within the `bounds`",
+            Code::MAX_WORK
+        );
+        Err(Diagnostic::new("this loop does not end in time", span, hint).report(sources))
+    };
+    let (bounds, samples) = match formula.half_extent {
+        Some(half) => {
+            let side = if formula.slope.is_some() { TRIAL_SIDE } else { side };
+            (Aabb::INFINITE, sample(cells_in(&Aabb::around(Vec3::zeros(), half), side))?)
+        }
+        None if role.must_stay_endless => (Aabb::INFINITE, sample(ALL_SPACE)?),
+        None => fit_bounds(formula, side, sample)?,
+    };
     if formula.slope.is_none()
         && samples.occupied().is_empty()
         && !std::mem::replace(&mut sampler.has_been_empty, true)
@@ -191,6 +181,32 @@ fn calibration(
         .slope
         .map_or_else(|| slopes::calibration(&samples, role.reach == 0.0), Calibration::of_slope);
     Ok(Calibration { bounds, ..own })
+}
+
+/// A box around the formula, which is infinite if none is sure, and the samples that cover that.
+fn fit_bounds(
+    formula: &Formula,
+    side: f64,
+    mut sample: impl FnMut(NestedCells) -> Result<Samples>,
+) -> Result<(Aabb, Samples)> {
+    let (mut bounds, mut samples) = (Aabb::INFINITE, sample(ALL_SPACE)?);
+    // A cap on the value can hide a further part, unless it leaves room for all that has been found.
+    let slope = formula.slope.or_else(|| samples.capped_slope());
+    let room = samples.flat_value().zip(slope).map(|(value, slope)| value / slope);
+    if room.is_some_and(|room| room < samples.occupied().size().max()) {
+        return Ok((bounds, samples));
+    }
+    for _ in 0..MAX_ROUNDS {
+        let fitted = samples.occupied().overlap(&bounds);
+        if fitted.is_empty() || fitted.is_infinite() {
+            break;
+        }
+        if 2.0 * fitted.size().max() > bounds.size().max() {
+            return Ok((fitted, samples));
+        }
+        (bounds, samples) = (fitted, sample(cells_in(&fitted, side))?);
+    }
+    Ok((bounds, samples))
 }
 
 /// One level of cells that covers a box, with `side` of them along its longest side.

@@ -8,7 +8,7 @@ use crate::console::log;
 use crate::error::Result;
 use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
-use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Queue};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3};
 use crate::scene::graph::{Formula, NestedCells};
 use crate::scene::{Code, Diagnostic, Language, Sources};
@@ -66,7 +66,6 @@ enum State {
     Ready(Box<OnDevice>),
     /// The compiler's log.
     Rejected(String),
-    Stalled,
 }
 
 #[derive(Debug)]
@@ -76,6 +75,8 @@ struct OnDevice {
     words: Buffer<Word>,
     samples: Buffer<CellSample>,
     batches: Batches,
+    /// A launch that has been given up on.
+    stalled: Option<Event>,
 }
 
 impl Sampler {
@@ -110,6 +111,7 @@ impl Sampler {
                     words: Buffer::new(context, 0)?,
                     samples: Buffer::new(context, 0)?,
                     batches: Batches::new(context.device()),
+                    stalled: None,
                 }))
             }
         };
@@ -123,28 +125,29 @@ impl Sampler {
         layout: NestedCells,
         sources: &Sources,
     ) -> Result<Samples> {
-        if let State::Ready(on_device) = &mut self.state {
-            match on_device.sample(formula, reach, layout) {
-                // A kernel cannot be cancelled, and releasing what it uses would wait for it.
-                Err(cl::Error::Stalled) => {
-                    std::mem::forget(std::mem::replace(&mut self.state, State::Stalled))
-                }
-                cells => return Ok(Samples::new(layout, cells?)),
-            }
-        }
-        Err(match &self.state {
+        let cells = match &mut self.state {
+            State::Ready(on_device) => on_device.sample(formula, reach, layout),
             State::Rejected(log) => {
                 let errors = Formulas::of([&formula.code]).errors(log, sources);
-                errors.unwrap_or_else(|| cl::Error::Build { log: log.clone() }.into())
+                return Err(errors.unwrap_or_else(|| cl::Error::Build { log: log.clone() }.into()));
             }
-            _ => {
-                let hint = format!(
-                    "a few points have taken {PATIENCE:?}; look for a loop that never ends"
-                );
-                Diagnostic::new("the formula does not finish", formula.code.node, hint)
-                    .report(sources)
-            }
-        })
+        };
+        if let Err(cl::Error::Stalled) = cells {
+            let hint =
+                format!("a few points have taken {PATIENCE:?}; look for a loop that never ends");
+            return Err(Diagnostic::new("the formula does not finish", formula.code.node, hint)
+                .report(sources));
+        }
+        Ok(Samples::new(layout, cells?))
+    }
+}
+
+/// A kernel cannot be cancelled, and releasing what it uses would wait for it.
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        if matches!(&self.state, State::Ready(on_device) if on_device.stalled.is_some()) {
+            std::mem::forget(std::mem::replace(&mut self.state, State::Rejected(String::new())));
+        }
     }
 }
 
@@ -155,7 +158,9 @@ impl OnDevice {
         reach: f64,
         layout: NestedCells,
     ) -> cl::Result<Vec<CellSample>> {
-        let Self { queue, kernel, words, samples, batches } = self;
+        let Self { queue, kernel, words, samples, batches, stalled } = self;
+        stalled.iter().try_for_each(|event| event.complete_within(Duration::ZERO))?;
+        *stalled = None;
         let ((own, values), count) =
             (record::alone(formula), layout.levels * layout.cells_a_level());
         words.write(queue, &own)?;
@@ -184,7 +189,11 @@ impl OnDevice {
         batches.run(queue, count, 1, count, |run| {
             let event = launch(run.start, run.end)?;
             queue.flush()?;
-            event.complete_within(PATIENCE).map(|()| vec![event])
+            if let Err(error) = event.complete_within(PATIENCE) {
+                *stalled = Some(event);
+                return Err(error);
+            }
+            Ok(vec![event])
         })?;
         samples.read_first(queue, count)
     }

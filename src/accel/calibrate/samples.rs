@@ -6,8 +6,8 @@ use crate::scene::graph::NestedCells;
 
 /// Stands for a value that was not seen.
 const UNSEEN: f32 = 1e30;
-/// A loop that does not end further out than this leaves space empty there, and is no error.
-const NEAR: f64 = 16.0;
+/// A value is capped if nineteen in twenty of its slopes are at least this share of their median.
+const CAPPED_SLOPE: f32 = 0.1;
 
 pub(super) struct Samples {
     pub layout: NestedCells,
@@ -65,12 +65,29 @@ impl Samples {
         cells.filter(is_occupied).fold(Aabb::EMPTY, |all, index| all.hull(&own(index)))
     }
 
+    /// The least value outside the solid in any cell where it has no slope.
+    pub fn flat_value(&self) -> Option<f64> {
+        let flat = self.cells.iter().filter(|cell| cell.slopes == [0.0; 2] && cell.least[0] > 0.0);
+        flat.map(|cell| cell.least[0])
+            .filter(|&value| value < UNSEEN)
+            .reduce(f32::min)
+            .map(f64::from)
+    }
+
+    /// The slope of a value such as `min(distance, 0.1)`, which is steep right up to where it is flat.
+    /// There it promises that much room, and no more.
+    pub fn capped_slope(&self) -> Option<f64> {
+        self.flat_value()?;
+        let mut slopes: Vec<_> =
+            self.cells.iter().map(|cell| cell.surface_slope).filter(|&it| it > 0.0).collect();
+        slopes.sort_unstable_by(f32::total_cmp);
+        let (low, median) = (*slopes.get(slopes.len() / 20)?, slopes[slopes.len() / 2]);
+        (low >= CAPPED_SLOPE * median).then_some(median.into())
+    }
+
     /// The number of a loop that has not ended.
     pub fn endless_loop(&self) -> Option<usize> {
-        let is_near =
-            |index| self.layout.levels == 1 || self.layout.cell(index).magnitude() <= NEAR;
-        let mut loops = self.cells.iter().map(|cell| cell.endless_loop as usize).enumerate();
-        loops.find(|&(index, number)| number > 0 && is_near(index)).map(|(_, number)| number)
+        self.cells.iter().map(|cell| cell.endless_loop as usize).find(|&number| number > 0)
     }
 }
 

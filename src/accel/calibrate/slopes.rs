@@ -17,6 +17,7 @@ const SHALLOWEST: f64 = 0.25;
 const STEEPEST_INSIDE: f64 = 4.0;
 /// A bound is taken over a neighbourhood of 1, 2, 4 and so on, up to so many cells each way.
 const MAX_RADIUS: usize = 16;
+const INMOST_CELLS: usize = 256;
 const BOUND_LIMITS: [f64; 2] = [1e-12, 1e15];
 
 /// `is_sign_enough` says that nothing reads the value, which may then be scaled.
@@ -26,14 +27,18 @@ pub(super) fn calibration(samples: &Samples, is_sign_enough: bool) -> Calibratio
     let (outer, inner) = (steepest(0), steepest(1));
     let at_surface =
         (0..samples.cells.len()).filter(|&it| samples.has_surface(it) && !samples.is_refined(it));
-    let mut slopes: Vec<_> =
-        at_surface.clone().map(|index| samples.cells[index].surface_slope).collect();
-    slopes.retain(|&slope| slope > 0.0);
-    slopes.sort_unstable_by(f32::total_cmp);
-    let quantile = |share: f64| {
-        slopes.get((share * slopes.len() as f64) as usize).map_or(outer.max(inner), |&it| it.into())
+    let slopes = at_surface.clone().map(|index| f64::from(samples.cells[index].surface_slope));
+    let slopes: Vec<_> = slopes.filter(|&slope| slope > 0.0).collect();
+    let quantile = |slopes: &[f64], share: f64| {
+        let mut sorted = slopes.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        sorted.get((share * sorted.len() as f64) as usize).copied().unwrap_or(outer.max(inner))
     };
-    let [low, typical, high] = [0.02, 0.5, 0.9].map(quantile);
+    let [low, high] = [0.02, 0.9].map(|share| quantile(&slopes, share));
+    // An endless surface may grow ever steeper, and the part that is looked at is near the middle.
+    let inmost =
+        if samples.layout.levels > 1 { slopes.len().min(INMOST_CELLS) } else { slopes.len() };
+    let typical = quantile(&slopes[..inmost], 0.5);
 
     let is_even =
         outer <= NOISE * high && low >= SHALLOWEST * outer && inner <= STEEPEST_INSIDE * outer;
@@ -75,8 +80,10 @@ fn greatest(a: Maxima, b: Maxima) -> Maxima {
 
 fn grid(samples: &Samples, gain: f64, is_sign_enough: bool) -> SlopeGrid {
     let (layout, count) = (samples.layout, samples.layout.cells_a_level());
+    let capped_slope = samples.capped_slope().unwrap_or(0.0) as f32;
     let own = |index: usize| {
         let [outer, inner] = samples.cells[index].slopes;
+        let outer = if outer > 0.0 { outer } else { capped_slope };
         let slopes = if is_sign_enough { [outer, inner] } else { [outer.max(inner); 2] };
         [slopes[0], slopes[1], u8::from(samples.has_surface(index)).into()]
     };

@@ -33,7 +33,7 @@ fn glsl_keeps_its_meaning() {
     let (picture, mut png) = (image::GrayImage::from_raw(2, 2, vec![0, 255, 255, 255]), Vec::new());
     picture.unwrap().write_to(&mut Cursor::new(&mut png), image::ImageFormat::Png).unwrap();
     let scene =
-        b"param radius 0.5; param cells_x 4; param cells_y 5; formula file=a.glsl iChannel2=a.png";
+        b"param patch 0.5; param cells_x 4; param cells_y 5; formula file=a.glsl iChannel2=a.png";
     let run =
         |text: &str| value_of(&[("s.kdl", scene), ("a.glsl", text.as_bytes()), ("a.png", &png)]);
     assert_eq!(run(SEMANTICS), 0.0, "the check on about this line has failed");

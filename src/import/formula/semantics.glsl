@@ -5,7 +5,7 @@ void expect(bool holds, int line) { if (!holds && failed == 0) failed = line; }
 #define HOLDS(x) expect(x, int(__LINE__))
 #define NEAR(a, b) expect(length((a) - (b)) < 1e-3, int(__LINE__))
 
-uniform float radius = 7.0, unset = 3.0;
+uniform float patch = 7.0, unset = 3.0;
 uniform ivec2 cells = ivec2(0);
 const int COUNT = 2 * 2 - 1;
 const vec2 TABLE[COUNT] = vec2[](vec2(1, 2), vec2(3, 4), vec2(-5));
@@ -13,6 +13,9 @@ float later = 2.0 * iTime, counter;
 struct Ball { vec3 centre; float sizes[2]; };
 
 float tick() { return ++counter; }
+float seed;
+float next() { return ++seed; }
+float first = next(), second = next();
 int which(int x) { return 1; }
 int which(float x) { return 2; }
 int which(vec2 x) { return 3; }
@@ -22,7 +25,7 @@ float bumped(inout float a, float b) { a += 1.0; return b; }
 float spoil(float values[2]) { return values[0] = 9.0; }
 
 void check_functions() {
-    NEAR(mod(-1.0, 3.0), 2.0);
+    NEAR(mod(vec2(-1), vec2(3, 0)), vec2(2, -1));
     NEAR(mod(vec2(4, -4), -3.0), vec2(-2, -1));
     NEAR(fract(-0.25), 0.75);
     NEAR(atan(1.0, -1.0), 2.35619);
@@ -70,6 +73,7 @@ void check_variables() {
     HOLDS(a != b && spoil(a.sizes) == 9.0 && a.sizes[0] == 2.0 && TABLE.length() == 3);
     HOLDS(which(1) + 10 * which(1.0) + 100 * which(vec2(1)) == 321);
     HOLDS(!(false && tick() > 0.0) && (true || tick() > 0.0) && (true ? tick() : tick()) == 1.0);
+    HOLDS(second == 2.0 && first == 1.0);
     int at = 0;
     v[at++] += 1.0;
     HOLDS(at == 1 && v.x == 2.0 && (true ^^ false) && ivec2(vec3(-1.7, 1.7, 0)) == ivec2(-1, 1));
@@ -98,6 +102,7 @@ void check_safety(int far) {
     v[-far] = 7.0;
     HOLDS(values[-far] == 1.0 && values[1] == 5.0 && TABLE[far].x == -5.0 && v[far] + v.x == 10.0);
     HOLDS(far * far * 4 == 0 && 0x7fffffff + far < 0 && 7 / (far - far) == 7 && 0xffffffff == -1);
+    switch (far) { case 0: int skipped = 5; break; default: HOLDS(skipped == 0); }
     HOLDS(int(1e30 * float(far)) > 0 && uint(-1.0) == 0xffffffffu && (-far >> 20) == -1);
 }
 
@@ -108,7 +113,7 @@ void check_pictures() {
     NEAR(texture(iChannel2, vec2(-3.0, 0.75)).r, 0.5);
     NEAR(texelFetch(iChannel2, ivec2(-9, 0), 0).g, 1.0);
     NEAR(textureLod(iChannel2, vec2(0.25, 0.75), 0.5).b, 0.375);
-    HOLDS(radius == 0.5 && unset == 3.0 && cells == ivec2(4, 5) && later == 3.0 && iFrame == 90);
+    HOLDS(patch == 0.5 && unset == 3.0 && cells == ivec2(4, 5) && later == 3.0 && iFrame == 90);
 }
 
 float map(vec3 p) {

@@ -92,7 +92,7 @@ impl<'a, 'v> Entries<'a, 'v> {
             ])),
             _ => {
                 let hint =
-                    format!("write it like `{name} 1 0.5 0`, and end it with `;` or a new line");
+                    format!("write it like `{name} 1 0.5 0.2`, and end it with `;` or a new line");
                 Err(Diagnostic::new(format!("`{name}` takes three numbers"), child.span, hint))
             }
         }

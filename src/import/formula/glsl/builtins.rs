@@ -49,7 +49,8 @@ const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("roundEven", "f>f", "rint(a)"),
     ("ceil", "f>f", "ceil(a)"),
     ("fract", "f>f", "a - floor(a)"),
-    ("mod", "fF>f", "a - b * floor(a / b)"),
+    // Shaders give a period of 0 to an axis that does not repeat.
+    ("mod", "fF>f", "select(a - b * floor(a / b), a, b == 0.0f)"),
     ("min", "iI>i", "min(a, b)"),
     ("min", "uU>u", "min(a, b)"),
     ("min", "fF>f", "fmin(a, b)"),

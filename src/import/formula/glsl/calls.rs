@@ -48,7 +48,11 @@ impl<'a> Translator<'a> {
                 return Ok(Value::literal(Scalar::Int, count.ok_or_else(lack)?));
             }
             _ => {
-                return Err(self.error(callee, "this is no function", "an operator may be missing"));
+                return Err(self.error(
+                    callee,
+                    "this is no function",
+                    "an operator may be missing",
+                ));
             }
         };
 
@@ -84,7 +88,7 @@ impl<'a> Translator<'a> {
         let (mut before, mut passed, mut after) =
             (Vec::new(), vec!["state".to_owned()], Vec::new());
         for (Parameter { ty, is_out, .. }, (argument, value)) in parameters.iter().zip(arguments) {
-            self.body.cost += ty.words() / 4;
+            self.copy(ty);
             if *is_out {
                 let (place, copy) = (self.place(argument)?, self.temporary(ty).code);
                 before.extend(

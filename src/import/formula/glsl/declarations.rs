@@ -222,13 +222,16 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Counts a value that is kept or copied towards the limits.
+    /// Counts a variable towards the limits.
     pub(super) fn store(&mut self, ty: &Type, span: Span) -> Result<()> {
-        if ty.words() > LARGEST_MATRIX {
-            self.array_words += ty.words();
-            self.body.cost += ty.words();
-        }
+        self.copy(ty);
+        self.array_words += if ty.words() > LARGEST_MATRIX { ty.words() } else { 0 };
         limits::GLSL_NUMBERS.check(self.array_words, span)
+    }
+
+    /// A copy of a large value takes time, and room of its own. The limit on the cost bounds both.
+    pub(super) fn copy(&mut self, ty: &Type) {
+        self.body.cost += if ty.words() > LARGEST_MATRIX { ty.words() } else { 0 };
     }
 
     /// A `const` array of known numbers, which needs no copy for each ray.
@@ -265,6 +268,12 @@ impl<'a> Translator<'a> {
     /// Writes the declaration of a variable with this first value.
     pub(super) fn local(&mut self, name: &str, value: &Value, span: Span) -> Result<Value> {
         self.store(&value.ty, span)?;
+        // A `case` may jump past a declaration, but not past that of a temporary.
+        if self.body.switches > 0 {
+            let own = self.temporary(&value.ty);
+            self.line(format!("{} = {};", own.code, value.code), span);
+            return Ok(own);
+        }
         let code = self.unique("v", name);
         self.line(format!("{} {code} = {};", value.ty.in_c(), value.code), span);
         Ok(Value::new(code, value.ty.clone()))

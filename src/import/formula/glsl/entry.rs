@@ -40,9 +40,10 @@ impl<'a> Translator<'a> {
         })?;
         let surface = self
             .entry_function("$surface_in", definition, |it, result| it.surface_of(result, span))?;
+        self.initializers.sort_by_key(|(place, _)| *place);
         let start = format!(
             "(float3 p, global const float4* values) {{ $State own = {{values}}, *state = &own; {}",
-            joined(&self.initializers, " ")
+            joined(self.initializers.iter().map(|(_, call)| call), " ")
         );
         let lost = format!("as_float({}u | state->endless_loop)", Code::ENDLESS_LOOP);
         let ending =

@@ -33,7 +33,7 @@ pub(super) struct Selection {
 impl<'a> Translator<'a> {
     pub(super) fn value(&mut self, expression: &'a ast::Expr) -> Result<Value> {
         let span = self.span(expression);
-        self.nested(span, |it| match &**expression {
+        let value = self.nested(span, |it| match &**expression {
             ExprData::Variable(name) => Ok(it.variable(name, false)?.value),
             &ExprData::IntConst(number) => Ok(Value::literal(Scalar::Int, number.into())),
             &ExprData::UIntConst(number) => Ok(Value::literal(Scalar::Uint, number.into())),
@@ -63,7 +63,14 @@ impl<'a> Translator<'a> {
                 let (first, second) = (it.value(first)?, it.value(second)?);
                 Ok(Value::new(format!("({}, {})", first.code, second.code), second.ty))
             }
-        })
+        })?;
+        if !matches!(
+            **expression,
+            ExprData::Variable(_) | ExprData::Bracket(..) | ExprData::Dot(..)
+        ) {
+            self.copy(&value.ty);
+        }
+        Ok(value)
     }
 
     pub(super) fn value_as(&mut self, expression: &'a ast::Expr, wanted: &Type) -> Result<Value> {

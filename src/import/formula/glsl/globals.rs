@@ -16,7 +16,8 @@ pub(super) struct Global<'a> {
     /// The library's uniform of the same name, if the shader declares it too.
     usual: Option<Declarator<'a>>,
     variable: Option<Variable>,
-    is_reached: bool,
+    /// Whether its initializer is being translated.
+    is_open: bool,
     is_assigned: bool,
 }
 
@@ -33,12 +34,12 @@ impl<'a> Translator<'a> {
                     self.struct_specifiers.extend(own.name.as_ref().map(|it| (it.as_str(), own)));
                 }
                 for declarator in Declarator::all_of(list) {
-                    let (usual, variable, is_reached, is_assigned) = Default::default();
+                    let (usual, variable, is_open, is_assigned) = Default::default();
                     let is_usual = !self.shader.is_own(declaration.span);
                     self.globals
                         .entry(declarator.name.as_str())
                         .and_modify(|own| own.usual = is_usual.then_some(declarator))
-                        .or_insert(Global { declarator, usual, variable, is_reached, is_assigned });
+                        .or_insert(Global { declarator, usual, variable, is_open, is_assigned });
                 }
             }
             ast::ExternalDeclarationData::Preprocessor(_) => {}
@@ -62,8 +63,10 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn scene_variable(&mut self, name: &str) -> Option<Value> {
-        let name = if name == TIME { "t" } else { name };
-        self.written.variables.contains(&name).then_some(())?;
+        // A name that the parser would misread has been given an underscore.
+        let spellings =
+            [if name == TIME { "t" } else { name }, name.strip_suffix('_').unwrap_or(name)];
+        let name = spellings.into_iter().find(|own| self.written.variables.contains(own))?;
         let index = self.variables.iter().position(|own| own == name).unwrap_or_else(|| {
             self.variables.push(name.to_owned());
             self.variables.len() - 1
@@ -90,7 +93,7 @@ impl<'a> Translator<'a> {
         if let Some(variable) = &global.variable {
             return Ok(variable.clone());
         }
-        if std::mem::replace(&mut global.is_reached, true) {
+        if std::mem::replace(&mut global.is_open, true) {
             let message = format!("the first value of `{name}` depends on itself");
             return Err(Diagnostic::new(message, span, "start it from a constant"));
         }
@@ -101,7 +104,7 @@ impl<'a> Translator<'a> {
 
         let (function, usual) = (self.unique("$initial", name), self.globals[name].usual);
         let is_uniform = declarator.is(&Storage::Uniform);
-        let ((value, table), cost) = self.write_function(span, |it| {
+        let written = self.write_function(span, |it| {
             let value = match is_uniform {
                 true => it.uniform(declarator, usual)?,
                 false => it.initial_value(declarator)?,
@@ -111,14 +114,21 @@ impl<'a> Translator<'a> {
                 it.line(format!("state->m_{name} = {};", value.code), span);
             }
             Ok((format!("static void {function}($State* state)"), (value, table)))
-        })?;
+        });
+        self.globals.entry(name).and_modify(|global| global.is_open = false);
+        let ((value, table), cost) = written?;
         let variable = match table {
             Some(table) => table,
             None => {
                 self.store(&value.ty, span)?;
                 self.body.cost += cost;
                 self.members.push(format!(" {} m_{name};", value.ty.in_c()));
-                self.initializers.push(format!("{function}(state);"));
+                let place = declarator
+                    .name
+                    .span
+                    .filter(|_| !is_uniform)
+                    .map_or(0, |it| it.range().end().into());
+                self.initializers.push((place, format!("{function}(state);")));
                 let is_const = declarator.is(&Storage::Const);
                 let known = if is_const { value.known } else { Vec::new() };
                 let value = Value { code: format!("state->m_{name}"), ty: value.ty, known };

@@ -22,6 +22,7 @@ mod declarations;
 mod entry;
 mod expressions;
 mod globals;
+mod macro_growth;
 mod matrices;
 mod operators;
 mod places;
@@ -86,9 +87,10 @@ struct Translator<'a> {
     /// translated is `None`.
     translated: HashMap<usize, Option<Rc<Function>>>,
     structs: HashMap<usize, Type>,
-    /// The declarations of the state's members, and the statements that give them their values.
+    /// The declarations of the state's members, and the statements that give them their values. Each of
+    /// those has the place of its declaration, or 0 for a uniform.
     members: Vec<String>,
-    initializers: Vec<String>,
+    initializers: Vec<(usize, String)>,
     /// The scene's variables that the code reads.
     variables: Vec<String>,
     warnings: Vec<Diagnostic>,
@@ -174,7 +176,8 @@ impl<'a> Translator<'a> {
 
     fn temporary(&mut self, ty: &Type) -> Value {
         let name = self.unique("t", "");
-        self.body.temporaries += &format!(" {} {name};", ty.in_c());
+        self.body.temporaries += &format!(" {} {name} = {};", ty.in_c(), ty.zero());
+        self.copy(ty);
         Value::new(name, ty.clone())
     }
 
@@ -209,8 +212,9 @@ impl<'a> Translator<'a> {
     ) -> Result<(T, usize)> {
         let fresh = Body { scopes: vec![HashMap::new()], ..Body::default() };
         let caller = std::mem::replace(&mut self.body, fresh);
-        let (signature, outcome) = self.nested(span, work)?;
+        let outcome = self.nested(span, work);
         let Body { lines, temporaries, cost, .. } = std::mem::replace(&mut self.body, caller);
+        let (signature, outcome) = outcome?;
         self.functions.push(&format!("{signature} {{{temporaries}"), span);
         lines.iter().for_each(|(line, span)| self.functions.push(line, *span));
         self.functions.push("}", span);

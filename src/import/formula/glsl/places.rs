@@ -76,7 +76,7 @@ impl<'a> Translator<'a> {
             setup.push(format!("{} = {}", held.code, source.code));
             source = self.binary(&operator, [target.clone(), held], span)?;
         }
-        self.body.cost += target.ty.words() / 4;
+        self.copy(&target.ty);
         setup.push(format!("{} = {}", target.code, source.converted(&target.ty, span)?.code));
         Ok(Value::new(sequence(setup), target.ty))
     }

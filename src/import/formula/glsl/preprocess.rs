@@ -7,7 +7,7 @@ use std::ops::Range;
 use pp_rs::pp::Preprocessor;
 use pp_rs::token::{Integer, PreprocessorError, Punct, TokenValue};
 
-use super::Result;
+use super::{Result, macro_growth};
 use crate::import::formula::listing::Listing;
 use crate::scene::{Diagnostic, Span, limits};
 
@@ -24,6 +24,7 @@ pub(super) struct Expanded {
 
 impl Expanded {
     pub fn of(listing: &Listing) -> Result<Self> {
+        macro_growth::check(listing)?;
         // Web pages are indented with no-break spaces, which have two bytes.
         let (text, mut tokens) = (listing.text.replace('\u{a0}', "  "), Vec::new());
         for token in Preprocessor::new(&text) {

@@ -128,6 +128,7 @@ impl Type {
     pub fn zero(&self) -> String {
         match self {
             Self::Vector(..) => format!("(({})(0))", self.in_c()),
+            Self::Sampler => "0".to_owned(),
             _ => format!("(({}){{0}})", self.in_c()),
         }
     }

@@ -9,12 +9,24 @@ pub(super) fn check<'a>(outline: &Outline<'a>, entry: &'a str) -> Result<(), Mis
     for name in reached_without_recursion(outline, entry)? {
         for (function, token, body) in outline.definitions().filter(|it| it.1.text == name) {
             let may_return = |it: &Token| it.text == "return" || outline.macros.contains(it.text);
-            let result = outline.result_of(function);
-            if result != "void" && !outline.macros.contains(result) && !body.iter().any(may_return)
-            {
+            let specifiers = outline.code[..function.name]
+                .iter()
+                .rev()
+                .take_while(|it| ![";", "}"].contains(&it.text));
+            let may_be_void =
+                specifiers.map(|it| it.text).any(|it| it == "void" || outline.macros.contains(it));
+            if !may_be_void && !body.iter().any(may_return) {
                 return Err((token, format!("`{name}` returns nothing"), "end it with a `return`"));
             }
-            (1..body.len()).try_for_each(|at| check_vector(body[at - 1], &body[at..], outline))?;
+            // Brackets may be part of a macro's argument.
+            let is_in_call = |at: usize| {
+                let statement = body[..at].iter().rev().take_while(|it| it.text != ";");
+                ["(", ","].contains(&body[at - 1].text)
+                    && statement.take(64).any(|it| outline.macros.contains(it.text))
+            };
+            (1..body.len())
+                .filter(|&at| !is_in_call(at))
+                .try_for_each(|at| check_vector(body[at - 1], &body[at..], outline))?;
         }
     }
     Ok(())

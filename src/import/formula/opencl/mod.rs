@@ -172,7 +172,7 @@ impl<'a> Names<'a> {
                 continue;
             }
             self.renamed.extend((is_called || is_reserved).then_some(name));
-            self.variables.extend((!is_called && !(is_reserved && is_type)).then_some(name));
+            self.variables.extend((!(is_called || is_reserved && is_type)).then_some(name));
         }
     }
 
