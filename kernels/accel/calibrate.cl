@@ -149,7 +149,7 @@ KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout 
                    size,
                    spacing,
                    sampling_reach(sampling),
-                   {(float2)(0.0f), (float2)(FAR_AWAY), FAR_AWAY, FAR_AWAY, 0.0f, 0, false, 0}};
+                   {(float2)(0.0f), (float2)(FAR_AWAY), FAR_AWAY, FAR_AWAY, 0.0f, 0, false, 0.0f}};
 
     float3 last = 0.0f;
     float last_value = NAN;
@@ -165,6 +165,7 @@ KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout 
             p = clamp(p, -probe.half_sides, probe.half_sides);
             value = value_at(&probe, p);
             if (value != last_value) break;
+            if (attempt == FLAT_TRIES && value > 0.0f) probe.found.flat_value = value;
         }
         descend(&probe, p, value);
 

@@ -126,7 +126,7 @@ static bool step_march(const SdfData* sdf, Ray ray, March* march) {
         if (t == march->known || t - cell.behind <= march->known)
             march->known = advance(t, cell.ahead);
         march->t = march->known, march->slope = -1.0f, march->excess = FAR_AWAY;
-        if (HAS_FORMULAS) hit->t = march->known;
+        if (HAS_IMPLICIT) hit->t = march->known;
         return false;
     }
 

@@ -10,7 +10,7 @@ typedef struct {
 } SdfData;
 
 // Whether the SDF's value may be no measure of the distance.
-bool is_implicit(const SdfData* sdf) { return HAS_FORMULAS && sdf->info.secant_tolerance > 0.0f; }
+bool is_implicit(const SdfData* sdf) { return HAS_IMPLICIT && sdf->info.secant_tolerance > 0.0f; }
 
 // The side of the surface that a ray travels on. Every length in an `SdfSample` is positive on that
 // side.

@@ -62,7 +62,7 @@ float estimate_slope(EvalContext* context, uint kind, global const Leaf* leaf, L
 #if HAS_FORMULAS
     if (is_formula(kind)) {
         float radius = context->radius * point_jacobian_bound(point);
-        if (formula_has_grid(*leaf) == 0.0f)
+        if (!HAS_IMPLICIT || formula_has_grid(*leaf) == 0.0f)
             return value < radius ? formula_inner_lipschitz(*leaf) : formula_lipschitz(*leaf);
         float2 bound = local_lipschitz(leaf, point.xyz - leaf->origin.xyz, value, radius == 0.0f);
         if (radius > bound.y) return ANY_SLOPE;

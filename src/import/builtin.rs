@@ -44,7 +44,8 @@ pub(crate) static GALLERY: &[(Builtin, &[u8])] = gallery!(
     "coral",
     "succulent",
     "bulb",
-    "relic"
+    "relic",
+    "urchins"
 );
 
 pub(crate) static SHOWPIECE: Builtin = builtin!("scenes", "orrery");

@@ -239,12 +239,10 @@ impl Sdf {
             (node, Repeated { cell, window })
         };
         let TapeLayout { bounds, detail, body, far_field, .. } = layout;
-        let implicit =
-            || tree.shapes.iter().filter_map(|it| it.formula()?.calibration.as_ref()?.implicit);
-        let least_slope = implicit().map(|own| own.least_slope).reduce(f64::min);
+        let least_slope = tree.implicit().map(|own| own.least_slope).reduce(f64::min);
         let is_fractal = |shape: &shape::Shape| matches!(shape.kind, LeafKind::Fractal { .. });
         let is_solid =
-            || implicit().all(|own| own.has_inside) && !tree.shapes.iter().any(is_fractal);
+            || tree.implicit().all(|own| own.has_inside) && !tree.shapes.iter().any(is_fractal);
         let min_lipschitz =
             tree.min_lipschitz * tree.flattening * least_slope.map_or(1.0, |it| it.min(1.0));
         Self {

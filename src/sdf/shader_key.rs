@@ -27,6 +27,7 @@ pub(crate) struct ShaderKey {
     pub formulas: Formulas,
     /// Whether a formula gives a colour, an id or an orbit.
     pub(super) has_formula_surfaces: bool,
+    pub(super) has_implicit: bool,
     pub(super) kinds: Vec<LeafKind>,
     /// The kinds of leaf that come after those.
     pub(super) compounds: Vec<Tape>,
@@ -78,6 +79,7 @@ impl ShaderKey {
             is_general: false,
             formulas: formulas_of(trees),
             has_formula_surfaces,
+            has_implicit: trees.iter().any(|tree| tree.implicit().next().is_some()),
             kinds,
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of(&compounds),
@@ -96,11 +98,13 @@ impl ShaderKey {
         let formulas =
             shapes().map(|shape| &shape.kind).filter(|&kind| *kind > LeafKind::AnyFractal);
         let kinds: BTreeSet<_> = LeafKind::built_in().chain(formulas.cloned()).collect();
+        let has_formulas = shapes().any(|shape| shape.formula().is_some());
         let modifiers = Modifier::ALL.iter().copied().map(OpKind::Modify);
         Self {
             is_general: true,
             formulas: formulas_of(trees),
-            has_formula_surfaces: shapes().any(|shape| shape.formula().is_some()),
+            has_formula_surfaces: has_formulas,
+            has_implicit: has_formulas,
             kinds: kinds.into_iter().collect(),
             compounds: Vec::new(),
             requirements: VmRequirements::of([]),

@@ -7,7 +7,7 @@ use super::material::MaterialTable;
 use super::shape::Shape;
 use crate::math::Vec3;
 use crate::scene::Span;
-use crate::scene::graph::{Blend, Material, Section};
+use crate::scene::graph::{Blend, Implicit, Material, Section};
 
 #[derive(Default)]
 pub(super) struct Tree<'a> {
@@ -37,6 +37,11 @@ impl<'a> Tree<'a> {
             Term::Shape { index, .. } => Some(&self.shapes[index]),
             _ => None,
         })
+    }
+
+    /// What is known of each formula that is no distance.
+    pub fn implicit(&self) -> impl Iterator<Item = Implicit> {
+        self.shapes.iter().filter_map(|shape| shape.formula()?.calibration.as_ref()?.implicit)
     }
 
     pub fn ops_of(&self, terms: RangeInclusive<usize>) -> impl Iterator<Item = &DomainOp> {

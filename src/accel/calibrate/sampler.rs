@@ -50,7 +50,8 @@ device_struct! {
         endless_loop: u32,
         /// Whether the value was seen to level off where its slope had promised a surface.
         has_levelled_off: u32,
-        unused: u32,
+        /// A positive value that many points had in common, or 0.
+        flat_value: f32,
     }
 }
 

@@ -65,13 +65,10 @@ impl Samples {
         cells.filter(is_occupied).fold(Aabb::EMPTY, |all, index| all.hull(&own(index)))
     }
 
-    /// The least value outside the solid in any cell where it has no slope.
+    /// The least value outside the solid that is the same all over a cell.
     pub fn flat_value(&self) -> Option<f64> {
-        let flat = self.cells.iter().filter(|cell| cell.slopes == [0.0; 2] && cell.least[0] > 0.0);
-        flat.map(|cell| cell.least[0])
-            .filter(|&value| value < UNSEEN)
-            .reduce(f32::min)
-            .map(f64::from)
+        let values = self.cells.iter().map(|cell| f64::from(cell.flat_value));
+        values.filter(|&value| value > 0.0).reduce(f64::min)
     }
 
     /// The slope of a value such as `min(distance, 0.1)`, which is steep right up to where it is flat.

@@ -102,8 +102,8 @@ fn grid(samples: &Samples, gain: f64, is_sign_enough: bool) -> SlopeGrid {
     SlopeGrid { layout, cells: cells.collect() }
 }
 
-/// Each cell takes the neighbourhood that gives its `least` values the longest step. Only the smallest
-/// may hold any surface, so that a value which overrates the distance cannot carry a ray far into one.
+/// Each cell takes the neighbourhood that gives its `least` values the longest step. A large one has no
+/// surface in its inner half, so that a value which overrates the distance cannot carry a ray far.
 fn level_of_grid(
     layout: &NestedCells,
     level: usize,
@@ -126,10 +126,12 @@ fn level_of_grid(
         .collect();
     let mut cells = vec![[0.0; 4]; maxima.len()];
     for radius in (0..=MAX_RADIUS.ilog2()).map(|power| 1 << power) {
+        let has_surface_nearer: Vec<_> =
+            maxima.iter().map(|[.., surface]| *surface > 0.0).collect();
         dilate(&mut maxima, layout.counts, (radius / 2).max(1));
         for (index, cell) in cells.iter_mut().enumerate() {
-            let [outer, inner, surface] = maxima[index];
-            if radius > 1 && (surface > 0.0 || radius > room[index]) {
+            let [outer, inner, _] = maxima[index];
+            if radius > 1 && (radius > 2 && has_surface_nearer[index] || radius > room[index]) {
                 continue;
             }
             for (side, (slope, best)) in

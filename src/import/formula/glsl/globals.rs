@@ -110,7 +110,8 @@ impl<'a> Translator<'a> {
                 false => it.initial_value(declarator)?,
             };
             let table = it.as_table(declarator, &value);
-            if table.is_none() {
+            // The state starts as zero.
+            if table.is_none() && (is_uniform || declarator.initializer.is_some()) {
                 it.line(format!("state->m_{name} = {};", value.code), span);
             }
             Ok((format!("static void {function}($State* state)"), (value, table)))
