@@ -11,6 +11,7 @@
 #define STARTS 4
 #define NEWTON_STEPS 4
 #define FLAT_TRIES 32
+#define ROOM_TRIES 6
 #define OVERSHOOTS 48
 // Points are taken from this many cells' width, so that a jump at a cell's face is seen.
 #define SPREAD 1.25f
@@ -133,6 +134,18 @@ void descend(Probe* probe, float3 p, float value) {
         probe->found.to_surface = nearest.length, probe->found.surface_slope = nearest.slope;
 }
 
+// A value may overrate the room around `p`, as where a repeat hides a taller neighbour. Each point
+// of the solid that is found in that room raises the slope, until a step would stop short of it.
+void check_room(Probe* probe, float3 p, float value, uint seed) {
+#pragma unroll 1
+    for (uint attempt = 0; attempt < ROOM_TRIES; attempt++) {
+        float3 way = normalized(random_offset(~(seed + attempt)));
+        float room = min(0.9f * value / probe->found.slopes.x, 4.0f * probe->size);
+        for (; room > 0.0625f * probe->size && value_at(probe, p + room * way) < 0.0f; room *= 0.7f)
+            record_slope(probe, value, value / room);
+    }
+}
+
 KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout layout, uint first,
                       uint end, global CellSample* samples) {
     uint index = first + get_global_id(0);
@@ -169,16 +182,13 @@ KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout 
         }
         descend(&probe, p, value);
 
-        // A value that jumps across zero, or that overrates the room around it, needs a slope too.
+        // A value that jumps across zero needs a slope too.
         if ((value < 0.0f) != (last_value < 0.0f) && !isnan(value + last_value)) {
             float apart = max(distance(p, last), 0.5f * size);
             record_slope(&probe, value, fabs(value) / apart);
             record_slope(&probe, last_value, fabs(last_value) / apart);
         }
-        float3 way = normalized(random_offset(seed));
-        float room = min(0.8f * value / probe.found.slopes.x, 4.0f * size);
-        if (value > 0.0f && room > 0.25f * size && value_at(&probe, p + room * way) < 0.0f)
-            record_slope(&probe, value, value / room);
+        if (value > 0.0f) check_room(&probe, p, value, seed);
         last = p, last_value = value;
     }
     samples[index] = probe.found;
