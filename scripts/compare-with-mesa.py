@@ -49,7 +49,7 @@ SCENE = """camera fov=0.9167129 { from 0 0 1000; to 0 0 0 }
 formula file="%s" entry="probe_bit" color="result.y" slope=1 %s { bounds 520 20 2 }
 """
 CHANNELS = " ".join(f'iChannel{index}="noise.png"' for index in range(4))
-HEADER = f"""#version 300 es
+HEADER = """#version 300 es
 precision highp float; precision highp int; precision highp sampler2D; precision highp sampler3D;
 #define HW_PERFORMANCE 1
 uniform float iTime, iTimeDelta, iFrameRate, iSampleRate, iChannelTime[4];
@@ -80,7 +80,9 @@ def shader_of(path: Path) -> tuple[str, str, str] | None:
     passes = shader.get("Shader", shader).get("renderpass", [])
     common = "".join(own["code"] + "\n" for own in passes if own["type"] == "common")
     for own in passes:
-        if own["type"] in ("image", "buffer") and (found := FUNCTION.search(own["code"])):
+        if own["type"] in ("image", "buffer") and (
+            found := FUNCTION.search(own["code"])
+        ):
             kinds = {it["channel"]: it.get("ctype") for it in own["inputs"]}
             types = {"cubemap": "samplerCube", "volume": "sampler3D"}
             channels = "".join(
@@ -92,7 +94,9 @@ def shader_of(path: Path) -> tuple[str, str, str] | None:
 
 
 def in_mesa(context: Any, text: str) -> NDArray[np.float32]:
-    program = context.program(vertex_shader=VERTICES, fragment_shader=HEADER + text + MAIN)
+    program = context.program(
+        vertex_shader=VERTICES, fragment_shader=HEADER + text + MAIN
+    )
     for name in program:
         if name in UNIFORMS:
             program[name].value = UNIFORMS[name]
@@ -112,7 +116,9 @@ def prepare(shaders: Path, work: Path, count: int, seed: int) -> list[str]:
     # WebGL starts variables as zero, and shaders count on that.
     os.environ["glsl_zero_init"] = "true"
     context = moderngl.create_standalone_context(backend="egl")
-    texture = context.texture((64, 64), 4, (noise[::-1] / 255).astype("f4").tobytes(), dtype="f4")
+    texture = context.texture(
+        (64, 64), 4, (noise[::-1] / 255).astype("f4").tobytes(), dtype="f4"
+    )
     for unit in range(4):
         texture.use(unit)
     context.framebuffer([context.renderbuffer((SIDE, SIDE), 1, dtype="u4")]).use()
@@ -129,7 +135,9 @@ def prepare(shaders: Path, work: Path, count: int, seed: int) -> list[str]:
         probed = text + PROBE.replace("%s", function)
         if not (work / f"{name}.npy").exists():
             try:
-                values = [in_mesa(context, channels + lead + probed) for lead in ("", NUDGE)]
+                values = [
+                    in_mesa(context, channels + lead + probed) for lead in ("", NUDGE)
+                ]
             except moderngl.Error:
                 continue
             np.save(work / f"{name}.npy", values)
@@ -142,8 +150,10 @@ def prepare(shaders: Path, work: Path, count: int, seed: int) -> list[str]:
 def verdict(isolume: str, work: Path, name: str) -> str:
     picture = work / f"{name}.png"
     if not picture.exists():
-        flags = f"--pass albedo --size {32 * SIDE}x{SIDE} --samples 1 --time {TIME}".split()
-        command = [isolume, "render", work / f"{name}.kdl", "-o", picture, *flags]
+        flags = (
+            f"--pass albedo --size {32 * SIDE}x{SIDE} --samples 1 --time {TIME}".split()
+        )
+        command = [isolume, "render", f"{work}/{name}.kdl", "-o", str(picture), *flags]
         outcome = subprocess.run(command, capture_output=True, text=True, check=False)
         if outcome.returncode:
             return outcome.stderr[outcome.stderr.find("error:") :].splitlines()[0]
@@ -152,13 +162,19 @@ def verdict(isolume: str, work: Path, name: str) -> str:
     expected, nudged = np.load(work / f"{name}.npy")
 
     def are_near(values: NDArray[np.float32]) -> NDArray[np.bool_]:
-        near: NDArray[np.bool_] = np.isclose(values, expected, TOLERANCE, TOLERANCE, equal_nan=True)
+        near: NDArray[np.bool_] = np.isclose(
+            values, expected, TOLERANCE, TOLERANCE, equal_nan=True
+        )
         return near
 
     # A point may lie on a jump, or be where GLSL leaves the value undefined.
     if are_near(found).mean() >= 0.98:
         return "agrees"
-    return "differs" if are_near(nudged).mean() >= 0.98 else "differs, as Mesa does from itself"
+    return (
+        "differs"
+        if are_near(nudged).mean() >= 0.98
+        else "differs, as Mesa does from itself"
+    )
 
 
 def main() -> None:
@@ -172,7 +188,9 @@ def main() -> None:
     arguments.work.mkdir(parents=True, exist_ok=True)
     names = prepare(arguments.shaders, arguments.work, arguments.count, arguments.seed)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = list(pool.map(lambda it: verdict(arguments.isolume, arguments.work, it), names))
+        verdicts = list(
+            pool.map(lambda it: verdict(arguments.isolume, arguments.work, it), names)
+        )
     for name, own in zip(names, verdicts, strict=True):
         if own != "agrees":
             print(f"{name}: {own}")

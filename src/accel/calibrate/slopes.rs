@@ -40,8 +40,11 @@ pub(super) fn calibration(samples: &Samples, is_sign_enough: bool) -> Calibratio
         if samples.layout.levels > 1 { slopes.len().min(INMOST_CELLS) } else { slopes.len() };
     let typical = quantile(&slopes[..inmost], 0.5);
 
-    let is_even =
-        outer <= NOISE * high && low >= SHALLOWEST * outer && inner <= STEEPEST_INSIDE * outer;
+    let only_jumps = slopes.is_empty() && at_surface.clone().next().is_some();
+    let is_even = !only_jumps
+        && outer <= NOISE * high
+        && low >= SHALLOWEST * outer
+        && inner <= STEEPEST_INSIDE * outer;
     let usual = if is_even { outer } else { typical };
     let is_scaled = is_sign_enough && usual > 0.0 && !(1.0 / NOISE..=NOISE).contains(&usual);
     let gain = if is_scaled { usual.recip().clamp(1e-30, 1e30) } else { 1.0 };

@@ -34,6 +34,8 @@ fn a_mistake_in_glsl_is_found_at_its_place() {
         ("return max(p.xy, p).x;", 8, "does not take (vec2, vec3)"),
         ("return vec3(1, 2).x;", 8, "a `vec3` cannot be made of (int, int)"),
         ("float a = 1. return a;", 14, "not valid GLSL"),
+        ("return p.x \u{2212} 1.;", 12, "no such character"),
+        ("float größe; return 1.;", 7, "only A to Z"),
         ("float a[2]; return a[2];", 22, "has no element 2"),
         ("int n = 2; float a[n]; return 1.;", 20, "no size for an array"),
         ("const float a = 1.; a = 2.; return a;", 21, "cannot be assigned to"),

@@ -75,7 +75,7 @@ fn a_mistake_in_another_file_is_placed_there() {
         assert_refused(&[scene, ("part.kdl", part.as_bytes())], place, words);
     }
     let code = ("f.cl", &b"float sdf(float3 p) {\r\n  return (1];\r\n}"[..]);
-    assert_refused(&[("scene.kdl", b"formula file=\"f.cl\""), code], "f.cl:2:3", "do not match");
+    assert_refused(&[("scene.kdl", b"formula file=\"f.cl\""), code], "f.cl:2:12", "do not match");
 }
 
 #[test]

@@ -31,7 +31,11 @@ impl<'a> Translator<'a> {
         arguments: &'a [ast::Expr],
         span: Span,
     ) -> Result<Value> {
-        let values = arguments.iter().map(|it| self.value(it)).collect::<Result<Vec<_>>>()?;
+        let is_fract = usize::from(callee.as_ident().is_some_and(|name| name.as_str() == "fract"));
+        self.open_fracts += is_fract;
+        let values = arguments.iter().map(|it| self.value(it)).collect::<Result<Vec<_>>>();
+        self.open_fracts -= is_fract;
+        let values = values?;
         let callee = match &**callee {
             ast::FunIdentifierData::Expr(callee) => callee,
             ast::FunIdentifierData::TypeSpecifier(ty) => {

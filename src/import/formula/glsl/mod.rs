@@ -99,6 +99,8 @@ struct Translator<'a> {
     body: Body<'a>,
     serial: usize,
     depth: usize,
+    /// How many calls of `fract` the present expression is an argument of.
+    open_fracts: usize,
     /// How many numbers its arrays hold.
     array_words: usize,
 }
@@ -138,6 +140,7 @@ impl<'a> Translator<'a> {
             body: Body::default(),
             serial: 0,
             depth: 0,
+            open_fracts: 0,
             array_words: 0,
         };
         shader.declarations().for_each(|declaration| translator.note(declaration));

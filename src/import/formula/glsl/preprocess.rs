@@ -27,10 +27,20 @@ impl Expanded {
         macro_growth::check(listing)?;
         // Web pages are indented with no-break spaces, which have two bytes.
         let (text, mut tokens) = (listing.text.replace('\u{a0}', "  "), Vec::new());
+        let mut end = 0;
         for token in Preprocessor::new(&text) {
             let at = token.as_ref().map_or_else(|(_, location)| *location, |token| token.location);
-            let span = listing.span_of(at.start as usize..at.end as usize);
+            // A character that starts no token has no place of its own, so the next one is sought.
+            let place = match at.end {
+                0 => end + text[end..].len() - text[end..].trim_start().len(),
+                _ => at.start as usize,
+            };
+            end = text.floor_char_boundary(end.max(at.end as usize));
+            let span = listing.span_of(place..place.max(at.end as usize));
             let token = token.map_err(|(error, _)| invalid(span, reason(&error)))?;
+            if matches!(&token.value, TokenValue::Ident(name) if !name.is_ascii()) {
+                return Err(invalid(span, "a name has only A to Z, digits and underscores"));
+            }
             tokens.extend(spelling(token.value).map(|word| (word, span)));
             limits::GLSL_TOKENS.check(tokens.len(), span)?;
         }
@@ -85,7 +95,7 @@ fn misread_names(words: &[&str]) -> Vec<bool> {
 fn reason(error: &PreprocessorError) -> &'static str {
     use PreprocessorError::*;
     match error {
-        UnexpectedCharacter => "GLSL has no such character, and a formula has no `#include`",
+        UnexpectedCharacter => "GLSL has no such character",
         UnknownDirective => "a formula has `#define` and `#if`, and all its code is in one file",
         UnexpectedHash => "a directive starts its line, and macros cannot join words",
         IntegerOverflow | FloatParsingError | LineOverflow => "this is no number that GLSL has",

@@ -86,6 +86,9 @@ pub(super) fn holder(output: Output) -> String {
 /// The parser lists all that could have come, which helps only if that is little.
 fn shortened(message: &str) -> String {
     match message.split_once(", expected ") {
+        _ if message.contains("end of input") => {
+            "the file ends here; a `}` or a `*/` may be missing".to_owned()
+        }
         Some((found, expected)) if expected.contains("`;`") => {
             format!("{}; a `;` may be missing before it", abridged(found))
         }
