@@ -173,10 +173,12 @@ fn layout_around(boundary: &Boundary, [inner, outer]: [f64; 2]) -> GridLayout {
 fn best_model(layout: &GridLayout, index: Index, misfits: &[Misfit]) -> Model {
     let cells = layout.corners(Index::zeros()).filter(|corner| *corner <= index);
     let cells = cells.map(|corner| index - corner).filter(|cell| layout.has_cell(*cell));
-    let worst = |of: fn(&Misfit) -> f32| {
-        cells.clone().map(|cell| of(&misfits[layout.place(cell)])).fold(0.0, f32::max)
-    };
-    match (worst(|own| own.ratio), worst(|own| own.tangents)) {
+    let mut worst = (0.0f32, 0.0f32);
+    for cell in cells {
+        let own = &misfits[layout.place(cell)];
+        worst = (worst.0.max(own.ratio), worst.1.max(own.tangents));
+    }
+    match worst {
         (ratio, tangents) if ratio <= (tangents + 0.1).min(1.0) => Model::Ratio,
         (_, tangents) if tangents <= 1.0 => Model::Tangents,
         _ => Model::Search,

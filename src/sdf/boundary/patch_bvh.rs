@@ -155,14 +155,18 @@ impl PatchBvh {
 
     /// The patches whose boxes a ray meets. `direction` has only positive parts.
     pub fn along(&self, origin: Vec3, direction: Vec3) -> impl Iterator<Item = &Patch> {
+        let [origin, rates] = [origin, direction.map(f64::recip)].map(<[f64; 3]>::from);
         let (mut stack, mut count) = ([0; MAX_DEPTH], 1);
         std::iter::from_fn(move || {
             while count > 0 {
                 count -= 1;
                 let (index, node) = (stack[count], &self.nodes[stack[count]]);
-                let Aabb { min, max } = node.aabb();
-                let [near, far] = [min, max].map(|end| (end - origin).component_div(&direction));
-                if near.max().max(0.0) > far.min() {
+                let reach = |ends: &[f32; 3], axis: usize| {
+                    (f64::from(ends[axis]) - origin[axis]) * rates[axis]
+                };
+                let near = reach(&node.low, 0).max(reach(&node.low, 1)).max(reach(&node.low, 2));
+                let far = reach(&node.high, 0).min(reach(&node.high, 1)).min(reach(&node.high, 2));
+                if near.max(0.0) > far {
                     continue;
                 }
                 if node.second == 0 {
