@@ -33,8 +33,9 @@ use samples::Samples;
 
 /// The cells along the longest side of a box, for a scene with few formulas and for one with many.
 const SIDES: [f64; 2] = [32.0, 8.0];
-/// With nothing to find, so many still show a loop that never ends.
+/// The cells along a box whose slope is given, which is sampled only for a loop that never ends.
 const TRIAL_SIDE: f64 = 4.0;
+/// Up to so many formulas get the finest cells. More share about the same number of samples.
 const FEW_FORMULAS: f64 = 4.0;
 /// Of one code with more different numbers than this, only so many are sampled.
 const MAX_SAMPLED: usize = 128;
@@ -77,8 +78,8 @@ impl Calibrator {
             .filter_map(|all| all.values().next())
             .map(|it| &it.formula.code)
             .collect();
-        let unbounded = codes.iter().filter(|code| code.language == Language::OpenCl);
-        suspects::name(unbounded.map(|code| graph.sources.describe(code.node).1));
+        let in_opencl = codes.iter().filter(|code| code.language == Language::OpenCl);
+        suspects::name(in_opencl.map(|code| graph.sources.describe(code.node).1));
 
         let mut samplers = self.samplers.lock().unwrap_or_else(PoisonError::into_inner);
         // An edit with a mistake takes turns with the scene that is still on show.

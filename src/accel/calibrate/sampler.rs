@@ -19,7 +19,7 @@ use crate::sdf::formulas::{Formulas, prefix};
 /// A launch is meant to take a few hundredths of a second.
 const PATIENCE: Duration = Duration::from_secs(10);
 const GROUP: usize = 64;
-/// It takes no line, so that the formula's lines keep their numbers.
+/// Asks for warnings of uninitialized variables. A `#pragma` would shift the formula's line numbers.
 const MORE_WARNINGS: &str = r#"_Pragma("clang diagnostic warning \"-Wuninitialized\"") "#;
 
 device_struct! {

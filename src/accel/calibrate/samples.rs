@@ -19,9 +19,8 @@ pub(super) struct Samples {
 impl Samples {
     pub fn new(layout: NestedCells, cells: Vec<CellSample>) -> Self {
         let crossed = cells.iter().filter(|cell| has_both_sides(cell) && cell.surface_slope > 0.0);
-        let mut slopes: Vec<_> = crossed.map(|cell| cell.surface_slope).collect();
-        slopes.sort_unstable_by(f32::total_cmp);
-        Self { layout, cells, solid_slope: slopes.get(slopes.len() / 2).copied() }
+        let slopes: Vec<_> = crossed.map(|cell| cell.surface_slope).collect();
+        Self { layout, cells, solid_slope: quantile(&slopes, 0.5) }
     }
 
     /// A cell holds what a Newton step this long from inside it reaches. Far from its shape, a
@@ -75,10 +74,9 @@ impl Samples {
     /// There it promises that much room, and no more.
     pub fn capped_slope(&self) -> Option<f64> {
         self.flat_value()?;
-        let mut slopes: Vec<_> =
+        let slopes: Vec<_> =
             self.cells.iter().map(|cell| cell.surface_slope).filter(|&it| it > 0.0).collect();
-        slopes.sort_unstable_by(f32::total_cmp);
-        let (low, median) = (*slopes.get(slopes.len() / 20)?, slopes[slopes.len() / 2]);
+        let (low, median) = (quantile(&slopes, 0.05)?, quantile(&slopes, 0.5)?);
         (low >= CAPPED_SLOPE * median).then_some(median.into())
     }
 
@@ -86,6 +84,13 @@ impl Samples {
     pub fn endless_loop(&self) -> Option<usize> {
         self.cells.iter().map(|cell| cell.endless_loop as usize).find(|&number| number > 0)
     }
+}
+
+/// The value that this share of `values` lies below.
+pub(super) fn quantile(values: &[f32], share: f64) -> Option<f32> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f32::total_cmp);
+    sorted.get((share * sorted.len() as f64) as usize).copied()
 }
 
 fn has_both_sides(cell: &CellSample) -> bool {

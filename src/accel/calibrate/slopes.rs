@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::samples::Samples;
+use super::samples::{Samples, quantile};
 use crate::scene::graph::{Calibration, Implicit, NestedCells, SlopeGrid};
 
 /// Rounding makes the sampled slopes of a true distance differ by up to this factor.
@@ -13,10 +13,11 @@ const NOISE: f64 = 1.03;
 const MARGIN: f64 = 1.25;
 /// A value that is never shallower than this share of its steepest slope can stand for a distance.
 const SHALLOWEST: f64 = 0.25;
-/// So can one that is up to this many times as steep inside the solid.
+/// A value that stands for a distance may be this many times as steep inside the solid as outside.
 const STEEPEST_INSIDE: f64 = 4.0;
 /// A bound is taken over a neighbourhood of 1, 2, 4 and so on, up to so many cells each way.
 const MAX_RADIUS: usize = 16;
+/// The typical slope of an endless surface is that of so many of its finest cells.
 const INMOST_CELLS: usize = 256;
 const BOUND_LIMITS: [f64; 2] = [1e-12, 1e15];
 
@@ -27,18 +28,14 @@ pub(super) fn calibration(samples: &Samples, is_sign_enough: bool) -> Calibratio
     let (outer, inner) = (steepest(0), steepest(1));
     let at_surface =
         (0..samples.cells.len()).filter(|&it| samples.has_surface(it) && !samples.is_refined(it));
-    let slopes = at_surface.clone().map(|index| f64::from(samples.cells[index].surface_slope));
+    let slopes = at_surface.clone().map(|index| samples.cells[index].surface_slope);
     let slopes: Vec<_> = slopes.filter(|&slope| slope > 0.0).collect();
-    let quantile = |slopes: &[f64], share: f64| {
-        let mut sorted = slopes.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
-        sorted.get((share * sorted.len() as f64) as usize).copied().unwrap_or(outer.max(inner))
-    };
-    let [low, high] = [0.02, 0.9].map(|share| quantile(&slopes, share));
+    let slope_at = |slopes, share| quantile(slopes, share).map_or(outer.max(inner), f64::from);
+    let [low, high] = [0.02, 0.9].map(|share| slope_at(&slopes[..], share));
     // An endless surface may grow ever steeper, and the part that is looked at is near the middle.
     let inmost =
         if samples.layout.levels > 1 { slopes.len().min(INMOST_CELLS) } else { slopes.len() };
-    let typical = quantile(&slopes[..inmost], 0.5);
+    let typical = slope_at(&slopes[..inmost], 0.5);
 
     let only_jumps = slopes.is_empty() && at_surface.clone().next().is_some();
     let is_even = !only_jumps

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use glsl_lang::ast::{self, ExprData, StorageQualifierData as Storage};
 
 use super::declarations::has;
+use super::globals::only_for_pixels;
 use super::places::sequence;
 use super::types::{Scalar, Type};
 use super::value::{Value, Variable};
@@ -143,8 +144,7 @@ impl<'a> Translator<'a> {
         } else if is_built_in {
             Diagnostic::new(message, span, "the vectors that it takes must be of one size")
         } else if ["dFdx", "dFdy", "fwidth"].contains(&name) {
-            let message = format!("the distance depends on `{name}`, which only a pixel has");
-            Diagnostic::new(message, span, "put a constant in its place")
+            only_for_pixels(name, span, "put a constant in its place")
         } else {
             let known: Vec<_> = builtins::names()
                 .map(|own| own as &str)

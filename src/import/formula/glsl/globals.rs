@@ -76,8 +76,7 @@ impl<'a> Translator<'a> {
 
     fn unknown_variable(&self, name: &str, span: Span) -> Diagnostic {
         if name.starts_with("gl_") {
-            let message = format!("the distance depends on `{name}`, which only a pixel has");
-            return Diagnostic::new(message, span, "put a constant in its place");
+            return only_for_pixels(name, span, "put a constant in its place");
         }
         let locals = self.body.scopes.iter().flat_map(|scope| scope.keys());
         let known = locals.chain(self.globals.keys()).chain(self.written.variables);
@@ -98,8 +97,7 @@ impl<'a> Translator<'a> {
             return Err(Diagnostic::new(message, span, "start it from a constant"));
         }
         if declarator.is(&Storage::In) || declarator.is(&Storage::Varying) {
-            let message = format!("the distance depends on `{name}`, which only a pixel has");
-            return Err(Diagnostic::new(message, span, "give it a value, or make it a `uniform`"));
+            return Err(only_for_pixels(name, span, "give it a value, or make it a `uniform`"));
         }
 
         let (function, usual) = (self.unique("$initial", name), self.globals[name].usual);
@@ -211,4 +209,9 @@ impl<'a> Translator<'a> {
         let unset: Vec<_> = self.globals.values().filter(is_unset).map(warning).collect();
         self.warnings.drain(..).chain(unset).collect()
     }
+}
+
+/// The error for a name that has a value only while a pixel is shaded.
+pub(super) fn only_for_pixels(name: &str, span: Span, hint: &str) -> Diagnostic {
+    Diagnostic::new(format!("the distance depends on `{name}`, which only a pixel has"), span, hint)
 }

@@ -207,7 +207,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Writes the function with this signature. `work` fills its body, and sees no local variable
-    /// of the function that was being written. Returns that with the function's cost.
+    /// of the function that was being written. Returns the result of `work` and the function's cost.
     fn write_function<T>(
         &mut self,
         span: Span,
