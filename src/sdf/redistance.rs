@@ -231,10 +231,7 @@ fn plan(
             found = measure(Purpose::Picture);
         }
         if found.is_too_intricate() {
-            refusal(
-                "a solid that is so intricate or so thin",
-                "leave fine lattices and sheets out of it",
-            )?;
+            refusal("a solid that is so intricate or so thin", "leave fine lattices out of it")?;
             log!(
                 "warning: a solid is too intricate or too thin to measure, so its `{name}` may be uneven"
             );

@@ -116,7 +116,13 @@ fn a_sheet_is_not_lost_in_a_wall_or_a_fillet() {
     let sheet = binary_stl(&cube()[..2]);
     let scene = |node: &str| compiled_with(&format!("{node} {{ {MESH} }}"), &[("a.stl", &sheet)]);
     assert!(scene("hollow 0.1").unwrap().sdf.bounds.size().max() > 2.0);
-    assert!(scene("fillet 0.1").err().unwrap().to_string().contains("so thin"));
+    // The sheet is two cells thick, at x = -1, and the post stands through it.
+    let post = "move x=-1 { box 1 0.4 0.4 }";
+    let (thickness, side) = (2.0 * CELL, 2.0 + 2.0 * CELL);
+    let plate = format!("move x=-1 {{ box {thickness} {side} {side} round={CELL} }}");
+    let mesh = with_mesh(&format!("fillet 0.2 {{ {MESH}; {post} }}"), &cube()[..2]);
+    let right = format!("fillet 0.2 {{ {plate}; {post} }}");
+    assert_is_like(&mesh, &right, EvalMethod::Generated, 0.002);
 }
 
 #[test]

@@ -183,7 +183,7 @@ pub(super) fn simplify(
         let before = surface.triangles.len();
         let span = match max_length / (LONG_EDGE * limits.region.size().norm()) {
             ..1.0 => Span::Short,
-            ..LENGTH_GROWTH => Span::FirstLong,
+            share if share < LENGTH_GROWTH.powi(2) => Span::FirstLong,
             _ => Span::Long,
         };
         surface.edit_chunks(limits, pass, span, |chunk| {

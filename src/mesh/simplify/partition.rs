@@ -82,7 +82,7 @@ impl Region {
 #[derive(Clone, Copy)]
 pub(super) enum Span {
     Short,
-    /// Most of them are still there, so a few boxes share the work.
+    /// Many of them are still there, so a few boxes share the work.
     FirstLong,
     Long,
 }

@@ -114,8 +114,9 @@ impl<'a> Subtree<'a> {
                     let op = &self.tree.ops[index];
                     let offsets = copies_near(op, ball)?;
                     steps.extend(offsets.is_empty().then_some(Step::Constant(FAR)));
-                    for (count, &offset) in (1..).zip(&offsets) {
-                        steps.extend((count < offsets.len()).then_some(Step::Join(self.copies)));
+                    for (number, &offset) in (1..offsets.len() + 1).rev().zip(&offsets) {
+                        let joins = joins_after(number, offsets.len());
+                        steps.extend(std::iter::repeat_n(Step::Join(self.copies), joins));
                         steps.push(Step::Leave(op));
                         steps.extend(op.isolevels().iter().rev().map(Step::Measure));
                         let inner = (op.warp(centre) - offset, op.warped_radius(centre, radius));
@@ -128,6 +129,13 @@ impl<'a> Subtree<'a> {
         }
         (steps.len() <= MAX_STEPS).then_some(())
     }
+}
+
+/// How many joins follow the operand with this number, from 1 to `count`, in a balanced tree. In a chain,
+/// pruning would keep every copy that is about as near as those before it.
+fn joins_after(number: usize, count: usize) -> usize {
+    let left_over = if number == count { count.count_ones() - 1 } else { 0 };
+    (number.trailing_zeros() + left_over) as usize
 }
 
 /// Where the copies lie whose windows a ball reaches. Any op but a repeat has one copy.

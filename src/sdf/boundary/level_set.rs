@@ -5,8 +5,6 @@ use nalgebra::Matrix3;
 use super::host_tape::{Step, evaluate};
 use crate::math::Vec3;
 
-/// The cosine of the most that the normal turns along one arc.
-const SMOOTH_COSINE: f64 = 0.85;
 /// An arc that bulges by more of its length has left the cell.
 const MAX_BULGE: f64 = 0.2;
 /// A sheet or a gap that is thinner than this share of the tolerance is rounding error.
@@ -17,6 +15,8 @@ pub(super) struct LevelSet<'a> {
     pub steps: &'a [Step<'a>],
     pub level: f64,
     pub tolerance: f64,
+    /// The cosine of the most that the normal may turn along one arc.
+    pub smooth_cosine: f64,
     /// Whether only the plane z = 0 is looked at.
     pub is_flat: bool,
 }
@@ -160,7 +160,7 @@ impl LevelSet<'_> {
     /// the cubic through the same data strays from it by more than the tolerance.
     fn apex(&self, from: Vertex, to: Vertex) -> Option<Vertex> {
         let (chord, sum) = (to.p - from.p, from.normal + to.normal);
-        let is_fit = from.normal.dot(&to.normal) > SMOOTH_COSINE
+        let is_fit = from.normal.dot(&to.normal) > self.smooth_cosine
             && 0.05 * sum.dot(&chord).abs() <= self.tolerance;
         let (normal, height) = (sum.normalize(), (to.normal - from.normal).dot(&chord) / 8.0);
         is_fit.then(|| Vertex { p: from.p + chord / 2.0 + height * normal, normal })
@@ -191,7 +191,7 @@ impl LevelSet<'_> {
         };
         let middle = self.sample(onto(apex));
         let is_on = middle.distance().abs() <= self.tolerance
-            && middle.vertex().normal.dot(&apex.normal) > SMOOTH_COSINE;
+            && middle.vertex().normal.dot(&apex.normal) > self.smooth_cosine;
         is_on.then(|| self.checked(from, to, onto(middle.vertex())))?
     }
 

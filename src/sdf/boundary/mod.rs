@@ -149,7 +149,8 @@ impl Solid<'_> {
         let root = octree::root(region, self.is_flat);
         let mut steps = subtree.steps(root.centre(), root.radius())?;
         steps.extend(self.measured_from.map(Step::Measure));
-        work(LevelSet { steps: &steps, level, tolerance: self.tolerance(), is_flat: self.is_flat })
+        let (tolerance, smooth_cosine) = (self.tolerance(), octree::SMOOTH_COSINES[0]);
+        work(LevelSet { steps: &steps, level, tolerance, smooth_cosine, is_flat: self.is_flat })
     }
 
     /// The surface in `region` on which the value is `level`. `None` if it is too intricate.

@@ -13,12 +13,14 @@ use super::patch::Patch;
 use crate::math::{Aabb, Vec3};
 
 /// The most cells that may hold surface, which limits the memory.
-const MAX_CELLS: usize = 1_000_000;
+const MAX_CELLS: usize = 2_000_000;
 /// The most steps in the tapes of all cells of one size, which limits the time.
 const MAX_STEPS: usize = 1 << 24;
 /// With more cells of one size than this, the tolerance is loosened in proportion, up to a limit.
 const MANY_CELLS: f64 = 50_000.0;
 const MAX_LOOSENING: f64 = 4.0;
+/// A [`LevelSet::smooth_cosine`] that keeps normals true, and one for a surface that has reached that limit.
+pub(super) const SMOOTH_COSINES: [f64; 2] = [0.85, 0.6];
 
 /// How many times the root is halved before a cell can be accepted.
 struct Depths {
@@ -75,7 +77,9 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
         contour.tolerance = contour.tolerance.max(loosening * surface.tolerance);
         // Large patches are cheap, and an error in their normals would be seen.
         let share = if depth < depths.composite { 0.25 } else { 1.0 };
-        let surface = LevelSet { tolerance: share * contour.tolerance, ..surface };
+        let is_loosest = contour.tolerance >= MAX_LOOSENING * surface.tolerance;
+        let smooth_cosine = SMOOTH_COSINES[usize::from(is_loosest)];
+        let surface = LevelSet { tolerance: share * contour.tolerance, smooth_cosine, ..surface };
         let kept_steps = AtomicUsize::new(0);
         let outcomes: Vec<_> = (0..children * parents.len())
             .into_par_iter()

@@ -15,10 +15,14 @@ use crate::scene::graph::{BakeSource, BakedShape, Edge};
 /// No model has an edge that lies along this.
 const RAY: Vec3 = Vec3::new(0.754_877_666, 0.569_840_291, 0.124_717_957);
 
-pub(super) struct Soup(PatchBvh);
+pub(super) struct Soup {
+    triangles: PatchBvh,
+    /// Those that have no solid on either side, and how far they are grown, as the baker grows them.
+    sheets: Option<(PatchBvh, f64)>,
+}
 
 impl Soup {
-    /// The triangles are measured from `anchor`. `None` if there are too many, or if some are a flat sheet.
+    /// The triangles are measured from `anchor`. `None` if there are too many.
     pub fn of_baked(baked: &BakedShape, anchor: Vec3) -> Option<Self> {
         let (triangles, caps) = match &baked.source {
             BakeSource::Mesh(mesh) => (Cow::from(&mesh.triangles), caps(&mesh.rim)),
@@ -30,13 +34,17 @@ impl Soup {
         let corners =
             |triangle: &Triangle| triangle.map(|own| Vec3::from(own.map(f64::from)) - anchor);
         let soup = Self::of(triangles.par_iter().chain(&caps).map(corners));
-        // A sheet's cap lies on the sheet, with nothing between them.
-        let is_on_sheet = |[a, b, c]: [Vec3; 3]| {
-            let (middle, area) = ((a + b + c) / 3.0, (b - a).cross(&(c - a)));
-            let beside = [-0.01, 0.01].map(|side| middle + side * baked.cell * area.normalize());
-            area.norm() > baked.cell.powi(2) && beside.iter().all(|&p| soup.winding_number(p) == 0)
+        let is_sheet = |&[a, b, c]: &[Vec3; 3]| {
+            let Some(normal) = (b - a).cross(&(c - a)).try_normalize(0.0) else { return false };
+            let beside = [-0.01, 0.01].map(|side| (a + b + c) / 3.0 + side * baked.cell * normal);
+            beside.iter().all(|&p| soup.winding_number(p) == 0)
         };
-        (!caps.iter().map(corners).any(is_on_sheet)).then_some(soup)
+        // A sheet's cap lies on the sheet, with nothing between them.
+        if !caps.par_iter().map(corners).any(|cap| is_sheet(&cap)) {
+            return Some(soup);
+        }
+        let sheets = Self::of(triangles.par_iter().map(corners).filter(is_sheet)).triangles;
+        Some(Self { sheets: Some((sheets, baked.growth() * baked.cell)), ..soup })
     }
 
     /// Each edge becomes an upright wall, which a ray from z = 0 cannot pass over.
@@ -52,20 +60,25 @@ impl Soup {
         let patch = |corners @ [a, b, c]: [Vec3; 3]| {
             Some(Patch::flat(corners, (b - a).cross(&(c - a)).try_normalize(0.0)?))
         };
-        Self(PatchBvh::new(triangles.filter_map(patch).collect()))
+        Self { triangles: PatchBvh::new(triangles.filter_map(patch).collect()), sheets: None }
     }
 
     /// The distance to the nearest triangle, and its gradient. It is negative wherever the triangles wind
     /// around `p`, so it comes up to zero on a face that lies within another part.
     pub fn signed_distance(&self, p: Vec3) -> (f64, Vec3) {
-        let closest = self.0.closest(p);
-        let sign = if self.winding_number(p) == 0 { 1.0 } else { -1.0 };
-        let direction = closest.offset.try_normalize(1e-12 * p.amax());
-        (sign * closest.distance, direction.map_or(closest.patch.mean_normal(), |own| sign * own))
+        let to = |bvh: &PatchBvh, sign: f64, growth: f64| {
+            let closest = bvh.closest(p);
+            let direction = closest.offset.try_normalize(1e-12 * p.amax());
+            let gradient = direction.map_or(closest.patch.mean_normal(), |own| sign * own);
+            (sign * closest.distance - growth, gradient)
+        };
+        let solid = to(&self.triangles, if self.winding_number(p) == 0 { 1.0 } else { -1.0 }, 0.0);
+        let sheet = self.sheets.as_ref().map(|(sheets, growth)| to(sheets, 1.0, *growth));
+        sheet.filter(|sheet| sheet.0 < solid.0).unwrap_or(solid)
     }
 
     fn winding_number(&self, p: Vec3) -> i32 {
-        if !self.0.nodes[0].aabb().holds(p) {
+        if !self.triangles.nodes[0].aabb().holds(p) {
             return 0;
         }
         let crossing = |patch: &Patch| {
@@ -75,13 +88,13 @@ impl Soup {
             let is_met = sides.iter().all(|side| side.dot(&RAY) * volume > 0.0);
             i32::from(is_met) * volume.signum() as i32
         };
-        self.0.along(p, RAY).map(crossing).sum()
+        self.triangles.along(p, RAY).map(crossing).sum()
     }
 
     /// Whether the triangles in a ball face more ways than those of a corner do, as around a hole.
     pub fn is_intricate(&self, centre: Vec3, radius: f64) -> bool {
         let mut normals = SmallVec::<[Vec3; 4]>::new();
-        self.0.search(centre, radius, |found| {
+        self.triangles.search(centre, radius, |found| {
             let normal = found.patch.mean_normal();
             if normals.iter().all(|known| known.dot(&normal) < 0.7) {
                 normals.push(normal);

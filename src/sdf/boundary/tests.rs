@@ -120,6 +120,12 @@ fn a_warp_does_not_widen_the_reach_of_a_repeat_beside_it() {
 }
 
 #[test]
+fn thousands_of_copies_are_measured_from_too() {
+    let tiles = "hollow 0.1 { repeat x=0.4 z=0.4 count=50 { box 0.4 0.6 0.4 } }";
+    assert_values(tiles, &[([0.0; 3], 0.2), ([9.9, 0.0, 0.0], 0.0)]);
+}
+
+#[test]
 fn a_ball_refuses_what_has_no_true_surface() {
     for (kdl, cause) in
         [("round 0.1 { menger }", "a fractal"), ("fillet 1 { plane; sphere 1 }", "no end")]
