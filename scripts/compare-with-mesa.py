@@ -27,7 +27,7 @@ SIDE = 16
 TIME = 1.75
 TOLERANCE = 2e-3
 FUNCTION = re.compile(
-    r"\b(?:float|vec[234])\s+(map|sdf|scene|de)\s*\(\s*(?:(?:const|in)\s+)*vec3\s+\w+\s*\)\s*\{",
+    r"\b(float|vec[234])\s+(map|sdf|scene|de)\s*\(\s*(?:(?:const|in)\s+)*vec3\s+\w+\s*\)\s*\{",
     re.IGNORECASE,
 )
 # Each column and row has one point, within 3 of the origin.
@@ -71,11 +71,28 @@ NUDGE = "#define sin(x) (sin((x) * 1.0000002) + 4e-7)\n#define cos(x) (cos((x) *
 VERTICES = """#version 300 es
 void main() { gl_Position = vec4(gl_VertexID / 2 * 4 - 1, gl_VertexID % 2 * 4 - 1, 0, 1); }
 """
-MAIN = "void main() { probe_out = floatBitsToUint(probe_value(ivec2(gl_FragCoord.xy))); }\n"
+# Mesa shades the middle pixel, and probes the function just before that first calls it.
+WATCHED = """
+ivec2 probe_pixel; bool is_probed = false; float probe_found;
+float probe_value(ivec2 probe_at);
+TYPE probe_own(vec3 p);
+void probe() { if (!is_probed) { is_probed = true; probe_found = probe_value(probe_pixel); } }
+#define gl_FragCoord vec4(960.5, 540.5, 0.5, 1)
+"""
+MAIN = """
+#undef gl_FragCoord
+void main() {
+    probe_pixel = ivec2(gl_FragCoord.xy);
+    vec4 probe_color;
+    mainImage(probe_color, vec2(960.5, 540.5));
+    probe();
+    probe_out = floatBitsToUint(probe_found);
+}
+"""
 
 
-def shader_of(path: Path) -> tuple[str, str, str] | None:
-    """A shader's text with its common code, its function's name, and its channels' declarations."""
+def shader_of(path: Path) -> tuple[str, re.Match[str], str] | None:
+    """A shader's common code, its function's head in its own code, and its channels' declarations."""
     shader = json.loads(path.read_bytes())
     passes = shader.get("Shader", shader).get("renderpass", [])
     common = "".join(own["code"] + "\n" for own in passes if own["type"] == "common")
@@ -89,8 +106,24 @@ def shader_of(path: Path) -> tuple[str, str, str] | None:
                 f"uniform {types.get(kinds.get(index, ''), 'sampler2D')} iChannel{index};\n"
                 for index in range(4)
             )
-            return common + own["code"] + "\n", found[1], channels
+            return common, found, channels
     return None
+
+
+def watched(common: str, head: re.Match[str]) -> str:
+    """The shader with its function renamed, and with one in its place that probes it first."""
+    code, (kind, name) = head.string, head.groups()
+    stand_in = f"{kind} {name}(vec3 p) {{ probe(); return probe_own(p); }}\n"
+    renamed = head[0].replace(name, "probe_own", 1)
+    lead = WATCHED.replace("TYPE", kind) + common + code[: head.start()]
+    return (
+        lead
+        + stand_in
+        + renamed
+        + code[head.end() :]
+        + "\n"
+        + PROBE.replace("%s", "probe_own")
+    )
 
 
 def in_mesa(context: Any, text: str) -> NDArray[np.float32]:
@@ -131,16 +164,17 @@ def prepare(shaders: Path, work: Path, count: int, seed: int) -> list[str]:
             break
         if not (shader := shader_of(path)):
             continue
-        (text, function, channels), name = shader, path.stem
-        probed = text + PROBE.replace("%s", function)
+        (common, head, channels), name = shader, path.stem
         if not (work / f"{name}.npy").exists():
             try:
                 values = [
-                    in_mesa(context, channels + lead + probed) for lead in ("", NUDGE)
+                    in_mesa(context, channels + lead + watched(common, head))
+                    for lead in ("", NUDGE)
                 ]
             except moderngl.Error:
                 continue
             np.save(work / f"{name}.npy", values)
+        probed = common + head.string + "\n" + PROBE.replace("%s", head[2])
         (work / f"{name}.glsl").write_text(probed + AS_BITS)
         (work / f"{name}.kdl").write_text(SCENE % (f"{name}.glsl", CHANNELS))
         names.append(name)

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use image::RgbaImage;
 
-use crate::accel::Calibrator;
-use crate::error::{Error, ErrorKind, Result};
-use crate::gpu::cl::{Context, Queue};
+use crate::error::{ErrorKind, Result};
 use crate::math::Size;
 use crate::render::{CompiledScene, RenderSettings, Renderer, Shading};
 use crate::scene::graph::Viewpoint;
 use crate::scene::{Bindings, Rule, Scene};
+use crate::self_test::LazyDevice;
 use crate::{MAX_SAMPLES, output, self_test};
 
 /// How to [`render`]. Start from [`Options::default`], which is what `isolume render` does.
@@ -99,15 +98,12 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
     }
     let bindings =
         Bindings { time: options.time, params: options.params.clone(), ..Bindings::default() };
-    let open =
-        || Ok::<_, Error>(Context::new(&self_test::choose(options.device.as_deref())?.device)?);
-    // Only formulas need the device before the scene's mistakes are known.
-    let context = scene.has_formulas().then(open).transpose()?;
-    let calibrator = context.as_ref().map(Calibrator::new).unwrap_or_default();
-    let compiled = CompiledScene::calibrated(scene, &bindings, &calibrator)?;
+    let device =
+        LazyDevice::new(scene, || Ok(self_test::choose(options.device.as_deref())?.device))?;
+    let compiled = CompiledScene::calibrated(scene, &bindings, &device.calibrator)?;
     let camera = compiled.camera(Viewpoint::default(), size.aspect())?;
 
-    let queue = Queue::new(&context.map_or_else(open, Ok)?)?;
+    let queue = device.queue()?;
     let mut renderer = Renderer::new(&queue, &compiled, settings, None)?;
     Ok(Picture(renderer.still(&queue, camera, size, samples)?))
 }

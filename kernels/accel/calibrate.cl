@@ -146,10 +146,28 @@ void check_room(Probe* probe, float3 p, float value, uint seed) {
     }
 }
 
-KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout layout, uint first,
-                      uint end, global CellSample* samples) {
-    uint index = first + get_global_id(0);
-    if (index >= end) return;
+// The job that has the cell with this index.
+uint job_of(global const Sampling* samplings, uint count, uint cell) {
+    uint low = 0, high = count;
+    while (high - low > 1) {
+        uint middle = (low + high) / 2;
+        if (samplings[middle].first_cell <= cell)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+KERNEL void calibrate(global const float4* words, global const Sampling* samplings,
+                      global const CellLayout* layouts, uint job_count, uint first, uint end,
+                      global CellSample* samples) {
+    uint cell = first + get_global_id(0);
+    if (cell >= end) return;
+    uint job = job_of(samplings, job_count, cell);
+    Sampling sampling = samplings[job];
+    CellLayout layout = layouts[job];
+    uint index = cell - sampling.first_cell;
     uint3 counts = layout.counts.xyz;
     uint3 place = (uint3)(index, index / counts.x, index / (counts.x * counts.y)) % counts;
     float size = cell_layout_cell_size(layout) * (1u << index / (counts.x * counts.y * counts.z));
@@ -191,5 +209,27 @@ KERNEL void calibrate(global const float4* words, Sampling sampling, CellLayout 
         if (value > 0.0f) check_room(&probe, p, value, seed);
         last = p, last_value = value;
     }
-    samples[index] = probe.found;
+    samples[cell] = probe.found;
+}
+
+#define CAST_STEPS 128
+// A ray hits where the value is this share of the way that it has come.
+#define CAST_TOLERANCE 0.002f
+
+// Finds rough depths, which are good enough to compare views by.
+KERNEL void cast(global const float4* words, global const ViewRay* rays, uint values, uint first,
+                 uint end, global float* depths) {
+    uint index = first + get_global_id(0);
+    if (index >= end) return;
+    ViewRay ray = rays[index];
+    float t = 0.0f, far = view_ray_far(ray);
+#pragma unroll 1
+    for (int step = 0; step < CAST_STEPS && t < far; step++) {
+        float3 p = ray.origin.xyz + t * ray.direction.xyz;
+        float value = view_ray_gain(ray) * formula_at(p.x, p.y, p.z, words + values);
+        if (!(value > CAST_TOLERANCE * t)) break;
+        // The value may overrate the distance.
+        t += clamp(0.8f * value, 0.01f * t, 0.25f * t + 0.01f * far);
+    }
+    depths[index] = t < far ? t : INFINITY;
 }

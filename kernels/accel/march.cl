@@ -111,8 +111,8 @@ float ahead_by_secant(const March* march, SdfSample sample, float last, float t)
     return is_falling ? (t - last) * fast_divide(sample.value, fall) : FAR_AWAY;
 }
 
-// Short of that, a step need not be shorter than the tolerance. That doubles after each so many
-// steps, so that a ray gets through where the Lipschitz bound is far steeper than the SDF.
+// In an implicit SDF, the shortest step is the tolerance, and doubles after each so many steps. So
+// a ray gets through where the Lipschitz bound is far steeper than the value.
 #define STEPS_PER_DOUBLING 256u
 
 // Crosses one empty cell, or evaluates the SDF once. Returns whether that has ended the march.

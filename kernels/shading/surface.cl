@@ -2,6 +2,9 @@
 
 #include "accel/evaluator.cl"
 #include "shading/material.cl"
+#if HAS_JUMPS
+#include "shading/jump.cl"
+#endif
 #if HAS_PATTERNS
 #include "shading/patterns.cl"
 #endif
@@ -15,7 +18,7 @@ typedef struct {
 
 // That pass gives the gradient too, unless a domain op or a guard may be in the way, or it has to
 // be known first.
-#define BLENDS_GRADIENTS (!HAS_LIPSCHITZ && !HAS_CHECKER)
+#define BLENDS_GRADIENTS (!HAS_LIPSCHITZ && !HAS_CHECKER && !HAS_JUMPS)
 
 // A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
 #define CHECKER_DEPTH 2.0f
@@ -159,6 +162,10 @@ Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     if (BLENDS_GRADIENTS) return blended_surface(sdf, tape, p, spacing);
 
     Differential measure = finite_differences(sdf, tape, p, spacing);
+#if HAS_JUMPS
+    float4 plane = plane_of_jump(sdf, tape, p, spacing);
+    if (any(plane.xyz != 0.0f)) measure = (Differential){plane.xyz, plane.w};
+#endif
     float3 beneath =
         CHECKER_DEPTH * spacing * measure.gradient / max(length_3d(measure.gradient), 1e-10f);
     // A fractal's colour changes fast with depth, so an orbit pattern is looked up again, at `p`.

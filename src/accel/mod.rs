@@ -26,7 +26,7 @@ pub(crate) use bake::percent_baked;
 pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
 pub(crate) use calibrate::Calibrator;
 #[cfg(test)]
-pub(crate) use calibrate::{CellSample, Sampling};
+pub(crate) use calibrate::{CellSample, Sampling, ViewRay};
 use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{ParentCell, PruneLevel};

@@ -5,16 +5,14 @@ use std::ops::Deref;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 
-use crate::accel::Calibrator;
 use crate::console::log;
 use crate::error::Result;
-use crate::gpu::cl::{Context, Device, Queue};
+use crate::gpu::cl::Device;
 use crate::interop::{LinkOptions, Route};
 use crate::job::flags::{FLAGS, Flag, Heading, Syntax};
 use crate::job::{PictureSettings, with_spinner};
 use crate::math::Size;
 use crate::render::{Camera, CompiledScene};
-use crate::scene::Scene;
 use crate::self_test::{self, Chosen};
 
 /// The settings whose flags are under the heading `FIRST` or a later one. The rest stay at their defaults.
@@ -158,29 +156,5 @@ impl RouteFlag {
             Self::External => Some(Route::External),
             Self::Copy => Some(Route::Copy),
         }
-    }
-}
-
-/// The device that a command works on. It is opened first only for a scene's formulas, so that other
-/// mistakes are told without waiting for it.
-pub(super) struct LazyDevice<'a> {
-    flag: &'a DeviceFlag,
-    context: Option<Context>,
-    pub calibrator: Calibrator,
-}
-
-impl<'a> LazyDevice<'a> {
-    pub fn new(flag: &'a DeviceFlag, scene: &Scene) -> Result<Self> {
-        let context = scene.has_formulas().then(|| Self::open(flag)).transpose()?;
-        let calibrator = context.as_ref().map(Calibrator::new).unwrap_or_default();
-        Ok(Self { flag, context, calibrator })
-    }
-
-    pub fn queue(&self) -> Result<Queue> {
-        Ok(Queue::new(&self.context.clone().map_or_else(|| Self::open(self.flag), Ok)?)?)
-    }
-
-    fn open(flag: &DeviceFlag) -> Result<Context> {
-        Ok(Context::new(&flag.choose()?)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::flags::{DeviceFlag, LazyDevice, SceneFlags};
+use super::flags::{DeviceFlag, SceneFlags};
 use super::{corners, counted, load, print, sides};
 use crate::accel::{Calibrator, EvalMethod};
 use crate::console::{Printable, four_figures, log};
@@ -16,6 +16,7 @@ use crate::output::{self, Inputs, MeshFormat, cannot_write};
 use crate::render::CompiledScene;
 use crate::scene::graph::Purpose;
 use crate::scene::{Bindings, PartChoice, Rule, Scene};
+use crate::self_test::LazyDevice;
 
 /// The cells along the longest side of a fractal or a scan.
 const RESOLUTION: u32 = 256;
@@ -55,7 +56,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     output::check_room(output, 0)?;
     let scene = load(path)?;
     Inputs::of(&scene).refuse(output)?;
-    let device = LazyDevice::new(&arguments.device, &scene)?;
+    let device = LazyDevice::new(&scene, || arguments.device.choose())?;
     let solids = solids(&scene, format, arguments, &device.calibrator)?;
 
     let queue = device.queue()?;

@@ -3,8 +3,8 @@
 //! A switch is a macro whose value is a number, and is 0 unless a [`ProgramKey`](super::ProgramKey)
 //! sets it. Kernels test most with a plain `if`, so that the compiler checks both branches. A switch
 //! follows from a scene's structure and not from its numbers, so that a slider compiles nothing.
-//! Only [`Switch::HasBoundaries`] and [`Switch::HasImplicit`] can change with a number, as when an
-//! `offset` turns inwards.
+//! Only [`Switch::HasBoundaries`], [`Switch::HasImplicit`] and [`Switch::HasJumps`] can change with a
+//! number, as when an `offset` turns inwards.
 
 macro_rules! switches {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -50,6 +50,8 @@ switches! {
     HasFormulas = "HAS_FORMULAS",
     /// Some formula has proved to be no distance.
     HasImplicit = "HAS_IMPLICIT",
+    /// Some formula's value has no slope at its surface.
+    HasJumps = "HAS_JUMPS",
     /// Some formula gives a colour, an id or an orbit.
     HasFormulaSurfaces = "HAS_FORMULA_SURFACES",
     /// The formulas' kinds of leaf start here, after the fractals'.

@@ -20,6 +20,13 @@ pub(crate) fn scene_of(files: &[File]) -> Result<Scene> {
     Scene::load(folder.path().join(files[0].0))
 }
 
+/// The error must have these words, and a place that ends like this one.
+#[track_caller]
+pub(crate) fn assert_refused<T>(outcome: Result<T>, place: &str, words: &str) {
+    let message = outcome.err().expect(words).to_string();
+    assert!(message.contains(&format!("{place}\n")) && message.contains(words), "{message}");
+}
+
 pub(crate) fn compiled_with(kdl: &str, files: &[File]) -> Result<CompiledScene> {
     let scene = scene_of(&[&[("test.kdl", kdl.as_bytes())], files].concat())?;
     CompiledScene::new(&scene, &Bindings::default())

@@ -97,7 +97,10 @@ impl CompiledScene {
 
     /// The camera that `overrides` asks for, else the file, else one that frames the shapes.
     pub fn camera(&self, overrides: Viewpoint, aspect: f64) -> Result<Camera> {
-        let viewpoint = overrides.or(self.graph.viewpoint);
+        let mut viewpoint = overrides.or(self.graph.viewpoint);
+        if viewpoint.from.or(viewpoint.to).is_none() {
+            viewpoint = viewpoint.or(self.graph.first_view);
+        }
         let (to, fov) = (viewpoint.to.unwrap_or(self.subject().centre()), viewpoint.fov());
         let up = self.graph.up;
         match viewpoint.from {

@@ -174,7 +174,7 @@ impl Lights {
 
     /// Sets the switches that leave out the code for lights which the scene lacks.
     pub fn configure(key: &mut ProgramKey, compiled: &CompiledScene, is_path: bool) {
-        let graph::Lighting { environment, suns, local_lights } = &compiled.graph.lighting;
+        let graph::Lighting { environment, suns, local_lights, .. } = &compiled.graph.lighting;
         let (has_map, has_emitters) =
             (!matches!(environment.kind, EnvironmentKind::Gradient), compiled.graph.has_emitters());
         // A general program takes any scene's lamps.
@@ -218,7 +218,7 @@ impl Lights {
         if !settings.is_lit() {
             return Ok(());
         }
-        let graph::Lighting { environment, suns, local_lights } = &compiled.graph.lighting;
+        let graph::Lighting { environment, suns, local_lights, .. } = &compiled.graph.lighting;
         let (mut suns, upright) = (suns.clone(), compiled.graph.up.rotation());
         self.lighting = Lighting {
             up: float4(compiled.graph.up.direction()),

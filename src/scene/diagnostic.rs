@@ -44,6 +44,11 @@ impl Diagnostic {
         Self { hint: hint.into(), ..self }
     }
 
+    /// Puts these words before the message.
+    pub fn with_lead(self, lead: &str) -> Self {
+        Self { message: lead.to_owned() + &self.message, ..self }
+    }
+
     pub(crate) fn with_trace(self, trace: Vec<(String, Span)>) -> Self {
         Self { trace, ..self }
     }

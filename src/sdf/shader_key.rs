@@ -28,6 +28,7 @@ pub(crate) struct ShaderKey {
     /// Whether a formula gives a colour, an id or an orbit.
     pub(super) has_formula_surfaces: bool,
     pub(super) has_implicit: bool,
+    pub(super) has_jumps: bool,
     pub(super) kinds: Vec<LeafKind>,
     /// The kinds of leaf that come after those.
     pub(super) compounds: Vec<Tape>,
@@ -80,6 +81,7 @@ impl ShaderKey {
             formulas: formulas_of(trees),
             has_formula_surfaces,
             has_implicit: trees.iter().any(|tree| tree.implicit().next().is_some()),
+            has_jumps: has_jumps(trees),
             kinds,
             requirements: VmRequirements::of([]),
             compound_requirements: VmRequirements::of(&compounds),
@@ -105,6 +107,7 @@ impl ShaderKey {
             formulas: formulas_of(trees),
             has_formula_surfaces: has_formulas,
             has_implicit: has_formulas,
+            has_jumps: has_jumps(trees),
             kinds: kinds.into_iter().collect(),
             compounds: Vec::new(),
             requirements: VmRequirements::of([]),
@@ -135,4 +138,8 @@ impl ShaderKey {
 fn formulas_of(trees: &[Tree]) -> Formulas {
     let shapes = trees.iter().flat_map(|tree| &tree.shapes);
     Formulas::of(shapes.filter_map(|shape| Some(&shape.formula()?.code)))
+}
+
+fn has_jumps(trees: &[Tree]) -> bool {
+    trees.iter().flat_map(Tree::implicit).any(|own| own.only_jumps)
 }

@@ -39,6 +39,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         )
         .set(Switch::HasFormulas, !shader_key.formulas.is_empty())
         .set(Switch::HasImplicit, shader_key.has_implicit)
+        .set(Switch::HasJumps, shader_key.has_jumps)
         .set(Switch::HasFormulaSurfaces, shader_key.has_formula_surfaces)
         .set(Switch::FirstFormulaKind, LeafKind::Formula { id: 0 }.number(&shader_key.kinds))
         .set(Switch::HasEstimates, has(LeafKind::is_estimate))

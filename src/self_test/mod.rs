@@ -6,12 +6,14 @@
 mod evaluators;
 #[cfg(feature = "cli")]
 pub(crate) mod features;
+mod lazy_device;
 
 use crate::accel::EvalMethod;
 use crate::console::log;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gpu::cache::{Cache, Key};
 use crate::gpu::cl::{self, Context, Device, Queue, Uuid};
+pub(crate) use lazy_device::LazyDevice;
 
 /// What a check has found wrong, if anything. An `Err` around it says that it could not be run.
 pub(crate) type Finding = Option<String>;

@@ -22,6 +22,8 @@ const SHAPES: &str = r#"formula language="glsl" """
     case 5: return length(p) < 1.0 ? -1.0 : 1.0;
     case 7: return max(1e4 * p.x * p.y * p.z, length(p) - 1.0);
     case 8: return min(0.1, min(length(p) - 1.0, length(p - vec3(shift, 0, 0)) - 0.01));
+    case 10: return 1.0 + 0.2 * sin(3.0 * p.z) - length(p.xy);
+    case 11: return p.y - 9.0 - sin(p.x) * sin(p.z);
     case 9: return s.x + s.z - 16.0 * pow(0.25 - s.y, 3.0);
     }
     return gain * abs(length(p) - 1.0);
@@ -72,7 +74,7 @@ fn share_wrong(compiled: &CompiledScene, kind: u32) -> f64 {
         let is_right = |(p, normal): (Vec3, Vec3)| {
             let [outer, inner] =
                 [1.0, -1.0].map(|sign| is_inside(kind, p + sign * range / 500.0 * normal));
-            kind == 5 || inner && !outer
+            inner && !outer
         };
         covered += usize::from(hit.is_some());
         wrong += usize::from(
@@ -119,6 +121,34 @@ fn a_distance_at_any_scale_needs_no_grid_and_is_boxed_wherever_it_is() {
 }
 
 #[test]
+fn each_of_many_copies_has_its_own_bounds_and_scale() {
+    let copies = format!(
+        "param kind 0; for i 0 600 {{ for gain \"i + 1\" \"i + 2\" {{ for shift i \"i + 1\" {{ {SHAPES} }} }} }}"
+    );
+    let compiled = calibrated(&copies);
+    assert_eq!(compiled.graph.formulas().count(), 600);
+    for (index, formula) in (0..).zip(compiled.graph.formulas()) {
+        let (own, shift) = (formula.calibration.as_ref().unwrap(), f64::from(index));
+        assert!((own.gain * (shift + 1.0) - 1.0).abs() < 0.03, "{index}: {}", own.gain);
+        let margins = own.bounds.moved(-shift * Vec3::x()).corners().map(|corner| corner.abs());
+        assert!(margins.iter().flatten().all(|side| (1.0..4.0).contains(side)), "{:?}", own.bounds);
+    }
+}
+
+#[test]
+fn an_endless_shape_is_first_seen_from_the_open() {
+    let eye = |kdl: &str| calibrated(kdl).camera(Viewpoint::default(), 1.5).unwrap().from;
+    assert!(eye(&scene(10, 1.0, 0.0, "")).xy().norm() < 0.8, "it is not in the tunnel");
+    let hills = scene(11, 1.0, 0.0, "}").replace("formula", "move y=100 { formula");
+    assert!((108.0..150.0).contains(&eye(&hills).y), "it is not above the hills");
+    let lamps = |kdl: &str| calibrated(kdl).graph.lighting.local_lights.len();
+    assert_eq!(
+        [&scene(10, 1.0, 0.0, ""), &scene(10, 1.0, 0.0, "; sun"), &hills].map(|it| lamps(it)),
+        [1, 0, 0]
+    );
+}
+
+#[test]
 #[cfg(feature = "cli")]
 fn an_export_has_the_volume_that_sampling_finds_and_an_offset_reads_the_value_as_it_is() {
     use crate::accel::EvalMethod;
@@ -133,7 +163,7 @@ fn an_export_has_the_volume_that_sampling_finds_and_an_offset_reads_the_value_as
         let mesher = DualContourer::new(&queue, &sdf, EvalMethod::Generated, lattice).unwrap();
         mesher.triangle_mesh(|_| Ok(())).unwrap().volume()
     };
-    for (kind, gain, half) in [(1, 1e-5, 2.5), (3, 1.0, 1.5), (9, 1.0, 0.6)] {
+    for (kind, gain, half) in [(1, 1e-5, 2.5), (3, 1.0, 1.5), (5, 1.0, 1.0), (9, 1.0, 0.6)] {
         let point = |index: u32| {
             Vec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478)
                 .map(|step| half * (2.0 * (step * f64::from(index)).fract() - 1.0))

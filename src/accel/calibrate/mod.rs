@@ -7,6 +7,8 @@
 
 #[cfg(test)]
 mod device_tests;
+mod first_view;
+mod fit;
 mod role;
 mod sampler;
 mod samples;
@@ -15,39 +17,25 @@ mod slopes;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::console::log;
 use crate::error::Result;
 use crate::gpu::cl::Context;
-use crate::math::{Aabb, Vec3};
 use crate::process::suspects;
-use crate::scene::graph::{Calibration, Formula, Geometry, NestedCells, NodeKind, SceneGraph};
+use crate::scene::graph::{Calibration, Formula, Geometry, NodeKind, SceneGraph};
 use crate::scene::{Code, Diagnostic, Language, Sources};
-use crate::shared::shared;
+use crate::shared;
+use first_view::Subject;
+use fit::{Density, Fit, Outcome};
 use role::Role;
 use sampler::Sampler;
 #[cfg(test)]
-pub(crate) use sampler::{CellSample, Sampling};
-use samples::Samples;
+pub(crate) use sampler::{CellSample, Sampling, ViewRay};
 
-/// The cells along the longest side of a box, for a scene with few formulas and for one with many.
-const SIDES: [f64; 2] = [32.0, 8.0];
-/// The cells along a box whose slope is given, which is sampled only for a loop that never ends.
-const TRIAL_SIDE: f64 = 4.0;
-/// Up to so many formulas get the finest cells. More share about the same number of samples.
-const FEW_FORMULAS: f64 = 4.0;
-/// Of one code with more different numbers than this, only so many are sampled.
-const MAX_SAMPLED: usize = 128;
-/// Each round of fitting a box can make it eight times smaller, or more.
-const MAX_ROUNDS: usize = 6;
-/// The cells for a formula with no box reach from an eighth of a unit to 32,768 units.
-const ALL_SPACE: NestedCells = NestedCells {
-    centre: Vec3::new(0.0, 0.0, 0.0),
-    cell_size: 0.125 / 6.0,
-    counts: [12; 3],
-    levels: 19,
-};
+/// About the most cells that are sampled at once, which limits the memory.
+const CELLS_AT_ONCE: usize = 1 << 20;
 
 /// The default has no device, and leaves formulas as they are.
 #[derive(Debug, Default)]
@@ -55,6 +43,8 @@ pub(crate) struct Calibrator {
     context: Option<Context>,
     /// One for each formula of the last scene, by its text.
     samplers: Mutex<BTreeMap<String, Sampler>>,
+    /// Whether it samples again what is known already.
+    is_timed: bool,
 }
 
 /// The nodes that have one code with the same numbers, and the same role.
@@ -66,7 +56,13 @@ struct Instance<'a> {
 
 impl Calibrator {
     pub fn new(context: &Context) -> Self {
-        Self { context: Some(context.clone()), samplers: Mutex::default() }
+        Self { context: Some(context.clone()), ..Self::default() }
+    }
+
+    /// Makes it take as long for each scene as for one whose numbers have all changed.
+    #[cfg(feature = "cli")]
+    pub fn timed(self) -> Self {
+        Self { is_timed: true, ..self }
     }
 
     /// Gives each formula its calibration, and prints the compiler's warnings when a code is new.
@@ -86,37 +82,47 @@ impl Calibrator {
         if samplers.len() > 2 * codes.len() + 2 {
             samplers.retain(|text, _| codes.iter().any(|code| code.text == *text));
         }
-        let count: usize = by_code.values().map(|all| all.len().min(MAX_SAMPLED)).sum();
-        let side =
-            (SIDES[0] * (FEW_FORMULAS / count as f64).cbrt()).clamp(SIDES[1], SIDES[0]).round();
+        let density = Density::among(by_code.values().map(BTreeMap::len).sum());
         let mut found = Vec::new();
         for (all, code) in by_code.values().zip(codes) {
             if !samplers.contains_key(&code.text) {
                 samplers.insert(code.text.clone(), Sampler::new(context, code, &graph.sources)?);
             }
             let sampler = samplers.get_mut(&code.text).expect("it has just been made");
-            let digest_of_code = digest(code);
-            let mut of = |(numbers, instance): (&Vec<u64>, &Instance)| {
-                let digest = digest_of_code.clone().chain_update(bytemuck::cast_slice(numbers));
-                shared(digest.chain_update(side.to_le_bytes()).finalize().into(), || {
-                    calibration(sampler, instance, side, &graph.sources)
-                })
-            };
-            let stride = all.len().div_ceil(MAX_SAMPLED);
-            let mut own = all.iter().step_by(stride).map(&mut of).collect::<Result<Vec<_>>>()?;
-            if stride > 1 {
-                let common = Arc::new(slopes::covering(&own));
-                let given =
-                    |it: &Instance| it.formula.slope.map(Calibration::of_slope).map(Arc::new);
-                own = all.values().map(|it| given(it).unwrap_or_else(|| common.clone())).collect();
-            }
-            for (instance, own) in all.values().zip(own) {
+            let (common, mut unknown) =
+                (digest(code).chain_update(format!("{density:?}")), Vec::new());
+            let mut give = |instance: &Instance, own: Arc<Calibration>| {
                 found.extend(instance.nodes.iter().map(|&node| (node, own.clone())));
+            };
+            for (numbers, instance) in all {
+                let digest = common.clone().chain_update(bytemuck::cast_slice(numbers)).finalize();
+                match shared::find(digest.into()).filter(|_| !self.is_timed) {
+                    Some(known) => give(instance, known),
+                    None => unknown.push((instance, digest.into())),
+                }
+            }
+            let fits = unknown.iter().map(|(own, _)| Fit::new(own.formula, own.role, density));
+            for (index, own) in calibrations(sampler, fits.collect(), &graph.sources)? {
+                let (instance, digest) = unknown[index];
+                give(instance, shared::share(digest, own));
             }
         }
         for (node, calibration) in found {
             if let NodeKind::Shape(Geometry::Formula(formula)) = &mut graph.nodes[node].kind {
                 formula.calibration = Some(calibration);
+            }
+        }
+        if let Some(subject) = Subject::of(&graph) {
+            let sampler =
+                samplers.get_mut(&subject.formula.code.text).expect("it has been sampled");
+            // The view is kept, so that it does not leap about with the time or a slider.
+            if sampler.view_depths.is_empty() {
+                sampler.view_depths =
+                    sampler.cast(subject.formula, &subject.rays(), &graph.sources)?;
+            }
+            if let Some((view, lamp)) = subject.best_view(&sampler.view_depths) {
+                graph.first_view = view;
+                graph.lighting.local_lights.extend(lamp.filter(|_| graph.lighting.is_studio));
             }
         }
         Ok(graph)
@@ -146,73 +152,48 @@ fn digest(code: &Code) -> Sha256 {
     pictures.fold(Sha256::new().chain_update(&code.text), Sha256::chain_update)
 }
 
-fn calibration(
+/// Samples copies of one code together, round by round. Each result has the index of its fit.
+fn calibrations(
     sampler: &mut Sampler,
-    &Instance { formula, role, .. }: &Instance,
-    side: f64,
+    fits: Vec<Fit>,
     sources: &Sources,
-) -> Result<Calibration> {
-    let mut sample = |layout| {
-        let samples = sampler.sample(formula, role.reach, layout, sources)?;
-        let Some(number) = samples.endless_loop() else { return Ok(samples) };
-        let span = formula.code.loops.get(number - 1).copied().unwrap_or(formula.code.node);
-        let hint = format!(
-            "the limit is {} operations for each point within the `bounds`",
-            Code::MAX_WORK
-        );
-        Err(Diagnostic::new("this loop does not end in time", span, hint).report(sources))
-    };
-    let (bounds, samples) = match formula.half_extent {
-        Some(half) => {
-            let side = if formula.slope.is_some() { TRIAL_SIDE } else { side };
-            (Aabb::INFINITE, sample(cells_in(&Aabb::around(Vec3::zeros(), half), side))?)
+) -> Result<Vec<(usize, Calibration)>> {
+    let (mut open, mut done): (Vec<_>, _) = (fits.into_iter().enumerate().collect(), Vec::new());
+    while let Some((_, last)) = open.last() {
+        let (code, mut cells) = (&last.job.formula.code, 0);
+        let has_room = |(_, fit): &&(_, Fit)| {
+            cells += fit.job.cell_count();
+            cells - fit.job.cell_count() < CELLS_AT_ONCE
+        };
+        let batch = open.split_off(open.len() - open.iter().rev().take_while(has_room).count());
+        let jobs: Vec<_> = batch.iter().map(|(_, fit)| fit.job).collect();
+        let samples = sampler.sample(&jobs, sources)?;
+        if let Some(number) = samples.iter().find_map(|own| own.endless_loop()) {
+            let span = code.loops.get(number - 1).copied().unwrap_or(code.node);
+            let hint = format!(
+                "the limit is {} operations for each point within the `bounds`",
+                Code::MAX_WORK
+            );
+            return Err(
+                Diagnostic::new("this loop does not end in time", span, hint).report(sources)
+            );
         }
-        None if role.must_stay_endless => (Aabb::INFINITE, sample(ALL_SPACE)?),
-        None => fit_bounds(formula, side, sample)?,
-    };
-    if formula.slope.is_none()
-        && samples.occupied().is_empty()
-        && !std::mem::replace(&mut sampler.has_been_empty, true)
-    {
-        let hint = "its value must reach 0, and be negative inside the solid";
-        let warning = Diagnostic::new("the formula has no surface", formula.code.node, hint);
-        log!("warning: {}", warning.report(sources));
-    }
-    let own = formula
-        .slope
-        .map_or_else(|| slopes::calibration(&samples, role.reach == 0.0), Calibration::of_slope);
-    Ok(Calibration { bounds, ..own })
-}
-
-/// A box around the formula, which is infinite if none is sure, and the samples that cover that.
-fn fit_bounds(
-    formula: &Formula,
-    side: f64,
-    mut sample: impl FnMut(NestedCells) -> Result<Samples>,
-) -> Result<(Aabb, Samples)> {
-    let (mut bounds, mut samples) = (Aabb::INFINITE, sample(ALL_SPACE)?);
-    // A cap on the value can hide a further part, unless it leaves room for all that has been found.
-    let slope = formula.slope.or_else(|| samples.capped_slope());
-    let room = samples.flat_value().zip(slope).map(|(value, slope)| value / slope);
-    if room.is_some_and(|room| room < samples.occupied().size().max()) {
-        return Ok((bounds, samples));
-    }
-    for _ in 0..MAX_ROUNDS {
-        let fitted = samples.occupied().overlap(&bounds);
-        if fitted.is_empty() || fitted.is_infinite() {
-            break;
+        let outcomes =
+            batch.into_par_iter().zip(samples).map(|((at, fit), own)| (at, fit.after(&own)));
+        for (index, outcome) in outcomes.collect::<Vec<_>>() {
+            match outcome {
+                Outcome::Again(fit) => open.push((index, fit)),
+                Outcome::Done { calibration, is_empty } => {
+                    if is_empty && !std::mem::replace(&mut sampler.has_been_empty, true) {
+                        let hint = "its value must reach 0, and be negative inside the solid";
+                        let warning =
+                            Diagnostic::new("the formula has no surface", code.node, hint);
+                        log!("warning: {}", warning.report(sources));
+                    }
+                    done.push((index, calibration));
+                }
+            }
         }
-        if 2.0 * fitted.size().max() > bounds.size().max() {
-            return Ok((fitted, samples));
-        }
-        (bounds, samples) = (fitted, sample(cells_in(&fitted, side))?);
     }
-    Ok((bounds, samples))
-}
-
-/// One level of cells that covers a box, with `side` of them along its longest side.
-fn cells_in(aabb: &Aabb, side: f64) -> NestedCells {
-    let cell_size = aabb.size().max() / side;
-    let counts = aabb.size().map(|length| (length / cell_size).ceil().clamp(1.0, side) as usize);
-    NestedCells { centre: aabb.centre(), cell_size, counts: counts.into(), levels: 1 }
+    Ok(done)
 }

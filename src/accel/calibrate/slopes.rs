@@ -1,7 +1,5 @@
 //! Lipschitz bounds from the samples of a formula.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::samples::{Samples, quantile};
@@ -53,18 +51,9 @@ pub(super) fn calibration(samples: &Samples, is_sign_enough: bool) -> Calibratio
     let steepest = bound(gain * outer.max(inner));
     let grid = Some(grid(samples, gain, is_sign_enough));
     let solid = at_surface.clone().filter(|&index| samples.has_inside(index)).count();
-    let implicit =
-        Some(Implicit { least_slope: gain * low, has_inside: 4 * solid > at_surface.count() });
+    let has_inside = 4 * solid > at_surface.count();
+    let implicit = Some(Implicit { least_slope: gain * low, has_inside, only_jumps });
     Calibration { lipschitz: [steepest; 2], grid, implicit, ..own }
-}
-
-/// One bound for formulas of which only these have been sampled.
-pub(super) fn covering(sampled: &[Arc<Calibration>]) -> Calibration {
-    let steepest = sampled.iter().map(|own| own.lipschitz[1] / own.gain).fold(1.0, f64::max);
-    let is_implicit = sampled.iter().any(|own| own.implicit.is_some() || own.gain != 1.0);
-    let has_inside = sampled.iter().flat_map(|own| own.implicit).all(|own| own.has_inside);
-    let implicit = is_implicit.then_some(Implicit { least_slope: 0.0, has_inside });
-    Calibration { implicit, ..Calibration::of_slope(MARGIN * steepest) }
 }
 
 fn bound(slope: f64) -> f64 {

@@ -155,7 +155,7 @@ impl Arguments {
     ) -> Result<Vec<Measurement>> {
         let (still_settings, bindings) = (self.settings.render_settings, &self.settings.bindings);
         let render_settings = RenderSettings { is_live: self.orbit.is_some(), ..still_settings };
-        let calibrator = Calibrator::new(sink.queue().context());
+        let calibrator = Calibrator::new(sink.queue().context()).timed();
         let compile = || CompiledScene::calibrated(scene, bindings, &calibrator);
         let compiled = compile()?;
         let mut renderer = with_spinner("compiling and building", || {

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::flags::{DeviceFlag, LazyDevice, PictureFlags};
+use super::flags::{DeviceFlag, PictureFlags};
 use super::load;
 use crate::console::log;
 use crate::error::Result;
@@ -16,6 +16,7 @@ use crate::output::{self, Encoding, Format, Inputs, VideoEncoder, cannot_write};
 use crate::render::{Pass, RenderSettings};
 use crate::scene::Rule;
 use crate::scene::graph::Viewpoint;
+use crate::self_test::LazyDevice;
 use shot_list::ShotList;
 
 const DEFAULT_QUALITY: u8 = 92;
@@ -62,7 +63,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (spec, output) = (arguments.spec()?, &arguments.output);
     let scene = load(&arguments.path)?;
-    let device = LazyDevice::new(&arguments.device, &scene)?;
+    let device = LazyDevice::new(&scene, || arguments.device.choose())?;
     let shots = ShotList::new(arguments, &spec, &scene, &device.calibrator)?;
     let first = shots.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
     first.compiled.note_if_enclosed(&first.camera);

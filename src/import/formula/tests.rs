@@ -2,7 +2,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use crate::error::Result;
-use crate::import::testing::scene_of;
+use crate::import::testing::{assert_refused, scene_of};
 use crate::scene::Scene;
 
 fn shader(text: &str) -> Result<Scene> {
@@ -14,12 +14,6 @@ fn translated(properties: &str, text: &str) -> Result<String> {
     let kdl = format!("param size 1; formula file=\"a.frag\" {properties}");
     let scene = scene_of(&[("s.kdl", kdl.as_bytes()), ("a.frag", text.as_bytes())])?;
     Ok(scene.bind(&Default::default())?.formulas().map(|it| it.code.text.clone()).collect())
-}
-
-#[track_caller]
-fn assert_refused<T>(outcome: Result<T>, place: &str, words: &str) {
-    let message = outcome.err().expect(words).to_string();
-    assert!(message.contains(&format!("{place}\n")) && message.contains(words), "{message}");
 }
 
 #[test]
@@ -112,12 +106,26 @@ fn the_distance_is_the_part_that_normals_are_taken_from() {
 }
 
 #[test]
-fn a_global_that_only_the_picture_sets_gets_a_warning_until_the_node_sets_it() {
+fn a_global_that_nothing_sets_gets_a_warning_until_the_node_sets_it() {
     let text = b"float r; void init() { r = 1.; } float map(vec3 p) { return length(p) - r; }";
     let warnings =
         |kdl: &[u8]| scene_of(&[("s.kdl", kdl), ("a.glsl", text)]).unwrap().warnings().concat();
     assert!(warnings(b"formula file=a.glsl").starts_with("`r` is 0"));
     assert_eq!(warnings(b"formula file=a.glsl setup=\"init()\""), "");
+}
+
+#[test]
+fn what_the_picture_cannot_set_is_an_error_unless_the_global_has_a_value() {
+    let text = |first: &str| {
+        format!(
+            "float r{first}; float map(vec3 p) {{ return length(p) - r; }}
+void mainImage(out vec4 c, vec2 at) {{ r = fwidth(at.x); c.x = map(at.xyy); }}"
+        )
+    };
+    assert_refused(shader(&text("")), "a.glsl:2:43", "this sets `r`");
+    assert!(translated("setup=\"r = 1.\"", &text("")).is_ok());
+    let warnings = shader(&text(" = 1.")).unwrap().warnings().concat();
+    assert!(warnings.starts_with("globals keep their first values"), "{warnings}");
 }
 
 #[test]

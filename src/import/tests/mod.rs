@@ -3,6 +3,7 @@ mod programming;
 
 use std::convert::identity;
 
+use super::testing::assert_refused;
 use super::{Format, builtin};
 use crate::error::Result;
 use crate::scene::graph::SceneGraph;
@@ -31,9 +32,8 @@ fn meaning(bytes: impl AsRef<[u8]>) -> String {
 }
 
 #[track_caller]
-fn assert_refused(format: Format, text: &str, place: &str, words: &str) {
-    let message = bound(format, text.as_bytes()).expect_err(text).to_string();
-    assert!(message.contains(&format!("s:{place}\n")) && message.contains(words), "{message}");
+fn assert_text_refused(format: Format, text: &str, place: &str, words: &str) {
+    assert_refused(bound(format, text.as_bytes()), &format!("s:{place}"), words);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn mistakes_in_meaning_are_placed_and_explained() {
         ("for i 0 1e9 { plane }", "1:1", "too large"),
         ("for i 0 2000 { for j 0 2000 { } }", "1:16", "too large"),
     ] {
-        assert_refused(Format::Kdl, text, place, words);
+        assert_text_refused(Format::Kdl, text, place, words);
     }
 }
 
@@ -123,17 +123,17 @@ fn slips_in_syntax_are_placed_at_any_depth_and_say_what_to_type() {
         ("union { plane } plane", 17, "`;`"),
         ("sphere \"1", 8, "never closed"),
     ] {
-        assert_refused(
+        assert_text_refused(
             Format::Kdl,
             &format!("plane\n{line}\nplane"),
             &format!("2:{column}"),
             words,
         );
         let nested = format!("union {{ union {{\n{line}\n}} }}");
-        assert_refused(Format::Kdl, &nested, &format!("2:{column}"), words);
+        assert_text_refused(Format::Kdl, &nested, &format!("2:{column}"), words);
     }
-    assert_refused(Format::Kdl, "plane\nunion {\nplane", "2:7", "never closed");
-    assert_refused(Format::Kdl, "plane\n}", "2:1", "closes nothing");
+    assert_text_refused(Format::Kdl, "plane\nunion {\nplane", "2:7", "never closed");
+    assert_text_refused(Format::Kdl, "plane\n}", "2:1", "closes nothing");
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn files_as_editors_save_them_read_like_clean_ones() {
     ] {
         assert_eq!(meaning(saved), meaning(clean));
     }
-    assert_refused(Format::Kdl, "\u{feff}plane\r\n/* é */ spere 1\r\n", "2:9", "`sphere`");
+    assert_text_refused(Format::Kdl, "\u{feff}plane\r\n/* é */ spere 1\r\n", "2:9", "`sphere`");
 }
 
 #[test]
@@ -271,7 +271,7 @@ fn mistakes_in_json_are_placed_and_explained() {
         (ball.replace('}', ""), "5:11", "ends too early"),
         ("[]".to_owned(), "1:2", "expected a node"),
     ] {
-        assert_refused(Format::Json, &text, place, words);
+        assert_text_refused(Format::Json, &text, place, words);
     }
 }
 
@@ -323,12 +323,17 @@ fn text_that_would_be_misread_is_refused_with_what_to_type() {
         ("param n 3; extrude 1 { text n }", "1:29", "`n` is a param"),
         ("zzzzzzzz 1", "1:1", ", area_light"),
     ] {
-        assert_refused(Format::Kdl, text, place, words);
+        assert_text_refused(Format::Kdl, text, place, words);
     }
     assert!(bound(Format::Kdl, b"param n 3; extrude 1 { text \"n\"; text m } // caf\xe9").is_ok());
     let error = bound(Format::Kdl, b"extrude 1 { text \"caf\xe9\" }").unwrap_err().to_string();
     assert!(error.contains("not UTF-8") && error.contains("Windows-1252"), "{error}");
 
     let many: String = (0..130).map(|number| format!("material m{number}\n")).collect();
-    assert_refused(Format::Kdl, &(many + "sphere 1 material=zzzzzzzz"), "131:10", "and 10 more");
+    assert_text_refused(
+        Format::Kdl,
+        &(many + "sphere 1 material=zzzzzzzz"),
+        "131:10",
+        "and 10 more",
+    );
 }

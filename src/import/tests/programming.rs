@@ -4,6 +4,7 @@ use std::fs;
 
 use super::value_in;
 use crate::error::Result;
+use crate::import::testing::assert_refused;
 use crate::import::{Format, lettering};
 use crate::math::Vec3;
 use crate::render::CompiledScene;
@@ -23,12 +24,6 @@ fn loaded(files: &[(&str, &[u8])]) -> Result<CompiledScene> {
 
 fn radius(compiled: &CompiledScene) -> f64 {
     -compiled.sample(Vec3::zeros()).0
-}
-
-#[track_caller]
-fn assert_refused(files: &[(&str, &[u8])], place: &str, words: &str) {
-    let message = loaded(files).expect_err(words).to_string();
-    assert!(message.contains(&format!("{place}\n")) && message.contains(words), "{message}");
 }
 
 #[test]
@@ -65,17 +60,21 @@ fn an_include_brings_shapes_to_its_place_and_yields_to_the_scenes_settings() {
 #[test]
 fn a_mistake_in_another_file_is_placed_there() {
     let scene = ("scene.kdl", &b"plane\ninclude \"part.kdl\""[..]);
-    assert_refused(&[scene], "scene.kdl:2:9", "cannot read `part.kdl`");
+    assert_refused(loaded(&[scene]), "scene.kdl:2:9", "cannot read `part.kdl`");
     for (part, place, words) in [
         ("\nsphere .5", "part.kdl:2:8", "0.5"),
         ("\n\nspere 1", "part.kdl:3:1", "`sphere`"),
         ("union { sphere \"t - 1\" }", "part.kdl:1:16", "greater than 0"),
         ("include \"./scene.kdl\"", "part.kdl:1:9", "include itself"),
     ] {
-        assert_refused(&[scene, ("part.kdl", part.as_bytes())], place, words);
+        assert_refused(loaded(&[scene, ("part.kdl", part.as_bytes())]), place, words);
     }
     let code = ("f.cl", &b"float sdf(float3 p) {\r\n  return (1];\r\n}"[..]);
-    assert_refused(&[("scene.kdl", b"formula file=\"f.cl\""), code], "f.cl:2:12", "do not match");
+    assert_refused(
+        loaded(&[("scene.kdl", b"formula file=\"f.cl\""), code]),
+        "f.cl:2:12",
+        "do not match",
+    );
 }
 
 #[test]

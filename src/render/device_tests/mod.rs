@@ -28,7 +28,7 @@ use super::view::View;
 use super::{Frame, Pass, RenderSettings, Renderer, Shading, Tonemap};
 use crate::accel::{
     BakeLevel, BrickSeed, BvhNode, CellSample, EvalMethod, ParentCell, PruneLevel, Sampling,
-    SdfInfo,
+    SdfInfo, ViewRay,
 };
 use crate::gpu::cl::{Buffer, Image};
 use crate::gpu::layout::DeviceStruct;
@@ -304,7 +304,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
     );
     measure!(FilterLaunch, FilterPixel, Reprojection, IsolevelHeader, Patch, PatchNode);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
-    measure!(Projection, FormulaHeader, PickedMaterial, CellLayout, Sampling, CellSample);
+    measure!(Projection, FormulaHeader, PickedMaterial, CellLayout, Sampling, CellSample, ViewRay);
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

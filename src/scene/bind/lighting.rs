@@ -24,7 +24,7 @@ impl Binder<'_> {
         }
         let local_lights =
             local_lights.iter().map(|light| self.light(light)).collect::<Result<_, _>>()?;
-        Ok(Lighting { environment, suns, local_lights })
+        Ok(Lighting { environment, suns, local_lights, is_studio: false })
     }
 
     fn environment(&self, environment: &ast::Environment) -> Result<Environment, Diagnostic> {

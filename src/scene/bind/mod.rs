@@ -101,6 +101,7 @@ impl Scene {
             sources: self.sources.clone(),
             up: self.ast.up,
             viewpoint,
+            first_view: Viewpoint::default(),
             lens: bindings.lens.or(lens),
             lighting,
             materials,

@@ -42,6 +42,8 @@ pub(crate) struct Implicit {
     pub least_slope: f64,
     /// Whether its value is negative behind most of its surface. Many fractals' never is.
     pub has_inside: bool,
+    /// Whether its value has no slope at the surface, and so no gradient to give a normal.
+    pub only_jumps: bool,
 }
 
 impl Calibration {

@@ -14,6 +14,8 @@ pub(crate) struct Lighting {
     pub environment: Environment,
     pub suns: Vec<Sun>,
     pub local_lights: Vec<LocalLight>,
+    /// Whether the scene has given no light of its own.
+    pub is_studio: bool,
 }
 
 /// Radiance from all around.
@@ -81,6 +83,7 @@ impl Lighting {
                 sun(vector![0.75, 0.5, -0.7], vector![0.5, 0.7, 1.1], 24.0),
             ],
             local_lights: Vec::new(),
+            is_studio: true,
         }
     }
 }

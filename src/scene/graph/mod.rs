@@ -30,6 +30,8 @@ pub(crate) struct SceneGraph {
     pub sources: Arc<Sources>,
     pub up: Up,
     pub viewpoint: Viewpoint,
+    /// Where an endless formula is seen from, if there is no other camera.
+    pub first_view: Viewpoint,
     pub lens: Lens,
     pub lighting: Lighting,
     pub materials: Vec<Material>,

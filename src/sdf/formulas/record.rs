@@ -104,11 +104,13 @@ pub(in crate::sdf) fn record(formula: &Formula, materials: &[u32], records: &mut
     header
 }
 
-/// The words for a kernel that runs this formula alone, and the index at which its values start.
-pub(crate) fn alone(formula: &Formula) -> (Vec<Word>, usize) {
+/// The words for a kernel that runs only these formulas, and the index at which the values of each start.
+pub(crate) fn together<'a>(
+    formulas: impl IntoIterator<Item = &'a Formula>,
+) -> (Vec<Word>, Vec<usize>) {
     let mut records = Records::new(0);
-    let header = record(formula, &[], &mut records);
-    (records.words, header + 1)
+    let starts = formulas.into_iter().map(|own| record(own, &[], &mut records) + 1).collect();
+    (records.words, starts)
 }
 
 fn grid_words(SlopeGrid { layout, cells }: &SlopeGrid) -> impl Iterator<Item = Word> {

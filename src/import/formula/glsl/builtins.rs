@@ -4,11 +4,6 @@ use super::Translator;
 use super::types::{Scalar, Type};
 use super::value::Value;
 
-// Within `fract`, a sine is nearly always a hash, which would make a GPU's quick one give other noise
-// than any other device's. These names cannot be a shader's.
-const HASH_SINE: &str = "1sin";
-const HASH_COSINE: &str = "1cos";
-
 /// Each function's name, its signature, and its result in terms of `a`, `b` and `c`, which
 /// statements may come before. The first that fits is taken.
 ///
@@ -22,8 +17,6 @@ const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("degrees", "f>f", "a * (180.0f / M_PI_F)"),
     ("sin", "f>f", "$quick(sin)(a)"),
     ("cos", "f>f", "$quick(cos)(a)"),
-    (HASH_SINE, "f>f", "sin(a)"),
-    (HASH_COSINE, "f>f", "cos(a)"),
     ("tan", "f>f", "$quick(tan)(a)"),
     // Rounding often takes a cosine just past 1.
     ("asin", "f>f", "asin(clamp(a, -1.0f, 1.0f))"),
@@ -129,17 +122,15 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 impl Translator<'_> {
     /// `None` if no function of this name takes these arguments.
     pub(super) fn builtin(&mut self, name: &str, arguments: &[Value]) -> Option<Value> {
-        let name = match name {
-            "sin" if self.open_fracts > 0 => HASH_SINE,
-            "cos" if self.open_fracts > 0 => HASH_COSINE,
-            name => name,
-        };
         let mut named = FUNCTIONS.iter().filter(|(own, ..)| *own == name);
         let Some((arguments, result, body)) = named.find_map(|(_, signature, body)| {
             fit(signature, arguments).map(|(arguments, result)| (arguments, result, body))
         }) else {
             return self.matrix_function(name, arguments);
         };
+        if let Some(value) = self.hash_function(name, &arguments) {
+            return Some(value);
+        }
         let (statements, last) = body.rsplit_once("; ").unwrap_or(("", body));
         let count = result.words();
         let last = last.replace('#', &if count == 1 { String::new() } else { count.to_string() });

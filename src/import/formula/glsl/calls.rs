@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use glsl_lang::ast::{self, ExprData, StorageQualifierData as Storage};
+use glsl_lang::ast::{self, ExprData};
 
-use super::declarations::has;
+use super::declarations::{Passing, passing_of};
 use super::globals::only_for_pixels;
 use super::places::sequence;
 use super::types::{Scalar, Type};
@@ -32,10 +32,10 @@ impl<'a> Translator<'a> {
         arguments: &'a [ast::Expr],
         span: Span,
     ) -> Result<Value> {
-        let is_fract = usize::from(callee.as_ident().is_some_and(|name| name.as_str() == "fract"));
-        self.open_fracts += is_fract;
+        let was_hash = self.body.is_hash;
+        self.body.is_hash |= callee.as_ident().is_some_and(|name| name.as_str() == "fract");
         let values = arguments.iter().map(|it| self.value(it)).collect::<Result<Vec<_>>>();
-        self.open_fracts -= is_fract;
+        self.body.is_hash = was_hash;
         let values = values?;
         let callee = match &**callee {
             ast::FunIdentifierData::Expr(callee) => callee,
@@ -162,13 +162,12 @@ impl<'a> Translator<'a> {
         // The caller's variables must not size the callee's arrays.
         let scopes = std::mem::take(&mut self.body.scopes);
         let parameters = definition.prototype.parameters.iter().map(|parameter| {
-            let (qualifier, ty, name) = match &**parameter {
-                Named(qualifier, own) => (qualifier.as_ref(), &own.ty, Some(&own.ident)),
-                Unnamed(qualifier, ty) => (qualifier.as_ref(), ty, None),
+            let (ty, name) = match &**parameter {
+                Named(_, own) => (&own.ty, Some(&own.ident)),
+                Unnamed(_, ty) => (ty, None),
             };
             let ty = self.whole_type_of(ty, name.and_then(|name| name.array_spec.as_ref()))?;
-            let is_in = !has(qualifier, &Storage::Out);
-            let is_out = !is_in || has(qualifier, &Storage::InOut);
+            let Passing { is_in, is_out } = passing_of(parameter);
             Ok(Parameter { name: name.map(|name| &name.ident), ty, is_in, is_out })
         });
         let parameters = parameters.collect::<Result<Vec<_>>>();
@@ -201,7 +200,7 @@ impl<'a> Translator<'a> {
                 let value = Value::new(format!("({star}{own})"), ty);
                 it.bring_into_scope(name, Variable { value, is_writable: true });
             }
-            it.body.result = result.clone();
+            (it.body.result, it.body.is_hash) = (result.clone(), it.is_hash(definition));
             it.function_body(definition)?;
             Ok((format!("static {} {mangled}({list})", result.in_c()), result))
         })?;

@@ -40,7 +40,20 @@ impl<'a> Declarator<'a> {
     }
 }
 
-pub(super) fn has(qualifier: Option<&ast::TypeQualifier>, storage: &Storage) -> bool {
+/// Which ways a parameter is copied.
+pub(super) struct Passing {
+    pub is_in: bool,
+    pub is_out: bool,
+}
+
+pub(super) fn passing_of(parameter: &ast::FunctionParameterDeclaration) -> Passing {
+    use ast::FunctionParameterDeclarationData::{Named, Unnamed};
+    let (Named(qualifier, _) | Unnamed(qualifier, _)) = &**parameter;
+    let is_in = !has(qualifier.as_ref(), &Storage::Out);
+    Passing { is_in, is_out: !is_in || has(qualifier.as_ref(), &Storage::InOut) }
+}
+
+fn has(qualifier: Option<&ast::TypeQualifier>, storage: &Storage) -> bool {
     let is_it = |it: &ast::TypeQualifierSpec| matches!(&**it, ast::TypeQualifierSpecData::Storage(own) if **own == *storage);
     qualifier.is_some_and(|qualifier| qualifier.qualifiers.iter().any(is_it))
 }
@@ -246,21 +259,23 @@ impl<'a> Translator<'a> {
     pub(super) fn declare_locals(&mut self, declaration: &'a ast::Declaration) -> Result<()> {
         let ast::DeclarationData::InitDeclaratorList(list) = &**declaration else { return Ok(()) };
         self.named_type(&list.head.ty.ty.ty)?;
-        for declarator in Declarator::all_of(list) {
-            let (value, name) = (self.initial_value(declarator)?, declarator.name);
-            let variable = match self.as_table(declarator, &value) {
-                Some(table) => table,
-                None => {
-                    let is_writable = !declarator.is(&Storage::Const);
-                    let own = self.local(name.as_str(), &value, self.span(name))?;
-                    let known = if is_writable { Vec::new() } else { value.known };
-                    Variable { value: Value { known, ..own }, is_writable }
-                }
-            };
-            if self.bring_into_scope(name.as_str(), variable).is_some() {
-                let message = format!("`{}` is declared twice", **name);
-                return Err(self.error(name, message, "leave out the type, to assign to it"));
+        Declarator::all_of(list).try_for_each(|declarator| self.declare_local(declarator))
+    }
+
+    pub(super) fn declare_local(&mut self, declarator: Declarator<'a>) -> Result<()> {
+        let (value, name) = (self.initial_value(declarator)?, declarator.name);
+        let variable = match self.as_table(declarator, &value) {
+            Some(table) => table,
+            None => {
+                let is_writable = !declarator.is(&Storage::Const);
+                let own = self.local(name.as_str(), &value, self.span(name))?;
+                let known = if is_writable { Vec::new() } else { value.known };
+                Variable { value: Value { known, ..own }, is_writable }
             }
+        };
+        if self.bring_into_scope(name.as_str(), variable).is_some() {
+            let message = format!("`{}` is declared twice", **name);
+            return Err(self.error(name, message, "leave out the type, to assign to it"));
         }
         Ok(())
     }

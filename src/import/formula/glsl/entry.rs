@@ -28,7 +28,8 @@ const USUAL_MEMBERS: [&str; 6] = ["d", "dist", "distance", "sd", "sdf", "dst"];
 const TAPS: usize = 3;
 
 impl<'a> Translator<'a> {
-    pub(super) fn entry_points(&mut self) -> Result<()> {
+    /// With `follows_main`, the globals are first set as the shader's own picture sets them.
+    pub(super) fn entry_points(&mut self, follows_main: bool) -> Result<()> {
         let definition = self.entry()?;
         let span = self.span(&definition.prototype.name);
         // Both are written before either is finished, since each must set all the globals.
@@ -40,10 +41,11 @@ impl<'a> Translator<'a> {
         })?;
         let surface = self
             .entry_function("$surface_in", definition, |it, result| it.surface_of(result, span))?;
+        let setup = follows_main.then(|| self.setup(&definition.prototype.name)).transpose()?;
         self.initializers.sort_by_key(|(place, _)| *place);
         let start = format!(
             "(float3 p, global const float4* values) {{ $State own = {{values}}, *state = &own; {}",
-            joined(self.initializers.iter().map(|(_, call)| call), " ")
+            joined(self.initializers.iter().map(|(_, call)| call).chain(&setup), " ")
         );
         let lost = format!("as_float({}u | state->endless_loop)", Code::ENDLESS_LOOP);
         let ending =

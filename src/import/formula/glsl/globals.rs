@@ -196,17 +196,26 @@ impl<'a> Translator<'a> {
         self.construct(ty, sizes, span)
     }
 
-    /// Adds a warning for each global that only the rest of the shader could have set.
-    pub(super) fn all_warnings(&mut self) -> Vec<Diagnostic> {
+    pub(super) fn is_mutable_global(&self, name: &str) -> bool {
+        let is_fixed = |it: Declarator| it.is(&Storage::Const) || it.is(&Storage::Uniform);
+        self.globals.get(name).is_some_and(|global| !is_fixed(global.declarator))
+    }
+
+    /// The globals that are read, and that nothing gives a value.
+    pub(super) fn unset_globals(&self) -> impl Iterator<Item = &'a ast::Identifier> {
         let is_unset = |it: &&Global| {
             let is_writable = it.variable.as_ref().is_some_and(|it| it.is_writable);
             is_writable && !it.is_assigned && it.declarator.initializer.is_none()
         };
-        let warning = |Global { declarator, .. }: &Global| {
-            let message = format!("`{}` is 0, since only the distance is run", **declarator.name);
-            self.error(declarator.name, message, "give it its value here, or by the node's `setup`")
+        self.globals.values().filter(is_unset).map(|global| global.declarator.name)
+    }
+
+    pub(super) fn all_warnings(&mut self) -> Vec<Diagnostic> {
+        let warning = |name: &ast::Identifier| {
+            let message = format!("`{}` is 0, since nothing sets it before the distance", **name);
+            self.error(name, message, "give it its value here, or by the node's `setup`")
         };
-        let unset: Vec<_> = self.globals.values().filter(is_unset).map(warning).collect();
+        let unset: Vec<_> = self.unset_globals().map(warning).collect();
         self.warnings.drain(..).chain(unset).collect()
     }
 }

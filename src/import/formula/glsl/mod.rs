@@ -2,7 +2,8 @@
 //!
 //! `pp-rs` preprocesses the whole file, and `glsl-lang` parses it. Types are then checked and code is written
 //! in one walk, which starts at the distance function and takes a function or a global when it is
-//! first named. So the rest of a shader, with its derivatives and cube maps, is never looked at.
+//! first named. So the rest of a shader, with its derivatives and cube maps, is never typed,
+//! except for the [`slice`] of `mainImage` that sets the distance function's globals.
 //!
 //! ```text
 //! float k;                          static void $f0_bend($State* state, float3* v1_p) {
@@ -19,14 +20,18 @@ mod builtins;
 mod calls;
 mod constructors;
 mod declarations;
+mod effects;
 mod entry;
 mod expressions;
 mod globals;
+mod hashes;
 mod macro_growth;
 mod matrices;
 mod operators;
 mod places;
 mod preprocess;
+mod setup;
+mod slice;
 mod statements;
 mod syntax;
 mod types;
@@ -37,10 +42,11 @@ use std::rc::Rc;
 
 use glsl_lang::ast::{self, Node, NodeContent};
 
-use super::Written;
 use super::listing::Listing;
+use super::{Output, Written};
 use crate::scene::{Code, Diagnostic, Span, limits};
 use calls::Function;
+use effects::{CallGraph, Definitions};
 use globals::Global;
 use syntax::Shader;
 use types::Type;
@@ -57,9 +63,23 @@ const QUICK: &str = "#ifdef CPU
 
 pub(super) fn translate(written: &Written) -> Result<Code> {
     let shader = Shader::parse(written)?;
-    let mut translator = Translator::new(written, &shader);
-    translator.prelude.push(QUICK, written.node);
-    translator.entry_points()?;
+    let attempt = |follows_main| {
+        let mut translator = Translator::new(written, &shader);
+        translator.prelude.push(QUICK, written.node);
+        translator.entry_points(follows_main).map(|()| translator)
+    };
+    let follows_main = written.output(Output::Setup).is_none();
+    let mut translator = attempt(follows_main).or_else(|error| {
+        let mut without = attempt(false)?;
+        // Globals that have values of their own can do without the picture's.
+        if let Some(unset) = without.unset_globals().next() {
+            let how =
+                format!("this sets `{}`, which the node's `setup` could do instead,", **unset);
+            return Err(error.with_trace(vec![(how + " as declared", without.span(unset))]));
+        }
+        without.warnings.push(error.with_lead("globals keep their first values, since "));
+        Ok(without)
+    })?;
 
     let warnings = translator.all_warnings();
     let Translator { prelude: mut listing, functions, members, variables, loops, .. } = translator;
@@ -74,7 +94,8 @@ struct Translator<'a> {
     written: &'a Written<'a>,
     shader: &'a Shader,
     /// What the shader declares outside functions, and then the library.
-    definitions: BTreeMap<&'a str, Vec<&'a ast::FunctionDefinition>>,
+    definitions: Definitions<'a>,
+    graph: CallGraph<'a>,
     globals: BTreeMap<&'a str, Global<'a>>,
     struct_specifiers: HashMap<&'a str, &'a ast::StructSpecifier>,
 
@@ -99,8 +120,6 @@ struct Translator<'a> {
     body: Body<'a>,
     serial: usize,
     depth: usize,
-    /// How many calls of `fract` the present expression is an argument of.
-    open_fracts: usize,
     /// How many numbers its arrays hold.
     array_words: usize,
 }
@@ -112,6 +131,8 @@ struct Body<'a> {
     scopes: Vec<HashMap<&'a str, Variable>>,
     result: Type,
     has_return: bool,
+    /// Whether the present expression is part of a hash.
+    is_hash: bool,
     /// How many loops, and how many switches, are open.
     loops: usize,
     switches: usize,
@@ -125,6 +146,7 @@ impl<'a> Translator<'a> {
             written,
             shader,
             definitions: BTreeMap::new(),
+            graph: CallGraph::default(),
             globals: BTreeMap::new(),
             struct_specifiers: HashMap::new(),
             prelude: Listing::default(),
@@ -140,10 +162,10 @@ impl<'a> Translator<'a> {
             body: Body::default(),
             serial: 0,
             depth: 0,
-            open_fracts: 0,
             array_words: 0,
         };
         shader.declarations().for_each(|declaration| translator.note(declaration));
+        translator.graph = CallGraph::new(&translator.definitions);
         translator
     }
 

@@ -94,6 +94,7 @@ impl Translator<'_> {
                     format!("return a {symbol} select(b, (T)(1), (b == (T)(0)){overflows});");
                 self.helper(if *op == Div { "quotient" } else { "remainder" }, &operands, ty, &body)
             }
+            (_, Scalar::Float) if let Some(value) = self.hash_operator(op, &operands) => value,
             _ => Value::new(plain, ty),
         };
         let (result, _) = value.ty.as_vector()?;

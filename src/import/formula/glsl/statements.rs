@@ -53,7 +53,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn statement(&mut self, statement: &'a ast::Statement) -> Result<()> {
+    pub(super) fn statement(&mut self, statement: &'a ast::Statement) -> Result<()> {
         let span = self.span(statement);
         match &**statement {
             StatementData::Declaration(declaration) => self.declare_locals(declaration),
