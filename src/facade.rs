@@ -100,7 +100,8 @@ pub fn render(scene: &Scene, options: &Options) -> Result<Picture> {
         Bindings { time: options.time, params: options.params.clone(), ..Bindings::default() };
     let device =
         LazyDevice::new(scene, || Ok(self_test::choose(options.device.as_deref())?.device))?;
-    let compiled = CompiledScene::calibrated(scene, &bindings, &device.calibrator)?;
+    let mut compiled = CompiledScene::calibrated(scene, &bindings, &device.calibrator)?;
+    compiled.open_shutter(Viewpoint::default(), Viewpoint::default(), [0.0; 2], size.aspect())?;
     let camera = compiled.camera(Viewpoint::default(), size.aspect())?;
 
     let queue = device.queue()?;

@@ -6,6 +6,7 @@
 #include "generated/render_layout.h"
 
 #define DIMENSION_LENS 1000u
+#define DIMENSION_SHUTTER 999u
 
 Ray pinhole_ray(const View* view, float2 place) {
     float3 direction = view->top_left.xyz + place.x * view->right.xyz + place.y * view->down.xyz;
@@ -48,9 +49,25 @@ Ray lensless_ray(const View* view, float2 place) {
     return view->projection == ORTHOGRAPHIC ? parallel_ray(view, place) : pinhole_ray(view, place);
 }
 
+// Takes a ray along with the camera, to a `time` from -0.5 to 0.5 of the shutter's.
+Ray moved_ray(const View* view, Ray ray, float time) {
+    float3 forward = view->forward.xyz, offset = ray.origin - view->eye.xyz, way = ray.direction;
+    float growth = view->projection == PANORAMA ? 0.0f : time * view_zoom(*view);
+    way += growth * (way - dot(way, forward) * forward);
+    if (view->projection == ORTHOGRAPHIC) offset += growth * offset;
+    // Cayley's form of a rotation needs no sine.
+    float3 axis = 0.5f * time * view->turn.xyz;
+    float scale = 2.0f / (1.0f + dot(axis, axis));
+    ray.origin = view->eye.xyz + time * view->shift.xyz + offset +
+                 scale * cross(axis, offset + cross(axis, offset));
+    ray.direction = normalized(way + scale * cross(axis, way + cross(axis, way)));
+    return ray;
+}
+
 Ray camera_ray(const View* view, float2 place, Sampler sampler) {
     if (IS_PINHOLE) return pinhole_ray(view, place);
     Ray ray = lensless_ray(view, place);
     bool has_lens = view->lens_radius > 0.0f && view->projection != PANORAMA;
-    return has_lens ? thin_lens_ray(view, ray, sobol_2d(sampler, DIMENSION_LENS)) : ray;
+    if (has_lens) ray = thin_lens_ray(view, ray, sobol_2d(sampler, DIMENSION_LENS));
+    return HAS_SHUTTER ? moved_ray(view, ray, sobol_2d(sampler, DIMENSION_SHUTTER).x - 0.5f) : ray;
 }

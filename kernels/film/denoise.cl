@@ -244,5 +244,5 @@ KERNEL void blend_with_raw(DENOISE_PARAMETERS()) {
     if (launch.writes_back)
         radiance[index * launch.words].xyz = samples * mean;
     else
-        features[index] = (float4)(mean, 1.0f);
+        features[index] = (float4)(mean, radiance[index * launch.words].w / samples);
 }

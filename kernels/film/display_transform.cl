@@ -9,6 +9,11 @@ float3 encode_srgb(float3 mean) {
     return select(curve, 12.92f * x, x <= 0.0031308f);
 }
 
+float3 decode_srgb(float3 color) {
+    float3 x = clamp(color, 0.0f, 1.0f);
+    return select(native_powr((x + 0.055f) / 1.055f, (float3)(2.4f)), x / 12.92f, x <= 0.04045f);
+}
+
 // Troy Sobotka's AgX, with Benjamin Wrensch's polynomial for its curve. Bright colours bleach
 // towards white instead of shifting hue. The curve's output is already encoded for display.
 float3 tonemap_agx(float3 mean) {

@@ -8,6 +8,9 @@ typedef struct {
     bool is_hit;
     // The pixel's sums. Its AOVs are there only if HAS_AOVS.
     global Accumulator* accumulators;
+#if HAS_BRIGHT_EDGES
+    float weight; // of the sample
+#endif
 #if HAS_GUIDES
     global Guides* guides;
 #endif
@@ -28,6 +31,19 @@ void write_aovs(FirstHit* first_hit, SurfaceInteraction si, VolumeResult volume)
     accumulators->albedo.xyz += volume_transmittance(volume) * si.material.albedo;
     accumulators->normal.xyz += volume_transmittance(volume) * si.point.normal;
     accumulator_depth(*accumulators) += volume_transmittance(volume) * si.t;
+}
+
+// Light up to this many times white has its full weight.
+#define BRIGHTEST_UNWEIGHTED 2.0f
+
+// A light that is far brighter than white would fill every pixel that it touches. Weighing its
+// samples down averages them about as they are shown (Karis, "High Quality Temporal Supersampling",
+// 2014).
+void weigh_sample(FirstHit* first_hit, const View* view, float3 seen) {
+#if HAS_BRIGHT_EDGES
+    float brightness = view_edge_exposure(*view) * max_component(seen);
+    first_hit->weight = reciprocal(1.0f + clamp(brightness - BRIGHTEST_UNWEIGHTED, 0.0f, 1000.0f));
+#endif
 }
 
 // The premultiplied colour of a camera ray that has hit no surface.

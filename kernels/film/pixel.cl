@@ -9,7 +9,7 @@
 #endif
 
 typedef struct {
-    float4 sum;      // the radiance, and the coverage in `w`
+    float4 sum;      // the radiance, and in `w` the coverage or what the weights lack of 1
     Sampler sampler; // at its next sample
     FirstHit first_hit;
 } Pixel;
@@ -34,6 +34,21 @@ bool begin_pixel(Pixel* pixel, const Launch* launch, global float4* accumulators
     return true;
 }
 
+#if HAS_BRIGHT_EDGES
+// Keeps the sum at the number of samples times their weighted mean, which is all that others read.
+void add_weighted_sample(Pixel* pixel, float3 radiance, float weight) {
+    float count = pixel->sampler.index + 1, total = max(count - 1.0f - pixel->sum.w, 0.0f) + weight;
+    float3 mean = mix(pixel->sum.xyz / max(count - 1.0f, 1.0f), radiance, weight / total);
+    pixel->sum = (float4)(count * mean, count - total);
+#if HAS_GUIDES
+    // The denoiser must not take the edge for noise, and undo the weights.
+    if (fabs(total / count - weight) > 0.25f * max(total / count, weight))
+        pixel->first_hit.guides->squared_radiance =
+            count * dot(mean, mean) - dot(radiance, radiance);
+#endif
+}
+#endif
+
 void add_sample(Pixel* pixel, float3 radiance, volatile global uint* dropped) {
     FirstHit first_hit = pixel->first_hit;
     if (IS_TRANSPARENT && !IS_LIT && !first_hit.is_hit) radiance = miss_color(&first_hit).xyz;
@@ -43,7 +58,12 @@ void add_sample(Pixel* pixel, float3 radiance, volatile global uint* dropped) {
         atomic_inc(dropped);
     }
     float coverage = first_hit.is_hit ? 1.0f : miss_color(&first_hit).w;
-    pixel->sum += (float4)(radiance, IS_TRANSPARENT || HAS_AOVS ? coverage : 0.0f);
+#if HAS_BRIGHT_EDGES
+    if (first_hit.weight < 1.0f || pixel->sum.w > 0.0f)
+        add_weighted_sample(pixel, radiance, first_hit.weight);
+    else
+#endif
+        pixel->sum += (float4)(radiance, IS_TRANSPARENT || HAS_AOVS ? coverage : 0.0f);
 #if HAS_GUIDES
     first_hit.guides->samples = pixel->sampler.index + 1;
     first_hit.guides->squared_radiance += dot(radiance, radiance);

@@ -21,7 +21,7 @@
 typedef struct {
     float4 radiance, color; // with the variance in `w`
     float4 normal;          // with the inverse depth in `w`
-    float samples;
+    float samples, coverage;
 } Moments;
 
 float4 with_variance(float3 mean, float mean_square) {
@@ -33,12 +33,12 @@ Moments moments_at(global const float4* radiance, global const Guides* guides, i
     float share = reciprocal(sums.samples);
     return (Moments){with_variance(share * radiance[index].xyz, share * sums.squared_radiance),
                      with_variance(share * sums.color.xyz, share * guides_squared_color(sums)),
-                     share * sums.normal, sums.samples};
+                     share * sums.normal, sums.samples, share * radiance[index].w};
 }
 
 // Adds `samples` samples that have these moments to a pixel's sums.
 void add_samples(float4* radiance, Guides* guides, Moments own, float samples) {
-    radiance->xyz += samples * own.radiance.xyz;
+    *radiance += samples * (float4)(own.radiance.xyz, own.coverage);
     guides->squared_radiance += samples * (own.radiance.w + squared_length(own.radiance.xyz));
     guides->color += samples * (float4)(own.color.xyz, own.color.w + squared_length(own.color.xyz));
     guides->normal += samples * own.normal, guides->samples += samples;
@@ -127,7 +127,7 @@ Moments sample_history(global const float4* radiance, global const Guides* guide
         sharp_radiance += spline * own.radiance.xyz, sharp_color += spline * own.color.xyz;
         linear.radiance += tent * own.radiance, linear.color += tent * own.color;
         linear.normal += tent * own.normal, linear.samples += tent * own.samples;
-        *around += own.radiance / 16.0f;
+        linear.coverage += tent * own.coverage, *around += own.radiance / 16.0f;
     }
     // The spline rings beside a bright light.
     linear.radiance.xyz =

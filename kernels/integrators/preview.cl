@@ -16,8 +16,8 @@
 // With local lights, the occlusion ray goes this many times as far. What it meets is taken to be
 // lit by them.
 #define ROOM_RANGES 4.0f
-// The share of light that glass is taken to keep from its shadow.
-#define GLASS_SHADOW 0.4f
+// How many mean free paths light is taken to travel beneath a surface, on average.
+#define SUBSURFACE_REACH 4.0f
 #define MAX_GLASS_HITS 12u
 // A glint with less than this share of its light's irradiance gets a shadow ray only now and then.
 #define FAINT_GLINT 0.003f
@@ -30,6 +30,7 @@
 #define DIMENSIONS_PER_BOUNCE 16u
 // The dimensions of `sobol_2d`: three at each surface of glass.
 #define DIMENSION_FIRST_GLASS_HIT 0u
+#define DIMENSION_LAYERS 500u
 
 typedef struct {
     Transport transport;
@@ -44,6 +45,7 @@ typedef struct {
     PreviewBrdf brdf;
     uint next_light, end_light;
     bool heeds_glass;
+    float subsurface_reach; // how much of a solid its shadow rays pass
 
     // The ray that leaves that surface, and the share of its reflection that the ray stands for.
     float3 direction;
@@ -67,7 +69,8 @@ float next_min_alpha(const Path* path) {
 // The throughput of the last surface's reflection.
 float3 reflected_throughput(const Path* path) {
     const PreviewBrdf* brdf = &path->brdf;
-    return path->transport.throughput * mean_fresnel(brdf->f0, brdf->cos_theta_o, brdf->alpha);
+    return gloss_of(brdf) * path->transport.throughput *
+           mean_fresnel(brdf->f0, brdf->cos_theta_o, brdf->alpha);
 }
 
 // In a faint or a blurred reflection, the hue of a shadow goes unseen, so one light's ray stands
@@ -126,10 +129,15 @@ static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sam
         if (own == index) light = each;
     }
     if (HAS_GLASS && path->leaves_glass) sum *= glint_roulette(path, sum, irradiance, sampler);
-    if (dot(point.normal, light.direction) <= 0.0f || !(max_component(sum) > 0.0f))
-        return IDLE_SHADOW_RAY;
+    bool is_from_behind = dot(point.normal, light.direction) <= 0.0f;
+    bool is_translucent = HAS_SUBSURFACE && path->brdf.subsurface > 0.0f;
+    if ((is_from_behind && !is_translucent) || !(max_component(sum) > 0.0f)) return IDLE_SHADOW_RAY;
 
     Ray ray = spawn_loose_ray(point, light.direction, disc_radius(light.cone));
+    // Light gets through the solid if that is thinner than the reach.
+    if (is_translucent && is_from_behind)
+        ray = (Ray){point.position + path->subsurface_reach * light.direction, light.direction,
+                    point.tolerance, 4.0f * ULP};
     float glass_side = path->heeds_glass ? OUTSIDE : IGNORES_GLASS;
     RayQuery query = {shadow_distance(scene, index, light.cone, ray), glass_side, WANTS_ANY_HIT};
     return (ShadowRay){ray, query, path->transport.throughput * sum};
@@ -224,8 +232,8 @@ static ShadowRay probe_wall(const SceneData* scene, Path* path, Sampler sampler)
 }
 
 // Occluders count for less the further they are, and for nothing beyond the view's range.
-static void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInteraction occluder,
-                                  Sampler sampler) {
+static void receive_occlusion_ray(const SceneData* scene, Path* path, Ray ray,
+                                  SurfaceInteraction occluder, Sampler sampler) {
     Transport* transport = &path->transport;
     if (is_probing(scene)) {
         record_sky(scene, sampler.pixel, occluder.found, transport->weight);
@@ -239,7 +247,9 @@ static void receive_occlusion_ray(const SceneData* scene, Path* path, SurfaceInt
     if (occluder.t <= occluder_range(scene)) light = bounced_light(scene, path->point.position);
     // A plane's light is in the ambient light already.
     if (seeks_endless_emitters(scene) && !is_plane(scene, occluder) && is_endless(scene, occluder))
-        light += native_exp(-scene->lighting.fog * occluder.t) * emitted_radiance(occluder);
+        light +=
+            native_exp(-scene->lighting.fog * optical_length(scene, ray, occluder.t, OUTSIDE)) *
+            emitted_radiance(occluder);
     transport->radiance +=
         transport->throughput * path->brdf.diffuse * (1.0f - indoor_ambient(scene).w) * light;
 }
@@ -249,7 +259,7 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
                          Sampler sampler) {
     Transport* transport = &path->transport;
     path->point = si.point, path->traced = 0.0f, path->leaves_glass = false;
-    if (MEDIUM_COUNT > 0 && max_component(transport->throughput) == 0.0f) return NO_SHADOW_RAY;
+    if (is_extinct(transport)) return NO_SHADOW_RAY;
 
     uint glass_dimension = DIMENSION_FIRST_GLASS_HIT + 3 * path->glass_hits;
     float glass_share = si.material.transmission * (1.0f - si.material.metallic);
@@ -274,7 +284,12 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
         si.material.albedo = 0.0f;
         si.material.specular = square((si.material.ior - 1.0f) / (si.material.ior + 1.0f)) / 0.08f;
     }
-    path->brdf = preview_brdf(si, ray, path->min_alpha);
+    float2 u =
+        HAS_COAT || HAS_SUBSURFACE ? sobol_2d(sampler, DIMENSION_LAYERS + path->bounces) : 0.0f;
+    path->brdf = preview_brdf(si, ray, path->min_alpha, u.x);
+    if (HAS_SUBSURFACE)
+        path->subsurface_reach =
+            -SUBSURFACE_REACH * rare_param(si.material, subsurface_depth) * native_log(1.0f - u.y);
     choose_lights(scene, path, sampler);
     if (is_glass) return scatter_at_glass(path, si, sampler, glass_dimension), NO_SHADOW_RAY;
     if (is_probing(scene)) return probe_wall(scene, path, sampler);
@@ -312,10 +327,10 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
         cross_segment(scene, voxels, &path->transport, cast->ray, si, sampler, first_hit);
         shadow = scatter(scene, path, cast->ray, si, sampler);
     } else if (is_occlusion_ray(cast->query)) {
-        receive_occlusion_ray(scene, path, si, sampler);
+        receive_occlusion_ray(scene, path, cast->ray, si, sampler);
     } else {
         if (pass_shadow_ray(&path->transport, cast, cross_pane(scene, cast, si))) return true;
-        receive_shadow_ray(scene, voxels, &path->transport, cast, si, sampler);
+        receive_shadow_ray(scene, voxels, &path->transport, cast, si, sampler, first_hit);
     }
     if (!is_to_be_cast(shadow)) shadow = next_shadow_ray(scene, path, sampler);
     if (cast_shadow_ray(&path->transport, cast, shadow) || cast_next_ray(scene, path, cast))

@@ -6,12 +6,15 @@
 #include "shading/absorption.cl"
 #include "shading/fog_shafts.cl"
 #include "shading/pane.cl"
+#include "shading/shadow_catcher.cl"
 #include "shading/shadow_ray.cl"
 
 #define DIMENSION_GLASS_POINTS 1003u
 // Guides are taken through a surface that is no rougher than this, and is mostly metal or glass.
 #define MIRROR_ROUGHNESS 0.25f
 #define MIRROR_SHARE 0.75f
+#define EXACT_COLLISIONS 3u
+#define CLOUD_SHADOW_DENSITY 0.25f
 
 typedef struct {
     float3 radiance, throughput;
@@ -23,12 +26,20 @@ typedef struct {
     float3 weight;
     // The shadow rays from within the last segment, until they are cast.
     ShadowRay from_media, from_fog;
+    uint is_caught;  // whether it has ended at a shadow catcher, whose ray is then `from_fog`
+    uint collisions; // how many of its last segments have ended in media
 } Transport;
 
 void begin_transport(Transport* transport) {
     transport->radiance = transport->absorption = 0.0f, transport->throughput = 1.0f;
     transport->depth = 0, transport->seeks_guide = true, transport->is_casting_shadow = false;
     transport->from_media = transport->from_fog = NO_SHADOW_RAY;
+    transport->is_caught = false, transport->collisions = 0;
+}
+
+// Whether no light can come along the path any more.
+bool is_extinct(const Transport* transport) {
+    return (MEDIUM_COUNT > 0 || HAS_SHADOW_CATCHER) && max_component(transport->throughput) == 0.0f;
 }
 
 // `bounces` is how often the light has been scattered.
@@ -38,9 +49,20 @@ void add_radiance(const SceneData* scene, Transport* transport, float3 light, ui
     transport->radiance += is_clamped ? light * fast_divide(limit, brightest) : light;
 }
 
-// The random number that shifts a shadow's steps through media.
-float media_shadow_u(const Transport* transport, Sampler sampler) {
-    return sample_2d(sampler, DIMENSION_MEDIA - transport->depth).x;
+// The share of the media's density that a path sees. Once it has lost its direction, fewer
+// scatterings in all directions stand for many forward ones (Wyman et al., "Similarity Relations
+// for Anisotropic Scattering in Monte Carlo Simulations", 1989).
+float media_density(const SceneData* scene, const Transport* transport) {
+#if SCATTERS_IN_MEDIA
+    if (transport->collisions > EXACT_COLLISIONS) return scene->media[0].similar_density;
+#endif
+    // `preview` has no light that is scattered twice, so more must get through.
+    return HAS_CLOUDS ? CLOUD_SHADOW_DENSITY : 1.0f;
+}
+
+MediaShadow media_shadow(const SceneData* scene, const Transport* transport, Sampler sampler) {
+    return (MediaShadow){sample_2d(sampler, DIMENSION_MEDIA - transport->depth).x,
+                         media_density(scene, transport)};
 }
 
 // The one shadow ray that stands for all the light that media scatter along `ray`.
@@ -99,13 +121,17 @@ static void cross_segment(const SceneData* scene, Voxels voxels, Transport* tran
     float3 fog = is_foggy ? fog_radiance(scene, ray.direction) : 0.0f, light = 0.0f;
 
     VolumeResult volume = NO_VOLUME;
-    if (MEDIUM_COUNT > 0) volume = sample_volumes(scene, voxels, ray, si, sampler, depth);
+    if (MEDIUM_COUNT > 0 && !SCATTERS_IN_MEDIA)
+        volume = sample_volumes(scene, voxels, ray, si, sampler, depth);
+    if (depth == 0 && catches_shadows(si)) transport->is_caught = true, si.found = false;
     if (depth == 0) write_aovs(first_hit, si, volume);
     float cover = 1.0f - volume_transmittance(volume);
     float3 guide_color = transport->throughput * volume.albedo.xyz;
     if (MEDIUM_COUNT > 0 && cover > 0.0f) {
         // The fog or the glass sees the media as one layer.
-        float3 visible = transmittance(extinction, volume_distance(volume) / cover);
+        float3 visible =
+            transmittance(extinction, optical_length(scene, ray, volume_distance(volume) / cover,
+                                                     si.point.glass_side));
         light = transport->throughput *
                 (visible * volume.radiance.xyz + cover * (1.0f - visible) * fog);
         float2 u = sample_2d(sampler, DIMENSION_MEDIA + 2 * depth + 1);
@@ -122,13 +148,22 @@ static void cross_segment(const SceneData* scene, Voxels voxels, Transport* tran
         transport->from_fog = sample_fog_shafts(scene, ray, si, sampler);
         transport->from_fog.weight *= transport->throughput;
     }
-    if ((HAS_GLASS || is_foggy) && si.found && !is_inside_solid(si)) {
-        float3 visible = transmittance(extinction, si.t);
+    if (HAS_SHADOW_CATCHER && transport->is_caught)
+        transport->from_fog = sample_catcher_ray(scene, si.point, sampler);
+    // Fog that thins with height has an end, so the sky shows through it.
+    bool ends_in_view = si.found ? !is_inside_solid(si) : HAS_FOG_HEIGHT && depth == 0;
+    if ((HAS_GLASS || is_foggy) && ends_in_view) {
+        float3 visible =
+            transmittance(extinction, optical_length(scene, ray, si.t, si.point.glass_side));
         float3 from_fog = transport->throughput * (1.0f - visible) * fog;
         light += from_fog, guide_color += from_fog;
         transport->throughput *= visible;
     }
     if (MEDIUM_COUNT > 0 || is_foggy) add_radiance(scene, transport, light, depth + 1);
+    if (HAS_BRIGHT_EDGES && depth == 0) {
+        float3 seen = si.found ? emitted_radiance(si) : background_radiance(scene, ray.direction);
+        weigh_sample(first_hit, &scene->view, transport->throughput * seen);
+    }
 #if HAS_GUIDES
     if (transport->seeks_guide)
         write_guides(scene, transport, ray, si, volume, guide_color, first_hit->guides);
@@ -139,7 +174,7 @@ static void cross_segment(const SceneData* scene, Voxels voxels, Transport* tran
 static bool cast_shadow_ray(Transport* transport, Cast* cast, ShadowRay shadow) {
     if (IS_LIT && MEDIUM_COUNT > 0 && !is_to_be_cast(shadow))
         shadow = transport->from_media, transport->from_media.query.end = -1.0f;
-    if (HAS_SHAFTS && !is_to_be_cast(shadow))
+    if ((HAS_SHAFTS || HAS_SHADOW_CATCHER) && !is_to_be_cast(shadow))
         shadow = transport->from_fog, transport->from_fog.query.end = -1.0f;
     transport->is_casting_shadow = is_to_be_cast(shadow), transport->weight = shadow.weight;
     begin_cast(cast, shadow.ray, shadow.query);
@@ -156,12 +191,19 @@ bool pass_shadow_ray(Transport* transport, Cast* cast, PaneCrossing pane) {
 
 // Adds the light of a shadow ray that has ended at `si`.
 static void receive_shadow_ray(const SceneData* scene, Voxels voxels, Transport* transport,
-                               const Cast* cast, SurfaceInteraction si, Sampler sampler) {
+                               const Cast* cast, SurfaceInteraction si, Sampler sampler,
+                               FirstHit* first_hit) {
+    // A shadow is black, and covers its sample.
+    if (HAS_SHADOW_CATCHER && transport->is_caught && cast->query.wants == WANTS_SURFACE) {
+        first_hit->is_hit = is_catcher_shadowed(si, sampler);
+        return;
+    }
     bool seeks_emitter = HAS_EMITTERS && cast->query.wants == WANTS_SURFACE;
     float3 light = seeks_emitter ? transport->weight * emitted_radiance(si) : transport->weight;
     if (si.found != seeks_emitter || (seeks_emitter && !(max_component(light) > 0.0f))) return;
     float3 extinction = extinction_in(scene, cast->query.glass_side, transport->absorption);
     light *= transmittance_along(scene, voxels, cast->ray, seeks_emitter ? si.t : cast->query.end,
-                                 extinction, media_shadow_u(transport, sampler));
+                                 cast->query.glass_side, extinction,
+                                 media_shadow(scene, transport, sampler));
     add_radiance(scene, transport, light, transport->depth);
 }

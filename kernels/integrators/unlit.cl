@@ -40,7 +40,7 @@ bool continue_path(const SceneData* scene, Voxels voxels, Path* path, Cast* cast
         return false;
     }
     if (transport->is_casting_shadow) {
-        receive_shadow_ray(scene, voxels, transport, cast, si, sampler);
+        receive_shadow_ray(scene, voxels, transport, cast, si, sampler, first_hit);
         return false;
     }
     cross_segment(scene, voxels, transport, cast->ray, si, sampler, first_hit);

@@ -6,6 +6,9 @@
 #if HAS_FORMULAS
 #include "sdf/formula.cl"
 #endif
+#if HAS_HEIGHTMAPS
+#include "sdf/heightmap.cl"
+#endif
 
 // At a distance d from the point, within the context's `valid_radius`, the SDF is within
 // `lipschitz` * d of `value`.
@@ -96,6 +99,14 @@ Distance leaf_distance(EvalContext* context, uint kind, global const Leaf* leaf,
     if (HAS_BAKED && kind == BAKED_KIND)
         return (Distance){value,
                           point_jacobian_bound(point) * (context->radius > 0.0f ? 2.0f : 1.2f)};
+#if HAS_HEIGHTMAPS
+    if (kind == HEIGHTMAP_KIND) {
+        float2 bound = heightmap_lipschitz(leaf, point.xyz - leaf->origin.xyz, value,
+                                           context->radius * point_jacobian_bound(point));
+        limit_valid_radius(context, point, bound.y);
+        return (Distance){value, bound.x * point_jacobian_bound(point)};
+    }
+#endif
     bool is_estimate = HAS_ESTIMATES && kind >= FIRST_ESTIMATE_KIND;
     return is_estimate ? estimate_distance(context, kind, leaf, point, value)
                        : (Distance){value, point_jacobian_bound(point)};

@@ -10,6 +10,7 @@ typedef struct {
     float derivative; // how much faster than that point z moves
     float outside;    // the signed distance from the point to the fractal's container
     float trap;       // the square of the nearest that z has come to the trap
+    float trap_round; // the round of that, if the trap measures it, or else -1
 } Orbit;
 
 // The distance to a cube of half side `size.x`, grown by `size.y`.
@@ -24,8 +25,12 @@ Orbit begin_orbit(float3 p, float2 container) {
     float squared = max(dot(away, away), 1e-30f), inverse = fast_rsqrt(squared);
     float3 start = core + away * min(1.0f, container.y * inverse);
     float depth = is_ball ? 0.0f : min(max_component(fabs(p)) - container.x, 0.0f);
-    return (Orbit){(float4)(start, 0.0f), start, 1.0f, squared * inverse + depth - container.y,
-                   FAR_AWAY};
+    return (Orbit){(float4)(start, 0.0f),
+                   start,
+                   1.0f,
+                   squared * inverse + depth - container.y,
+                   FAR_AWAY,
+                   -1.0f};
 }
 
 // `schedule` is the next round, the last, and the interval.
@@ -41,10 +46,21 @@ bool is_scheduled(float4 schedule, float round) {
            (uint)(round - schedule.x) % (uint)schedule.z == 0;
 }
 
+// The square of the distance from `z` to a trap, whose `w` is its measure.
+float squared_trap_distance(float4 z, float4 trap) {
+    float4 offset = z - (float4)(trap.xyz, 0.0f);
+    float3 squares = offset.xyz * offset.xyz;
+    if (!HAS_LAYERS) return dot(offset, offset);
+    if (trap.w == TRAP_SPHERE) return square(fast_sqrt(dot(offset, offset)) - 1.0f);
+    if (trap.w == TRAP_PLANES) return min_component(squares);
+    return trap.w == TRAP_AXES ? min_component(squares + squares.yzx) : dot(offset, offset);
+}
+
 // Returns whether the orbit goes on.
-bool end_round(Orbit* orbit, float3 trap, float escape) {
-    float4 from_trap = orbit->z - (float4)(trap, 0.0f);
-    orbit->trap = min(orbit->trap, dot(from_trap, from_trap));
+bool end_round(Orbit* orbit, float4 trap, float round, float escape) {
+    float squared = squared_trap_distance(orbit->z, trap);
+    if (HAS_LAYERS && trap.w == TRAP_ROUND && squared < orbit->trap) orbit->trap_round = round;
+    orbit->trap = min(orbit->trap, squared);
     return dot(orbit->z, orbit->z) < square(escape) && orbit->derivative < 1e20f;
 }
 
@@ -65,7 +81,8 @@ float polynomial_estimate(Orbit orbit, float2 core) {
 // The value, then the orbit's nearest approach to the trap. What overflowed counts as solid.
 float2 end_orbit(Orbit orbit, float estimate, float scale) {
     float value = isnan(estimate) ? 0.0f : clamp(estimate, -1e6f, 1e6f);
-    return (float2)(scale * contained(value, orbit.outside), fast_sqrt(orbit.trap));
+    float position = orbit.trap_round >= 0.0f ? orbit.trap_round : fast_sqrt(orbit.trap);
+    return (float2)(scale * contained(value, orbit.outside), position);
 }
 
 void magnify(Orbit* orbit, float factor) {

@@ -13,6 +13,9 @@ global const float4* words_of(global const Leaf* leaf) {
     return (global const float4*)leaf + leaf->words;
 }
 
+// The picture or the heightmap whose place a word of the records gives.
+global const float4* resident_of(global const float4* word) { return word + as_uint(word->x); }
+
 // A shape cut to a convex container. `outside` is the signed distance to that, and `value` is the
 // shape's at the container's nearest point, so it is never asked about a point beyond.
 float contained(float value, float outside) {

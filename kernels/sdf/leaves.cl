@@ -19,6 +19,9 @@
 #if HAS_BAKED
 #include "sdf/baked.cl"
 #endif
+#if HAS_HEIGHTMAPS
+#include "sdf/heightmap.cl"
+#endif
 #if HAS_FRACTALS
 #include "sdf/fractal.cl"
 #endif

@@ -30,6 +30,6 @@ float3 absorption_to(const SceneData* scene, Ray ray, SurfaceInteraction si, flo
     if (!is_first || si.is_glass) return known;
     // The camera is in glass, and its ray has met none.
     SdfData glass = sdf_of(scene, true);
-    SurfaceParams within = blended_surface(&glass, 0, ray.origin, 0.0f).material;
+    SurfaceParams within = material_at(&glass, ray.origin);
     return within.transmission > 0.0f ? absorption(within) : known;
 }

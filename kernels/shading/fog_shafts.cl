@@ -2,24 +2,25 @@
 
 #include "common/sampler.cl"
 #include "shading/light_sampling.cl"
+#include "shading/phase.cl"
 
 #define DIMENSION_SHAFT_POINT 1001u
 #define DIMENSION_SHAFT_LIGHT 1002u
 // The mean cosine of scattering. Fog is brightest against the light.
 #define PHASE_G 0.5f
 
-// The Henyey-Greenstein phase function.
-float henyey_greenstein(float cosine) {
-    float base = 1.0f + square(PHASE_G) - 2.0f * PHASE_G * cosine;
-    return 0.25f * M_1_PI_F * (1.0f - square(PHASE_G)) / (base * fast_sqrt(base));
-}
-
 ShadowRay sample_fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction si,
                             Sampler sampler) {
     float2 u = sobol_2d(sampler, DIMENSION_SHAFT_POINT),
            towards = sobol_2d(sampler, DIMENSION_SHAFT_LIGHT);
-    float fog = scene->lighting.fog, scattered = si.found ? -expm1(-fog * si.t) : 1.0f;
+    float fog = scene->lighting.fog, length = optical_length(scene, ray, si.t, OUTSIDE);
+    float scattered = si.found || HAS_FOG_HEIGHT ? -expm1(-fog * length) : 1.0f;
     float t = -log1p(-u.x * scattered) / fog;
+    if (HAS_FOG_HEIGHT) {
+        float2 exponent = fog_exponent(scene, ray);
+        t *= native_exp(exponent.x);
+        if (fabs(exponent.y * t) > 1e-4f) t = fmin(-log1p(-exponent.y * t) / exponent.y, si.t);
+    }
     float3 p = point_on(ray, t);
 
     SampledLight chosen = sample_light(scene, p, u.y);
@@ -32,7 +33,7 @@ ShadowRay sample_fog_shafts(const SceneData* scene, Ray ray, SurfaceInteraction 
     if (ls.kind == ENVIRONMENT_LIGHT && !(max_component(ls.radiance) > 0.0f)) return NO_SHADOW_RAY;
 
     Ray to_light = {p, ls.direction, tolerance_at(ray, t), 4.0f * ULP};
-    float share =
-        scene->lighting.shafts * scattered * henyey_greenstein(dot(ray.direction, ls.direction));
+    float share = scene->lighting.shafts * scattered *
+                  henyey_greenstein(dot(ray.direction, ls.direction), PHASE_G);
     return shadow_ray_to(scene, chosen, ls, to_light, OUTSIDE, true, share / ls.pdf);
 }

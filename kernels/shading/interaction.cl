@@ -28,6 +28,22 @@ typedef struct {
     uint unused; // like the flags above, it leaves no padding
 } SurfaceInteraction;
 
+// Rays start along the bumped normal, and must still clear the real surface.
+#define STEEPEST_BUMP 1.2f
+
+// Tilts a normal by the gradient of a height (Blinn, "Simulation of Wrinkled Surfaces", 1978), but
+// not so far that it would mirror `direction` into the surface.
+float3 bumped_normal(float3 normal, float3 gradient, float3 direction) {
+    if (!(dot(gradient, gradient) > 0.0f)) return normal;
+    gradient *= min(STEEPEST_BUMP * fast_rsqrt(dot(gradient, gradient)), 1.0f);
+#pragma unroll 1
+    for (int round = 0; round < 8; round++, gradient *= 0.7f) {
+        float3 bumped = normalized(normal - gradient);
+        if (dot(direction - 2.0f * dot(direction, bumped) * bumped, normal) > 0.0f) return bumped;
+    }
+    return normal;
+}
+
 static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, float side) {
     SurfaceInteraction si = {
         .t = hit.t, .found = hit.found, .is_inside = side == INSIDE, .steps = hit.steps};
@@ -37,8 +53,10 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
     si.point.tolerance = tolerance_at(ray, hit.t);
     // NVIDIA 580 has read a plane's leaf even for rays that take the other branch.
     uint plane = min(hit.plane, sdf->info.plane_count - (sdf->info.plane_count > 0));
-    Surface surface = hit.plane == NO_PLANE ? surface_at(sdf, hit.tape, p, si.point.tolerance)
-                                            : surface_of_plane(sdf, plane, p, si.point.tolerance);
+    Surface surface = hit.plane == NO_PLANE
+                          ? bare_surface_at(sdf, hit.tape, p, si.point.tolerance)
+                          : bare_surface_of_plane(sdf, plane, p, si.point.tolerance);
+    apply_layers(&surface, sdf, hit.plane == NO_PLANE ? hit.tape : NO_TAPE, p, si.point.tolerance);
     if (hit.plane != NO_PLANE && dot(surface.gradient, ray.direction) > 0.0f) {
         si.is_inside = true;
     }
@@ -53,6 +71,12 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
     si.point.position =
         p - outward * (has_normal ? clamp(surface.value / slope, -limit, limit) : 0.0f);
     si.point.gradient_length = is_implicit(sdf) ? 1.0f : clamp(slope, 1e-3f, 1.0f);
+
+#if HAS_LAYERS
+    si.point.normal =
+        bumped_normal(si.point.normal,
+                      si.is_inside ? -surface.bump_gradient : surface.bump_gradient, ray.direction);
+#endif
 
     si.material = surface.material;
     if (!HAS_EMITTERS) si.material.emission = 0.0f;
@@ -95,6 +119,10 @@ float glass_side_towards(SurfacePoint point, float3 direction) {
 // The index of refraction beyond a surface of glass, over that before it.
 float eta_of(SurfaceInteraction si) {
     return si.is_inside ? reciprocal(si.material.ior) : si.material.ior;
+}
+
+bool is_plane(const SceneData* scene, SurfaceInteraction si) {
+    return !si.is_glass && si.leaf < scene->sdf.info.plane_count;
 }
 
 bool is_inside_solid(SurfaceInteraction si) { return si.found && si.is_inside && !si.is_glass; }

@@ -119,7 +119,8 @@ float per_importance(BsdfOrigin origin) {
 // The suns and local lights that a ray has found by chance on its way from `start` to `si`. They
 // stop no ray.
 float3 lights_on_segment(const SceneData* scene, Voxels voxels, BsdfOrigin origin, Ray ray,
-                         float start, SurfaceInteraction si, float3 extinction, float u) {
+                         float start, SurfaceInteraction si, float3 extinction,
+                         MediaShadow shadow) {
     float3 sum = 0.0f;
 #pragma unroll 1
     for (uint index = 0; index < light_count(scene); index++) {
@@ -147,7 +148,8 @@ float3 lights_on_segment(const SceneData* scene, Voxels voxels, BsdfOrigin origi
             piece.origin = point_on(ray, start), distance -= kind == SUN_LIGHT ? 0.0f : start;
         own *= importance(cone) * per_importance(origin);
         sum += radiance * power_heuristic(origin.pdf, own) *
-               transmittance_along(scene, voxels, piece, distance, extinction, u);
+               transmittance_along(scene, voxels, piece, distance, si.point.glass_side, extinction,
+                                   shadow);
     }
     return sum;
 }

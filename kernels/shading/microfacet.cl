@@ -3,6 +3,9 @@
 
 #include "common/directions.cl"
 
+// A clear coat's reflectance head-on, for an index of 1.5.
+#define COAT_F0 0.04f
+
 // Schlick's approximation. The rise at grazing angles fades out for reflectances below any real
 // material's, so that `specular=0` reflects nothing.
 float3 fresnel_schlick(float3 f0, float cosine) {

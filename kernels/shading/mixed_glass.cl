@@ -53,7 +53,7 @@ SurfaceParams material_within(const SceneData* scene, uint solid, float3 p) {
     SurfaceParams own = surface_params(scene->glass.materials + node.material);
     if (node.is_uniform) return own;
     SdfData sdf = solid_sdf(scene, solid);
-    SurfaceParams blended = blended_surface(&sdf, 0, p, 0.0f).material;
+    SurfaceParams blended = material_at(&sdf, p);
     // The nearest shape may be a cutter of another material.
     return blended.transmission > 0.0f ? blended : own;
 }

@@ -7,6 +7,8 @@
 
 // What a surface near a local light is taken to send on of it.
 #define BOUNCED_LIGHT 0.7f
+// The share of subsurface light that is taken to come out evenly on all sides.
+#define WRAPPED_LIGHT 0.35f
 #define DIMENSION_EMITTERS 3000u
 
 typedef struct {
@@ -35,12 +37,13 @@ float3 direct_radiance(const SceneData* scene, uint index, PreviewLight light, S
     if (cosine < disc_radius(light.cone)) cosine = max(dot(point.normal, light.direction), 0.0f);
     // The highlight of a sampled part would speckle.
     LightCone whole = HAS_EMITTERS ? light_cone(scene, index, point.position) : light.cone;
-    return M_1_PI_F * cosine * light.cone.irradiance * brdf->diffuse +
+    float3 share = cosine;
+    // Light from beneath the surface hardly depends on the cosine, and is deeper in colour.
+    if (HAS_SUBSURFACE)
+        share = mix(share, (1.0f - WRAPPED_LIGHT) * cosine + WRAPPED_LIGHT * brdf->diffuse,
+                    brdf->subsurface);
+    return M_1_PI_F * share * light.cone.irradiance * brdf->diffuse +
            gloss * whole.irradiance * highlight(whole, point.normal, brdf);
-}
-
-bool is_plane(const SceneData* scene, SurfaceInteraction si) {
-    return !si.is_glass && si.leaf < scene->sdf.info.plane_count;
 }
 
 // Whether a surface is a plane, or lies outside every emitter's ball.
@@ -65,7 +68,9 @@ float3 unoccluded_radiance(const SceneData* scene, Ray ray) {
     Hit hit = intersect_planes(&scene->sdf, ray, scene->view.range);
     if (!hit.found) return sky_radiance(scene, ray.direction);
 
-    Surface plane = surface_of_plane(&scene->sdf, hit.plane, point_on(ray, hit.t), ray.tolerance);
+    Surface plane =
+        bare_surface_of_plane(&scene->sdf, hit.plane, point_on(ray, hit.t), ray.tolerance);
+    apply_layers(&plane, &scene->sdf, NO_TAPE, point_on(ray, hit.t), 0.0f);
     float3 normal = normalized(plane.gradient);
     float3 light = gradient_radiance(scene, 0.6f * normal);
     for (uint index = 0; index < light_count(scene); index++) {

@@ -1,12 +1,18 @@
 // The gradient, the material and the leaf at a hit, from one more pass over its tape.
 
 #include "accel/evaluator.cl"
+#include "common/directions.cl"
 #include "shading/material.cl"
 #if HAS_JUMPS
 #include "shading/jump.cl"
 #endif
+#if HAS_LAYERS
+#include "shading/layers.cl"
+#endif
 #if HAS_PATTERNS
-#include "shading/patterns.cl"
+#if !HAS_LAYERS
+#include "shading/color_ramp.cl"
+#endif
 #endif
 
 typedef struct {
@@ -14,14 +20,20 @@ typedef struct {
     SurfaceParams material;
     float value;
     uint leaf; // the one that shapes the surface most
+#if HAS_LAYERS
+    // Until their layers are applied, the material lacks these parts' shares.
+    LayeredPart parts[2];
+    float3 bump_gradient;
+#endif
 } Surface;
 
 // That pass gives the gradient too, unless a domain op or a guard may be in the way, or it has to
 // be known first.
-#define BLENDS_GRADIENTS (!HAS_LIPSCHITZ && !HAS_CHECKER && !HAS_JUMPS)
+#define BLENDS_GRADIENTS (!HAS_LIPSCHITZ && !LOOKS_BENEATH && !HAS_JUMPS)
 
 // A checker's squares often end just at a face, so it is looked up this many tolerances beneath.
 #define CHECKER_DEPTH 2.0f
+#define LOOKS_BENEATH (HAS_CHECKER && !HAS_LAYERS)
 
 // The colour ramp of a material that has a pattern.
 global const ColorRamp* ramp_of(const SdfData* sdf, global const Material* material) {
@@ -31,6 +43,11 @@ global const ColorRamp* ramp_of(const SdfData* sdf, global const Material* mater
 bool has_orbit_pattern(const SdfData* sdf, uint leaf) {
     global const Material* material = sdf->materials + sdf->leaves[leaf].material;
     return material_ramp(*material) && ramp_of(sdf, material)->pattern == ORBIT;
+}
+
+// The point of `vm` in the space that has so many domain ops around it.
+float3 point_at_depth(const VmState* vm, uint depth) {
+    return OP_DEPTH > 0 && depth < vm->ops ? vm->stacks->points[depth].xyz : vm->point.xyz;
 }
 
 // Sets a surface's material from the leaf that `vm` has just reached.
@@ -48,20 +65,28 @@ void apply_material(Surface* surface, const SdfData* sdf, uint kind, uint index,
 #endif
     surface->material = surface_params(material);
     surface->leaf = index;
+    bool has_own_color = false;
 #if HAS_FORMULA_SURFACES
-    if (is_formula(kind) && formula_header(leaf)->has_color) {
-        surface->material.albedo = fmin(fmax(own.s012, 0.0f), 1.0f);
-        return;
+    has_own_color = is_formula(kind) && formula_header(leaf)->has_color;
+#endif
+#if HAS_LAYERS
+    surface->parts[0] = surface->parts[1] = (LayeredPart){(float4)(0.0f)};
+    uint start = material_ramp(*material);
+    if (start) {
+        global const float4* words = (global const float4*)sdf->leaves + start;
+        float3 p = point_at_depth(vm, ((global const LayeredMaterial*)words)->op_depth);
+        surface->parts[0] = (LayeredPart){
+            (float4)(p, 1.0f), (float4)(offset, own.s4), start, kind, index, !has_own_color};
+        surface->material = (SurfaceParams){(float3)(0.0f)};
+    }
+#elif HAS_PATTERNS
+    if (material_ramp(*material) && !has_own_color) {
+        global const ColorRamp* ramp = ramp_of(sdf, material);
+        surface->material.albedo = ramp_color(ramp, point_at_depth(vm, ramp->op_depth), kind, leaf,
+                                              (float4)(offset, own.s4));
     }
 #endif
-#if HAS_PATTERNS
-    if (!material_ramp(*material)) return;
-    global const ColorRamp* ramp = ramp_of(sdf, material);
-    uint depth = ramp->op_depth;
-    bool lies_outside = OP_DEPTH > 0 && depth < vm->ops;
-    float3 p = lies_outside ? vm->stacks->points[depth].xyz : vm->point.xyz;
-    surface->material.albedo = ramp_color(ramp, p, kind, leaf, (float4)(offset, own.s4));
-#endif
+    if (has_own_color) surface->material.albedo = fmin(fmax(own.s012, 0.0f), 1.0f);
 }
 
 // `value` is the leaf's at `p`, with the instruction's sign.
@@ -150,15 +175,73 @@ Surface blended_surface(const SdfData* sdf, uint tape, float3 p, float spacing) 
         }
 
         vm.distance.value = blend(vm.distance.value, leaf_value.value, width_of(instruction));
-        result = (Surface){mix(result.gradient, operand.gradient, weights.x),
-                           mix_surface_params(result.material, operand.material, weights.y),
-                           vm.distance.value, weights.y > 0.5f ? operand.leaf : result.leaf};
+        Surface mixed = {mix(result.gradient, operand.gradient, weights.x),
+                         mix_surface_params(result.material, operand.material, weights.y),
+                         vm.distance.value, weights.y > 0.5f ? operand.leaf : result.leaf};
+#if HAS_LAYERS
+#pragma unroll
+        for (int part = 0; part < 2; part++) {
+            add_part(mixed.parts, result.parts[part], 1.0f - weights.y);
+            add_part(mixed.parts, operand.parts[part], weights.y);
+        }
+#endif
+        result = mixed;
         if (is_last(instruction)) return result;
     }
 }
 
-// `spacing` is the distance over which gradients are measured.
-Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+#if HAS_LAYERS
+
+// Completes a surface's material. With a `tape`, the steps along the surface are followed through
+// its domain ops. A `spacing` of 0 is for a point within a solid.
+static void apply_layers(Surface* surface, const SdfData* sdf, uint tape, float3 p, float spacing) {
+    if (part_share(surface->parts[0]) == 0.0f) return;
+    float slope = length_3d(surface->gradient);
+    bool is_on_surface = spacing > 0.0f && slope > 1e-10f;
+    float3 normal = is_on_surface ? surface->gradient / slope : 0.0f;
+    float3 tangents[2] = {from_local_frame(normal, (float3)(1.0f, 0.0f, 0.0f)),
+                          from_local_frame(normal, (float3)(0.0f, 1.0f, 0.0f))};
+    float h = is_on_surface ? max(spacing, 128.0f * ULP * max_component(fabs(p))) : 0.0f;
+    float3 steps[2][2] = {{h * tangents[0], h * tangents[1]}, {h * tangents[0], h * tangents[1]}};
+#pragma unroll 1
+    for (int way = 0; OP_DEPTH > 0 && is_on_surface && tape != NO_TAPE && way < 2; way++) {
+        Surface beside = blended_surface(sdf, tape, p + h * tangents[way], spacing);
+        for (int pair = 0; pair < 4; pair++) {
+            LayeredPart own = surface->parts[pair / 2], other = beside.parts[pair % 2];
+            float3 step = other.point.xyz - own.point.xyz;
+            // A long step has reached another copy.
+            if (own.material == other.material && length_3d(step) < 32.0f * h && any(step != 0.0f))
+                steps[pair / 2][way] = step;
+        }
+    }
+
+    float3 position =
+        p - normal * clamp(surface->value / max(slope, 1e-10f), -16.0f * h, 16.0f * h);
+    float2 rises = 0.0f;
+#pragma unroll 1
+    for (int index = 0; index < 2 && part_share(surface->parts[index]) > 0.0f; index++) {
+        LayeredPart part = surface->parts[index];
+        SurfaceFrame frame = {position, normal, {steps[index][0], steps[index][1]}};
+        surface->material =
+            add_to_surface_params(surface->material, layered_values(sdf, &part, &frame, &rises));
+    }
+    if (is_on_surface) surface->bump_gradient = (rises.x * tangents[0] + rises.y * tangents[1]) / h;
+}
+
+#else
+
+void apply_layers(Surface* surface, const SdfData* sdf, uint tape, float3 p, float spacing) {}
+
+#endif
+
+// The material at a point within a solid.
+SurfaceParams material_at(const SdfData* sdf, float3 p) {
+    Surface surface = blended_surface(sdf, 0, p, 0.0f);
+    return apply_layers(&surface, sdf, NO_TAPE, p, 0.0f), surface.material;
+}
+
+// A surface that lacks its layers. `spacing` is the distance over which gradients are measured.
+Surface bare_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     if (BLENDS_GRADIENTS) return blended_surface(sdf, tape, p, spacing);
 
     Differential measure = finite_differences(sdf, tape, p, spacing);
@@ -171,23 +254,33 @@ Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     // A fractal's colour changes fast with depth, so an orbit pattern is looked up again, at `p`.
     Surface surface;
 #pragma unroll 1
-    for (bool is_beneath = HAS_CHECKER;; is_beneath = false) {
+    for (bool is_beneath = LOOKS_BENEATH;; is_beneath = false) {
         surface = blended_surface(sdf, tape, is_beneath ? p - beneath : p, spacing);
         if (!(HAS_FRACTALS && is_beneath && has_orbit_pattern(sdf, surface.leaf))) break;
     }
     float grain = sdf->leaves[surface.leaf].grain;
-    if (HAS_BAKED && grain > spacing)
+    if ((HAS_BAKED || HAS_HEIGHTMAPS) && grain > spacing)
         measure.gradient = smooth_gradient(sdf, tape, p, grain, measure.gradient);
     surface.gradient = measure.gradient;
     surface.value = measure.value;
     return surface;
 }
 
-Surface surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {
+Surface bare_surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {
     global const Leaf* leaf = sdf->leaves + index;
     Surface surface = {leaf->y_axis.xyz};
     surface.value = dot(surface.gradient, p - leaf->origin.xyz);
     VmState vm = vm_start(p - CHECKER_DEPTH * spacing * normalized(surface.gradient), 0, 0);
     apply_material(&surface, sdf, 0, index, &vm);
     return surface;
+}
+
+Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+    Surface surface = bare_surface_at(sdf, tape, p, spacing);
+    return apply_layers(&surface, sdf, tape, p, spacing), surface;
+}
+
+Surface surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {
+    Surface surface = bare_surface_of_plane(sdf, index, p, spacing);
+    return apply_layers(&surface, sdf, NO_TAPE, p, spacing), surface;
 }

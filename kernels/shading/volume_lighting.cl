@@ -7,6 +7,7 @@
 #if IS_LIT
 #include "shading/environment.cl"
 #include "shading/light_cone.cl"
+#include "shading/phase.cl"
 #endif
 
 // A shadow ray starts this many voxels out, clear of the soft edge that it leaves.
@@ -27,7 +28,9 @@ typedef struct {
 void light_volume_sample(VolumeResult* volume, const SceneData* scene, Ray ray, VolumeSample sample,
                          float voxel) {
     float3 p = point_on(ray, volume_sample_distance(sample)), normal = sample.normal.xyz;
-    float flatness = 1.0f - length_3d(normal);
+    constant const Medium* medium = scene->media + volume->medium;
+    bool is_cloud = HAS_CLOUDS && medium->is_cloud;
+    float flatness = is_cloud ? 0.0f : 1.0f - length_3d(normal);
     volume->radiance.xyz += sample.albedo.xyz * gradient_radiance(scene, 0.6f * normal);
 #pragma unroll 1
     for (uint index = 0; index < light_count(scene); index++) {
@@ -38,14 +41,23 @@ void light_volume_sample(VolumeResult* volume, const SceneData* scene, Ray ray, 
         float gloss = 0.064f * square(square(square(square(square(facing)))));
         float3 matt = M_1_PI_F * sample.albedo.xyz;
         float3 direct = cone.irradiance * cosine * (matt + gloss * volume_sample_weight(sample));
+        // A cloud has no surface. Its light is scattered once, or so often that it goes all ways.
+        if (is_cloud) {
+            float once = henyey_greenstein(dot(cone.axis, ray.direction), medium->anisotropy);
+            direct = cone.irradiance * (0.5f * once * sample.albedo.xyz + 0.75f * matt);
+        }
         // Light on a flat region gets no shadow ray, so fog dims it here.
-        float fog = cone.distance < scene->view.range ? scene->lighting.fog * cone.distance : 0.0f;
+        float fog = cone.distance < scene->view.range && !HAS_FOG_HEIGHT
+                        ? scene->lighting.fog * cone.distance
+                        : 0.0f;
         volume->radiance.xyz += 0.5f * flatness * native_exp(-fog) * cone.irradiance * matt;
         volume->direct.xyz += direct;
 
         float share = fast_divide(dot(direct, 1.0f), max(dot(volume->direct.xyz, 1.0f), FLT_MIN));
         float u = volume_u(*volume);
-        if (u < share) volume->shadow_origin = (float4)(p + SHADOW_OFFSET * voxel * normal, index);
+        if (u < share)
+            volume->shadow_origin =
+                (float4)(p + (is_cloud ? 0.0f : SHADOW_OFFSET) * voxel * normal, index);
         volume_u(*volume) = min(u < share ? u / share : (u - share) / (1.0f - share), 1.0f - ULP);
     }
 }

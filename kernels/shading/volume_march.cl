@@ -12,10 +12,16 @@
 // The dimensions of `sample_2d`: two for each segment of a path.
 #define DIMENSION_MEDIA 2000u
 
+// What a march is for: the share of light that gets through, that and the light of the media, or
+// the place where a path scatters.
+#define FINDS_SHADOW 0u
+#define FINDS_RADIANCE 1u
+#define FINDS_COLLISION 2u
+
 #if !MEDIUM_COUNT
 
 VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float end, float2 u,
-                           bool wants_radiance) {
+                           uint purpose, float density) {
     return NO_VOLUME;
 }
 
@@ -94,12 +100,16 @@ void end_segments(VolumeResult* volume, const SceneData* scene, Ray ray, MediumS
     }
 }
 
-// Marches up to `end`. `u` shifts the steps, and chooses the shadow ray. A march that does not want
-// radiance is itself a shadow ray.
+// Marches up to `end`, through this share of the media's density. `u.x` shifts the steps. `u.y`
+// chooses the shadow ray, or is the transmittance at the collision, which the result has as an
+// opaque point.
 VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float end, float2 u,
-                           bool wants_radiance) {
+                           uint purpose, float density) {
     MediumSegment segments[MEDIUM_COUNT];
+    bool wants_radiance = purpose == FINDS_RADIANCE;
     float2 span = begin_segments(scene, ray, end, wants_radiance, segments);
+#pragma unroll
+    for (uint index = 0; index < MEDIUM_COUNT; index++) segments[index].depths *= density;
     float length = span.y - span.x;
     VolumeResult volume = NO_VOLUME;
     if (length <= 0.0f) return volume;
@@ -124,14 +134,26 @@ VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float
             }
         }
         // A shadow blurs with distance. No stride passes over the start of a finer medium.
-        float stride = share * (wants_radiance ? step : min(2.0f * step + t / 16.0f, 8.0f * step));
+        float stride =
+            share * (purpose != FINDS_SHADOW ? step : min(2.0f * step + t / 16.0f, 8.0f * step));
         if (MEDIUM_COUNT > 1) stride = min(stride, advance(until, 0.0f) - t);
 #pragma unroll
         for (uint index = 0; index < MEDIUM_COUNT; index++) {
             MediumSegment* segment = segments + index;
+            float before = volume_transmittance(volume);
+            if (purpose == FINDS_COLLISION) segment->unlit = 0.0f;
             volume_transmittance(volume) -=
                 advance_segment(scene, voxels, index, segment, (float2)(t, t + stride),
                                 volume_transmittance(volume));
+            if (purpose == FINDS_COLLISION &&
+                volume_transmittance(volume) < max(u.y, AS_GOOD_AS_OPAQUE)) {
+                float along = native_log(max(u.y, AS_GOOD_AS_OPAQUE) / before) /
+                              native_log(max(volume_transmittance(volume), 1e-30f) / before);
+                volume.albedo = segment->unlit / segment_unlit_weight(*segment),
+                volume.medium = index;
+                volume_distance(volume) = span.x + t + saturate(along) * stride;
+                return volume_transmittance(volume) = 0.0f, volume;
+            }
             if (!wants_radiance || segment_unlit_weight(*segment) < WORTH_LIGHTING * (0.5f + u.x))
                 continue;
 
@@ -142,8 +164,8 @@ VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float
                                 ? 0.0f
                                 : medium_normal(medium, voxels, texel_on(segment, middle), ray);
             VolumeSample sample = {segment->unlit, (float4)(normal, span.x + middle)};
-            add_volume_sample(&volume, scene, ray, sample, segment->step / medium_step(*medium));
             segment->unlit = 0.0f, volume.medium = index;
+            add_volume_sample(&volume, scene, ray, sample, segment->step / medium_step(*medium));
         }
         t += stride;
         share = share > 0.0f ? 1.0f : 1.0f - 0.95f * u.x;
@@ -155,16 +177,11 @@ VolumeResult march_volumes(const SceneData* scene, Voxels voxels, Ray ray, float
 
 #endif
 
-// The share of a light that gets through.
-float volume_shadow(const SceneData* scene, Voxels voxels, Ray ray, float end, float u) {
-    return volume_transmittance(march_volumes(scene, voxels, ray, end, u, false));
-}
-
 // The media on a ray's way to `si`. `depth` counts the segments of its path before it.
 VolumeResult sample_volumes(const SceneData* scene, Voxels voxels, Ray ray, SurfaceInteraction si,
                             Sampler sampler, uint depth) {
     float2 u = sample_2d(sampler, DIMENSION_MEDIA + 2 * depth);
-    return march_volumes(scene, voxels, ray, si.found ? si.t : FAR_AWAY, u, true);
+    return march_volumes(scene, voxels, ray, si.found ? si.t : FAR_AWAY, u, FINDS_RADIANCE, 1.0f);
 }
 
 // The first hit, if a medium that hides more than half counts as a surface.

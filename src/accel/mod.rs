@@ -5,6 +5,7 @@
 
 mod bake;
 mod calibrate;
+mod cloud;
 #[cfg(test)]
 mod device_tests;
 mod grid;
@@ -27,6 +28,8 @@ pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
 pub(crate) use calibrate::Calibrator;
 #[cfg(test)]
 pub(crate) use calibrate::{CellSample, Sampling, ViewRay};
+#[cfg(test)]
+pub(crate) use cloud::CloudLattice;
 use grid::Grid;
 #[cfg(test)]
 pub(crate) use grid::{ParentCell, PruneLevel};

@@ -45,14 +45,18 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     compiled.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
     let if_any = |count: usize, one, several| (count > 0).then(|| counted(count, one, several));
     let count = compiled.sdf.plane_count + compiled.sdf.shape_count;
-    let counts =
-        [if_any(count, "shape", "shapes"), if_any(compiled.graph.media.len(), "volume", "volumes")];
+    let counts = [
+        if_any(count, "shape", "shapes"),
+        if_any(compiled.graph.media.len(), "volume", "volumes"),
+        if_any(compiled.graph.clouds.len(), "cloud", "clouds"),
+    ];
     let shapes = counts.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
     let shapes = shapes.unwrap_or("0 shapes".to_owned());
     let bounds =
         compiled.sdf.bounds.moved(compiled.sdf.origin).hull(&compiled.graph.media_bounds());
     let is_open = compiled.graph.formulas().any(|formula| formula.half_extent.is_none());
-    Ok(if is_open && bounds.is_infinite() && compiled.sdf.plane_count == 0 {
+    let is_unknown = is_open && bounds.is_infinite() || !compiled.graph.clouds.is_empty();
+    Ok(if is_unknown && compiled.sdf.plane_count == 0 {
         format!("{shapes}, of a size that only a device can find")
     } else if bounds.is_infinite() || compiled.sdf.plane_count > 0 {
         format!("{shapes}, endless")

@@ -129,10 +129,13 @@ fn solids(
     let mut all = vec![compile(arguments.scene.bindings.part.clone())?];
     let whole = &all[0].1;
     if let Some(medium) = whole.graph.media.first() {
-        let lack = format!(
-            "a volume with no `level` has no surface to mesh; give it one, as in --level {}",
-            medium.volume.usual_level()
-        );
+        let lack = match medium.is_cloud {
+            true => "a cloud has no surface to mesh".to_owned(),
+            false => format!(
+                "a volume with no `level` has no surface to mesh; give it one, as in --level {}",
+                medium.volume.usual_level()
+            ),
+        };
         if whole.sdf.leaf_sources.is_empty() {
             return Err(ErrorKind::InvalidInput.error(lack));
         }

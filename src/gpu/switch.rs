@@ -44,6 +44,8 @@ switches! {
     HasOutlines = "HAS_OUTLINES",
     /// There is a mesh or an isosurface.
     HasBaked = "HAS_BAKED",
+    /// There is a `heightmap`.
+    HasHeightmaps = "HAS_HEIGHTMAPS",
     /// There is a fractal.
     HasFractals = "HAS_FRACTALS",
     /// There is a `formula`.
@@ -66,6 +68,10 @@ switches! {
     HasStyles = "HAS_STYLES",
     /// Some material has a pattern.
     HasPatterns = "HAS_PATTERNS",
+    /// Some material's patterns are more than a colour ramp.
+    HasLayers = "HAS_LAYERS",
+    /// Some pattern looks at the shapes around a point.
+    ReadsShape = "READS_SHAPE",
     /// Some shape that is marched has a `checker`.
     HasChecker = "HAS_CHECKER",
 
@@ -106,6 +112,10 @@ switches! {
     HasGuides = "HAS_GUIDES",
     /// The camera is a perspective one with no aperture.
     IsPinhole = "IS_PINHOLE",
+    /// The camera moves while its shutter is open.
+    HasShutter = "HAS_SHUTTER",
+    /// The camera may see light that is far brighter than white, whose edges need weighted samples.
+    HasBrightEdges = "HAS_BRIGHT_EDGES",
     /// The side of the squares of pixels that share out their sample points.
     Strata = "STRATA",
     /// How many volumes have no level, and so are media.
@@ -118,8 +128,20 @@ switches! {
     HasAreaLightsOnly = "HAS_AREA_LIGHTS_ONLY",
     /// Some material gives light.
     HasEmitters = "HAS_EMITTERS",
+    /// Some material has a clear coat.
+    HasCoat = "HAS_COAT",
+    /// Some material scatters light beneath its surface.
+    HasSubsurface = "HAS_SUBSURFACE",
+    /// Some material shows the camera nothing but shadows.
+    HasShadowCatcher = "HAS_SHADOW_CATCHER",
     /// The environment is a picture or a sky, and not a gradient.
     HasEnvironmentMap = "HAS_ENVIRONMENT_MAP",
+    /// Fog thins with height.
+    HasFogHeight = "HAS_FOG_HEIGHT",
+    /// Paths scatter in the media, which are then not lit as they are crossed.
+    ScattersInMedia = "SCATTERS_IN_MEDIA",
+    /// Some medium is a cloud.
+    HasClouds = "HAS_CLOUDS",
     /// Fog scatters the lights.
     HasShafts = "HAS_SHAFTS",
 }

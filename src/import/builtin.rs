@@ -30,22 +30,24 @@ macro_rules! gallery {
 /// The examples, each with a small JPEG.
 pub(crate) static GALLERY: &[(Builtin, &[u8])] = gallery!(
     "orrery",
+    "nave",
+    "winch",
+    "fjord",
+    "dragon",
+    "study",
     "paperweight",
     "lantern",
+    "urchins",
     "rotunda",
     "cloister",
-    "still-life",
-    "vases",
+    "relic",
+    "bulb",
+    "shell",
+    "succulent",
     "bracket",
     "bearing",
-    "pendulums",
-    "octopus",
-    "shell",
-    "coral",
-    "succulent",
-    "bulb",
-    "relic",
-    "urchins"
+    "vases",
+    "still-life"
 );
 
 pub(crate) static SHOWPIECE: Builtin = builtin!("scenes", "orrery");

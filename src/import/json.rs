@@ -210,7 +210,13 @@ impl Reader<'_> {
     fn material(&mut self, node: &JsonNode) -> Result<u32, Diagnostic> {
         let (color, span) = self.array::<3>(node, &ALBEDO, node.color)?;
         let color = Some(color.map(|channel| Number::literal(channel, &ALBEDO, span)));
-        self.ast.materials.push(Material { name: None, color, numbers: None, pattern: None });
+        self.ast.materials.push(Material {
+            name: None,
+            color,
+            numbers: None,
+            layers: Vec::new(),
+            span: Default::default(),
+        });
         Ok(self.ast.materials.len() as u32 - 1)
     }
 

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::data_format::{MeshFormat, VolumeFormat};
-use super::{Format, OnFileRead, mesh, panorama, texture, volume};
+use super::{Format, OnFileRead, heightmap, mesh, panorama, texture, volume};
 use crate::console::Printable;
 use crate::process::memory;
-use crate::scene::assets::{Mesh, Panorama, Texture, Volume};
+use crate::scene::assets::{Heightmap, Mesh, Panorama, Texture, Volume};
 use crate::scene::diagnostic::abridged;
 use crate::scene::source::Source;
 use crate::scene::{Diagnostic, Sources, Span, limits};
@@ -66,10 +66,23 @@ impl<'a> AssetLoader<'a> {
         Ok(panorama.inspect(|panorama| self.warn(path, panorama.warning.as_slice())))
     }
 
-    pub fn texture(&mut self, path: &Path, span: Span) -> Result<Arc<Texture>, Diagnostic> {
+    pub fn texture(
+        &mut self,
+        path: &Path,
+        span: Span,
+        meaning: texture::Meaning,
+    ) -> Result<Arc<Texture>, Diagnostic> {
+        let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+        let file = Sha256::new().chain_update(self.sources.add_binary(&bytes));
+        let digest = file.chain_update([meaning as u8]).finalize().into();
+        shared(digest, || texture::decode(&bytes, digest, meaning))
+            .map_err(|reason| unusable(path, span, &reason))
+    }
+
+    pub fn heightmap(&mut self, path: &Path, span: Span) -> Result<Arc<Heightmap>, Diagnostic> {
         let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
         let digest = self.sources.add_binary(&bytes);
-        shared(digest, || texture::decode(&bytes, digest))
+        shared(digest, || heightmap::decode(&bytes, digest))
             .map_err(|reason| unusable(path, span, &reason))
     }
 

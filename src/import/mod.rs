@@ -5,6 +5,7 @@
 pub(crate) mod builtin;
 mod data_format;
 mod formula;
+mod heightmap;
 mod json;
 mod kdl;
 mod lettering;

@@ -102,3 +102,9 @@ pub(crate) fn nifti(size: [u16; 3], voxels: &[u8], edit: impl FnOnce(&mut [u8]))
 pub(crate) fn put<T: bytemuck::Pod>(header: &mut [u8], offset: usize, numbers: &[T]) {
     header[offset..][..size_of_val(numbers)].copy_from_slice(bytemuck::cast_slice(numbers));
 }
+
+pub(crate) fn png(picture: impl Into<image::DynamicImage>) -> Vec<u8> {
+    let mut file = std::io::Cursor::new(Vec::new());
+    picture.into().write_to(&mut file, image::ImageFormat::Png).unwrap();
+    file.into_inner()
+}

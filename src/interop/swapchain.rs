@@ -83,11 +83,12 @@ impl Swapchain {
         Ok(())
     }
 
-    /// Stretches the latest frame over the window's back buffer. Returns whether there is one.
-    pub fn blit(&mut self, window: Size) -> Result<bool> {
+    /// Stretches the latest frame over a rectangle of the window's back buffer, which is given by its
+    /// lower left corner and its size. Returns whether there is one.
+    pub fn blit(&mut self, rectangle: ([u32; 2], Size)) -> Result<bool> {
         self.catch_up()?;
         let Some(shown) = &self.shown else { return Ok(false) };
-        shown.blit(None, window, Origin::TopLeft)?;
+        shown.blit_part(shown.size(), None, rectangle, Origin::TopLeft)?;
         Ok(true)
     }
 
@@ -126,7 +127,7 @@ impl Swapchain {
         Ok(texture.gl_side().blit_part(
             part,
             Some(self.shown.insert(shown)),
-            part,
+            ([0, 0], part),
             Origin::BottomLeft,
         )?)
     }

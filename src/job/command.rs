@@ -55,7 +55,8 @@ pub(super) fn without_folders(command: &str) -> String {
 
 pub(crate) fn camera_flags(viewpoint: Viewpoint) -> Vec<String> {
     let bindings = Bindings { viewpoint, ..Bindings::default() };
-    PictureSettings { bindings, ..PictureSettings::default() }.flags_named(&["from", "to", "fov"])
+    PictureSettings { bindings, ..PictureSettings::default() }
+        .flags_named(&["from", "to", "fov", "roll"])
 }
 
 #[cfg(test)]

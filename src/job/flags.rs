@@ -148,12 +148,18 @@ pub(crate) static FLAGS: &[Flag] = &[
         "What the camera looks at", ByName),
     flag!(bindings.viewpoint.fov?, by(Rule::Aperture), "fov", Camera, Signed("DEG"),
         "The vertical field of view", ByName),
+    flag!(bindings.viewpoint.roll?, by(Rule::Any), "roll", Camera, Signed("DEG"),
+        "How far the camera is turned clockwise about its line of sight", ByName),
     flag!(bindings.lens.aperture?, by(Rule::NotNegative), "aperture", Camera, Value("LENGTH"),
         "The diameter of the lens, which blurs what is out of focus", IfChanged),
     flag!(bindings.lens.focus?, by(Rule::Positive), "focus", Camera, Value("LENGTH"),
         "How far in front things are sharp [default: at the target]", IfChanged),
     flag!(bindings.lens.exposure?, by(STOPS), "exposure", Camera, Signed("STOPS"),
         "Each stop doubles the light", IfChanged),
+    flag!(bindings.lens.bloom?, by(Rule::Fraction), "bloom", Camera, Value("0..1"),
+        "The share of the light that is spread into a glow", IfChanged),
+    flag!(bindings.lens.shutter?, by(Rule::NotNegative), "shutter", Camera, Value("SECONDS"),
+        "How long the shutter is open, which blurs the camera's moves", IfChanged),
     flag!(bindings.lens.projection?, parsed, "projection", Camera, Choice(choices::<Projection>),
         "How the camera projects the scene [default: perspective]", IfChanged),
     flag!(bindings.time, by(Rule::Any), "time", Scene, Signed("SECONDS"),
@@ -319,7 +325,7 @@ mod tests {
     fn every_flag_is_written_as_it_is_read_and_in_the_stored_order() {
         let command = "--size 64x48 --shading path --samples 9 --pass color --tonemap aces --seed 3 --bounces 5 \
             --caustic-blur 0.1 --clamp 4 --no-dither --plain --denoise --transparent --time-limit 1.5 --bits 16 \
-            --quality 80 --aperture 0.2 --focus 3 --exposure -1 --projection panorama --section=-x=0.5 \
+            --quality 80 --aperture 0.2 --focus 3 --exposure -1 --bloom 0.1 --shutter 0.02 --projection panorama --section=-x=0.5 \
             --level=-7 --set a=1 --set b=-2";
         let mut settings = PictureSettings::default();
         assert_eq!(settings.flags().join(" "), "--size 1920x1080 --shading preview --samples 16");

@@ -3,7 +3,7 @@
 use super::tiling::Tile;
 use crate::gpu::cl::{self, Image, Queue};
 use crate::output::{CHANNELS, Format};
-use crate::render::{Frame, Pass, RenderSettings, Renderer};
+use crate::render::{Frame, Pass, RenderSettings, Renderer, WriteBack};
 
 /// The depth where nothing is hit, as compositors expect it.
 const NO_DEPTH: f32 = 1e10;
@@ -31,9 +31,8 @@ impl Source<'_> {
         let rows = starts.map(|start| start..start + tile.size.width as usize);
         let mut pixels = Vec::with_capacity(tile.size.pixels() * format.pixel_bytes());
 
-        if format != Format::Exr {
-            renderer.tonemap(queue, frame, image)?;
-        }
+        let write_back = if format == Format::Exr { WriteBack::Radiance } else { WriteBack::Color };
+        renderer.tonemap(queue, frame, image, write_back)?;
         if let Format::Png8 | Format::Jpeg(_) = format {
             let mut all = vec![0; 4 * traced.size.pixels()];
             image.read(queue, traced.size, &mut all, 4 * width)?;

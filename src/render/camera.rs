@@ -1,6 +1,6 @@
 //! Where a camera stands, and what it looks at.
 
-use nalgebra::{Rotation3, vector};
+use nalgebra::{Matrix3, Rotation3, UnitQuaternion, vector};
 
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::{Up, Viewpoint};
@@ -16,7 +16,28 @@ pub(crate) struct Camera {
     pub to: Vec3,
     /// The vertical field of view, in degrees.
     pub fov: f64,
+    /// In degrees, clockwise as seen from behind.
+    pub roll: f64,
     pub up: Up,
+}
+
+/// What a camera does while its shutter is open.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Motion {
+    pub shift: Vec3,
+    /// An axis, as long as the angle around it.
+    pub turn: Vec3,
+    /// How much more the picture spans, as a share.
+    pub zoom: f64,
+}
+
+impl Motion {
+    pub fn between([open, closed]: [Camera; 2]) -> Self {
+        let [from, to] = [open, closed].map(|own| Matrix3::from_columns(&own.axes()));
+        let turn = UnitQuaternion::from(Rotation3::from_matrix_unchecked(to * from.transpose()));
+        let zoom = (closed.half_height() / open.half_height()).ln();
+        Self { shift: closed.from - open.from, turn: turn.scaled_axis(), zoom }
+    }
 }
 
 impl Camera {
@@ -41,7 +62,7 @@ impl Camera {
         up: Up,
         aspect: f64,
     ) -> Self {
-        let camera = Self { from: to + bearing, to, fov, up };
+        let camera = Self { from: to + bearing, to, fov, roll: 0.0, up };
         let [right, up, _] = camera.axes();
         let distance_to_see = |corner: Vec3| {
             let offset = corner - to;
@@ -80,10 +101,10 @@ impl Camera {
         )
     }
 
-    /// Right, up and forward. Looking straight down or up, +X is to the right.
+    /// Right, up and forward.
     pub fn axes(&self) -> [Vec3; 3] {
         let forward = (self.to - self.from).normalize();
-        let right = forward.cross(&self.up.direction()).try_normalize(1e-12).unwrap_or(Vec3::x());
+        let right = Rotation3::new(self.roll.to_radians() * forward) * self.up.right_of(forward);
         [right, right.cross(&forward), forward]
     }
 
@@ -98,7 +119,12 @@ impl Camera {
     }
 
     pub fn viewpoint(&self) -> Viewpoint {
-        Viewpoint { from: Some(self.from), to: Some(self.to), fov: Some(self.fov) }
+        Viewpoint {
+            from: Some(self.from),
+            to: Some(self.to),
+            fov: Some(self.fov),
+            roll: (self.roll != 0.0).then_some(self.roll),
+        }
     }
 
     pub fn distance(&self) -> f64 {

@@ -1,6 +1,6 @@
 //! A scene at one moment, ready for a device.
 
-use super::Camera;
+use super::{Camera, Motion};
 use crate::accel::Calibrator;
 use crate::console::log;
 use crate::error::{Error, ErrorKind, Result};
@@ -20,6 +20,8 @@ pub(crate) struct CompiledScene {
     pub sdf: Sdf,
     /// The opaque ones and the glass, if it has any.
     pub opaque_and_glass: Option<[Sdf; 2]>,
+    /// There is none until [`Self::open_shutter`].
+    pub motion: Motion,
 }
 
 impl CompiledScene {
@@ -78,6 +80,7 @@ impl CompiledScene {
             opaque_and_glass: Sdf::opaque_and_glass(&graph, generality, sdf.origin)?,
             sdf,
             graph,
+            motion: Motion::default(),
         })
     }
 
@@ -102,9 +105,9 @@ impl CompiledScene {
             viewpoint = viewpoint.or(self.graph.first_view);
         }
         let (to, fov) = (viewpoint.to.unwrap_or(self.subject().centre()), viewpoint.fov());
-        let up = self.graph.up;
+        let (roll, up) = (viewpoint.roll.unwrap_or(0.0), self.graph.up);
         match viewpoint.from {
-            None => Ok(Camera::framing(&self.subject(), to, fov, up, aspect)),
+            None => Ok(Camera { roll, ..Camera::framing(&self.subject(), to, fov, up, aspect) }),
             Some(from) if coincide(from, to) => Err(ErrorKind::Scene.error(format!(
                 "the camera for {} stands on its target, at {},{},{}; give `from` and `to` different points",
                 self.name(),
@@ -112,8 +115,29 @@ impl CompiledScene {
                 to.y,
                 to.z
             ))),
-            Some(from) => Ok(Camera { from, to, fov, up }),
+            Some(from) => Ok(Camera { from, to, fov, roll, up }),
         }
+    }
+
+    /// Blurs pictures by the move of the camera that [`Self::camera`] gives for `overrides`, and then `framing`.
+    /// `turns` has how far round a turntable has taken it, and how far it does in a second.
+    pub fn open_shutter(
+        &mut self,
+        overrides: Viewpoint,
+        framing: Viewpoint,
+        turns: [f64; 2],
+        aspect: f64,
+    ) -> Result<()> {
+        let Some(shutter) = self.graph.lens.shutter.filter(|&own| own > 0.0) else { return Ok(()) };
+        // A picture's own command names the place that the file's camera is at.
+        let overrides = overrides.unlike(self.graph.viewpoint);
+        let end = |side: usize| {
+            let camera =
+                self.camera(overrides.or(self.graph.shutter_ends[side]).or(framing), aspect);
+            camera.map(|own| own.turned(turns[0] + (side as f64 - 0.5) * shutter * turns[1]))
+        };
+        self.motion = Motion::between([end(0)?, end(1)?]);
+        Ok(())
     }
 
     pub fn has_mixed_glass(&self) -> bool {
@@ -134,7 +158,7 @@ impl CompiledScene {
         let is_kept = self.graph.section.is_none_or(|section| section.keeps(camera.from));
         is_kept
             && self.sdf.shader_key.formulas.is_empty()
-            && self.sdf.baked.is_empty()
+            && !self.sdf.has_baked()
             && value < 0.0
             && params.transmission == 0.0
     }

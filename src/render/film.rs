@@ -5,15 +5,17 @@
 
 use std::sync::{Arc, LazyLock};
 
+use super::bloom::Glow;
 use super::denoise::{FilterScratch, Filters};
+use super::gpu_scene::GpuScene;
 use super::history::History;
 use super::launch::Launch;
 use super::sums::{Accumulator, Guides, SumBuffers};
 use super::{DOUBLE_GROUP, Pass, RenderSettings, Shading, Tonemap};
 use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Event, Image, Kernel, Program, Queue};
-use crate::gpu::layout::{DeviceStruct, device_enum, device_struct, kernel_arguments};
-use crate::scene::graph::Lens;
+use crate::gpu::layout::{DeviceStruct, device_enum, device_struct, float3, kernel_arguments};
+use crate::math::Size;
 
 device_enum! {
     /// Turns the mean of a pixel's samples into its colour.
@@ -39,8 +41,25 @@ impl DisplayTransform {
     }
 }
 
+device_enum! {
+    /// What the tone map leaves in the accumulation buffer.
+    enum WriteBack {
+        Nothing = "WRITES_NOTHING",
+        /// Each pixel's unrounded colour and its opacity.
+        Color = "WRITES_COLOR",
+        /// Each pixel's radiance, with the glow and the backdrop in it.
+        Radiance = "WRITES_RADIANCE",
+    }
+}
+
 device_struct! {
     struct Display {
+        /// The linear colour behind all that is covered. It shows as it is, with no exposure and no tone map.
+        backdrop: [f32; 3],
+        /// The share of the light that is in the glow.
+        bloom: f32,
+        glow_size: [u32; 2],
+        picture_size: [u32; 2],
         /// A [`DisplayTransform`].
         transform: u32,
         /// A factor on the radiance.
@@ -48,23 +67,35 @@ device_struct! {
         /// The step between the image's values, or 0 to round to them.
         dither: f32,
         is_transparent: u32,
+        has_backdrop: u32,
         /// The words of the accumulation buffer for each pixel.
         words: u32,
-        /// Whether each pixel's radiance and coverage are replaced by its unrounded colour.
+        /// A [`WriteBack`].
         writes_back: u32,
+        unused: u32,
     }
 }
 
 impl Display {
-    pub fn new(settings: RenderSettings, lens: Lens) -> Self {
-        let stops = lens.exposure.filter(|_| settings.is_lit()).unwrap_or(0.0);
+    pub fn new(
+        settings: RenderSettings,
+        GpuScene { lens, backdrop, .. }: &GpuScene,
+        picture: Size,
+    ) -> Self {
+        let if_lit = |number: Option<f64>| number.filter(|_| settings.is_lit()).unwrap_or(0.0);
         Self {
+            backdrop: float3(backdrop.unwrap_or_default()),
+            bloom: if_lit(lens.bloom) as f32,
+            picture_size: picture.into(),
             transform: DisplayTransform::of(settings) as u32,
-            exposure: stops.exp2() as f32,
+            exposure: if_lit(lens.exposure).exp2() as f32,
             dither: if settings.is_lit() && settings.is_dithered() { 1.0 / 255.0 } else { 0.0 },
             is_transparent: settings.is_transparent.into(),
+            has_backdrop: (backdrop.is_some() && settings.is_lit() && !settings.is_transparent)
+                .into(),
             words: settings.words() as u32,
-            writes_back: 0,
+            writes_back: WriteBack::Nothing as u32,
+            ..Self::default()
         }
     }
 }
@@ -72,6 +103,7 @@ impl Display {
 kernel_arguments! {
     struct TonemapArguments as TONEMAP {
         accumulators: "global float4*",
+        glow: "global const float4*",
         launch: "Launch",
         display: "Display",
         image: "write_only image2d_t",
@@ -86,6 +118,7 @@ pub(super) fn declare(key: &mut ProgramKey) -> &mut ProgramKey {
             Accumulator::typedef(),
             Guides::typedef(),
             DisplayTransform::declaration(),
+            WriteBack::declaration(),
             Display::typedef(),
             TonemapArguments::declaration(),
         ]
@@ -104,7 +137,10 @@ pub(super) struct FilmBuffers {
 
 /// The kernel that writes the mean of each of a launch's pixels to an image.
 #[derive(Debug)]
-pub(super) struct Tonemapper(Option<Kernel>);
+pub(super) struct Tonemapper {
+    kernel: Option<Kernel>,
+    pub glow: Glow,
+}
 
 impl Tonemapper {
     pub fn run(
@@ -115,14 +151,19 @@ impl Tonemapper {
         display: &Display,
         image: &Image,
     ) -> cl::Result<Event> {
-        let kernel = match &mut self.0 {
+        let kernel = match &mut self.kernel {
             Some(kernel) => kernel,
             none => {
                 let source = declare(&mut ProgramKey::new("film/tonemap.cl")).link();
                 none.insert(queue.context().program(&source)?.kernel(c"tonemap")?)
             }
         };
+        let display = &match self.glow.source {
+            Some(source) => Display { glow_size: source.size.into(), ..*display },
+            None => Display { bloom: 0.0, ..*display },
+        };
         let arguments = TonemapArguments {
+            glow: self.glow.pixels.argument(),
             accumulators: accumulators.argument(),
             launch: Argument::value(launch),
             display: Argument::value(display),
@@ -151,11 +192,16 @@ impl Film {
             scratch: FilterScratch::new(context)?,
         };
         let dropped = Buffer::with(queue, &[0])?;
-        Ok(Self { buffers, dropped, tonemapper: Tonemapper(None), filters: None })
+        Ok(Self {
+            buffers,
+            dropped,
+            tonemapper: Tonemapper { kernel: None, glow: Glow::new(context)? },
+            filters: None,
+        })
     }
 
     pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
-        let tonemap = self.tonemapper.0.as_ref().map(Kernel::program);
+        let tonemap = self.tonemapper.kernel.as_ref().map(Kernel::program);
         tonemap.into_iter().chain(self.filters.as_ref().map(Filters::program))
     }
 

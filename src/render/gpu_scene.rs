@@ -8,7 +8,7 @@ use super::kernel_config::KernelConfig;
 use super::lights::Lights;
 use super::media::Media;
 use super::view::View;
-use super::{Camera, RenderSettings};
+use super::{Camera, Motion, RenderSettings};
 use crate::accel::Evaluator;
 use crate::gpu::cl::{self, Argument, Context, Program, Queue};
 use crate::math::{Aabb, Size, Vec3};
@@ -21,6 +21,9 @@ pub(super) struct GpuScene {
     media: Media,
     pub lights: Lights,
     pub lens: Lens,
+    motion: Motion,
+    /// See [`SceneGraph::backdrop`](crate::scene::graph::SceneGraph::backdrop).
+    pub backdrop: Option<Vec3>,
     /// Where render space has its origin, in the world.
     pub origin: Vec3,
     /// What a default camera would frame, in render space.
@@ -38,6 +41,8 @@ impl GpuScene {
             media: Media::new(context)?,
             lights: Lights::new(context)?,
             lens: Lens::default(),
+            motion: Motion::default(),
+            backdrop: None,
             origin: Vec3::zeros(),
             subject: Aabb::EMPTY,
             indoors: Aabb::EMPTY,
@@ -49,6 +54,7 @@ impl GpuScene {
     pub fn load(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<Duration> {
         let compiled = config.compiled;
         (self.lens, self.origin) = (compiled.graph.lens, compiled.sdf.origin);
+        (self.motion, self.backdrop) = (compiled.motion, compiled.graph.backdrop());
         self.subject = compiled.sdf.subject;
         let opaque = config.parts[0].0;
         self.indoors = if opaque.plane_count > 1 { Aabb::INFINITE } else { opaque.bounds };
@@ -83,7 +89,8 @@ impl GpuScene {
         let camera = camera.measured_from(self.origin);
         let is_probed = settings.is_lit() && !settings.is_path() && self.indoors.holds(camera.from);
         let probe = if is_probed { ProbeUse::IsRead } else { ProbeUse::None };
-        View { probe: probe as u32, ..View::new(&camera, lens, settings, picture, &self.subject) }
+        let view = View::new(&camera, lens, settings, picture, &self.subject);
+        View { probe: probe as u32, ..view.moving(self.motion) }
     }
 
     /// The values of the kernels' `SCENE_PARAMETERS`.

@@ -13,6 +13,7 @@ use crate::accel::{self, EvalMethod};
 use crate::gpu::cl::Device;
 use crate::gpu::layout::DeviceStruct;
 use crate::gpu::{ProgramKey, Switch, cl};
+use crate::scene::graph::{Environment, EnvironmentKind};
 use crate::sdf::Sdf;
 
 static LAYOUT: LazyLock<String> = LazyLock::new(|| {
@@ -101,14 +102,34 @@ impl<'a> KernelConfig<'a> {
             && !self.compiled.graph.media.is_empty()
     }
 
+    /// The weights take the place of the coverage in a pixel's sums.
+    fn has_bright_edges(&self) -> bool {
+        let Environment { kind, nadir, horizon, zenith, .. } =
+            &self.compiled.graph.lighting.environment;
+        let is_sky_bright = !matches!(kind, EnvironmentKind::Gradient)
+            || nadir.sup(horizon).sup(zenith).max() > 1.0;
+        let may_be_bright =
+            is_sky_bright || self.compiled.graph.has_emitters() || self.compiled.is_general();
+        may_be_bright && !self.settings.is_transparent && !self.settings.has_aovs
+    }
+
+    /// A medium that shows its maximum is no matter that could scatter.
+    fn scatters_in_media(&self) -> bool {
+        let media = &self.compiled.graph.media;
+        self.settings.is_path() && !media.is_empty() && media.iter().all(|own| !own.is_maximum)
+    }
+
     pub fn trace_key(&self) -> ProgramKey {
         let (compiled, settings) = (self.compiled, self.settings);
         let is_general = compiled.is_general();
+        let has_catcher = settings.is_lit() && compiled.graph.backdrop().is_some();
         let mut key = self.ray_cast_key("integrators/trace.cl");
         key.set(Switch::IsLit, settings.is_lit())
             .set(Switch::IsPreview, settings.is_lit() && !settings.is_path())
             .set(Switch::IsPath, settings.is_path())
-            .set(Switch::IsTransparent, settings.is_transparent)
+            .set(Switch::IsTransparent, settings.is_transparent || has_catcher)
+            .set(Switch::HasShadowCatcher, has_catcher)
+            .set(Switch::HasShutter, compiled.graph.lens.shutter > Some(0.0) && !settings.is_live)
             .set(Switch::HasAovs, settings.has_aovs)
             .set(Switch::HasGuides, settings.has_guides())
             .set(Switch::IsPinhole, compiled.graph.lens.is_pinhole() && !is_general)
@@ -116,7 +137,15 @@ impl<'a> KernelConfig<'a> {
             .set(Switch::Strata, self.strata());
         film::declare(&mut key);
         if settings.is_lit() {
-            key.set(Switch::HasMixedGlass, compiled.has_mixed_glass() || is_general);
+            key.set(Switch::HasMixedGlass, compiled.has_mixed_glass() || is_general)
+                .set(Switch::HasBrightEdges, self.has_bright_edges() && !has_catcher)
+                .set(Switch::ScattersInMedia, self.scatters_in_media())
+                .set(
+                    Switch::HasClouds,
+                    !settings.is_path() && compiled.graph.media.iter().any(|own| own.is_cloud),
+                )
+                .set(Switch::HasCoat, compiled.graph.uses(|params| params.coat))
+                .set(Switch::HasSubsurface, compiled.graph.uses(|params| params.subsurface));
             Lights::configure(&mut key, compiled, settings.is_path());
         } else if !is_general {
             key.set(Switch::UnlitPass, settings.pass as u32)

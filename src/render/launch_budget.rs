@@ -11,7 +11,7 @@ const RAYS_PER_UNIT: u32 = 1024;
 /// Some makers count much smaller units.
 const MAX_UNITS: u32 = 128;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct LaunchBudget {
     target: Duration,
     rays: f64,

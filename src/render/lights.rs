@@ -39,6 +39,8 @@ device_struct! {
         tint: [f32; 3],
         /// About the irradiance that the map gives, for choosing among lights.
         map_importance: f32,
+        /// Fog's density is over e to the power of a point's dot product with this, as (x, y, z, 1).
+        fog_plane: [f32; 4],
         map_size: [u32; 2],
         /// The columns and rows of the map's CDF.
         cdf_size: [u32; 2],
@@ -190,6 +192,7 @@ impl Lights {
             .set(Switch::HasLocalLights, !local_lights.is_empty() || has_emitters)
             .set(Switch::HasEmitters, has_emitters)
             .set(Switch::HasEnvironmentMap, has_map)
+            .set(Switch::HasFogHeight, environment.fog_height.is_some())
             .set(Switch::HasShafts, has_shafts)
             .set(Switch::HasPanes, may_have_panes && (is_path || has_shafts));
     }
@@ -220,7 +223,10 @@ impl Lights {
         }
         let graph::Lighting { environment, suns, local_lights, .. } = &compiled.graph.lighting;
         let (mut suns, upright) = (suns.clone(), compiled.graph.up.rotation());
+        let thinning =
+            compiled.graph.up.direction() / environment.fog_height.unwrap_or(f64::INFINITY);
         self.lighting = Lighting {
+            fog_plane: thinning.push(thinning.dot(&compiled.sdf.origin)).cast().into(),
             up: float4(compiled.graph.up.direction()),
             nadir: float4(environment.nadir),
             horizon: float4(environment.horizon),

@@ -58,6 +58,12 @@ device_struct! {
         is_maximum: u32,
         /// A gradient of this much for each voxel counts half as a surface.
         faint_gradient: f32,
+        /// The mean cosine of its phase function.
+        anisotropy: f32,
+        /// The share of all media's density at which the least anisotropic of them scatters evenly.
+        similar_density: f32,
+        is_cloud: u32,
+        unused: u32,
     }
 }
 
@@ -207,6 +213,15 @@ fn record(medium: &graph::Medium, compiled: &CompiledScene, slice: usize, block:
         table_scale,
         table_start,
         is_maximum: medium.is_maximum.into(),
+        anisotropy: medium.anisotropy as f32,
+        similar_density: compiled
+            .graph
+            .media
+            .iter()
+            .map(|own| 1.0 - own.anisotropy)
+            .fold(0.0, f64::max) as f32,
+        is_cloud: medium.is_cloud.into(),
+        unused: 0,
         faint_gradient: (FAINT_GRADIENT * (2.0 * volume.contrast()).min(1.0)) as f32,
     }
 }

@@ -8,6 +8,7 @@
 
 mod ambient_probe;
 mod atmosphere;
+mod bloom;
 mod camera;
 mod compiled_scene;
 mod denoise;
@@ -37,9 +38,10 @@ mod sums;
 mod transfer_function;
 mod view;
 
-pub(crate) use camera::Camera;
+pub(crate) use camera::{Camera, Motion};
 pub(crate) use compiled_scene::CompiledScene;
 pub(crate) use denoise::DENOISE_MARGIN;
+pub(crate) use film::WriteBack;
 pub(crate) use frame::{Frame, FrameProgress};
 pub(crate) use history::has_room_for_history;
 pub(crate) use launch_budget::LaunchBudget;

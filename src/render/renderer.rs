@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use image::RgbaImage;
 
 use super::ambient_probe::{self, ProbeUse};
-use super::film::{Display, Film};
+use super::bloom;
+use super::film::{Display, Film, WriteBack};
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
@@ -27,8 +28,8 @@ pub(crate) struct Renderer {
     pub(super) scene: GpuScene,
     pipeline: Pipeline,
     pub(super) film: Film,
-    /// What the tracer writes to while it runs the ambient probe.
-    probe_sums: SumBuffers,
+    /// What the tracer writes to while it runs the ambient probe, or traces the source of the glow.
+    spare_sums: SumBuffers,
     pub(super) settings: RenderSettings,
     /// The evaluator that was asked for, if any.
     method: Option<EvalMethod>,
@@ -110,12 +111,12 @@ impl Renderer {
 
         let (film, settings, budget) =
             (Film::new(queue)?, config.settings, LaunchBudget::on(context.device()));
-        let probe_sums = SumBuffers::new(context)?;
+        let spare_sums = SumBuffers::new(context)?;
         let mut renderer =
-            Self { scene, pipeline, film, probe_sums, settings, method, budget, compile_time };
+            Self { scene, pipeline, film, spare_sums, settings, method, budget, compile_time };
         // Some drivers finish compiling at the first launch, so make empty ones now.
         let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
-        renderer.launch(queue, &View::default(), &Launch::default(), &image)?;
+        renderer.launch(queue, &View::default(), &Launch::default(), Size::FULL_HD, &image)?;
         if settings.has_history() {
             renderer.prepare_filters(queue, &image)?;
         }
@@ -152,7 +153,7 @@ impl Renderer {
         if config.trace_key() != self.pipeline.key {
             return Self::new(queue, compiled, settings, self.method).map(|new| *self = new);
         }
-        self.settings = settings;
+        (self.settings, self.film.tonemapper.glow.source) = (settings, None);
         Ok(self.scene.load(queue, &config).map(drop)?)
     }
 
@@ -202,6 +203,9 @@ impl Renderer {
         frame: &mut Frame,
         image: &Image,
     ) -> cl::Result<()> {
+        if !frame.is_begun() {
+            self.trace_glow(queue, frame, image)?;
+        }
         let (settings, range) = (self.settings, frame.next_range(rays));
         let accumulates =
             settings.is_lit() || frame.keeps_accumulators || range.samples.end < frame.samples;
@@ -223,7 +227,7 @@ impl Renderer {
         };
         let timing = queue.timed(|| {
             let mut events = if probes { self.probe(queue, view, image)? } else { Vec::new() };
-            events.extend(self.launch(queue, &own, &launch, image)?);
+            events.extend(self.launch(queue, &own, &launch, frame.picture, image)?);
             Ok(events)
         })?;
         frame.record(&range, u64::from(probes) * ambient_probe::SIZE.pixels() as u64, timing);
@@ -287,6 +291,7 @@ impl Renderer {
         queue: &Queue,
         view: &View,
         launch: &Launch,
+        picture: Size,
         image: &Image,
     ) -> cl::Result<Vec<Event>> {
         let Film { buffers, dropped, tonemapper, .. } = &mut self.film;
@@ -294,7 +299,7 @@ impl Renderer {
         let mut events = vec![self.pipeline.trace(queue, &self.scene, view, launch, outputs)?];
         // With a history, only a resolve writes the image.
         if self.settings.is_lit() && !self.settings.has_history() {
-            let display = Display::new(self.settings, self.scene.lens);
+            let display = Display::new(self.settings, &self.scene, picture);
             events.push(tonemapper.run(
                 queue,
                 &buffers.sums.accumulators,
@@ -306,14 +311,56 @@ impl Renderer {
         Ok(events)
     }
 
+    /// Makes the glow that of the frame's view, if the lens has any, and waits for that.
+    fn trace_glow(&mut self, queue: &Queue, frame: &Frame, image: &Image) -> cl::Result<()> {
+        let (lens, settings) = (self.scene.lens, self.settings);
+        let source = bloom::Source::new(frame.camera, frame.picture, frame.is_draft);
+        if !settings.is_lit()
+            || lens.bloom <= Some(0.0)
+            || self.film.tonemapper.glow.source == Some(source)
+        {
+            return Ok(());
+        }
+        // A coarser tolerance would fatten thin lights.
+        let View { pixel_tolerance, .. } =
+            self.scene.view(frame.camera, lens, settings, frame.picture);
+        let view = View {
+            pixel_tolerance,
+            edge_exposure: 0.0,
+            ..self.scene.view(frame.camera, lens, settings, source.size)
+        };
+        if view.probe == ProbeUse::IsRead as u32 {
+            self.probe(queue, view, image)?;
+        }
+        self.spare_sums.reserve(queue.context(), settings, source.size.pixels())?;
+        let mut small = Frame::new(frame.camera, source.size, source.samples).scattered();
+        // The frame's own launches tell what rays cost, once there have been any.
+        let mut budget = self.budget.clone();
+        while !small.is_complete() {
+            let range = small.next_range(budget.rays());
+            let launch = small.launch(&range, self.pipeline.strip_height());
+            let outputs = Outputs { sums: &self.spare_sums, dropped: &self.film.dropped, image };
+            let timing = queue.timed(|| {
+                Ok(vec![self.pipeline.trace(queue, &self.scene, &view, &launch, outputs)?])
+            })?;
+            small.record(&range, 0, timing);
+            small.wait()?.into_iter().for_each(|(rays, time)| budget.observe(rays, time));
+        }
+        let sums = self
+            .spare_sums
+            .accumulators
+            .read_first(queue, settings.words() * source.size.pixels())?;
+        self.film.tonemapper.glow.load(queue, source, sums.into_iter().step_by(settings.words()))
+    }
+
     /// Measures the light around the eye. It takes no seed, so that the result does not flicker.
     fn probe(&mut self, queue: &Queue, view: View, image: &Image) -> cl::Result<Vec<Event>> {
         let size = ambient_probe::SIZE;
-        self.probe_sums.reserve(queue.context(), self.settings, size.pixels())?;
+        self.spare_sums.reserve(queue.context(), self.settings, size.pixels())?;
         self.scene.lights.probe.reserve(queue.context())?;
         let view = View { probe: ProbeUse::Measures as u32, seed: 0, ..view };
         let launch = Launch::of_rows(size.width, 0..size.height, 1);
-        let outputs = Outputs { sums: &self.probe_sums, dropped: &self.film.dropped, image };
+        let outputs = Outputs { sums: &self.spare_sums, dropped: &self.film.dropped, image };
         let mut events = vec![self.pipeline.trace(queue, &self.scene, &view, &launch, outputs)?];
         events.extend(self.scene.lights.probe.sum(queue)?);
         Ok(events)
@@ -337,10 +384,18 @@ impl Renderer {
         self.film.buffers.sums.write(queue, sums)
     }
 
-    /// Writes a complete frame to `image` again, and replaces each pixel's radiance and coverage with
-    /// its colour and opacity. The window uses the same kernel, and so gets the same bytes.
-    pub fn tonemap(&mut self, queue: &Queue, frame: &Frame, image: &Image) -> cl::Result<()> {
-        let display = Display { writes_back: 1, ..Display::new(self.settings, self.scene.lens) };
+    /// Writes a complete frame to `image` again, and changes its sums as `write_back` says. The window uses
+    /// the same kernel, and so gets the same bytes.
+    pub fn tonemap(
+        &mut self,
+        queue: &Queue,
+        frame: &Frame,
+        image: &Image,
+        write_back: WriteBack,
+    ) -> cl::Result<()> {
+        self.trace_glow(queue, frame, image)?;
+        let display = Display::new(self.settings, &self.scene, frame.picture);
+        let display = Display { writes_back: write_back as u32, ..display };
         let accumulators = &self.film.buffers.sums.accumulators;
         self.film
             .tonemapper

@@ -132,7 +132,13 @@ impl Renderer {
                     _ => (&scratch.features, 1),
                 };
                 let launch = Launch::of_rows(size.width, step.rows.clone(), samples);
-                tonemapper.run(queue, buffer, &launch, &Display::new(self.settings, lens), image)
+                tonemapper.run(
+                    queue,
+                    buffer,
+                    &launch,
+                    &Display::new(self.settings, &self.scene, size),
+                    image,
+                )
             }
             _ => compiled(filters, queue)?.denoise(queue, step, launch, history.merged(), scratch),
         }

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use super::film::DisplayTransform;
-use super::{Camera, Pass, RenderSettings};
+use super::{Camera, Motion, Pass, RenderSettings, Tonemap};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, float4};
 use crate::math::{Aabb, Size};
 use crate::scene::graph::{Lens, Projection};
@@ -40,6 +40,12 @@ device_struct! {
         polar_step: f32,
         forward: [f32; 3],
         target_distance: f32,
+        /// The camera's [`Motion`].
+        shift: [f32; 3],
+        zoom: f32,
+        turn: [f32; 3],
+        /// The exposure by which bright samples are weighed, or 0 if they are not.
+        edge_exposure: f32,
         /// The hit tolerance at unit distance on the axis.
         pixel_tolerance: f32,
         range: f32,
@@ -86,6 +92,10 @@ impl View {
         Self { draft, seed, clamp: self.clamp.min(clamp as f32), ..self }
     }
 
+    pub fn moving(self, Motion { shift, turn, zoom }: Motion) -> Self {
+        Self { shift: float3(shift), turn: float3(turn), zoom: zoom as f32, ..self }
+    }
+
     /// `camera` and `subject` are in render space.
     pub fn new(
         camera: &Camera,
@@ -95,7 +105,8 @@ impl View {
         subject: &Aabb,
     ) -> Self {
         let projection = lens.projection.unwrap_or_default();
-        let [right, mut up, mut forward] = camera.axes();
+        let roll = if projection == Projection::Panorama { 0.0 } else { camera.roll };
+        let [right, mut up, mut forward] = Camera { roll, ..*camera }.axes();
         let half_height = camera.half_height();
         let mut pixel = 2.0 * half_height / f64::from(picture.height);
         if projection == Projection::Panorama {
@@ -104,7 +115,14 @@ impl View {
         }
         let rows = picture.height.max(if settings.is_path() { MIN_PATH_ROWS } else { 0 });
         let span = (camera.from - subject.centre()).norm() + subject.radius();
+        // A blurred light must keep all its energy, and so must a picture that is not for display.
+        let weighs_edges = !lens.may_blur() && settings.tonemap != Tonemap::None;
         Self {
+            edge_exposure: if weighs_edges {
+                lens.exposure.unwrap_or(0.0).exp2() as f32
+            } else {
+                0.0
+            },
             eye: float3(camera.from),
             eye_error: (2.0 * f64::from(f32::EPSILON) * camera.from.amax() + 1e-15) as f32,
             top_left: float4(forward + half_height * (up - picture.aspect() * right)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::assets::{Mesh, Panorama, Volume};
+use super::assets::{Heightmap, Mesh, Panorama, Texture, Volume};
 use super::graph::{Edge, Projection, Up};
 use super::number::Number;
 use super::schema::{
@@ -80,6 +80,7 @@ pub(crate) enum AstKind {
     Formula(Box<AstFormula>),
     Mesh(Arc<Mesh>),
     Volume(Box<AstVolume>),
+    Heightmap(Arc<Heightmap>),
 }
 
 #[derive(Clone, Debug)]
@@ -108,6 +109,9 @@ pub(crate) struct Param {
     pub value: Number,
     /// The slider's minimum, maximum and step.
     pub range: [Number; 3],
+    /// Each key's time and value. With any, `value` is not used.
+    pub keys: Vec<[Number; 2]>,
+    pub span: Span,
 }
 
 #[derive(Debug)]
@@ -123,8 +127,8 @@ pub(crate) struct Camera {
 pub(crate) struct Pose {
     pub from: Option<Triple>,
     pub to: Option<Triple>,
-    /// The field of view, the aperture, the focus and the exposure.
-    pub numbers: [Number; 4],
+    /// The field of view, the aperture, the focus, the exposure, the roll, the bloom and the shutter.
+    pub numbers: [Number; 7],
 }
 
 #[derive(Debug)]
@@ -136,6 +140,8 @@ pub(crate) struct Environment {
     pub intensity: Number,
     pub fog: Number,
     pub shafts: Number,
+    pub fog_height: Number,
+    pub span: Span,
 }
 
 #[derive(Debug)]
@@ -145,6 +151,13 @@ pub(crate) enum EnvironmentKind {
     Picture(Arc<Panorama>, Number),
     /// A clear sky, and its haze.
     Sky(Number),
+}
+
+impl EnvironmentKind {
+    /// A picture's rotation, which is a property of the environment itself.
+    pub fn number(&self) -> Option<&Number> {
+        if let Self::Picture(_, rotation) = self { Some(rotation) } else { None }
+    }
 }
 
 #[derive(Debug)]
@@ -173,13 +186,37 @@ pub(crate) struct Material {
     pub color: Option<Triple>,
     /// The material's numbers, in the order of their declaration; `None` for the defaults.
     pub numbers: Option<Box<[Number; SurfaceParams::COUNT]>>,
-    pub pattern: Option<Box<Pattern>>,
+    pub layers: Vec<Layer>,
+    pub span: Span,
+}
+
+/// A pattern that stands right in a material.
+#[derive(Debug)]
+pub(crate) struct Layer {
+    /// The pattern itself is added to 0, and those in it follow. Each has its weight.
+    pub terms: Vec<(schema::Combiner, Option<Number>, Pattern)>,
+    pub bump: Option<Number>,
+    pub stops: Vec<LayerStop>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Pattern {
     pub kind: schema::Pattern,
     pub numbers: Vec<Number>,
-    pub stops: Vec<(Number, Triple)>,
+    pub measure: usize,
+    pub range: [Option<Number>; 2],
+    pub stretch: Option<Triple>,
+    pub warp: Option<Triple>,
+    pub texture: Option<Arc<Texture>>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct LayerStop {
+    pub position: Number,
+    pub color: Option<Triple>,
+    /// Each number that it sets, after its place in a material's declaration.
+    pub numbers: Vec<(usize, Number)>,
+    pub material: Option<u32>,
     pub span: Span,
 }

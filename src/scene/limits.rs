@@ -16,11 +16,16 @@ pub(crate) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
 pub(crate) const SUNS: Quota = Quota(8, "suns in a scene");
 pub(crate) const LOCAL_LIGHTS: Quota = Quota(32, "point and area lights in a scene");
 /// Each medium is looked at in every step of a ray through any.
-pub(crate) const MEDIA: Quota = Quota(8, "volumes with no `level` in a scene");
+pub(crate) const MEDIA: Quota = Quota(8, "clouds and volumes with no `level` in a scene");
+pub(crate) const CLOUD_VOXELS: Quota = Quota(1 << 28, "voxels in a cloud");
 /// Each mesh and isosurface is baked.
 pub(crate) const BAKED_SHAPES: Quota = Quota(1024, "different meshes and isosurfaces in a scene");
-pub(crate) const KEYS: Quota = Quota(65_536, "keys in a camera");
+pub(crate) const KEYS: Quota = Quota(65_536, "keys in a camera or a param");
 pub(crate) const STOPS: Quota = Quota(256, "stops in a pattern or a volume");
+pub(crate) const PATTERNS: Quota = Quota(64, "patterns in a material, with those that it mixes in");
+/// Each ray has room for so many.
+pub(crate) const MIXED_MATERIALS: Quota =
+    Quota(8, "materials with patterns that are mixed at one point");
 pub(crate) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
 pub(crate) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
 pub(crate) const PARTS: Quota =

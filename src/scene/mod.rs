@@ -10,6 +10,7 @@ pub(crate) mod ast;
 mod bind;
 mod code;
 pub(crate) mod diagnostic;
+pub(crate) mod edits;
 pub(crate) mod expression;
 pub(crate) mod graph;
 pub(crate) mod limits;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 
 use assets::{Mesh, Volume};
 use ast::Ast;
-pub(crate) use bind::{Bindings, ParamSliders, PartChoice, Slider, part_name};
+pub(crate) use bind::{Bindings, ParamSliders, PartChoice, Slider, part_name, slider_range};
 pub(crate) use code::{Code, Language};
 pub(crate) use diagnostic::Diagnostic;
 pub(crate) use expression::constant;
@@ -55,8 +56,13 @@ impl Scene {
         self.warnings().iter().for_each(|warning| log!("warning: {warning}"));
     }
 
-    pub(crate) fn has_formulas(&self) -> bool {
-        self.ast.nodes.iter().any(|node| matches!(node.kind, ast::AstKind::Formula(_)))
+    /// Whether it has formulas or clouds, which only a device can compile.
+    pub(crate) fn needs_device(&self) -> bool {
+        use ast::AstKind::{Construct, Formula};
+        self.ast
+            .nodes
+            .iter()
+            .any(|node| matches!(node.kind, Formula(_) | Construct(schema::Construct::Cloud)))
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {

@@ -23,6 +23,9 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
+    /// `#true` or `#false`.
+    pub const FLAG: Self = Self::Whole(0, 1);
+
     /// What `value` should have been, if it breaks the rule.
     pub fn check(self, value: f64) -> Result<f64, String> {
         let wanted = match self {
@@ -79,6 +82,15 @@ impl Number {
         matches!(self.expression, Expression::Literal(_))
     }
 
+    pub fn as_literal(&self) -> Option<f64> {
+        if let Expression::Literal(value) = self.expression { Some(value) } else { None }
+    }
+
+    /// Whether it was left out, and so has no value.
+    pub fn is_absent(&self) -> bool {
+        matches!(self.expression, Expression::Absent)
+    }
+
     /// Zero whatever the params and the time are.
     pub fn is_always_zero(&self) -> bool {
         matches!(self.expression, Expression::Literal(0.0))
@@ -86,7 +98,7 @@ impl Number {
 
     pub fn evaluate(&self, variables: &[f64]) -> Result<f64, Diagnostic> {
         let value = self.expression.evaluate(variables);
-        if matches!(self.expression, Expression::Absent) {
+        if self.is_absent() {
             return Ok(value);
         }
         self.parameter.rule.check(value).map_err(|wanted| {

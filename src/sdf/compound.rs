@@ -86,9 +86,9 @@ fn sole_material(tree: &Tree, terms: &[Term], materials: &[Material], depth: usi
     let material = shapes[0].leaf.material;
     // A compound has one grain, so a baked solid is fused with nothing but its guard.
     let is_fit = shapes.len() <= MAX_SHAPES
-        && (terms.len() == 2 || shapes.iter().all(|shape| shape.kind != LeafKind::BakedShape))
+        && (terms.len() == 2 || shapes.iter().all(|shape| shape.leaf.grain == 0.0))
         && shapes.iter().all(|shape| shape.leaf.material == material && !shape.kind.is_estimate())
         && tree.material_table.depth(materials, material) <= depth
-        && tree.material_table.pattern(materials, material) != Some(Pattern::Orbit);
+        && !tree.material_table.material(materials, material).has(Pattern::Orbit);
     is_fit.then_some(material)
 }

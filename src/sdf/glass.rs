@@ -13,7 +13,7 @@ pub(crate) const PANE_ROUGHNESS: f64 = 0.05;
 /// For each node: whether it is glass, if it is one of the parts that the scene graph is a plain
 /// union of. A part is glass if any shape in it is.
 pub(super) fn parts(graph: &SceneGraph) -> Vec<Option<bool>> {
-    let is_glass = |material: u32| graph.materials[material as usize].params.transmission > 0.0;
+    let is_glass = |material: u32| graph.materials[material as usize].most.transmission > 0.0;
     let mut has_glass = vec![false; graph.nodes.len()];
     for (index, node) in graph.nodes.iter().enumerate().rev() {
         has_glass[index] = match node.kind {
@@ -56,8 +56,10 @@ pub(super) fn may_have_panes(tree: &Tree, materials: &[Material]) -> bool {
     let may_be_pane = |shape: &Shape| {
         use Primitive::{Capsule, Ellipsoid, Link, RoundCone, Sphere, Torus};
         let is_clear = |material| {
-            let params = &tree.material_table.material(materials, material).params;
-            params.transmission > 0.999 && params.roughness <= PANE_ROUGHNESS
+            let own = tree.material_table.material(materials, material);
+            // Layers may make it smooth in places.
+            let is_layered = !own.layers.is_empty() && own.color_ramp().is_none();
+            own.most.transmission > 0.999 && (is_layered || own.params.roughness <= PANE_ROUGHNESS)
         };
         let is_round = matches!(
             shape.kind,

@@ -12,6 +12,7 @@ use crate::scene::schema::{Modifier, Primitive};
 pub(super) const CURVE: u32 = 108;
 pub(super) const OUTLINE: u32 = 109;
 pub(super) const BAKED: u32 = 110;
+pub(super) const HEIGHTMAP: u32 = 111;
 pub(super) const FIRST_ESTIMATE: u32 = 112;
 pub(super) const FIRST_COMPOUND: u32 = 176;
 pub(super) const FIRST_OP: u32 = 224;
@@ -32,6 +33,7 @@ impl LeafKind {
             Self::Primitive { primitive, uses_axes } => 2 * primitive as u32 + u32::from(uses_axes),
             Self::Curve => CURVE,
             Self::Outline => OUTLINE,
+            Self::Heightmap => HEIGHTMAP,
             Self::BakedShape => BAKED,
             Self::Fractal { .. } | Self::AnyFractal | Self::Formula { .. } => {
                 let estimates = &kinds[kinds.partition_point(|kind| !kind.is_estimate())..];

@@ -1,14 +1,13 @@
 //! The record that a device has of each shape and each domain op.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use nalgebra::{Matrix3, Vector3};
 
+pub(super) use super::resident::Resident;
 use super::transform::Transform;
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::Vec3;
-use crate::scene::graph::BakedShape;
 
 pub(crate) type Word = [f32; 4];
 pub(super) type Numbers = [f64; 9];
@@ -33,7 +32,7 @@ device_struct! {
         material: u32,
         /// How many words after the leaf's start its further numbers are.
         words: u32,
-        /// The size of a baked solid's smallest features, or 0 for any other shape.
+        /// The size of the smallest features of a baked solid or a heightmap, or 0 for any other shape.
         grain: f32,
     }
 }
@@ -129,6 +128,14 @@ leaf_numbers! {
         /// The least distance from the lattice's edge to the surface, in cells.
         margin = 7,
     }
+    struct HeightmapNumbers as heightmap {
+        scale = 0,
+        half_x = 1,
+        half_y = 2,
+        half_z = 3,
+        /// Whether only its sign shapes the scene.
+        is_sign_enough = 4,
+    }
     struct FractalNumbers as fractal {
         scale = 0,
         iterations = 1,
@@ -160,7 +167,7 @@ const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
 #[derive(Debug)]
 pub(crate) struct Records {
     pub words: Vec<Word>,
-    pub baked: Vec<(Arc<BakedShape>, usize)>,
+    pub residents: Vec<(Resident, usize)>,
     leaves_written: usize,
     /// Where the words made from data at an address are, so that copies of a letter share them.
     shared: HashMap<usize, usize>,
@@ -169,7 +176,7 @@ pub(crate) struct Records {
 impl Records {
     pub(super) fn new(leaf_count: usize) -> Self {
         let words = vec![[0.0; 4]; WORDS_PER_LEAF * leaf_count];
-        Self { words, baked: Vec::new(), leaves_written: 0, shared: HashMap::new() }
+        Self { words, residents: Vec::new(), leaves_written: 0, shared: HashMap::new() }
     }
 
     /// Returns the index of the first word.
@@ -196,11 +203,11 @@ impl Records {
         self.shared[&address]
     }
 
-    /// Returns the word that is kept for saying where it is baked.
-    pub(super) fn add_baked(&mut self, baked: &Arc<BakedShape>) -> usize {
-        *self.shared.entry(Arc::as_ptr(baked).addr()).or_insert_with(|| {
+    /// Returns the word that is kept for saying where it is.
+    pub(super) fn add_resident(&mut self, resident: Resident) -> usize {
+        *self.shared.entry(resident.address()).or_insert_with(|| {
             self.words.push([0.0; 4]);
-            self.baked.push_mut((baked.clone(), self.words.len() - 1)).1
+            self.residents.push_mut((resident, self.words.len() - 1)).1
         })
     }
 

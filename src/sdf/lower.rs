@@ -266,7 +266,7 @@ impl<'a> Lowerer<'a> {
 
     /// The index of a material whose pattern lies in the space of the node `anchor`.
     fn material_at(&mut self, material: u32, anchor: usize) -> u32 {
-        if self.graph.materials[material as usize].ramp.is_none() {
+        if self.graph.materials[material as usize].layers.is_empty() {
             return material;
         }
         let anchor = &self.visits[self.visits.partition_point(|visit| visit.node < anchor)];

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::layers::LayerRecorder;
 use super::leaf::{Records, Word};
 use super::transform::Transform;
 use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4};
 use crate::math::Vec3;
-use crate::scene::graph::{self, Ramp, SurfaceParams};
+use crate::scene::graph::{self, Layer, LayerStop, PatternTerm, SceneGraph, SurfaceParams};
 use crate::scene::schema::Pattern;
 
 /// Far noise is moved by whole multiples of so many times its size.
@@ -17,7 +18,8 @@ const PARAM_WORDS: usize = SurfaceParams::COUNT.div_ceil(4);
 device_struct! {
     struct Material {
         albedo: [f32; 3],
-        /// Where its [`ColorRamp`] starts among the records' words, or 0 if it has no pattern.
+        /// Where its pattern starts among the records' words, or 0 if it has none. That is a [`ColorRamp`], or
+        /// in a program with layers a `LayeredMaterial`.
         ramp: u32,
         /// The values of [`device_params`], in order.
         params: [[f32; 4]; PARAM_WORDS],
@@ -51,21 +53,26 @@ device_struct! {
 }
 
 impl Material {
-    /// The struct, and the macro that lists its params for `kernels/shading/material.cl`.
+    /// The struct, and the macros that list its params for `kernels/shading/material.cl`.
     pub fn declaration() -> String {
-        let names = device_params(&SurfaceParams::DEFAULT).enumerate();
-        let list: String =
-            names.map(|(index, (name, _))| format!(" DO({name}, {index})")).collect();
-        format!("{}#define FOR_EACH_SURFACE_PARAM(DO){list}\n", Self::typedef())
+        let entry = |(index, (name, _))| format!(" DO({name}, {index}, s{:x})", index + 3);
+        let all: Vec<_> = device_params(&SurfaceParams::DEFAULT).enumerate().map(entry).collect();
+        let (common, rare) = all.split_at(SurfaceParams::COMMON_COUNT);
+        format!(
+            "{}#define FOR_EACH_COMMON_PARAM(DO){}\n#define FOR_EACH_RARE_PARAM(DO){}\n",
+            Self::typedef(),
+            common.concat(),
+            rare.concat()
+        )
     }
 }
 
 /// The names and the values that kernels have. Absorption goes with the inverse of the depth, so
 /// that is what they blend.
-fn device_params(params: &SurfaceParams) -> impl Iterator<Item = (&'static str, f64)> {
+pub(super) fn device_params(params: &SurfaceParams) -> impl Iterator<Item = (&'static str, f64)> {
     let names = SurfaceParams::PARAMETERS.map(|parameter| parameter.name);
     names.into_iter().zip(params.numbers()).map(|(name, value)| match name {
-        "depth" => ("inverse_depth", value.recip().min(1e15)),
+        "depth" => ("inverse_depth", value.recip().clamp(0.0, 1e15)),
         _ => (name, value),
     })
 }
@@ -95,10 +102,9 @@ impl MaterialTable {
         })
     }
 
-    /// The pattern of the material that [`Self::index`] gave this index.
-    pub fn pattern(&self, materials: &[graph::Material], index: u32) -> Option<Pattern> {
-        let (material, ..) = self.uses[(index as usize).checked_sub(materials.len())?];
-        Some(materials[material as usize].ramp.as_ref()?.pattern)
+    /// Whether [`Self::index`] gave this index.
+    pub fn is_patterned(materials: &[graph::Material], index: u32) -> bool {
+        index as usize >= materials.len()
     }
 
     /// The material of this index, with a pattern or without.
@@ -116,7 +122,13 @@ impl MaterialTable {
         (index as usize).checked_sub(materials.len()).map_or(0, |used| self.uses[used].2)
     }
 
-    pub fn record(&self, materials: &[graph::Material], records: &mut Records) -> Vec<Material> {
+    /// With `has_layers`, every pattern is recorded for a program that evaluates layers.
+    pub fn record(
+        &self,
+        graph: &SceneGraph,
+        has_layers: bool,
+        records: &mut Records,
+    ) -> Vec<Material> {
         let plain = |graph::Material { params, .. }: &graph::Material| {
             let mut material = Material { albedo: float3(params.color), ..Material::default() };
             for (place, (_, value)) in
@@ -126,25 +138,30 @@ impl MaterialTable {
             }
             material
         };
-        let transformed = self.uses.iter().filter_map(|(index, transform, depth)| {
-            let material = &materials[*index as usize];
-            let ramp = record_ramp(material.ramp.as_ref()?, transform, *depth, records);
-            Some(Material { ramp, ..plain(material) })
+        let mut recorder = LayerRecorder::new(graph);
+        let transformed = self.uses.iter().map(|&(index, ref transform, depth)| {
+            let material = &graph.materials[index as usize];
+            let ramp = match material.color_ramp().filter(|_| !has_layers) {
+                Some(ramp) => record_ramp(ramp, transform, depth, records),
+                None => recorder.record(index, transform, depth, records),
+            };
+            Material { ramp, ..plain(material) }
         });
-        materials.iter().map(plain).chain(transformed).collect()
+        graph.materials.iter().map(plain).chain(transformed).collect()
     }
 }
 
 /// Returns where its words start.
-fn record_ramp(ramp: &Ramp, transform: &Transform, depth: usize, records: &mut Records) -> u32 {
-    let (transform, shift) = recentred(ramp, transform);
+fn record_ramp(ramp: &Layer, transform: &Transform, depth: usize, records: &mut Records) -> u32 {
+    let term = &ramp.terms[0];
+    let (transform, shift) = recentred(term, ramp.stops[0].position, transform);
     let stops = match shift {
         0.0 => records.add_shared(ramp.stops.as_ptr().addr(), || stop_words(&ramp.stops, 0.0)),
         _ => records.add_words(stop_words(&ramp.stops, shift)),
     };
     let row = |row: usize| float4(transform.axes.row(row).transpose() / transform.scale);
     records.add_struct(ColorRamp {
-        pattern: ramp.pattern as u32,
+        pattern: term.pattern as u32,
         op_depth: depth as u32,
         stop_count: ramp.stops.len() as u32,
         words_to_stops: (records.words.len() - stops) as u32,
@@ -153,37 +170,42 @@ fn record_ramp(ramp: &Ramp, transform: &Transform, depth: usize, records: &mut R
         y_axis: row(1),
         z_axis: row(2),
         numbers: std::array::from_fn(|index| {
-            ramp.numbers.get(index).map_or(0.0, |&number| number as f32)
+            term.numbers.get(index).map_or(0.0, |&number| number as f32)
         }),
     }) as u32
 }
 
-fn stop_words(stops: &[(f64, Vec3)], shift: f64) -> Vec<Word> {
-    stops
-        .iter()
-        .map(|&(position, color)| {
-            bytemuck::cast(ColorStop { color: float3(color), position: (position - shift) as f32 })
+fn stop_words(stops: &[LayerStop], shift: f64) -> Vec<Word> {
+    let word = |LayerStop { position, params, .. }: &LayerStop| {
+        bytemuck::cast(ColorStop {
+            color: float3(params.color),
+            position: (position - shift) as f32,
         })
-        .collect()
+    };
+    stops.iter().map(word).collect()
 }
 
 /// A far origin would round a pattern's detail away. Returns a nearer transform, and how much less
-/// the pattern's value is there.
-fn recentred(ramp: &Ramp, transform: &Transform) -> (Transform, f64) {
-    let period = |sizes: f64| Vec3::repeat(sizes * ramp.numbers[0] * transform.scale);
-    match ramp.pattern {
+/// the pattern's value is there. `first` is a position that matters.
+pub(super) fn recentred(term: &PatternTerm, first: f64, transform: &Transform) -> (Transform, f64) {
+    let period = |sizes: f64| sizes * term.numbers[0] * transform.scale * term.stretch;
+    match term.pattern {
         Pattern::Checker => (transform.modulo(period(2.0)), 0.0),
         // Noise does not repeat, but one far part of it is as good as another.
-        Pattern::Noise => (transform.modulo(period(NOISE_SIZES)), 0.0),
+        Pattern::Noise | Pattern::Cells | Pattern::Marble | Pattern::Wood | Pattern::Image => {
+            (transform.modulo(period(NOISE_SIZES)), 0.0)
+        }
         Pattern::Gradient => {
-            let direction = Vec3::from_column_slice(&ramp.numbers).normalize();
+            let direction =
+                Vec3::from_column_slice(&term.numbers).normalize().component_div(&term.stretch);
             let shift = -(transform.axes * transform.origin).dot(&direction) / transform.scale;
-            let first = ramp.stops[0].0;
             match (first - shift).abs() < first.abs() / 16.0 {
                 true => (Transform { origin: Vec3::zeros(), ..*transform }, shift),
                 false => (*transform, 0.0),
             }
         }
-        Pattern::Orbit => (*transform, 0.0),
+        Pattern::Orbit | Pattern::Trap | Pattern::Curvature | Pattern::Occlusion => {
+            (*transform, 0.0)
+        }
     }
 }

@@ -7,6 +7,7 @@
 use std::cmp::Ordering;
 
 use super::leaf::Records;
+use super::material::MaterialTable;
 use super::shape::LeafKind;
 use super::tape::Tape;
 use super::tree::{Term, Tree};
@@ -114,7 +115,7 @@ impl Solid {
         let material = body.glass?;
         let is_uniform = !body.has_two_glasses
             && !body.has_others
-            && tree.material_table.pattern(materials, material).is_none();
+            && !MaterialTable::is_patterned(materials, material);
         let aabb = Some(bounds::of_solid(tree, &terms)).filter(|it| !it.is_empty())?;
         let radius = match terms[..] {
             [Term::Shape { index, .. }] => tree.shapes[index].radius(),
@@ -159,7 +160,7 @@ impl Body {
                 Term::Shape { index, .. } => {
                     let shape = &tree.shapes[index];
                     let glass = shape.materials().find(|&own| {
-                        tree.material_table.material(materials, own).params.transmission > 0.0
+                        tree.material_table.material(materials, own).most.transmission > 0.0
                     });
                     let has_others = glass.is_none() || shape.colors_itself();
                     Self { glass, has_others, ..Self::default() }
@@ -186,6 +187,6 @@ fn has_one_material(tree: &Tree, terms: &[Term], materials: &[Material]) -> bool
     let mut used = tree.shapes_of(terms).map(|shape| shape.leaf.material);
     !tree.shapes_of(terms).any(|shape| shape.colors_itself())
         && used.next().is_none_or(|first| {
-            tree.material_table.pattern(materials, first).is_none() && used.all(|own| own == first)
+            !MaterialTable::is_patterned(materials, first) && used.all(|own| own == first)
         })
 }

@@ -22,6 +22,7 @@ pub(crate) mod formulas;
 mod glass;
 mod instruction;
 mod kind;
+mod layers;
 mod leaf;
 mod lower;
 mod material;
@@ -32,6 +33,7 @@ mod proxy;
 pub(crate) mod random_scene;
 mod redistance;
 mod render_space;
+mod resident;
 mod shader_key;
 mod shape;
 mod solids;
@@ -49,7 +51,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use crate::math::{Aabb, Vec3};
-use crate::scene::graph::{self, BakedShape, SceneGraph};
+use crate::scene::graph::SceneGraph;
 use crate::scene::{Diagnostic, Span, limits};
 pub(crate) use baked::BakedHeader;
 use domain_op::DomainOp;
@@ -61,6 +63,7 @@ pub(crate) use material::Material;
 pub(crate) use mixed_glass::GlassNode;
 use mixed_glass::MixedGlass;
 use redistance::NodeRedistancing;
+pub(crate) use resident::Resident;
 pub(crate) use shader_key::Generality;
 use shader_key::ShaderKey;
 use shape::LeafKind;
@@ -71,6 +74,7 @@ use tree::{LeafSource, Repeat, Term, Tree};
 pub(crate) use {
     boundary::{IsolevelHeader, Patch, PatchNode},
     domain_op::{GuardBox, RepeatGrid},
+    layers::{Layer, LayerStop, LayeredMaterial, PatternTerm},
     material::{ColorRamp, ColorStop},
 };
 
@@ -93,8 +97,8 @@ pub(crate) struct Sdf {
     /// The leaves of the `plane_count` planes that rays meet analytically, then those of the body's
     /// `shape_count` shapes and its domain ops in postfix order, then the words that they point to.
     pub records: Vec<Word>,
-    /// What is to be baked, each with the word that is to say where it is on a device.
-    pub baked: Vec<(Arc<BakedShape>, usize)>,
+    /// Each has the word that is to say where it is on a device.
+    pub residents: Vec<(Resident, usize)>,
     /// The source of each of those leaves.
     pub leaf_sources: Vec<LeafSource>,
     pub plane_count: usize,
@@ -171,9 +175,8 @@ impl Sdf {
         generality: Generality,
         origin: Vec3,
     ) -> Result<Option<[Self; 2]>> {
-        let is_glass = |material: &graph::Material| material.params.transmission > 0.0;
         let is_general = generality == Generality::General;
-        let may_have_glass = is_general || graph.materials.iter().any(is_glass);
+        let may_have_glass = is_general || graph.uses(|params| params.transmission);
         let parts = if may_have_glass { glass::parts(graph) } else { Vec::new() };
         if !is_general && !parts.contains(&Some(true)) {
             return Ok(None);
@@ -195,7 +198,7 @@ impl Sdf {
         trees.iter_mut().try_for_each(|tree| redistance::apply(tree, graph.purpose))?;
         let mut shader_key = match generality {
             Generality::Specialized => ShaderKey::of(&mut trees, &graph.materials)?,
-            Generality::General => ShaderKey::general(&trees),
+            Generality::General => ShaderKey::general(&trees, &graph.materials),
         };
         let mut layouts = trees.each_ref().map(|tree| TapeLayout::of(tree, &shader_key.kinds));
         for (layout, tree) in layouts.iter_mut().zip(&trees) {
@@ -229,7 +232,7 @@ impl Sdf {
                 Term::Join { .. } => {}
             }
         }
-        let materials = tree.material_table.record(&graph.materials, &mut records);
+        let materials = tree.material_table.record(graph, shader_key.has_layers, &mut records);
         let glass_nodes = layout.mixed_glass.map(|glass| glass.record(&mut records));
         let repeated = |&Repeat { node, op, cell }: &Repeat| {
             let window = op.map_or(Aabb::INFINITE, |op| {
@@ -249,7 +252,7 @@ impl Sdf {
             origin: tree.origin,
             furthest_infinite: furthest_infinite(tree),
             records: records.words,
-            baked: records.baked,
+            residents: records.residents,
             leaf_sources: tree.leaf_sources(),
             plane_count: tree.planes.len(),
             shape_count: tree.shapes.len(),
@@ -286,6 +289,10 @@ impl Sdf {
     #[cfg(test)]
     pub fn boundary_error(&self) -> f64 {
         self.redistanced.values().map(NodeRedistancing::error).fold(0.0, f64::max)
+    }
+
+    pub fn has_baked(&self) -> bool {
+        self.residents.iter().any(|(own, _)| matches!(own, Resident::Baked(_)))
     }
 
     /// Leaves out the analytic planes. Their leaves stay in the buffer, unused.

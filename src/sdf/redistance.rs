@@ -188,7 +188,7 @@ fn plan(
     };
     if exactness.has_estimates {
         let hint = "export it with `isolume mesh`, and use that as a `mesh`";
-        return refusal("a fractal or a formula", hint);
+        return refusal("a fractal, a formula or a heightmap", hint);
     }
     if aabb.is_infinite() {
         return refusal("a shape with no end", "cut it to size with `intersect`");

@@ -41,6 +41,10 @@ pub(crate) struct ShaderKey {
     /// Whether any plane is intersected analytically.
     pub(super) has_planes: bool,
     pub(super) has_patterns: bool,
+    /// Whether some material's patterns are more than a colour ramp.
+    pub(super) has_layers: bool,
+    /// Whether some pattern is `curvature` or `occlusion`.
+    pub(super) reads_shape: bool,
     /// Whether a marched shape has a checker. An analytic plane needs no help with one.
     pub(super) has_checker: bool,
 }
@@ -59,20 +63,14 @@ impl ShaderKey {
         let mut compounds = Vec::new();
         trees.iter_mut().for_each(|tree| compound::fuse(tree, &kinds, materials, &mut compounds));
 
-        let has = |tree: &Tree, shape: &Shape, wanted: fn(Pattern) -> bool| {
-            shape
-                .materials()
-                .any(|own| tree.material_table.pattern(materials, own).is_some_and(wanted))
+        let has = |tree: &Tree, shape: &Shape, wanted| {
+            shape.materials().any(|own| tree.material_table.material(materials, own).has(wanted))
         };
-        let is_patterned = |tree: &Tree| {
-            tree.planes.iter().chain(&tree.shapes).any(|shape| has(tree, shape, |_| true))
-        };
-        let is_checkered = |tree: &Tree| {
-            tree.shapes.iter().any(|shape| has(tree, shape, |own| own == Pattern::Checker))
-        };
+        let is_checkered =
+            |tree: &Tree| tree.shapes.iter().any(|it| has(tree, it, Pattern::Checker));
         let has_formula_surfaces = trees.iter().any(|tree| {
             let mut formulas = tree.shapes.iter().filter(|shape| shape.formula().is_some());
-            formulas.any(|it| it.colors_itself() || has(tree, it, |own| own == Pattern::Orbit))
+            formulas.any(|it| it.colors_itself() || has(tree, it, Pattern::Orbit))
         });
         let ops = trees.iter().flat_map(|tree| &tree.ops);
         let measured = ops.clone().filter(|op| !op.isolevels().is_empty());
@@ -89,17 +87,20 @@ impl ShaderKey {
             measured: measured.filter_map(|op| op.action.modifier()).collect(),
             op_kinds: ops.map(|op| op.action.kind()).collect(),
             has_planes: trees.iter().any(|tree| !tree.planes.is_empty()),
-            has_patterns: trees.iter().any(is_patterned),
+            has_patterns: patterned(trees, materials).next().is_some(),
+            has_layers: has_layers(trees, materials),
+            reads_shape: reads_shape(trees, materials),
             has_checker: trees.iter().any(is_checkered),
         })
     }
 
     /// The key of a program that interprets every built-in kind. It has no compounds.
-    pub(super) fn general(trees: &[Tree]) -> Self {
+    pub(super) fn general(trees: &[Tree], materials: &[Material]) -> Self {
         let shapes = || trees.iter().flat_map(|tree| &tree.shapes);
-        let formulas =
-            shapes().map(|shape| &shape.kind).filter(|&kind| *kind > LeafKind::AnyFractal);
-        let kinds: BTreeSet<_> = LeafKind::built_in().chain(formulas.cloned()).collect();
+        let rare = shapes()
+            .map(|shape| &shape.kind)
+            .filter(|&kind| *kind > LeafKind::AnyFractal || *kind == LeafKind::Heightmap);
+        let kinds: BTreeSet<_> = LeafKind::built_in().chain(rare.cloned()).collect();
         let has_formulas = shapes().any(|shape| shape.formula().is_some());
         let modifiers = Modifier::ALL.iter().copied().map(OpKind::Modify);
         Self {
@@ -116,6 +117,8 @@ impl ShaderKey {
             measured: Modifier::ALL.iter().copied().collect(),
             has_planes: true,
             has_patterns: true,
+            has_layers: has_layers(trees, materials),
+            reads_shape: reads_shape(trees, materials),
             has_checker: true,
         }
     }
@@ -142,4 +145,25 @@ fn formulas_of(trees: &[Tree]) -> Formulas {
 
 fn has_jumps(trees: &[Tree]) -> bool {
     trees.iter().flat_map(Tree::implicit).any(|own| own.only_jumps)
+}
+
+/// The materials with patterns that the trees use.
+fn patterned<'a>(
+    trees: &'a [Tree],
+    materials: &'a [Material],
+) -> impl Iterator<Item = &'a Material> {
+    trees.iter().flat_map(move |tree| {
+        let used = tree.planes.iter().chain(&tree.shapes).flat_map(Shape::materials);
+        used.map(|own| tree.material_table.material(materials, own))
+            .filter(|own| !own.layers.is_empty())
+    })
+}
+
+fn has_layers(trees: &[Tree], materials: &[Material]) -> bool {
+    patterned(trees, materials).any(|own| own.color_ramp().is_none())
+}
+
+fn reads_shape(trees: &[Tree], materials: &[Material]) -> bool {
+    patterned(trees, materials)
+        .any(|own| own.has(Pattern::Curvature) || own.has(Pattern::Occlusion))
 }

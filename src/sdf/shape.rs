@@ -4,7 +4,8 @@ use nalgebra::Matrix3;
 
 use super::formulas;
 use super::leaf::{
-    BakedNumbers, CurveNumbers, FractalNumbers, Leaf, Numbers, OutlineNumbers, Records, Word,
+    BakedNumbers, CurveNumbers, FractalNumbers, HeightmapNumbers, Leaf, Numbers, OutlineNumbers,
+    Records, Resident, Word,
 };
 use super::transform::Transform;
 use crate::math::{Aabb, Vec2, Vec3};
@@ -26,6 +27,7 @@ pub(super) enum LeafKind {
     },
     Curve,
     Outline,
+    Heightmap,
     BakedShape,
     Fractal {
         /// Each step, with whether it has a schedule.
@@ -185,6 +187,12 @@ impl<'a> Shape<'a> {
                 };
                 (LeafKind::BakedShape, baked.bounds().moved(-anchor), numbers.into())
             }
+            Geometry::Heightmap(terrain) => {
+                let [half_x, half_y, half_z] = (scale * terrain.half_sides).into();
+                let is_sign_enough = terrain.is_sign_enough.into();
+                let numbers = HeightmapNumbers { scale, half_x, half_y, half_z, is_sign_enough };
+                (LeafKind::Heightmap, around(terrain.half_sides), numbers.into())
+            }
             Geometry::Fractal(fractal) => {
                 let steps = fractal.steps.iter().map(|step| (step.fold, step.schedule.is_some()));
                 let (container, core) = (fractal.container, fractal.core);
@@ -208,8 +216,11 @@ impl<'a> Shape<'a> {
                 (LeafKind::Formula { id: formula.code.id }, extent, numbers)
             }
         };
-        let grain =
-            if let Geometry::BakedShape(baked) = geometry { scale * baked.grain() } else { 0.0 };
+        let grain = match geometry {
+            Geometry::BakedShape(baked) => scale * baked.grain(),
+            Geometry::Heightmap(terrain) => scale * terrain.spacing(),
+            _ => 0.0,
+        };
         let leaf = Leaf { grain: grain as f32, ..Leaf::new(transform, &numbers, material) };
         Self {
             geometry: Some(geometry),
@@ -256,7 +267,12 @@ impl<'a> Shape<'a> {
             Some(Geometry::Outline(edges)) => {
                 records.add_shared(edges.as_ptr().addr(), || edge_words(edges))
             }
-            Some(Geometry::BakedShape(baked)) => records.add_baked(baked),
+            Some(Geometry::BakedShape(baked)) => {
+                records.add_resident(Resident::Baked(baked.clone()))
+            }
+            Some(Geometry::Heightmap(terrain)) => {
+                records.add_resident(Resident::Heightmap(terrain.map.clone()))
+            }
             Some(Geometry::Fractal(fractal)) => {
                 records.add_words(fractal.steps.iter().flat_map(|step| {
                     let [first, last, every] = step.schedule.map_or([0.0, f32::MAX, 1.0], |due| {
@@ -291,7 +307,10 @@ pub(super) fn anchor(geometry: &Geometry) -> Vec3 {
         Geometry::BakedShape(baked) => {
             anchor_among(baked.bounds().centre(), baked.bounds().size().max())
         }
-        Geometry::Primitive(..) | Geometry::Fractal(_) | Geometry::Formula(_) => Vec3::zeros(),
+        Geometry::Primitive(..)
+        | Geometry::Heightmap(_)
+        | Geometry::Fractal(_)
+        | Geometry::Formula(_) => Vec3::zeros(),
     }
 }
 

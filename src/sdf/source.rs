@@ -11,10 +11,11 @@ use super::leaf::number_macros;
 use super::material::{ColorRamp, ColorStop};
 use super::modifier::NARROWEST;
 use super::shape::{EDGES_PER_GROUP, LeafKind};
-use super::{Instruction, Leaf, Sdf, ShaderKey, formulas, kind, unrolled};
+use super::{Instruction, Leaf, Sdf, ShaderKey, formulas, kind, layers, unrolled};
 use crate::gpu::layout::{DeviceStruct, defines};
 use crate::gpu::{ProgramKey, Switch};
-use crate::scene::schema::{Declaration, Fold, Modifier, Pattern};
+use crate::scene::assets::Heightmap;
+use crate::scene::schema::{Declaration, Fold, Modifier};
 
 /// Gives `key` what `kernels/sdf/interpreter.cl` needs to run the tapes of `field`.
 pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
@@ -32,6 +33,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasBoundaries, shader_key.has_boundaries())
         .set(Switch::HasCurves, has_curves)
         .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
+        .set(Switch::HasHeightmaps, has(|kind| *kind == LeafKind::Heightmap))
         .set(Switch::HasBaked, has(|kind| *kind == LeafKind::BakedShape))
         .set(
             Switch::HasFractals,
@@ -47,6 +49,8 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasMaxima, requirements.has_maxima || inner.has_maxima)
         .set(Switch::HasStyles, requirements.has_styles || inner.has_styles)
         .set(Switch::HasPatterns, shader_key.has_patterns)
+        .set(Switch::HasLayers, shader_key.has_layers)
+        .set(Switch::ReadsShape, shader_key.reads_shape)
         .set(Switch::HasChecker, shader_key.has_checker)
         .generate("generated/sdf_layout.h", LAYOUT.clone())
         .generate(
@@ -59,6 +63,8 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
 static LAYOUT: LazyLock<String> = LazyLock::new(|| {
     let constants = defines(&[
         ("BAKED_KIND", kind::BAKED),
+        ("HEIGHTMAP_KIND", kind::HEIGHTMAP),
+        ("FINEST_HEIGHT_CELL", Heightmap::FINEST_CELL as u32),
         ("FIRST_ESTIMATE_KIND", kind::FIRST_ESTIMATE),
         ("FIRST_COMPOUND_KIND", kind::FIRST_COMPOUND),
         ("FIRST_OP_KIND", kind::FIRST_OP),
@@ -68,10 +74,6 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         ("STEPS", baked::STEPS),
         ("ROOT_STEPS", baked::ROOT_STEPS),
         ("EDGES_PER_GROUP", EDGES_PER_GROUP as u32),
-        ("CHECKER", Pattern::Checker as u32),
-        ("NOISE", Pattern::Noise as u32),
-        ("ORBIT", Pattern::Orbit as u32),
-        ("GRADIENT", Pattern::Gradient as u32),
     ]);
     [
         constants,
@@ -90,6 +92,7 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         PatchNode::typedef(),
         ColorRamp::typedef(),
         ColorStop::typedef(),
+        layers::declaration(),
     ]
     .concat()
 });
@@ -119,6 +122,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
                 "outline(offset, words_of(leaf), outline_scale(copy), outline_groups(copy))"
                     .to_owned()
             }
+            LeafKind::Heightmap => "heightmap_distance(leaf, offset)".to_owned(),
             LeafKind::BakedShape => "baked_distance(leaf, offset)".to_owned(),
             LeafKind::Fractal { .. } | LeafKind::AnyFractal => {
                 source += &match kind {
@@ -148,7 +152,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
         );
     }
     format!(
-        "{source}float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float3 trap) {{\n\
+        "{source}float leaf_trap(uint kind, global const Leaf* leaf, float3 offset, float4 trap) {{\n\
          {traps}    return 0.0f;\n}}\n\
          float8 formula_surface(uint kind, global const Leaf* leaf, float3 offset) {{\n\
          {surfaces}    return 0.0f;\n}}\n"
@@ -200,7 +204,7 @@ fn fractal_function(index: u32, steps: &[(Fold, bool)], is_in_ball: bool) -> Str
     let estimate =
         if steps.iter().any(|step| step.0.is_polynomial()) { "polynomial" } else { "linear" };
     format!(
-        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float3 trap) {{
+        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float4 trap) {{
     float4 words[{count}];
 #pragma unroll
     for (int word = 0; word < {count}; word++) words[word] = words_of(leaf)[word];
@@ -210,7 +214,7 @@ fn fractal_function(index: u32, steps: &[(Fold, bool)], is_in_ball: bool) -> Str
     Orbit orbit = begin_orbit(offset * reciprocal(scale), (float2)({cube}, fractal_container_ball(*leaf)));
 #pragma unroll 1
     for (float round = 0.0f; round < rounds; round++) {{
-{lines}        if (!end_round(&orbit, trap, escape)) break;
+{lines}        if (!end_round(&orbit, trap, round, escape)) break;
     }}
     return end_orbit(orbit, {estimate}_estimate(orbit, core), scale);
 }}\n"
@@ -229,7 +233,7 @@ fn any_fractal_function(index: u32) -> String {
     };
     let cases: String = Fold::ALL.iter().map(case).collect();
     format!(
-        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float3 trap) {{
+        "float2 fractal_{index}(global const Leaf* leaf, float3 offset, float4 trap) {{
     float scale = fractal_scale(*leaf);
     float2 container = (float2)(fractal_container_cube(*leaf), fractal_container_ball(*leaf));
     Orbit orbit = begin_orbit(offset * reciprocal(scale), container);
@@ -239,7 +243,7 @@ fn any_fractal_function(index: u32) -> String {
             float4 numbers = words_of(leaf)[2 * step], schedule = words_of(leaf)[2 * step + 1];
             bool is_on = is_scheduled(schedule, round);
 {cases}        }}
-        if (!end_round(&orbit, trap, fractal_escape_radius(*leaf))) break;
+        if (!end_round(&orbit, trap, round, fractal_escape_radius(*leaf))) break;
     }}
     float2 core = (float2)(fractal_core_cube(*leaf), fractal_core_ball(*leaf));
     float estimate = is_polynomial ? polynomial_estimate(orbit, core) : linear_estimate(orbit, core);

@@ -55,7 +55,7 @@ impl<'a> Tree<'a> {
     pub fn apply_section(&mut self, section: Section, materials: &[Material]) {
         let Some(left) = self.terms.len().checked_sub(1) else { return };
         let is_clear =
-            |&index: &u32| self.material_table.material(materials, index).params.transmission > 0.0;
+            |&index: &u32| self.material_table.material(materials, index).most.transmission > 0.0;
         let glass = self.shapes.iter().flat_map(Shape::materials).find(is_clear);
         let mut plane = Shape::section(
             section,

@@ -15,7 +15,7 @@ pub(crate) struct LazyDevice<Choose> {
 
 impl<Choose: Fn() -> Result<Device>> LazyDevice<Choose> {
     pub fn new(scene: &Scene, choose: Choose) -> Result<Self> {
-        let context = scene.has_formulas().then(|| Self::open(&choose)).transpose()?;
+        let context = scene.needs_device().then(|| Self::open(&choose)).transpose()?;
         let calibrator = context.as_ref().map(Calibrator::new).unwrap_or_default();
         Ok(Self { choose, context, calibrator })
     }

@@ -37,8 +37,16 @@ impl Request {
     /// and then with the time alone.
     fn steps_towards(&self, wanted: &Self) -> [Self; 2] {
         let params = wanted.bindings.params.iter().filter(|(name, _)| self.scene.has_param(name));
-        [params.cloned().collect(), self.bindings.params.clone()].map(|params| Self {
-            bindings: Bindings { time: wanted.bindings.time, params, ..self.bindings.clone() },
+        let is_same = Arc::ptr_eq(&self.scene, &wanted.scene);
+        let edits = if is_same { &wanted.bindings.edits } else { &self.bindings.edits };
+        let own = (self.bindings.params.clone(), self.bindings.edits.clone());
+        [(params.cloned().collect(), edits.clone()), own].map(|(params, edits)| Self {
+            bindings: Bindings {
+                time: wanted.bindings.time,
+                params,
+                edits,
+                ..self.bindings.clone()
+            },
             ..self.clone()
         })
     }

@@ -6,9 +6,10 @@ use crate::import::builtin::Builtin;
 use crate::math::{Vec2, Vec3};
 use crate::render::{Pass, Shading};
 use crate::scene::Scene;
+use crate::scene::edits::{Field, Track, Value};
 use crate::scene::graph::{Lens, Section};
 
-/// Places and drags are in heights of the window, rightwards and downwards. A place is measured
+/// Places and drags are in heights of the picture, rightwards and downwards. A place is measured
 /// from the middle.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Command {
@@ -16,6 +17,17 @@ pub(super) enum Command {
     ResetCamera,
     /// `None` goes back to the file's value.
     SetParam(String, Option<f64>),
+    /// Sets a value of a material or a light. `None` goes back to the file's.
+    SetValue(Field, Option<Value>),
+    /// Keys what the camera or the slider now is, at the present time.
+    AddKey(Track),
+    /// Moves the key at this place in its track to this time.
+    MoveKey(Track, usize, f64),
+    DeleteKey(Track, usize),
+    /// Deletes every key at the present time.
+    DeleteKeys,
+    /// Chooses the picture's aspect; `None` is the window's.
+    SetFrame(Option<f64>),
     SetTime(f64),
     StepTime(f64),
     SetLength(f64),
@@ -80,6 +92,7 @@ pub(super) enum Effect {
 pub(super) enum Dialog {
     Keys,
     Gallery,
+    Open,
 }
 
 /// Where a scene comes from.
@@ -98,6 +111,12 @@ impl Source {
             Self::File(path) | Self::Stream(path) => path.clone(),
             Self::Builtin(builtin) => Path::new("scenes").join(builtin.name).with_extension("kdl"),
         }
+    }
+
+    /// Where the Open dialog starts. It is empty for the current folder.
+    pub fn folder(&self) -> PathBuf {
+        let Self::File(path) = self else { return PathBuf::new() };
+        path.parent().map(Path::to_owned).unwrap_or_default()
     }
 
     pub fn name(&self) -> String {

@@ -8,7 +8,8 @@ use winit::keyboard::{KeyCode, ModifiersState, PhysicalKey};
 
 use super::command::{Command, Effect, Move, Source};
 use super::keys;
-use crate::math::{Size, Vec2, Vec3};
+use super::layout::Layout;
+use crate::math::{Vec2, Vec3};
 
 const TOUCHPAD_PIXELS_PER_NOTCH: f64 = 40.0;
 /// A pinch by this share of the size is a notch.
@@ -31,8 +32,7 @@ const FLIGHT_KEYS: [(KeyCode, Vec3); 6] = [
 /// What the meaning of an event depends on.
 #[derive(Clone, Copy)]
 pub(super) struct Setting {
-    pub size: Size,
-    pub scale: f64,
+    pub layout: Layout,
     pub is_flying: bool,
     /// Whether the panel has taken the event.
     pub is_taken: bool,
@@ -62,9 +62,9 @@ impl Controls {
     }
 
     pub fn interpret(&mut self, event: &WindowEvent, setting: Setting) -> Option<Command> {
-        let Setting { size, scale, is_taken, .. } = setting;
-        let (height, slack) = (f64::from(size.height), CLICK_SLACK * scale);
-        let place = self.pointer / height - vector![size.aspect(), 1.0] / 2.0;
+        let Setting { layout, is_taken, .. } = setting;
+        let (height, slack) = (f64::from(layout.picture().1.height), CLICK_SLACK * layout.scale);
+        let place = (self.pointer - layout.middle()) / height;
         match *event {
             WindowEvent::CloseRequested => Some(Effect::Quit.into()),
             WindowEvent::DroppedFile(ref path) => {

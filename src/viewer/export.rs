@@ -89,6 +89,10 @@ impl Capture {
             (exported.message, exported.copy) =
                 (format!("{message}, and {}", exported.message), copy);
         }
+        if !self.request.bindings.edits.is_empty() {
+            exported.message +=
+                "; save the materials, lights and keys too, as it takes those from the file";
+        }
         Ok(Exported { for_clipboard: Some(self.command()), ..exported })
     }
 
@@ -138,8 +142,15 @@ impl Capture {
         let note =
             Recipe::new(self.posix_command(), self.request.scene.digest(), self.flags().join(" "))
                 .note();
+        // No command can make a picture of values that no file has.
+        let note = self.request.bindings.edits.is_empty().then_some(note);
         let path = output::save_numbered(&self.source.stem(), "png", |writer| {
-            output::encode_png(picture, self.request.render_settings.is_data(), Some(&note), writer)
+            output::encode_png(
+                picture,
+                self.request.render_settings.is_data(),
+                note.as_deref(),
+                writer,
+            )
         })?;
         Ok(Exported { message: format!("saved {}", path.printable()), ..Exported::default() })
     }

@@ -87,8 +87,13 @@ mod tests {
     #[test]
     fn a_dive_slows_before_a_wall_until_precision_runs_out_however_long_frames_take() {
         for frame in [10, 5000].map(Duration::from_millis) {
-            let mut camera =
-                Camera { from: vector![0.0, 0.0, 5.0], to: Vec3::zeros(), fov: 40.0, up: Up::Y };
+            let mut camera = Camera {
+                from: vector![0.0, 0.0, 5.0],
+                to: Vec3::zeros(),
+                fov: 40.0,
+                roll: 0.0,
+                up: Up::Y,
+            };
             let (mut now, mut steps) = (Instant::now(), 0);
             let mut flight = Flight::new(now);
             assert_eq!(flight.step(camera, ROUNDING, 4.0, None, now), None);

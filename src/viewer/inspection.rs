@@ -8,6 +8,8 @@ use crate::scene::Scene;
 #[derive(Debug, Default)]
 pub(super) struct Inspection {
     pub pick: Option<Pick>,
+    /// The material of the shape that was picked last. It stays open through reloads.
+    pub material: Option<String>,
     /// While it measures: the ends so far.
     pub ruler: Option<Vec<Vec3>>,
     /// What a pixel spanned at the last click. Finer digits mean nothing.
@@ -32,7 +34,7 @@ impl Inspection {
         scene: &Scene,
         compiled: &CompiledScene,
     ) -> Option<String> {
-        self.pick = None;
+        self.close();
         let PickedSurface { position, normal, albedo, material, node } = surface?;
         if let Some(ends) = &mut self.ruler {
             ends.drain(..ends.len() / 2 * 2);
@@ -46,17 +48,21 @@ impl Inspection {
             let (word, place) = compiled.graph.sources.describe(node);
             format!("{} at {place}", word.trim_matches('"'))
         });
-        let material =
-            scene.material_name(material).filter(|_| node.is_some()).unwrap_or("(no name)");
+        self.material = scene.material_name(material).filter(|_| node.is_some()).map(str::to_owned);
         let facts = [
             ("position", spelt(position, grain)),
             ("normal", spelt(normal, 0.01)),
-            ("material", material.to_owned()),
+            ("material", self.material.clone().unwrap_or("(no name)".to_owned())),
         ];
         let told =
             facts.iter().fold(shape.clone(), |told, (name, fact)| format!("{told}, {name} {fact}"));
         self.pick = Some(Pick { position, albedo, shape, facts });
         Some(told)
+    }
+
+    /// Drops the pick and its material. Returns whether there was either.
+    pub fn close(&mut self) -> bool {
+        self.pick.take().is_some() | self.material.take().is_some()
     }
 
     /// The ruler's length, and its parts along the axes.

@@ -7,6 +7,7 @@ use winit::keyboard::{Key, PhysicalKey};
 use super::command::{Command, Dialog, Effect, Move};
 use crate::math::Vec3;
 use crate::render::Shading;
+use crate::scene::edits::Track;
 
 /// An arrow key turns as far as a drag of this many window heights.
 const KEY_DRAG: f64 = 1.0 / 36.0;
@@ -26,7 +27,6 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
             ("X Y Z", "look along an axis; with Shift, from behind"),
             ("O", "orthographic or perspective"),
             ("R", "back to the file's camera"),
-            ("Ctrl+Z", "undo a move; with Shift, redo"),
             ("F", "fly: W A S D, E up, Q down, Shift faster"),
         ],
     ),
@@ -35,10 +35,12 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
         &[
             ("Space", "play or pause"),
             (", .", "step the time"),
+            ("K, Delete", "key the camera now; delete the keys here"),
+            ("Ctrl+Z", "undo; with Shift, redo"),
             ("1 2 3", "classic, preview or path shading"),
             ("P", "next pass"),
             ("[ ]", "exposure"),
-            ("click", "inspect a shape"),
+            ("click", "inspect a shape, and open its material"),
             ("M", "measure between two clicks"),
             ("C", "cut the shapes open"),
         ],
@@ -46,7 +48,7 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
     (
         "Keep",
         &[
-            ("Ctrl+S", "save sliders and camera to the file"),
+            ("Ctrl+S", "save the changes to the file"),
             ("Ctrl+C", "copy the render command"),
             ("S, F12", "screenshot, as SCENE-001.png"),
         ],
@@ -55,6 +57,7 @@ pub(super) const KEYS: &[(&str, &[(&str, &str)])] = &[
         "Window",
         &[
             ("Tab", "hide or show the panel"),
+            ("Ctrl+O", "open a file"),
             ("G", "gallery"),
             ("?, F1", "this list"),
             ("Esc", "close a list, or leave a mode"),
@@ -99,6 +102,7 @@ pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> O
         // Q alone is for flying.
         (true, "q") => Effect::Quit.into(),
         (true, "s") => Effect::Save.into(),
+        (true, "o") => Command::ToggleDialog(Dialog::Open),
         (true, "d") => Command::Discard,
         (true, "c") => Effect::CopyCommand.into(),
         (true, _) => return None,
@@ -115,6 +119,8 @@ pub(super) fn command(event: &KeyEvent, is_command: bool, is_shifted: bool) -> O
         (_, "2") => Command::SetShading(Shading::Preview),
         (_, "3") => Command::SetShading(Shading::Path),
         (_, "p") => Command::NextPass,
+        (_, "k") => Command::AddKey(Track::Camera),
+        (_, "Delete") => Command::DeleteKeys,
         (_, "m") => Command::ToggleRuler,
         (_, "c") => Command::ToggleSection,
         (_, "Tab") => Command::TogglePanel,

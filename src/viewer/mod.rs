@@ -11,6 +11,7 @@ mod export;
 mod flight;
 mod inspection;
 mod keys;
+mod layout;
 mod navigator;
 mod orbit;
 mod panel;

@@ -11,8 +11,8 @@ use crate::scene::Rule;
 use crate::scene::graph::{Projection, Up};
 
 /// Notches or keys that come closer than this are undone together.
-const ONE_GESTURE: Duration = Duration::from_millis(600);
-const MAX_UNDONE: usize = 1000;
+pub(super) const ONE_GESTURE: Duration = Duration::from_millis(600);
+pub(super) const MAX_UNDONE: usize = 1000;
 /// A floor near the horizon is nothing to turn about. This is in distances across the camera and the shapes.
 const FURTHEST_PIVOT: f64 = 3.0;
 
@@ -41,6 +41,8 @@ pub(super) struct Navigator {
     home: Camera,
     past: Vec<Camera>,
     future: Vec<Camera>,
+    /// How many moves have been made and not undone. It orders other changes among them.
+    pub moves: usize,
     gesture: Option<(Gesture, Instant)>,
     grabbed: Option<Vec3>,
     /// The surface that the camera was last known to be closing in on.
@@ -52,7 +54,7 @@ pub(super) struct Navigator {
 
 impl Default for Navigator {
     fn default() -> Self {
-        Self::at(Camera { from: Vec3::z(), to: Vec3::zeros(), fov: 40.0, up: Up::Y })
+        Self::at(Camera { from: Vec3::z(), to: Vec3::zeros(), fov: 40.0, roll: 0.0, up: Up::Y })
     }
 }
 
@@ -63,6 +65,7 @@ impl Navigator {
             home,
             past: Vec::new(),
             future: Vec::new(),
+            moves: 0,
             gesture: None,
             grabbed: None,
             goal: None,
@@ -73,6 +76,10 @@ impl Navigator {
 
     pub fn camera(&self) -> Camera {
         if self.camera == self.home { self.home } else { orbit::rounded(self.camera) }
+    }
+
+    pub fn home(&self) -> Camera {
+        self.home
     }
 
     pub fn is_away(&self) -> bool {
@@ -138,8 +145,7 @@ impl Navigator {
             (Move::Wheel { notches, .. } | Move::Zoom(notches), Some(flight)) => {
                 return flight.change_speed(notches);
             }
-            (Move::Undo, _) => return self.restore_from(|own| (&mut own.past, &mut own.future)),
-            (Move::Redo, _) => return self.restore_from(|own| (&mut own.future, &mut own.past)),
+            (Move::Undo | Move::Redo, _) => return self.restore(movement == Move::Undo),
             (Move::Orbit(drag), Some(_)) => (orbit::look_around(camera, drag), Gesture::Drag),
             (Move::Turn(drag), Some(_)) => (orbit::look_around(camera, drag), Gesture::Turn),
             (Move::Orbit(drag), None) => (orbit::orbit(camera, pivot, drag), Gesture::Drag),
@@ -166,18 +172,10 @@ impl Navigator {
                 (Camera { from: to - back, to, ..camera }, Gesture::Jump)
             }
             (Move::FrameAll, _) => {
-                let Camera { fov, up, .. } = camera;
-                (
-                    Camera::framing_from(
-                        -camera.axes()[2],
-                        &subject,
-                        subject.centre(),
-                        fov,
-                        up,
-                        aspect,
-                    ),
-                    Gesture::Jump,
-                )
+                let (Camera { fov, roll, up, .. }, bearing) = (camera, -camera.axes()[2]);
+                let framed =
+                    Camera::framing_from(bearing, &subject, subject.centre(), fov, up, aspect);
+                (Camera { roll, ..framed }, Gesture::Jump)
             }
             (Move::LookFrom(side), _) => {
                 (Camera { from: camera.to + camera.distance() * side, ..camera }, Gesture::Jump)
@@ -242,19 +240,27 @@ impl Navigator {
             self.past.drain(..self.past.len().saturating_sub(MAX_UNDONE));
             self.past.push(self.camera);
             self.future.clear();
+            self.moves += 1;
         }
         self.gesture = Some((gesture, now));
     }
 
-    fn restore_from(
-        &mut self,
-        stacks: impl FnOnce(&mut Self) -> (&mut Vec<Camera>, &mut Vec<Camera>),
-    ) {
-        let here = self.camera;
-        let (from, onto) = stacks(self);
+    /// Something else has changed: the next move is a step of its own, and none can be redone.
+    pub fn interrupt(&mut self) {
+        self.gesture = None;
+        self.future.clear();
+    }
+
+    fn restore(&mut self, is_undo: bool) {
+        let (from, onto) = if is_undo {
+            (&mut self.past, &mut self.future)
+        } else {
+            (&mut self.future, &mut self.past)
+        };
         if let Some(there) = from.pop() {
-            onto.push(here);
+            onto.push(self.camera);
             (self.camera, self.gesture) = (there, None);
+            self.moves = if is_undo { self.moves - 1 } else { self.moves + 1 };
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use nalgebra::{Rotation3, vector};
+use nalgebra::{Rotation2, Rotation3, vector};
 
 use crate::math::{Vec2, Vec3};
 use crate::render::Camera;
@@ -17,7 +17,8 @@ const ROUNDING: f64 = 1e-4;
 
 /// Half a turn for each height dragged. The scene follows the pointer, and `pivot` keeps its place.
 pub(super) fn orbit(camera: Camera, pivot: Vec3, drag: Vec2) -> Camera {
-    let ([right, _, forward], up) = (camera.axes(), camera.up.direction());
+    let ([right, _, forward], up) = (Camera { roll: 0.0, ..camera }.axes(), camera.up.direction());
+    let drag = Rotation2::new(camera.roll.to_radians()) * drag;
     let elevation = (-forward.dot(&up)).atan2(forward.cross(&up).norm());
     let rise = (elevation + PI * drag.y).clamp(-MAX_ELEVATION, MAX_ELEVATION) - elevation;
     let turn = Rotation3::new(-PI * drag.x * up) * Rotation3::new(-rise * right);
@@ -110,8 +111,13 @@ mod tests {
     use super::*;
     use crate::scene::graph::Up;
 
-    const FRONT: Camera =
-        Camera { from: vector![1.0, 0.0, 4.0], to: vector![1.0, 0.0, 0.0], fov: 90.0, up: Up::Y };
+    const FRONT: Camera = Camera {
+        from: vector![1.0, 0.0, 4.0],
+        to: vector![1.0, 0.0, 0.0],
+        fov: 90.0,
+        roll: 0.0,
+        up: Up::Y,
+    };
     const POINT: Vec3 = vector![2.0, 0.5, 1.5];
     const FLAT: [Projection; 2] = [Projection::Perspective, Projection::Orthographic];
 

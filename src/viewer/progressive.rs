@@ -227,9 +227,9 @@ impl ProgressiveRenderer {
     }
 
     /// Puts the picture in the window's back buffer, and returns whether there is one.
-    pub fn blit(&mut self, window: Size) -> Result<bool> {
+    pub fn blit(&mut self, rectangle: ([u32; 2], Size)) -> Result<bool> {
         self.unseen = 0;
-        Ok(self.has_picture && self.attempt(|progressive| progressive.swapchain.blit(window))?)
+        Ok(self.has_picture && self.attempt(|progressive| progressive.swapchain.blit(rectangle))?)
     }
 
     pub fn picture(&mut self) -> Result<Option<RgbaImage>> {

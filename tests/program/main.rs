@@ -5,6 +5,7 @@
 mod commands;
 mod data;
 mod drivers;
+mod film;
 mod formats;
 mod formulas;
 mod gpu;

@@ -15,6 +15,8 @@ use crate::test_dir::{Outcome, TestDir};
 const SHADINGS: [(&str, u32); 3] = [("classic", 8), ("preview", 8), ("path", 128)];
 /// Rays among its glass are chaotic, so this picture needs more samples for that.
 const NOISIEST: [&str; 2] = ["paperweight", "path"];
+/// These take minutes to path-trace on a CPU, so they are held to `preview` alone.
+const HEAVY: [&str; 5] = ["dragon", "fjord", "nave", "study", "winch"];
 const SIZE: [u32; 2] = [64, 36];
 /// Processors round differently, which moves single samples. So means of squares are compared.
 const SQUARE_SIDE: u32 = 4;
@@ -22,13 +24,17 @@ const SQUARE_SIDE: u32 = 4;
 const MAX_DIFFERENCE: u8 = 12;
 const MAX_MEAN_DIFFERENCE: f64 = 0.5;
 
+fn shadings(scene: &str) -> &'static [(&'static str, u32)] {
+    if HEAVY.contains(&scene) { &SHADINGS[1..2] } else { &SHADINGS }
+}
+
 /// The shadings side by side.
 fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
     let ([width, height], dir) = (SIZE, TestDir::with(&[]));
     std::os::unix::fs::symlink(Path::new("scenes").canonicalize().unwrap(), dir.path("scenes"))
         .unwrap();
-    let mut strip = RgbImage::new(SHADINGS.len() as u32 * width, height);
-    for (place, (shading, samples)) in (0..).zip(SHADINGS) {
+    let mut strip = RgbImage::new(shadings(scene).len() as u32 * width, height);
+    for (place, &(shading, samples)) in (0..).zip(shadings(scene)) {
         let samples = samples * if [scene, shading] == NOISIEST { 4 } else { 1 };
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {samples} --no-dither");
@@ -55,7 +61,7 @@ pub fn assert_matches_snapshot(scene: &str, driver: fn(&mut Command)) {
     }
     let expected =
         image::open(&stored).expect("set ISOLUME_RENEW_SNAPSHOTS=1 to make it").into_rgb8();
-    for (place, (shading, _)) in (0..).zip(SHADINGS) {
+    for (place, (shading, _)) in (0..).zip(shadings(scene)) {
         let [a, b] = [&found, &expected].map(|strip| means(strip, place));
         let differences = || a.iter().zip(b.iter()).map(|(a, b)| a.abs_diff(*b));
         let (most, mean) = (
@@ -87,19 +93,21 @@ snapshots!(
     bracket,
     bulb,
     cloister,
-    coral,
+    dragon,
+    fjord,
     lantern,
-    octopus,
+    nave,
     orrery,
     paperweight,
-    pendulums,
     relic,
     rotunda,
     shell,
     still_life,
+    study,
     succulent,
     urchins,
-    vases
+    vases,
+    winch
 );
 
 #[test]

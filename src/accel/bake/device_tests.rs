@@ -206,7 +206,7 @@ fn the_cache_goes_by_content_and_resolution() {
     let bake = |name: &str, resolution: u32, triangles: &[Triangle]| {
         let kdl = format!("mesh \"{name}\" resolution={resolution}");
         let compiled = compiled_with(&kdl, &[(name, &binary_stl(triangles))]).unwrap();
-        let bricks = BakedBricks::of(&queue(), &compiled.sdf.baked[0].0, Some(&cache)).unwrap();
+        let bricks = BakedBricks::of(&queue(), first_baked(&compiled), Some(&cache)).unwrap();
         let mut entries: Vec<_> = fs::read_dir(&folder)
             .unwrap()
             .map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap())
@@ -223,8 +223,13 @@ fn the_cache_goes_by_content_and_resolution() {
 fn progress_goes_from_nothing_to_the_whole_bake() {
     let (compiled, queue) = (with_mesh(MESH, &cube()), queue());
     let kernel = queue.context().program(&source(false)).unwrap().kernel(c"bake").unwrap();
-    let mut baker = Baker::new(&queue, kernel, &compiled.sdf.baked[0].0).unwrap();
+    let mut baker = Baker::new(&queue, kernel, first_baked(&compiled)).unwrap();
     assert_eq!(baker.progress.done, 0.0);
     baker.bake().unwrap();
     assert_near(baker.progress.done, 1.0, 1e-9);
+}
+
+fn first_baked(compiled: &CompiledScene) -> &std::sync::Arc<crate::scene::graph::BakedShape> {
+    let crate::sdf::Resident::Baked(shape) = &compiled.sdf.residents[0].0 else { panic!() };
+    shape
 }

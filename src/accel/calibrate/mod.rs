@@ -20,12 +20,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use super::cloud;
 use crate::console::log;
 use crate::error::Result;
 use crate::gpu::cl::Context;
 use crate::process::suspects;
 use crate::scene::graph::{Calibration, Formula, Geometry, NodeKind, SceneGraph};
-use crate::scene::{Code, Diagnostic, Language, Sources};
+use crate::scene::{Code, Diagnostic, Language, Sources, limits};
 use crate::shared;
 use first_view::Subject;
 use fit::{Density, Fit, Outcome};
@@ -65,10 +66,25 @@ impl Calibrator {
         Self { is_timed: true, ..self }
     }
 
-    /// Gives each formula its calibration, and prints the compiler's warnings when a code is new.
+    /// Gives each formula its calibration, and makes a medium of each cloud.
     pub fn calibrated(&self, mut graph: SceneGraph) -> Result<SceneGraph> {
         let Some(context) = &self.context else { return Ok(graph) };
-        let by_code = instances(&graph);
+        for mut cloud in std::mem::take(&mut graph.clouds) {
+            let (section, nodes) = (graph.section.take(), std::mem::take(&mut cloud.nodes));
+            let nodes = std::mem::replace(&mut graph.nodes, nodes);
+            self.calibrate_formulas(context, &mut graph)?;
+            let medium = cloud::medium(context, &cloud, &graph)?;
+            (graph.section, graph.nodes) = (section, nodes);
+            graph.media.extend(medium);
+        }
+        self.calibrate_formulas(context, &mut graph)?;
+        self.choose_first_view(&mut graph)?;
+        Ok(graph)
+    }
+
+    /// Prints the compiler's warnings when a code is new.
+    fn calibrate_formulas(&self, context: &Context, graph: &mut SceneGraph) -> Result<()> {
+        let by_code = instances(graph);
         let codes: Vec<_> = by_code
             .values()
             .filter_map(|all| all.values().next())
@@ -79,7 +95,7 @@ impl Calibrator {
 
         let mut samplers = self.samplers.lock().unwrap_or_else(PoisonError::into_inner);
         // An edit with a mistake takes turns with the scene that is still on show.
-        if samplers.len() > 2 * codes.len() + 2 {
+        if samplers.len() > 2 * codes.len() + 2 + limits::MEDIA.0 {
             samplers.retain(|text, _| codes.iter().any(|code| code.text == *text));
         }
         let density = Density::among(by_code.values().map(BTreeMap::len).sum());
@@ -112,7 +128,12 @@ impl Calibrator {
                 formula.calibration = Some(calibration);
             }
         }
-        if let Some(subject) = Subject::of(&graph) {
+        Ok(())
+    }
+
+    fn choose_first_view(&self, graph: &mut SceneGraph) -> Result<()> {
+        let mut samplers = self.samplers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(subject) = Subject::of(graph) {
             let sampler =
                 samplers.get_mut(&subject.formula.code.text).expect("it has been sampled");
             // The view is kept, so that it does not leap about with the time or a slider.
@@ -125,7 +146,7 @@ impl Calibrator {
                 graph.lighting.local_lights.extend(lamp.filter(|_| graph.lighting.is_studio));
             }
         }
-        Ok(graph)
+        Ok(())
     }
 }
 

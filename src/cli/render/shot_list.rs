@@ -48,7 +48,8 @@ impl<'a> ShotList<'a> {
             } else {
                 camera
             };
-            shots.framing = Viewpoint { from: Some(camera.from), to: Some(camera.to), fov: None };
+            shots.framing =
+                Viewpoint { from: Some(camera.from), to: Some(camera.to), ..Viewpoint::default() };
         }
         Ok(shots)
     }
@@ -65,13 +66,18 @@ impl<'a> ShotList<'a> {
     /// A picture that does not move is frame 0.
     pub fn shot(&self, frame: u32) -> Result<Shot> {
         let Arguments { settings, .. } = self.arguments;
-        let compiled = self.compiled(frame)?;
-        let viewpoint = settings.bindings.viewpoint.or(compiled.graph.viewpoint).or(self.framing);
+        let (mut compiled, overrides) = (self.compiled(frame)?, settings.bindings.viewpoint);
+        let turns = [
+            self.turn(frame),
+            self.arguments.fps * (self.turn(frame.saturating_add(1)) - self.turn(frame)),
+        ];
+        compiled.open_shutter(overrides, self.framing, turns, settings.size.aspect())?;
+        let viewpoint = overrides.or(compiled.graph.viewpoint).or(self.framing);
         let chosen = compiled.camera(viewpoint, settings.size.aspect())?.turned(self.turn(frame));
         Ok(Shot {
             camera: chosen,
             compiled,
-            recipe: self.recipe_of_shot(frame, chosen.viewpoint()),
+            recipe: self.recipe_of_shot(frame, chosen.viewpoint().or(overrides)),
         })
     }
 

@@ -16,7 +16,7 @@ const BACKSLASH_HINT: &str =
 pub(super) enum Value {
     Number(f64),
     Text(String),
-    /// `#true`, `#false` or `#null`, which no node takes.
+    /// `#true`, `#false` or `#null`.
     Keyword(String),
 }
 

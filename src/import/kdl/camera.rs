@@ -18,7 +18,7 @@ impl<'a> Reader<'a, '_> {
         let key = |node: &'a Element| {
             let mut entries = Entries::new(node, &KEY, &self.variables);
             let (from, to) = (entries.triple(&FROM)?, entries.triple(&TO)?);
-            let [time, numbers @ ..] = entries.finish::<5>()?;
+            let [time, numbers @ ..] = entries.finish::<8>()?;
             Ok((time, Pose { from, to, numbers }))
         };
         let keys = entries.children(&[KEY.name]);

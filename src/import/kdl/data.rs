@@ -1,4 +1,4 @@
-//! The nodes that name a mesh or a volume.
+//! The nodes that name a mesh, a volume or a heightmap.
 
 use std::path::PathBuf;
 
@@ -40,7 +40,7 @@ impl<'a> Reader<'a, '_> {
         limits::STOPS.check(stops.len(), node.span)?;
         let stops = stops.into_iter().map(|stop| self.scan_stop(stop)).collect::<Result<_, _>>()?;
         let material = self.material(&mut entries)?;
-        let numbers = entries.finish::<3>()?.into();
+        let numbers = entries.finish::<4>()?.into();
         refuse_idle_settings(node)?;
 
         let path = self.data_path(name);
@@ -50,6 +50,15 @@ impl<'a> Reader<'a, '_> {
         let volume_node =
             AstVolume { volume: self.loader.volume(format, &path, place)?, is_maximum, stops };
         let kind = AstKind::Volume(Box::new(volume_node));
+        Ok(AstNode { kind, numbers, material, children: Vec::new(), span: node.span })
+    }
+
+    pub(super) fn heightmap(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
+        let mut entries = Entries::new(node, Construct::Heightmap.declaration(), &self.variables);
+        let (name, place) = entries.label("a file")?;
+        let material = self.material(&mut entries)?;
+        let numbers = entries.finish::<3>()?.into();
+        let kind = AstKind::Heightmap(self.loader.heightmap(&self.data_path(name), place)?);
         Ok(AstNode { kind, numbers, material, children: Vec::new(), span: node.span })
     }
 
@@ -79,7 +88,10 @@ fn refuse_idle_settings(node: &Element) -> Result<(), Diagnostic> {
         node.entries.iter().filter_map(|entry| Some((entry.key.as_deref()?, entry.span)));
     let mut settings = properties.chain(node.children().iter().map(|stop| ("stop", stop.span)));
     let (idle, hint) = match settings.clone().any(|(name, _)| name == "level") {
-        true => (&["mode", "depth", "stop"][..], "take out `level`, to see through the volume"),
+        true => (
+            &["mode", "depth", "anisotropy", "stop"][..],
+            "take out `level`, to see through the volume",
+        ),
         false => (
             &["resolution", "material"][..],
             "give the volume a `level`, or colour it with `stop`s",

@@ -9,7 +9,7 @@ use crate::scene::diagnostic::abridged;
 use crate::scene::expression::{Expression, is_name};
 use crate::scene::number::Number;
 use crate::scene::schema::{Declaration, Parameter};
-use crate::scene::{Diagnostic, Span};
+use crate::scene::{Diagnostic, Rule, Span};
 
 /// Annotations are passed over, but a number with one of these would then be misread.
 const OTHER_UNITS: [&str; 18] = [
@@ -44,6 +44,14 @@ impl<'a, 'v> Entries<'a, 'v> {
         }
     }
 
+    pub fn of_child(&self, node: &'a Element, declaration: &'static Declaration) -> Self {
+        Self::new(node, declaration, self.variables)
+    }
+
+    pub fn span(&self) -> Span {
+        self.node.span
+    }
+
     /// The text that is the node's first argument. `what` says what that should be.
     pub fn label(&mut self, what: &str) -> Result<(&'a str, Span), Diagnostic> {
         self.any_label().ok_or_else(|| {
@@ -72,6 +80,18 @@ impl<'a, 'v> Entries<'a, 'v> {
                 Err(Diagnostic::new(format!("`{name}` takes text in quotes"), entry.span, hint))
             }
         }
+    }
+
+    /// The place among `choices` of a property's text. The first is the default.
+    pub fn choice(&mut self, name: &'static str, choices: &[&str]) -> Result<usize, Diagnostic> {
+        let Some((text, span)) = self.text(name)? else { return Ok(0) };
+        let lack = || Diagnostic::unknown(name, text, span, choices);
+        choices.iter().position(|own| *own == text).ok_or_else(lack)
+    }
+
+    /// A property that the declaration does not list, if it is given.
+    pub fn extra(&mut self, parameter: &'static Parameter) -> Result<Option<Number>, Diagnostic> {
+        self.property(parameter.name)?.map(|entry| self.number(entry, parameter)).transpose()
     }
 
     /// Three numbers in a child node.
@@ -251,6 +271,9 @@ impl<'a, 'v> Entries<'a, 'v> {
         let expression = match &entry.value {
             Value::Number(value) => Expression::Literal(*value),
             Value::Text(text) => Expression::parse(text, self.variables, span)?,
+            Value::Keyword(word) if parameter.rule == Rule::FLAG && word != "#null" => {
+                Expression::Literal((word == "#true").into())
+            }
             Value::Keyword(other) => {
                 let message = format!("`{}` takes a number, not {other}", parameter.name);
                 return Err(self.misuse(message, span));

@@ -7,6 +7,7 @@ use super::Reader;
 use super::entries::Entries;
 use super::syntax::Element;
 use crate::import::formula::{Output, Written, is_glsl};
+use crate::import::texture::Meaning;
 use crate::scene::ast::{AstFormula, AstKind, AstNode};
 use crate::scene::expression::Expression;
 use crate::scene::number::Number;
@@ -106,7 +107,11 @@ impl<'a> Reader<'a, '_> {
                     "if it is one, add `language=\"glsl\"`",
                 ));
             }
-            *picture = Some(self.loader.texture(&self.files.beside(self.file, name), span)?);
+            *picture = Some(self.loader.texture(
+                &self.files.beside(self.file, name),
+                span,
+                Meaning::Numbers,
+            )?);
         }
         Ok(written)
     }

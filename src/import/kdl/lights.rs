@@ -19,7 +19,7 @@ impl<'a> Reader<'a, '_> {
         let color = entries.color(&LIGHT)?;
         let (zenith, nadir) = (entries.color(&ZENITH)?, entries.color(&NADIR)?);
         let (picture, skies) = (entries.text("file")?, entries.children(&[SKY.name]));
-        let [intensity, fog, shafts, rotate] = entries.finish()?;
+        let [intensity, fog, shafts, rotate, fog_height] = entries.finish()?;
 
         let kinds = [zenith.is_some() || nadir.is_some(), picture.is_some(), !skies.is_empty()];
         if kinds.into_iter().filter(|&is_given| is_given).count() > 1 {
@@ -41,7 +41,17 @@ impl<'a> Reader<'a, '_> {
             }
             (None, []) => EnvironmentKind::Gradient,
         };
-        Ok(Environment { kind, color, zenith, nadir, intensity, fog, shafts })
+        Ok(Environment {
+            kind,
+            color,
+            zenith,
+            nadir,
+            intensity,
+            fog,
+            shafts,
+            fog_height,
+            span: node.span,
+        })
     }
 
     pub(super) fn sun(&self, node: &'a Element) -> Result<Sun, Diagnostic> {

@@ -1,51 +1,138 @@
 //! Materials and their patterns.
 
+use std::sync::Arc;
+
 use super::Reader;
-use super::entries::Entries;
+use super::entries::{Entries, given_twice};
+use super::settings::Placed;
 use super::syntax::Element;
-use crate::scene::ast::{Material, Pattern};
-use crate::scene::schema::settings::{ALBEDO, STOP, Setting};
+use crate::import::texture::Meaning;
+use crate::scene::assets::Texture;
+use crate::scene::ast::{Layer, LayerStop, Material, Pattern};
+use crate::scene::schema::patterns::{BUMP, RANGE, STOP, STRETCH, WARP};
+use crate::scene::schema::settings::{ALBEDO, Setting};
+use crate::scene::schema::{Combiner, Declaration};
 use crate::scene::{Diagnostic, Span, limits, schema};
 
+/// The children of a node that are of one family, each with its kind.
+fn children_among<'a, Kind: Copy>(
+    entries: &mut Entries<'a, '_>,
+    kinds: &[Kind],
+    declaration: fn(Kind) -> &'static Declaration,
+) -> Vec<(Kind, &'a Element)> {
+    let names: Vec<_> = kinds.iter().map(|&kind| declaration(kind).name).collect();
+    let kind_of = |child: &Element| names.iter().position(|name| *name == child.name);
+    let children = entries.children(&names).into_iter();
+    children.filter_map(|child| Some((kinds[kind_of(child)?], child))).collect()
+}
+
+fn patterns_in<'a>(entries: &mut Entries<'a, '_>) -> Vec<(schema::Pattern, &'a Element)> {
+    children_among(entries, schema::Pattern::ALL, schema::Pattern::declaration)
+}
+
 impl<'a> Reader<'a, '_> {
-    pub(super) fn declare_material(&mut self, node: &'a Element) -> Result<(), Diagnostic> {
-        let mut entries = Entries::new(node, Setting::Material.declaration(), &self.variables);
-        let (name, _) = entries.label("a name")?;
-        let color = entries.color(&ALBEDO)?;
-        let names: Vec<_> =
-            schema::Pattern::ALL.iter().map(|kind| kind.declaration().name).collect();
-        let pattern = match entries.children(&names)[..] {
-            [] => None,
-            [child] => Some(Box::new(self.pattern(child)?)),
-            [_, second, ..] => {
-                let message = "a material has one pattern";
-                return Err(Diagnostic::new(message, second.span, "keep one of them"));
-            }
-        };
-        let numbers = Some(Box::new(entries.finish()?));
+    pub(super) fn declare_material(&mut self, (file, node): Placed<'a>) -> Result<(), Diagnostic> {
+        let variables = std::mem::take(&mut self.variables);
+        let material = self.material_of(file, node, &variables);
+        self.variables = variables;
+        let (name, material) = material?;
         self.material_names.insert(name, self.ast.materials.len() as u32);
-        self.ast.materials.push(Material { name: Some(name.to_owned()), color, numbers, pattern });
+        self.ast.materials.push(material);
         Ok(())
     }
 
-    fn pattern(&self, node: &'a Element) -> Result<Pattern, Diagnostic> {
-        let mut kinds = schema::Pattern::ALL.iter().copied();
-        let kind = kinds.find(|kind| kind.declaration().name == node.name);
-        let (kind, span) = (kind.expect("the node was chosen by its name"), node.span);
-        let mut entries = Entries::new(node, kind.declaration(), &self.variables);
-        let stop = |node| {
-            let mut entries = Entries::new(node, &STOP, &self.variables);
-            let color = entries.color(&ALBEDO)?;
-            let lack = entries.misuse("`stop` needs a colour".to_owned(), node.span);
-            let [position] = entries.finish()?;
-            Ok((position, color.ok_or(lack)?))
+    fn material_of(
+        &mut self,
+        file: usize,
+        node: &'a Element,
+        variables: &[&str],
+    ) -> Result<(&'a str, Material), Diagnostic> {
+        let mut entries = Entries::new(node, Setting::Material.declaration(), variables);
+        let (name, _) = entries.label("a name")?;
+        let color = entries.color(&ALBEDO)?;
+        let layers = patterns_in(&mut entries).into_iter();
+        let layers = layers.map(|(kind, child)| self.layer(kind, (file, child), variables));
+        let layers = layers.collect::<Result<_, _>>()?;
+        let numbers = Some(Box::new(entries.finish()?));
+        Ok((
+            name,
+            Material { name: Some(name.to_owned()), color, numbers, layers, span: node.span },
+        ))
+    }
+
+    fn layer(
+        &mut self,
+        kind: schema::Pattern,
+        (file, node): Placed<'a>,
+        variables: &[&str],
+    ) -> Result<Layer, Diagnostic> {
+        let mut entries = Entries::new(node, kind.declaration(), variables);
+        let (bump, stops) = (entries.extra(&BUMP)?, entries.children(&[STOP.name]));
+        limits::STOPS.check(stops.len(), node.span)?;
+        let combiners = children_among(&mut entries, Combiner::ALL, Combiner::declaration);
+        let is_color = bump.is_none() && stops.is_empty() && combiners.is_empty();
+        let mut terms = vec![(Combiner::Add, None, self.pattern(kind, entries, file, is_color)?)];
+        for (combiner, child) in combiners {
+            let mut entries = Entries::new(child, combiner.declaration(), variables);
+            let misuse = entries.misuse(format!("`{}` holds one pattern", child.name), child.span);
+            let (held, [weight]) = (patterns_in(&mut entries), entries.finish()?);
+            let [(kind, held)] = held[..] else { return Err(misuse) };
+            let entries = Entries::new(held, kind.declaration(), variables);
+            terms.push((combiner, Some(weight), self.pattern(kind, entries, file, false)?));
+        }
+        let stops = stops.into_iter().map(|stop| self.stop(stop, variables));
+        Ok(Layer { terms, bump, stops: stops.collect::<Result<_, _>>()? })
+    }
+
+    /// With `is_color`, a picture gives its colours, unless it is given a range.
+    fn pattern(
+        &mut self,
+        kind: schema::Pattern,
+        mut entries: Entries<'a, '_>,
+        file: usize,
+        is_color: bool,
+    ) -> Result<Pattern, Diagnostic> {
+        let range = [entries.extra(&RANGE[0])?, entries.extra(&RANGE[1])?];
+        let is_color = is_color && range.iter().all(Option::is_none);
+        let picture = (kind == schema::Pattern::Image).then(|| entries.label("a file"));
+        let picture = picture.transpose()?;
+        let measure = match kind.measures() {
+            [] => 0,
+            measures => entries.choice("measure", measures)?,
         };
-        let stops = entries.children(&[STOP.name]);
-        limits::STOPS.check(stops.len(), span)?;
-        let stops = stops.into_iter().map(stop).collect::<Result<_, Diagnostic>>()?;
-        let numbers = entries.numbers()?;
+        let warp = match entries.children(&[WARP.name])[..] {
+            [] => None,
+            [warp] => Some(entries.of_child(warp, &WARP).finish()?),
+            [_, second, ..] => return Err(given_twice(WARP.name, second.span)),
+        };
+        let (stretch, numbers) = (entries.triple(&STRETCH)?, entries.numbers()?);
         entries.refuse_other_children()?;
-        Ok(Pattern { kind, numbers, stops, span })
+        let texture = picture.map(|picture| self.picture(file, picture, is_color)).transpose()?;
+        Ok(Pattern { kind, numbers, measure, range, stretch, warp, texture, span: entries.span() })
+    }
+
+    fn picture(
+        &mut self,
+        file: usize,
+        (name, span): (&str, Span),
+        is_color: bool,
+    ) -> Result<Arc<Texture>, Diagnostic> {
+        let meaning = if is_color { Meaning::Color } else { Meaning::Numbers };
+        self.loader.texture(&self.files.beside(file, name), span, meaning)
+    }
+
+    fn stop(&self, node: &'a Element, variables: &[&str]) -> Result<LayerStop, Diagnostic> {
+        let mut entries = Entries::new(node, &STOP, variables);
+        let color = entries.color(&ALBEDO)?;
+        let material = self.material(&mut entries).map_err(|diagnostic| {
+            diagnostic.with_hint("a stop takes a material that is declared above its own")
+        })?;
+        let mut numbers = Vec::new();
+        for (place, parameter) in Setting::Material.declaration().parameters.iter().enumerate() {
+            numbers.extend(entries.extra(parameter)?.map(|number| (place, number)));
+        }
+        let [position] = entries.finish()?;
+        Ok(LayerStop { position, color, numbers, material, span: node.span })
     }
 
     /// The material that a node names, if it does.

@@ -10,7 +10,7 @@ use crate::scene::diagnostic::abridged;
 use crate::scene::expression::is_name;
 use crate::scene::graph::Up;
 use crate::scene::schema::LightKind;
-use crate::scene::schema::settings::Setting;
+use crate::scene::schema::settings::{KEYED_PARAM, PARAM_KEY, Setting};
 use crate::scene::{Diagnostic, Span, limits};
 
 const FORMAT_VERSION: f64 = 1.0;
@@ -100,14 +100,12 @@ impl<'a> Reader<'a, '_> {
                 entries.finish::<0>()?;
             }
             Setting::Param => {
-                let (name, span) = entries.label("a name")?;
-                check_variable_name(name, span)?;
-                let [value, range @ ..] = entries.finish::<4>()?;
-                self.ast.params.push(Param { name: name.to_owned(), value, range });
+                let (name, param) = self.param(node)?;
+                self.ast.params.push(param);
                 self.variables.push(name);
                 limits::PARAMS.check(self.ast.params.len(), span)?;
             }
-            Setting::Material => self.declare_material(node)?,
+            Setting::Material => self.declare_material(placed)?,
             Setting::Camera => self.ast.camera = Some(self.camera(node)?),
             Setting::Environment => self.ast.environment = Some(self.environment(placed)?),
             Setting::Sun => {
@@ -116,6 +114,20 @@ impl<'a> Reader<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    fn param(&self, node: &'a Element) -> Result<(&'a str, Param), Diagnostic> {
+        let has_keys = node.children().iter().any(|child| child.name == PARAM_KEY.name);
+        let declaration = if has_keys { &KEYED_PARAM } else { Setting::Param.declaration() };
+        let mut entries = Entries::new(node, declaration, &self.variables);
+        let (name, span) = entries.label("a name")?;
+        check_variable_name(name, span)?;
+        let keys = entries.children(&[PARAM_KEY.name]);
+        limits::KEYS.check(keys.len(), node.span)?;
+        let keys = keys.into_iter().map(|key| entries.of_child(key, &PARAM_KEY).finish());
+        let keys = keys.collect::<Result<_, _>>()?;
+        let [value, range @ ..] = entries.finish::<4>()?;
+        Ok((name, Param { name: name.to_owned(), value, range, keys, span: node.span }))
     }
 }
 

@@ -79,6 +79,7 @@ impl<'a> Reader<'a, '_> {
             (_, Some((AstKind::Construct(Construct::Formula), _))) => self.formula(node)?,
             (_, Some((AstKind::Construct(Construct::Mesh), _))) => self.mesh(node)?,
             (_, Some((AstKind::Construct(Construct::Volume), _))) => self.volume(node)?,
+            (_, Some((AstKind::Construct(Construct::Heightmap), _))) => self.heightmap(node)?,
             (_, Some((kind, declaration))) => self.built_in(node, kind, declaration, block)?,
             _ => return Err(self.unknown_node(node, block)),
         };

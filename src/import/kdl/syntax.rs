@@ -23,6 +23,8 @@ pub(super) struct Element {
     pub block: Option<Vec<Element>>,
     /// The span of the `{`, if the node has one.
     pub brace: Span,
+    /// The span of all of it.
+    pub whole: Span,
 }
 
 /// A property if it has a key, else an argument.
@@ -113,6 +115,7 @@ impl<'a> Parser<'a> {
             return Err(limits::too_many_nodes(self.here()));
         }
         let (mut entries, mut block, mut brace) = (Vec::new(), None, Span::default());
+        let mut end = self.at;
         loop {
             self.skip_space(false)?;
             let is_part_on = !self.takes_slashdash()? && is_on;
@@ -126,13 +129,22 @@ impl<'a> Parser<'a> {
                 }
                 Some('{') if is_part_on => (brace, block) = (self.here(), Some(self.block(true)?)),
                 Some('{') => drop(self.block(false)?),
-                Some(_) => entries.extend(self.entry(is_part_on)?),
+                Some(_) => {
+                    let entry = self.entry(is_part_on)?;
+                    end =
+                        entry.as_ref().map_or(self.at, |it| it.span.range().end - self.source.base);
+                    entries.extend(entry);
+                    continue;
+                }
             }
+            end = self.at;
         }
         match (!entries.is_empty()).then(|| entries.remove(0)) {
             None => Ok(None),
             Some(Entry { key: None, value: Value::Text(name), span, .. }) => {
-                Ok(Some(Element { name, span, entries, block, brace }))
+                let start = span.range().start;
+                let whole = Span::new(start, self.source.base + end - start);
+                Ok(Some(Element { name, span, entries, block, brace, whole }))
             }
             Some(Entry { span, .. }) => {
                 let hint = "to carry a node on to the next line, end the line with `\\`";

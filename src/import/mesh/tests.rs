@@ -274,7 +274,7 @@ fn copies_of_a_mesh_are_baked_once_and_keep_its_coordinates() {
     let stl = binary_stl(&brick());
     let kdl = r#"for i 0 20 { move x=i { mesh "a.stl" } }; scale 2 { mesh "a.stl" resolution=16 }"#;
     let sdf = compiled_with(kdl, &[("a.stl", &stl)]).unwrap().sdf;
-    assert_eq!(sdf.baked.len(), 2);
+    assert_eq!(sdf.residents.len(), 2);
     // Thin walls may grow.
     assert_near(sdf.bounds.min.max(), -0.225, 1e-9);
     assert!((sdf.bounds.max - Vec3::new(20.0, 4.225, 6.225)).amax() < 0.01);

@@ -3,16 +3,17 @@
 use std::fs;
 use std::path::Path;
 
-use crate::import::testing::{binary_stl, compiled_with, cuboid, gzip, nifti};
+use crate::import::testing::{binary_stl, compiled_with, cuboid, gzip, nifti, png};
 use crate::math::Size;
 use crate::render::{Pass, RenderSettings};
-use crate::scene::Scene;
 use crate::scene::expression::FUNCTIONS;
-use crate::scene::schema::settings::{FORMULA_MATERIAL, KEY, SKY, STOP, Setting, VOLUME_STOP};
+use crate::scene::schema::patterns::{STOP, WARP};
+use crate::scene::schema::settings::{FORMULA_MATERIAL, KEY, PARAM_KEY, SKY, Setting, VOLUME_STOP};
 use crate::scene::schema::{
-    Construct, Declaration, Fold, LightKind, Modifier, Operator, Parameter, Part, Pattern, Preset,
-    Primitive,
+    Combiner, Construct, Declaration, Fold, LightKind, Modifier, Operator, Parameter, Part,
+    Pattern, Preset, Primitive,
 };
+use crate::scene::{Rule, Scene};
 use crate::testing::{compiled, picture, try_calibrated};
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs");
@@ -35,6 +36,7 @@ fn spelling(parameter: &Parameter) -> String {
     match (parameter.positional, parameter.default) {
         (_, None) => format!("<{name}>"),
         (true, Some(default)) => format!("<{name}={default}>"),
+        (false, Some(_)) if parameter.rule == Rule::FLAG => format!("{name}=#false"),
         (false, Some(default)) if default.is_nan() => format!("{name}=…"),
         (false, Some(default)) => format!("{name}={default}"),
     }
@@ -65,10 +67,11 @@ fn pictured() -> impl Iterator<Item = (&'static str, &'static str)> {
 #[test]
 fn every_node_has_its_signature_and_every_function_its_name() {
     let nodes = declarations!(
-        Primitive, Part, Operator, Modifier, Construct, Preset, Setting, LightKind, Pattern
+        Primitive, Part, Operator, Modifier, Construct, Preset, Setting, LightKind, Pattern,
+        Combiner
     );
     nodes
-        .chain([&STOP, &VOLUME_STOP, &KEY, &SKY, &FORMULA_MATERIAL])
+        .chain([&STOP, &VOLUME_STOP, &KEY, &PARAM_KEY, &WARP, &SKY, &FORMULA_MATERIAL])
         .for_each(|node| assert_has_signature(node, node.parameters));
     // The schedule is described once for all steps.
     declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
@@ -80,7 +83,9 @@ fn every_node_has_its_signature_and_every_function_its_name() {
 #[test]
 fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
     for node in declarations!(Primitive, Operator, Modifier, Construct, Preset, Pattern) {
-        if !["for", "include", "mesh", "volume", "part"].contains(&node.name) {
+        if !["for", "include", "mesh", "volume", "part", "cloud", "heightmap", "image"]
+            .contains(&node.name)
+        {
             let (_, example) = pictured().find(|(name, _)| *name == node.name).expect(node.name);
             assert!(example.contains(node.name));
             assert!(
@@ -97,12 +102,27 @@ fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
 fn every_listing_about_data_is_a_scene() {
     let part = binary_stl(&cuboid([-10.0; 3], [10.0; 3]));
     let head = gzip(&nifti([4; 3], &[[0, 250]; 32].concat(), |_| {}));
+    let hills = png(image::GrayImage::new(2, 2));
     let listings: Vec<_> =
         DATA.split("```kdl").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(listings.len() > 2);
     for text in listings {
-        compiled_with(text, &[("part.stl", &part), ("head.nii.gz", &head)]).unwrap();
+        compiled_with(text, &[("part.stl", &part), ("head.nii.gz", &head), ("hills.png", &hills)])
+            .unwrap();
     }
+}
+
+#[test]
+fn every_recipe_is_a_material_with_a_picture() {
+    let recipes: Vec<_> =
+        include_str!("../../../docs/materials.md").split("![](recipes/").skip(1).collect();
+    for recipe in &recipes {
+        let (name, text) =
+            (recipe.split_once(".jpg").unwrap().0, recipe.split("```").nth(1).unwrap());
+        compiled(&format!("{}; sphere 1 material={name}", text.strip_prefix("kdl").unwrap()));
+        assert!(Path::new(&format!("{DOCS}/recipes/{name}.jpg")).exists(), "{name}");
+    }
+    assert_eq!(fs::read_dir(format!("{DOCS}/recipes")).unwrap().count(), recipes.len());
 }
 
 #[test]

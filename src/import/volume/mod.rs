@@ -13,9 +13,7 @@ use nalgebra::Matrix3;
 use super::data_format::{Reason, VolumeFormat};
 use crate::math::Vec3;
 use crate::scene::Rule;
-use crate::scene::assets::histogram::{self, Landmarks};
-use crate::scene::assets::volume::ranges;
-use crate::scene::assets::{Texels, Volume};
+use crate::scene::assets::Volume;
 pub(super) use nrrd::data_file;
 use voxels::{Storage, Voxels};
 
@@ -59,19 +57,10 @@ pub(super) fn read(
         let with_data = codes.iter_mut().filter(|code| usize::from(**code) >= first);
         with_data.for_each(|code| *code = (mirror - usize::from(*code)) as u16);
     }
-    let bins = histogram::bins(&codes, &values);
     let (size, frames) = (storage.size, storage.frames());
     let series = (frames > 1).then(|| format!("has {frames} volumes (the first is shown)"));
     Ok(Volume {
-        ranges: ranges(&codes, size),
-        landmarks: Landmarks::of(&bins),
-        texels: Texels::new(&bins[first..], first > 0),
         warnings: Vec::from_iter(series),
-        digest,
-        size,
-        codes,
-        values,
-        origin,
-        basis,
+        ..Volume::new(digest, size, codes, values, origin, basis)
     })
 }

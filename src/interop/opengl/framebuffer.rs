@@ -134,20 +134,22 @@ impl Framebuffer {
         size: Size,
         origin: Origin,
     ) -> Result<()> {
-        self.blit_part(self.size, target, size, origin)
+        self.blit_part(self.size, target, ([0, 0], size), origin)
     }
 
-    /// Like [`Self::blit`], for the `part` that starts at the first pixel.
+    /// Like [`Self::blit`], for the `part` that starts at the first pixel. It goes to a rectangle,
+    /// which is given by its lower left corner and its size.
     pub(in crate::interop) fn blit_part(
         &self,
         part: Size,
         target: Option<&Self>,
-        size: Size,
+        ([left, bottom], size): ([u32; 2], Size),
         origin: Origin,
     ) -> Result<()> {
-        let [width, height, right, top] =
-            [part.width, part.height, size.width, size.height].map(|n| n as i32);
-        let (first, last) = if origin == Origin::TopLeft { (top, 0) } else { (0, top) };
+        let [width, height, left, bottom, right, top] =
+            [part.width, part.height, left, bottom, left + size.width, bottom + size.height]
+                .map(|n| n as i32);
+        let (first, last) = if origin == Origin::TopLeft { (top, bottom) } else { (bottom, top) };
         let filter = if size == part { gl::NEAREST } else { gl::LINEAR };
         let color = gl::COLOR_BUFFER_BIT;
         // SAFETY: the context is current, and no pointer is passed.
@@ -156,7 +158,7 @@ impl Framebuffer {
             if let Some(target) = target {
                 gl::BindFramebuffer(gl::DRAW_FRAMEBUFFER, target.framebuffer);
             }
-            gl::BlitFramebuffer(0, 0, width, height, 0, first, right, last, color, filter);
+            gl::BlitFramebuffer(0, 0, width, height, left, first, right, last, color, filter);
         })
     }
 }

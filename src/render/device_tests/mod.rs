@@ -5,7 +5,9 @@ mod far;
 mod glass;
 mod history;
 mod indoors;
+mod landscape;
 mod language;
+mod looks;
 mod media;
 mod path;
 mod programs;
@@ -27,8 +29,8 @@ use super::sums::{Accumulator, Guides};
 use super::view::View;
 use super::{Frame, Pass, RenderSettings, Renderer, Shading, Tonemap};
 use crate::accel::{
-    BakeLevel, BrickSeed, BvhNode, CellSample, EvalMethod, ParentCell, PruneLevel, Sampling,
-    SdfInfo, ViewRay,
+    BakeLevel, BrickSeed, BvhNode, CellSample, CloudLattice, EvalMethod, ParentCell, PruneLevel,
+    Sampling, SdfInfo, ViewRay,
 };
 use crate::gpu::cl::{Buffer, Image};
 use crate::gpu::layout::DeviceStruct;
@@ -37,8 +39,8 @@ use crate::mesh::{EdgeCrossing, MeshLattice, Projection};
 use crate::scene::graph::Viewpoint;
 use crate::sdf::formulas::record::{CellLayout, FormulaHeader, PickedMaterial};
 use crate::sdf::{
-    BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, IsolevelHeader, Leaf,
-    Material, Patch, PatchNode, RepeatGrid,
+    BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, IsolevelHeader, Layer,
+    LayerStop, LayeredMaterial, Leaf, Material, Patch, PatchNode, PatternTerm, RepeatGrid,
 };
 use crate::testing::{assert_near, calibrated, compiled, picture, queue};
 
@@ -291,6 +293,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
         )*};
     }
     measure!(Leaf, Instruction, Material, SdfInfo, PruneLevel, ParentCell, View, Launch);
+    measure!(LayeredMaterial, Layer, LayerStop, PatternTerm);
     measure!(BakedHeader, ColorRamp, ColorStop, GuardBox, RepeatGrid, GlassNode);
     measure!(
         Lighting,
@@ -304,7 +307,16 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
     );
     measure!(FilterLaunch, FilterPixel, Reprojection, IsolevelHeader, Patch, PatchNode);
     measure!(PickRays, PickHit, Medium, BakeLevel, BvhNode, BrickSeed, EdgeCrossing, MeshLattice);
-    measure!(Projection, FormulaHeader, PickedMaterial, CellLayout, Sampling, CellSample, ViewRay);
+    measure!(
+        Projection,
+        FormulaHeader,
+        PickedMaterial,
+        CellLayout,
+        Sampling,
+        CellSample,
+        ViewRay,
+        CloudLattice
+    );
 
     let queue = queue();
     let source = format!("{typedefs} kernel void measure(global uint* out) {{ {lines} }}");

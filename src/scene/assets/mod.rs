@@ -1,5 +1,6 @@
 //! The meshes, volumes and pictures that a scene holds, whatever files they came from.
 
+mod heightmap;
 pub(crate) mod histogram;
 pub(crate) mod isosurface;
 mod mesh;
@@ -8,6 +9,7 @@ mod texels;
 mod texture;
 pub(crate) mod volume;
 
+pub(crate) use heightmap::Heightmap;
 pub(crate) use mesh::{MAX_TRIANGLES, Mesh, Triangle};
 pub(crate) use panorama::Panorama;
 pub(crate) use texels::Texels;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use nalgebra::Matrix3;
 use rayon::prelude::*;
 
-use super::histogram::Landmarks;
+use super::histogram::{self, Landmarks};
 use super::texels::Texels;
 use crate::math::Vec3;
 
@@ -33,6 +33,30 @@ pub(crate) struct Volume {
 }
 
 impl Volume {
+    pub fn new(
+        digest: [u8; 32],
+        size: [usize; 3],
+        codes: Vec<u16>,
+        values: Vec<f64>,
+        origin: Vec3,
+        basis: Matrix3<f64>,
+    ) -> Self {
+        let (bins, has_missing) =
+            (histogram::bins(&codes, &values), values[0] == f64::NEG_INFINITY);
+        Self {
+            ranges: ranges(&codes, size),
+            landmarks: Landmarks::of(&bins),
+            texels: Texels::new(&bins[usize::from(has_missing)..], has_missing),
+            warnings: Vec::new(),
+            digest,
+            size,
+            codes,
+            values,
+            origin,
+            basis,
+        }
+    }
+
     /// `value`, or a voxel's value that differs from it only as 0.7 does in single precision.
     pub fn snapped(&self, value: f64) -> f64 {
         let next = self.code_from(value);

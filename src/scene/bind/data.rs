@@ -69,34 +69,18 @@ impl Binder<'_> {
     pub(super) fn medium<'f>(
         &self,
         AstVolume { volume, is_maximum, stops }: &AstVolume,
-        depth: f64,
+        [depth, anisotropy]: [f64; 2],
         ast_node: &AstNode,
         around: impl Iterator<Item = &'f NodeKind>,
     ) -> Result<Medium, Diagnostic> {
-        let (mut origin, mut basis) = (Vec3::zeros(), Matrix3::identity());
-        for kind in around {
-            let (shift, linear) = match kind {
-                NodeKind::Move(offset) => (*offset, Matrix3::identity()),
-                NodeKind::Rotate(to_local) => (Vec3::zeros(), to_local.transpose()),
-                NodeKind::Scale(factor) => (Vec3::zeros(), Matrix3::from_diagonal_element(*factor)),
-                NodeKind::Stretch(factors) => (Vec3::zeros(), Matrix3::from_diagonal(factors)),
-                NodeKind::Combine(Operator::Union, Blend::Sharp) => continue,
-                _ => {
-                    let message = "a volume with no `level` can be in transforms, plain unions and `for`, and nothing else";
-                    let hint = format!(
-                        "make it a shape with `level={}`, or cut it open with --section",
-                        volume.usual_level()
-                    );
-                    return Err(Diagnostic::new(message, ast_node.span, hint));
-                }
-            };
-            (origin, basis) = (shift + linear * origin, linear * basis);
-        }
-        if !basis.column_iter().all(|axis| (1e-9..=1e9).contains(&axis.norm())) {
-            let hint = "after `scale`, it must be over 1e-9 and under 1e9 times its size";
-            return Err(Diagnostic::new("this is out of range", ast_node.span, hint));
-        }
-
+        let refusal = || {
+            let hint = format!(
+                "make it a shape with `level={}`, or cut it open with --section",
+                volume.usual_level()
+            );
+            ("a volume with no `level`", hint)
+        };
+        let (origin, basis) = placement(around, ast_node, refusal)?;
         let stop = |AstVolumeStop { value, color, opacity }: &AstVolumeStop| {
             Ok((self.number(value)?, self.triple(color)?, self.number(opacity)?))
         };
@@ -106,8 +90,50 @@ impl Binder<'_> {
         };
         let depth = given(depth).unwrap_or(volume.longest_side() / DEPTHS_A_SIDE);
         let (volume, is_maximum, span) = (volume.clone(), *is_maximum, ast_node.span);
-        Ok(Medium { volume, origin, basis, is_maximum, depth, stops, span })
+        Ok(Medium {
+            volume,
+            origin,
+            basis,
+            is_maximum,
+            is_cloud: false,
+            anisotropy,
+            depth,
+            stops,
+            span,
+        })
     }
+}
+
+/// The origin and the basis of a medium that lies in the nodes `around`, from the innermost outwards. `refusal`
+/// gives what it is called, and a hint, for when it cannot lie there.
+pub(super) fn placement<'f>(
+    around: impl Iterator<Item = &'f NodeKind>,
+    ast_node: &AstNode,
+    refusal: impl Fn() -> (&'static str, String),
+) -> Result<(Vec3, Matrix3<f64>), Diagnostic> {
+    let (mut origin, mut basis) = (Vec3::zeros(), Matrix3::identity());
+    for kind in around {
+        let (shift, linear) = match kind {
+            NodeKind::Move(offset) => (*offset, Matrix3::identity()),
+            NodeKind::Rotate(to_local) => (Vec3::zeros(), to_local.transpose()),
+            NodeKind::Scale(factor) => (Vec3::zeros(), Matrix3::from_diagonal_element(*factor)),
+            NodeKind::Stretch(factors) => (Vec3::zeros(), Matrix3::from_diagonal(factors)),
+            NodeKind::Combine(Operator::Union, Blend::Sharp) => continue,
+            _ => {
+                let (what, hint) = refusal();
+                let message = format!(
+                    "{what} can be in transforms, plain unions and `for`, and nothing else"
+                );
+                return Err(Diagnostic::new(message, ast_node.span, hint));
+            }
+        };
+        (origin, basis) = (shift + linear * origin, linear * basis);
+    }
+    if !basis.column_iter().all(|axis| (1e-9..=1e9).contains(&axis.norm())) {
+        let hint = "after `scale`, it must be over 1e-9 and under 1e9 times its size";
+        return Err(Diagnostic::new("this is out of range", ast_node.span, hint));
+    }
+    Ok((origin, basis))
 }
 
 /// Sorts the stops. One with no colour has what the others give its value, so a clear one adds no

@@ -4,25 +4,26 @@
 mod camera;
 mod data;
 mod fractal;
+mod keys;
 mod lighting;
+mod materials;
 mod node_kinds;
 mod nodes;
+mod overhead;
 mod parts;
 mod sliders;
 mod tube;
 
-use super::ast::{self, Ast, Triple};
+use super::ast::{Ast, Triple};
 use super::diagnostic::suggestion;
-use super::graph::{
-    self, Lens, Purpose, Ramp, SceneGraph, Section, SurfaceParams, Values, Viewpoint,
-};
+use super::edits::Edits;
+use super::graph::{Lens, Purpose, SceneGraph, Section, Values, Viewpoint};
 use super::number::Number;
-use super::schema::Pattern;
 use super::{Diagnostic, Scene};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
 pub(crate) use parts::{PartChoice, part_name};
-pub(crate) use sliders::{ParamSliders, Slider};
+pub(crate) use sliders::{ParamSliders, Slider, slider_range};
 
 /// What a scene's expressions may depend on from outside.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,6 +41,7 @@ pub(crate) struct Bindings {
     pub level: Option<f64>,
     pub part: Option<PartChoice>,
     pub purpose: Purpose,
+    pub edits: Edits,
 }
 
 impl Bindings {
@@ -78,11 +80,15 @@ impl Scene {
 
     /// A binder with the params' values, and the first param's mistake, if any has one. Such a
     /// param counts as 0.
-    fn binder(&self, bindings: &Bindings) -> (Binder<'_>, Result<(), Diagnostic>) {
-        let mut binder = Binder { ast: &self.ast, variables: vec![bindings.time] };
+    fn binder<'a>(
+        &'a self,
+        bindings: &'a Bindings,
+        time: f64,
+    ) -> (Binder<'a>, Result<(), Diagnostic>) {
+        let mut binder = Binder { ast: &self.ast, edits: &bindings.edits, variables: vec![time] };
         let mut outcome = Ok(());
         for param in &self.ast.params {
-            let value = bindings.param(&param.name).map_or_else(|| binder.number(&param.value), Ok);
+            let value = bindings.param(&param.name).map_or_else(|| binder.param(param), Ok);
             binder.variables.push(*value.as_ref().unwrap_or(&0.0));
             outcome = outcome.and(value.map(drop));
         }
@@ -90,24 +96,32 @@ impl Scene {
     }
 
     fn graph(&self, bindings: &Bindings) -> Result<SceneGraph, Diagnostic> {
-        let (binder, outcome) = self.binder(bindings);
+        let (binder, outcome) = self.binder(bindings, bindings.time);
         outcome?;
         let mut materials = binder.materials()?;
         materials.extend(bindings.section.map(|_| Section::material()));
-        let (viewpoint, lens) = binder.camera()?;
+        let (viewpoint, lens) = self.camera(bindings, bindings.time)?;
+        let lens = bindings.lens.or(lens);
+        let shutter_end = |side: f64| {
+            let time = lens.shutter.filter(|&own| own > 0.0).map(|own| bindings.time + side * own);
+            time.and_then(|time| self.camera(bindings, time).ok()).map_or(viewpoint, |own| own.0)
+        };
         let lighting = binder.lighting()?;
-        let nodes::Unrolled { nodes, mut media, named } = nodes::unroll(binder, bindings.level)?;
+        let nodes::Unrolled { nodes, mut media, mut clouds, named } =
+            nodes::unroll(binder, bindings.level)?;
         let mut graph = SceneGraph {
             sources: self.sources.clone(),
             up: self.ast.up,
             viewpoint,
             first_view: Viewpoint::default(),
-            lens: bindings.lens.or(lens),
+            shutter_ends: [-0.5, 0.5].map(shutter_end),
+            lens,
             lighting,
             materials,
             section: bindings.section,
             nodes,
             media: Vec::new(),
+            clouds: Vec::new(),
             parts: Vec::new(),
             purpose: bindings.purpose,
         };
@@ -115,14 +129,17 @@ impl Scene {
         if let Some(choice) = &bindings.part {
             let stays = parts::keep(&mut graph, &bodies, choice);
             media.retain(|&(_, parent)| stays[parent]);
+            clouds.retain(|&(_, parent)| stays[parent]);
         }
         let media = media.into_iter().map(|(medium, _)| medium).collect();
-        Ok(SceneGraph { media, parts: parts::names(&bodies), ..graph })
+        let clouds = clouds.into_iter().map(|(cloud, _)| cloud).collect();
+        Ok(SceneGraph { media, clouds, parts: parts::names(&bodies), ..graph })
     }
 }
 
 struct Binder<'a> {
     ast: &'a Ast,
+    edits: &'a Edits,
     /// The time, the params, then the arguments of the define and the variables of its loops.
     variables: Vec<f64>,
 }
@@ -143,43 +160,5 @@ impl Binder<'_> {
     fn triple(&self, triple: &Option<Triple>) -> Result<Option<Vec3>, Diagnostic> {
         let Some([x, y, z]) = triple else { return Ok(None) };
         Ok(Some(Vec3::new(self.number(x)?, self.number(y)?, self.number(z)?)))
-    }
-
-    /// The file's materials, then the default one.
-    fn materials(&self) -> Result<Vec<graph::Material>, Diagnostic> {
-        let bind = |material: &ast::Material| {
-            let color = self.triple(&material.color)?.unwrap_or(SurfaceParams::DEFAULT.color);
-            let mut numbers = SurfaceParams::DEFAULT.numbers();
-            for (place, number) in
-                numbers.iter_mut().zip(material.numbers.iter().flat_map(|all| all.iter()))
-            {
-                *place = self.number(number)?;
-            }
-            let ramp =
-                material.pattern.as_ref().map(|pattern| self.ramp(pattern, color)).transpose()?;
-            Ok(graph::Material {
-                params: SurfaceParams::new(color, numbers),
-                ramp: ramp.map(Box::new),
-            })
-        };
-        self.ast.materials.iter().map(bind).chain([Ok(graph::Material::default())]).collect()
-    }
-
-    /// With no stops, a pattern runs from a dark shade of `color` to `color` itself.
-    fn ramp(&self, pattern: &ast::Pattern, color: Vec3) -> Result<Ramp, Diagnostic> {
-        let numbers = self.numbers(&pattern.numbers)?.to_vec();
-        if pattern.kind == Pattern::Gradient && numbers == [0.0; 3] {
-            let hint = "say which way it runs, as in `gradient y=1`";
-            return Err(Diagnostic::new("the gradient has no direction", pattern.span, hint));
-        }
-        let mut stops = Vec::new();
-        for (position, color) in &pattern.stops {
-            stops.push((self.number(position)?, Vec3::from_column_slice(&self.numbers(color)?)));
-        }
-        if stops.is_empty() {
-            stops = vec![(0.0, 0.2 * color), (1.0, color)];
-        }
-        stops.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(Ramp { pattern: pattern.kind, numbers, stops })
     }
 }

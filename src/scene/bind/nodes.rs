@@ -10,7 +10,8 @@ use super::{Binder, data, fractal, tube};
 use crate::math::{Vec2, Vec3};
 use crate::scene::ast::{AstFormula, AstKind, AstNode, AstNodeId, AstVolume};
 use crate::scene::graph::{
-    BakedShape, Blend, Formula, Geometry, Medium, Node, NodeKind, Repetition, Up, Values,
+    BakedShape, Blend, Cloud, Formula, Geometry, Medium, Node, NodeKind, Repetition, Terrain, Up,
+    Values,
 };
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
 use crate::scene::number::given;
@@ -21,6 +22,8 @@ use crate::scene::{Diagnostic, Span};
 const MAX_WORK: usize = 100 * MAX_NODES;
 /// The least bend, in degrees a unit. A bend has a centre, so it cannot be quite straight.
 const GENTLEST_BEND: f64 = 1e-6;
+/// The colour of a cloud with no material.
+const CLOUD_WHITE: f64 = 0.98;
 pub(super) const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sharp);
 
 /// A point of a `polygon` or a `tube`, or a step of a `hybrid`, with its numbers.
@@ -71,6 +74,9 @@ struct Unroller<'a> {
     parts: usize,
     /// Each medium, and the node that it is in.
     media: Vec<(Medium, usize)>,
+    clouds: Vec<(Cloud, usize)>,
+    /// Whether these are the shapes of a cloud.
+    is_in_cloud: bool,
     named: Vec<(usize, Arc<str>)>,
     /// The `level` of the volumes that have none.
     level: Option<f64>,
@@ -83,11 +89,22 @@ pub(super) struct Unrolled {
     pub nodes: Vec<Node>,
     /// Each medium, and the node that it is in.
     pub media: Vec<(Medium, usize)>,
+    pub clouds: Vec<(Cloud, usize)>,
     /// The node of each `part`, in order, and its name.
     pub named: Vec<(usize, Arc<str>)>,
 }
 
 pub(super) fn unroll(binder: Binder, level: Option<f64>) -> Result<Unrolled, Diagnostic> {
+    let roots = &binder.ast.routines[0];
+    unroll_nodes(binder, roots, level, false)
+}
+
+fn unroll_nodes(
+    binder: Binder,
+    roots: &[AstNodeId],
+    level: Option<f64>,
+    is_in_cloud: bool,
+) -> Result<Unrolled, Diagnostic> {
     let ast = binder.ast;
     let material = ast.materials.len() as u32;
     let root = Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() };
@@ -104,12 +121,14 @@ pub(super) fn unroll(binder: Binder, level: Option<f64>) -> Result<Unrolled, Dia
         work: 0,
         parts: 0,
         media: Vec::new(),
+        clouds: Vec::new(),
+        is_in_cloud,
         named: Vec::new(),
         level,
         has_vanished_shapes: false,
         baked: HashMap::new(),
     };
-    unroller.schedule(&ast.routines[0], Place { material, anchor: Some(0), ..Place::default() });
+    unroller.schedule(roots, Place { material, anchor: Some(0), ..Place::default() });
     while let Some(task) = unroller.tasks.pop() {
         unroller.carry_out(task).map_err(|diagnostic| unroller.traced(diagnostic))?;
     }
@@ -118,9 +137,9 @@ pub(super) fn unroll(binder: Binder, level: Option<f64>) -> Result<Unrolled, Dia
         parent.end = parent.end.max(end);
     }
     let has_shapes = unroller.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
-    if has_shapes || unroller.has_vanished_shapes || !unroller.media.is_empty() {
-        let Unroller { nodes, media, named, .. } = unroller;
-        return Ok(Unrolled { nodes, media, named });
+    if has_shapes || unroller.has_vanished_shapes || unroller.media_count() > 0 || is_in_cloud {
+        let Unroller { nodes, media, clouds, named, .. } = unroller;
+        return Ok(Unrolled { nodes, media, clouds, named });
     }
     let is_loop = |ast_node: &&AstNode| {
         matches!(ast_node.kind, AstKind::For { .. }) && !ast_node.children.is_empty()
@@ -326,6 +345,16 @@ impl<'a> Unroller<'a> {
             AstKind::Volume(volume_node) => {
                 self.add_volume(volume_node, ast_node, place, &numbers)?
             }
+            AstKind::Construct(Construct::Cloud) => self.add_cloud(ast_node, place, &numbers)?,
+            AstKind::Heightmap(map) => {
+                let terrain = Terrain {
+                    map: map.clone(),
+                    half_sides: Vec3::from_column_slice(&numbers) / 2.0,
+                    is_sign_enough: !self.is_in_cloud
+                        && !self.around(place).any(NodeKind::reads_value),
+                };
+                self.add_shape(Geometry::Heightmap(Box::new(terrain)), ast_node, place)?;
+            }
             &AstKind::Modify(modifier) => self.modify(modifier, ast_node, place, numbers)?,
             _ => {
                 let kind = kind(ast_node, &numbers)?;
@@ -386,7 +415,7 @@ impl<'a> Unroller<'a> {
         place: Place,
         numbers: &[f64],
     ) -> Result<(), Diagnostic> {
-        let (resolution, depth) = (numbers[1], numbers[2]);
+        let resolution = numbers[1];
         if let Some(level) = given(numbers[0]).or(self.level) {
             // A slider or the time may pass the greatest value, and come back.
             let moves = given(numbers[0]).is_some() && !ast_node.numbers[0].is_literal();
@@ -403,12 +432,63 @@ impl<'a> Unroller<'a> {
                 place,
             );
         }
-        limits::MEDIA.check(self.media.len() + 1, ast_node.span)?;
-        let parent = |&node: &usize| (node > 0).then(|| self.parents[node] as usize);
-        let around =
-            std::iter::successors(Some(place.parent), parent).map(|node| &self.nodes[node].kind);
-        self.media.push((self.binder.medium(volume_node, depth, ast_node, around)?, place.parent));
+        self.make_room_for_medium(ast_node)?;
+        let medium = self.binder.medium(
+            volume_node,
+            [numbers[2], numbers[3]],
+            ast_node,
+            self.around(place),
+        )?;
+        self.media.push((medium, place.parent));
         Ok(())
+    }
+
+    fn add_cloud(
+        &mut self,
+        ast_node: &AstNode,
+        place: Place,
+        numbers: &[f64],
+    ) -> Result<(), Diagnostic> {
+        self.make_room_for_medium(ast_node)?;
+        let refusal =
+            || ("a `cloud`", "put that node inside the cloud, around its shapes".to_owned());
+        let (origin, basis) = data::placement(self.around(place), ast_node, refusal)?;
+        let binder = Binder { variables: self.binder.variables.clone(), ..self.binder };
+        let material = self.binder.ast.materials.get(place.material as usize);
+        let color = material.map(|own| self.binder.triple(&own.color)).transpose()?.flatten();
+        let cloud = Cloud {
+            nodes: unroll_nodes(binder, &ast_node.children, self.level, true)?.nodes,
+            origin,
+            basis,
+            color: color.unwrap_or(Vec3::repeat(CLOUD_WHITE)),
+            density: given(numbers[0]),
+            size: given(numbers[1]),
+            cover: numbers[2],
+            seed: numbers[3],
+            anisotropy: numbers[4],
+            resolution: given(numbers[5]),
+            span: ast_node.span,
+        };
+        self.clouds.push((cloud, place.parent));
+        Ok(())
+    }
+
+    fn media_count(&self) -> usize {
+        self.media.len() + self.clouds.len()
+    }
+
+    fn make_room_for_medium(&self, ast_node: &AstNode) -> Result<(), Diagnostic> {
+        if self.is_in_cloud {
+            let hint = "put this beside the cloud";
+            return Err(Diagnostic::new("a cloud holds only solid shapes", ast_node.span, hint));
+        }
+        limits::MEDIA.check(self.media_count() + 1, ast_node.span)
+    }
+
+    /// The nodes that a place lies in, from the innermost outwards.
+    fn around(&self, place: Place) -> impl Iterator<Item = &NodeKind> {
+        let parent = |&node: &usize| (node > 0).then(|| self.parents[node] as usize);
+        std::iter::successors(Some(place.parent), parent).map(|node| &self.nodes[node].kind)
     }
 
     fn modify(

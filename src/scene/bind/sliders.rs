@@ -11,7 +11,7 @@ pub(crate) struct ParamSliders {
     /// The camera as the file has it.
     pub viewpoint: Viewpoint,
     pub lens: Lens,
-    /// The time of the camera's last key.
+    /// The time of the last key of the camera or of a param.
     pub last_key: Option<f64>,
 }
 
@@ -28,26 +28,33 @@ pub(crate) struct Slider {
 impl Scene {
     /// What has a mistake, which binding reports, counts as 0. The slider that caused it must stay.
     pub(crate) fn sliders(&self, bindings: &Bindings) -> ParamSliders {
-        let (binder, _) = self.binder(bindings);
+        let (binder, _) = self.binder(bindings, bindings.time);
         let number = |number| binder.number(number).ok().and_then(given);
         let params = self.ast.params.iter().map(|param| {
             let (own, [min, max, step]) =
-                (number(&param.value).unwrap_or(0.0), param.range.each_ref().map(number));
+                (binder.param(param).unwrap_or(0.0), param.range.each_ref().map(number));
+            let keys = binder.param_keys(param).unwrap_or_default();
+            let keyed = || keys.iter().map(|[_, value]| *value).filter(|_| keys.len() > 1);
+            // The range holds still while keys move the value.
+            let least = slider_range(keyed().reduce(f64::min).unwrap_or(own), min, max)[0];
+            let most = slider_range(keyed().reduce(f64::max).unwrap_or(own), min, max)[1];
             Slider {
                 name: param.name.clone(),
                 own,
-                range: range(own, min, max),
+                range: [least, most],
                 step: step.unwrap_or(0.0),
             }
         });
-        let (viewpoint, lens) = binder.camera().unwrap_or_default();
-        let last_key = self.ast.camera.as_ref().and_then(|camera| number(&camera.keys.last()?.0));
+        let (viewpoint, lens) = self.camera(bindings, bindings.time).unwrap_or_default();
+        let of_camera = binder.camera_keys().into_iter().flatten().map(|(time, _)| time);
+        let of_params = self.ast.params.iter().flat_map(|param| binder.param_keys(param)).flatten();
+        let last_key = of_camera.chain(of_params.map(|[time, _]| time)).reduce(f64::max);
         ParamSliders { params: params.collect(), viewpoint, lens, last_key }
     }
 }
 
 /// An end that is left out lies at 0, or at the first power of ten beyond the value.
-fn range(value: f64, min: Option<f64>, max: Option<f64>) -> [f64; 2] {
+pub(crate) fn slider_range(value: f64, min: Option<f64>, max: Option<f64>) -> [f64; 2] {
     let beyond =
         |size: f64| if size == 0.0 { 1.0 } else { 10f64.powf(size.abs().log10().floor() + 1.0) };
     let min = min.unwrap_or(if value < 0.0 { -beyond(value) } else { 0.0 }).min(value);

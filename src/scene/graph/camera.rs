@@ -10,6 +10,8 @@ pub(crate) struct Viewpoint {
     pub from: Option<Vec3>,
     pub to: Option<Vec3>,
     pub fov: Option<f64>,
+    /// In degrees, clockwise as seen from behind.
+    pub roll: Option<f64>,
 }
 
 impl Viewpoint {
@@ -18,6 +20,17 @@ impl Viewpoint {
             from: self.from.or(fallback.from),
             to: self.to.or(fallback.to),
             fov: self.fov.or(fallback.fov),
+            roll: self.roll.or(fallback.roll),
+        }
+    }
+
+    /// Without what is as `other` has it.
+    pub fn unlike(self, other: Self) -> Self {
+        Self {
+            from: self.from.filter(|_| self.from != other.from),
+            to: self.to.filter(|_| self.to != other.to),
+            fov: self.fov.filter(|&own| own != other.fov()),
+            roll: self.roll.filter(|&own| own != other.roll.unwrap_or(0.0)),
         }
     }
 
@@ -49,6 +62,10 @@ pub(crate) struct Lens {
     pub focus: Option<f64>,
     /// The exposure, in stops.
     pub exposure: Option<f64>,
+    /// The share of the light that is spread into a glow.
+    pub bloom: Option<f64>,
+    /// How long the shutter is open, in seconds.
+    pub shutter: Option<f64>,
 }
 
 impl Lens {
@@ -58,12 +75,17 @@ impl Lens {
             aperture: self.aperture.or(fallback.aperture),
             focus: self.focus.or(fallback.focus),
             exposure: self.exposure.or(fallback.exposure),
+            bloom: self.bloom.or(fallback.bloom),
+            shutter: self.shutter.or(fallback.shutter),
         }
     }
 
     pub fn is_pinhole(&self) -> bool {
-        self.projection.unwrap_or_default() == Projection::Perspective
-            && self.aperture.unwrap_or(0.0) == 0.0
+        self.projection.unwrap_or_default() == Projection::Perspective && !self.may_blur()
+    }
+
+    pub fn may_blur(&self) -> bool {
+        [self.aperture, self.shutter].into_iter().flatten().any(|own| own > 0.0)
     }
 }
 

@@ -1,12 +1,13 @@
-//! What a scene graph makes of meshes and volumes.
+//! What a scene graph makes of meshes, heightmaps, volumes and clouds.
 
 use std::sync::Arc;
 
 use nalgebra::Matrix3;
 
+use super::Node;
 use crate::math::Vec3;
 use crate::scene::Span;
-use crate::scene::assets::{Mesh, Volume};
+use crate::scene::assets::{Heightmap, Mesh, Volume};
 
 /// A solid whose distances are baked on a lattice.
 #[derive(Clone, Debug)]
@@ -25,6 +26,45 @@ pub(crate) enum BakeSource {
     Isosurface(Arc<Volume>, f64),
 }
 
+/// The solid under a heightmap, in a box around the origin.
+#[derive(Debug)]
+pub(crate) struct Terrain {
+    pub map: Arc<Heightmap>,
+    pub half_sides: Vec3,
+    /// Whether only its sign shapes the scene.
+    pub is_sign_enough: bool,
+}
+
+impl Terrain {
+    /// The least distance between its heights.
+    pub fn spacing(&self) -> f64 {
+        let [columns, rows] = self.map.size.map(|side| (side - 1) as f64);
+        2.0 * (self.half_sides.x / columns).min(self.half_sides.z / rows)
+    }
+}
+
+/// Shapes that are to be filled with noise. What is `None` goes with their size.
+#[derive(Debug)]
+pub(crate) struct Cloud {
+    /// Those of a scene of the shapes alone.
+    pub nodes: Vec<Node>,
+    /// As for a [`Medium`].
+    pub origin: Vec3,
+    pub basis: Matrix3<f64>,
+    pub color: Vec3,
+    /// The extinction where it is thickest.
+    pub density: Option<f64>,
+    /// Of the largest billows.
+    pub size: Option<f64>,
+    /// The share of the shapes that it fills.
+    pub cover: f64,
+    pub seed: f64,
+    pub anisotropy: f64,
+    /// The voxels along its longest side.
+    pub resolution: Option<f64>,
+    pub span: Span,
+}
+
 /// A volume that rays pass through.
 #[derive(Debug)]
 pub(crate) struct Medium {
@@ -34,6 +74,10 @@ pub(crate) struct Medium {
     pub basis: Matrix3<f64>,
     /// Whether a ray shows only the greatest value on its way.
     pub is_maximum: bool,
+    /// Whether it has no surfaces, whose slopes would shade it.
+    pub is_cloud: bool,
+    /// The mean cosine of the angle by which it turns light.
+    pub anisotropy: f64,
     /// The thickness that has a stop's opacity.
     pub depth: f64,
     /// The transfer function's stops: at least one, in order.

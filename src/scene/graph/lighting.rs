@@ -28,6 +28,8 @@ pub(crate) struct Environment {
     pub zenith: Vec3,
     /// Extinction for each unit of length.
     pub fog: f64,
+    /// The rise over which that falls by e, from a height of 0.
+    pub fog_height: Option<f64>,
     /// The share of the fog that scatters suns and local lights.
     pub shafts: f64,
 }

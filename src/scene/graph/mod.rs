@@ -4,6 +4,7 @@ mod camera;
 mod data;
 mod formula;
 mod lighting;
+mod material;
 mod section;
 
 use std::sync::Arc;
@@ -12,13 +13,14 @@ use nalgebra::{Matrix3, vector};
 use smallvec::SmallVec;
 
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
-pub(crate) use data::{BakeSource, BakedShape, Medium, Stop};
+pub(crate) use data::{BakeSource, BakedShape, Cloud, Medium, Stop, Terrain};
 pub(crate) use formula::{Calibration, Formula, Implicit, NestedCells, SlopeGrid};
 pub(crate) use lighting::{Environment, EnvironmentKind, Lighting, LocalLight, Sun};
+pub(crate) use material::{Layer, LayerStop, Material, PatternTerm};
 pub(crate) use section::Section;
 
 pub(crate) use super::schema::SurfaceParams;
-use super::schema::{Fold, Modifier, Operator, Pattern, Primitive};
+use super::schema::{Fold, Modifier, Operator, Primitive};
 use super::{Sources, Span};
 use crate::math::{Aabb, Vec2, Vec3, Vec4};
 
@@ -32,6 +34,8 @@ pub(crate) struct SceneGraph {
     pub viewpoint: Viewpoint,
     /// Where an endless formula is seen from, if there is no other camera.
     pub first_view: Viewpoint,
+    /// The viewpoint as the shutter opens and closes.
+    pub shutter_ends: [Viewpoint; 2],
     pub lens: Lens,
     pub lighting: Lighting,
     pub materials: Vec<Material>,
@@ -41,6 +45,8 @@ pub(crate) struct SceneGraph {
     /// loop backwards walks up it.
     pub nodes: Vec<Node>,
     pub media: Vec<Medium>,
+    /// A device turns each of these into a medium.
+    pub clouds: Vec<Cloud>,
     /// The names of the scene's parts, also of those that are left out.
     pub parts: Vec<Arc<str>>,
     pub purpose: Purpose,
@@ -71,13 +77,13 @@ impl SceneGraph {
         self.media.iter().map(own).fold(Aabb::EMPTY, |all, own| all.hull(&own))
     }
 
-    /// Whether it has a fractal or an isosurface, whose detail goes down to any tolerance.
+    /// Whether it has a fractal, a heightmap or an isosurface, whose detail goes down to any tolerance.
     pub fn is_rough(&self) -> bool {
         self.nodes.iter().any(|node| match &node.kind {
             NodeKind::Shape(Geometry::BakedShape(baked)) => {
                 matches!(baked.source, BakeSource::Isosurface(..))
             }
-            kind => matches!(kind, NodeKind::Shape(Geometry::Fractal(_))),
+            kind => matches!(kind, NodeKind::Shape(Geometry::Fractal(_) | Geometry::Heightmap(_))),
         })
     }
 
@@ -88,9 +94,18 @@ impl SceneGraph {
         })
     }
 
-    /// Whether any material gives light.
+    /// Whether this number of a material is above 0 anywhere.
+    pub fn uses(&self, number: fn(&SurfaceParams) -> f64) -> bool {
+        self.materials.iter().any(|material| number(&material.most) > 0.0)
+    }
+
+    /// The colour of the first shadow catcher, which stands for all that the camera would see behind the shapes.
+    pub fn backdrop(&self) -> Option<Vec3> {
+        self.materials.iter().find(|own| own.most.shadow_catcher > 0.0).map(|own| own.params.color)
+    }
+
     pub fn has_emitters(&self) -> bool {
-        self.materials.iter().any(|material| material.params.emission > 0.0)
+        self.uses(|params| params.emission)
     }
 
     /// The indices of a node's children. They are united, unless the node's kind combines them
@@ -139,6 +154,15 @@ pub(crate) enum Blend {
 }
 
 impl NodeKind {
+    /// Whether it reads its children's value anywhere but at their surface.
+    pub fn reads_value(&self) -> bool {
+        match self {
+            Self::Combine(_, blend) => !matches!(blend, Blend::Sharp),
+            Self::Modify(modifier, _) => modifier.reads_value(),
+            kind => matches!(kind, Self::Morph(_)),
+        }
+    }
+
     /// How the children are joined, unless this morphs them.
     pub fn join(&self) -> (Operator, Blend) {
         match *self {
@@ -191,6 +215,7 @@ pub(crate) enum Geometry {
     Fractal(Box<Fractal>),
     Formula(Box<Formula>),
     BakedShape(Arc<BakedShape>),
+    Heightmap(Box<Terrain>),
 }
 
 pub(crate) type Edge = [Vec2; 2];
@@ -261,30 +286,9 @@ impl Up {
     pub fn direction(self) -> Vec3 {
         self.rotation() * Vec3::y()
     }
-}
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Material {
-    pub params: SurfaceParams,
-    /// A pattern that gives the colour, in place of the one in `params`.
-    pub ramp: Option<Box<Ramp>>,
-}
-
-impl Material {
-    /// The light that it gives, over all of its pattern's colours.
-    pub fn mean_radiance(&self) -> Vec3 {
-        let mean = |ramp: &Ramp| {
-            ramp.stops.iter().map(|(_, color)| color).sum::<Vec3>() / ramp.stops.len() as f64
-        };
-        self.params.emission * self.ramp.as_deref().map_or(self.params.color, mean)
+    /// The level direction to the right of `forward`. Looking straight down or up, that is +X.
+    pub fn right_of(self, forward: Vec3) -> Vec3 {
+        forward.cross(&self.direction()).try_normalize(1e-12).unwrap_or(Vec3::x())
     }
-}
-
-/// Colours along the values of a pattern.
-#[derive(Clone, Debug)]
-pub(crate) struct Ramp {
-    pub pattern: Pattern,
-    pub numbers: Vec<f64>,
-    /// Each stop's position and colour. There is at least one, and they are in order.
-    pub stops: Vec<(f64, Vec3)>,
 }

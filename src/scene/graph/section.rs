@@ -25,7 +25,7 @@ impl Section {
         let color = vector![0.85, 0.12, 0.04];
         let params =
             SurfaceParams { color, roughness: 1.0, specular: 0.0, ..SurfaceParams::default() };
-        Material { params, ..Material::default() }
+        Material::new(params, Vec::new())
     }
 
     /// The plane's normal, which points to what is taken away.

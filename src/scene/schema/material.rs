@@ -3,7 +3,7 @@
 use nalgebra::{Vector3, vector};
 
 use super::{Parameter, optional};
-use crate::scene::Rule::{Between, Fraction, NotNegative, Positive};
+use crate::scene::Rule::{self, Between, Fraction, NotNegative, Positive};
 
 /// Declares each parameter as `name: rule => default`. A kernel reads it as `si.material.name`.
 macro_rules! surface_params {
@@ -25,7 +25,7 @@ macro_rules! surface_params {
                 [$(self.$name),*]
             }
 
-            pub fn new(color: Vector3<f64>, [$($name),*]: [f64; Self::COUNT]) -> Self {
+            pub const fn new(color: Vector3<f64>, [$($name),*]: [f64; Self::COUNT]) -> Self {
                 Self { color, $($name),* }
             }
         }
@@ -42,13 +42,37 @@ surface_params! {
     ior: Between(1.0, 4.0) => 1.5,
     /// The thickness of glass that leaves white light in the material's colour.
     depth: Positive => 1.0,
+    /// The share of the surface that is under a clear varnish.
+    coat: Fraction => 0.0,
+    coat_roughness: Fraction => 0.03,
+    /// The share of the matt light that has travelled beneath the surface.
+    subsurface: Fraction => 0.0,
+    /// The mean free path of that light.
+    subsurface_depth: Positive => 0.1,
+    shadow_catcher: Rule::FLAG => 0.0,
 }
 
 impl SurfaceParams {
+    /// Every lit program has this many of the numbers. Few scenes use the rest.
+    pub const COMMON_COUNT: usize = 7;
+    /// Stands for a stop that sets nothing.
+    pub const UNSET: Self =
+        Self::new(vector![f64::NAN, f64::NAN, f64::NAN], [f64::NAN; Self::COUNT]);
+
+    /// `join` of each pair of numbers, and of each channel of the colours.
+    pub fn zip(&self, other: &Self, join: impl Fn(f64, f64) -> f64) -> Self {
+        let (own, others) = (self.numbers(), other.numbers());
+        let numbers = std::array::from_fn(|at| join(own[at], others[at]));
+        Self::new(self.color.zip_map(&other.color, &join), numbers)
+    }
+
+    /// Those of `other` in place of its own that are NaN.
+    pub fn or(&self, other: &Self) -> Self {
+        self.zip(other, |own, other| if own.is_nan() { other } else { own })
+    }
+
     pub fn lerp(&self, other: &Self, weight: f64) -> Self {
-        let (from, to) = (self.numbers(), other.numbers());
-        let numbers = std::array::from_fn(|at| from[at] + (to[at] - from[at]) * weight);
-        Self::new(self.color.lerp(&other.color, weight), numbers)
+        self.zip(other, |from, to| from + (to - from) * weight)
     }
 }
 

@@ -7,13 +7,15 @@ mod fractals;
 mod lights;
 mod material;
 mod operators;
+pub(crate) mod patterns;
 pub(crate) mod settings;
 mod shapes;
 
 pub(crate) use fractals::{Fold, Preset};
 pub(crate) use lights::LightKind;
 pub(crate) use operators::{Construct, Modifier, Operator};
-pub(crate) use settings::{Pattern, STOPS};
+pub(crate) use patterns::{Combiner, Pattern};
+pub(crate) use settings::STOPS;
 pub(crate) use shapes::{Part, Primitive};
 
 pub(crate) use material::SurfaceParams;

@@ -1,7 +1,7 @@
 //! Nodes that hold other nodes.
 
 use super::{Parameter, axis, nodes, omissible, optional, required};
-use crate::scene::Rule::{Any, Between, NotNegative, Positive, VoxelValue, Whole};
+use crate::scene::Rule::{Any, Between, Fraction, NotNegative, Positive, VoxelValue, Whole};
 
 const SMOOTH: Parameter = optional("smooth", NotNegative, 0.0);
 const CHAMFER: Parameter = optional("chamfer", NotNegative, 0.0);
@@ -14,6 +14,10 @@ const fn size(name: &'static str) -> Parameter {
 
 const fn factor(name: &'static str) -> Parameter {
     optional(name, Positive, 1.0).unnamed()
+}
+
+const fn anisotropy(default: f64) -> Parameter {
+    optional("anisotropy", Between(0.0, 0.95), default)
 }
 
 const fn copies(name: &'static str) -> Parameter {
@@ -79,8 +83,14 @@ nodes! {
         Formula = "formula" [omissible("slope", Between(1.0, 1e3))]
             "formula \"length(p) - 1.0f\" { bounds 2 2 2 }",
         Mesh = "mesh" [RESOLUTION] "mesh \"part.stl\" resolution=256",
-        Volume = "volume" [omissible("level", VoxelValue), RESOLUTION, omissible("depth", Positive)]
+        Volume = "volume" [omissible("level", VoxelValue), RESOLUTION, omissible("depth", Positive), anisotropy(0.5)]
             "volume \"scan.nrrd\" level=100",
+        Cloud = "cloud" [
+            omissible("density", Positive), omissible("size", Positive), optional("cover", Fraction, 0.8),
+            optional("seed", Whole(0, 1_000_000), 0.0), anisotropy(0.75), omissible("resolution", Whole(8, 1024))
+        ] "cloud { ellipsoid 2 1 1.2 }",
+        Heightmap = "heightmap" [required("x", Positive), required("y", Positive), required("z", Positive)]
+            "heightmap \"hills.png\" 10 1 10",
         Named = "part" [] "part \"lid\" { box 2 1 0.2 }",
         Include = "include" [] "include \"parts.kdl\"",
     }

@@ -1,13 +1,16 @@
 //! The top-level nodes that are not shapes, and what they hold.
 
-use super::{Declaration, Parameter, SurfaceParams, axis, nodes, omissible, optional, required};
+use super::{Declaration, Parameter, SurfaceParams, nodes, omissible, optional, required};
 use crate::scene::Rule::{
-    self, Any, Aperture, Between, Coordinate, Fraction, NotNegative, Positive, VoxelValue, Whole,
+    self, Any, Aperture, Between, Coordinate, Fraction, NotNegative, Positive, VoxelValue,
 };
 
 /// The default vertical field of view, in degrees.
 pub(crate) const DEFAULT_FOV: f64 = 40.0;
 const MATERIAL_PARAMETERS: [Parameter; SurfaceParams::COUNT] = SurfaceParams::PARAMETERS;
+const MIN: Parameter = omissible("min", Any);
+const MAX: Parameter = omissible("max", Any);
+const STEP: Parameter = optional("step", NotNegative, 0.0);
 /// The range of an exposure, in stops.
 pub(crate) const STOPS: Rule = Between(-40.0, 40.0);
 
@@ -16,18 +19,19 @@ nodes! {
     Setting {
         Version = "version" [required("number", Positive)] "version 1",
         Up = "up" [] "up \"z\"",
-        Param = "param" [
-            required("value", Any), omissible("min", Any), omissible("max", Any),
-            optional("step", NotNegative, 0.0)
-        ] "param \"blend\" 0.2 min=0 max=1 step=0.01",
+        Param = "param" [required("value", Any), MIN, MAX, STEP]
+            "param \"blend\" 0.2 min=0 max=1 step=0.01",
         Material = "material" MATERIAL_PARAMETERS "material \"gold\" color=\"#ffc356\" metallic=1 roughness=0.25",
         Camera = "camera" [
             optional("fov", Aperture, DEFAULT_FOV), optional("aperture", NotNegative, 0.0),
-            omissible("focus", Positive), optional("exposure", STOPS, 0.0)
+            omissible("focus", Positive), optional("exposure", STOPS, 0.0),
+            optional("roll", Any, 0.0), optional("bloom", Fraction, 0.0),
+            optional("shutter", NotNegative, 0.0)
         ] "camera fov=40 { from 3 2 4; to 0 0 0 }",
         Environment = "environment" [
             optional("intensity", NotNegative, 1.0), optional("fog", NotNegative, 0.0),
-            optional("shafts", Fraction, 0.0), optional("rotate", Any, 0.0)
+            optional("shafts", Fraction, 0.0), optional("rotate", Any, 0.0),
+            omissible("fog_height", Positive)
         ] "environment color=\"skyblue\"",
         Sun = "sun" [
             optional("intensity", NotNegative, 3.0), optional("angle", Between(0.0, 90.0), 3.0)
@@ -35,29 +39,6 @@ nodes! {
         Define = "define" [] "define \"peg\" \"height\" radius=0.1 { cylinder radius height }",
     }
 }
-
-nodes! {
-    /// Gives each point a position among its stops: `pattern_NAME` in
-    /// `kernels/shading/patterns.cl`, and its twin in `sdf::cpu`.
-    Pattern {
-        Checker = "checker" [optional("size", Positive, 1.0).unnamed()]
-            "checker 0.5 { stop 0 color=\"white\"; stop 1 color=\"black\" }",
-        Noise = "noise" [
-            optional("size", Positive, 0.5).unnamed(), optional("octaves", Whole(1, 10), 3.0),
-            optional("seed", Whole(0, 1_000_000), 0.0)
-        ] "noise 0.3 { stop 0.3 color=\"navy\"; stop 0.7 color=\"white\" }",
-        Gradient = "gradient" [axis("x", 0.0), axis("y", 0.0), axis("z", 0.0)]
-            "gradient y=1 { stop -1 color=\"red\"; stop 1 color=\"gold\" }",
-        Orbit = "orbit" [axis("x", 0.0), axis("y", 0.0), axis("z", 0.0)]
-            "orbit { stop 0.5 color=\"navy\"; stop 1 color=\"gold\" }",
-    }
-}
-
-pub(crate) const STOP: Declaration = Declaration {
-    name: "stop",
-    parameters: &[required("position", Any)],
-    example: "stop 0.5 color=\"gold\"",
-};
 
 pub(crate) const VOLUME_STOP: Declaration = Declaration {
     name: "stop",
@@ -80,8 +61,24 @@ pub(crate) const KEY: Declaration = Declaration {
         omissible("aperture", NotNegative),
         omissible("focus", Positive),
         omissible("exposure", STOPS),
+        omissible("roll", Any),
+        omissible("bloom", Fraction),
+        omissible("shutter", NotNegative),
     ],
     example: "key 2.5 fov=30 { from 3 2 4; to 0 0 0 }",
+};
+
+pub(crate) const PARAM_KEY: Declaration = Declaration {
+    name: "key",
+    parameters: &[required("time", Any), required("value", Any)],
+    example: "key 2.5 0.3",
+};
+
+/// A param with keys needs no value.
+pub(crate) const KEYED_PARAM: Declaration = Declaration {
+    name: "param",
+    parameters: &[omissible("value", Any).unnamed(), MIN, MAX, STEP],
+    example: "param \"angle\" { key 0 0; key 2 90 }",
 };
 
 pub(crate) const SKY: Declaration = Declaration {

@@ -17,6 +17,7 @@ use crate::math::Vec3;
 use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph, SurfaceParams};
 use crate::scene::schema::{Operator, Primitive};
 pub(super) use field::Field;
+pub(super) use fractal::trap_range;
 pub(super) use primitives::nearest_sphere;
 
 type Sample = (f64, SurfaceParams);
@@ -120,7 +121,14 @@ fn distance(geometry: &Geometry, p: Vec3) -> f64 {
             let (centre, radius) = nearest_sphere(points, p);
             (p - centre).norm() - radius
         }
-        Geometry::Fractal(fractal) => fractal::estimate(fractal, p, Vec3::zeros()).0,
+        Geometry::Fractal(fractal) => fractal::estimate(fractal, p, Default::default()).0,
+        Geometry::Heightmap(terrain) => {
+            let half = terrain.half_sides;
+            let place = p.component_div(&half).add_scalar(1.0) / 2.0;
+            let above = 2.0 * half.y * (place.y.clamp(0.0, 1.0) - terrain.map.at(place.xz()));
+            let outside = primitives::rounded_box(p.abs() - half, 0.0);
+            if outside > 0.0 { above.max(0.0).hypot(outside) } else { above.max(outside) }
+        }
         Geometry::Formula(_) | Geometry::BakedShape(_) => f64::INFINITY,
     }
 }

@@ -4,29 +4,27 @@ use nalgebra::matrix;
 
 use super::fractal;
 use crate::math::Vec3;
-use crate::scene::graph::{Geometry, Material, Node, NodeKind, SurfaceParams};
+use crate::scene::graph::{Geometry, Layer, Material, Node, NodeKind, SurfaceParams};
 use crate::scene::schema::Pattern;
 
-/// `p` is in the material's space, and `local` in the solid's.
+/// `p` is in the material's space, and `local` in the solid's. Only a colour ramp is followed.
 pub(super) fn params(material: &Material, p: Vec3, node: &Node, local: Vec3) -> SurfaceParams {
-    let Some(ramp) = &material.ramp else { return material.params };
-    let n = &ramp.numbers;
-    let position = match (ramp.pattern, &node.kind) {
+    let Some(Layer { terms, stops, .. }) = material.color_ramp() else { return material.params };
+    let n = &terms[0].numbers;
+    let position = match (terms[0].pattern, &node.kind) {
         (Pattern::Checker, _) => (p / n[0]).map(f64::floor).sum().rem_euclid(2.0),
         (Pattern::Noise, _) => 0.5 + 0.5 * fractal_noise(p / n[0], n[1], n[2]),
         (Pattern::Gradient, _) => p.dot(&Vec3::from_column_slice(n).normalize()),
         (Pattern::Orbit, NodeKind::Shape(Geometry::Fractal(fractal))) => {
-            fractal::estimate(fractal, local, Vec3::from_column_slice(n)).1
+            fractal::estimate(fractal, local, (0, Vec3::from_column_slice(n))).1
         }
-        (Pattern::Orbit, _) => 0.0,
+        _ => 0.0,
     };
-    let next = ramp.stops.partition_point(|stop| stop.0 < position);
-    let color = match (next.checked_sub(1).map(|before| ramp.stops[before]), ramp.stops.get(next)) {
-        (Some(from), Some(to)) => from.1.lerp(&to.1, (position - from.0) / (to.0 - from.0)),
-        (Some(last), None) => last.1,
-        (None, _) => ramp.stops[0].1,
-    };
-    SurfaceParams { color, ..material.params }
+    let next = stops.partition_point(|stop| stop.position < position);
+    let [from, to] = [next.saturating_sub(1), next.min(stops.len() - 1)].map(|at| &stops[at]);
+    let span = to.position - from.position;
+    let share = if span > 0.0 { (position - from.position) / span } else { 0.0 };
+    SurfaceParams { color: from.params.color.lerp(&to.params.color, share), ..material.params }
 }
 
 fn scramble(bits: u32) -> u32 {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::{Aabb, Vec3};
-use crate::scene::assets::Texture;
 use crate::scene::graph::{Calibration, Formula, NestedCells, SlopeGrid};
 use crate::sdf::leaf::{FormulaNumbers, Numbers, Records, Word};
 
@@ -86,7 +85,7 @@ pub(in crate::sdf) fn record(formula: &Formula, materials: &[u32], records: &mut
         Some(records.add_shared(Arc::as_ptr(own).addr(), || grid_words(grid)))
     });
     let pictures = formula.code.pictures.each_ref().map(|picture| {
-        picture.as_ref().map(|it| records.add_shared(Arc::as_ptr(it).addr(), || texture_words(it)))
+        picture.as_ref().map(|it| records.add_shared(Arc::as_ptr(it).addr(), || it.words()))
     });
     for (&(id, _), &material) in formula.materials.iter().zip(materials) {
         records.add_struct(PickedMaterial { id: id as f32, material, unused: [0; 2] });
@@ -117,10 +116,4 @@ fn grid_words(SlopeGrid { layout, cells }: &SlopeGrid) -> impl Iterator<Item = W
     bytemuck::cast::<_, [Word; 2]>(CellLayout::from(*layout))
         .into_iter()
         .chain(cells.iter().copied())
-}
-
-/// As `src/import/formula/glsl/texture.cl` reads them.
-fn texture_words(Texture { size, levels, texels, .. }: &Texture) -> impl Iterator<Item = Word> {
-    let pairs = texels.chunks(2).map(|pair| bytemuck::cast([pair[0], pair[pair.len() - 1]]));
-    [bytemuck::cast([size[0], size[1], *levels, 0])].into_iter().chain(pairs)
 }

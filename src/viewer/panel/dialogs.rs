@@ -117,10 +117,7 @@ pub(super) fn leaving(context: &Context, ui_context: &mut UiContext) {
         card().fill(card().fill.to_opaque()).stroke(Stroke::new(1.0, ACCENT)).show(ui, |ui| {
             ui.set_width(QUESTION_WIDTH.min(context.content_rect().width() - 3.0 * MARGIN));
             ui.heading("Unsaved changes");
-            ui.label(format!(
-                "Save the sliders and the camera of {} before {next}?",
-                ui_context.status.name
-            ));
+            ui.label(format!("Save the changes to {} before {next}?", ui_context.status.name));
             ui.horizontal_wrapped(|ui| {
                 for (text, key, command) in [
                     ("Save", "Ctrl+S", Effect::Save.into()),
@@ -137,7 +134,7 @@ pub(super) fn leaving(context: &Context, ui_context: &mut UiContext) {
 }
 
 /// `fill` is told how many columns of this width there is room for.
-fn dialog(
+pub(super) fn dialog(
     context: &Context,
     ui_context: &mut UiContext,
     title: &'static str,

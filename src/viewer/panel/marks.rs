@@ -16,9 +16,10 @@ const EDGE: Stroke = Stroke { width: 1.5, color: Color32::BLACK };
 pub(super) fn show(context: &Context, ui_context: &mut UiContext) {
     let (state, window) = (ui_context.state, context.content_rect());
     let locate = |point: Vec3| {
-        let place = place_of(&state.camera(), state.projection(), state.size.aspect(), point)?
-            .cast::<f32>();
-        Some(window.center() + window.height() * vec2(place.x, place.y))
+        let place = place_of(&state.camera(), state.projection(), state.size().aspect(), point)?;
+        let at =
+            (state.layout.middle() + f64::from(state.size().height) * place) / state.layout.scale;
+        Some(Pos2::new(at.x as f32, at.y as f32))
     };
     let painter = context.layer_painter(LayerId::background());
     let dot = |at: Pos2| painter.circle(at, 4.0, ACCENT, EDGE);

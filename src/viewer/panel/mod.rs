@@ -1,7 +1,10 @@
 //! What is drawn over the picture. It reads the state, and changes it only by commands.
 
+mod browser;
 mod dialogs;
 mod graph;
+mod lanes;
+mod looks;
 mod marks;
 mod notices;
 mod rows;
@@ -12,7 +15,7 @@ mod theme;
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use egui::{Context, Event, Order, RawInput, TextureHandle, ViewportId, pos2, vec2};
+use egui::{Context, Event, Order, RawInput, TextureHandle, ViewportId, pos2};
 use winit::event::WindowEvent;
 use winit::window::Window;
 
@@ -25,17 +28,15 @@ use crate::console::log;
 use crate::error::Result;
 use crate::interop::{GlWindow, Overlay};
 use crate::math::Size;
+use browser::Browser;
 use notices::Toast;
-
-/// The least size that shows the panel, in points. A smaller window shows the picture and any
-/// error, and nothing else.
-const MIN_ROOM: egui::Vec2 = vec2(420.0, 260.0);
 
 pub(super) struct Panel {
     context: Context,
     input: egui_winit::State,
     overlay: Overlay,
     thumbnails: Vec<TextureHandle>,
+    browser: Option<Browser>,
     toast: Option<Toast>,
     pointer: egui::Pos2,
     was_under_pointer: bool,
@@ -86,6 +87,7 @@ impl Panel {
             input,
             overlay,
             thumbnails: Vec::new(),
+            browser: None,
             toast: None,
             pointer: egui::Pos2::ZERO,
             was_under_pointer: false,
@@ -205,11 +207,11 @@ impl Panel {
         let mut output = self.context.run_ui(input, |ui| {
             let mut free = ui.content_rect();
             dialogs::leaving(ui, &mut ui_context);
-            if free.width() < MIN_ROOM.x || free.height() < MIN_ROOM.y {
+            if !state.layout.has_room() {
                 return notices::error(ui, free, status);
             }
             marks::show(ui, &mut ui_context);
-            if state.has_panel {
+            if state.layout.has_panel {
                 free.min.x = sections::show(ui, &mut ui_context).right();
             }
             notices::error(ui, free, status);
@@ -219,9 +221,14 @@ impl Panel {
                 Some(Dialog::Gallery) => {
                     dialogs::gallery(ui, &mut ui_context, &mut self.thumbnails)
                 }
+                Some(Dialog::Open) => {
+                    let browser = self.browser.get_or_insert_with(|| Browser::at(&status.folder));
+                    browser.show(ui, &mut ui_context)
+                }
                 None => {}
             }
         });
+        self.browser.take_if(|_| state.dialog != Some(Dialog::Open));
         if let Some(input_error) = ui_context.input_error {
             log!("error: {input_error}");
             self.tell(input_error, true);

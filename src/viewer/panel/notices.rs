@@ -57,7 +57,7 @@ pub(super) fn show(
     is_file_hovering: bool,
 ) {
     let plain = |text: &str| (text.to_owned(), Color32::WHITE);
-    let flight = state.navigator.flight.as_ref().filter(|_| state.has_panel);
+    let flight = state.navigator.flight.as_ref().filter(|_| state.layout.has_panel);
     let notices = [
         toast.map(|toast| (toast.text.clone(), toast.color)),
         is_file_hovering.then(|| plain("Drop a scene to open it")),

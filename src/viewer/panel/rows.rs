@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 
-use egui::{Align, DragValue, Label, Layout, RichText, Slider, SliderClamping, Ui, vec2};
+use egui::{Align, DragValue, Label, Layout, Response, RichText, Slider, SliderClamping, Ui, vec2};
 
 use super::UiContext;
 use super::theme::ACCENT;
@@ -12,7 +12,7 @@ use crate::scene::{Rule, constant};
 use crate::viewer::orbit::round;
 
 pub(super) const NAME_WIDTH: f32 = 70.0;
-const NUMBER_WIDTH: f32 = 58.0;
+pub(super) const NUMBER_WIDTH: f32 = 58.0;
 
 /// Returns whether it has been changed. What is typed counts once it is whole, and may be an expression.
 pub(super) fn number(ui: &mut Ui, ui_context: &mut UiContext, sdf: DragValue) -> bool {
@@ -29,6 +29,20 @@ pub(super) fn number(ui: &mut Ui, ui_context: &mut UiContext, sdf: DragValue) ->
             Some(format!("`{text}` is no number; write one like 0.5, or an expression like 1/2"));
     }
     is_changed
+}
+
+/// A row's name. It stands out, and takes clicks, if its value `is_changed` from the file's.
+pub(super) fn named(ui: &mut Ui, name: &str, is_changed: bool) -> Response {
+    let size = vec2(NAME_WIDTH, ui.spacing().interact_size.y);
+    let label = match is_changed {
+        true => Label::new(RichText::new(name).color(ACCENT)).sense(egui::Sense::click()),
+        false => Label::new(name),
+    };
+    let fill = |ui: &mut Ui| {
+        ui.set_min_size(size);
+        ui.add(label.truncate())
+    };
+    ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), fill).inner
 }
 
 /// A name, a slider, and a number that can be typed, beyond the slider's range too.
@@ -52,19 +66,13 @@ impl<'a> Row<'a> {
         let Self { name, mut value, range, step, rule, own } = self;
         let fine = if step > 0.0 { step } else { (range.end() - range.start()) / 500.0 };
         ui.horizontal(|ui| {
-            let size = vec2(NAME_WIDTH, ui.spacing().interact_size.y);
-            ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), |ui| {
-                ui.set_min_size(size);
-                let Some(own) = own.filter(|&own| own != value) else {
-                    return drop(ui.add(Label::new(name).truncate()));
-                };
-                let label = Label::new(RichText::new(name).color(ACCENT))
-                    .truncate()
-                    .sense(egui::Sense::click());
-                if ui.add(label).on_hover_text(format!("Click to go back to {own}")).clicked() {
-                    value = own;
-                }
-            });
+            let own = own.filter(|&own| own != value);
+            let label = named(ui, name, own.is_some());
+            if let Some(own) = own
+                && label.on_hover_text(format!("Click to go back to {own}")).clicked()
+            {
+                value = own;
+            }
             ui.spacing_mut().slider_width =
                 ui.available_width() - NUMBER_WIDTH - ui.spacing().item_spacing.x;
             let slider = Slider::new(&mut value, range)

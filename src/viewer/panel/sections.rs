@@ -7,7 +7,7 @@ use strum::{EnumMessage, VariantArray};
 
 use super::rows::{NAME_WIDTH, Row, number};
 use super::theme::{ACCENT, FAINT, MARGIN, caption, card};
-use super::{UiContext, graph};
+use super::{UiContext, graph, lanes, looks};
 use crate::MAX_SAMPLES;
 use crate::import::Changes;
 use crate::math::Vec3;
@@ -16,9 +16,11 @@ use crate::scene::graph::{Lens, Projection, Section};
 use crate::scene::schema::STOPS;
 use crate::scene::{Rule, Slider};
 use crate::viewer::command::{Command, Dialog, Effect, Move};
+use crate::viewer::layout::{FRAMES, PANEL_WIDTH};
 use crate::viewer::orbit::round;
 
-const WIDTH: f32 = 272.0;
+/// What is left inside the margins and the card's edge.
+const WIDTH: f32 = PANEL_WIDTH as f32 - 4.0 * MARGIN - 2.0;
 
 /// Returns the room that it takes.
 pub(super) fn show(context: &Context, ui_context: &mut UiContext) -> Rect {
@@ -32,7 +34,9 @@ pub(super) fn show(context: &Context, ui_context: &mut UiContext) -> Rect {
         head(ui, ui_context);
         let height = height - ui.min_rect().height() - ui.spacing().item_spacing.y;
         ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, |ui| {
-            for section in [params, time, picture, camera, inspect, frame_time] {
+            for section in
+                [looks::material, params, time, picture, camera, looks::lights, inspect, frame_time]
+            {
                 section(ui, ui_context);
             }
         });
@@ -45,6 +49,7 @@ fn head(ui: &mut Ui, ui_context: &mut UiContext) {
         for (text, hint, dialog) in [
             ("?", "List the keys (?)", Dialog::Keys),
             ("Gallery", "Open a built-in scene (G)", Dialog::Gallery),
+            ("Open", "Open a file (Ctrl+O)", Dialog::Open),
         ] {
             ui_context.push_on(ui.button(text), hint, Command::ToggleDialog(dialog));
         }
@@ -61,7 +66,7 @@ fn head(ui: &mut Ui, ui_context: &mut UiContext) {
         }
         ui_context.push_on(
             ui.button(save),
-            "Write the sliders and the camera into the scene's file (Ctrl+S)",
+            "Write the changes into the scene's file (Ctrl+S)",
             Effect::Save,
         );
         ui_context.push_on(
@@ -101,6 +106,7 @@ fn time(ui: &mut Ui, ui_context: &mut UiContext) {
     {
         ui_context.push(Command::SetTime(time));
     }
+    lanes::show(ui, ui_context);
     ui.horizontal(|ui| {
         let play = Button::new(if ui_context.state.is_playing() { "Pause" } else { "Play" })
             .min_size(vec2(NAME_WIDTH, 0.0));
@@ -148,8 +154,27 @@ fn picture(ui: &mut Ui, ui_context: &mut UiContext) {
             );
         }
     });
-    let [value, own] = [ui_context.state.lens(), ui_context.state.sliders.lens]
-        .map(|lens| lens.exposure.unwrap_or(0.0));
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 1.0;
+        for (name, aspect) in FRAMES {
+            let is_chosen = ui_context.state.layout.frame == Some(aspect);
+            let command = Command::SetFrame((!is_chosen).then_some(aspect));
+            ui_context.push_on(
+                ui.selectable_label(is_chosen, name),
+                "Frame the picture so",
+                command,
+            );
+        }
+    });
+    let lenses = [ui_context.state.lens(), ui_context.state.sliders.lens];
+    let [value, own] = lenses.map(|lens| lens.bloom.unwrap_or(0.0));
+    if let bloom @ Some(_) =
+        (Row { own: Some(own), ..Row::new("bloom", value, 0.0..=0.5, Rule::Fraction) })
+            .show(ui, ui_context)
+    {
+        ui_context.push(Command::SetLens(Lens { bloom, ..Lens::default() }));
+    }
+    let [value, own] = lenses.map(|lens| lens.exposure.unwrap_or(0.0));
     if let exposure @ Some(_) =
         (Row { own: Some(own), ..Row::new("exposure", value, -6.0..=6.0, STOPS) })
             .show(ui, ui_context)
@@ -191,12 +216,12 @@ fn camera(ui: &mut Ui, ui_context: &mut UiContext) {
             Command::ResetCamera,
         );
         ui_context.push_on(
-            ui.add_enabled(navigator.can_undo(), Button::new("Undo")),
+            ui.add_enabled(navigator.can_undo() || state.history.can_undo(), Button::new("Undo")),
             "Ctrl+Z",
             Move::Undo,
         );
         ui_context.push_on(
-            ui.add_enabled(navigator.can_redo(), Button::new("Redo")),
+            ui.add_enabled(navigator.can_redo() || state.history.can_redo(), Button::new("Redo")),
             "Ctrl+Shift+Z",
             Move::Redo,
         );
@@ -258,7 +283,7 @@ fn frame_time(ui: &mut Ui, ui_context: &mut UiContext) {
     graph::show(ui, ui_context.status, ui_context.timings);
 }
 
-fn title(ui: &mut Ui, text: &str) {
+pub(super) fn title(ui: &mut Ui, text: &str) {
     ui.add_space(4.0);
     ui.label(caption(text));
 }

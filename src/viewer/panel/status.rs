@@ -1,5 +1,6 @@
 //! How the work behind the picture stands.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::math::Size;
@@ -11,6 +12,7 @@ pub(in crate::viewer) struct Status {
     pub name: String,
     /// The file that a built-in scene has taken the place of.
     pub left_file: Option<Source>,
+    pub folder: PathBuf,
     pub error: Option<String>,
     pub is_compiling: bool,
     pub percent_baked: Option<u32>,

@@ -13,6 +13,7 @@ use super::builder::{Builder, Built};
 use super::command::{Command, Effect, Source};
 use super::controls::{Controls, Setting};
 use super::export::Exported;
+use super::layout::Layout;
 use super::panel::{Panel, Status};
 use super::picker_compiler::PickerCompiler;
 use super::progressive::{ProgressiveRenderer, View};
@@ -89,6 +90,7 @@ impl Session {
             bindings,
             overrides,
         );
+        state.layout.scale = window.window.scale_factor();
         state.read(scene);
         Ok(Self {
             writer: Worker::new("scribe", &waker)?,
@@ -133,15 +135,17 @@ impl Session {
             }
             WindowEvent::Occluded(is_occluded) => self.is_occluded = is_occluded,
             WindowEvent::Resized(_) => {
-                self.state.size = self.window.size().unwrap_or(self.state.size);
+                self.state.layout.window = self.window.size().unwrap_or(self.state.layout.window);
                 self.window.fit_surface();
+            }
+            WindowEvent::ScaleFactorChanged { scale_factor, .. } => {
+                self.state.layout.scale = scale_factor
             }
             _ => {}
         }
         let window = &self.window.window;
         let setting = Setting {
-            size: self.state.size,
-            scale: window.scale_factor(),
+            layout: self.state.layout,
             is_flying: self.state.navigator.flight.is_some(),
             is_taken: self.panel.receive(window, event, self.controls.is_dragging()),
         };
@@ -206,7 +210,7 @@ impl Session {
     }
 
     fn view(&self) -> View {
-        View { camera: self.state.camera(), size: self.state.size, samples: self.state.samples() }
+        View { camera: self.state.camera(), size: self.state.size(), samples: self.state.samples() }
     }
 
     /// Brings the picture closer to what the state asks for.
@@ -239,7 +243,7 @@ impl Session {
     fn ask_builder(&mut self) {
         if let Some(mut request) = self.state.request() {
             request.render_settings.is_live =
-                self.progressive.has_room_for_history(self.state.size);
+                self.progressive.has_room_for_history(self.state.size());
             self.builder.ask(request, self.built.as_ref());
         }
     }
@@ -250,6 +254,7 @@ impl Session {
         let status = Status {
             name: self.source.name(),
             left_file: self.left_file.clone(),
+            folder: self.left_file.as_ref().unwrap_or(&self.source).folder(),
             error: errors.into_iter().flatten().next().cloned(),
             is_compiling: self.builder.is_compiling()
                 || self.state.lacks_picker && self.state.query().is_some(),
@@ -299,9 +304,8 @@ impl Session {
         let Some(size) = self.window.size() else { return Ok(()) };
         let is_reloaded = self.progressive.shows_its_view()
             && self.built.as_ref().is_some_and(|built| self.state.has_read(&built.request.scene));
-        if !self.progressive.blit(size)? {
-            self.window.clear()?;
-        }
+        self.window.clear()?;
+        self.progressive.blit(Layout { window: size, ..self.state.layout }.picture_from_below())?;
         let commands = self.panel.paint(
             &self.window.window,
             size,

@@ -5,6 +5,7 @@ use std::time::Instant;
 use strum::VariantArray;
 
 use super::ViewerState;
+use super::history::{Handle, Step};
 use crate::console::log;
 use crate::math::{Vec2, Vec3};
 use crate::render::{Pass, PickQuery, PickResult, PickedSurface};
@@ -78,7 +79,32 @@ impl ViewerState {
         None
     }
 
+    /// Applies a command, and keeps what is needed to undo it.
     fn apply_command(
+        &mut self,
+        command: Command,
+        surface: Option<PickedSurface>,
+        now: Instant,
+    ) -> Option<Effect> {
+        let handle = match &command {
+            Command::Move(_) => return self.change(command, surface, now),
+            Command::SetParam(name, _) => Handle::Param(name.clone()),
+            Command::SetValue(field, _) => Handle::Value(field.clone()),
+            Command::MoveKey(track, place, _) => Handle::Key(track.clone(), *place),
+            Command::SetLens(_) | Command::StepExposure(_) => Handle::Lens,
+            _ => Handle::Button,
+        };
+        let before = Step::of(&self.bindings, &self.navigator);
+        let effect = self.change(command, surface, now);
+        if before.differs_from(&self.bindings) {
+            self.history.record(before, handle, now);
+            self.navigator.interrupt();
+            self.refresh_sliders();
+        }
+        effect
+    }
+
+    fn change(
         &mut self,
         command: Command,
         surface: Option<PickedSurface>,
@@ -89,14 +115,26 @@ impl ViewerState {
             Command::Move(movement) => self.move_camera(movement, surface, now),
             Command::ResetCamera => {
                 self.bindings.lens = Lens { exposure: self.bindings.lens.exposure, ..unset };
-                let home = self.shown.as_ref()?.1.camera(self.overrides, self.size.aspect());
+                let home = self.shown.as_ref()?.1.camera(self.overrides, self.size().aspect());
                 self.navigator.go_home(home.ok()?, now);
             }
             Command::SetParam(name, value) => {
                 self.bindings.params.retain(|(own, _)| *own != name);
                 self.bindings.params.extend(value.map(|value| (name, value)));
-                self.refresh_sliders();
             }
+            Command::SetValue(field, Some(value)) => {
+                drop(self.bindings.edits.values.insert(field, value))
+            }
+            Command::SetValue(field, None) => drop(self.bindings.edits.values.remove(&field)),
+            Command::AddKey(track) => self.add_key(track)?,
+            Command::MoveKey(track, place, time) => self.move_key(track, place, time)?,
+            Command::DeleteKey(track, place) => self.delete_key(track, place)?,
+            Command::DeleteKeys => {
+                for track in self.tracks().collect::<Vec<_>>() {
+                    self.key_here(&track).and_then(|place| self.delete_key(track, place));
+                }
+            }
+            Command::SetFrame(frame) => self.layout.frame = frame,
             Command::SetTime(time) => self.pause_at(time),
             Command::StepTime(step) => self.pause_at(round(self.bindings.time + step, 1e-3)),
             Command::SetLength(length) => self.length = Some(length),
@@ -140,7 +178,7 @@ impl ViewerState {
                     .then(|| self.section_along(camera.axes()[2].iamax()))
             }
             Command::SetSection(section) => self.bindings.section = Some(section),
-            Command::TogglePanel => self.has_panel ^= true,
+            Command::TogglePanel => self.layout.has_panel ^= true,
             Command::ToggleDialog(dialog) => {
                 self.dialog = (self.dialog != Some(dialog)).then_some(dialog)
             }
@@ -172,12 +210,24 @@ impl ViewerState {
     }
 
     fn move_camera(&mut self, movement: Move, surface: Option<PickedSurface>, now: Instant) {
+        let is_restored = match movement {
+            Move::Undo => self.history.undo(&mut self.bindings, &self.navigator),
+            Move::Redo => self.history.redo(&mut self.bindings, &self.navigator),
+            _ => false,
+        };
+        if is_restored {
+            return self.refresh_sliders();
+        }
+        let moves = self.navigator.moves;
         let view_context = ViewContext {
             subject: self.subject(),
             projection: self.projection(),
-            aspect: self.size.aspect(),
+            aspect: self.size().aspect(),
         };
         self.navigator.apply(movement, surface.map(|surface| surface.position), view_context, now);
+        if self.navigator.moves > moves && movement != Move::Redo {
+            self.history.interrupt();
+        }
         // The first click of the two has picked it.
         self.inspection.pick.take_if(|_| matches!(movement, Move::Centre(_)));
         // Parallel rays show the same from any distance.
@@ -208,7 +258,7 @@ impl ViewerState {
         let span =
             2.0 * camera.half_height() * orbit::scale_depth(&camera, self.projection(), position);
         if let Some(found) =
-            self.inspection.click(surface, span / f64::from(self.size.height), scene, compiled)
+            self.inspection.click(surface, span / f64::from(self.size().height), scene, compiled)
         {
             log!("{found}");
         }
@@ -218,18 +268,18 @@ impl ViewerState {
     fn dismiss(&mut self) {
         let is_done = self.leaving.take().is_some()
             || self.dialog.take().is_some()
-            || self.inspection.pick.take().is_some()
+            || self.inspection.close()
             || self.inspection.ruler.take().is_some()
             || self.navigator.flight.take().is_some();
         self.bindings.section.take_if(|_| !is_done);
     }
 
     /// Pauses at a time that is short to write.
-    fn pause(&mut self) {
+    pub(super) fn pause(&mut self) {
         self.pause_at(round(self.bindings.time, 1e-3));
     }
 
-    fn pause_at(&mut self, time: f64) {
+    pub(super) fn pause_at(&mut self, time: f64) {
         (self.bindings.time, self.playing) = (time, None);
         self.refresh_sliders();
     }

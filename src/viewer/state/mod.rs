@@ -1,6 +1,8 @@
 //! All that a person has set, and how edits of the file change it. It knows no window and no device.
 
 mod apply;
+mod history;
+mod timeline;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,15 +11,18 @@ use std::time::{Duration, Instant};
 use super::builder::Request;
 use super::command::{Command, Dialog, Effect};
 use super::inspection::Inspection;
+use super::layout::Layout;
 use super::navigator::Navigator;
 use crate::error::Result;
 use crate::import::Changes;
 use crate::math::{Aabb, Size};
 use crate::render::{Camera, CompiledScene, RenderSettings};
+use crate::scene::edits::Edits;
 use crate::scene::graph::{Lens, Projection, Viewpoint};
 use crate::scene::{Bindings, ParamSliders, Scene};
+use history::History;
 
-/// The length of the timeline, in seconds, unless the camera has keys.
+/// The length of the timeline, in seconds, unless there are keys.
 const DEFAULT_LENGTH: f64 = 10.0;
 /// While nothing can be traced, no launch holds playing back.
 const MIN_TICK: Duration = Duration::from_millis(4);
@@ -27,7 +32,7 @@ pub(super) struct ViewerState {
     scene: Option<Arc<Scene>>,
     shown: Option<(Arc<Scene>, Arc<CompiledScene>)>,
     /// The last in the picture that had a camera. One that is half typed or half saved may lack it.
-    directed: Option<Arc<Scene>>,
+    directed: Option<(Arc<Scene>, Edits)>,
     /// What the flags say of the camera, until the file's word on that is edited.
     overrides: Viewpoint,
     /// What has been written to the file, and so is no edit when it comes back.
@@ -41,13 +46,13 @@ pub(super) struct ViewerState {
     length: Option<f64>,
     /// While it plays: when the time was last advanced.
     playing: Option<Instant>,
-    pub size: Size,
+    pub layout: Layout,
     pub bindings: Bindings,
     pub render_settings: RenderSettings,
     pub sliders: ParamSliders,
     pub navigator: Navigator,
     pub inspection: Inspection,
-    pub has_panel: bool,
+    pub history: History,
     /// Whether a pick would have to wait for a compiler.
     pub lacks_picker: bool,
     pub dialog: Option<Dialog>,
@@ -77,13 +82,13 @@ impl ViewerState {
             samples,
             length: None,
             playing: None,
-            size,
+            layout: Layout { window: size, scale: 1.0, has_panel: true, frame: None },
             bindings,
             render_settings,
             sliders: ParamSliders::default(),
             navigator: Navigator::default(),
             inspection: Inspection::default(),
-            has_panel: true,
+            history: History::default(),
             lacks_picker: false,
             dialog: None,
             error: None,
@@ -94,25 +99,25 @@ impl ViewerState {
     /// Resets the state for another scene. Only what belongs to no scene stays.
     pub fn clear(&mut self) {
         let empty = Self::new(
-            self.size,
+            self.layout.window,
             self.render_settings,
             self.samples,
             Bindings::default(),
             Viewpoint::default(),
         );
-        *self = Self {
-            has_panel: self.has_panel,
-            commands: std::mem::take(&mut self.commands),
-            ..empty
-        };
+        *self = Self { layout: self.layout, commands: std::mem::take(&mut self.commands), ..empty };
     }
 
     /// An edit is the latest word on a value, over its slider and its flag.
     pub fn read(&mut self, scene: Result<Arc<Scene>>) {
         self.error = scene.as_ref().err().map(ToString::to_string);
         let Ok(scene) = scene else { return };
+        let old = self.scene.as_ref().unwrap_or(&scene).sliders(&self.bindings);
+        if let Some(old) = self.scene.as_ref().filter(|old| old.digest() != scene.digest()) {
+            self.bindings.edits.drop_outdated(old, &scene);
+            self.history = History::default();
+        }
         let new = scene.sliders(&self.bindings);
-        let old = self.scene.as_ref().map_or(new.clone(), |old| old.sliders(&self.bindings));
         let own = |sliders: &ParamSliders, name: &str| {
             sliders.params.iter().find(|slider| slider.name == name).map(|slider| slider.own)
         };
@@ -126,6 +131,8 @@ impl ViewerState {
             aperture: lens.aperture.filter(|_| old.aperture == new.aperture),
             focus: lens.focus.filter(|_| old.focus == new.focus),
             exposure: lens.exposure.filter(|_| old.exposure == new.exposure),
+            bloom: lens.bloom.filter(|_| old.bloom == new.bloom),
+            shutter: lens.shutter.filter(|_| old.shutter == new.shutter),
         };
         self.scene = Some(scene);
         self.refresh_sliders();
@@ -139,6 +146,9 @@ impl ViewerState {
     pub fn request_of(&self, scene: Arc<Scene>) -> Request {
         let mut bindings = self.bindings.clone();
         bindings.params.retain(|(name, _)| scene.has_param(name));
+        if let Some(latest) = self.scene.as_ref().filter(|_| !self.has_read(&scene)) {
+            bindings.edits.drop_outdated(latest, &scene);
+        }
         Request { scene, bindings, render_settings: self.render_settings }
     }
 
@@ -158,17 +168,15 @@ impl ViewerState {
         let has_camera = viewpoint != Viewpoint::default();
         let old = self.shown.replace((scene.clone(), compiled.clone()));
         let is_reloaded = old.as_ref().is_some_and(|(old, _)| !Arc::ptr_eq(old, scene));
-        let earlier = self
-            .directed
-            .as_ref()
-            .filter(|_| is_reloaded)
-            .map(|old| old.sliders(bindings).viewpoint);
+        let earlier = self.directed.as_ref().filter(|_| is_reloaded).map(|(old, edits)| {
+            old.sliders(&Bindings { edits: edits.clone(), ..bindings.clone() }).viewpoint
+        });
         let is_edited = is_reloaded && has_camera && earlier != Some(viewpoint);
         let saved = self.saved.take_if(|_| is_edited);
         let is_own =
             saved.is_some_and(|saved| is_result_of(saved, earlier.unwrap_or_default(), viewpoint));
         if has_camera {
-            self.directed = Some(scene.clone());
+            self.directed = Some((scene.clone(), bindings.edits.clone()));
         }
         if is_reloaded {
             self.inspection.pick = None;
@@ -178,7 +186,7 @@ impl ViewerState {
         }
 
         let (home, aspect) =
-            (compiled.camera(self.overrides, self.size.aspect()), self.size.aspect());
+            (compiled.camera(self.overrides, self.size().aspect()), self.size().aspect());
         self.camera_error = home.as_ref().err().map(ToString::to_string);
         let (subject, up) = (&compiled.subject(), compiled.graph.up);
         let is_first = old.is_none();
@@ -227,16 +235,21 @@ impl ViewerState {
             aperture: lens.aperture.filter(|&it| it != own.aperture.unwrap_or(0.0)),
             focus: lens.focus.filter(|&it| Some(it) != own.focus),
             exposure: lens.exposure.filter(|&it| it != own.exposure.unwrap_or(0.0)),
+            bloom: lens.bloom.filter(|&it| it != own.bloom.unwrap_or(0.0)),
+            shutter: lens.shutter.filter(|&it| it != own.shutter.unwrap_or(0.0)),
         };
         let mut viewpoint = Viewpoint::default();
         if self.navigator.is_away() || self.overrides != viewpoint {
             viewpoint = self.camera().viewpoint();
             viewpoint.fov.take_if(|fov| *fov == self.sliders.viewpoint.fov());
+            viewpoint.roll = Some(self.camera().roll)
+                .filter(|&own| own != self.sliders.viewpoint.roll.unwrap_or(0.0));
         }
         Changes {
             params: self.bindings.params.iter().filter(is_changed).cloned().collect(),
             viewpoint,
             lens,
+            edits: self.bindings.edits.clone(),
         }
     }
 
@@ -245,6 +258,16 @@ impl ViewerState {
         let changes = self.changes();
         self.saved = changes.viewpoint.from.and(Some(changes.viewpoint));
         changes
+    }
+
+    /// The last scene that was read well.
+    pub fn scene(&self) -> Option<&Scene> {
+        self.scene.as_deref()
+    }
+
+    /// The picture's size.
+    pub fn size(&self) -> Size {
+        self.layout.picture().1
     }
 
     pub fn camera(&self) -> Camera {
@@ -264,7 +287,7 @@ impl ViewerState {
     }
 
     pub fn is_beyond_precision(&self) -> bool {
-        self.navigator.is_beyond_precision(self.rounding(), self.size.height)
+        self.navigator.is_beyond_precision(self.rounding(), self.size().height)
     }
 
     /// The rounding error of the camera's position on the device.
@@ -307,6 +330,7 @@ fn is_result_of(saved: Viewpoint, old: Viewpoint, new: Viewpoint) -> bool {
     [old.from, saved.from].contains(&new.from)
         && [old.to, saved.to].contains(&new.to)
         && [old.fov, saved.fov].contains(&new.fov)
+        && [old.roll, saved.roll].contains(&new.roll)
 }
 
 /// Those of the `flags` whose value is the same in `old` and `new`. The two points go together.
@@ -316,5 +340,6 @@ fn unedited(flags: Viewpoint, old: Viewpoint, new: Viewpoint) -> Viewpoint {
         from: flags.from.filter(|_| stays),
         to: flags.to.filter(|_| stays),
         fov: flags.fov.filter(|_| old.fov == new.fov),
+        roll: flags.roll.filter(|_| old.roll == new.roll),
     }
 }

@@ -59,7 +59,8 @@ impl Fixture {
 
     /// Picks from a camera at 5 along Z.
     fn look_at(&mut self, place: Vec2) -> PickResult {
-        let camera = Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, up: Up::Y };
+        let camera =
+            Camera { from: 5.0 * Vec3::z(), to: Vec3::zeros(), fov: 90.0, roll: 0.0, up: Up::Y };
         let Built { renderer, compiled, request, .. } = self.shown.as_ref().unwrap();
         let mut picker =
             Picker::compile(&self.queue, compiled, request.render_settings, None).unwrap();

@@ -16,15 +16,15 @@ use crate::viewer::state::ViewerState;
 
 const FILE: &str = "param size 1\ncamera { from 0 0 5; to 0 0 0 }\nsphere size";
 const HOME: Vec3 = vector![0.0, 0.0, 5.0];
-const SIDE: Move = Move::LookFrom(vector![1.0, 0.0, 0.0]);
+pub(super) const SIDE: Move = Move::LookFrom(vector![1.0, 0.0, 0.0]);
 
-struct User {
-    state: ViewerState,
-    now: Instant,
+pub(super) struct User {
+    pub state: ViewerState,
+    pub now: Instant,
 }
 
 impl User {
-    fn opens(kdl: &str) -> Self {
+    pub fn opens(kdl: &str) -> Self {
         Self::opens_with(kdl, Viewpoint::default())
     }
 
@@ -37,18 +37,18 @@ impl User {
     }
 
     /// This and the next return where the camera then stands.
-    fn saves(&mut self, kdl: &str) -> Vec3 {
+    pub fn saves(&mut self, kdl: &str) -> Vec3 {
         self.state.read(scene(kdl));
         self.looks()
     }
 
-    fn gives(&mut self, command: impl Into<Command>) -> Vec3 {
+    pub fn gives(&mut self, command: impl Into<Command>) -> Vec3 {
         self.state.push(command.into());
         self.state.work(self.now);
         self.looks()
     }
 
-    fn looks(&mut self) -> Vec3 {
+    pub fn looks(&mut self) -> Vec3 {
         let request = self.state.request().unwrap();
         let compiled = CompiledScene::new(&request.scene, &request.bindings).unwrap();
         self.state.adopt(&request, Arc::new(compiled), self.now);
@@ -65,7 +65,7 @@ impl User {
         self.state.work(self.now);
     }
 
-    fn size(&self) -> Option<f64> {
+    pub fn size(&self) -> Option<f64> {
         self.state.request().unwrap().bindings.param("size")
     }
 }
@@ -110,8 +110,10 @@ fn a_camera_that_frames_the_shapes_does_not_follow_their_edits_until_it_is_reset
 #[test]
 fn flags_hold_until_the_files_camera_is_edited() {
     let from = vector![1.0, 2.0, 3.0];
-    let mut user =
-        User::opens_with(FILE, Viewpoint { from: Some(from), to: None, fov: Some(50.0) });
+    let mut user = User::opens_with(
+        FILE,
+        Viewpoint { from: Some(from), fov: Some(50.0), ..Viewpoint::default() },
+    );
     assert_eq!(user.saves(&FILE.replace("size 1", "size 2")), from);
     assert_eq!(user.state.changes().viewpoint.from, Some(from));
     user.saves(&FILE.replace('5', "7"));

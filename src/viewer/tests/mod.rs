@@ -1,5 +1,6 @@
 //! The viewer without its window.
 
+mod adjusting;
 mod device_tests;
 mod editing;
 #[cfg(unix)]

@@ -16,6 +16,9 @@ const SIZE: &str = "--size 640x400";
 const SAVE: [u32; 2] = [59, 56];
 const SLIDERS_END: [u32; 2] = [226, 102];
 const SLIDERS_NUMBER: [u32; 2] = [264, 102];
+/// Positions of a material's sliders, once it is open.
+const METALLICS_END: [u32; 2] = [226, 125];
+const ROUGHNESS_END: [u32; 2] = [226, 148];
 const TIMELINES_START: [u32; 2] = [99, 148];
 
 fn open<'a>(screen: &'a Screen, dir: &'a TestDir, flags: &str) -> Window<'a> {
@@ -225,7 +228,7 @@ fn the_timeline_plays_but_not_while_minimised_and_scrubs() {
     let (screen, dir) = (Screen::start(), TestDir::with(&[("scene.kdl", SCENE)]));
     let mut window = open(&screen, &dir, SIZE);
     let desktop = Desktop::around(&screen, &window);
-    let has_ball = |window: &Window| window.screenshot().get_pixel(320, 200)[1] < 100;
+    let has_ball = |window: &Window| window.screenshot().get_pixel(477, 200)[1] < 100;
     window.await_that("the ball is in the middle", has_ball);
     window.input("key space");
     window.await_that("it has left", |window| !has_ball(window));
@@ -291,4 +294,23 @@ fn a_dropped_file_opens_and_a_scene_from_the_gallery_is_saved_as_a_copy() {
     window.input("key g sleep 0.5");
     window.click([150, 58]);
     window.await_that("it is back", |window| window.title().starts_with("other one.kdl"));
+}
+
+#[test]
+fn a_click_beside_the_panel_opens_the_material_and_undo_takes_its_slider_back() {
+    let (screen, dir) =
+        (Screen::start(), TestDir::with(&[("scene.kdl", SCENE), ("other.kdl", LOPSIDED)]));
+    let mut window = open(&screen, &dir, SIZE);
+    let file = || fs::read_to_string(dir.path("scene.kdl")).unwrap();
+    // The picture's middle is that of what the panel leaves.
+    window.click([477, 200]);
+    window.await_words("sphere at scene.kdl:6, position 0 0 1");
+    window.input("sleep 0.5");
+    [METALLICS_END, ROUGHNESS_END].into_iter().for_each(|place| window.click(place));
+    window.input("key ctrl+z key ctrl+s");
+    window.await_words("reloaded in");
+    assert_eq!(file(), SCENE.replace("\"red\" color", "\"red\" metallic=1 color"));
+
+    window.input("key ctrl+o sleep 0.5 key o t h Return");
+    window.await_that("the other is open", |window| window.title().starts_with("other.kdl"));
 }

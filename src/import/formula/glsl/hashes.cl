@@ -35,7 +35,8 @@ static float $sine(float x, uint right_angles) {
     r = fma(turned, -3.77489497744594108e-8f, fma(turned, -2.4187564849853515625e-4f, r));
     float s = $product(r, r);
     float odd = fma(fma(s, -1.9515295891e-4f, 8.3321608736e-3f), s, -1.6666654611e-1f);
-    float even = fma(fma(s, 2.443315711809948e-5f, -1.388731625493765e-3f), s, 4.166664568298827e-2f);
+    float even =
+        fma(fma(s, 2.443315711809948e-5f, -1.388731625493765e-3f), s, 4.166664568298827e-2f);
     uint quadrant = octant / 2 + right_angles;
     float value = quadrant & 1 ? $product($product(even, s), s) - 0.5f * s + 1.0f
                                : fma($product(odd, s), r, r);

@@ -1,4 +1,7 @@
-//! Writes params and the camera back into a scene's text, and changes nothing around them.
+//! Writes what the viewer has changed back into a scene's text, and changes nothing around it.
+
+mod keys;
+mod values;
 
 use std::path::Path;
 
@@ -6,6 +9,7 @@ use super::atom::Value;
 use super::syntax::{self, Element, Entry};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
+use crate::scene::edits::{Edits, Track};
 use crate::scene::graph::{Lens, Viewpoint};
 use crate::scene::source::Source;
 use crate::scene::{Scene, Span};
@@ -15,6 +19,7 @@ pub(crate) struct Changes {
     pub params: Vec<(String, f64)>,
     pub viewpoint: Viewpoint,
     pub lens: Lens,
+    pub edits: Edits,
 }
 
 pub(crate) struct Rewritten<'a> {
@@ -45,8 +50,13 @@ impl Scene {
         }
         let mut rewriter = Rewriter { scene: self, edits: Vec::new(), left: Vec::new() };
         for param in &self.ast.params {
+            let keys = changes.edits.keys.get(&Track::Param(param.name.clone()));
+            let has_keys = keys.map_or(param.keys.len(), Vec::len) > 0;
+            if let Some(keys) = keys {
+                rewriter.keys(&rewriter.node(param.span)?, keys, Vec::new());
+            }
             match changes.params.iter().rfind(|(name, _)| *name == param.name) {
-                Some((_, value)) if param.value.is_literal() => {
+                Some((_, value)) if param.value.is_literal() && !has_keys => {
                     rewriter.replace(param.value.span, value)
                 }
                 Some((name, _)) => rewriter.left.push(name.clone()),
@@ -54,17 +64,21 @@ impl Scene {
             }
         }
         rewriter.camera(changes)?;
+        rewriter.values(&changes.edits)?;
         Ok(rewriter.finish())
     }
 }
 
 impl<'a> Rewriter<'a> {
-    fn camera(&mut self, Changes { viewpoint, lens, .. }: &Changes) -> Result<()> {
+    fn camera(&mut self, Changes { viewpoint, lens, edits, .. }: &Changes) -> Result<()> {
         let numbers = [
             ("fov", viewpoint.fov),
+            ("roll", viewpoint.roll),
             ("aperture", lens.aperture),
             ("focus", lens.focus),
             ("exposure", lens.exposure),
+            ("bloom", lens.bloom),
+            ("shutter", lens.shutter),
         ];
         let projection = lens.projection.map(<&str>::from);
         let properties: Vec<_> = (numbers.into_iter())
@@ -72,88 +86,120 @@ impl<'a> Rewriter<'a> {
             .chain(projection.map(|name| ("projection", format!("\"{name}\""))))
             .collect();
         let points = [("from", viewpoint.from), ("to", viewpoint.to)];
-        let points: Vec<_> =
+        let mut points: Vec<_> =
             points.into_iter().filter_map(|(name, at)| Some((name, at?))).collect();
-        if properties.is_empty() && points.is_empty() {
+        let edited = edits.keys.get(&Track::Camera);
+        if properties.is_empty() && points.is_empty() && edited.is_none() {
             return Ok(());
         }
 
-        let sources = &self.scene.sources;
-        let Some(camera) = &self.scene.ast.camera else {
-            self.add_camera(sources.main(), &properties, &points);
-            return Ok(());
-        };
-        let nodes = syntax::parse(sources.find(camera.span).0)
-            .map_err(|diagnostic| diagnostic.report(sources))?;
         let node =
-            nodes.iter().find(|node| node.span == camera.span).expect("the text is the same");
-        let keys = || node.children().iter().filter(|child| child.name == "key");
-        for (name, value) in &properties {
-            match property(node, name) {
-                own if keys().any(|key| property(key, name).is_some())
-                    || (*name != "projection" && own.is_some_and(|own| !is_number(own))) =>
-                {
-                    self.left.push((*name).to_owned())
-                }
-                Some(own) => self.replace(own.span, value),
-                None => self.insert(node.span, format!(" {name}={value}")),
-            }
-        }
-
-        // `from` and `to` are written together or not at all.
-        let is_decided = |(name, _): &(&str, Vec3)| {
-            keys().any(|key| child(key, name).is_some())
-                || child(node, name).is_some_and(|own| !own.entries.iter().all(is_number))
+            self.scene.ast.camera.as_ref().map(|camera| self.node(camera.span)).transpose()?;
+        let is_keyed = |name: &str| keys::decide(node.as_ref(), edited.map(Vec::as_slice), name);
+        let is_decided = |name: &str| {
+            let Some(node) = &node else { return is_keyed(name) };
+            let entries = property(node, name)
+                .into_iter()
+                .chain(child(node, name).iter().flat_map(|own| &own.entries))
+                .collect::<Vec<_>>();
+            is_keyed(name) || name != "projection" && !entries.into_iter().all(is_number)
         };
-        if points.iter().any(is_decided) {
+        let (left, properties): (Vec<_>, Vec<_>) =
+            properties.into_iter().partition(|(name, _)| is_decided(name));
+        self.left.extend(left.into_iter().map(|(name, _)| name.to_owned()));
+        // `from` and `to` are written together or not at all.
+        if points.iter().any(|(name, _)| is_decided(name)) {
             self.left.push("the camera's position".to_owned());
-        } else {
-            self.place(node, &points);
+            points.clear();
+        }
+        let Some(node) = &node else {
+            let keys = edited.into_iter().flatten().filter_map(keys::spelt);
+            self.add_camera(
+                &properties,
+                points.iter().map(spelt).chain(keys).collect(),
+                edited.is_some(),
+            );
+            return Ok(());
+        };
+        properties.iter().for_each(|(name, value)| self.set_property(node, name, value));
+        let missing = self.place(node, &points);
+        match edited {
+            Some(keys) => self.keys(node, keys, missing),
+            None => self.add_children(node, &missing, false),
         }
         Ok(())
     }
 
+    /// The node whose name has this span.
+    fn node(&self, span: Span) -> Result<Element> {
+        let sources = &self.scene.sources;
+        let mut nodes = syntax::parse(sources.find(span).0).map_err(|it| it.report(sources))?;
+        loop {
+            let is_around = |node: &Element| node.whole.range().contains(&span.range().start);
+            match nodes.into_iter().find(is_around).expect("the text is the same") {
+                node if node.span == span => return Ok(node),
+                node => nodes = node.block.unwrap_or_default(),
+            }
+        }
+    }
+
     fn add_camera(
         &mut self,
-        source: &Source,
         properties: &[(&str, String)],
-        points: &[(&str, Vec3)],
+        children: Vec<String>,
+        has_lines: bool,
     ) {
-        let newline = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let source = self.scene.sources.main();
+        let newline = newline(source);
         let gap = if source.text.ends_with(['\n', '\r']) { "" } else { newline };
         let properties: String =
             properties.iter().map(|(name, value)| format!(" {name}={value}")).collect();
-        let line = format!("{gap}{newline}camera{properties}{}{newline}", block(points));
+        let block = block(&children, has_lines.then_some(newline));
+        let line = format!("{gap}{newline}camera{properties}{block}{newline}");
         self.insert(Span::new(source.base, source.text.len()), line);
     }
 
-    fn place(&mut self, node: &Element, points: &[(&str, Vec3)]) {
-        let mut missing = Vec::new();
-        for &(name, point) in points {
-            match child(node, name) {
-                Some(own) => own
-                    .entries
-                    .iter()
-                    .zip(&point)
-                    .for_each(|(entry, number)| self.replace(entry.span, number)),
-                None => missing.push((name, point)),
+    /// A property that is missing comes after the node's name and its label.
+    fn set_property(&mut self, node: &Element, name: &str, value: &str) {
+        match property(node, name) {
+            Some(own) => self.replace(own.span, &value),
+            None => {
+                let after = node.arguments().last().map_or(node.span, |label| label.span);
+                self.insert(after, format!(" {name}={value}"))
             }
         }
+    }
+
+    /// Sets the triples that the node has, and returns the text of the others.
+    fn place(&mut self, node: &Element, points: &[(&str, Vec3)]) -> Vec<String> {
+        let mut missing = Vec::new();
+        for point @ (name, numbers) in points {
+            let Some(own) = child(node, name) else {
+                missing.push(spelt(point));
+                continue;
+            };
+            own.entries
+                .iter()
+                .zip(numbers)
+                .for_each(|(entry, number)| self.replace(entry.span, number));
+        }
+        missing
+    }
+
+    /// Puts children first in a node's block. A new block has a line for each if it `has_lines`.
+    fn add_children(&mut self, node: &Element, children: &[String], has_lines: bool) {
         if node.block.is_none() {
-            return self.insert(
-                node.entries.last().map_or(node.span, |entry| entry.span),
-                block(&missing),
-            );
+            let newline = has_lines.then(|| newline(self.scene.sources.find(node.span).0));
+            let last = node.entries.last().map_or(node.span, |entry| entry.span);
+            return self.insert(last, block(children, newline));
         }
         // A block over several lines gets lines of its own, indented as its first is.
         let (source, brace) = self.scene.sources.find(node.brace);
         let rest = &source.text[brace.end..];
         let gap = &rest[..rest.len() - rest.trim_start().len()];
-        let line = |point| match gap.contains('\n') {
-            true => format!("{gap}{}", spelt(point)),
-            false => format!(" {};", spelt(point)),
-        };
-        self.insert(node.brace, missing.iter().map(line).collect());
+        let line =
+            |child| if gap.contains('\n') { format!("{gap}{child}") } else { format!(" {child};") };
+        self.insert(node.brace, children.iter().map(line).collect());
     }
 
     /// Replaces an entry. Of a property, only the value is replaced.
@@ -173,7 +219,7 @@ impl<'a> Rewriter<'a> {
             after: source.text.clone(),
         };
         let mut files = vec![unchanged(self.scene.sources.main())];
-        self.edits.sort_by_key(|(span, _)| span.range().start);
+        self.edits.sort_by_key(|(span, _)| (span.range().start, span.range().end));
         for (span, text) in self.edits.iter().rev() {
             let (source, range) = self.scene.sources.find(*span);
             let file = match files.iter().position(|file| file.path == source.path) {
@@ -202,9 +248,21 @@ fn spelt((name, point): &(&str, Vec3)) -> String {
     format!("{name} {} {} {}", point.x, point.y, point.z)
 }
 
-fn block(points: &[(&str, Vec3)]) -> String {
-    let nodes: Vec<_> = points.iter().map(spelt).collect();
-    if nodes.is_empty() { String::new() } else { format!(" {{ {} }}", nodes.join("; ")) }
+/// With a `newline`, each child has a line of its own.
+fn block(children: &[String], newline: Option<&str>) -> String {
+    match newline {
+        _ if children.is_empty() => String::new(),
+        Some(newline) => {
+            let lines: String =
+                children.iter().map(|child| format!("    {child}{newline}")).collect();
+            format!(" {{{newline}{lines}}}")
+        }
+        None => format!(" {{ {} }}", children.join("; ")),
+    }
+}
+
+fn newline(source: &Source) -> &'static str {
+    if source.text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
 #[cfg(test)]
@@ -216,6 +274,7 @@ mod tests {
     use crate::scene::graph::Projection;
 
     const MOVED: Viewpoint = Viewpoint {
+        roll: None,
         from: Some(vector![1.5, -2.0, 3.0]),
         to: Some(vector![0.0, 1.0, 0.0]),
         fov: Some(30.0),
@@ -278,6 +337,8 @@ mod tests {
     #[test]
     fn keys_and_expressions_are_left_alone() {
         let lens = Lens {
+            bloom: None,
+            shutter: None,
             projection: Some(Projection::Orthographic),
             exposure: Some(1.0),
             ..Lens::default()
