@@ -52,7 +52,7 @@ float squared_trap_distance(float4 z, float4 trap) {
     float3 squares = offset.xyz * offset.xyz;
     if (!HAS_LAYERS) return dot(offset, offset);
     if (trap.w == TRAP_SPHERE) return square(fast_sqrt(dot(offset, offset)) - 1.0f);
-    if (trap.w == TRAP_PLANES) return min_component(squares);
+    if (trap.w == TRAP_PLANES || trap.w == TRAP_ROUND) return min_component(squares);
     return trap.w == TRAP_AXES ? min_component(squares + squares.yzx) : dot(offset, offset);
 }
 

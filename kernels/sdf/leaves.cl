@@ -16,6 +16,9 @@
 #if HAS_OUTLINES
 #include "sdf/outline.cl"
 #endif
+#if HAS_POLYHEDRA
+#include "sdf/polyhedron.cl"
+#endif
 #if HAS_BAKED
 #include "sdf/baked.cl"
 #endif

@@ -50,7 +50,11 @@ void add_coat(Bsdf* bsdf, const SceneData* scene, SurfaceParams material, float 
     float2 albedo = ggx_albedo(scene, bsdf->cos_theta_o, bsdf->coat_alpha);
     bsdf->coat = rare_param(material, coat);
     bsdf->coat_albedo = bsdf->coat * (COAT_F0 * (albedo.x - albedo.y) + albedo.y);
-    bsdf->coat_pmf = max(bsdf->coat_albedo, LEAST_COAT_PMF * bsdf->coat);
+    bool is_over_black = bsdf->diffuse_pmf + bsdf->specular_pmf + bsdf->glass +
+                             (HAS_SUBSURFACE ? bsdf->subsurface_pmf : 0.0f) ==
+                         0.0f;
+    bsdf->coat_pmf =
+        is_over_black ? bsdf->coat > 0.0f : max(bsdf->coat_albedo, LEAST_COAT_PMF * bsdf->coat);
 }
 
 Bsdf make_bsdf(const SceneData* scene, SurfaceInteraction si, float3 wo, float min_alpha) {

@@ -13,7 +13,7 @@ use crate::scene::graph::Viewpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Scene, shader, mesh or volume files, or - for standard input
+    /// Scene, OpenSCAD, shader, mesh or volume files, or - for standard input
     #[arg(value_name = "SCENE", required = true)]
     scenes: Vec<PathBuf>,
     #[command(flatten)]

@@ -42,6 +42,7 @@ switches! {
     HasCurves = "HAS_CURVES",
     /// There is a `polygon` or a `text`.
     HasOutlines = "HAS_OUTLINES",
+    HasPolyhedra = "HAS_POLYHEDRA",
     /// There is a mesh or an isosurface.
     HasBaked = "HAS_BAKED",
     /// There is a `heightmap`.

@@ -1,4 +1,4 @@
-//! Tells the format of a mesh, a volume or a shader from its name.
+//! Tells the format of a mesh, a volume, a shader or a design from its name.
 
 use std::path::Path;
 
@@ -26,12 +26,14 @@ pub(super) enum DataFormat {
     Mesh(MeshFormat),
     Volume(VolumeFormat),
     Shader,
+    Design,
 }
 
 impl DataFormat {
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         match name.rsplit_once('.')? {
+            (_, "scad" | "csg") => Some(Self::Design),
             (_, "stl") => Some(Self::Mesh(MeshFormat::Stl)),
             (_, "obj") => Some(Self::Mesh(MeshFormat::Obj)),
             (_, "ply") => Some(Self::Mesh(MeshFormat::Ply)),
@@ -54,6 +56,7 @@ impl DataFormat {
         let node = match self {
             Self::Mesh(_) => "mesh ",
             Self::Volume(_) => "volume ",
+            Self::Design => "include ",
             Self::Shader => "formula file=",
         };
         // The viewer may save this text in another folder.

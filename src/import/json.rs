@@ -290,7 +290,7 @@ impl Reader<'_> {
         let wanted = format!("a list of {COUNT} finite numbers");
         let (values, span): ([f64; COUNT], _) = self.parse(node, parameter.name, value, &wanted)?;
         for value in values {
-            Number::literal(value, parameter, span).evaluate(&[])?;
+            Number::literal(value, parameter, span).evaluate(&Default::default())?;
         }
         Ok((values, span))
     }

@@ -29,22 +29,40 @@ pub(super) fn default_font() -> &'static [u8] {
     dejavu::sans::bold()
 }
 
-/// Each glyph's outline, with capitals one unit tall and the lines centred on the origin.
-pub(super) fn outlines(face: &Face, text: &str) -> Result<Vec<Arc<[Edge]>>, GlyphError> {
+/// Which point of a text lies on the origin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Alignment {
+    /// The share of each line that lies to the left of it.
+    pub across: f64,
+    /// The share of the text that lies beneath it, from the last baseline to the top of the first capitals. `None` is the first baseline.
+    pub up: Option<f64>,
+}
+
+impl Alignment {
+    pub const CENTRE: Self = Self { across: 0.5, up: Some(0.5) };
+}
+
+/// Each glyph's outline, with capitals one unit tall.
+pub(super) fn outlines(
+    face: &Face,
+    text: &str,
+    alignment: Alignment,
+) -> Result<Vec<Arc<[Edge]>>, GlyphError> {
     let capital = face.glyph_index('H').and_then(|glyph| face.glyph_bounding_box(glyph));
     let capital = capital.map(|bounds| f64::from(bounds.y_max)).filter(|height| *height > 0.0);
     let capital = capital.unwrap_or(0.7 * f64::from(face.units_per_em()));
     let leading =
         f64::from(face.ascender()) - f64::from(face.descender()) + f64::from(face.line_gap());
 
-    let mut baseline = (leading * (text.lines().count() as f64 - 1.0) - capital) / 2.0;
+    let drop = leading * (text.lines().count() as f64 - 1.0);
+    let mut baseline = alignment.up.map_or(0.0, |share| (1.0 - share) * drop - share * capital);
     let mut outlines = Vec::new();
     for line in text.lines() {
         let shaped = shape_runs(face, line);
         let glyphs =
             || shaped.iter().flat_map(|run| run.glyph_infos().iter().zip(run.glyph_positions()));
         let width: f64 = glyphs().map(|(_, at)| f64::from(at.x_advance)).sum();
-        let mut cursor = vector![-width / 2.0, baseline];
+        let mut cursor = vector![-width * alignment.across, baseline];
         for (glyph, at) in glyphs() {
             let character = line[glyph.cluster as usize..].chars().next().unwrap_or_default();
             let (id, mut pen) = (GlyphId(glyph.glyph_id as u16), OutlineFlattener::default());
@@ -126,8 +144,8 @@ fn is_blank(face: &Face, glyph: GlyphId, character: char) -> bool {
 }
 
 #[derive(Default)]
-struct OutlineFlattener {
-    edges: Vec<Edge>,
+pub(super) struct OutlineFlattener {
+    pub edges: Vec<Edge>,
     start: Vec2,
     at: Vec2,
 }
@@ -212,13 +230,18 @@ mod tests {
     #[test]
     fn a_letter_with_no_outline_is_refused_and_a_space_is_not() {
         let face = Face::from_slice(default_font(), 0).unwrap();
-        assert_eq!(outlines(&face, "a \u{a0}\u{200d}\u{ad}\u{2800}\n\nb").unwrap().len(), 2);
+        assert_eq!(
+            outlines(&face, "a \u{a0}\u{200d}\u{ad}\u{2800}\n\nb", Alignment::CENTRE)
+                .unwrap()
+                .len(),
+            2
+        );
         // Under another name, the table of outlines is not found, as in a font of bitmaps.
         let mut font = default_font().to_vec();
         let table = font.windows(4).position(|tag| tag == b"glyf").unwrap();
         font[table + 3] = b'g';
         assert_eq!(
-            outlines(&Face::from_slice(&font, 0).unwrap(), " a"),
+            outlines(&Face::from_slice(&font, 0).unwrap(), " a", Alignment::CENTRE),
             Err(GlyphError::NoOutline('a'))
         );
     }

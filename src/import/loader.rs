@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
 use super::data_format::{MeshFormat, VolumeFormat};
-use super::{Format, OnFileRead, heightmap, mesh, panorama, texture, volume};
+use super::{Format, OnFileRead, heightmap, mesh, panorama, svg, texture, volume};
 use crate::console::Printable;
+use crate::math::region::Region;
 use crate::process::memory;
 use crate::scene::assets::{Heightmap, Mesh, Panorama, Texture, Volume};
 use crate::scene::diagnostic::abridged;
@@ -26,7 +26,7 @@ pub(super) struct AssetLoader<'a> {
     pub sources: &'a mut Sources,
     pub on_file_read: OnFileRead<'a>,
     pub warnings: Vec<String>,
-    fonts: BTreeMap<PathBuf, Rc<[u8]>>,
+    fonts: BTreeMap<PathBuf, Arc<[u8]>>,
     pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
     pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
     file_count: usize,
@@ -45,7 +45,7 @@ impl<'a> AssetLoader<'a> {
         Ok(self.sources.add(path, &bytes))
     }
 
-    pub fn font(&mut self, path: &Path, span: Span) -> Result<Rc<[u8]>, Diagnostic> {
+    pub fn font(&mut self, path: &Path, span: Span) -> Result<Arc<[u8]>, Diagnostic> {
         if !self.fonts.contains_key(path) {
             let used: usize = self.fonts.values().map(|font| font.len()).sum();
             let bytes = self.bytes(path, span, MAX_FONT_BYTES - used)?;
@@ -84,6 +84,15 @@ impl<'a> AssetLoader<'a> {
         let digest = self.sources.add_binary(&bytes);
         shared(digest, || heightmap::decode(&bytes, digest))
             .map_err(|reason| unusable(path, span, &reason))
+    }
+
+    pub fn drawing(&mut self, path: &Path, span: Span) -> Result<Region, Diagnostic> {
+        let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+        self.sources.add_binary(&bytes);
+        let (region, warnings) =
+            svg::read(&bytes).map_err(|reason| unusable(path, span, &reason))?;
+        self.warn(path, &warnings);
+        Ok(region)
     }
 
     pub fn mesh(
@@ -134,7 +143,7 @@ impl<'a> AssetLoader<'a> {
         self.warnings.extend(warnings.iter().map(|rest| format!("{} {rest}", path.printable())));
     }
 
-    fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Diagnostic> {
+    pub fn bytes(&mut self, path: &Path, span: Span, room: usize) -> Result<Vec<u8>, Diagnostic> {
         self.file_count += 1;
         limits::FILES.check(self.file_count, span)?;
         (self.on_file_read)(path);

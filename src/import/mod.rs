@@ -11,7 +11,9 @@ mod kdl;
 mod lettering;
 mod loader;
 mod mesh;
+mod openscad;
 mod panorama;
+mod svg;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -34,7 +36,7 @@ use crate::scene::{Diagnostic, Scene, Sources};
 /// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
 const READER_STACK_BYTES: usize = 256 << 20;
 
-const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .glsl, .frag, .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
+const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .scad, .csg, .glsl, .frag, .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
 
 /// A callback that is told of each file just before it is looked for.
 type OnFileRead<'a> = &'a (dyn Fn(&Path) + Sync);
@@ -74,7 +76,8 @@ impl Format {
 }
 
 impl Scene {
-    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. A mesh (`.stl`, `.obj`, `.ply`),
+    /// Reads a scene file: JSON if its name ends in `.json`, else KDL. An OpenSCAD design (`.scad`, `.csg`),
+    /// a mesh (`.stl`, `.obj`, `.ply`),
     /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) or a shader (`.glsl`, `.frag`) stands for a scene of that alone.
     ///
     /// # Errors
@@ -149,18 +152,19 @@ impl Scene {
             let AssetLoader { warnings, meshes, volumes, .. } = loader;
             Ok::<_, Diagnostic>(Ast { warnings, meshes, volumes, ..ast })
         };
-        let failed = |why: &str| ErrorKind::Scene.error(format!("cannot read {name}: {why}"));
-        let ast = std::thread::scope(|scope| {
-            std::thread::Builder::new()
-                .stack_size(READER_STACK_BYTES)
-                .spawn_scoped(scope, read)
-                .map_err(|error| {
-                    failed(&format!("out of memory or threads for the parser: {error}"))
-                })?
-                .join()
-                .map_err(|_| failed("the parser failed"))
-        })?
-        .map_err(|diagnostic| diagnostic.report(&sources))?;
+        let ast = on_large_stack(read)
+            .map_err(|why| ErrorKind::Scene.error(format!("cannot read {name}: {why}")))?
+            .map_err(|diagnostic| diagnostic.report(&sources))?;
         Ok(Self::new(sources, ast, format == Format::Kdl))
     }
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::result::Result<T, String> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(READER_STACK_BYTES).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| format!("out of memory or threads for the parser: {error}"))?;
+        thread.join().map_err(|_| "the parser failed".to_owned())
+    })
 }

@@ -168,6 +168,8 @@ pub(crate) static FLAGS: &[Flag] = &[
         "Cut the shapes open: x=0.5 takes away all beyond that, and -x=0.5 all before it", IfChanged),
     flag!(bindings.level?, by(Rule::VoxelValue), "level", Scene, Joined("VALUE"),
         "Make each volume that has no `level` the solid of all that has at least this value", IfChanged),
+    switch!(bindings.is_round = true, "round", Scene,
+        "Make the curved faces of an OpenSCAD design truly round, unless `$fn` is 8 or less"),
     Flag::new(
         |it, text| param(text).map(|param| it.bindings.params.push(param)),
         |it| it.bindings.params.iter().map(|(name, value)| format!("{name}={value}")).collect(),

@@ -15,7 +15,7 @@ use crate::math::Size;
 const PIXELS: f64 = 480.0 * 270.0;
 /// Its samples, for a window's draft and for any other frame.
 const SAMPLES: [u32; 2] = [2, 32];
-/// The widest blur is over about this share of the picture's shorter side.
+/// The widest blur is over about this share of the picture's height, which the field of view spans.
 const WIDEST: u32 = 4;
 
 /// All that the glow of one scene depends on.
@@ -56,7 +56,7 @@ impl Glow {
     ) -> cl::Result<()> {
         let pixels = sums.map(|sum| Vector4::from(sum) / source.samples as f32).collect();
         let picture = Picture { size: source.size, pixels };
-        let levels = (source.size.width.min(source.size.height) / WIDEST).max(2).ilog2();
+        let levels = (source.size.height / WIDEST).max(2).ilog2();
         let glow = picture.halved().blurs(levels).resampled(source.size);
         let mean: Vec<_> =
             glow.pixels.into_iter().map(|sum| (sum / levels as f32).into()).collect();

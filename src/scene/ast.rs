@@ -1,16 +1,18 @@
 //! What a reader makes of a file: nodes in an arena, with their numbers unevaluated.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::assets::{Heightmap, Mesh, Panorama, Texture, Volume};
-use super::graph::{Edge, Projection, Up};
+use super::expression::Expression;
+use super::graph::{Edge, Projection, Solid, Up};
 use super::number::Number;
 use super::schema::{
     self, Construct, Fold, LightKind, Modifier, Operator, Part, Preset, Primitive, SurfaceParams,
 };
-use super::{Code, Span};
+use super::{Code, Diagnostic, Span};
 
 pub(crate) type AstNodeId = u32;
 pub(crate) type Triple = [Number; 3];
@@ -19,6 +21,9 @@ pub(crate) type Triple = [Number; 3];
 pub(crate) struct Ast {
     pub up: Up,
     pub params: Vec<Param>,
+    /// The values of the top-level `let`s, which follow the params among the variables.
+    pub lets: Vec<Number>,
+    pub functions: Vec<Expression>,
     pub camera: Option<Camera>,
     pub environment: Option<Environment>,
     pub suns: Vec<Sun>,
@@ -64,23 +69,67 @@ pub(crate) enum AstKind {
     Mirror {
         axes: Vec<usize>,
     },
+    /// Its one number is a list, or its two are a range.
     For {
         variable: usize,
     },
+    /// Sets the variables from this one on to its numbers, for the nodes after it.
+    Let {
+        variable: usize,
+    },
+    /// `otherwise` stands for its children where its number is 0.
+    If {
+        otherwise: Vec<AstNodeId>,
+    },
+    /// Lays its child, which lies along Y, along an axis. Its numbers are the base and the height.
+    Upright {
+        axis: usize,
+    },
+    /// Its children are the profile.
+    Sweep {
+        path: Vec<AstNodeId>,
+    },
+    Ready(Arc<Solid>),
+    /// The numbers are whether it is round, and then the values of its variables.
+    Design(Arc<dyn Design>),
     /// A `part`, with its name.
     Named(Arc<str>),
     /// The numbers are the arguments.
     Call {
         routine: usize,
+        /// A bit for each number that is a default, and so sees the arguments before it.
+        defaults: u64,
     },
     /// Each glyph's outline, with capitals one unit tall.
     Text(Vec<Arc<[Edge]>>),
+    /// A text that shows the numbers after its size.
+    Template(Arc<dyn Template>),
     /// The numbers are the slope, the values of the code's variables, an id for each material, and
     /// any bounds.
     Formula(Box<AstFormula>),
     Mesh(Arc<Mesh>),
     Volume(Box<AstVolume>),
     Heightmap(Arc<Heightmap>),
+}
+
+/// A solid that another program works out from numbers.
+pub(crate) trait Design: Debug + Send + Sync {
+    fn solid(&self, variant: &Variant) -> Result<Arc<Solid>, Diagnostic>;
+}
+
+/// All that a design's solid depends on.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Variant {
+    pub values: Vec<f64>,
+    pub time: f64,
+    pub is_round: bool,
+    /// Whether shapes that the design highlights get a colour for that.
+    pub shows_marks: bool,
+}
+
+pub(crate) trait Template: Debug + Send + Sync {
+    /// As for [`AstKind::Text`].
+    fn glyphs(&self, numbers: &[f64]) -> Result<Vec<Arc<[Edge]>>, Diagnostic>;
 }
 
 #[derive(Clone, Debug)]
@@ -111,6 +160,7 @@ pub(crate) struct Param {
     pub range: [Number; 3],
     /// Each key's time and value. With any, `value` is not used.
     pub keys: Vec<[Number; 2]>,
+    pub has_slider: bool,
     pub span: Span,
 }
 

@@ -163,6 +163,8 @@ impl Ast {
         let keys: Vec<Vec<&Number>> = match track {
             Track::Param(name) => {
                 let param = self.params.iter().find(|param| param.name == *name)?;
+                // A design's variable has no node that could hold keys.
+                (param.span != param.value.span || !param.keys.is_empty()).then_some(())?;
                 param.keys.iter().map(|key| key.iter().collect()).collect()
             }
             Track::Camera => (self.camera.iter().flat_map(|camera| &camera.keys))

@@ -5,12 +5,15 @@ use super::{Diagnostic, Span};
 pub(crate) const MAX_DEPTH: usize = 4096;
 /// Nodes in a file, nodes once loops are unrolled, and turns of all loops: each at most this.
 pub(crate) const MAX_NODES: usize = 2_000_000;
+/// Steps of expressions and visits of nodes: what a scene spends before it is refused.
+pub(crate) const MAX_WORK: usize = 100 * MAX_NODES;
 
 /// A limit on how many there may be of something.
 pub(crate) struct Quota(pub usize, &'static str);
 
 pub(crate) const FILES: Quota = Quota(1024, "files that a scene names");
-pub(crate) const PARAMS: Quota = Quota(4096, "params in a scene");
+pub(crate) const PARAMS: Quota = Quota(4096, "params, top-level variables or functions in a scene");
+pub(crate) const VARIABLES: Quota = Quota(16_384, "variables that hold at one place");
 pub(crate) const ARGUMENTS: Quota = Quota(64, "arguments of a `define`");
 /// Each sun costs a shadow ray.
 pub(crate) const SUNS: Quota = Quota(8, "suns in a scene");
@@ -27,6 +30,11 @@ pub(crate) const PATTERNS: Quota = Quota(64, "patterns in a material, with those
 pub(crate) const MIXED_MATERIALS: Quota =
     Quota(8, "materials with patterns that are mixed at one point");
 pub(crate) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube`");
+/// They are walked by recursion.
+pub(crate) const HULL_DEPTH: Quota =
+    Quota(256, "nodes inside one another in a `hull` or a `sweep`");
+pub(crate) const TRIANGLES: Quota =
+    Quota(4_000_000, "triangles in a `sweep`, a `thread` or a design's node");
 pub(crate) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
 pub(crate) const PARTS: Quota =
     Quota(1_000_000, "edges, fractal steps and formula variables in a scene");

@@ -23,7 +23,9 @@ use std::sync::Arc;
 
 use assets::{Mesh, Volume};
 use ast::Ast;
-pub(crate) use bind::{Bindings, ParamSliders, PartChoice, Slider, part_name, slider_range};
+pub(crate) use bind::{
+    Bindings, ParamSliders, PartChoice, Slider, baked_mesh, part_name, slider_range,
+};
 pub(crate) use code::{Code, Language};
 pub(crate) use diagnostic::Diagnostic;
 pub(crate) use expression::constant;

@@ -1,6 +1,6 @@
 //! A number in a scene: what was written, where, and what it may be.
 
-use super::expression::Expression;
+use super::expression::{Expression, Fault, Scope, Value};
 use super::schema::Parameter;
 use super::{Diagnostic, Span};
 
@@ -96,8 +96,24 @@ impl Number {
         matches!(self.expression, Expression::Literal(0.0))
     }
 
-    pub fn evaluate(&self, variables: &[f64]) -> Result<f64, Diagnostic> {
-        let value = self.expression.evaluate(variables);
+    pub fn evaluate(&self, scope: &Scope) -> Result<f64, Diagnostic> {
+        let value = self.expression.evaluate(scope).and_then(|value| value.as_number());
+        self.checked(value.map_err(|fault| self.blame(fault))?)
+    }
+
+    /// Like [`Self::evaluate`], where a list will do too.
+    pub fn value(&self, scope: &Scope) -> Result<Value, Diagnostic> {
+        match self.expression.evaluate(scope).map_err(|fault| self.blame(fault))? {
+            Value::Number(number) => self.checked(number).map(Value::Number),
+            list => Ok(list),
+        }
+    }
+
+    pub fn blame(&self, fault: Fault) -> Diagnostic {
+        Diagnostic::new(format!("`{}` cannot be worked out", self.parameter.name), self.span, fault)
+    }
+
+    fn checked(&self, value: f64) -> Result<f64, Diagnostic> {
         if self.is_absent() {
             return Ok(value);
         }

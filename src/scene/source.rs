@@ -87,6 +87,11 @@ impl Sources {
         Sha256::digest(texts.chain(self.digests.clone()).collect::<Vec<_>>().concat()).into()
     }
 
+    /// A digest of the files so far that are not its text.
+    pub fn binary_digest(&self) -> [u8; 32] {
+        Sha256::digest(self.digests.concat()).into()
+    }
+
     pub fn main(&self) -> &Source {
         &self.texts[0]
     }

@@ -61,6 +61,7 @@ impl Exactness {
             }
             (LeafKind::Curve, _) => own.with(is_even, false),
             (LeafKind::Outline, _) => Self { outside: true, is_prismatic: true, ..own },
+            (_, Some(Geometry::Polyhedron(it))) => own.with(true, it.is_convex),
             // An isosurface has no hidden faces, and no finer detail than its lattice holds. Beyond
             // the lattice, its value is only a bound.
             (_, Some(Geometry::BakedShape(baked))) => match baked.source {

@@ -9,8 +9,9 @@ use crate::scene::limits::PROGRAMS;
 use crate::scene::schema::{Modifier, Primitive};
 
 // Below these, each primitive has two numbers: without its own axes, and with them.
-pub(super) const CURVE: u32 = 108;
-pub(super) const OUTLINE: u32 = 109;
+pub(super) const CURVE: u32 = 107;
+pub(super) const OUTLINE: u32 = 108;
+pub(super) const POLYHEDRON: u32 = 109;
 pub(super) const BAKED: u32 = 110;
 pub(super) const HEIGHTMAP: u32 = 111;
 pub(super) const FIRST_ESTIMATE: u32 = 112;
@@ -33,6 +34,7 @@ impl LeafKind {
             Self::Primitive { primitive, uses_axes } => 2 * primitive as u32 + u32::from(uses_axes),
             Self::Curve => CURVE,
             Self::Outline => OUTLINE,
+            Self::Polyhedron => POLYHEDRON,
             Self::Heightmap => HEIGHTMAP,
             Self::BakedShape => BAKED,
             Self::Fractal { .. } | Self::AnyFractal | Self::Formula { .. } => {

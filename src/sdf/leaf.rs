@@ -115,6 +115,9 @@ leaf_numbers! {
         scale = 0,
         groups = 1,
     }
+    struct PolyhedronNumbers as polyhedron {
+        scale = 0,
+    }
     struct BakedNumbers as baked {
         cell_size = 0,
         /// The lattice's least point.

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::Word;
-use crate::scene::assets::{Heightmap, Texture};
+use super::boundary::Soup;
+use crate::scene::assets::{Heightmap, Polyhedron, Texture};
 use crate::scene::graph::BakedShape;
 
 #[derive(Debug)]
 pub(crate) enum Resident {
     Baked(Arc<BakedShape>),
+    Polyhedron(Arc<Polyhedron>),
     Texture(Arc<Texture>),
     Heightmap(Arc<Heightmap>),
 }
@@ -17,6 +19,7 @@ impl Resident {
     pub(super) fn address(&self) -> usize {
         match self {
             Self::Baked(own) => Arc::as_ptr(own).addr(),
+            Self::Polyhedron(own) => Arc::as_ptr(own).addr(),
             Self::Texture(own) => Arc::as_ptr(own).addr(),
             Self::Heightmap(own) => Arc::as_ptr(own).addr(),
         }
@@ -25,9 +28,17 @@ impl Resident {
     pub fn digest(&self) -> [u8; 32] {
         match self {
             Self::Baked(own) => own.digest(),
+            Self::Polyhedron(own) => own.digest,
             Self::Texture(own) => own.digest,
             Self::Heightmap(own) => own.digest,
         }
+    }
+}
+
+impl Polyhedron {
+    /// As `kernels/sdf/polyhedron.cl` reads them.
+    pub fn words(&self) -> Vec<Word> {
+        Soup::of_polyhedron(self).words()
     }
 }
 

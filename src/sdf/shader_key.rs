@@ -97,9 +97,10 @@ impl ShaderKey {
     /// The key of a program that interprets every built-in kind. It has no compounds.
     pub(super) fn general(trees: &[Tree], materials: &[Material]) -> Self {
         let shapes = || trees.iter().flat_map(|tree| &tree.shapes);
-        let rare = shapes()
-            .map(|shape| &shape.kind)
-            .filter(|&kind| *kind > LeafKind::AnyFractal || *kind == LeafKind::Heightmap);
+        let rare = shapes().map(|shape| &shape.kind).filter(|&kind| {
+            *kind > LeafKind::AnyFractal
+                || matches!(kind, LeafKind::Polyhedron | LeafKind::Heightmap)
+        });
         let kinds: BTreeSet<_> = LeafKind::built_in().chain(rare.cloned()).collect();
         let has_formulas = shapes().any(|shape| shape.formula().is_some());
         let modifiers = Modifier::ALL.iter().copied().map(OpKind::Modify);

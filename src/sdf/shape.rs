@@ -5,7 +5,7 @@ use nalgebra::Matrix3;
 use super::formulas;
 use super::leaf::{
     BakedNumbers, CurveNumbers, FractalNumbers, HeightmapNumbers, Leaf, Numbers, OutlineNumbers,
-    Records, Resident, Word,
+    PolyhedronNumbers, Records, Resident, Word,
 };
 use super::transform::Transform;
 use crate::math::{Aabb, Vec2, Vec3};
@@ -27,6 +27,7 @@ pub(super) enum LeafKind {
     },
     Curve,
     Outline,
+    Polyhedron,
     Heightmap,
     BakedShape,
     Fractal {
@@ -171,6 +172,9 @@ impl<'a> Shape<'a> {
                 let groups = edges.len().div_ceil(EDGES_PER_GROUP) as f64;
                 (LeafKind::Outline, extent, OutlineNumbers { scale, groups }.into())
             }
+            Geometry::Polyhedron(own) => {
+                (LeafKind::Polyhedron, around(own.half_sides), PolyhedronNumbers { scale }.into())
+            }
             Geometry::BakedShape(baked) => {
                 let [origin_x, origin_y, origin_z] = (scale * (baked.origin() - anchor)).into();
                 let [roots_x, roots_y, roots_z] = baked.roots().cast().into();
@@ -267,6 +271,9 @@ impl<'a> Shape<'a> {
             Some(Geometry::Outline(edges)) => {
                 records.add_shared(edges.as_ptr().addr(), || edge_words(edges))
             }
+            Some(Geometry::Polyhedron(own)) => {
+                records.add_resident(Resident::Polyhedron(own.clone()))
+            }
             Some(Geometry::BakedShape(baked)) => {
                 records.add_resident(Resident::Baked(baked.clone()))
             }
@@ -303,6 +310,7 @@ pub(super) fn anchor(geometry: &Geometry) -> Vec3 {
             let size = (points[3] - points[0]).xyz().amax() + points[0].w + points[3].w;
             anchor_among(points[0].xyz(), size)
         }
+        Geometry::Polyhedron(own) => own.origin,
         Geometry::Outline(edges) => outline_anchor(edges).push(0.0),
         Geometry::BakedShape(baked) => {
             anchor_among(baked.bounds().centre(), baked.bounds().size().max())

@@ -33,6 +33,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasBoundaries, shader_key.has_boundaries())
         .set(Switch::HasCurves, has_curves)
         .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
+        .set(Switch::HasPolyhedra, has(|kind| *kind == LeafKind::Polyhedron))
         .set(Switch::HasHeightmaps, has(|kind| *kind == LeafKind::Heightmap))
         .set(Switch::HasBaked, has(|kind| *kind == LeafKind::BakedShape))
         .set(
@@ -122,6 +123,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
                 "outline(offset, words_of(leaf), outline_scale(copy), outline_groups(copy))"
                     .to_owned()
             }
+            LeafKind::Polyhedron => "polyhedron_distance(leaf, offset)".to_owned(),
             LeafKind::Heightmap => "heightmap_distance(leaf, offset)".to_owned(),
             LeafKind::BakedShape => "baked_distance(leaf, offset)".to_owned(),
             LeafKind::Fractal { .. } | LeafKind::AnyFractal => {

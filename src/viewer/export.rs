@@ -117,7 +117,9 @@ impl Capture {
             changed.iter().map(|file| Revision::prepare(file.path, file.before, &file.after));
         let revisions = revisions.collect::<Result<Vec<_>>>()?;
         let write = |writer: &mut output::Writer| writer.write_all(files[0].after.as_bytes());
-        let copy = (!has_file)
+        // A design's numbers go into its own file, which may be all there is to save.
+        let needs_copy = !has_file && (changed.is_empty() || files[0].after != files[0].before);
+        let copy = needs_copy
             .then(|| output::save_numbered(&self.source.stem(), "kdl", write))
             .transpose()?;
         revisions.into_iter().try_for_each(Revision::commit)?;

@@ -14,6 +14,7 @@ mod intel;
 mod long_work;
 mod oclgrind;
 mod oidn;
+mod openscad;
 mod safety;
 mod screen;
 mod sharing;

@@ -67,6 +67,7 @@ impl LeafBuffer {
                     Some(shared(digest, || BakedBricks::of(queue, baked, cache.as_ref()))?),
                     Vec::new(),
                 ),
+                Resident::Polyhedron(polyhedron) => (None, polyhedron.words()),
                 Resident::Texture(texture) => (None, texture.words().collect()),
                 Resident::Heightmap(heightmap) => (None, heightmap.words()),
             };

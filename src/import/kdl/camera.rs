@@ -12,11 +12,11 @@ use crate::scene::{Diagnostic, Span, limits};
 
 impl<'a> Reader<'a, '_> {
     pub(super) fn camera(&self, node: &'a Element) -> Result<Camera, Diagnostic> {
-        let mut entries = Entries::new(node, Setting::Camera.declaration(), &self.variables);
+        let mut entries = Entries::new(node, Setting::Camera.declaration(), &self.names);
         let projection = entries.text("projection")?.map(projection).transpose()?;
         let (from, to) = (entries.triple(&FROM)?, entries.triple(&TO)?);
         let key = |node: &'a Element| {
-            let mut entries = Entries::new(node, &KEY, &self.variables);
+            let mut entries = Entries::new(node, &KEY, &self.names);
             let (from, to) = (entries.triple(&FROM)?, entries.triple(&TO)?);
             let [time, numbers @ ..] = entries.finish::<8>()?;
             Ok((time, Pose { from, to, numbers }))

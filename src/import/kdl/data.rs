@@ -1,6 +1,7 @@
-//! The nodes that name a mesh, a volume or a heightmap.
+//! The nodes that name a mesh, a volume, a heightmap or a drawing.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::Reader;
 use super::entries::Entries;
@@ -8,13 +9,15 @@ use super::syntax::Element;
 use crate::import::data_format::DataFormat;
 use crate::scene::ast::{AstKind, AstNode, AstVolume, AstVolumeStop};
 use crate::scene::diagnostic::abridged;
+use crate::scene::expression::Names;
+use crate::scene::graph::Solid;
 use crate::scene::schema::Construct;
 use crate::scene::schema::settings::{ALBEDO, VOLUME_STOP};
 use crate::scene::{Diagnostic, Span, limits};
 
 impl<'a> Reader<'a, '_> {
     pub(super) fn mesh(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
-        let mut entries = Entries::new(node, Construct::Mesh.declaration(), &self.variables);
+        let mut entries = Entries::new(node, Construct::Mesh.declaration(), &self.names);
         let (name, place) = entries.label("a file")?;
         let material = self.material(&mut entries)?;
         let numbers = entries.finish::<1>()?.into();
@@ -27,7 +30,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub(super) fn volume(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
-        let mut entries = Entries::new(node, Construct::Volume.declaration(), &self.variables);
+        let mut entries = Entries::new(node, Construct::Volume.declaration(), &self.names);
         let (name, place) = entries.label("a file")?;
         let is_maximum = match entries.text("mode")? {
             None | Some(("blend", _)) => false,
@@ -54,7 +57,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub(super) fn heightmap(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
-        let mut entries = Entries::new(node, Construct::Heightmap.declaration(), &self.variables);
+        let mut entries = Entries::new(node, Construct::Heightmap.declaration(), &self.names);
         let (name, place) = entries.label("a file")?;
         let material = self.material(&mut entries)?;
         let numbers = entries.finish::<3>()?.into();
@@ -62,8 +65,21 @@ impl<'a> Reader<'a, '_> {
         Ok(AstNode { kind, numbers, material, children: Vec::new(), span: node.span })
     }
 
+    pub(super) fn svg(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
+        let mut entries = Entries::new(node, Construct::Svg.declaration(), Names::NONE);
+        let (name, place) = entries.label("a file")?;
+        let material = self.material(&mut entries)?;
+        let [center] = entries.finish()?;
+        let region = self.loader.drawing(&self.data_path(name), place)?;
+        self.edge_count += region.corners().count();
+        limits::PARTS.check(self.edge_count, place)?;
+        let shift = -center.evaluate(&Default::default())? * region.bounds().centre();
+        let kind = AstKind::Ready(Arc::new(Solid::flat(&region).moved(shift)));
+        Ok(AstNode { kind, numbers: Vec::new(), material, children: Vec::new(), span: node.span })
+    }
+
     fn scan_stop(&self, node: &Element) -> Result<AstVolumeStop, Diagnostic> {
-        let mut entries = Entries::new(node, &VOLUME_STOP, &self.variables);
+        let mut entries = Entries::new(node, &VOLUME_STOP, &self.names);
         let color = entries.color(&ALBEDO)?;
         let [value, opacity] = entries.finish()?;
         Ok(AstVolumeStop { value, color, opacity })

@@ -6,9 +6,10 @@ use super::atom::Value;
 use super::syntax::{Element, Entry};
 use crate::scene::ast::Triple;
 use crate::scene::diagnostic::abridged;
-use crate::scene::expression::{Expression, is_name};
+use crate::scene::expression::{Expression, Names, is_name};
 use crate::scene::number::Number;
-use crate::scene::schema::{Declaration, Parameter};
+use crate::scene::schema::settings::ARGUMENT;
+use crate::scene::schema::{CONDITION, Declaration, Parameter};
 use crate::scene::{Diagnostic, Rule, Span};
 
 /// Annotations are passed over, but a number with one of these would then be misread.
@@ -20,7 +21,7 @@ const OTHER_UNITS: [&str; 18] = [
 pub(super) struct Entries<'a, 'v> {
     node: &'a Element,
     declaration: &'static Declaration,
-    variables: &'v [&'v str],
+    names: &'v Names<'v>,
     arguments: VecDeque<&'a Entry>,
     /// The names asked for so far; any other is a mistake.
     properties: Vec<&'a str>,
@@ -28,24 +29,13 @@ pub(super) struct Entries<'a, 'v> {
 }
 
 impl<'a, 'v> Entries<'a, 'v> {
-    pub fn new(
-        node: &'a Element,
-        declaration: &'static Declaration,
-        variables: &'v [&'v str],
-    ) -> Self {
+    pub fn new(node: &'a Element, declaration: &'static Declaration, names: &'v Names<'v>) -> Self {
         let arguments = node.arguments().collect();
-        Self {
-            node,
-            declaration,
-            variables,
-            arguments,
-            properties: Vec::new(),
-            children: Vec::new(),
-        }
+        Self { node, declaration, names, arguments, properties: Vec::new(), children: Vec::new() }
     }
 
     pub fn of_child(&self, node: &'a Element, declaration: &'static Declaration) -> Self {
-        Self::new(node, declaration, self.variables)
+        Self::new(node, declaration, self.names)
     }
 
     pub fn span(&self) -> Span {
@@ -63,6 +53,14 @@ impl<'a, 'v> Entries<'a, 'v> {
     pub fn any_label(&mut self) -> Option<(&'a str, Span)> {
         let label = self.arguments.front().copied()?.value.as_text()?;
         Some((label, self.arguments.pop_front()?.span))
+    }
+
+    /// The arguments that are left, each as a number of this parameter.
+    pub fn rest(&mut self, parameter: &'static Parameter) -> Result<Vec<Number>, Diagnostic> {
+        std::mem::take(&mut self.arguments)
+            .into_iter()
+            .map(|entry| self.number(entry, parameter))
+            .collect()
     }
 
     /// The child nodes that have one of these names.
@@ -259,7 +257,7 @@ impl<'a, 'v> Entries<'a, 'v> {
                 hint,
             ));
         }
-        let is_expression = |text: &&str| Expression::parse(text, self.variables, span).is_ok();
+        let is_expression = |text: &&str| Expression::parse(text, self.names, span).is_ok();
         if let Some(text) = entry.annotation.as_deref().filter(is_expression) {
             let message = format!("KDL takes `({})` for a type annotation", abridged(text));
             return Err(Diagnostic::new(
@@ -268,10 +266,12 @@ impl<'a, 'v> Entries<'a, 'v> {
                 "an expression goes in quotes, as in \"2 * r\"",
             ));
         }
+        let takes_truth = parameter.rule == Rule::FLAG
+            || [ARGUMENT.name, CONDITION.name, "value"].contains(&parameter.name);
         let expression = match &entry.value {
             Value::Number(value) => Expression::Literal(*value),
-            Value::Text(text) => Expression::parse(text, self.variables, span)?,
-            Value::Keyword(word) if parameter.rule == Rule::FLAG && word != "#null" => {
+            Value::Text(text) => Expression::parse(text, self.names, span)?,
+            Value::Keyword(word) if takes_truth && word != "#null" => {
                 Expression::Literal((word == "#true").into())
             }
             Value::Keyword(other) => {

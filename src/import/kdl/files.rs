@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::entries::Entries;
 use super::syntax::{self, Element};
 use crate::import::Format;
 use crate::import::data_format::DataFormat;
 use crate::import::loader::AssetLoader;
+use crate::import::openscad::Design;
 use crate::scene::Diagnostic;
 use crate::scene::diagnostic::abridged;
+use crate::scene::expression::Names;
 use crate::scene::schema::Construct;
 
 /// The scene's own file, then each that it includes, once.
@@ -20,6 +23,8 @@ pub(super) struct Files {
     order: Vec<(usize, usize)>,
     /// The file of each `include`, by where that starts.
     included: BTreeMap<usize, usize>,
+    /// Like that, for each `include` of an OpenSCAD design.
+    designs: BTreeMap<usize, Arc<Design>>,
 }
 
 struct File {
@@ -55,6 +60,14 @@ impl Files {
         self.included[&include.span.range().start]
     }
 
+    pub fn design_of(&self, include: &Element) -> Option<&Arc<Design>> {
+        self.designs.get(&include.span.range().start)
+    }
+
+    pub fn designs(&self) -> impl Iterator<Item = &Arc<Design>> {
+        self.designs.values()
+    }
+
     /// The path of what `file` calls `name`.
     pub fn beside(&self, file: usize, name: &str) -> PathBuf {
         self.files[file].path.parent().unwrap_or(Path::new("")).join(name)
@@ -73,8 +86,7 @@ impl Files {
             let mut pending = vec![top];
             while let Some(node) = pending.pop() {
                 if node.name == Construct::Include.declaration().name {
-                    let included = self.include(loader, file, node)?;
-                    self.included.insert(node.span.range().start, included);
+                    self.include(loader, file, node)?;
                 }
                 pending.extend(node.children().iter().rev());
             }
@@ -89,26 +101,36 @@ impl Files {
         loader: &mut AssetLoader,
         from: usize,
         node: &Element,
-    ) -> Result<usize, Diagnostic> {
+    ) -> Result<(), Diagnostic> {
         let (name, span) =
-            Entries::new(node, Construct::Include.declaration(), &[]).label("a file")?;
-        let path = self.beside(from, name);
+            Entries::new(node, Construct::Include.declaration(), Names::NONE).label("a file")?;
+        let is_implied = loader.sources.is_implied();
+        let path =
+            if is_implied { loader.sources.main().path.clone() } else { self.beside(from, name) };
         (loader.on_file_read)(&path);
         let identity =
             Some(path.canonicalize().map_err(|error| loader.unreadable(&path, span, &error))?);
-        match self.files.iter().position(|file| file.identity == identity) {
+        if DataFormat::of(&path) == Some(DataFormat::Design) {
+            let known =
+                self.designs().find(|design| design.path.canonicalize().ok() == identity).cloned();
+            let design =
+                known.map_or_else(|| Design::load(loader, &path, span).map(Arc::new), Ok)?;
+            self.designs.insert(node.span.range().start, design);
+            return Ok(());
+        }
+        let file = match self.files.iter().position(|file| file.identity == identity) {
             Some(file) if self.files[file].document.is_some() => Ok(file),
             Some(_) => {
                 let message = format!("`{}` would include itself", abridged(name));
                 Err(Diagnostic::new(message, span, "move what the files share into another"))
             }
             None if matches!(Format::of(&path), Format::Json) => Err(Diagnostic::new(
-                "only KDL can be included",
+                "only KDL and OpenSCAD can be included",
                 span,
                 "a JSON scene stands by itself",
             )),
             None if DataFormat::of(&path).is_some() => Err(Diagnostic::new(
-                "only KDL can be included",
+                "only KDL and OpenSCAD can be included",
                 span,
                 "use `mesh`, `volume` or `formula`",
             )),
@@ -116,6 +138,8 @@ impl Files {
                 let document = syntax::parse(loader.text(&path, span)?)?;
                 self.add(loader, &path, document)
             }
-        }
+        };
+        self.included.insert(node.span.range().start, file?);
+        Ok(())
     }
 }

@@ -17,19 +17,19 @@ use crate::scene::{Code, Diagnostic, Language, Span, limits};
 
 impl<'a> Reader<'a, '_> {
     pub(super) fn formula(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
-        let (span, variables) = (node.span, self.variables.clone());
-        let mut entries = Entries::new(node, Construct::Formula.declaration(), &variables);
+        let (span, names) = (node.span, self.names.clone());
+        let mut entries = Entries::new(node, Construct::Formula.declaration(), &names);
         let (bounds, material) = (entries.triple(&BOUNDS)?, self.material(&mut entries)?);
         let (ids, materials): (Vec<_>, Vec<_>) =
             self.picked_materials(&mut entries)?.into_iter().unzip();
-        let mut written = self.written(&mut entries, span, &variables)?;
+        let mut written = self.written(&mut entries, span, &names.variables)?;
         written.has_materials = !materials.is_empty();
         let [slope] = entries.finish()?;
         let code = self.shared(written.translate()?, span)?;
 
         let mut numbers = vec![slope];
         for name in &code.variables {
-            let expression = Expression::parse(name, &variables, span)?;
+            let expression = Expression::parse(name, &names, span)?;
             numbers.push(Number { expression, parameter: &ARGUMENT, span });
         }
         numbers.extend(ids.into_iter().chain(bounds.into_iter().flatten()));
@@ -40,7 +40,7 @@ impl<'a> Reader<'a, '_> {
     fn picked_materials(&self, entries: &mut Entries) -> Result<Vec<(Number, u32)>, Diagnostic> {
         let read = |(index, child): (usize, &Element)| {
             limits::FORMULA_MATERIALS.check(index + 1, child.span)?;
-            let mut entries = Entries::new(child, &FORMULA_MATERIAL, &self.variables);
+            let mut entries = Entries::new(child, &FORMULA_MATERIAL, &self.names);
             let material = self.material(&mut entries)?;
             let lack = entries.misuse("`id` needs a `material`".to_owned(), child.span);
             let [id] = entries.finish()?;

@@ -15,7 +15,7 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         (file, node): Placed<'a>,
     ) -> Result<Environment, Diagnostic> {
-        let mut entries = Entries::new(node, Setting::Environment.declaration(), &self.variables);
+        let mut entries = Entries::new(node, Setting::Environment.declaration(), &self.names);
         let color = entries.color(&LIGHT)?;
         let (zenith, nadir) = (entries.color(&ZENITH)?, entries.color(&NADIR)?);
         let (picture, skies) = (entries.text("file")?, entries.children(&[SKY.name]));
@@ -29,7 +29,7 @@ impl<'a> Reader<'a, '_> {
         let kind = match (picture, &skies[..]) {
             (_, [_, second, ..]) => return Err(given_twice(SKY.name, second.span)),
             (_, [sky]) => {
-                let [haze] = Entries::new(sky, &SKY, &self.variables).finish()?;
+                let [haze] = Entries::new(sky, &SKY, &self.names).finish()?;
                 EnvironmentKind::Sky(haze)
             }
             (Some((name, span)), []) => {
@@ -55,7 +55,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub(super) fn sun(&self, node: &'a Element) -> Result<Sun, Diagnostic> {
-        let mut entries = Entries::new(node, Setting::Sun.declaration(), &self.variables);
+        let mut entries = Entries::new(node, Setting::Sun.declaration(), &self.names);
         let (direction, color) = (entries.triple(&DIRECTION)?, entries.color(&LIGHT)?);
         let [intensity, angle] = entries.finish()?;
         Ok(Sun { direction, color, intensity, angle, span: node.span })
@@ -66,7 +66,7 @@ impl<'a> Reader<'a, '_> {
         kind: LightKind,
         node: &'a Element,
     ) -> Result<LocalLight, Diagnostic> {
-        let mut entries = Entries::new(node, kind.declaration(), &self.variables);
+        let mut entries = Entries::new(node, kind.declaration(), &self.names);
         let (at, color) = (entries.triple(&AT)?, entries.color(&LIGHT)?);
         let to = if kind.is_aimed() { entries.triple(&TO)? } else { None };
         let numbers = entries.numbers()?;

@@ -9,6 +9,7 @@ use super::syntax::Element;
 use crate::import::texture::Meaning;
 use crate::scene::assets::Texture;
 use crate::scene::ast::{Layer, LayerStop, Material, Pattern};
+use crate::scene::expression::Names;
 use crate::scene::schema::patterns::{BUMP, RANGE, STOP, STRETCH, WARP};
 use crate::scene::schema::settings::{ALBEDO, Setting};
 use crate::scene::schema::{Combiner, Declaration};
@@ -32,9 +33,9 @@ fn patterns_in<'a>(entries: &mut Entries<'a, '_>) -> Vec<(schema::Pattern, &'a E
 
 impl<'a> Reader<'a, '_> {
     pub(super) fn declare_material(&mut self, (file, node): Placed<'a>) -> Result<(), Diagnostic> {
-        let variables = std::mem::take(&mut self.variables);
-        let material = self.material_of(file, node, &variables);
-        self.variables = variables;
+        let names = std::mem::take(&mut self.names);
+        let material = self.material_of(file, node, &names);
+        self.names = names;
         let (name, material) = material?;
         self.material_names.insert(name, self.ast.materials.len() as u32);
         self.ast.materials.push(material);
@@ -45,13 +46,13 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         file: usize,
         node: &'a Element,
-        variables: &[&str],
+        names: &Names,
     ) -> Result<(&'a str, Material), Diagnostic> {
-        let mut entries = Entries::new(node, Setting::Material.declaration(), variables);
+        let mut entries = Entries::new(node, Setting::Material.declaration(), names);
         let (name, _) = entries.label("a name")?;
         let color = entries.color(&ALBEDO)?;
         let layers = patterns_in(&mut entries).into_iter();
-        let layers = layers.map(|(kind, child)| self.layer(kind, (file, child), variables));
+        let layers = layers.map(|(kind, child)| self.layer(kind, (file, child), names));
         let layers = layers.collect::<Result<_, _>>()?;
         let numbers = Some(Box::new(entries.finish()?));
         Ok((
@@ -64,23 +65,23 @@ impl<'a> Reader<'a, '_> {
         &mut self,
         kind: schema::Pattern,
         (file, node): Placed<'a>,
-        variables: &[&str],
+        names: &Names,
     ) -> Result<Layer, Diagnostic> {
-        let mut entries = Entries::new(node, kind.declaration(), variables);
+        let mut entries = Entries::new(node, kind.declaration(), names);
         let (bump, stops) = (entries.extra(&BUMP)?, entries.children(&[STOP.name]));
         limits::STOPS.check(stops.len(), node.span)?;
         let combiners = children_among(&mut entries, Combiner::ALL, Combiner::declaration);
         let is_color = bump.is_none() && stops.is_empty() && combiners.is_empty();
         let mut terms = vec![(Combiner::Add, None, self.pattern(kind, entries, file, is_color)?)];
         for (combiner, child) in combiners {
-            let mut entries = Entries::new(child, combiner.declaration(), variables);
+            let mut entries = Entries::new(child, combiner.declaration(), names);
             let misuse = entries.misuse(format!("`{}` holds one pattern", child.name), child.span);
             let (held, [weight]) = (patterns_in(&mut entries), entries.finish()?);
             let [(kind, held)] = held[..] else { return Err(misuse) };
-            let entries = Entries::new(held, kind.declaration(), variables);
+            let entries = Entries::new(held, kind.declaration(), names);
             terms.push((combiner, Some(weight), self.pattern(kind, entries, file, false)?));
         }
-        let stops = stops.into_iter().map(|stop| self.stop(stop, variables));
+        let stops = stops.into_iter().map(|stop| self.stop(stop, names));
         Ok(Layer { terms, bump, stops: stops.collect::<Result<_, _>>()? })
     }
 
@@ -121,8 +122,8 @@ impl<'a> Reader<'a, '_> {
         self.loader.texture(&self.files.beside(file, name), span, meaning)
     }
 
-    fn stop(&self, node: &'a Element, variables: &[&str]) -> Result<LayerStop, Diagnostic> {
-        let mut entries = Entries::new(node, &STOP, variables);
+    fn stop(&self, node: &'a Element, names: &Names) -> Result<LayerStop, Diagnostic> {
+        let mut entries = Entries::new(node, &STOP, names);
         let color = entries.color(&ALBEDO)?;
         let material = self.material(&mut entries).map_err(|diagnostic| {
             diagnostic.with_hint("a stop takes a material that is declared above its own")

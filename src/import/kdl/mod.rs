@@ -2,8 +2,10 @@
 
 mod atom;
 mod camera;
+mod control;
 mod data;
 mod defines;
+mod designs;
 mod entries;
 mod files;
 mod formulas;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 
 use super::loader::AssetLoader;
 use crate::scene::ast::Ast;
+use crate::scene::expression::Names;
 use crate::scene::schema::LightKind;
 use crate::scene::schema::settings::Setting;
 use crate::scene::{Code, Diagnostic, Span};
@@ -37,10 +40,14 @@ struct Reader<'a, 'b> {
     file: usize,
     routine: usize,
     /// What expressions can name here, in the order in which they are bound.
-    variables: Vec<&'a str>,
+    names: Names<'a>,
+    /// How many nodes around this one may leave it out.
+    conditions: usize,
+    /// How many params the KDL files have. Those of designs follow.
+    own_params: usize,
     material_names: BTreeMap<&'a str, u32>,
     defines: BTreeMap<&'a str, Define<'a>>,
-    /// For each routine, those that it calls, and where.
+    /// For each routine, those that it calls, and where. Calls that may be left out are not listed.
     calls: Vec<Vec<(usize, Span)>>,
     formulas: Vec<Arc<Code>>,
     edge_count: usize,
@@ -55,7 +62,9 @@ pub(super) fn read(loader: &mut AssetLoader) -> Result<Ast, Diagnostic> {
         loader,
         file: 0,
         routine: 0,
-        variables: vec!["t"],
+        names: Names { variables: vec!["t"], functions: Vec::new() },
+        conditions: 0,
+        own_params: 0,
         material_names: BTreeMap::new(),
         defines: BTreeMap::new(),
         calls: Vec::new(),
@@ -84,8 +93,7 @@ impl<'a> Reader<'a, '_> {
     ) -> Result<(), Diagnostic> {
         (self.file, self.routine) = (file, self.ast.routines.len());
         self.calls.push(Vec::new());
-        let shapes = nodes.into_iter().map(|node| self.node(node, Block::Shapes));
-        let shapes = shapes.collect::<Result<_, _>>()?;
+        let shapes = self.block(nodes, Block::Shapes)?;
         self.ast.routines.push(shapes);
         Ok(())
     }

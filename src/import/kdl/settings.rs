@@ -7,6 +7,7 @@ use super::entries::{Entries, given_twice};
 use super::syntax::Element;
 use crate::scene::ast::Param;
 use crate::scene::diagnostic::abridged;
+use crate::scene::expression::Names;
 use crate::scene::expression::is_name;
 use crate::scene::graph::Up;
 use crate::scene::schema::LightKind;
@@ -23,15 +24,23 @@ impl<'a> Reader<'a, '_> {
     pub(super) fn settings(&mut self) -> Result<Vec<Placed<'a>>, Diagnostic> {
         // A newer version may define in ways that this one cannot read.
         for (_, node) in self.in_force(Setting::Version)? {
-            version(Entries::new(node, Setting::Version.declaration(), &[]))?;
+            version(Entries::new(node, Setting::Version.declaration(), Names::NONE))?;
         }
         let defines = self.in_force(Setting::Define)?;
         for (index, (_, node)) in defines.iter().enumerate() {
             self.declare(node, self.files.count() + index)?;
         }
+        for (_, node) in self.in_force(Setting::Function)? {
+            let (name, arguments) = Self::signature(node)?;
+            self.names.functions.push((name, arguments.len()));
+            limits::PARAMS.check(self.names.functions.len(), node.span)?;
+        }
         for &setting in Setting::ALL {
-            for placed in self.in_force(setting)? {
-                self.setting(setting, placed)?;
+            let nodes = self.in_force(setting)?;
+            match setting {
+                Setting::Let => self.global_variables(&nodes, &self.in_force(Setting::Param)?)?,
+                Setting::Param => self.params(&nodes)?,
+                _ => nodes.into_iter().try_for_each(|placed| self.setting(setting, placed))?,
             }
         }
         for &kind in LightKind::ALL {
@@ -50,7 +59,7 @@ impl<'a> Reader<'a, '_> {
         let all = self.files.top_level().filter(|(_, node)| self.setting_of(node) == Some(setting));
         let nodes: Vec<Placed> = all.collect();
         match setting {
-            Setting::Version => return Ok(nodes),
+            Setting::Version | Setting::Let => return Ok(nodes),
             Setting::Sun => return Ok(of_first_file(nodes)),
             _ => {}
         }
@@ -59,8 +68,9 @@ impl<'a> Reader<'a, '_> {
         for (file, node) in nodes {
             let (name, span) = match setting {
                 Setting::Param | Setting::Material | Setting::Define => {
-                    Entries::new(node, setting.declaration(), &[]).label("a name")?
+                    Entries::new(node, setting.declaration(), Names::NONE).label("a name")?
                 }
+                Setting::Function => (Self::signature(node)?.0, node.span),
                 _ => (node.name.as_str(), node.span),
             };
             if seen.insert((file, name), ()).is_some() {
@@ -82,9 +92,10 @@ impl<'a> Reader<'a, '_> {
         placed @ (_, node): Placed<'a>,
     ) -> Result<(), Diagnostic> {
         let span = node.span;
-        let mut entries = Entries::new(node, setting.declaration(), &self.variables);
+        let mut entries = Entries::new(node, setting.declaration(), &self.names);
         match setting {
-            Setting::Version | Setting::Define => {}
+            Setting::Version | Setting::Define | Setting::Param | Setting::Let => {}
+            Setting::Function => self.ast.functions.push(self.function(node)?),
             Setting::Up => {
                 let front = entries.text("front")?;
                 self.ast.up = match entries.label("an axis")? {
@@ -99,12 +110,6 @@ impl<'a> Reader<'a, '_> {
                 };
                 entries.finish::<0>()?;
             }
-            Setting::Param => {
-                let (name, param) = self.param(node)?;
-                self.ast.params.push(param);
-                self.variables.push(name);
-                limits::PARAMS.check(self.ast.params.len(), span)?;
-            }
             Setting::Material => self.declare_material(placed)?,
             Setting::Camera => self.ast.camera = Some(self.camera(node)?),
             Setting::Environment => self.ast.environment = Some(self.environment(placed)?),
@@ -116,10 +121,26 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
+    /// The scene's own, and then those of its designs that it has none of the name of.
+    fn params(&mut self, nodes: &[Placed<'a>]) -> Result<(), Diagnostic> {
+        for &(_, node) in nodes {
+            let (name, param) = self.param(node)?;
+            self.add_param(name, param)?;
+        }
+        self.params_of_designs()
+    }
+
+    /// `name` is what expressions call it.
+    pub(super) fn add_param(&mut self, name: &'a str, param: Param) -> Result<(), Diagnostic> {
+        self.names.variables.push(name);
+        let span = self.ast.params.push_mut(param).span;
+        limits::PARAMS.check(self.ast.params.len(), span)
+    }
+
     fn param(&self, node: &'a Element) -> Result<(&'a str, Param), Diagnostic> {
         let has_keys = node.children().iter().any(|child| child.name == PARAM_KEY.name);
         let declaration = if has_keys { &KEYED_PARAM } else { Setting::Param.declaration() };
-        let mut entries = Entries::new(node, declaration, &self.variables);
+        let mut entries = Entries::new(node, declaration, &self.names);
         let (name, span) = entries.label("a name")?;
         check_variable_name(name, span)?;
         let keys = entries.children(&[PARAM_KEY.name]);
@@ -127,7 +148,10 @@ impl<'a> Reader<'a, '_> {
         let keys = keys.into_iter().map(|key| entries.of_child(key, &PARAM_KEY).finish());
         let keys = keys.collect::<Result<_, _>>()?;
         let [value, range @ ..] = entries.finish::<4>()?;
-        Ok((name, Param { name: name.to_owned(), value, range, keys, span: node.span }))
+        Ok((
+            name,
+            Param { name: name.to_owned(), value, range, keys, has_slider: true, span: node.span },
+        ))
     }
 }
 
@@ -148,7 +172,7 @@ pub(super) fn check_variable_name(name: &str, span: Span) -> Result<(), Diagnost
 
 fn version(entries: Entries) -> Result<(), Diagnostic> {
     let [number] = entries.finish()?;
-    match number.evaluate(&[])? {
+    match number.evaluate(&Default::default())? {
         FORMAT_VERSION => Ok(()),
         other => Err(Diagnostic::new(
             format!("this isolume cannot read scenes of version {other}"),

@@ -2,17 +2,17 @@
 
 use super::Reader;
 use super::entries::Entries;
-use super::settings::check_variable_name;
 use super::syntax::Element;
 use crate::scene::Diagnostic;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
+use crate::scene::number::Number;
 use crate::scene::part_name;
-use crate::scene::schema::settings::Setting;
+use crate::scene::schema::settings::{BASE, PATH, Setting};
 use crate::scene::schema::{
     Construct, Declaration, Fold, LightKind, Modifier, Operator, Part, Preset, Primitive,
 };
 
-/// What a pair of braces holds. Each can hold `for` as well.
+/// What a pair of braces holds. Each can hold `for`, `if` and `let` as well.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Block {
     Shapes,
@@ -40,14 +40,18 @@ impl Block {
             .chain(family!(corners, Part, Self::Corners))
             .chain(family!(path, Part, Self::Path))
             .chain(family!(Fold::ALL, Fold, Self::Steps))
-            .chain(family!([Construct::For], Construct, Self::Corners | Self::Path | Self::Steps))
+            .chain(family!(
+                [Construct::For, Construct::If, Construct::Let],
+                Construct,
+                Self::Corners | Self::Path | Self::Steps
+            ))
             .filter(|(_, declaration)| !declaration.example.is_empty())
     }
 
-    /// What a node of this kind holds, where it stands in this block.
-    fn inside(self, kind: &AstKind) -> Option<Self> {
+    /// What a node of this kind holds.
+    fn inside(kind: &AstKind) -> Option<Self> {
         match kind {
-            AstKind::For { .. } => Some(self),
+            AstKind::Construct(Construct::Children | Construct::Helix | Construct::Thread) => None,
             AstKind::Construct(Construct::Polygon) => Some(Self::Corners),
             AstKind::Construct(Construct::Tube) => Some(Self::Path),
             AstKind::Fractal(Preset::Hybrid) => Some(Self::Steps),
@@ -68,25 +72,79 @@ impl<'a> Reader<'a, '_> {
         node: &'a Element,
         block: Block,
     ) -> Result<AstNodeId, Diagnostic> {
-        let built_in = identify(node, block);
-        // Within a define, its name keeps the meaning that it had before.
-        let define = self.defines.get(node.name.as_str()).filter(|define| {
-            block == Block::Shapes && (define.routine != self.routine || built_in.is_none())
-        });
-        let read = match (define, built_in) {
-            (Some(define), _) => self.call(node, define)?,
-            (_, Some((AstKind::Construct(Construct::Text), _))) => self.text(node)?,
-            (_, Some((AstKind::Construct(Construct::Formula), _))) => self.formula(node)?,
-            (_, Some((AstKind::Construct(Construct::Mesh), _))) => self.mesh(node)?,
-            (_, Some((AstKind::Construct(Construct::Volume), _))) => self.volume(node)?,
-            (_, Some((AstKind::Construct(Construct::Heightmap), _))) => self.heightmap(node)?,
-            (_, Some((kind, declaration))) => self.built_in(node, kind, declaration, block)?,
-            _ => return Err(self.unknown_node(node, block)),
+        let read = match identify(node, block) {
+            _ if self.is_defined(node, block) => self.call(node)?,
+            Some((kind @ AstKind::Construct(construct), declaration)) => match construct {
+                Construct::Text => self.text(node)?,
+                Construct::Formula => self.formula(node)?,
+                Construct::Mesh => self.mesh(node)?,
+                Construct::Volume => self.volume(node)?,
+                Construct::Heightmap => self.heightmap(node)?,
+                Construct::Svg => self.svg(node)?,
+                Construct::Sweep => self.sweep(node)?,
+                Construct::For => self.repetition(node, block)?,
+                Construct::If => self.condition(node, block)?,
+                Construct::Let => self.local_variables(node)?,
+                Construct::Include if let Some(design) = self.files.design_of(node) => {
+                    self.design(node, design)?
+                }
+                Construct::Children if self.routine < self.files.count() => {
+                    let hint = "it stands for the nodes that a call of the `define` holds";
+                    return Err(Diagnostic::new(
+                        "`children` belongs in a `define`",
+                        node.span,
+                        hint,
+                    ));
+                }
+                _ => self.built_in(node, kind, declaration, block)?,
+            },
+            Some((kind, declaration)) => self.built_in(node, kind, declaration, block)?,
+            None => return Err(self.unknown_node(node, block)),
         };
-        if let AstKind::Call { routine } = read.kind {
-            self.calls[self.routine].push((routine, read.span));
+        if let (AstKind::Call { routine, .. }, 0) = (&read.kind, self.conditions) {
+            self.calls[self.routine].push((*routine, read.span));
         }
         Ok(self.ast.add(read))
+    }
+
+    /// The children of a node that must have braces. A block whose nodes are all commented out is a normal
+    /// state while editing.
+    pub(super) fn held_by(
+        &mut self,
+        node: &'a Element,
+        block: Block,
+    ) -> Result<Vec<AstNodeId>, Diagnostic> {
+        if node.block.is_some() {
+            return self.block(node.children(), block);
+        }
+        let things = if block == Block::Shapes { "shapes" } else { "nodes" };
+        let message =
+            format!("`{}` needs {things} in braces that open on the same line", node.name);
+        let declaration = identify(node, Block::Shapes).map_or(&PATH, |own| own.1);
+        Err(Entries::new(node, declaration, &self.names).misuse(message, node.span))
+    }
+
+    fn sweep(&mut self, node: &'a Element) -> Result<AstNode, Diagnostic> {
+        let mut entries = Entries::new(node, Construct::Sweep.declaration(), &self.names);
+        let (material, numbers) = (self.material(&mut entries)?, entries.numbers()?);
+        let [path] = entries.children(&[PATH.name])[..] else {
+            return Err(
+                entries.misuse("`sweep` holds one `path`, and flat shapes".into(), node.span)
+            );
+        };
+        entries.of_child(path, &PATH).numbers()?;
+        let mut before = node.children().iter().take_while(|child| child.name != PATH.name);
+        if let Some(early) = before.find(|child| child.name == Construct::Let.declaration().name) {
+            return Err(Diagnostic::new(
+                "the `path` cannot see this",
+                early.span,
+                "put it before the `sweep`",
+            ));
+        }
+        let kind = AstKind::Sweep { path: self.held_by(path, Block::Path)? };
+        let children = self
+            .block(node.children().iter().filter(|child| child.name != PATH.name), Block::Shapes)?;
+        Ok(AstNode { kind, numbers, material, children, span: node.span })
     }
 
     fn built_in(
@@ -97,14 +155,8 @@ impl<'a> Reader<'a, '_> {
         block: Block,
     ) -> Result<AstNode, Diagnostic> {
         let (name, span) = (node.name.as_str(), node.span);
-        let mut entries = Entries::new(node, declaration, &self.variables);
-        let mut variable = None;
+        let mut entries = Entries::new(node, declaration, &self.names);
         match kind {
-            AstKind::Construct(Construct::For) => {
-                let (name, span) = entries.label("a name")?;
-                check_variable_name(name, span)?;
-                (kind, variable) = (AstKind::For { variable: self.variables.len() }, Some(name));
-            }
             AstKind::Construct(Construct::Mirror) => {
                 kind = AstKind::Mirror { axes: mirror_axes(&mut entries)? };
             }
@@ -113,15 +165,16 @@ impl<'a> Reader<'a, '_> {
             }
             AstKind::Construct(Construct::Include) => {
                 entries.label("a file")?;
-                kind = AstKind::Call { routine: self.files.included_by(node) };
+                kind = AstKind::Call { routine: self.files.included_by(node), defaults: 0 };
             }
             _ => {}
         }
         let material = if block == Block::Shapes { self.material(&mut entries)? } else { None };
+        let (axis, base) = axis_and_base(&kind, &mut entries)?;
         let numbers = entries.numbers()?;
 
         let mut children = Vec::new();
-        match block.inside(&kind) {
+        match Block::inside(&kind) {
             None if node.children().is_empty() => {}
             None if block == Block::Shapes => {
                 let hint =
@@ -133,23 +186,17 @@ impl<'a> Reader<'a, '_> {
                 ));
             }
             None => return Err(entries.misuse(format!("`{name}` holds no nodes here"), span)),
-            // A block whose nodes are all commented out is a normal state while editing.
-            Some(inner) if node.block.is_some() => {
-                let outer_variables = self.variables.len();
-                self.variables.extend(variable);
-                for child in node.children() {
-                    children.push(self.node(child, inner)?);
-                }
-                self.variables.truncate(outer_variables);
-            }
-            Some(inner) => {
-                let things = if inner == Block::Shapes { "shapes" } else { "nodes" };
-                let message =
-                    format!("`{name}` needs {things} in braces that open on the same line");
-                return Err(entries.misuse(message, span));
-            }
+            Some(inner) => children = self.held_by(node, inner)?,
         }
-        Ok(AstNode { kind, numbers, material, children, span })
+        let read = AstNode { kind, numbers, material, children, span };
+        if (axis, base.is_none()) == (1, true) {
+            return Ok(read);
+        }
+        let none = Number::default_of(&BASE, span).expect("it may be left out");
+        let height =
+            read.numbers.iter().find(|own| own.parameter.name == "height").unwrap_or(&none).clone();
+        let (numbers, children) = (vec![base.unwrap_or(none), height], vec![self.ast.add(read)]);
+        Ok(AstNode { kind: AstKind::Upright { axis }, numbers, material: None, children, span })
     }
 
     fn unknown_node(&self, node: &Element, block: Block) -> Diagnostic {
@@ -181,6 +228,7 @@ impl<'a> Reader<'a, '_> {
             "module" => "define",
             "import" => "mesh",
             "light" => "sun",
+            "minkowski" => "offset",
             _ if holds(Block::Steps) => return diagnostic.with_hint("it is a step of a `hybrid`"),
             _ if holds(Block::Path) => {
                 return diagnostic.with_hint("it belongs in a `tube` or `polygon`");
@@ -191,7 +239,22 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
-fn identify(node: &Element, block: Block) -> Option<(AstKind, &'static Declaration)> {
+/// The axis of a shape that is made about one, and where on that it starts.
+fn axis_and_base(
+    kind: &AstKind,
+    entries: &mut Entries,
+) -> Result<(usize, Option<Number>), Diagnostic> {
+    use Primitive::{Capsule, Cone, Cylinder, Prism, Pyramid, RoundCone, Torus};
+    let base = match kind {
+        AstKind::Primitive(Cylinder | Cone | Prism | Capsule | RoundCone)
+        | AstKind::Construct(Construct::Helix | Construct::Thread) => entries.extra(&BASE)?,
+        AstKind::Primitive(Pyramid | Torus) => None,
+        _ => return Ok((1, None)),
+    };
+    Ok(([1, 2, 0][entries.choice("axis", &["y", "z", "x"])?], base))
+}
+
+pub(super) fn identify(node: &Element, block: Block) -> Option<(AstKind, &'static Declaration)> {
     let found = block.kinds().find(|(_, declaration)| declaration.name == node.name)?;
     let arguments = node.arguments().count();
     Some(match found.0 {

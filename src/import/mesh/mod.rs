@@ -81,12 +81,15 @@ fn is_convex(points: &[[f64; 3]]) -> bool {
 }
 
 pub(super) fn read(format: MeshFormat, bytes: Vec<u8>) -> Result<Mesh, Reason> {
-    let Faces { origin, mut triangles, stubs } = match format {
+    repaired(match format {
         _ if bytes.is_empty() => Err("it is empty".to_owned()),
         MeshFormat::Stl => stl::read(bytes),
         MeshFormat::Obj => obj::read(&bytes),
         MeshFormat::Ply => ply::read(&bytes),
-    }?;
+    }?)
+}
+
+pub(super) fn repaired(Faces { origin, mut triangles, stubs }: Faces) -> Result<Mesh, Reason> {
     let Repairs { rim, turned, volume, area } = repair(&mut triangles);
     if area == 0.0 {
         return Err("it has no triangles".to_owned());

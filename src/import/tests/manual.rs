@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use crate::import::testing::{binary_stl, compiled_with, cuboid, gzip, nifti, png};
+use crate::import::testing::{binary_stl, compiled_with, cuboid, gzip, nifti, png, scene_of};
 use crate::math::Size;
 use crate::render::{Pass, RenderSettings};
-use crate::scene::expression::FUNCTIONS;
+use crate::scene::expression::{FUNCTIONS, LIST_FUNCTIONS};
 use crate::scene::schema::patterns::{STOP, WARP};
 use crate::scene::schema::settings::{FORMULA_MATERIAL, KEY, PARAM_KEY, SKY, Setting, VOLUME_STOP};
 use crate::scene::schema::{
@@ -35,6 +35,7 @@ fn spelling(parameter: &Parameter) -> String {
     let name = parameter.name;
     match (parameter.positional, parameter.default) {
         (_, None) => format!("<{name}>"),
+        (true, Some(default)) if default.is_nan() => format!("<{name}=…>"),
         (true, Some(default)) => format!("<{name}={default}>"),
         (false, Some(_)) if parameter.rule == Rule::FLAG => format!("{name}=#false"),
         (false, Some(default)) if default.is_nan() => format!("{name}=…"),
@@ -75,7 +76,7 @@ fn every_node_has_its_signature_and_every_function_its_name() {
         .for_each(|node| assert_has_signature(node, node.parameters));
     // The schedule is described once for all steps.
     declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
-    for (name, _) in FUNCTIONS {
+    for name in FUNCTIONS.iter().map(|own| own.0).chain(LIST_FUNCTIONS.map(|own| own.0)) {
         assert!(MANUAL.contains(&format!("`{name}`")), "{name}");
     }
 }
@@ -83,8 +84,22 @@ fn every_node_has_its_signature_and_every_function_its_name() {
 #[test]
 fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
     for node in declarations!(Primitive, Operator, Modifier, Construct, Preset, Pattern) {
-        if !["for", "include", "mesh", "volume", "part", "cloud", "heightmap", "image"]
-            .contains(&node.name)
+        if ![
+            "for",
+            "include",
+            "mesh",
+            "volume",
+            "part",
+            "cloud",
+            "heightmap",
+            "image",
+            "if",
+            "else",
+            "let",
+            "children",
+            "svg",
+        ]
+        .contains(&node.name)
         {
             let (_, example) = pictured().find(|(name, _)| *name == node.name).expect(node.name);
             assert!(example.contains(node.name));
@@ -126,6 +141,21 @@ fn every_recipe_is_a_material_with_a_picture() {
 }
 
 #[test]
+fn the_comparison_with_openscad_has_scenes() {
+    let page = include_str!("../../../docs/openscad.md");
+    let listings = page.split("```kdl").skip(1).filter_map(|rest| rest.split("```").next());
+    let own: Vec<_> = listings.filter(|text| !text.contains(".scad")).collect();
+    let logo = br#"<svg xmlns="http://www.w3.org/2000/svg"><circle r="30"/></svg>"#;
+    assert!(!own.is_empty());
+    for text in own {
+        scene_of(&[("a.kdl", text.as_bytes()), ("logo.svg", logo)])
+            .unwrap()
+            .bind(&Default::default())
+            .unwrap();
+    }
+}
+
+#[test]
 fn every_listing_about_shaders_is_a_scene_or_a_file_for_one() {
     let folder = tempfile::tempdir().unwrap();
     image::GrayImage::new(2, 2).save(folder.path().join("noise.png")).unwrap();
@@ -151,14 +181,16 @@ mod device_tests {
     #[test]
     fn every_pictured_example_renders() {
         const CELL: u32 = 16;
-        let mut text = String::from("camera fov=1 { from 0 0 3670; to 0 0 0 }\n");
-        for (index, (_, example)) in pictured().enumerate() {
+        const SIDE: u32 = 9;
+        let mut text = String::from("camera fov=1 { from 0 0 4125; to 0 0 0 }\n");
+        for (index, (_, example)) in (0..).zip(pictured()) {
             let (material, shapes) = match example.starts_with("material") {
-                true => example.rsplit_once("; ").unwrap(),
+                true => example.split_at(example.find("} }; ").unwrap() + 4),
                 false => ("", example),
             };
             let scale = 3.0 / compiled(example).sdf.bounds.radius();
-            let [x, y] = [index % 8, 7 - index / 8].map(|cell| 8.0 * cell as f64 - 28.0);
+            let [x, y] =
+                [index % SIDE, SIDE - 1 - index / SIDE].map(|cell| 8.0 * f64::from(cell) - 32.0);
             text += &format!(
                 "{material}\nmove {x} {y} 0 {{ rotate 30 30 0 {{ scale {scale} {{ {shapes} }} }} }}\n"
             );
@@ -168,12 +200,17 @@ mod device_tests {
             &compiled(&text),
             render_settings,
             None,
-            Size { width: 8 * CELL, height: 8 * CELL },
+            Size { width: SIDE * CELL, height: SIDE * CELL },
             1,
         );
         for (index, (name, _)) in (0..).zip(pictured()) {
-            let cell =
-                image::imageops::crop_imm(&sheet, index % 8 * CELL, index / 8 * CELL, CELL, CELL);
+            let cell = image::imageops::crop_imm(
+                &sheet,
+                index % SIDE * CELL,
+                index / SIDE * CELL,
+                CELL,
+                CELL,
+            );
             let covered =
                 cell.to_image().pixels().filter(|pixel| pixel[0] > 0 || pixel[2] > 0).count();
             assert!((5..150).contains(&covered), "{name} covers {covered} pixels");

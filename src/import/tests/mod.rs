@@ -1,4 +1,6 @@
+mod construction;
 mod manual;
+mod openscad;
 mod programming;
 
 use std::convert::identity;
@@ -92,7 +94,7 @@ fn mistakes_in_meaning_are_placed_and_explained() {
             "call at s:3\n  = in turn 5 of the loop at s:2",
         ),
         ("material m { gradient }; plane", "1:14", "no direction"),
-        ("material m { noise { stop 1 } }; plane", "1:22", "needs a colour"),
+        ("material m { noise { add { } } }; plane", "1:22", "holds one pattern"),
         ("define peg h { plane }; peg", "1:25", "needs `h`"),
         ("define peg h { plane }; peg 1 2", "1:31", "too many"),
         ("define peg h { plane }; pag 1", "1:25", "`peg`"),

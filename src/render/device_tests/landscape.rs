@@ -7,7 +7,7 @@ use super::{ABOVE, CENTRE, LINEAR, MASK, SIZE, light, render, share_that_differs
 use crate::accel::EvalMethod;
 use crate::import::testing::{compiled_with, png};
 use crate::render::{CompiledScene, Pass, RenderSettings};
-use crate::testing::{assert_near, picture};
+use crate::testing::{assert_near, calibrated, picture};
 
 fn with_heights(kdl: &str, side: u32, height: impl Fn(u32, u32) -> f64) -> CompiledScene {
     let heights = ImageBuffer::from_fn(side, side, |x, y| Luma([(65_535.0 * height(x, y)) as u16]));
@@ -55,7 +55,7 @@ fn a_furnace_hides_a_white_cloud_and_a_thin_one_is_brightest_against_the_sun() {
             "camera fov=12 {{ from 0 0 5; to 0 0 0 }}; {lights}; material white color=white
             cloud density={density} cover=1 size=0.2 resolution=24 material=white {{ sphere 1 }}"
         );
-        Picture::of(&kdl, PATH, 32).mean().x
+        Picture::by(None, &calibrated(&kdl), PATH, 32).mean().x
     };
     assert_within(3.0, cloud("environment; sun intensity=0", 8.0), 1.0, "a furnace");
     let [behind, before] = ["0.3 0 -1", "0.3 0 1"]

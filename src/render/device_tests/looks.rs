@@ -3,7 +3,7 @@
 use image::{Rgba, RgbaImage};
 
 use super::path::{PATH, PREVIEW, Picture, assert_within};
-use super::{CENTRE, FRONT, LINEAR, SIZE, light};
+use super::{CENTRE, LINEAR, SIZE, light};
 use crate::import::testing::{compiled_with, png};
 use crate::render::{Pass, RenderSettings};
 use crate::testing::{assert_near, picture};
@@ -158,7 +158,7 @@ fn curvature_finds_edges_and_occlusion_creases() {
 fn a_traps_positions_spread_over_its_stops_for_any_measure() {
     for measure in ["point", "sphere", "planes", "axes", "round"] {
         let kdl = format!(
-            "{FRONT} material m {{ trap measure={measure} {{ stop 0 {{ color 1 0 0 }}; stop 1 {{ color 1 1 0 }} }} }}
+            "camera fov=8 {{ from 0 0 5; to 0 0 0 }}; material m {{ trap measure={measure} {{ stop 0 {{ color 1 0 0 }}; stop 1 {{ color 1 1 0 }} }} }}
             scale 1.5 {{ mandelbulb iterations=6 material=m }}"
         );
         let seen = super::render(&kdl, ALBEDO, 1);

@@ -75,7 +75,8 @@ fn a_surface_inside_is_dimmed_by_what_is_before_it_and_hides_the_rest() {
     );
     for shading in [Shading::Preview, Shading::Path] {
         let settings = RenderSettings { shading, bounces: 0, ..LINEAR };
-        let seen = light(&shot(&with_scan(&kdl, 9, |_| 1.0), settings), CENTRE);
+        // In `path`, each sample is either absorbed or not.
+        let seen = light(&picture(&with_scan(&kdl, 9, |_| 1.0), settings, None, SIZE, 256), CENTRE);
         // `preview` lets the local light light itself a little.
         assert_near(seen, 0.5, if shading == Shading::Path { 0.006 } else { 0.03 });
     }

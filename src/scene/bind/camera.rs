@@ -63,7 +63,7 @@ impl Binder<'_> {
         let own = camera.map_or(Ok(LEFT_OUT), |camera| self.channels(&camera.pose))?;
         let now: Channels = array::from_fn(|channel| {
             let points = keys.iter().filter_map(|(time, key)| Some([*time, given(key[channel])?]));
-            curve(&points.collect::<Vec<_>>(), self.variables[0]).unwrap_or(own[channel])
+            curve(&points.collect::<Vec<_>>(), self.time).unwrap_or(own[channel])
         });
 
         let [from, to] =

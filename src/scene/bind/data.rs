@@ -27,7 +27,7 @@ const FLESH: Vec3 = vector![0.62, 0.2, 0.12];
 const SKIN: Vec3 = vector![0.78, 0.5, 0.34];
 const BONE: Vec3 = vector![0.85, 0.8, 0.68];
 
-pub(super) fn mesh(mesh: &Arc<Mesh>, resolution: f64) -> BakedShape {
+pub(crate) fn baked_mesh(mesh: &Arc<Mesh>, resolution: f64) -> BakedShape {
     let longest = (mesh.corners[1] - mesh.corners[0]).max();
     let wanted = mesh.thickness.map_or(0.0, |thickness| CELLS_THROUGH_A_WALL * longest / thickness);
     let usual = wanted.clamp(DEFAULT_RESOLUTION, FINEST_DEFAULT).round();

@@ -44,8 +44,7 @@ impl Binder<'_> {
 
     /// The value that the file gives a param now.
     pub(super) fn param(&self, param: &Param) -> Result<f64, Diagnostic> {
-        curve(&self.param_keys(param)?, self.variables[0])
-            .map_or_else(|| self.number(&param.value), Ok)
+        curve(&self.param_keys(param)?, self.time).map_or_else(|| self.number(&param.value), Ok)
     }
 }
 

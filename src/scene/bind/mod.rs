@@ -12,16 +12,21 @@ mod nodes;
 mod overhead;
 mod parts;
 mod sliders;
+mod sweep;
 mod tube;
 
 use super::ast::{Ast, Triple};
 use super::diagnostic::suggestion;
 use super::edits::Edits;
-use super::graph::{Lens, Purpose, SceneGraph, Section, Values, Viewpoint};
+use super::expression::{Scope, Value};
+use super::graph::{
+    Lens, Material, Purpose, SceneGraph, Section, SurfaceParams, Values, Viewpoint,
+};
 use super::number::Number;
 use super::{Diagnostic, Scene};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
+pub(crate) use data::baked_mesh;
 pub(crate) use parts::{PartChoice, part_name};
 pub(crate) use sliders::{ParamSliders, Slider, slider_range};
 
@@ -42,6 +47,8 @@ pub(crate) struct Bindings {
     pub part: Option<PartChoice>,
     pub purpose: Purpose,
     pub edits: Edits,
+    /// Whether the curved faces of OpenSCAD designs are truly round.
+    pub is_round: bool,
 }
 
 impl Bindings {
@@ -85,12 +92,19 @@ impl Scene {
         bindings: &'a Bindings,
         time: f64,
     ) -> (Binder<'a>, Result<(), Diagnostic>) {
-        let mut binder = Binder { ast: &self.ast, edits: &bindings.edits, variables: vec![time] };
+        let scope = Scope {
+            variables: vec![Value::Number(time)],
+            functions: &self.ast.functions,
+            ..Scope::default()
+        };
+        let mut binder = Binder { ast: &self.ast, edits: &bindings.edits, time, scope };
         let mut outcome = Ok(());
         for param in &self.ast.params {
             let value = bindings.param(&param.name).map_or_else(|| binder.param(param), Ok);
-            binder.variables.push(*value.as_ref().unwrap_or(&0.0));
-            outcome = outcome.and(value.map(drop));
+            outcome = outcome.and(binder.push(value.map(Value::Number)));
+        }
+        for number in &self.ast.lets {
+            outcome = outcome.and(binder.push(number.value(&binder.scope)));
         }
         (binder, outcome)
     }
@@ -99,7 +113,6 @@ impl Scene {
         let (binder, outcome) = self.binder(bindings, bindings.time);
         outcome?;
         let mut materials = binder.materials()?;
-        materials.extend(bindings.section.map(|_| Section::material()));
         let (viewpoint, lens) = self.camera(bindings, bindings.time)?;
         let lens = bindings.lens.or(lens);
         let shutter_end = |side: f64| {
@@ -107,8 +120,12 @@ impl Scene {
             time.and_then(|time| self.camera(bindings, time).ok()).map_or(viewpoint, |own| own.0)
         };
         let lighting = binder.lighting()?;
-        let nodes::Unrolled { nodes, mut media, mut clouds, named } =
-            nodes::unroll(binder, bindings.level)?;
+        let nodes::Unrolled { nodes, mut media, mut clouds, named, colors } =
+            nodes::unroll(binder, bindings)?;
+        materials.extend(colors.into_iter().map(|color| {
+            Material::new(SurfaceParams { color, ..SurfaceParams::DEFAULT }, Vec::new())
+        }));
+        materials.extend(bindings.section.map(|_| Section::material()));
         let mut graph = SceneGraph {
             sources: self.sources.clone(),
             up: self.ast.up,
@@ -137,16 +154,24 @@ impl Scene {
     }
 }
 
+#[derive(Clone)]
 struct Binder<'a> {
     ast: &'a Ast,
     edits: &'a Edits,
-    /// The time, the params, then the arguments of the define and the variables of its loops.
-    variables: Vec<f64>,
+    time: f64,
+    /// The time, the params and the top-level variables, then the arguments of the define and the variables within that.
+    scope: Scope<'a>,
 }
 
 impl Binder<'_> {
+    /// Adds a variable, which is 0 if it has a mistake.
+    fn push(&mut self, value: Result<Value, Diagnostic>) -> Result<(), Diagnostic> {
+        self.scope.variables.push(value.as_ref().map_or(Value::Number(0.0), Value::clone));
+        value.map(drop)
+    }
+
     fn number(&self, number: &Number) -> Result<f64, Diagnostic> {
-        number.evaluate(&self.variables)
+        number.evaluate(&self.scope)
     }
 
     fn numbers(&self, numbers: &[Number]) -> Result<Values, Diagnostic> {

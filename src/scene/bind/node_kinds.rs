@@ -40,6 +40,13 @@ pub(super) fn kind(ast_node: &AstNode, numbers: &[f64]) -> Result<NodeKind, Diag
         AstKind::Construct(Construct::Rotate) => {
             NodeKind::Rotate(rotation(vector()).inverse().into())
         }
+        AstKind::Construct(Construct::Reflect) => {
+            let hint = "give the mirror's normal, as in `reflect x=1`";
+            let normal = vector().try_normalize(0.0).ok_or_else(|| {
+                Diagnostic::new("this reflects along nothing", ast_node.span, hint)
+            })?;
+            NodeKind::Rotate(Matrix3::identity() - 2.0 * normal * normal.transpose())
+        }
         AstKind::Construct(Construct::Scale) => NodeKind::Scale(numbers[0]),
         AstKind::Construct(Construct::Stretch) => NodeKind::Stretch(vector()),
         AstKind::Construct(Construct::Morph) => NodeKind::Morph(numbers[0]),

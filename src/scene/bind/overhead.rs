@@ -4,9 +4,7 @@
 //! carried along without turning (Bishop, "There is More than One Way to Frame a Curve", 1975), and the turn that
 //! makes it level again is spread over all that time. A move that ends near the pole is not turned back.
 
-use nalgebra::Rotation3;
-
-use crate::math::Vec3;
+use crate::math::{Vec3, rotation_between};
 use crate::scene::graph::Up;
 
 /// A move passes overhead if it comes within this many degrees of the pole.
@@ -46,9 +44,8 @@ pub(super) fn roll(
     let ways = (0..=STEPS).map(way_at).collect::<Option<Vec<_>>>()?;
     ways.iter().any(|&way| is_within(way, PASSING)).then_some(())?;
     let roll_after = |ways: &[Vec3], last: Vec3| {
-        let carry = |(way, right): (Vec3, Vec3), next: &Vec3| {
-            (*next, Rotation3::rotation_between(&way, next).map_or(right, |turn| turn * right))
-        };
+        let carry =
+            |(way, right): (Vec3, Vec3), next: &Vec3| (*next, rotation_between(&way, next) * right);
         let (_, right) = ways.iter().chain([&last]).fold((ways[0], up.right_of(ways[0])), carry);
         let level = up.right_of(last);
         level.cross(&right).dot(&last).atan2(level.dot(&right))

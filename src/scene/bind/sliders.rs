@@ -30,7 +30,7 @@ impl Scene {
     pub(crate) fn sliders(&self, bindings: &Bindings) -> ParamSliders {
         let (binder, _) = self.binder(bindings, bindings.time);
         let number = |number| binder.number(number).ok().and_then(given);
-        let params = self.ast.params.iter().map(|param| {
+        let params = self.ast.params.iter().filter(|param| param.has_slider).map(|param| {
             let (own, [min, max, step]) =
                 (binder.param(param).unwrap_or(0.0), param.range.each_ref().map(number));
             let keys = binder.param_keys(param).unwrap_or_default();

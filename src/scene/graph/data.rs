@@ -27,7 +27,7 @@ pub(crate) enum BakeSource {
 }
 
 /// The solid under a heightmap, in a box around the origin.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Terrain {
     pub map: Arc<Heightmap>,
     pub half_sides: Vec3,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::math::{Aabb, Vec3};
 use crate::scene::Code;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Formula {
     pub code: Arc<Code>,
     /// The values of the code's variables.
@@ -20,7 +20,7 @@ pub(crate) struct Formula {
 }
 
 /// All is in the formula's own units, and slopes are those of its value times `gain`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Calibration {
     /// A box around all that matters of it. It is infinite where the node's own box is all that is
     /// known.
@@ -60,7 +60,7 @@ impl Calibration {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct SlopeGrid {
     pub layout: NestedCells,
     /// For each cell: a Lipschitz bound outside the solid and how far from the cell that holds, and

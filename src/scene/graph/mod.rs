@@ -6,6 +6,7 @@ mod formula;
 mod lighting;
 mod material;
 mod section;
+mod solid;
 
 use std::sync::Arc;
 
@@ -18,7 +19,9 @@ pub(crate) use formula::{Calibration, Formula, Implicit, NestedCells, SlopeGrid}
 pub(crate) use lighting::{Environment, EnvironmentKind, Lighting, LocalLight, Sun};
 pub(crate) use material::{Layer, LayerStop, Material, PatternTerm};
 pub(crate) use section::Section;
+pub(crate) use solid::Solid;
 
+use super::assets::Polyhedron;
 pub(crate) use super::schema::SurfaceParams;
 use super::schema::{Fold, Modifier, Operator, Primitive};
 use super::{Sources, Span};
@@ -130,7 +133,7 @@ pub(crate) struct Node {
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum NodeKind {
     Shape(Geometry),
     Move(Vec3),
@@ -205,13 +208,14 @@ impl Repetition {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Geometry {
     Primitive(Primitive, Values),
     /// A flat shape: what its closed chains of edges wind around.
     Outline(Arc<[Edge]>),
     /// Spheres swept along a short cubic Bézier curve. The fourth coordinate is their radius.
     Curve(Box<[Vec4; 4]>),
+    Polyhedron(Arc<Polyhedron>),
     Fractal(Box<Fractal>),
     Formula(Box<Formula>),
     BakedShape(Arc<BakedShape>),
@@ -228,7 +232,7 @@ pub(crate) struct RoundedCube {
 }
 
 /// The points of `container` that `iterations` rounds of `steps` take into `core`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fractal {
     pub steps: Vec<Step>,
     pub iterations: u32,

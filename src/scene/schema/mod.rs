@@ -13,7 +13,7 @@ mod shapes;
 
 pub(crate) use fractals::{Fold, Preset};
 pub(crate) use lights::LightKind;
-pub(crate) use operators::{Construct, Modifier, Operator};
+pub(crate) use operators::{CONDITION, Construct, Modifier, Operator};
 pub(crate) use patterns::{Combiner, Pattern};
 pub(crate) use settings::STOPS;
 pub(crate) use shapes::{Part, Primitive};
@@ -50,7 +50,7 @@ const fn optional(name: &'static str, rule: Rule, default: f64) -> Parameter {
     Parameter { default: Some(default), positional: false, ..required(name, rule) }
 }
 
-const fn omissible(name: &'static str, rule: Rule) -> Parameter {
+pub(crate) const fn omissible(name: &'static str, rule: Rule) -> Parameter {
     optional(name, rule, f64::NAN)
 }
 

@@ -1,12 +1,14 @@
 //! Nodes that hold other nodes.
 
 use super::{Parameter, axis, nodes, omissible, optional, required};
-use crate::scene::Rule::{Any, Between, Fraction, NotNegative, Positive, VoxelValue, Whole};
+use crate::scene::Rule::{self, Any, Between, Fraction, NotNegative, Positive, VoxelValue, Whole};
 
 const SMOOTH: Parameter = optional("smooth", NotNegative, 0.0);
 const CHAMFER: Parameter = optional("chamfer", NotNegative, 0.0);
 const RESOLUTION: Parameter = omissible("resolution", Whole(8, 2048));
 const DEGREES_A_UNIT: Parameter = required("angle", Any).per_length();
+
+pub(crate) const CONDITION: Parameter = required("condition", Any);
 
 const fn size(name: &'static str) -> Parameter {
     optional(name, NotNegative, 0.0).unnamed()
@@ -76,6 +78,19 @@ nodes! {
             "repeat_around 6 { move 1 0 0 { sphere 0.4 } }",
         For = "for" [required("from", Any), required("to", Any)]
             "for \"i\" 0 5 { move i 0 0 { sphere 0.4 } }",
+        If = "if" [CONDITION] "if \"size > 1\" { sphere 1 }",
+        Else = "else" [] "else { box 1 1 1 }",
+        Let = "let" [] "let half=\"width / 2\" gap=0.2",
+        Children = "children" [omissible("index", Whole(0, 1_000_000)).unnamed()] "children",
+        Reflect = "reflect" [axis("x", 0.0), axis("y", 0.0), axis("z", 0.0)] "reflect x=1 { move 1 0 0 { sphere 0.5 } }",
+        Hull = "hull" [] "hull { sphere 0.5; move 2 0 0 { box 1 1 1 } }",
+        Sweep = "sweep" [optional("twist", Any, 0.0)] "sweep { path { point 0 0 0; point 1 1 0; point 2 0 0 }; rectangle 0.3 0.2 }",
+        Helix = "helix" [required("ring", Positive), required("tube", Positive), required("height", Positive), required("pitch", Any)]
+            "helix ring=1 tube=0.1 height=2 pitch=0.5",
+        Thread = "thread" [
+            required("diameter", Positive), required("height", Positive), omissible("pitch", Any), optional("clearance", Any, 0.0)
+        ] "thread diameter=8 height=10",
+        Svg = "svg" [optional("center", Rule::FLAG, 0.0)] "svg \"logo.svg\" center=#true",
         Polygon = "polygon" [] "polygon { point 0 0; point 1 0; point 0 1 }",
         Tube = "tube" [required("radius", Positive)]
             "tube 0.1 { point -1 0 0; handle 0 2 0; point 1 0 0 }",

@@ -21,6 +21,8 @@ nodes! {
         Up = "up" [] "up \"z\"",
         Param = "param" [required("value", Any), MIN, MAX, STEP]
             "param \"blend\" 0.2 min=0 max=1 step=0.01",
+        Let = "let" [] "let half=\"width / 2\" gap=0.2",
+        Function = "function" [] "function \"area(r)\" \"pi * r^2\"",
         Material = "material" MATERIAL_PARAMETERS "material \"gold\" color=\"#ffc356\" metallic=1 roughness=0.25",
         Camera = "camera" [
             optional("fov", Aperture, DEFAULT_FOV), optional("aperture", NotNegative, 0.0),
@@ -102,3 +104,15 @@ pub(crate) const NADIR: Parameter = required("nadir", NotNegative);
 
 /// What a `define` or a formula is handed.
 pub(crate) const ARGUMENT: Parameter = required("argument", Any);
+/// The list that a `for` goes through.
+pub(crate) const ITEMS: Parameter = required("in", Any);
+/// Where the lower end of a cylinder or its like lies along its axis.
+pub(crate) const BASE: Parameter = omissible("base", Any);
+/// Whether a design's curved faces are truly round.
+pub(crate) const ROUND: Parameter = optional("round", Rule::FLAG, 0.0);
+
+pub(crate) const PATH: Declaration = Declaration {
+    name: "path",
+    parameters: &[],
+    example: "path { point 0 0 0; point 1 1 0; point 2 0 0 }",
+};

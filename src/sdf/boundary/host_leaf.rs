@@ -48,6 +48,10 @@ impl<'a> HostLeaf<'a> {
                 let make = || Some(Soup::of_outline(edges, anchor(own).xy(), size));
                 (Some(shared(edges.as_ptr().addr(), &make)?), numbers[0])
             }
+            Some(Geometry::Polyhedron(own)) => (
+                Some(shared(Arc::as_ptr(own).addr(), &|| Some(Soup::of_polyhedron(own)))?),
+                numbers[0],
+            ),
             Some(own @ Geometry::BakedShape(baked)) => {
                 let make = || Soup::of_baked(baked, anchor(own));
                 (Some(shared(Arc::as_ptr(baked).addr(), &make)?), numbers[0] / baked.cell)

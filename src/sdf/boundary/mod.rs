@@ -27,6 +27,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+pub(super) use soup::Soup;
 
 use super::leaf::{Records, Word};
 use super::tree::Tree;

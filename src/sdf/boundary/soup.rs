@@ -1,4 +1,4 @@
-//! A mesh, an isosurface or an outline as the host evaluates it: triangles that may cross one another.
+//! A mesh, an isosurface, a polyhedron or an outline as the host evaluates it: triangles that may cross one another.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,13 +9,14 @@ use smallvec::SmallVec;
 use super::patch::Patch;
 use super::patch_bvh::PatchBvh;
 use crate::math::{UnionFind, Vec2, Vec3};
-use crate::scene::assets::{Triangle, isosurface};
+use crate::scene::assets::{Polyhedron, Triangle, isosurface};
 use crate::scene::graph::{BakeSource, BakedShape, Edge};
+use crate::sdf::Word;
 
 /// No model has an edge that lies along this.
 const RAY: Vec3 = Vec3::new(0.754_877_666, 0.569_840_291, 0.124_717_957);
 
-pub(super) struct Soup {
+pub(in crate::sdf) struct Soup {
     triangles: PatchBvh,
     /// Those that have no solid on either side, and how far they are grown, as the baker grows them.
     sheets: Option<(PatchBvh, f64)>,
@@ -45,6 +46,22 @@ impl Soup {
         }
         let sheets = Self::of(triangles.par_iter().map(corners).filter(is_sheet)).triangles;
         Some(Self { sheets: Some((sheets, baked.growth() * baked.cell)), ..soup })
+    }
+
+    pub fn of_polyhedron(polyhedron: &Polyhedron) -> Self {
+        Self::of(polyhedron.corners().collect::<Vec<_>>().into_par_iter())
+    }
+
+    /// The word at which the triangles start, the nodes of their BVH, and then the triangles: each corner with
+    /// one part of the normal.
+    pub fn words(&self) -> Vec<Word> {
+        let PatchBvh { nodes, patches } = &self.triangles;
+        let nodes: &[Word] = bytemuck::cast_slice(nodes);
+        let header = bytemuck::cast([1 + nodes.len() as u32, 0, 0, 0]);
+        let triangles = patches
+            .iter()
+            .flat_map(|patch| &bytemuck::cast_slice::<_, Word>(std::slice::from_ref(patch))[..3]);
+        [&header].into_iter().chain(nodes).chain(triangles).copied().collect()
     }
 
     /// Each edge becomes an upright wall, which a ray from z = 0 cannot pass over.

@@ -51,7 +51,7 @@ fn trap_distance(z: Vec4, (measure, point): Trap) -> f64 {
     let away = offset.xyz().abs();
     match measure {
         1 => (offset.norm() - 1.0).abs(),
-        2 => away.min(),
+        2 | 4 => away.min(),
         3 => (away.norm_squared() - away.max().powi(2)).max(0.0).sqrt(),
         _ => offset.norm(),
     }

@@ -10,6 +10,7 @@ pub(super) mod modifiers;
 mod patterns;
 mod primitives;
 
+use super::boundary::Soup;
 use super::leaf::Numbers;
 use super::shape::{LeafKind, Shape, anchor};
 use super::{Repeated, Sdf};
@@ -117,6 +118,7 @@ fn distance(geometry: &Geometry, p: Vec3) -> f64 {
     match geometry {
         Geometry::Primitive(primitive, numbers) => primitives::distance(*primitive, p, numbers),
         Geometry::Outline(edges) => primitives::outline(edges, p.xy()),
+        Geometry::Polyhedron(own) => Soup::of_polyhedron(own).signed_distance(p - own.origin).0,
         Geometry::Curve(points) => {
             let (centre, radius) = nearest_sphere(points, p);
             (p - centre).norm() - radius

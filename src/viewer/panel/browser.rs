@@ -1,4 +1,4 @@
-//! The Open dialog: a folder's scenes, shaders, meshes and volumes.
+//! The Open dialog: a folder's scenes, designs, shaders, meshes and volumes.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -69,7 +69,7 @@ impl Browser {
             match &self.entries {
                 Err(error) => drop(ui.colored_label(ERROR, format!("cannot list it: {error}"))),
                 Ok(_) if listed.is_empty() => {
-                    drop(ui.colored_label(FAINT, "No scene, shader, mesh or volume"))
+                    drop(ui.colored_label(FAINT, "No scene, design, shader, mesh or volume"))
                 }
                 Ok(_) => {}
             }

@@ -129,7 +129,7 @@ impl Session {
     fn switch_to(&mut self, source: Source) -> Result<()> {
         if !Scene::is_named_like_one(&source.path()) {
             self.acknowledge(Err(ErrorKind::Other.error(format!(
-                "cannot open {}: a scene is a .kdl or .json file, a shader, a mesh or a volume",
+                "cannot open {}: a scene is a .kdl or .json file, an OpenSCAD design, a shader, a mesh or a volume",
                 source.name()
             ))));
             return Ok(());

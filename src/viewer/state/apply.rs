@@ -123,9 +123,9 @@ impl ViewerState {
                 self.bindings.params.extend(value.map(|value| (name, value)));
             }
             Command::SetValue(field, Some(value)) => {
-                drop(self.bindings.edits.values.insert(field, value))
+                _ = self.bindings.edits.values.insert(field, value)
             }
-            Command::SetValue(field, None) => drop(self.bindings.edits.values.remove(&field)),
+            Command::SetValue(field, None) => _ = self.bindings.edits.values.remove(&field),
             Command::AddKey(track) => self.add_key(track)?,
             Command::MoveKey(track, place, time) => self.move_key(track, place, time)?,
             Command::DeleteKey(track, place) => self.delete_key(track, place)?,

@@ -175,7 +175,7 @@ impl<'a> Path<'a, '_> {
             let parts = operands(expression);
             let effects: Vec<_> = parts.iter().map(|&own| self.effects(own)).collect();
             match (self.choice(&effects), &**expression) {
-                (Some(chosen), ExprData::Comma(first, _)) if chosen == 1 => {
+                (Some(1), ExprData::Comma(first, _)) => {
                     self.push(Step::Evaluate(first));
                     expression = parts[1];
                 }

@@ -205,7 +205,17 @@ impl<'a> Rewriter<'a> {
     /// Replaces an entry. Of a property, only the value is replaced.
     fn replace(&mut self, entry: Span, value: &impl ToString) {
         let (source, range) = self.scene.sources.find(entry);
-        self.edits.push((syntax::value_of(source, range), value.to_string()));
+        let (span, value) = (syntax::value_of(source, range), value.to_string());
+        // A truth value stays one, since OpenSCAD tells it from a number.
+        let old = &source.text[self.scene.sources.find(span).1];
+        let text =
+            match (old.trim_start_matches('#'), ["0", "1"].iter().position(|own| *own == value)) {
+                ("true" | "false", Some(truth)) => {
+                    old.replace(char::is_alphabetic, "") + ["false", "true"][truth]
+                }
+                _ => value,
+            };
+        self.edits.push((span, text));
     }
 
     fn insert(&mut self, after: Span, text: String) {
@@ -222,7 +232,8 @@ impl<'a> Rewriter<'a> {
         self.edits.sort_by_key(|(span, _)| (span.range().start, span.range().end));
         for (span, text) in self.edits.iter().rev() {
             let (source, range) = self.scene.sources.find(*span);
-            let file = match files.iter().position(|file| file.path == source.path) {
+            let file = match files.iter().position(|file| std::ptr::eq(file.before, &*source.text))
+            {
                 Some(index) => &mut files[index],
                 None => files.push_mut(unchanged(source)),
             };

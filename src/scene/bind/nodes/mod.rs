@@ -1,29 +1,33 @@
 //! Nodes to solids: unrolls loops, calls, mirrors and rings of copies.
 
+mod assets;
+mod control;
+mod solids;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use nalgebra::vector;
+use nalgebra::{Matrix3, vector};
 
 use super::node_kinds::{blend, check_rounding, copy_to_local, kind};
-use super::{Binder, data, fractal, tube};
+use super::{Binder, Bindings, data, fractal, sweep, tube};
 use crate::math::{Vec2, Vec3};
-use crate::scene::ast::{AstFormula, AstKind, AstNode, AstNodeId, AstVolume};
+use crate::scene::ast::{AstKind, AstNode, AstNodeId};
+use crate::scene::expression::Value;
 use crate::scene::graph::{
-    BakedShape, Blend, Cloud, Formula, Geometry, Medium, Node, NodeKind, Repetition, Terrain, Up,
+    BakedShape, Blend, Cloud, Edge, Geometry, Medium, Node, NodeKind, Repetition, Terrain, Up,
     Values,
 };
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
 use crate::scene::number::given;
 use crate::scene::schema::{Construct, Modifier, Operator, Primitive};
 use crate::scene::{Diagnostic, Span};
+use control::{Call, Turn};
 
-/// Steps of expressions: what a loop over long ones spends before it is refused.
-const MAX_WORK: usize = 100 * MAX_NODES;
+/// What a visit to a node counts for, in steps of an expression.
+const VISIT_WORK: usize = 10;
 /// The least bend, in degrees a unit. A bend has a centre, so it cannot be quite straight.
 const GENTLEST_BEND: f64 = 1e-6;
-/// The colour of a cloud with no material.
-const CLOUD_WHITE: f64 = 0.98;
 pub(super) const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sharp);
 
 /// A point of a `polygon` or a `tube`, or a step of a `hybrid`, with its numbers.
@@ -38,18 +42,13 @@ struct Place {
     /// `None` where the next solid is the anchor.
     anchor: Option<u32>,
     takes_flat_shapes: bool,
+    /// The call whose children a `children` stands for.
+    call: Option<u32>,
 }
 
 enum Task<'a> {
     Visit(&'a AstNode, Place),
-    /// The next turn of a loop.
-    Turn {
-        ast_node: &'a AstNode,
-        place: Place,
-        variable: usize,
-        value: f64,
-        end: f64,
-    },
+    Turn(Turn<'a>),
     /// The next copy of a mirror or a ring.
     Copy {
         ast_node: &'a AstNode,
@@ -60,7 +59,11 @@ enum Task<'a> {
     /// Makes a shape of the pieces that its children have left.
     Assemble(&'a AstNode, Place, Values),
     /// Gives the caller, which is there, its variables back.
-    Return(Span, Vec<f64>),
+    Return(Span, Vec<Value>),
+    /// Replaces the nodes from this one on, which are a `hull`'s or a `sweep`'s children, with what they make.
+    Collapse(&'a AstNode, Place, usize, Vec<Piece<'a>>),
+    /// Visits a sweep's profile, once the pieces of its path are there.
+    Profile(&'a AstNode, Place),
 }
 
 struct Unroller<'a> {
@@ -70,7 +73,9 @@ struct Unroller<'a> {
     parents: Vec<u32>,
     pieces: Vec<Piece<'a>>,
     turns: usize,
-    work: usize,
+    calls: Vec<Call<'a>>,
+    /// The colours of designs. Their materials follow the default one.
+    colors: Vec<Vec3>,
     parts: usize,
     /// Each medium, and the node that it is in.
     media: Vec<(Medium, usize)>,
@@ -78,8 +83,7 @@ struct Unroller<'a> {
     /// Whether these are the shapes of a cloud.
     is_in_cloud: bool,
     named: Vec<(usize, Arc<str>)>,
-    /// The `level` of the volumes that have none.
-    level: Option<f64>,
+    bindings: &'a Bindings,
     has_vanished_shapes: bool,
     /// The baked shapes, by their data's address, level and resolution.
     baked: HashMap<(usize, [u64; 2]), Arc<BakedShape>>,
@@ -92,67 +96,78 @@ pub(super) struct Unrolled {
     pub clouds: Vec<(Cloud, usize)>,
     /// The node of each `part`, in order, and its name.
     pub named: Vec<(usize, Arc<str>)>,
+    /// The colours of further materials.
+    pub colors: Vec<Vec3>,
 }
 
-pub(super) fn unroll(binder: Binder, level: Option<f64>) -> Result<Unrolled, Diagnostic> {
-    let roots = &binder.ast.routines[0];
-    unroll_nodes(binder, roots, level, false)
-}
-
-fn unroll_nodes(
-    binder: Binder,
-    roots: &[AstNodeId],
-    level: Option<f64>,
-    is_in_cloud: bool,
+pub(super) fn unroll<'a>(
+    binder: Binder<'a>,
+    bindings: &'a Bindings,
 ) -> Result<Unrolled, Diagnostic> {
-    let ast = binder.ast;
-    let material = ast.materials.len() as u32;
-    let root = Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() };
-    let (tasks, mut nodes, pieces) =
-        (Vec::new(), Vec::with_capacity(2 + ast.nodes.len()), Vec::new());
-    nodes.push(root);
-    let mut unroller = Unroller {
-        binder,
-        tasks,
-        nodes,
-        parents: vec![0],
-        pieces,
-        turns: 0,
-        work: 0,
-        parts: 0,
-        media: Vec::new(),
-        clouds: Vec::new(),
-        is_in_cloud,
-        named: Vec::new(),
-        level,
-        has_vanished_shapes: false,
-        baked: HashMap::new(),
-    };
-    unroller.schedule(roots, Place { material, anchor: Some(0), ..Place::default() });
-    while let Some(task) = unroller.tasks.pop() {
-        unroller.carry_out(task).map_err(|diagnostic| unroller.traced(diagnostic))?;
-    }
-    for (index, &parent) in unroller.parents.iter().enumerate().rev() {
-        let (end, parent) = (unroller.nodes[index].end, &mut unroller.nodes[parent as usize]);
-        parent.end = parent.end.max(end);
-    }
-    let has_shapes = unroller.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
-    if has_shapes || unroller.has_vanished_shapes || unroller.media_count() > 0 || is_in_cloud {
-        let Unroller { nodes, media, clouds, named, .. } = unroller;
-        return Ok(Unrolled { nodes, media, clouds, named });
-    }
-    let is_loop = |ast_node: &&AstNode| {
-        matches!(ast_node.kind, AstKind::For { .. }) && !ast_node.children.is_empty()
-    };
-    match ast.nodes.iter().rfind(is_loop) {
-        Some(ast_node) if unroller.turns == 0 => {
-            Err(Diagnostic::new("the scene has no shapes", ast_node.span, "this loop has no turns"))
-        }
-        _ => Err(Diagnostic::no_shapes()),
-    }
+    let roots = &binder.ast.routines[0];
+    Unroller::new(binder, bindings).run(roots, None)
 }
 
 impl<'a> Unroller<'a> {
+    fn new(binder: Binder<'a>, bindings: &'a Bindings) -> Self {
+        let (mut nodes, material) =
+            (Vec::with_capacity(2 + binder.ast.nodes.len()), binder.ast.materials.len() as u32);
+        nodes.push(Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() });
+        Self {
+            binder,
+            tasks: Vec::new(),
+            nodes,
+            parents: vec![0],
+            pieces: Vec::new(),
+            turns: 0,
+            calls: Vec::new(),
+            colors: Vec::new(),
+            parts: 0,
+            media: Vec::new(),
+            clouds: Vec::new(),
+            is_in_cloud: false,
+            named: Vec::new(),
+            bindings,
+            has_vanished_shapes: false,
+            baked: HashMap::new(),
+        }
+    }
+
+    fn run(mut self, roots: &[AstNodeId], call: Option<u32>) -> Result<Unrolled, Diagnostic> {
+        self.schedule(
+            roots,
+            Place { material: self.nodes[0].material, anchor: Some(0), call, ..Place::default() },
+        );
+        while let Some(task) = self.tasks.pop() {
+            self.carry_out(task).map_err(|diagnostic| self.traced(diagnostic))?;
+        }
+        for (index, &parent) in self.parents.iter().enumerate().rev() {
+            let (end, parent) = (self.nodes[index].end, &mut self.nodes[parent as usize]);
+            parent.end = parent.end.max(end);
+        }
+        let has_shapes = self.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
+        if has_shapes || self.has_vanished_shapes || self.media_count() > 0 || self.is_in_cloud {
+            let Self { nodes, media, clouds, named, colors, .. } = self;
+            return Ok(Unrolled { nodes, media, clouds, named, colors });
+        }
+        let hint = |ast_node: &AstNode| match ast_node.kind {
+            AstKind::For { .. } if self.turns == 0 && !ast_node.children.is_empty() => {
+                Some("this loop has no turns")
+            }
+            AstKind::If { .. } if !ast_node.children.is_empty() => {
+                Some("a condition may leave them all out")
+            }
+            AstKind::Design(_) => {
+                Some("the design makes none; a library needs a file that calls its modules")
+            }
+            _ => None,
+        };
+        let cause = self.binder.ast.nodes.iter().rev().find_map(|own| Some((own.span, hint(own)?)));
+        Err(cause.map_or_else(Diagnostic::no_shapes, |(span, hint)| {
+            Diagnostic::new("the scene has no shapes", span, hint)
+        }))
+    }
+
     fn schedule(&mut self, nodes: &[AstNodeId], place: Place) {
         let arena = &self.binder.ast.nodes;
         self.tasks.extend(nodes.iter().rev().map(|&id| Task::Visit(&arena[id as usize], place)));
@@ -210,16 +225,7 @@ impl<'a> Unroller<'a> {
     fn carry_out(&mut self, task: Task<'a>) -> Result<(), Diagnostic> {
         match task {
             Task::Visit(ast_node, place) => self.visit(ast_node, place)?,
-            Task::Turn { ast_node, place, variable, value, end } if value < end => {
-                self.turns += 1;
-                if self.turns > MAX_NODES {
-                    return Err(too_many_nodes(ast_node.span));
-                }
-                self.binder.variables.truncate(variable);
-                self.binder.variables.push(value);
-                self.tasks.push(Task::Turn { ast_node, place, variable, value: value + 1.0, end });
-                self.schedule(&ast_node.children, place);
-            }
+            Task::Turn(turn) => self.take_turn(turn)?,
             Task::Copy { ast_node, place, index, count } if index < count => {
                 self.tasks.push(Task::Copy { ast_node, place, index: index + 1, count });
                 let inside = self.add(
@@ -234,40 +240,22 @@ impl<'a> Unroller<'a> {
                 )?;
                 self.schedule(&ast_node.children, inside);
             }
-            Task::Turn { .. } | Task::Copy { .. } => {}
+            Task::Copy { .. } => {}
+            Task::Profile(ast_node, place) => self.begin_collapse(ast_node, place)?,
+            Task::Collapse(ast_node, place, first, path) => {
+                self.collapse(ast_node, place, first, &path)?
+            }
             Task::Assemble(ast_node, place, numbers) => self.assemble(ast_node, place, &numbers)?,
-            Task::Return(_, locals) => self.set_locals(&locals),
+            Task::Return(_, locals) => self.set_locals(locals),
         }
         Ok(())
     }
 
-    /// Says in which turns and calls a problem arose, from the innermost outwards.
-    fn traced(&self, diagnostic: Diagnostic) -> Diagnostic {
-        let step = |task: &Task| match *task {
-            Task::Turn { ast_node, value, .. } => {
-                Some((format!("in turn {} of the loop", value - 1.0), ast_node.span))
-            }
-            Task::Return(span, _) => Some(("in the call".to_owned(), span)),
-            _ => None,
-        };
-        diagnostic.with_trace(self.tasks.iter().rev().filter_map(step).take(4).collect())
-    }
-
-    fn set_locals(&mut self, locals: &[f64]) {
-        self.binder.variables.truncate(self.global_count());
-        self.binder.variables.extend(locals);
-    }
-
-    fn global_count(&self) -> usize {
-        1 + self.binder.ast.params.len()
-    }
-
     fn visit(&mut self, ast_node: &'a AstNode, mut place: Place) -> Result<(), Diagnostic> {
-        self.work +=
-            10 + ast_node.numbers.iter().map(|number| number.expression.cost()).sum::<usize>();
-        if self.work > MAX_WORK {
-            return Err(too_many_nodes(ast_node.span));
-        }
+        self.binder
+            .scope
+            .spend(VISIT_WORK + ast_node.numbers.len())
+            .map_err(|_| too_many_nodes(ast_node.span))?;
         // Each file is within the limit, but defines and includes add up.
         if place.depth > MAX_DEPTH + 2 {
             return Err(limits::too_deep(ast_node.span));
@@ -277,23 +265,50 @@ impl<'a> Unroller<'a> {
             (place.material, place.anchor) = (material, None);
         }
 
+        match ast_node.kind {
+            AstKind::For { variable } => return self.begin_loop(ast_node, place, variable),
+            AstKind::Let { variable } => return self.set_variables(ast_node, variable),
+            AstKind::Call { routine, defaults } => {
+                return self.call(ast_node, place, routine, defaults);
+            }
+            _ => {}
+        }
         let numbers = self.binder.numbers(&ast_node.numbers)?;
         match &ast_node.kind {
-            &AstKind::For { variable } => {
-                let (value, end) = (numbers[0], numbers[1]);
-                if end - value > MAX_NODES as f64 {
-                    return Err(too_many_nodes(ast_node.span));
-                }
-                self.tasks.push(Task::Turn { ast_node, place, variable, value, end });
+            AstKind::If { otherwise } => {
+                self.schedule(if numbers[0] != 0.0 { &ast_node.children } else { otherwise }, place)
             }
-            &AstKind::Call { routine } => {
-                let inside = self.add(UNION, ast_node, place)?;
-                self.tasks.push(Task::Return(
-                    ast_node.span,
-                    self.binder.variables[self.global_count()..].to_vec(),
-                ));
-                self.set_locals(&numbers);
-                self.schedule(&self.binder.ast.routines[routine], inside);
+            AstKind::Construct(Construct::Children) => {
+                self.children(ast_node, place, given(numbers[0]))?
+            }
+            AstKind::Construct(Construct::Hull) => self.begin_collapse(ast_node, place)?,
+            AstKind::Sweep { path } => {
+                self.tasks.push(Task::Profile(ast_node, place));
+                self.schedule(path, place);
+            }
+            AstKind::Construct(Construct::Helix) => {
+                self.add_solid(&sweep::helix(ast_node, &numbers)?, ast_node, place)?
+            }
+            AstKind::Construct(Construct::Thread) => {
+                self.add_solid(&sweep::thread(ast_node, &numbers)?, ast_node, place)?
+            }
+            AstKind::Ready(solid) => self.add_solid(solid, ast_node, place)?,
+            AstKind::Design(design) => self.add_design(&**design, ast_node, place, &numbers)?,
+            &AstKind::Upright { axis } => {
+                let rows =
+                    [axis + 2, axis, axis + 1].map(|own| Vec3::ith(own % 3, 1.0).transpose());
+                if axis != 1 {
+                    place =
+                        self.add(NodeKind::Rotate(Matrix3::from_rows(&rows)), ast_node, place)?;
+                }
+                if let Some(base) = given(numbers[0]) {
+                    place = self.add(
+                        NodeKind::Move((base + numbers[1] / 2.0) * Vec3::y()),
+                        ast_node,
+                        place,
+                    )?;
+                }
+                self.schedule(&ast_node.children, place);
             }
             AstKind::Named(name) => {
                 let inside = self.add(UNION, ast_node, place)?;
@@ -330,17 +345,17 @@ impl<'a> Unroller<'a> {
                 }
                 self.add_shape(Geometry::Primitive(primitive, numbers), ast_node, place)?;
             }
-            AstKind::Text(glyphs) => {
-                let inside = self.add(NodeKind::Scale(numbers[0]), ast_node, place)?;
-                for glyph in glyphs {
-                    self.add_shape(Geometry::Outline(glyph.clone()), ast_node, inside)?;
-                }
+            AstKind::Text(glyphs) => self.add_text(glyphs, numbers[0], ast_node, place)?,
+            AstKind::Template(template) => {
+                let glyphs = template.glyphs(&numbers[1..])?;
+                self.count_parts(glyphs.iter().map(|edges| edges.len()).sum(), ast_node)?;
+                self.add_text(&glyphs, numbers[0], ast_node, place)?
             }
             AstKind::Formula(formula) => self.add_formula(formula, ast_node, place, &numbers)?,
             AstKind::Mesh(mesh) => {
                 place = self.add(NodeKind::Move(mesh.origin), ast_node, place)?;
                 let key = (Arc::as_ptr(mesh).addr(), [0, numbers[0].to_bits()]);
-                self.add_baked(key, || Ok(data::mesh(mesh, numbers[0])), ast_node, place)?;
+                self.add_baked(key, || Ok(data::baked_mesh(mesh, numbers[0])), ast_node, place)?;
             }
             AstKind::Volume(volume_node) => {
                 self.add_volume(volume_node, ast_node, place, &numbers)?
@@ -373,116 +388,17 @@ impl<'a> Unroller<'a> {
         Ok(())
     }
 
-    fn add_formula(
+    fn add_text(
         &mut self,
-        AstFormula { code, materials }: &AstFormula,
-        ast_node: &AstNode,
-        place: Place,
-        numbers: &[f64],
-    ) -> Result<(), Diagnostic> {
-        let (values, rest) = numbers[1..].split_at(code.variables.len());
-        let (ids, bounds) = rest.split_at(materials.len());
-        self.count_parts(1 + values.len() + ids.len(), ast_node)?;
-        let formula = Formula {
-            code: code.clone(),
-            values: values.to_vec(),
-            half_extent: (!bounds.is_empty()).then(|| Vec3::from_column_slice(bounds) / 2.0),
-            slope: given(numbers[0]),
-            materials: ids.iter().copied().zip(materials.iter().copied()).collect(),
-            calibration: None,
-        };
-        self.add_shape(Geometry::Formula(Box::new(formula)), ast_node, place)
-    }
-
-    fn add_baked(
-        &mut self,
-        key: (usize, [u64; 2]),
-        make: impl FnOnce() -> Result<BakedShape, Diagnostic>,
+        glyphs: &[Arc<[Edge]>],
+        size: f64,
         ast_node: &AstNode,
         place: Place,
     ) -> Result<(), Diagnostic> {
-        if !self.baked.contains_key(&key) {
-            limits::BAKED_SHAPES.check(self.baked.len() + 1, ast_node.span)?;
-            self.baked.insert(key, Arc::new(make()?));
-        }
-        self.add_shape(Geometry::BakedShape(self.baked[&key].clone()), ast_node, place)
-    }
-
-    fn add_volume(
-        &mut self,
-        volume_node: &AstVolume,
-        ast_node: &AstNode,
-        place: Place,
-        numbers: &[f64],
-    ) -> Result<(), Diagnostic> {
-        let resolution = numbers[1];
-        if let Some(level) = given(numbers[0]).or(self.level) {
-            // A slider or the time may pass the greatest value, and come back.
-            let moves = given(numbers[0]).is_some() && !ast_node.numbers[0].is_literal();
-            if moves && volume_node.volume.snapped(level) > volume_node.volume.landmarks.most {
-                self.has_vanished_shapes = true;
-                return self.add(UNION, ast_node, place).map(drop);
-            }
-            let key =
-                (Arc::as_ptr(&volume_node.volume).addr(), [level, resolution].map(f64::to_bits));
-            return self.add_baked(
-                key,
-                || data::isosurface(&volume_node.volume, level, resolution, ast_node),
-                ast_node,
-                place,
-            );
-        }
-        self.make_room_for_medium(ast_node)?;
-        let medium = self.binder.medium(
-            volume_node,
-            [numbers[2], numbers[3]],
-            ast_node,
-            self.around(place),
-        )?;
-        self.media.push((medium, place.parent));
-        Ok(())
-    }
-
-    fn add_cloud(
-        &mut self,
-        ast_node: &AstNode,
-        place: Place,
-        numbers: &[f64],
-    ) -> Result<(), Diagnostic> {
-        self.make_room_for_medium(ast_node)?;
-        let refusal =
-            || ("a `cloud`", "put that node inside the cloud, around its shapes".to_owned());
-        let (origin, basis) = data::placement(self.around(place), ast_node, refusal)?;
-        let binder = Binder { variables: self.binder.variables.clone(), ..self.binder };
-        let material = self.binder.ast.materials.get(place.material as usize);
-        let color = material.map(|own| self.binder.triple(&own.color)).transpose()?.flatten();
-        let cloud = Cloud {
-            nodes: unroll_nodes(binder, &ast_node.children, self.level, true)?.nodes,
-            origin,
-            basis,
-            color: color.unwrap_or(Vec3::repeat(CLOUD_WHITE)),
-            density: given(numbers[0]),
-            size: given(numbers[1]),
-            cover: numbers[2],
-            seed: numbers[3],
-            anisotropy: numbers[4],
-            resolution: given(numbers[5]),
-            span: ast_node.span,
-        };
-        self.clouds.push((cloud, place.parent));
-        Ok(())
-    }
-
-    fn media_count(&self) -> usize {
-        self.media.len() + self.clouds.len()
-    }
-
-    fn make_room_for_medium(&self, ast_node: &AstNode) -> Result<(), Diagnostic> {
-        if self.is_in_cloud {
-            let hint = "put this beside the cloud";
-            return Err(Diagnostic::new("a cloud holds only solid shapes", ast_node.span, hint));
-        }
-        limits::MEDIA.check(self.media_count() + 1, ast_node.span)
+        let inside = self.add(NodeKind::Scale(size), ast_node, place)?;
+        glyphs.iter().try_for_each(|glyph| {
+            self.add_shape(Geometry::Outline(glyph.clone()), ast_node, inside)
+        })
     }
 
     /// The nodes that a place lies in, from the innermost outwards.
