@@ -198,7 +198,8 @@ static ShadowRay scatter(const SceneData* scene, Path* path, Ray ray, SurfaceInt
                             si.material.subsurface_depth, MAX_WALK_STEPS, is_plane(scene, si)};
         // Flights that are shorter than the tolerance could not tell the sides apart.
         if (path->walk.mean_free_path < 8.0f * si.point.tolerance || si.is_glass)
-            path->walk.steps = 1, path->transport.throughput *= si.material.albedo;
+            path->walk.steps = 1, path->walk.albedo = 1.0f,
+            path->transport.throughput *= si.material.albedo;
         path->transport.throughput *= weight;
         return shadow;
     }
@@ -240,6 +241,7 @@ static uint continue_walk(Path* path, Cast* cast, SurfaceInteraction* si, Sample
         return survives ? WALK_GOES_ON : WALK_IS_ABSORBED;
     }
     SurfacePoint point = path->point;
+    if (!si->found) transport->throughput *= return_from_the_deep(path->walk.albedo);
     // A surface that is met from outside belongs to something else, which is sunk in the solid.
     if (si->found && si->is_inside)
         point.position = si->point.position, point.normal = -si->point.normal;

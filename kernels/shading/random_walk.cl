@@ -6,7 +6,7 @@
 #include "shading/spawn_ray.cl"
 
 #define DIMENSION_WALK 0x10000u
-// A longer walk ends where it began, which loses no light.
+// A longer walk ends where it began, with the light that would be likely to come back.
 #define MAX_WALK_STEPS 96u
 // Below this throughput, a walk plays Russian roulette.
 #define FAINT_WALK 0.2f
@@ -47,6 +47,12 @@ bool scatter_walk(Walk* walk, Cast* cast, float3* throughput, Sampler sampler, u
                                            walk_sample(walk, sampler, depth, 0));
     Ray ray = {point_on(cast->ray, cast->query.end), direction, cast->ray.tolerance, 4.0f * ULP};
     return begin_flight(cast, walk, ray, u.x), true;
+}
+
+// A walk that has used up its steps is about their square root deep, and diffusion damps light by
+// sqrt(3 (1 - albedo)) for each mean free path of that.
+float3 return_from_the_deep(float3 albedo) {
+    return native_exp(-sqrt(2.5f * MAX_WALK_STEPS * (1.0f - albedo)));
 }
 
 // Makes the place where a walk leaves the solid a white, matt surface that is seen from outside.

@@ -188,8 +188,9 @@ impl Region {
                         vec![before + along(before), after - along(after)]
                     }
                     Join::Round(sides) => {
+                        // Half a step is rounded down, as OpenSCAD mostly does.
                         let (count, step) = (
-                            (turn.abs() * sides / TAU).round().max(1.0),
+                            (turn.abs() * sides / TAU - 1e-9).round().max(1.0),
                             (TAU / sides).copysign(turn),
                         );
                         let arc = (0..count as usize)

@@ -72,7 +72,7 @@ impl Quota {
 }
 
 pub(crate) fn too_deep(span: Span) -> Diagnostic {
-    let hint = "put shapes side by side: a KDL `union` takes any number";
+    let hint = "put shapes side by side: a KDL `union` takes any number; a `define` that calls itself must stop";
     Diagnostic::new(format!("nodes nest more than {MAX_DEPTH} deep"), span, hint)
 }
 

@@ -67,7 +67,7 @@ fn mistakes_in_them_are_placed_and_explained() {
         ("children", "1:1", "belongs in a `define`"),
         ("define a { sphere 1 }; a { box 1 1 1 }", "1:24", "has no `children`"),
         ("define a { a }; a", "1:12", "only within an `if`"),
-        ("define a { if 1 { a } }; a", "1:", "nest more than"),
+        ("define a { if 1 { a } }; a", "1:12", "nest more than"),
         ("let a=\"[1]\"; sphere \"a[1]\"", "1:21", "no item 1"),
         ("for a in=3 { sphere a }", "1:7", "a list is needed"),
         ("function \"f()\" \"b\"; let a=\"f()\" b=1; sphere a", "1:25", "set only later"),

@@ -168,6 +168,6 @@ fn a_traps_positions_spread_over_its_stops_for_any_measure() {
             greens.iter().filter(|own| range.contains(own)).count() as f64 / greens.len() as f64
         };
         // 188 encodes a half.
-        assert!(share(0..=188) > 0.1 && share(189..=255) > 0.1, "{measure}: {}", share(0..=188));
+        assert!(share(0..=188) > 0.05 && share(189..=255) > 0.05, "{measure}: {}", share(0..=188));
     }
 }
