@@ -305,7 +305,8 @@ fn point(text: &str) -> Result<Vec3, String> {
 
 fn param(text: &str) -> Result<(String, f64), String> {
     let (name, value) = text.split_once('=').ok_or("write a name and a number, like blend=0.4")?;
-    Ok((name.trim().to_owned(), by(Rule::Any)(value)?))
+    let truth = value.trim().parse::<bool>().map(f64::from);
+    Ok((name.trim().to_owned(), truth.or_else(|_| by(Rule::Any)(value))?))
 }
 
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {

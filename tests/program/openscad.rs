@@ -32,6 +32,20 @@ fn a_hull_is_exported_with_sharp_edges_and_its_csg_text_needs_no_openscad() {
 }
 
 #[test]
+fn only_the_warnings_and_echoes_of_the_values_in_use_are_printed() {
+    let dir = TestDir::with(&[(
+        "a.scad",
+        "on = true; echo(on); cube(1); if (on) cube(oops); else cube(ouch);",
+    )]);
+    let told = dir.run("check a.scad --set on=false").succeeded().stderr;
+    assert!(
+        told.contains("ECHO: false") && told.contains("'ouch' in file a.scad, line 1"),
+        "{told}"
+    );
+    assert!(!told.contains("true") && !told.contains("oops"), "{told}");
+}
+
+#[test]
 fn saving_a_file_that_a_design_uses_reloads_the_viewer_also_after_a_mistake() {
     let dir =
         TestDir::with(&[("a.scad", "include <b c.scad>\ncube(side);"), ("b c.scad", "side = 1;")]);

@@ -116,7 +116,7 @@ fn hint(word: &str) -> &'static str {
             "a number needs a digit on each side of its point, as in 0.5"
         }
         _ if value.contains([',', '[', ']']) => {
-            "separate numbers with spaces, without commas or brackets, and write decimals with a point"
+            "separate numbers with spaces, without commas or brackets, and write decimals with a point; a list goes in quotes"
         }
         _ if word.starts_with('#') => "a comment starts with `//`",
         _ if value.starts_with('#') => "a colour goes in quotes, as in color=\"#ff0000\"",

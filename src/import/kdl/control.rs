@@ -11,7 +11,7 @@ use crate::scene::ast::{AstKind, AstNode, AstNodeId};
 use crate::scene::expression::{Expression, Names};
 use crate::scene::number::Number;
 use crate::scene::schema::Construct;
-use crate::scene::schema::settings::{ARGUMENT, ITEMS, Setting};
+use crate::scene::schema::settings::{ITEMS, Setting, VARIABLE};
 use crate::scene::{Diagnostic, limits};
 
 /// How often the top-level variables are gone through, for those that use later ones.
@@ -141,7 +141,7 @@ impl<'a> Reader<'a, '_> {
         entry: &Entry,
     ) -> Result<Number, Diagnostic> {
         let number = Entries::new(node, Construct::Let.declaration(), &self.names)
-            .number(entry, &ARGUMENT)?;
+            .number(entry, &VARIABLE)?;
         self.names.variables.push(name);
         limits::VARIABLES.check(self.names.variables.len(), entry.span).map(|()| number)
     }

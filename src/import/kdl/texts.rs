@@ -52,6 +52,13 @@ impl<'a> Reader<'a, '_> {
         let shown = entries.rest(&ARGUMENT)?;
         let (pieces, decimals) =
             if shown.is_empty() { (vec![text.to_owned()], Vec::new()) } else { split(text) };
+        if !shown.is_empty() && pieces.iter().any(|piece| piece.contains("{:")) {
+            return Err(Diagnostic::new(
+                "the text has a place of an unknown form",
+                span,
+                "a place is `{}`, or `{:.2}` for two decimals",
+            ));
+        }
         if decimals.len() != shown.len() {
             let message =
                 format!("the text has places for {} numbers, not {}", decimals.len(), shown.len());

@@ -11,6 +11,7 @@ mod program;
 mod variables;
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -35,8 +36,8 @@ pub(super) struct Design {
     pub variables: Vec<Variable>,
     /// Where its text starts among the scene's, and that text.
     text: (usize, String),
-    /// The CSG text with the file's own values.
-    csg: String,
+    /// What it gives with the file's own values. A failure counts only if those are used.
+    as_written: Flattened,
     is_animated: bool,
     mesher: Mesher,
     span: Span,
@@ -48,71 +49,47 @@ pub(super) struct Design {
 impl Design {
     pub fn load(loader: &mut AssetLoader, path: &Path, span: Span) -> Result<Self, Diagnostic> {
         let is_flattened = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("csg"));
-        let (variables, text, flattened) = if is_flattened {
+        let (mut variables, mut text) = (Vec::new(), (0, String::new()));
+        let as_written = if is_flattened {
             let bytes = loader.bytes(path, span, program::MAX_CSG_BYTES)?;
             loader.sources.add_binary(&bytes);
             let csg = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
             let files = csg::parse(&csg).map(|nodes| csg::files(&nodes, program::folder_of(path)));
-            (
-                Vec::new(),
-                (0, String::new()),
-                Flattened { files: files.unwrap_or_default(), csg: Ok(csg), messages: Vec::new() },
-            )
+            Flattened { files: files.unwrap_or_default(), ..Flattened::of(Ok(csg)) }
         } else {
             let source = loader.text(path, span)?;
-            (
-                variables::of(source),
-                (source.base, source.text.clone()),
-                program::flatten(path, None, 0.0),
-            )
+            (variables, text) = (variables::of(source), (source.base, source.text.clone()));
+            program::flatten(path, None, 0.0)
         };
-        let (Flattened { csg, files, messages }, mut is_animated) =
-            (flattened, text.1.contains("$t"));
-        // A file that is missing is watched too, and OpenSCAD has warned of it.
+        let (files, mut is_animated) = (&as_written.files, text.1.contains("$t"));
+        // A file that is missing is watched too, and OpenSCAD warns of it.
         files.iter().for_each(|file| (loader.on_file_read)(file));
-        let csg = csg.map_err(|reason| unusable(path, span, &reason))?;
         for file in files.iter().filter(|file| file.is_file()) {
             let bytes = loader.bytes(file, span, MAX_FILE_BYTES)?;
             is_animated |= file.extension().is_some_and(|own| own == "scad")
                 && bytes.windows(2).any(|pair| pair == b"$t");
             loader.sources.add_binary(&bytes);
         }
-        let named = |message: &String| format!("{}: {message}", path.printable());
-        loader.warnings.extend(messages.iter().map(named));
-        let (path, told) = (path.to_owned(), Mutex::new(messages.into_iter().collect()));
-        let mesher = Mesher::new(&path, &files, loader.sources.binary_digest());
-        Ok(Self {
-            path,
-            variables,
-            text,
-            csg,
-            is_animated,
-            mesher,
-            span,
-            solids: Mutex::default(),
-            told,
-        })
+        let (mesher, path) =
+            (Mesher::new(path, files, loader.sources.binary_digest()), path.to_owned());
+        let (solids, told) = Default::default();
+        Ok(Self { path, variables, text, as_written, is_animated, mesher, span, solids, told })
     }
 
     fn make(&self, variant: &Variant) -> Result<Solid, Reason> {
         // A definition on the command line would reach the variables of that name in libraries too.
         let (base, mut text) = (self.text.0, self.text.1.clone());
-        for (own, &value) in self
-            .variables
-            .iter()
-            .zip(&variant.values)
-            .rev()
-            .filter(|(own, value)| own.value != **value)
-        {
-            text.replace_range(
-                own.span.range().start - base..own.span.range().end - base,
-                &own.spelt(value),
-            );
+        let changed =
+            self.variables.iter().zip(&variant.values).filter(|(own, value)| own.value != **value);
+        for (own, &value) in changed.rev() {
+            let Range { start, end } = own.span.range();
+            text.replace_range(start - base..end - base, &own.spelt(value));
         }
         let is_changed = text != self.text.1 || variant.time != 0.0;
         let anew = is_changed.then(|| program::flatten(&self.path, Some(&text), variant.time));
-        anew.iter().flat_map(|own| &own.messages).for_each(|message| self.tell(message.clone()));
-        let csg = anew.map(|own| own.csg).transpose()?;
+        let Flattened { csg, warnings, echoes, .. } = anew.as_ref().unwrap_or(&self.as_written);
+        echoes.iter().for_each(|echo| self.print_once(echo.clone()));
+        warnings.iter().for_each(|warning| self.tell(warning.clone()));
         let converter = Converter {
             variant,
             mesher: &self.mesher,
@@ -120,12 +97,16 @@ impl Design {
             is_in_hull: false,
             is_flat: false,
         };
-        converter.design(&csg::parse(csg.as_deref().unwrap_or(&self.csg))?)
+        converter.design(&csg::parse(csg.as_ref()?)?)
     }
 
     fn tell(&self, message: String) {
-        if self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone()) {
-            log!("warning: {}: {message}", self.path.printable());
+        self.print_once(format!("warning: {}: {message}", self.path.printable()));
+    }
+
+    fn print_once(&self, line: String) {
+        if self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(line.clone()) {
+            log!("{line}");
         }
     }
 }

@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
-use crate::console::{Printable, log};
+use crate::console::Printable;
 use crate::import::data_format::{MeshFormat, Reason};
 use crate::import::loader::{MAX_FILE_BYTES, read_file};
 use crate::import::mesh;
@@ -35,7 +35,14 @@ pub(super) struct Flattened {
     pub csg: Result<String, Reason>,
     /// The other files that the design uses.
     pub files: Vec<PathBuf>,
-    pub messages: Vec<String>,
+    pub warnings: Vec<String>,
+    pub echoes: Vec<String>,
+}
+
+impl Flattened {
+    pub fn of(csg: Result<String, Reason>) -> Self {
+        Self { csg, files: Vec::new(), warnings: Vec::new(), echoes: Vec::new() }
+    }
 }
 
 /// What a run has written, if anything, and said.
@@ -105,7 +112,7 @@ impl Outcome {
 
     fn warnings(&self) -> Vec<String> {
         let warnings = self.lines().filter_map(|line| {
-            ["WARNING: ", "DEPRECATED: ", "ERROR: "].iter().find_map(|lead| line.strip_prefix(lead))
+            ["WARNING: ", "DEPRECATED: "].iter().find_map(|lead| line.strip_prefix(lead))
         });
         warnings.take(MAX_MESSAGES).map(|line| line.printable()).collect()
     }
@@ -126,15 +133,9 @@ pub(super) fn flatten(design: &Path, text: Option<&str>, time: f64) -> Flattened
     let arguments = if time == 0.0 { &arguments[..2] } else { &arguments };
     let outcome = match run(design, text, "design.csg", MAX_CSG_BYTES, arguments) {
         Ok(outcome) => outcome,
-        Err(reason) => {
-            return Flattened { csg: Err(reason), files: Vec::new(), messages: Vec::new() };
-        }
+        Err(reason) => return Flattened::of(Err(reason)),
     };
-    outcome
-        .lines()
-        .filter(|line| line.starts_with("ECHO"))
-        .take(MAX_MESSAGES)
-        .for_each(|line| log!("{line}"));
+    let echoes = outcome.lines().filter(|line| line.starts_with("ECHO")).take(MAX_MESSAGES);
     let used = outcome
         .rule
         .lines()
@@ -155,7 +156,12 @@ pub(super) fn flatten(design: &Path, text: Option<&str>, time: f64) -> Flattened
     let csg = output
         .map(|bytes| String::from_utf8_lossy(bytes).into_owned())
         .ok_or_else(|| outcome.failure());
-    Flattened { csg, files, messages: outcome.warnings() }
+    Flattened {
+        csg,
+        files,
+        warnings: outcome.warnings(),
+        echoes: echoes.map(str::to_owned).collect(),
+    }
 }
 
 /// What OpenSCAD makes of a piece of code.
@@ -209,7 +215,15 @@ impl Mesher {
                 None if outcome.log.contains("top level object is empty") => None,
                 None => return Err(outcome.failure()),
             };
-            Ok(Meshed { mesh, warnings: outcome.warnings() })
+            // CGAL may fail on one child, and OpenSCAD then goes on without it.
+            let errors = outcome
+                .lines()
+                .filter(|line| line.starts_with("ERROR"))
+                .map(|line| line.printable());
+            Ok(Meshed {
+                mesh,
+                warnings: errors.take(MAX_MESSAGES).chain(outcome.warnings()).collect(),
+            })
         })?;
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         if kept.len() >= KEPT_MESHES {

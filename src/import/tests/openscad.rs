@@ -163,14 +163,16 @@ mod device_tests {
         assert_eq!(saved, design.replace("t = 2", "t = 3").replace("false", "true"));
 
         write("lib.scad", &library.replace("cube(side", "cube(nothing"));
-        let edited = load("a.scad").unwrap();
+        assert!(load("a.scad").unwrap().digest() != scene.digest());
+        let failure = |bindings: &Bindings| {
+            load("a.scad").unwrap().bind(bindings).err().map(|error| error.to_string())
+        };
+        write("a.scad", "t = 1; big = false; cube(1);\nassert(t > 2, \"too thin\");");
         assert!(
-            edited.digest() != scene.digest()
-                && edited.warnings()[0].contains("unknown variable 'nothing'")
+            failure(&Bindings::default()).unwrap().contains("too thin")
+                && failure(&bindings).is_none()
         );
-        write("a.scad", "cube(1);\nassert(false, \"too thin\");");
-        assert!(load("a.scad").unwrap_err().to_string().contains("too thin"));
         write("a.scad", "cube(1);\ncube(;");
-        assert!(load("a.scad").unwrap_err().to_string().contains("line 2"));
+        assert!(failure(&Bindings::default()).unwrap().contains("line 2"));
     }
 }

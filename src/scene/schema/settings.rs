@@ -116,3 +116,5 @@ pub(crate) const PATH: Declaration = Declaration {
     parameters: &[],
     example: "path { point 0 0 0; point 1 1 0; point 2 0 0 }",
 };
+/// What a `let` gives a name to.
+pub(crate) const VARIABLE: Parameter = required("value", Any);

@@ -158,7 +158,7 @@ impl<'a> Unroller<'a> {
                 Some("a condition may leave them all out")
             }
             AstKind::Design(_) => {
-                Some("the design makes none; a library needs a file that calls its modules")
+                Some("the design makes none, as a library does, or one that lacks a file")
             }
             _ => None,
         };

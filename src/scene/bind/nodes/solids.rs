@@ -73,7 +73,7 @@ impl<'a> Unroller<'a> {
             _ if place.takes_flat_shapes => children.flat_hull().map_err(refusal("a flat hull", flat))?,
             _ => children.hull().map_err(refusal(
                 "a hull",
-                "it takes unions of shapes that have an end, up to 4 million points; cut, blend or warp the hull instead",
+                "it takes unions of shapes that have an end, up to 4 million points, and no `thread`; cut, blend or warp the hull instead",
             ))?,
         };
         self.add_solid(&solid, ast_node, place)
@@ -103,7 +103,7 @@ impl<'a> Unroller<'a> {
     ) -> Result<(), Diagnostic> {
         let mut pending = vec![(solid, place)];
         while let Some((solid, mut place)) = pending.pop() {
-            if let Some(color) = solid.color {
+            if let Some(color) = solid.color.filter(|_| ast_node.material.is_none()) {
                 let known = self.colors.iter().position(|own| *own == color);
                 place.material = (self.binder.ast.materials.len()
                     + 1
