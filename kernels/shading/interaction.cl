@@ -89,7 +89,8 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
 // The nearest surface, opaque or of glass. A ray that wants no surface gets only `found` and `t`.
 static SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cast) {
     // With no shading of surfaces, a path's state fits in registers while it marches through media.
-    if (HAS_MEDIA_ALONE) return (SurfaceInteraction){.t = cast->query.end};
+    if (HAS_MEDIA_ALONE)
+        return (SurfaceInteraction){.point.glass_side = OUTSIDE, .t = cast->query.end};
     Hit opaque = hit_of(&cast->march), glass = cast->glass;
     bool is_glass = HAS_GLASS && glass.found && !(opaque.found && opaque.t <= glass.t);
     if (cast->query.wants < WANTS_SURFACE && !(HAS_PANES && cast->query.passes_panes && is_glass))

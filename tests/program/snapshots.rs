@@ -38,7 +38,10 @@ fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
         let samples = samples * if [scene, shading] == NOISIEST { 4 } else { 1 };
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {samples} --no-dither");
-        let mut command = dir.command(&format!("render scenes/{scene}.kdl {flags} -o a.png"));
+        // A CPU takes minutes to fill the clouds with detail that is far below these pixels.
+        let detail = if scene == "fjord" { "--set cloud_detail=96" } else { "" };
+        let mut command =
+            dir.command(&format!("render scenes/{scene}.kdl {flags} {detail} -o a.png"));
         driver(&mut command);
         Outcome::of(&mut command).succeeded();
         imageops::replace(&mut strip, &dir.picture("a.png"), place * i64::from(width), 0);

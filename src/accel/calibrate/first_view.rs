@@ -31,8 +31,8 @@ const MAX_RELIEF: f32 = 0.3;
 const GOOD_ENOUGH: f32 = 0.8;
 /// An eye that sees less sky than this above it may be where no light from outside comes.
 const OPEN_SKY: f64 = 0.3;
-/// A lamp's irradiance on what the eye looks at.
-const LAMP_IRRADIANCE: f64 = 2.5;
+/// A lamp's irradiance on what the eye looks at. Nearer walls get far more, and bounce it about.
+const LAMP_IRRADIANCE: f64 = 0.5;
 
 /// An endless formula that is all of a scene which has no camera.
 pub(super) struct Subject<'a> {

@@ -2,6 +2,7 @@
 
 use image::RgbaImage;
 
+use super::path::{PATH, Picture};
 use super::{CENTRE, CLASSIC, FRONT, LINEAR, MASK, SIZE, light, share_that_differs};
 use crate::accel::EvalMethod;
 use crate::import::testing::{compiled_with, nrrd, scene_of};
@@ -79,6 +80,19 @@ fn a_surface_inside_is_dimmed_by_what_is_before_it_and_hides_the_rest() {
         let seen = light(&picture(&with_scan(&kdl, 9, |_| 1.0), settings, None, SIZE, 256), CENTRE);
         // `preview` lets the local light light itself a little.
         assert_near(seen, 0.5, if shading == Shading::Path { 0.006 } else { 0.03 });
+    }
+}
+
+#[test]
+fn a_thick_medium_keeps_its_colour_in_path_with_or_without_a_shape_in_the_scene() {
+    let thick =
+        "environment; volume \"a.nrrd\" depth=0.02 { stop 0 opacity=0.5 { color 0.6 0.2 0.1 } }";
+    for shape in ["", "move z=9 { sphere 0.01 }"] {
+        let kdl = format!("camera fov=1 {{ from 0 0 5; to 0 0 0 }}; {thick}; {shape}");
+        let compiled = compiled_with(&kdl, &[("a.nrrd", &nrrd(9, |_| 1.0))]).unwrap();
+        let seen = Picture::by(None, &compiled, PATH, 16).mean();
+        // Seen head-on, it is a little darker than from all sides.
+        assert!((seen - Vec3::new(0.6, 0.2, 0.1)).amax() < 0.08, "{seen}");
     }
 }
 
