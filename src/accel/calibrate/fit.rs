@@ -15,8 +15,10 @@ const FEW_FORMULAS: f64 = 4.0;
 const NESTED_SIDES: [(usize, usize); 3] = [(12, 128), (8, 512), (4, usize::MAX)];
 /// The cells along a box whose slope is given, which is sampled only for a loop that never ends.
 const TRIAL_SIDE: f64 = 4.0;
-/// Each round of fitting a box can make it eight times smaller, or more.
-const MAX_ROUNDS: usize = 6;
+/// The cells along the box that is fitted to a speck, those to spare included.
+const SPECK_CELLS: f64 = 4.0;
+/// The rounds end when they could have made a box this many times smaller.
+const MAX_SHRINKING: f64 = 262_144.0;
 
 /// How many cells lie along the side of a box, and along a level of nested grids.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +45,7 @@ pub(super) struct Fit<'a> {
     side: f64,
     /// A box around the formula, which is infinite until one is sure.
     bounds: Aabb,
-    round: usize,
+    round: i32,
 }
 
 pub(super) enum Outcome<'a> {
@@ -73,7 +75,9 @@ impl<'a> Fit<'a> {
         }
         let (fitted, mut bounds) = (occupied.overlap(&self.bounds), self.bounds);
         if self.may_shrink(samples, &occupied) && !fitted.is_empty() && !fitted.is_infinite() {
-            if 2.0 * fitted.size().max() <= bounds.size().max() {
+            // Coarse cells shrink a box slowly, so a smaller gain is worth another round of them.
+            let least_gain = 0.5 * self.side / SIDES[0];
+            if fitted.size().max() <= (1.0 - least_gain) * bounds.size().max() {
                 let job = Job { layout: cells_in(&fitted, self.side), ..self.job };
                 return Outcome::Again(Self { job, bounds: fitted, round: self.round + 1, ..self });
             }
@@ -95,7 +99,7 @@ impl<'a> Fit<'a> {
         };
         match self.round {
             0 => formula.half_extent.is_none() && !self.role.must_stay_endless && !may_hide_parts(),
-            round => round < MAX_ROUNDS,
+            round => (self.side / SPECK_CELLS).powi(round) < MAX_SHRINKING,
         }
     }
 }

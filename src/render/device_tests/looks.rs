@@ -158,7 +158,7 @@ fn curvature_finds_edges_and_occlusion_creases() {
 fn a_traps_positions_spread_over_its_stops_for_any_measure() {
     for measure in ["point", "sphere", "planes", "axes", "round"] {
         let kdl = format!(
-            "camera fov=8 {{ from 0 0 5; to 0 0 0 }}; material m {{ trap measure={measure} {{ stop 0 {{ color 1 0 0 }}; stop 1 {{ color 1 1 0 }} }} }}
+            "camera fov=8 {{ from 3 2.5 3.2; to 0 0 0 }}; material m {{ trap measure={measure} {{ stop 0 {{ color 1 0 0 }}; stop 1 {{ color 1 1 0 }} }} }}
             scale 1.5 {{ mandelbulb iterations=6 material=m }}"
         );
         let seen = super::render(&kdl, ALBEDO, 1);
