@@ -34,7 +34,9 @@ mod math;
 #[cfg(feature = "cli")]
 mod mesh;
 mod output;
+mod parallel;
 mod process;
+mod progress;
 mod render;
 mod scene;
 mod sdf;

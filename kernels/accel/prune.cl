@@ -1,4 +1,4 @@
-// The kernels that build the pruned grid. src/accel/grid.rs runs them.
+// The kernels that build the pruned grid. src/accel/grid/level.rs runs them.
 
 #include "accel/cell.cl"
 #include "accel/simplify.cl"

@@ -13,6 +13,8 @@ use crate::testing::{compiled, queue};
 
 const POINTS: usize = 400;
 const TOLERANCE: f64 = 2e-4;
+/// Grids of so many shapes are packed here, so that both kinds are checked.
+const PACKED_SHAPES: usize = 50;
 
 device_struct! {
     /// A point and a direction going in, and what the device says about them coming out.
@@ -55,6 +57,9 @@ kernel void answer(SDF_PARAMETERS(), global Query* queries) {
 fn loaded(queue: &Queue, compiled: &CompiledScene, method: EvalMethod, memory: usize) -> Evaluator {
     let mut evaluator = Evaluator::new(queue.context()).unwrap();
     evaluator.grid.memory = evaluator.grid.memory.min(memory);
+    if compiled.sdf.shape_count >= PACKED_SHAPES {
+        evaluator.grid.many_shapes = PACKED_SHAPES;
+    }
     evaluator.load(queue, &compiled.sdf, method).unwrap();
     evaluator
 }
@@ -353,6 +358,23 @@ fn a_long_tape_that_is_thinned_first_agrees_with_the_cpu() {
         scattered(1100, "box 0.03 0.03 0.2")
     );
     assert!(check_against_cpu(&text, EvalMethod::Grid, usize::MAX) > POINTS / 2);
+}
+
+#[test]
+fn packing_keeps_each_tape_once_and_gives_back_the_scratch_memory() {
+    // No point is near two of these, so each has one tape of one instruction.
+    let (queue, apart) = (
+        queue(),
+        compiled(
+            "for i 0 64 { move \"i % 4\" \"floor(i / 4) % 4\" \"floor(i / 16)\" { sphere 0.1 } }",
+        ),
+    );
+    let mut packed = loaded(&queue, &apart, EvalMethod::Grid, usize::MAX);
+    assert_eq!(packed.tapes.capacity(), (64 + 1) + 64 + 1);
+    let cells = packed.grid.cells.bytes() + packed.grid.bricks.bytes();
+    assert!(packed.grid.bytes() < cells + 100);
+    packed.load(&queue, &apart.sdf, EvalMethod::Grid).unwrap();
+    assert_eq!(packed.tapes.capacity(), 130);
 }
 
 #[test]

@@ -13,13 +13,15 @@ const MAX_CELLS_A_SIDE: f64 = 1024.0;
 
 const CELLS_PER_SHAPE: usize = 4096;
 const DEFAULT_CELLS: usize = 262144;
+/// With a brick each, these take a gigabyte.
+const MAX_CELLS: usize = 1 << 22;
 /// A CPU builds a grid about as slowly as it draws a picture, so it does better with a coarse one.
 const CPU_COARSENING: usize = 8;
 
 /// How many coarse cells pay for their building.
 pub(super) fn cells_for(sdf: &Sdf, is_gpu: bool) -> usize {
     let shapes = sdf.shape_count;
-    let cells = (CELLS_PER_SHAPE * shapes).min(DEFAULT_CELLS + 4 * shapes);
+    let cells = (CELLS_PER_SHAPE * shapes).min(DEFAULT_CELLS + 4 * shapes).min(MAX_CELLS);
     match (is_gpu, sdf.shader_key.is_general) {
         (true, _) => cells,
         (false, false) => cells / CPU_COARSENING,

@@ -21,8 +21,6 @@ use crate::gpu::{ProgramKey, Switch};
 use crate::math::{Aabb, Vec3};
 use crate::sdf::{FEW_SHAPES, GlassNode, Instruction, Material, Sdf, Tape, source, unrolled};
 use bake::LeafBuffer;
-#[cfg(feature = "cli")]
-pub(crate) use bake::percent_baked;
 #[cfg(test)]
 pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
 pub(crate) use calibrate::Calibrator;

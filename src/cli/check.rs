@@ -1,19 +1,21 @@
 //! `isolume check`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::flags::SceneFlags;
 use super::{corners, counted, load, print, sides};
-use crate::console::{Printable, log};
+use crate::console::{Printable, four_figures, log};
 use crate::error::{ErrorKind, Result};
+use crate::job::with_spinner;
 use crate::math::{Aabb, Size, Vec3};
 use crate::render::CompiledScene;
-use crate::scene::assets::{Mesh, Volume, spell_value};
+use crate::scene::assets::{Mesh, Points, Volume, spell_value};
 use crate::scene::graph::Viewpoint;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Scene, OpenSCAD, shader, mesh or volume files, or - for standard input
+    /// Scene, OpenSCAD, shader, mesh, volume or point files, or - for standard input
     #[arg(value_name = "SCENE", required = true)]
     scenes: Vec<PathBuf>,
     #[command(flatten)]
@@ -41,7 +43,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 
 fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
     let scene = load(path)?;
-    let compiled = CompiledScene::new(&scene, &arguments.scene.bindings)?;
+    let compiled =
+        with_spinner("building", || CompiledScene::new(&scene, &arguments.scene.bindings))?;
     compiled.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
     let if_any = |count: usize, one, several| (count > 0).then(|| counted(count, one, several));
     let count = compiled.sdf.plane_count + compiled.sdf.shape_count;
@@ -68,6 +71,7 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
         .meshes()
         .map(about_mesh)
         .chain(scene.volumes().map(about_volume))
+        .chain(scene.points().map(about_points))
         .collect::<String>())
 }
 
@@ -91,4 +95,18 @@ fn about_volume((path, volume): (&Path, &Volume)) -> String {
         corners(&aabb),
         volume.usual_level()
     )
+}
+
+/// What shows whether a file's columns were taken as meant.
+fn about_points((path, points): (&Path, &Points)) -> String {
+    let aabb = Aabb::of_points(points.all.iter().map(|own| own.position));
+    let radii = || points.all.iter().filter_map(|own| own.radius);
+    let radii = match [f64::min, f64::max].map(|end| radii().reduce(end).map(four_figures)) {
+        [Some(least), Some(most)] => format!("radii from {least} to {most}"),
+        _ => format!("no radii ({} is used)", four_figures(points.usual_radius)),
+    };
+    let colors: BTreeSet<_> = points.all.iter().filter_map(|own| own.color).collect();
+    let (count, colors) =
+        (counted(points.all.len(), "point", "points"), counted(colors.len(), "colour", "colours"));
+    format!("\n  {}: {count}, in {}; {radii}; {colors}", path.printable(), corners(&aabb))
 }

@@ -178,7 +178,7 @@ impl Solid {
         let (method, explain) = (EvalMethod::fastest_for(sdf), |error| compiled.explain(error));
         let advance = |share| {
             progress.add(share);
-            if job::is_interrupted() {
+            if crate::progress::is_interrupted() {
                 return Err(ErrorKind::Interrupted.error("interrupted; nothing is written"));
             }
             Ok(())

@@ -19,6 +19,7 @@ use clap_complete::Shell;
 
 use crate::console::{four_figures, log, print};
 use crate::error::Result;
+use crate::job::with_spinner;
 use crate::math::{Aabb, Vec3};
 use crate::process;
 use crate::scene::Scene;
@@ -119,8 +120,11 @@ fn completions(shell: Shell) -> Result<()> {
 const STDIN: &str = "-";
 
 fn load(path: &Path) -> Result<Scene> {
-    let scene =
-        if path == STDIN { Scene::read("stdin", std::io::stdin()) } else { Scene::load(path) };
+    let scene = if path == STDIN {
+        Scene::read("stdin", std::io::stdin())
+    } else {
+        with_spinner("reading", || Scene::load(path))
+    };
     scene.inspect(Scene::print_warnings)
 }
 

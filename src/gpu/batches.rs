@@ -45,18 +45,30 @@ impl Batches {
         max_run: usize,
         mut launch: impl FnMut(Range<usize>) -> cl::Result<Vec<Event>>,
     ) -> cl::Result<()> {
-        let (mut start, min_run) = (0, GROUP_ITEMS.div_ceil(items_each));
+        let mut start = 0;
         while start < count {
-            let length =
-                (self.items as usize / items_each).max(min_run).min(max_run).min(count - start);
-            let time = queue.timed(|| launch(start..start + length))?.wait()?;
-            if length <= min_run {
-                self.target = (2 * time).clamp(TARGET, MAX_TARGET);
-            }
-            self.items = next_items(self.items, (length * items_each) as f64, time, self.target);
-            start += length;
+            start = self.run_one(queue, start..count, items_each, max_run, &mut launch)?;
         }
         Ok(())
+    }
+
+    /// Like [`Self::run`], but only for a first run of `left`. Returns where that has ended.
+    pub fn run_one(
+        &mut self,
+        queue: &Queue,
+        left: Range<usize>,
+        items_each: usize,
+        max_run: usize,
+        launch: impl FnOnce(Range<usize>) -> cl::Result<Vec<Event>>,
+    ) -> cl::Result<usize> {
+        let min_run = GROUP_ITEMS.div_ceil(items_each);
+        let length = (self.items as usize / items_each).max(min_run).min(max_run).min(left.len());
+        let time = queue.timed(|| launch(left.start..left.start + length))?.wait()?;
+        if length <= min_run {
+            self.target = (2 * time).clamp(TARGET, MAX_TARGET);
+        }
+        self.items = next_items(self.items, (length * items_each) as f64, time, self.target);
+        Ok(left.start + length)
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) static GALLERY: &[(Builtin, &[u8])] = gallery!(
     "fjord",
     "dragon",
     "study",
+    "forest",
     "paperweight",
     "lantern",
     "urchins",

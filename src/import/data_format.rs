@@ -1,8 +1,9 @@
-//! Tells the format of a mesh, a volume, a shader or a design from its name.
+//! Tells the format of a mesh, a volume, points, a shader or a design from its name.
 
 use std::path::Path;
 
 use super::formula::is_glsl;
+use super::ply;
 use super::volume::nrrd;
 
 /// Why a file cannot be read, as the end of a sentence about it.
@@ -22,9 +23,34 @@ pub(super) enum VolumeFormat {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum PointFormat {
+    Table,
+    Ply,
+    Pdb,
+    Mmcif,
+}
+
+impl PointFormat {
+    pub const ENDINGS: &str =
+        ".csv, .tsv, .txt, .xyz, .ply, .pdb, .ent, .cif or .mmcif, and perhaps .gz";
+
+    pub fn of(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+            "csv" | "tsv" | "txt" | "xyz" => Some(Self::Table),
+            "ply" => Some(Self::Ply),
+            "pdb" | "ent" => Some(Self::Pdb),
+            "cif" | "mmcif" => Some(Self::Mmcif),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum DataFormat {
     Mesh(MeshFormat),
     Volume(VolumeFormat),
+    Points(PointFormat),
     Shader,
     Design,
 }
@@ -40,7 +66,10 @@ impl DataFormat {
             (_, "nrrd" | "nhdr") => Some(Self::Volume(VolumeFormat::Nrrd)),
             (_, "nii") => Some(Self::Volume(VolumeFormat::Nifti)),
             (stem, "gz") if stem.ends_with(".nii") => Some(Self::Volume(VolumeFormat::Nifti)),
-            _ => is_glsl(path).then_some(Self::Shader),
+            // An editor may have saved a scene under that name.
+            (_, "txt") => None,
+            _ if is_glsl(path) => Some(Self::Shader),
+            _ => PointFormat::of(path).map(Self::Points),
         }
     }
 
@@ -48,12 +77,15 @@ impl DataFormat {
     pub fn scene(self, path: &Path) -> String {
         let up = match self {
             Self::Mesh(MeshFormat::Obj | MeshFormat::Ply) | Self::Shader => "",
+            Self::Points(format) if format != PointFormat::Table => "",
             Self::Volume(format) if format == VolumeFormat::Nifti || nrrd::faces_y(path) => {
                 "up \"z\" front=\"+y\"\n"
             }
             _ => "up \"z\"\n",
         };
         let node = match self {
+            Self::Mesh(MeshFormat::Ply) if ply::has_no_faces(path) => "points ",
+            Self::Points(_) => "points ",
             Self::Mesh(_) => "mesh ",
             Self::Volume(_) => "volume ",
             Self::Design => "include ",

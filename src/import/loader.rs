@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::data_format::{MeshFormat, VolumeFormat};
-use super::{Format, OnFileRead, heightmap, mesh, panorama, svg, texture, volume};
+use super::data_format::{MeshFormat, PointFormat, VolumeFormat};
+use super::{MAX_TEXT_BYTES, OnFileRead, heightmap, mesh, panorama, points, svg, texture, volume};
 use crate::console::Printable;
 use crate::math::region::Region;
 use crate::process::memory;
-use crate::scene::assets::{Heightmap, Mesh, Panorama, Texture, Volume};
+use crate::scene::assets::{Heightmap, Mesh, Panorama, Points, Texture, Volume};
 use crate::scene::diagnostic::abridged;
 use crate::scene::source::Source;
 use crate::scene::{Diagnostic, Sources, Span, limits};
@@ -29,18 +29,18 @@ pub(super) struct AssetLoader<'a> {
     fonts: BTreeMap<PathBuf, Arc<[u8]>>,
     pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
     pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
+    pub points: BTreeMap<PathBuf, Arc<Points>>,
     file_count: usize,
 }
 
 impl<'a> AssetLoader<'a> {
     pub fn new(sources: &'a mut Sources, on_file_read: OnFileRead<'a>) -> Self {
-        let (warnings, fonts, meshes, volumes) = Default::default();
-        Self { sources, on_file_read, warnings, fonts, meshes, volumes, file_count: 0 }
+        let (warnings, fonts, meshes, volumes, points) = Default::default();
+        Self { sources, on_file_read, warnings, fonts, meshes, volumes, points, file_count: 0 }
     }
 
-    /// All of a scene's text shares the limit of one KDL file.
     pub fn text(&mut self, path: &Path, span: Span) -> Result<&Source, Diagnostic> {
-        let room = Format::Kdl.max_bytes().saturating_sub(self.sources.end());
+        let room = MAX_TEXT_BYTES.saturating_sub(self.sources.end());
         let bytes = self.bytes(path, span, room)?;
         Ok(self.sources.add(path, &bytes))
     }
@@ -112,6 +112,22 @@ impl<'a> AssetLoader<'a> {
         Ok(self.meshes[path].clone())
     }
 
+    pub fn points(
+        &mut self,
+        format: PointFormat,
+        path: &Path,
+        span: Span,
+    ) -> Result<Arc<Points>, Diagnostic> {
+        if !self.points.contains_key(path) {
+            let bytes = self.bytes(path, span, MAX_FILE_BYTES)?;
+            let points = shared(self.sources.add_binary(&bytes), || points::read(format, &bytes))
+                .map_err(|reason| unusable(path, span, &reason))?;
+            self.warn(path, &points.warnings);
+            self.points.insert(path.to_owned(), points);
+        }
+        Ok(self.points[path].clone())
+    }
+
     pub fn volume(
         &mut self,
         format: VolumeFormat,
@@ -162,7 +178,7 @@ impl<'a> AssetLoader<'a> {
         let hint = match error.kind() {
             ErrorKind::FileTooLarge => format!(
                 "a scene can have {} MiB of text and {} MiB of fonts",
-                Format::Kdl.max_bytes() >> 20,
+                MAX_TEXT_BYTES >> 20,
                 MAX_FONT_BYTES >> 20,
             ),
             _ if self.sources.is_implied() => format!("the path is {tried}"),

@@ -13,6 +13,8 @@ mod loader;
 mod mesh;
 mod openscad;
 mod panorama;
+mod ply;
+mod points;
 mod svg;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -36,7 +38,10 @@ use crate::scene::{Diagnostic, Scene, Sources};
 /// The parsers recurse once for each level of nesting; this holds the deepest file they accept.
 const READER_STACK_BYTES: usize = 256 << 20;
 
-const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .scad, .csg, .glsl, .frag, .stl, .obj, .ply, .nrrd, .nhdr, .nii or .nii.gz";
+/// The most text that a scene has, in all of its files.
+const MAX_TEXT_BYTES: usize = 512 << 20;
+
+const FORMATS: &str = "a scene is KDL or JSON text in UTF-8, or a file named .scad, .csg, .glsl, .frag, .stl, .obj, .ply, .nrrd, .nhdr, .nii, .nii.gz, .csv, .tsv, .xyz, .pdb or .cif";
 
 /// A callback that is told of each file just before it is looked for.
 type OnFileRead<'a> = &'a (dyn Fn(&Path) + Sync);
@@ -54,30 +59,23 @@ impl Format {
             _ => Self::Kdl,
         }
     }
+}
 
-    const fn max_bytes(self) -> usize {
-        match self {
-            Self::Kdl => 16 << 20,
-            Self::Json => 128 << 20,
+fn unreadable(name: &str, error: &io::Error) -> Error {
+    let hint = match error.kind() {
+        io::ErrorKind::NotFound => "; check the name and the current folder".to_owned(),
+        io::ErrorKind::IsADirectory => "; name a file in it".to_owned(),
+        io::ErrorKind::FileTooLarge => {
+            format!("; the limit is {} MiB", MAX_TEXT_BYTES >> 20)
         }
-    }
-
-    fn unreadable(self, name: &str, error: &io::Error) -> Error {
-        let hint = match error.kind() {
-            io::ErrorKind::NotFound => "; check the name and the current folder".to_owned(),
-            io::ErrorKind::IsADirectory => "; name a file in it".to_owned(),
-            io::ErrorKind::FileTooLarge => {
-                format!("; the limit for its format is {} MiB", self.max_bytes() >> 20)
-            }
-            _ => String::new(),
-        };
-        ErrorKind::Io.error(format!("cannot read {name}: {error}{hint}"))
-    }
+        _ => String::new(),
+    };
+    ErrorKind::Io.error(format!("cannot read {name}: {error}{hint}"))
 }
 
 impl Scene {
     /// Reads a scene file: JSON if its name ends in `.json`, else KDL. An OpenSCAD design (`.scad`, `.csg`),
-    /// a mesh (`.stl`, `.obj`, `.ply`),
+    /// a mesh (`.stl`, `.obj`, `.ply`), points (`.csv`, `.tsv`, `.xyz`, `.pdb`, `.cif`),
     /// a volume (`.nrrd`, `.nhdr`, `.nii`, `.nii.gz`) or a shader (`.glsl`, `.frag`) stands for a scene of that alone.
     ///
     /// # Errors
@@ -96,8 +94,7 @@ impl Scene {
         }
         let (name, format) = (path.printable(), Format::of(path));
         on_file_read(path);
-        let bytes = read_file(path, format.max_bytes())
-            .map_err(|error| format.unreadable(&name, &error))?;
+        let bytes = read_file(path, MAX_TEXT_BYTES).map_err(|error| unreadable(&name, &error))?;
         Self::parse(Sources::new(path, &bytes), format, on_file_read).map_err(|error| {
             let is_foreign = path.extension().is_some() && !Self::is_named_like_one(path);
             if is_foreign && !bytes.contains(&0) {
@@ -119,8 +116,8 @@ impl Scene {
 
     /// Reads either format from a stream. No KDL file starts with a `{`, and every JSON scene does.
     pub(crate) fn read(name: &str, input: impl Read) -> Result<Self> {
-        let bytes = read_at_most(input, Format::Json.max_bytes())
-            .map_err(|error| Format::Json.unreadable(name, &error))?;
+        let bytes =
+            read_at_most(input, MAX_TEXT_BYTES).map_err(|error| unreadable(name, &error))?;
         let sources = Sources::new(Path::new(name), &bytes);
         let is_json = sources.main().text.trim_start().starts_with('{');
         Self::parse(sources, if is_json { Format::Json } else { Format::Kdl }, &|_| {})
@@ -134,8 +131,8 @@ impl Scene {
 
     fn parse(mut sources: Sources, format: Format, on_file_read: OnFileRead) -> Result<Self> {
         let name = sources.main().name.clone();
-        if sources.main().text.len() > format.max_bytes() {
-            return Err(format.unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
+        if sources.main().text.len() > MAX_TEXT_BYTES {
+            return Err(unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
         }
         if sources.main().text.contains('\0') {
             return Err(
@@ -149,8 +146,8 @@ impl Scene {
                 Format::Kdl => kdl::read(&mut loader),
                 Format::Json => json::read(&mut loader),
             }?;
-            let AssetLoader { warnings, meshes, volumes, .. } = loader;
-            Ok::<_, Diagnostic>(Ast { warnings, meshes, volumes, ..ast })
+            let AssetLoader { warnings, meshes, volumes, points, .. } = loader;
+            Ok::<_, Diagnostic>(Ast { warnings, meshes, volumes, points, ..ast })
         };
         let ast = on_large_stack(read)
             .map_err(|why| ErrorKind::Scene.error(format!("cannot read {name}: {why}")))?

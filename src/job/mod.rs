@@ -23,7 +23,7 @@ use std::time::Duration;
 pub(crate) use animation::{Animation, is_pattern, numbered};
 pub(crate) use checkpoint::Start;
 pub(crate) use merge::merge;
-pub(crate) use progress::{Progress, catch_interrupts, is_interrupted, with_spinner};
+pub(crate) use progress::{Progress, catch_interrupts, with_spinner};
 pub(crate) use recipe::Recipe;
 pub(crate) use settings::{Denoiser, PictureSettings};
 pub(crate) use tiling::Shard;

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use super::checkpoint::{Checkpoint, JobKind, Start};
 use super::encoder_thread::EncoderThread;
 use super::pixels::Source;
-use super::progress::{Progress, is_interrupted, with_spinner};
+use super::progress::{Progress, with_spinner};
 use super::tiling::{Shard, Tile, Tiling};
 use super::{Denoiser, JobSpec, Shot};
 use crate::console::{Printable, log};
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{Image, Queue};
 use crate::output::Band;
+use crate::progress::is_interrupted;
 use crate::render::{Frame, FrameProgress, Oidn, Renderer, Sums};
 
 /// Traces a job's pictures, one after another.
@@ -76,9 +77,9 @@ impl<'a> Tracer<'a> {
         }
         self.warn_of_precision(shot);
         match &mut self.renderer {
-            Some(renderer) => {
-                renderer.update(self.queue, &shot.compiled, self.spec.render_settings)?
-            }
+            Some(renderer) => with_spinner("building", || {
+                renderer.update(self.queue, &shot.compiled, self.spec.render_settings)
+            })?,
             none => {
                 let (queue, settings, method) =
                     (self.queue, self.spec.render_settings, self.spec.method);

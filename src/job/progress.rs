@@ -1,13 +1,12 @@
 //! Tells how far a job is, and catches Ctrl-C.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
 
-use crate::accel::percent_baked;
 use crate::console::log;
+use crate::progress;
 
 /// A short render shows nothing.
 const FIRST_BAR: Duration = Duration::from_millis(500);
@@ -15,12 +14,10 @@ const FIRST_BAR: Duration = Duration::from_millis(500);
 const LINE_GAPS: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(300)];
 const STEPS: u64 = 1000;
 
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
 /// From now on, Ctrl-C or a scheduler's SIGTERM lets the job keep its work. A second ends it at once.
 pub(crate) fn catch_interrupts() {
     let heard = ctrlc::set_handler(|| {
-        if IS_INTERRUPTED.swap(true, Ordering::Relaxed) {
+        if progress::interrupt() {
             std::process::exit(1);
         }
     });
@@ -29,27 +26,23 @@ pub(crate) fn catch_interrupts() {
     }
 }
 
-pub(crate) fn is_interrupted() -> bool {
-    IS_INTERRUPTED.load(Ordering::Relaxed)
-}
-
 /// Runs `work`. If it takes a while, as a first compile does, a terminal shows `what` meanwhile.
-/// During a bake it shows how far that is, and a log gets that too.
+/// During a bake or a long build it shows how far that is, and a log gets that too.
 pub(crate) fn with_spinner<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     let spin = move || {
         let (spinner, mut wait) = (ProgressBar::new_spinner(), FIRST_BAR);
         let (start, mut next_line) = (Instant::now(), LINE_GAPS[0]);
         while ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-            let baking = percent_baked().map(|percent| format!("baking, {percent}% done"));
-            if let Some(words) = &baking
+            let report = progress::report().map(|own| own.to_string());
+            if let Some(words) = &report
                 && spinner.is_hidden()
                 && start.elapsed() >= next_line
             {
                 log!("{words}");
                 next_line = line_after(start.elapsed());
             }
-            spinner.set_message(baking.unwrap_or_else(|| what.to_owned()));
+            spinner.set_message(report.unwrap_or_else(|| what.to_owned()));
             spinner.tick();
             wait = FIRST_BAR / 4;
         }

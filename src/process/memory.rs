@@ -58,7 +58,23 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
+/// Faulting in a large scene's arrays a small page at a time takes a third of its build.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(block: *mut u8, bytes: usize) {
+    const PAGE: usize = 4096;
+    if bytes >= 4 << 20 && !block.is_null() {
+        let before = block.addr() % PAGE;
+        // SAFETY: Those pages are mapped, and this advice changes neither them nor what they hold. Where it is
+        // refused, pages stay small.
+        unsafe {
+            libc::madvise(block.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
 fn checked(block: *mut u8, bytes: usize) -> *mut u8 {
+    #[cfg(target_os = "linux")]
+    ask_for_huge_pages(block, bytes);
     if block.is_null() && !IS_FALLIBLE.get() {
         // Straight to stderr, since `log!` allocates.
         let _ = writeln!(

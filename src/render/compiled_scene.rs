@@ -154,6 +154,10 @@ impl CompiledScene {
 
     /// Whether the camera is known to be in an opaque solid. Only a device can run a formula or bake a mesh.
     pub fn encloses(&self, camera: &Camera) -> bool {
+        // The host goes through every shape, which for millions takes seconds.
+        if self.sdf.plane_count == 0 && !self.sdf.bounds.holds(camera.from - self.sdf.origin) {
+            return false;
+        }
         let (value, params) = self.sample(camera.from);
         let is_kept = self.graph.section.is_none_or(|section| section.keeps(camera.from));
         is_kept

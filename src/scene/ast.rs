@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::assets::{Heightmap, Mesh, Panorama, Texture, Volume};
+use super::assets::{Heightmap, Mesh, Panorama, Points, Texture, Volume};
 use super::expression::Expression;
 use super::graph::{Edge, Projection, Solid, Up};
 use super::number::Number;
@@ -35,6 +35,7 @@ pub(crate) struct Ast {
     pub warnings: Vec<String>,
     pub meshes: BTreeMap<PathBuf, Arc<Mesh>>,
     pub volumes: BTreeMap<PathBuf, Arc<Volume>>,
+    pub points: BTreeMap<PathBuf, Arc<Points>>,
 }
 
 impl Ast {
@@ -110,6 +111,23 @@ pub(crate) enum AstKind {
     Mesh(Arc<Mesh>),
     Volume(Box<AstVolume>),
     Heightmap(Arc<Heightmap>),
+    Points(Arc<Points>),
+    Scatter(Box<AstScatter>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AstScatter {
+    pub places: Places,
+    /// The variable that holds each copy's number.
+    pub variable: usize,
+}
+
+/// Where a `scatter` puts its copies.
+#[derive(Clone, Debug)]
+pub(crate) enum Places {
+    Points(Arc<Points>),
+    /// An `over` node, whose children have the surface.
+    Surface(AstNodeId),
 }
 
 /// A solid that another program works out from numbers.

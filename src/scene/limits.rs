@@ -3,10 +3,14 @@
 use super::{Diagnostic, Span};
 
 pub(crate) const MAX_DEPTH: usize = 4096;
+/// Shapes, with the warps and repeats around them. An instruction has 24 bits for one.
+pub(crate) const MAX_SHAPES: usize = 16_000_000;
 /// Nodes in a file, nodes once loops are unrolled, and turns of all loops: each at most this.
-pub(crate) const MAX_NODES: usize = 2_000_000;
+pub(crate) const MAX_NODES: usize = 4 * MAX_SHAPES;
 /// Steps of expressions and visits of nodes: what a scene spends before it is refused.
-pub(crate) const MAX_WORK: usize = 100 * MAX_NODES;
+pub(crate) const MAX_WORK: usize = 200_000_000;
+/// Each node and each turn earns so many steps back. A large scene then has room, and endless work is still soon refused.
+pub(crate) const WORK_PER_NODE: usize = 200;
 
 /// A limit on how many there may be of something.
 pub(crate) struct Quota(pub usize, &'static str);
@@ -33,6 +37,8 @@ pub(crate) const POINTS: Quota = Quota(16_384, "points in a `polygon` or a `tube
 /// They are walked by recursion.
 pub(crate) const HULL_DEPTH: Quota =
     Quota(256, "nodes inside one another in a `hull` or a `sweep`");
+/// Each is unrolled by recursion.
+pub(crate) const NESTED_SURFACES: Quota = Quota(8, "`over` nodes inside one another");
 pub(crate) const TRIANGLES: Quota =
     Quota(4_000_000, "triangles in a `sweep`, a `thread` or a design's node");
 pub(crate) const CHARACTERS: Quota = Quota(4096, "characters in a `text`");
@@ -77,6 +83,10 @@ pub(crate) fn too_deep(span: Span) -> Diagnostic {
 }
 
 pub(crate) fn too_many_nodes(span: Span) -> Diagnostic {
-    let hint = format!("the limit is {MAX_NODES} nodes, and as many loop turns");
+    let hint = format!(
+        "the limits are {} million shapes, and {} million nodes or loop turns",
+        MAX_SHAPES / 1_000_000,
+        MAX_NODES / 1_000_000
+    );
     Diagnostic::new("the scene is too large", span, hint)
 }

@@ -21,7 +21,7 @@ pub(crate) mod source;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use assets::{Mesh, Volume};
+use assets::{Mesh, Points, Volume};
 use ast::Ast;
 pub(crate) use bind::{
     Bindings, ParamSliders, PartChoice, Slider, baked_mesh, part_name, slider_range,
@@ -49,7 +49,7 @@ impl Scene {
         Self { digest: sources.digest(), sources: Arc::new(sources), ast, is_rewritable }
     }
 
-    /// What was amiss in its meshes, volumes and formulas, and has been worked around.
+    /// What was amiss in its meshes, volumes, points and formulas, and has been worked around.
     pub fn warnings(&self) -> &[String] {
         &self.ast.warnings
     }
@@ -79,7 +79,11 @@ impl Scene {
         self.ast.volumes.iter().map(|(path, volume)| (path.as_path(), &**volume))
     }
 
-    /// Whether its file is a mesh, a volume or a shader, and so not its text.
+    pub(crate) fn points(&self) -> impl Iterator<Item = (&Path, &Points)> {
+        self.ast.points.iter().map(|(path, points)| (path.as_path(), &**points))
+    }
+
+    /// Whether its file is data or a shader, and so not its text.
     pub(crate) fn is_implied(&self) -> bool {
         self.sources.is_implied()
     }

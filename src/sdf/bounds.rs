@@ -165,38 +165,35 @@ impl Nest {
 /// For each term, how far from zero its value can be and still shape the SDF's surface.
 fn reaches(tree: &Tree) -> Vec<f64> {
     let depths = depths(&tree.terms, 0);
-    let mut nests = vec![Nest::default(); tree.terms.len()];
+    // Backwards through postfix order, each term's nest is the last that has been pushed.
+    let (mut nests, mut reaches) = (vec![Nest::default()], vec![0.0; tree.terms.len()]);
     for (at, term) in tree.terms.iter().enumerate().rev() {
-        let fresh = Nest {
-            base: nests[at].reach(),
-            depth: depths[at],
-            excess: nests[at].excess,
-            ..Nest::default()
-        };
+        let own = nests.pop().expect("the terms are in postfix order");
+        reaches[at] = own.reach();
+        let fresh =
+            Nest { base: own.reach(), depth: depths[at], excess: own.excess, ..Nest::default() };
         match *term {
             Term::Shape { .. } => {}
-            Term::DomainOp { index, child, .. } => {
+            Term::DomainOp { index, .. } => {
                 let op = &tree.ops[index];
                 let (spent, left) =
                     if op.distorts() { (fresh.excess, 0.0) } else { (0.0, fresh.excess) };
                 let base = (fresh.base + op.action.added_reach()) * (1.0 + spent);
-                nests[child] =
-                    Nest { base, excess: left.max(op.children_lipschitz() - 1.0), ..fresh };
+                nests.push(Nest { base, excess: left.max(op.children_lipschitz() - 1.0), ..fresh });
             }
-            Term::Join { left, right, blend } => {
-                let mut nest =
-                    if nests[at].is_min == Some(blend.is_min) { nests[at] } else { fresh };
+            Term::Join { blend, .. } => {
+                let mut nest = if own.is_min == Some(blend.is_min) { own } else { fresh };
                 nest.is_min = Some(blend.is_min);
                 nest.total_width += blend.width();
                 nest.widest = nest.widest.max(blend.width());
                 if let BlendStyle::Morph(_) = blend.style {
                     nest.base = f64::INFINITY;
                 }
-                (nests[left], nests[right]) = (nest, nest);
+                nests.extend([nest; 2]);
             }
         }
     }
-    nests.iter().map(Nest::reach).collect()
+    reaches
 }
 
 /// Gives each term its reach, each domain op its guard, and each repeat its window.

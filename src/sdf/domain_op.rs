@@ -63,7 +63,7 @@ pub(super) enum OpKind {
     Modify(Modifier),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct DomainOp {
     pub action: OpAction,
     pub transform: Transform,
@@ -85,7 +85,7 @@ pub(super) struct DomainOp {
     pub fusion: Option<Fusion>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Fusion {
     /// Which of the SDF's compounds it is.
     pub compound: usize,
@@ -291,6 +291,10 @@ impl DomainOp {
         records.add_words(self.fusion.iter().flat_map(|fusion| &fusion.words).copied());
         let (material, grain) =
             self.fusion.as_ref().map_or((0, 0.0), |own| (own.material, own.grain));
-        records.add_leaf(Leaf { grain, ..Leaf::new(&self.transform, &numbers, material) }, words);
+        records.set_leaf(
+            self.slot,
+            Leaf { grain, ..Leaf::new(&self.transform, &numbers, material) },
+            words,
+        );
     }
 }

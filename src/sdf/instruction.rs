@@ -4,11 +4,11 @@ use super::kind;
 use super::tree::{BlendOp, BlendStyle};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct};
 use crate::scene::graph::Blend;
-use crate::scene::limits::MAX_NODES;
+use crate::scene::limits::MAX_SHAPES;
 
 const KIND_SHIFT: u32 = 24;
 const LEAF_MASK: u32 = (1 << KIND_SHIFT) - 1;
-const _: () = assert!(MAX_NODES <= LEAF_MASK as usize && kind::COUNT <= 1 << (32 - KIND_SHIFT));
+const _: () = assert!(MAX_SHAPES <= LEAF_MASK as usize && kind::COUNT <= 1 << (32 - KIND_SHIFT));
 
 // The styles of blend. Pruning keeps both operands of the last two.
 const SMOOTH: u32 = 0;
@@ -51,6 +51,9 @@ pub(super) enum Operation {
 }
 
 impl Instruction {
+    /// The bit of `blend` that ends a tape.
+    pub const LAST: u32 = LAST;
+
     pub(super) fn new(kind: u32, leaf: usize, flags: u32, blend: BlendOp) -> Self {
         let wide = |width: f64| (width as f32).max(2.0 * SHARP);
         let (width, style) = match blend.style {

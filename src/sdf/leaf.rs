@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 
 use nalgebra::{Matrix3, Vector3};
+use rayon::prelude::*;
 
 pub(super) use super::resident::Resident;
 use super::transform::Transform;
+use super::tree::Tree;
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::Vec3;
+use crate::parallel::GRAIN;
 
 pub(crate) type Word = [f32; 4];
 pub(super) type Numbers = [f64; 9];
@@ -171,15 +174,30 @@ const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
 pub(crate) struct Records {
     pub words: Vec<Word>,
     pub residents: Vec<(Resident, usize)>,
-    leaves_written: usize,
+    /// The place of the leaf that has slot 0. The planes come before it.
+    first_slot: usize,
     /// Where the words made from data at an address are, so that copies of a letter share them.
     shared: HashMap<usize, usize>,
 }
 
 impl Records {
-    pub(super) fn new(leaf_count: usize) -> Self {
-        let words = vec![[0.0; 4]; WORDS_PER_LEAF * leaf_count];
-        Self { words, residents: Vec::new(), leaves_written: 0, shared: HashMap::new() }
+    /// Writes the leaves of the tree's planes and shapes, and keeps room for those of its domain ops. What a
+    /// leaf points to comes later.
+    pub(super) fn new(tree: &Tree) -> Self {
+        let (first_slot, slots) = (tree.planes.len(), tree.shapes.len() + tree.ops.len());
+        let mut words = vec![[0.0; 4]; WORDS_PER_LEAF * (first_slot + slots)];
+        let (planes, rest) =
+            bytemuck::cast_slice_mut::<_, Leaf>(&mut words).split_at_mut(first_slot);
+        planes.iter_mut().zip(&tree.planes).for_each(|(leaf, plane)| *leaf = plane.leaf);
+        rest.par_chunks_mut(GRAIN).enumerate().for_each(|(chunk, leaves)| {
+            let slots = chunk * GRAIN..chunk * GRAIN + leaves.len();
+            let shapes =
+                &tree.shapes[tree.shapes.partition_point(|shape| shape.slot < slots.start)..];
+            for shape in shapes.iter().take_while(|shape| shape.slot < slots.end) {
+                leaves[shape.slot - slots.start] = shape.leaf;
+            }
+        });
+        Self { words, residents: Vec::new(), first_slot, shared: HashMap::new() }
     }
 
     /// Returns the index of the first word.
@@ -214,11 +232,10 @@ impl Records {
         })
     }
 
-    /// Writes the next leaf. `words` is where its further numbers start.
-    pub(super) fn add_leaf(&mut self, leaf: Leaf, words: usize) {
-        let start = WORDS_PER_LEAF * self.leaves_written;
+    /// `words` is where the leaf's further numbers start.
+    pub(super) fn set_leaf(&mut self, slot: usize, leaf: Leaf, words: usize) {
+        let start = WORDS_PER_LEAF * (self.first_slot + slot);
         let leaf = Leaf { words: (words - start) as u32, ..leaf };
         self.words[start..][..WORDS_PER_LEAF].copy_from_slice(bytemuck::cast_slice(&[leaf]));
-        self.leaves_written += 1;
     }
 }

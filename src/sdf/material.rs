@@ -102,6 +102,26 @@ impl MaterialTable {
         })
     }
 
+    /// Takes in the uses of `other`, whose anchors `anchor` renumbers. Returns the index here of each.
+    pub fn merge(
+        &mut self,
+        materials: &[graph::Material],
+        other: &Self,
+        anchor: impl Fn(u32) -> u32,
+    ) -> Vec<u32> {
+        let mut keys: Vec<_> = other.indices.iter().map(|(&key, &index)| (index, key)).collect();
+        keys.sort_unstable();
+        let merged =
+            keys.into_iter().zip(&other.uses).map(|((_, key), &(material, transform, depth))| {
+                self.index(materials, material, anchor(key.1), (transform, depth))
+            });
+        merged.collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.uses.is_empty()
+    }
+
     /// Whether [`Self::index`] gave this index.
     pub fn is_patterned(materials: &[graph::Material], index: u32) -> bool {
         index as usize >= materials.len()

@@ -34,6 +34,7 @@ pub(crate) mod random_scene;
 mod redistance;
 mod render_space;
 mod resident;
+mod scatter;
 mod shader_key;
 mod shape;
 mod solids;
@@ -49,8 +50,11 @@ pub(crate) mod unrolled;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::error::Result;
 use crate::math::{Aabb, Vec3};
+use crate::parallel;
 use crate::scene::graph::SceneGraph;
 use crate::scene::{Diagnostic, Span, limits};
 pub(crate) use baked::BakedHeader;
@@ -59,6 +63,7 @@ pub(crate) use emitters::{Emitter, Emitters};
 pub(crate) use glass::PANE_ROUGHNESS;
 pub(crate) use instruction::Instruction;
 pub(crate) use leaf::{Leaf, Word};
+use lower::Shapes;
 pub(crate) use material::Material;
 pub(crate) use mixed_glass::GlassNode;
 use mixed_glass::MixedGlass;
@@ -153,9 +158,9 @@ impl Sdf {
     ) -> Result<Self> {
         let build = || {
             let finish = |tree| Self::of(graph, [tree], generality).map(|[sdf]| sdf);
-            let around = |origin| finish(lower::lower(graph, origin, &[], false)?);
+            let around = |origin| finish(lower::lower(Shapes::of(graph), origin, &[], false)?);
             let origin_for = |subject| render_space::origin(graph, &focus(subject));
-            let tree = lower::lower(graph, Vec3::zeros(), &[], false)?;
+            let tree = lower::lower(Shapes::of(graph), Vec3::zeros(), &[], false)?;
             // Boundaries are contoured once the origin is known, since far from it they cannot be.
             if redistance::may_apply(&tree) {
                 let origin = origin_for(subject(graph, &tree, split_bounds(&tree).1));
@@ -183,7 +188,7 @@ impl Sdf {
         }
         let tree = |is_glass: bool| {
             let others: Vec<_> = parts.iter().map(|&part| part == Some(!is_glass)).collect();
-            lower::lower(graph, origin, &others, is_glass)
+            lower::lower(Shapes::of(graph), origin, &others, is_glass)
         };
         let sdfs =
             tree(false).and_then(|opaque| Self::of(graph, [opaque, tree(true)?], generality));
@@ -209,10 +214,12 @@ impl Sdf {
             shader_key.requirements = shader_key.requirements.generalized();
         }
         limits::BRACKETS.check(shader_key.requirements.brackets as usize, Span::default())?;
-        let (shader_key, mut trees) = (Arc::new(shader_key), trees.iter());
+        let (shader_key, mut trees) = (Arc::new(shader_key), trees.into_iter());
         Ok(layouts.map(|layout| {
             let tree = trees.next().expect("each layout has its tree");
-            Self::assemble(graph, tree, layout, shader_key.clone())
+            let sdf = Self::assemble(graph, &tree, layout, shader_key.clone());
+            parallel::drop_all(tree.shapes);
+            sdf
         }))
     }
 
@@ -222,16 +229,9 @@ impl Sdf {
         layout: TapeLayout,
         shader_key: Arc<ShaderKey>,
     ) -> Self {
-        let mut records =
-            leaf::Records::new(tree.planes.len() + tree.shapes.len() + tree.ops.len());
-        tree.planes.iter().for_each(|plane| plane.record(&mut records));
-        for term in &tree.terms {
-            match *term {
-                Term::Shape { index, .. } => tree.shapes[index].record(&mut records),
-                Term::DomainOp { index, .. } => tree.ops[index].record(&mut records),
-                Term::Join { .. } => {}
-            }
-        }
+        let mut records = leaf::Records::new(tree);
+        tree.complex_shapes().for_each(|shape| shape.record(&mut records));
+        tree.ops.iter().for_each(|op| op.record(&mut records));
         let materials = tree.material_table.record(graph, shader_key.has_layers, &mut records);
         let glass_nodes = layout.mixed_glass.map(|glass| glass.record(&mut records));
         let repeated = |&Repeat { node, op, cell }: &Repeat| {
@@ -245,7 +245,7 @@ impl Sdf {
         let least_slope = tree.implicit().map(|own| own.least_slope).reduce(f64::min);
         let is_fractal = |shape: &shape::Shape| matches!(shape.kind, LeafKind::Fractal { .. });
         let is_solid =
-            || tree.implicit().all(|own| own.has_inside) && !tree.shapes.iter().any(is_fractal);
+            || tree.implicit().all(|own| own.has_inside) && !tree.complex_shapes().any(is_fractal);
         let min_lipschitz =
             tree.min_lipschitz * tree.flattening * least_slope.map_or(1.0, |it| it.min(1.0));
         Self {
@@ -317,9 +317,12 @@ struct TapeLayout {
 
 impl TapeLayout {
     fn of(tree: &Tree, kinds: &[LeafKind]) -> Self {
-        let (bounds, detail, far_field) = split_bounds(tree);
-        let [body, far_field] =
-            [&tree.terms, &far_field].map(|terms| Tape::write(terms, tree, kinds));
+        let ((bounds, detail, far_field), body) = parallel::both(
+            tree.terms.len(),
+            || split_bounds(tree),
+            || Tape::write(&tree.terms, tree, kinds),
+        );
+        let far_field = Tape::write(&far_field, tree, kinds);
         Self { bounds, detail, body, far_field, mixed_glass: None }
     }
 
@@ -348,12 +351,11 @@ fn subject(graph: &SceneGraph, tree: &Tree, detail: Aabb) -> Aabb {
 fn furthest_infinite(tree: &Tree) -> f64 {
     let fills_space = |aabb: Aabb| aabb.size().min() == f64::INFINITY;
     let shapes = tree
-        .shapes
-        .iter()
+        .par_shapes()
         .filter(|shape| shape.kind != LeafKind::PLANE && fills_space(shape.bounds(0.0)));
-    let parts = shapes.flat_map(|shape| shape.leaf.origin).map(|part| f64::from(part.abs()));
+    let parts = shapes.flat_map_iter(|shape| shape.leaf.origin).map(|part| f64::from(part.abs()));
     let ops = tree.ops.iter().filter(|op| fills_space(op.guard));
-    parts.chain(ops.map(|op| op.transform.origin.amax())).fold(0.0, f64::max)
+    ops.map(|op| op.transform.origin.amax()).fold(parts.reduce(|| 0.0, f64::max), f64::max)
 }
 
 /// A few times the size of what is repeated, where nothing in the world has an end.

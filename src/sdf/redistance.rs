@@ -318,7 +318,7 @@ impl Contoured {
 }
 
 /// A digest that is equal for all subtrees with one shape, whatever their materials.
-fn digest(tree: &Tree, terms: RangeInclusive<usize>, is_flat: bool) -> [u8; 32] {
+pub(super) fn digest(tree: &Tree, terms: RangeInclusive<usize>, is_flat: bool) -> [u8; 32] {
     let mut text = vec![u8::from(is_flat)];
     for term in &tree.terms[terms] {
         text.push(term.is_negated().into());
@@ -329,6 +329,8 @@ fn digest(tree: &Tree, terms: RangeInclusive<usize>, is_flat: bool) -> [u8; 32] 
                 text.extend(bytemuck::bytes_of(&Leaf { material: 0, ..shape.leaf }));
                 match shape.geometry {
                     Some(Geometry::BakedShape(baked)) => text.write_all(&baked.digest()),
+                    Some(Geometry::Heightmap(terrain)) => text.write_all(&terrain.map.digest),
+                    Some(Geometry::Polyhedron(own)) => text.write_all(&own.digest),
                     geometry => write!(text, "{:?}{geometry:?}", shape.kind),
                 }
             }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+
 use super::compound;
 use super::domain_op::OpKind;
 use super::formulas::Formulas;
@@ -52,11 +54,7 @@ pub(crate) struct ShaderKey {
 impl ShaderKey {
     /// Fuses the trees' small domain ops. `requirements` is left for when their tapes are written.
     pub(super) fn of(trees: &mut [Tree], materials: &[Material]) -> Result<Self, Diagnostic> {
-        let mut kinds = BTreeSet::new();
-        for tree in &*trees {
-            kinds.extend(tree.planes.iter().chain(&tree.shapes).map(|shape| &shape.kind));
-        }
-        let kinds: Vec<_> = kinds.into_iter().cloned().collect();
+        let kinds: Vec<_> = kinds_of(trees).into_iter().cloned().collect();
         let estimates = kinds.iter().filter(|kind| kind.is_estimate()).count();
         limits::PROGRAMS.check(estimates, Span::default())?;
 
@@ -67,9 +65,9 @@ impl ShaderKey {
             shape.materials().any(|own| tree.material_table.material(materials, own).has(wanted))
         };
         let is_checkered =
-            |tree: &Tree| tree.shapes.iter().any(|it| has(tree, it, Pattern::Checker));
+            |tree: &Tree| tree.par_shapes().any(|it| has(tree, it, Pattern::Checker));
         let has_formula_surfaces = trees.iter().any(|tree| {
-            let mut formulas = tree.shapes.iter().filter(|shape| shape.formula().is_some());
+            let mut formulas = tree.complex_shapes().filter(|shape| shape.formula().is_some());
             formulas.any(|it| it.colors_itself() || has(tree, it, Pattern::Orbit))
         });
         let ops = trees.iter().flat_map(|tree| &tree.ops);
@@ -96,7 +94,7 @@ impl ShaderKey {
 
     /// The key of a program that interprets every built-in kind. It has no compounds.
     pub(super) fn general(trees: &[Tree], materials: &[Material]) -> Self {
-        let shapes = || trees.iter().flat_map(|tree| &tree.shapes);
+        let shapes = || trees.iter().flat_map(Tree::complex_shapes);
         let rare = shapes().map(|shape| &shape.kind).filter(|&kind| {
             *kind > LeafKind::AnyFractal
                 || matches!(kind, LeafKind::Polyhedron | LeafKind::Heightmap)
@@ -139,8 +137,18 @@ impl ShaderKey {
     }
 }
 
+fn kinds_of<'a>(trees: &'a [Tree]) -> BTreeSet<&'a LeafKind> {
+    let add = |mut kinds: BTreeSet<_>, shape: &'a Shape| {
+        kinds.insert(&shape.kind);
+        kinds
+    };
+    let of_parts = |tree: &'a Tree| tree.par_shapes().fold(BTreeSet::new, add).collect::<Vec<_>>();
+    let of_planes = trees.iter().flat_map(|tree| &tree.planes).map(|plane| &plane.kind);
+    trees.iter().flat_map(of_parts).flatten().chain(of_planes).collect()
+}
+
 fn formulas_of(trees: &[Tree]) -> Formulas {
-    let shapes = trees.iter().flat_map(|tree| &tree.shapes);
+    let shapes = trees.iter().flat_map(Tree::complex_shapes);
     Formulas::of(shapes.filter_map(|shape| Some(&shape.formula()?.code)))
 }
 
@@ -153,7 +161,7 @@ fn patterned<'a>(
     trees: &'a [Tree],
     materials: &'a [Material],
 ) -> impl Iterator<Item = &'a Material> {
-    trees.iter().flat_map(move |tree| {
+    trees.iter().filter(|tree| !tree.material_table.is_empty()).flat_map(move |tree| {
         let used = tree.planes.iter().chain(&tree.shapes).flat_map(Shape::materials);
         used.map(|own| tree.material_table.material(materials, own))
             .filter(|own| !own.layers.is_empty())

@@ -65,7 +65,7 @@ impl LeafKind {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Shape<'a> {
     pub kind: LeafKind,
     /// `None` for a primitive, which needs only its numbers.
@@ -261,9 +261,10 @@ impl<'a> Shape<'a> {
         is_round.then(|| self.aabb.size().x / 2.0)
     }
 
+    /// Writes the words that its leaf points to.
     pub fn record(&self, records: &mut Records) {
         let words = match self.geometry {
-            None | Some(Geometry::Primitive(..)) => records.add_words([]),
+            None | Some(Geometry::Primitive(..)) => return,
             Some(curve @ Geometry::Curve(points)) => {
                 let (scale, anchor) = (f64::from(self.leaf.number_0), anchor(curve).push(0.0));
                 records.add_words(points.map(|point| ((point - anchor) * scale).cast().into()))
@@ -292,7 +293,7 @@ impl<'a> Shape<'a> {
                 formulas::record::record(formula, &self.picked_materials, records)
             }
         };
-        records.add_leaf(self.leaf, words);
+        records.set_leaf(self.slot, self.leaf, words);
     }
 }
 

@@ -89,7 +89,7 @@ impl Tape {
     ) -> Self {
         let requirements = stack_needs(terms);
         let sign = |negated: bool| if negated { NEGATE } else { 0 };
-        let mut instructions: Vec<Instruction> = Vec::new();
+        let mut instructions: Vec<Instruction> = Vec::with_capacity(terms.len() / 2 + 1);
         let mut tasks: Vec<_> =
             terms.len().checked_sub(1).map(|root| Task::Start(root, 0)).into_iter().collect();
         while let Some(task) = tasks.pop() {

@@ -2,10 +2,13 @@
 
 use std::ops::RangeInclusive;
 
+use rayon::prelude::*;
+
 use super::domain_op::DomainOp;
 use super::material::MaterialTable;
 use super::shape::Shape;
 use crate::math::Vec3;
+use crate::parallel::GRAIN;
 use crate::scene::Span;
 use crate::scene::graph::{Blend, Implicit, Material, Section};
 
@@ -20,6 +23,8 @@ pub(super) struct Tree<'a> {
     /// For each term, how far from zero its value can be and still shape the surface.
     pub reaches: Vec<f64>,
     pub shapes: Vec<Shape<'a>>,
+    /// The indices of the shapes that are no primitives. Most of a large scene's are, and few passes need those.
+    pub complex: Vec<usize>,
     pub ops: Vec<DomainOp>,
     /// Planes that are only ever united sharply with the rest. No term mentions them.
     pub planes: Vec<Shape<'a>>,
@@ -32,6 +37,12 @@ pub(super) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
+    /// An empty tree, with room for so many shapes.
+    pub fn with_room(shapes: usize) -> Self {
+        let (terms, shapes) = (Vec::with_capacity(2 * shapes + 1), Vec::with_capacity(shapes + 1));
+        Self { terms, shapes, min_lipschitz: 1.0, flattening: 1.0, ..Self::default() }
+    }
+
     pub fn shapes_of(&self, terms: &[Term]) -> impl Iterator<Item = &Shape<'a>> {
         terms.iter().filter_map(|term| match *term {
             Term::Shape { index, .. } => Some(&self.shapes[index]),
@@ -39,9 +50,17 @@ impl<'a> Tree<'a> {
         })
     }
 
+    pub fn par_shapes(&self) -> impl IndexedParallelIterator<Item = &Shape<'a>> {
+        self.shapes.par_iter().with_min_len(GRAIN)
+    }
+
+    pub fn complex_shapes(&self) -> impl Iterator<Item = &Shape<'a>> {
+        self.complex.iter().map(|&index| &self.shapes[index])
+    }
+
     /// What is known of each formula that is no distance.
     pub fn implicit(&self) -> impl Iterator<Item = Implicit> {
-        self.shapes.iter().filter_map(|shape| shape.formula()?.calibration.as_ref()?.implicit)
+        self.complex_shapes().filter_map(|shape| shape.formula()?.calibration.as_ref()?.implicit)
     }
 
     pub fn ops_of(&self, terms: RangeInclusive<usize>) -> impl Iterator<Item = &DomainOp> {
@@ -71,6 +90,7 @@ impl<'a> Tree<'a> {
     /// The origin of each leaf, in the order of their records.
     pub fn leaf_sources(&self) -> Vec<LeafSource> {
         let of = |shape: &Shape| LeafSource { node: shape.node, group: None };
+        let mut sources: Vec<_> = self.planes.iter().map(of).collect();
         let of_term = |(at, term): (usize, &Term)| match *term {
             Term::Shape { index, .. } => Some(of(&self.shapes[index])),
             Term::DomainOp { index, first, .. } => {
@@ -80,11 +100,11 @@ impl<'a> Tree<'a> {
             }
             Term::Join { .. } => None,
         };
-        self.planes
-            .iter()
-            .map(of)
-            .chain(self.terms.iter().enumerate().filter_map(of_term))
-            .collect()
+        match self.ops.is_empty() {
+            true => sources.par_extend(self.par_shapes().map(of)),
+            false => sources.extend(self.terms.iter().enumerate().filter_map(of_term)),
+        }
+        sources
     }
 }
 
@@ -126,6 +146,20 @@ pub(super) enum Term {
 }
 
 impl Term {
+    /// This term, once the one at index `first` has moved to `start`.
+    pub fn counted_from(self, first: usize, start: usize) -> Self {
+        let moved = |index: usize| index - first + start;
+        match self {
+            Self::Shape { .. } => self,
+            Self::Join { left, right, blend } => {
+                Self::Join { left: moved(left), right: moved(right), blend }
+            }
+            Self::DomainOp { index, first, child, negated } => {
+                Self::DomainOp { index, first: moved(first), child: moved(child), negated }
+            }
+        }
+    }
+
     pub fn is_negated(self) -> bool {
         matches!(self, Self::Shape { negated: true, .. } | Self::DomainOp { negated: true, .. })
     }
@@ -137,16 +171,7 @@ pub(super) fn counted_from(
     start: usize,
     terms: &[Term],
 ) -> impl Iterator<Item = Term> {
-    let moved = move |index: usize| index - first + start;
-    terms.iter().map(move |term| match *term {
-        Term::Shape { .. } => *term,
-        Term::Join { left, right, blend } => {
-            Term::Join { left: moved(left), right: moved(right), blend }
-        }
-        Term::DomainOp { index, first, child, negated } => {
-            Term::DomainOp { index, first: moved(first), child: moved(child), negated }
-        }
-    })
+    terms.iter().map(move |term| term.counted_from(first, start))
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -146,6 +146,8 @@ impl ApplicationHandler for App {
 
     /// The contexts must go while the connection to the display is still open.
     fn exiting(&mut self, _: &ActiveEventLoop) {
+        // The session waits for its threads, and one may be in a long build.
+        crate::progress::interrupt();
         self.session = None;
     }
 }

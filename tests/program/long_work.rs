@@ -60,6 +60,15 @@ fn a_killed_render_resumes_to_the_same_bytes_and_only_if_nothing_has_changed() {
 }
 
 #[test]
+fn ctrl_c_ends_a_long_build() {
+    let many = "union smooth=0.02 { for i 0 500000 { move \"rand(i)\" \"rand(-i)\" \"rand(i + 0.5)\" { sphere 0.003 } } }";
+    let dir = TestDir::with(&[("many.kdl", many)]);
+    assert_eq!(stop(&dir, "render many.kdl -o out.png", "out.png.parts/job.json", "INT"), Some(1));
+    // A build that had run to its end would have been followed by a launch, and its sums.
+    assert!(!dir.path("out.png.parts/0-0.sums").exists() && !dir.path("out.png").exists());
+}
+
+#[test]
 fn ctrl_c_keeps_the_work_and_a_restart_discards_it() {
     let dir = TestDir::with(&[SCENE]);
     let render = format!("{PATH} --size 64x48 -o out.png");

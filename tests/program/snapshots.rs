@@ -16,7 +16,7 @@ const SHADINGS: [(&str, u32); 3] = [("classic", 8), ("preview", 8), ("path", 128
 /// Rays among its glass are chaotic, so this picture needs more samples for that.
 const NOISIEST: [&str; 2] = ["paperweight", "path"];
 /// These take minutes to path-trace on a CPU, so they are held to `preview` alone.
-const HEAVY: [&str; 5] = ["dragon", "fjord", "nave", "study", "winch"];
+const HEAVY: [&str; 6] = ["dragon", "fjord", "forest", "nave", "study", "winch"];
 const SIZE: [u32; 2] = [64, 36];
 /// Processors round differently, which moves single samples. So means of squares are compared.
 const SQUARE_SIDE: u32 = 4;
@@ -38,8 +38,12 @@ fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
         let samples = samples * if [scene, shading] == NOISIEST { 4 } else { 1 };
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {samples} --no-dither");
-        // A CPU takes minutes to fill the clouds with detail that is far below these pixels.
-        let detail = if scene == "fjord" { "--set cloud_detail=96" } else { "" };
+        // A CPU takes minutes over detail that is far below these pixels.
+        let detail = match scene {
+            "fjord" => "--set cloud_detail=96",
+            "forest" => "--set trees=200",
+            _ => "",
+        };
         let mut command =
             dir.command(&format!("render scenes/{scene}.kdl {flags} {detail} -o a.png"));
         driver(&mut command);
@@ -98,6 +102,7 @@ snapshots!(
     cloister,
     dragon,
     fjord,
+    forest,
     lantern,
     nave,
     orrery,

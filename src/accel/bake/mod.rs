@@ -7,7 +7,6 @@ mod bvh;
 #[cfg(test)]
 mod device_tests;
 mod leaf_buffer;
-mod progress;
 
 use std::time::{Duration, Instant};
 
@@ -19,6 +18,7 @@ use crate::gpu::cl::{self, Argument, Buffer, Kernel, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
 use crate::math::{Vec3, cube};
+use crate::progress::Stage;
 use crate::scene::assets::{MAX_TRIANGLES, isosurface};
 use crate::scene::graph::{BakeSource, BakedShape};
 use crate::sdf::Word;
@@ -26,9 +26,6 @@ use crate::sdf::baked::{BRICK_VALUES, ROOT_CELLS, ROOT_STEPS, STEPS};
 use bvh::Bvh;
 pub(crate) use bvh::BvhNode;
 pub(super) use leaf_buffer::LeafBuffer;
-use progress::BakeProgress;
-#[cfg(feature = "cli")]
-pub(crate) use progress::percent_baked;
 
 /// Each level's step, and how near the surface its points are exact, both in the finest cells.
 const LEVELS: [(f32, f32); 3] = [(16.0, 0.0), (4.0, 48.0), (1.0, 6.0)];
@@ -142,12 +139,12 @@ struct Baker<'a> {
     surface: Bvh,
     rim: Bvh,
     baking: BakeLevel,
-    progress: BakeProgress,
+    progress: Stage,
 }
 
 impl<'a> Baker<'a> {
     fn new(queue: &'a Queue, kernel: Kernel, baked: &'a BakedShape) -> cl::Result<Self> {
-        let (origin, progress) = (baked.origin(), BakeProgress::start());
+        let (origin, progress) = (baked.origin(), Stage::start("baking"));
         let in_cells = |point: Vec3| ((point - origin) / baked.cell).cast().into();
         let [surface, rim] = match &baked.source {
             BakeSource::Mesh(mesh) => [&mesh.triangles, &mesh.rim].map(|triangles| {
@@ -229,6 +226,7 @@ impl<'a> Baker<'a> {
         bricks.reserve_exact(seeds.len());
         let share_each = share / seeds.len() as f64;
         self.batches.run(queue, seeds.len(), SLICES, batch, |run| {
+            cl::Error::if_interrupted()?;
             let seeds = &seeds[run];
             own_seeds.write(queue, seeds)?;
             let baking = BakeLevel { brick_count: seeds.len() as u32, ..self.baking };
@@ -244,7 +242,7 @@ impl<'a> Baker<'a> {
             let event =
                 self.kernel.launch(queue, &arguments.to_vec(), [SLICES * seeds.len()], [GROUP])?;
             bricks.extend(values.read_first(queue, seeds.len() * BRICK_VALUES)?.as_chunks().0);
-            self.progress.add(share_each * seeds.len() as f64);
+            self.progress.reach(self.progress.done + share_each * seeds.len() as f64);
             Ok(vec![event])
         })
     }

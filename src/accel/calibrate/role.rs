@@ -1,6 +1,6 @@
 //! What the nodes around a formula need of it.
 
-use crate::scene::graph::{Blend, Formula, Geometry, NodeKind, SceneGraph};
+use crate::scene::graph::{self, Blend, Formula, Geometry, NodeKind, SceneGraph};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Role {
@@ -15,7 +15,7 @@ pub(super) struct Role {
 pub(super) fn of_formulas(graph: &SceneGraph) -> Vec<(usize, &Formula, Role)> {
     // The nodes around the present one, each with its end and its children's role.
     let (mut around, mut found) = (Vec::<(usize, Role)>::new(), Vec::new());
-    if graph.formulas().next().is_none() {
+    if !graph::has_formulas(&graph.nodes) {
         return found;
     }
     for (index, node) in graph.nodes.iter().enumerate() {

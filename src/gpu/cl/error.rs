@@ -7,6 +7,7 @@ use cl3::error_codes::{
 
 use crate::error::ErrorKind;
 use crate::process::suspects;
+use crate::progress;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -50,6 +51,8 @@ pub(crate) enum Error {
     Build { log: String },
     #[error("a kernel has not finished")]
     Stalled,
+    #[error("interrupted while the scene was being built")]
+    Interrupted,
     #[error("{0}")]
     Unsupported(&'static str),
     #[error("{0}")]
@@ -62,6 +65,11 @@ pub(crate) enum Error {
 }
 
 impl Error {
+    /// Fails once the user has stopped the work. Only work that has nothing to keep calls this.
+    pub fn if_interrupted() -> Result<()> {
+        if progress::is_interrupted() { Err(Self::Interrupted) } else { Ok(()) }
+    }
+
     pub fn is_lack_of_memory(&self) -> bool {
         matches!(self, Self::Call { code, .. } if LACKS_OF_MEMORY.contains(code))
     }
@@ -94,8 +102,11 @@ fn remedy(code: i32) -> &'static str {
 
 impl From<Error> for crate::Error {
     fn from(error: Error) -> Self {
-        let kind =
-            if error.is_lack_of_memory() { ErrorKind::OutOfMemory } else { ErrorKind::Device };
+        let kind = match error {
+            Error::Interrupted => ErrorKind::Interrupted,
+            _ if error.is_lack_of_memory() => ErrorKind::OutOfMemory,
+            _ => ErrorKind::Device,
+        };
         // A kernel's fault is reported by whichever call next waits for the device.
         let waits = [
             "clWaitForEvents",

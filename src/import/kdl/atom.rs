@@ -1,6 +1,7 @@
 //! Reads one name, number or string, and says what to type instead if it is none.
 
 use kdl::{KdlEntry, KdlValue};
+use smol_str::SmolStr;
 
 use super::tokens::line_length;
 use crate::scene::diagnostic::abridged;
@@ -15,9 +16,9 @@ const BACKSLASH_HINT: &str =
 #[derive(Debug)]
 pub(super) enum Value {
     Number(f64),
-    Text(String),
+    Text(SmolStr),
     /// `#true`, `#false` or `#null`.
-    Keyword(String),
+    Keyword(&'static str),
 }
 
 impl Value {
@@ -42,11 +43,11 @@ impl Value {
                 return Some(Self::Number(number));
             }
         } else if !atom.is_empty() && atom.chars().all(is_in_name) && !KEYWORDS.contains(&atom) {
-            return Some(Self::Text(atom.to_owned()));
+            return Some(Self::Text(atom.into()));
         } else if let Some(text) =
             atom.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(is_unescaped)
         {
-            return Some(Self::Text(text.to_owned()));
+            return Some(Self::Text(text.into()));
         }
 
         // KDL forbids spaces after an opening `"""`, where nobody can see them.
@@ -56,8 +57,9 @@ impl Value {
         Some(match entry.value() {
             KdlValue::Integer(value) => Self::Number(*value as f64),
             KdlValue::Float(value) => Self::Number(*value),
-            KdlValue::String(text) => Self::Text(text.clone()),
-            other => Self::Keyword(other.to_string()),
+            KdlValue::String(text) => Self::Text(text.into()),
+            KdlValue::Bool(truth) => Self::Keyword(if *truth { "#true" } else { "#false" }),
+            KdlValue::Null => Self::Keyword("#null"),
         })
     }
 

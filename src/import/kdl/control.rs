@@ -24,7 +24,9 @@ impl<'a> Reader<'a, '_> {
         nodes: impl IntoIterator<Item = &'a Element>,
         block: Block,
     ) -> Result<Vec<AstNodeId>, Diagnostic> {
-        let (outer_variables, mut ids) = (self.names.variables.len(), Vec::new());
+        let nodes = nodes.into_iter();
+        let (outer_variables, mut ids) =
+            (self.names.variables.len(), Vec::with_capacity(nodes.size_hint().0));
         // The `if` that an `else` would belong to.
         let mut open = None;
         for node in nodes {

@@ -85,7 +85,7 @@ impl<'a> Reader<'a, '_> {
         Ok(AstVolumeStop { value, color, opacity })
     }
 
-    fn data_path(&self, name: &str) -> PathBuf {
+    pub(super) fn data_path(&self, name: &str) -> PathBuf {
         match self.loader.sources.is_implied() {
             true => self.loader.sources.main().path.clone(),
             false => self.files.beside(self.file, name),
@@ -93,7 +93,7 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
-fn wrong_ending(name: &str, span: Span, kind: &str, endings: &str) -> Diagnostic {
+pub(super) fn wrong_ending(name: &str, span: Span, kind: &str, endings: &str) -> Diagnostic {
     let message = format!("`{}` is no {kind}'s file", abridged(name));
     Diagnostic::new(message, span, format!("its name must end with {endings}"))
 }

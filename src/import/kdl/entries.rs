@@ -175,7 +175,11 @@ impl<'a, 'v> Entries<'a, 'v> {
             (None, None) => Number::default_of(parameter, span)
                 .ok_or_else(|| self.misuse(format!("`{name}` needs `{}`", parameter.name), span)),
         };
-        parameters.iter().zip(named).map(number).collect()
+        let mut numbers = Vec::with_capacity(parameters.len());
+        for own in parameters.iter().zip(named).map(number) {
+            numbers.push(own?);
+        }
+        Ok(numbers)
     }
 
     /// [`Self::numbers`], for a node that holds no shapes.
@@ -248,7 +252,8 @@ impl<'a, 'v> Entries<'a, 'v> {
         parameter: &'static Parameter,
     ) -> Result<Number, Diagnostic> {
         let span = entry.span;
-        if let Some(unit) = entry.annotation.as_deref().filter(|own| OTHER_UNITS.contains(own)) {
+        let annotation = entry.annotation.as_ref().map(|own| own.as_str());
+        if let Some(unit) = annotation.filter(|own| OTHER_UNITS.contains(own)) {
             let hint =
                 "angles are in degrees, and all lengths in one unit; multiply, as in \"2 * 25.4\"";
             return Err(Diagnostic::new(
@@ -258,7 +263,7 @@ impl<'a, 'v> Entries<'a, 'v> {
             ));
         }
         let is_expression = |text: &&str| Expression::parse(text, self.names, span).is_ok();
-        if let Some(text) = entry.annotation.as_deref().filter(is_expression) {
+        if let Some(text) = annotation.filter(is_expression) {
             let message = format!("KDL takes `({})` for a type annotation", abridged(text));
             return Err(Diagnostic::new(
                 message,
@@ -271,8 +276,8 @@ impl<'a, 'v> Entries<'a, 'v> {
         let expression = match &entry.value {
             Value::Number(value) => Expression::Literal(*value),
             Value::Text(text) => Expression::parse(text, self.names, span)?,
-            Value::Keyword(word) if takes_truth && word != "#null" => {
-                Expression::Literal((word == "#true").into())
+            Value::Keyword(word) if takes_truth && *word != "#null" => {
+                Expression::Literal((*word == "#true").into())
             }
             Value::Keyword(other) => {
                 let message = format!("`{}` takes a number, not {other}", parameter.name);

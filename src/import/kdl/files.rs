@@ -132,7 +132,7 @@ impl Files {
             None if DataFormat::of(&path).is_some() => Err(Diagnostic::new(
                 "only KDL and OpenSCAD can be included",
                 span,
-                "use `mesh`, `volume` or `formula`",
+                "use `mesh`, `volume`, `points` or `formula`",
             )),
             None => {
                 let document = syntax::parse(loader.text(&path, span)?)?;

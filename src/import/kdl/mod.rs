@@ -11,6 +11,7 @@ mod files;
 mod formulas;
 mod lights;
 mod materials;
+mod points;
 pub(super) mod rewrite;
 mod settings;
 mod shapes;

@@ -80,6 +80,8 @@ impl<'a> Reader<'a, '_> {
                 Construct::Mesh => self.mesh(node)?,
                 Construct::Volume => self.volume(node)?,
                 Construct::Heightmap => self.heightmap(node)?,
+                Construct::Points => self.points(node)?,
+                Construct::Scatter => self.scatter(node)?,
                 Construct::Svg => self.svg(node)?,
                 Construct::Sweep => self.sweep(node)?,
                 Construct::For => self.repetition(node, block)?,
@@ -229,6 +231,7 @@ impl<'a> Reader<'a, '_> {
             "import" => "mesh",
             "light" => "sun",
             "minkowski" => "offset",
+            "over" => return diagnostic.with_hint("it belongs right in a `scatter`"),
             _ if holds(Block::Steps) => return diagnostic.with_hint("it is a step of a `hybrid`"),
             _ if holds(Block::Path) => {
                 return diagnostic.with_hint("it belongs in a `tube` or `polygon`");

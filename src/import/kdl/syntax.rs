@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use smol_str::SmolStr;
+
 use super::atom::{Value, invalid, unclosed};
 use super::tokens::{
     block_comment_length, continuation_length, is_newline, line_length, string_length,
@@ -15,12 +17,12 @@ use crate::scene::{Diagnostic, Span};
 
 #[derive(Debug)]
 pub(super) struct Element {
-    pub name: String,
+    pub name: SmolStr,
     /// The span of the name.
     pub span: Span,
-    pub entries: Vec<Entry>,
+    pub entries: Box<[Entry]>,
     /// `None` where it has no braces.
-    pub block: Option<Vec<Element>>,
+    pub block: Option<Box<[Element]>>,
     /// The span of the `{`, if the node has one.
     pub brace: Span,
     /// The span of all of it.
@@ -30,10 +32,10 @@ pub(super) struct Element {
 /// A property if it has a key, else an argument.
 #[derive(Debug)]
 pub(super) struct Entry {
-    pub key: Option<String>,
+    pub key: Option<SmolStr>,
     pub value: Value,
     /// The type annotation, as in `(f32)1`.
-    pub annotation: Option<Box<str>>,
+    pub annotation: Option<Box<SmolStr>>,
     pub span: Span,
 }
 
@@ -48,12 +50,12 @@ impl Element {
 }
 
 pub(super) fn parse(source: &Source) -> Result<Vec<Element>, Diagnostic> {
-    Parser { source, at: 0, depth: 0, count: 0 }.elements(None, true)
+    Parser::new(source, 0).elements(None, true).map(Vec::from)
 }
 
 /// The span of a parsed entry's value, which is all that follows its key and its annotation.
 pub(super) fn value_of(source: &Source, entry: Range<usize>) -> Span {
-    let mut parser = Parser { source, at: entry.start, depth: 0, count: 0 };
+    let mut parser = Parser::new(source, entry.start);
     let has_key =
         parser.atom().is_ok() && parser.skip_space(false).is_ok() && parser.peek() == Some('=');
     parser.at += 1;
@@ -69,22 +71,29 @@ struct Parser<'a> {
     at: usize,
     depth: usize,
     count: usize,
+    /// What the nodes that are still open have so far. Each then takes just the room that it needs.
+    elements: Vec<Element>,
+    entries: Vec<Entry>,
 }
 
 impl<'a> Parser<'a> {
+    fn new(source: &'a Source, at: usize) -> Self {
+        Self { source, at, depth: 0, count: 0, elements: Vec::new(), entries: Vec::new() }
+    }
+
     /// Parses nodes up to the `}` that closes `opening`, or to the end. They are dropped unless
     /// `are_on`.
     fn elements(
         &mut self,
         opening: Option<Span>,
         are_on: bool,
-    ) -> Result<Vec<Element>, Diagnostic> {
-        let mut elements = Vec::new();
+    ) -> Result<Box<[Element]>, Diagnostic> {
+        let first = self.elements.len();
         loop {
             self.skip_space(true)?;
             let is_on = !self.takes_slashdash()? && are_on;
             match (self.peek(), opening) {
-                (None, None) => return Ok(elements),
+                (None, None) => break,
                 (None, Some(brace)) => {
                     return Err(Diagnostic::new("this `{` is never closed", brace, "add a `}`"));
                 }
@@ -97,16 +106,20 @@ impl<'a> Parser<'a> {
                 }
                 (Some('}'), Some(_)) => {
                     self.at += 1;
-                    return Ok(elements);
+                    break;
                 }
                 (Some(';'), _) => self.at += 1,
                 (Some('{'), _) if is_on => {
                     let hint = "put it on the same line as its node, as in `union {`";
                     return Err(Diagnostic::new("this `{` belongs to no node", self.here(), hint));
                 }
-                _ => elements.extend(self.element(is_on)?),
+                _ => {
+                    let element = self.element(is_on)?;
+                    self.elements.extend(element);
+                }
             }
         }
+        Ok(self.elements.drain(first..).collect())
     }
 
     fn element(&mut self, is_on: bool) -> Result<Option<Element>, Diagnostic> {
@@ -114,7 +127,7 @@ impl<'a> Parser<'a> {
         if self.count > MAX_NODES {
             return Err(limits::too_many_nodes(self.here()));
         }
-        let (mut entries, mut block, mut brace) = (Vec::new(), None, Span::default());
+        let (first, mut block, mut brace) = (self.entries.len(), None, Span::default());
         let mut end = self.at;
         loop {
             self.skip_space(false)?;
@@ -133,18 +146,19 @@ impl<'a> Parser<'a> {
                     let entry = self.entry(is_part_on)?;
                     end =
                         entry.as_ref().map_or(self.at, |it| it.span.range().end - self.source.base);
-                    entries.extend(entry);
+                    self.entries.extend(entry);
                     continue;
                 }
             }
             end = self.at;
         }
-        match (!entries.is_empty()).then(|| entries.remove(0)) {
+        let mut entries = self.entries.drain(first..);
+        match entries.next() {
             None => Ok(None),
             Some(Entry { key: None, value: Value::Text(name), span, .. }) => {
                 let start = span.range().start;
                 let whole = Span::new(start, self.source.base + end - start);
-                Ok(Some(Element { name, span, entries, block, brace, whole }))
+                Ok(Some(Element { name, span, entries: entries.collect(), block, brace, whole }))
             }
             Some(Entry { span, .. }) => {
                 let hint = "to carry a node on to the next line, end the line with `\\`";
@@ -153,7 +167,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn block(&mut self, is_on: bool) -> Result<Vec<Element>, Diagnostic> {
+    fn block(&mut self, is_on: bool) -> Result<Box<[Element]>, Diagnostic> {
         let brace = self.here();
         (self.at, self.depth) = (self.at + 1, self.depth + 1);
         if self.depth > MAX_DEPTH {
@@ -197,12 +211,13 @@ impl<'a> Parser<'a> {
 
     /// Takes a name in brackets that has a value after it. Other brackets are left, to be refused as
     /// an expression with no quotes.
-    fn annotation(&mut self) -> Option<Box<str>> {
+    fn annotation(&mut self) -> Option<Box<SmolStr>> {
         let start = self.at;
         let mut read = || {
             self.rest().starts_with('(').then(|| self.at += 1)?;
             self.skip_space(false).ok()?;
-            let name = self.atom_until(Some(b')')).ok().and_then(Value::of)?.as_text()?.into();
+            let name =
+                Box::new(self.atom_until(Some(b')')).ok().and_then(Value::of)?.as_text()?.into());
             self.skip_space(false).ok()?;
             self.rest().starts_with(')').then(|| self.at += 1)?;
             self.skip_space(false).ok()?;

@@ -115,7 +115,7 @@ pub(super) fn repaired(Faces { origin, mut triangles, stubs }: Faces) -> Result<
     })
 }
 
-fn count_of(count: usize, thing: &str) -> String {
+pub(super) fn count_of(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 

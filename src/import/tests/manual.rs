@@ -8,7 +8,9 @@ use crate::math::Size;
 use crate::render::{Pass, RenderSettings};
 use crate::scene::expression::{FUNCTIONS, LIST_FUNCTIONS};
 use crate::scene::schema::patterns::{STOP, WARP};
-use crate::scene::schema::settings::{FORMULA_MATERIAL, KEY, PARAM_KEY, SKY, Setting, VOLUME_STOP};
+use crate::scene::schema::settings::{
+    FORMULA_MATERIAL, KEY, OVER, PARAM_KEY, SKY, Setting, VOLUME_STOP,
+};
 use crate::scene::schema::{
     Combiner, Construct, Declaration, Fold, LightKind, Modifier, Operator, Parameter, Part,
     Pattern, Preset, Primitive,
@@ -72,7 +74,7 @@ fn every_node_has_its_signature_and_every_function_its_name() {
         Combiner
     );
     nodes
-        .chain([&STOP, &VOLUME_STOP, &KEY, &PARAM_KEY, &WARP, &SKY, &FORMULA_MATERIAL])
+        .chain([&STOP, &VOLUME_STOP, &KEY, &PARAM_KEY, &WARP, &SKY, &FORMULA_MATERIAL, &OVER])
         .for_each(|node| assert_has_signature(node, node.parameters));
     // The schedule is described once for all steps.
     declarations!(Fold).for_each(|step| assert_has_signature(step, &step.parameters[3..]));
@@ -98,6 +100,7 @@ fn every_node_that_shows_has_a_picture_of_an_example_that_uses_it() {
             "let",
             "children",
             "svg",
+            "points",
         ]
         .contains(&node.name)
         {
@@ -118,12 +121,20 @@ fn every_listing_about_data_is_a_scene() {
     let part = binary_stl(&cuboid([-10.0; 3], [10.0; 3]));
     let head = gzip(&nifti([4; 3], &[[0, 250]; 32].concat(), |_| {}));
     let hills = png(image::GrayImage::new(2, 2));
+    let table = DATA.split("```csv\n").nth(1).unwrap().split("```").next().unwrap().as_bytes();
+    let atom = b"ATOM      1  O   HOH A   1       0.000   0.000   0.000";
+    let files = [
+        ("part.stl", &part[..]),
+        ("head.nii.gz", &head),
+        ("hills.png", &hills),
+        ("wells.csv", table),
+        ("protein.pdb", atom),
+    ];
     let listings: Vec<_> =
         DATA.split("```kdl").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(listings.len() > 2);
     for text in listings {
-        compiled_with(text, &[("part.stl", &part), ("head.nii.gz", &head), ("hills.png", &hills)])
-            .unwrap();
+        compiled_with(text, &files).unwrap();
     }
 }
 

@@ -1,3 +1,4 @@
+mod bulk;
 mod construction;
 mod manual;
 mod openscad;
@@ -100,7 +101,7 @@ fn mistakes_in_meaning_are_placed_and_explained() {
         ("define peg h { plane }; pag 1", "1:25", "`peg`"),
         ("up x; plane", "1:4", "\"y\" or \"z\""),
         ("for i 0 1e9 { plane }", "1:1", "too large"),
-        ("for i 0 2000 { for j 0 2000 { } }", "1:16", "too large"),
+        ("for i 0 9000 { for j 0 9000 { } }", "1:1", "too large"),
     ] {
         assert_text_refused(Format::Kdl, text, place, words);
     }

@@ -1,10 +1,11 @@
-//! The meshes, volumes and pictures that a scene holds, whatever files they came from.
+//! The meshes, volumes, points and pictures that a scene holds, whatever files they came from.
 
 mod heightmap;
 pub(crate) mod histogram;
 pub(crate) mod isosurface;
 mod mesh;
 mod panorama;
+mod points;
 mod polyhedron;
 mod texels;
 mod texture;
@@ -13,6 +14,7 @@ pub(crate) mod volume;
 pub(crate) use heightmap::Heightmap;
 pub(crate) use mesh::{MAX_TRIANGLES, Mesh, Triangle};
 pub(crate) use panorama::Panorama;
+pub(crate) use points::{Point, Points};
 pub(crate) use polyhedron::Polyhedron;
 pub(crate) use texels::Texels;
 pub(crate) use texture::Texture;

@@ -5,6 +5,7 @@ mod camera;
 mod data;
 mod fractal;
 mod keys;
+mod least_size;
 mod lighting;
 mod materials;
 mod node_kinds;
@@ -15,20 +16,27 @@ mod sliders;
 mod sweep;
 mod tube;
 
+use std::sync::Arc;
+
 use super::ast::{Ast, Triple};
 use super::diagnostic::suggestion;
 use super::edits::Edits;
 use super::expression::{Scope, Value};
 use super::graph::{
-    Lens, Material, Purpose, SceneGraph, Section, SurfaceParams, Values, Viewpoint,
+    Lens, Material, Node, Purpose, SceneGraph, Section, Site, SiteRequest, SurfaceParams, Values,
+    Viewpoint,
 };
 use super::number::Number;
-use super::{Diagnostic, Scene};
+use super::{Diagnostic, Scene, Span};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
 pub(crate) use data::baked_mesh;
 pub(crate) use parts::{PartChoice, part_name};
 pub(crate) use sliders::{ParamSliders, Slider, slider_range};
+
+/// Finds sites on the surface of these nodes, which are the children of the `over` at that span.
+pub(crate) type SurfaceSampler =
+    fn(Vec<Node>, &SiteRequest, Span) -> Result<Arc<Vec<Site>>, Diagnostic>;
 
 /// What a scene's expressions may depend on from outside.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,9 +66,15 @@ impl Bindings {
 }
 
 impl Scene {
-    pub(crate) fn bind(&self, bindings: &Bindings) -> Result<SceneGraph> {
+    pub(crate) fn bind_with(
+        &self,
+        bindings: &Bindings,
+        sample_surface: SurfaceSampler,
+    ) -> Result<SceneGraph> {
         self.check_names(bindings)?;
-        let graph = self.graph(bindings).map_err(|diagnostic| diagnostic.report(&self.sources))?;
+        let graph = self
+            .graph(bindings, sample_surface)
+            .map_err(|diagnostic| diagnostic.report(&self.sources))?;
         let names: Vec<_> = graph.parts.iter().map(|name| &**name).collect();
         match &bindings.part {
             Some(PartChoice::Named(name)) if !names.contains(&name.as_str()) => {
@@ -109,7 +123,11 @@ impl Scene {
         (binder, outcome)
     }
 
-    fn graph(&self, bindings: &Bindings) -> Result<SceneGraph, Diagnostic> {
+    fn graph(
+        &self,
+        bindings: &Bindings,
+        sample_surface: SurfaceSampler,
+    ) -> Result<SceneGraph, Diagnostic> {
         let (binder, outcome) = self.binder(bindings, bindings.time);
         outcome?;
         let mut materials = binder.materials()?;
@@ -120,11 +138,13 @@ impl Scene {
             time.and_then(|time| self.camera(bindings, time).ok()).map_or(viewpoint, |own| own.0)
         };
         let lighting = binder.lighting()?;
-        let nodes::Unrolled { nodes, mut media, mut clouds, named, colors } =
-            nodes::unroll(binder, bindings)?;
-        materials.extend(colors.into_iter().map(|color| {
-            Material::new(SurfaceParams { color, ..SurfaceParams::DEFAULT }, Vec::new())
-        }));
+        binder.check_least_size()?;
+        let nodes::Unrolled { nodes, mut media, mut clouds, named, tints, sites } =
+            nodes::unroll(binder, bindings, sample_surface)?;
+        for (index, color) in tints {
+            let Material { params, layers, .. } = &materials[index as usize];
+            materials.push(Material::new(SurfaceParams { color, ..*params }, layers.clone()));
+        }
         materials.extend(bindings.section.map(|_| Section::material()));
         let mut graph = SceneGraph {
             sources: self.sources.clone(),
@@ -141,6 +161,7 @@ impl Scene {
             clouds: Vec::new(),
             parts: Vec::new(),
             purpose: bindings.purpose,
+            sites,
         };
         let bodies = parts::bodies(&graph, named);
         if let Some(choice) = &bindings.part {

@@ -50,7 +50,7 @@ pub(super) const OPERATORS: [(&str, u8, u8, Function); 12] = [
 
 /// A number in [0, 1) fixed by `seed`: SplitMix64's mixer (Steele, Lea and Flood, 2014).
 /// Stored scenes depend on these very values.
-pub(super) fn random(seed: f64) -> f64 {
+pub(crate) fn random(seed: f64) -> f64 {
     // Adding zero turns -0 into +0.
     let mut bits = (seed + 0.0).to_bits().wrapping_add(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

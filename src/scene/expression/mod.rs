@@ -8,9 +8,10 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::limits::{MAX_DEPTH, MAX_WORK};
+use super::limits::{MAX_DEPTH, MAX_WORK, WORK_PER_NODE};
 use super::{Diagnostic, Span};
 use functions::Function;
+pub(crate) use functions::random;
 pub(crate) use value::{Fault, Value};
 #[cfg(test)]
 pub(crate) use {functions::FUNCTIONS, parser::LIST_FUNCTIONS};
@@ -61,7 +62,7 @@ impl Names<'static> {
 pub(crate) struct Scope<'a> {
     pub variables: Vec<Value>,
     pub functions: &'a [Expression],
-    /// The steps that have been run so far.
+    /// The steps that have been run so far, less those earned back.
     pub work: Cell<usize>,
 }
 
@@ -121,6 +122,11 @@ impl Scope<'_> {
                 Err(format!("the scene takes too long to work out; the limit is {MAX_WORK} steps"))
             }
         }
+    }
+
+    /// Called for each node that is made, and for each turn.
+    pub fn earn(&self) {
+        self.work.update(|work| work.saturating_sub(WORK_PER_NODE));
     }
 
     fn run(&self, steps: &[Step]) -> Result<Value, Fault> {
@@ -212,7 +218,6 @@ impl Scope<'_> {
 mod tests {
     use std::f64::consts::TAU;
 
-    use super::functions::random;
     use super::*;
 
     fn outcome(text: &str) -> Result<f64, Fault> {

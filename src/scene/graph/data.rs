@@ -36,6 +36,16 @@ pub(crate) struct Terrain {
 }
 
 impl Terrain {
+    /// The most that its height changes for each unit of length.
+    pub fn steepest_slope(&self) -> f64 {
+        let (rises, half) = (self.map.levels[self.map.levels.len() - 1][0], self.half_sides);
+        let slope = |axis: usize, half_side: f64| {
+            f64::from(rises[axis]) / 65_535.0 * (self.map.size[axis] - 1) as f64 * half.y
+                / half_side
+        };
+        slope(0, half.x).hypot(slope(1, half.z))
+    }
+
     /// The least distance between its heights.
     pub fn spacing(&self) -> f64 {
         let [columns, rows] = self.map.size.map(|side| (side - 1) as f64);

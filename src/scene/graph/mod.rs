@@ -6,11 +6,13 @@ mod formula;
 mod lighting;
 mod material;
 mod section;
+mod site;
 mod solid;
 
 use std::sync::Arc;
 
 use nalgebra::{Matrix3, vector};
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
 pub(crate) use camera::{Lens, Projection, Viewpoint, coincide};
@@ -19,6 +21,7 @@ pub(crate) use formula::{Calibration, Formula, Implicit, NestedCells, SlopeGrid}
 pub(crate) use lighting::{Environment, EnvironmentKind, Lighting, LocalLight, Sun};
 pub(crate) use material::{Layer, LayerStop, Material, PatternTerm};
 pub(crate) use section::Section;
+pub(crate) use site::{Site, SiteRequest, seeded};
 pub(crate) use solid::Solid;
 
 use super::assets::Polyhedron;
@@ -26,6 +29,7 @@ pub(crate) use super::schema::SurfaceParams;
 use super::schema::{Fold, Modifier, Operator, Primitive};
 use super::{Sources, Span};
 use crate::math::{Aabb, Vec2, Vec3, Vec4};
+use crate::parallel::GRAIN;
 
 /// A node's numbers. Most have so few that they need no allocation.
 pub(crate) type Values = SmallVec<[f64; 6]>;
@@ -53,6 +57,11 @@ pub(crate) struct SceneGraph {
     /// The names of the scene's parts, also of those that are left out.
     pub parts: Vec<Arc<str>>,
     pub purpose: Purpose,
+    #[expect(
+        dead_code,
+        reason = "while the sites of each `scatter` are held, the next graph shares them"
+    )]
+    pub sites: Vec<Arc<Vec<Site>>>,
 }
 
 /// What a scene is compiled for, which decides how exactly walls, offsets and fillets are measured.
@@ -114,15 +123,24 @@ impl SceneGraph {
     /// The indices of a node's children. They are united, unless the node's kind combines them
     /// otherwise.
     pub fn children(&self, node: usize) -> impl Iterator<Item = usize> {
-        let before_end =
-            move |child: usize| (child < self.nodes[node].end as usize).then_some(child);
-        std::iter::successors(before_end(node + 1), move |&child| {
-            before_end(self.nodes[child].end as usize)
-        })
+        children(&self.nodes, node)
     }
 }
 
-#[derive(Debug)]
+pub(crate) fn has_formulas(nodes: &[Node]) -> bool {
+    nodes
+        .par_iter()
+        .with_min_len(GRAIN)
+        .any(|node| matches!(node.kind, NodeKind::Shape(Geometry::Formula(_))))
+}
+
+/// [`SceneGraph::children`], for any nodes in that order.
+pub(crate) fn children(nodes: &[Node], node: usize) -> impl Iterator<Item = usize> {
+    let before_end = move |child: usize| (child < nodes[node].end as usize).then_some(child);
+    std::iter::successors(before_end(node + 1), move |&child| before_end(nodes[child].end as usize))
+}
+
+#[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub kind: NodeKind,
     /// The index after its last descendant.

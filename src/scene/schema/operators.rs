@@ -6,6 +6,7 @@ use crate::scene::Rule::{self, Any, Between, Fraction, NotNegative, Positive, Vo
 const SMOOTH: Parameter = optional("smooth", NotNegative, 0.0);
 const CHAMFER: Parameter = optional("chamfer", NotNegative, 0.0);
 const RESOLUTION: Parameter = omissible("resolution", Whole(8, 2048));
+const SEED: Parameter = optional("seed", Whole(0, 1_000_000), 0.0);
 const DEGREES_A_UNIT: Parameter = required("angle", Any).per_length();
 
 pub(crate) const CONDITION: Parameter = required("condition", Any);
@@ -47,7 +48,7 @@ nodes! {
         Displace = "displace" [
             required("amount", Any), optional("size", Positive, 0.5),
             optional("octaves", Whole(1, 10), 3.0).unitless(),
-            optional("seed", Whole(0, 1_000_000), 0.0).unitless()
+            SEED.unitless()
         ] "displace 0.1 size=0.5 { sphere 1 }",
         Elongate = "elongate" [size("x"), size("y"), size("z")] "elongate x=1 { torus 1 0.2 }",
         Twist = "twist" [DEGREES_A_UNIT] "twist 45 { box 1 2 1 }",
@@ -102,10 +103,15 @@ nodes! {
             "volume \"scan.nrrd\" level=100",
         Cloud = "cloud" [
             omissible("density", Positive), omissible("size", Positive), optional("cover", Fraction, 0.8),
-            optional("seed", Whole(0, 1_000_000), 0.0), anisotropy(0.75), omissible("resolution", Whole(8, 1024))
+            SEED, anisotropy(0.75), omissible("resolution", Whole(8, 1024))
         ] "cloud { ellipsoid 2 1 1.2 }",
         Heightmap = "heightmap" [required("x", Positive), required("y", Positive), required("z", Positive)]
             "heightmap \"hills.png\" 10 1 10",
+        Points = "points" [SMOOTH, CHAMFER, omissible("radius", Positive), optional("factor", Positive, 1.0)]
+            "points \"atoms.pdb\" smooth=0.5",
+        Scatter = "scatter" [
+            SMOOTH, CHAMFER, optional("turn", Between(0.0, 360.0), 0.0), optional("vary", Between(0.0, 0.99), 0.0), SEED
+        ] "scatter turn=360 { over 100 { sphere 1 }; cone radius=0.05 height=0.3 base=0 }",
         Named = "part" [] "part \"lid\" { box 2 1 0.2 }",
         Include = "include" [] "include \"parts.kdl\"",
     }

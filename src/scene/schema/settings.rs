@@ -118,3 +118,17 @@ pub(crate) const PATH: Declaration = Declaration {
 };
 /// What a `let` gives a name to.
 pub(crate) const VARIABLE: Parameter = required("value", Any);
+
+/// The surface in a `scatter`.
+pub(crate) const OVER: Declaration = Declaration {
+    name: "over",
+    parameters: &[
+        required("count", Rule::Whole(0, crate::scene::limits::MAX_SHAPES as u32)),
+        optional("spacing", NotNegative, 0.0),
+        optional("upright", Rule::FLAG, 0.0),
+        optional("steepest", Between(0.0, 180.0), 180.0),
+        omissible("lowest", Any),
+        omissible("highest", Any),
+    ],
+    example: "over 100 upright=#true steepest=30 { sphere 1 }",
+};

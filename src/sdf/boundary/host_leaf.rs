@@ -31,6 +31,7 @@ pub(super) struct HostLeaf<'a> {
     growth: f64,
     /// A cell with this side cannot hold the shape between its samples.
     feature_size: f64,
+    lipschitz: f64,
 }
 
 impl<'a> HostLeaf<'a> {
@@ -63,7 +64,13 @@ impl<'a> HostLeaf<'a> {
             (_, Some(Geometry::Curve(points))) => 2.0 * numbers[0] * points[0].w.max(points[3].w),
             _ => median(size.into()),
         };
+        let lipschitz = match shape.geometry {
+            Some(Geometry::Heightmap(terrain)) => 1.0 + terrain.steepest_slope(),
+            Some(Geometry::Fractal(fractal)) => 1.5 * fractal.slope,
+            _ => 1.0,
+        };
         Some(Self {
+            lipschitz,
             shape,
             origin,
             axes,
@@ -101,7 +108,7 @@ impl<'a> HostLeaf<'a> {
 
     /// `unwarped` is the ball's radius before any warp. Near a taper's tip, the other has no limit.
     pub fn bound(&self, centre: Vec3, radius: f64, unwarped: f64) -> Bound {
-        let (change, radius) = (radius, radius.min(MAX_MAGNIFICATION * unwarped));
+        let (change, radius) = (self.lipschitz * radius, radius.min(MAX_MAGNIFICATION * unwarped));
         let [value] = self.evaluate([centre]);
         let is_intricate = |soup: &Arc<Soup>| {
             value.abs() < radius && soup.is_intricate(self.to_local(centre), radius / self.scale)

@@ -18,6 +18,7 @@ mod level_set;
 mod octree;
 mod patch;
 mod patch_bvh;
+mod sites;
 mod soup;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+pub(super) use sites::sites;
 pub(super) use soup::Soup;
 
 use super::leaf::{Records, Word};

@@ -6,6 +6,7 @@ use crate::gpu::layout::{device_struct, float3};
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::{Calibration, Formula, NestedCells, SlopeGrid};
 use crate::sdf::leaf::{FormulaNumbers, Numbers, Records, Word};
+use crate::sdf::tree::Tree;
 
 /// Stands for the half side of a formula with no bounds.
 const UNBOUNDED: f64 = 1e18;
@@ -107,7 +108,7 @@ pub(in crate::sdf) fn record(formula: &Formula, materials: &[u32], records: &mut
 pub(crate) fn together<'a>(
     formulas: impl IntoIterator<Item = &'a Formula>,
 ) -> (Vec<Word>, Vec<usize>) {
-    let mut records = Records::new(0);
+    let mut records = Records::new(&Tree::default());
     let starts = formulas.into_iter().map(|own| record(own, &[], &mut records) + 1).collect();
     (records.words, starts)
 }

@@ -61,7 +61,7 @@ pub(super) fn show(
     let notices = [
         toast.map(|toast| (toast.text.clone(), toast.color)),
         is_file_hovering.then(|| plain("Drop a scene to open it")),
-        status.percent_baked.map(|percent| plain(&format!("Baking… {percent}%"))).or_else(|| status.is_compiling.then(|| plain("Compiling…"))),
+        status.progress.map(|report| plain(&format!("Still {report}"))).or_else(|| status.is_compiling.then(|| plain("Compiling…"))),
         status.awaits_screenshot.then(|| plain("The screenshot waits for the last sample. Ask again to have it now.")),
         (status.samples.is_some() && state.is_beyond_precision())
             .then(|| ("Single precision has run out: a pixel is smaller than positions here can tell apart.".to_owned(), ACCENT)),

@@ -15,7 +15,7 @@ pub(in crate::viewer) struct Status {
     pub folder: PathBuf,
     pub error: Option<String>,
     pub is_compiling: bool,
-    pub percent_baked: Option<u32>,
+    pub progress: Option<crate::progress::Report>,
     pub awaits_screenshot: bool,
     /// Done and wanted, once there is a picture.
     pub samples: Option<[u32; 2]>,

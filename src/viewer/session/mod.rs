@@ -21,7 +21,7 @@ use super::state::ViewerState;
 use super::watch::Watch;
 use super::worker::{Waker, Worker};
 use super::{Opened, Settings};
-use crate::accel::{EvalMethod, percent_baked};
+use crate::accel::EvalMethod;
 use crate::console::log;
 use crate::error::Result;
 use crate::interop::{GlWindow, Link};
@@ -258,7 +258,7 @@ impl Session {
             error: errors.into_iter().flatten().next().cloned(),
             is_compiling: self.builder.is_compiling()
                 || self.state.lacks_picker && self.state.query().is_some(),
-            percent_baked: percent_baked(),
+            progress: crate::progress::report(),
             awaits_screenshot: self.screenshot.is_some(),
             samples: self
                 .progressive

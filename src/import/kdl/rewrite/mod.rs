@@ -138,7 +138,7 @@ impl<'a> Rewriter<'a> {
             let is_around = |node: &Element| node.whole.range().contains(&span.range().start);
             match nodes.into_iter().find(is_around).expect("the text is the same") {
                 node if node.span == span => return Ok(node),
-                node => nodes = node.block.unwrap_or_default(),
+                node => nodes = node.block.unwrap_or_default().into(),
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Place, UNION, Unroller};
+use super::{Nesting, Place, UNION, Unroller};
 use crate::math::Vec3;
 use crate::scene::ast::{AstFormula, AstNode, AstVolume};
 use crate::scene::bind::data;
@@ -94,15 +94,14 @@ impl<'a> Unroller<'a> {
         let refusal =
             || ("a `cloud`", "put that node inside the cloud, around its shapes".to_owned());
         let (origin, basis) = data::placement(self.around(place), ast_node, refusal)?;
-        let shapes = Self {
-            is_in_cloud: true,
-            calls: self.calls.clone(),
-            ..Self::new(self.binder.clone(), self.bindings)
-        };
+        let shapes = self
+            .nested(Nesting { depth: 1, name: "a cloud" })
+            .run(&ast_node.children, place.call)?;
+        self.sites.extend(shapes.sites);
         let material = self.binder.ast.materials.get(place.material as usize);
         let color = material.map(|own| self.binder.triple(&own.color)).transpose()?.flatten();
         let cloud = Cloud {
-            nodes: shapes.run(&ast_node.children, place.call)?.nodes,
+            nodes: shapes.nodes,
             origin,
             basis,
             color: color.unwrap_or(Vec3::repeat(CLOUD_WHITE)),
@@ -123,9 +122,12 @@ impl<'a> Unroller<'a> {
     }
 
     fn make_room_for_medium(&self, ast_node: &AstNode) -> Result<(), Diagnostic> {
-        if self.is_in_cloud {
-            let hint = "put this beside the cloud";
-            return Err(Diagnostic::new("a cloud holds only solid shapes", ast_node.span, hint));
+        if let Nesting { depth: 1.., name } = self.nesting {
+            return Err(Diagnostic::new(
+                format!("{name} holds only solid shapes"),
+                ast_node.span,
+                "put this beside it",
+            ));
         }
         limits::MEDIA.check(self.media_count() + 1, ast_node.span)
     }

@@ -1,28 +1,36 @@
 //! Nodes to solids: unrolls loops, calls, mirrors and rings of copies.
 
 mod assets;
+mod colors;
 mod control;
+mod fork;
+mod points;
+mod run;
 mod solids;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use nalgebra::{Matrix3, vector};
+use rayon::prelude::*;
 
-use super::node_kinds::{blend, check_rounding, copy_to_local, kind};
-use super::{Binder, Bindings, data, fractal, sweep, tube};
+use super::node_kinds::{blend, check_rounding, kind};
+use super::{Binder, Bindings, SurfaceSampler, data, fractal, sweep, tube};
 use crate::math::{Vec2, Vec3};
+use crate::parallel::GRAIN;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
 use crate::scene::expression::Value;
 use crate::scene::graph::{
-    BakedShape, Blend, Cloud, Edge, Geometry, Medium, Node, NodeKind, Repetition, Terrain, Up,
-    Values,
+    BakedShape, Blend, Cloud, Edge, Geometry, Medium, Node, NodeKind, Repetition, Site, Terrain,
+    Up, Values,
 };
 use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
 use crate::scene::number::given;
 use crate::scene::schema::{Construct, Modifier, Operator, Primitive};
 use crate::scene::{Diagnostic, Span};
-use control::{Call, Turn};
+use colors::{Colors, Tint};
+use control::Call;
+use run::{Items, Run};
 
 /// What a visit to a node counts for, in steps of an expression.
 const VISIT_WORK: usize = 10;
@@ -48,22 +56,23 @@ struct Place {
 
 enum Task<'a> {
     Visit(&'a AstNode, Place),
-    Turn(Turn<'a>),
-    /// The next copy of a mirror or a ring.
-    Copy {
-        ast_node: &'a AstNode,
-        place: Place,
-        index: u32,
-        count: u32,
-    },
+    Run(Box<Run<'a>>),
     /// Makes a shape of the pieces that its children have left.
-    Assemble(&'a AstNode, Place, Values),
-    /// Gives the caller, which is there, its variables back.
-    Return(Span, Vec<Value>),
+    Assemble(&'a AstNode, Place, Box<Values>),
+    /// Gives the caller, which is there, its variables back. So many calls had begun before it.
+    Return(Span, Vec<Value>, usize),
     /// Replaces the nodes from this one on, which are a `hull`'s or a `sweep`'s children, with what they make.
     Collapse(&'a AstNode, Place, usize, Vec<Piece<'a>>),
     /// Visits a sweep's profile, once the pieces of its path are there.
     Profile(&'a AstNode, Place),
+}
+
+/// Whether nodes are unrolled apart from the scene's, as a cloud's are.
+#[derive(Clone, Copy, Default)]
+struct Nesting {
+    depth: usize,
+    /// What the innermost such node is called.
+    name: &'static str,
 }
 
 struct Unroller<'a> {
@@ -73,15 +82,18 @@ struct Unroller<'a> {
     parents: Vec<u32>,
     pieces: Vec<Piece<'a>>,
     turns: usize,
+    /// The most nodes, and the most turns.
+    max_nodes: usize,
     calls: Vec<Call<'a>>,
-    /// The colours of designs. Their materials follow the default one.
-    colors: Vec<Vec3>,
+    colors: Colors,
+    sites: Vec<Arc<Vec<Site>>>,
     parts: usize,
     /// Each medium, and the node that it is in.
     media: Vec<(Medium, usize)>,
     clouds: Vec<(Cloud, usize)>,
-    /// Whether these are the shapes of a cloud.
-    is_in_cloud: bool,
+    nesting: Nesting,
+    is_fork: bool,
+    sample_surface: SurfaceSampler,
     named: Vec<(usize, Arc<str>)>,
     bindings: &'a Bindings,
     has_vanished_shapes: bool,
@@ -96,36 +108,42 @@ pub(super) struct Unrolled {
     pub clouds: Vec<(Cloud, usize)>,
     /// The node of each `part`, in order, and its name.
     pub named: Vec<(usize, Arc<str>)>,
-    /// The colours of further materials.
-    pub colors: Vec<Vec3>,
+    /// The further materials.
+    pub tints: Vec<Tint>,
+    pub sites: Vec<Arc<Vec<Site>>>,
 }
 
 pub(super) fn unroll<'a>(
     binder: Binder<'a>,
     bindings: &'a Bindings,
+    sample_surface: SurfaceSampler,
 ) -> Result<Unrolled, Diagnostic> {
-    let roots = &binder.ast.routines[0];
-    Unroller::new(binder, bindings).run(roots, None)
+    let ast = binder.ast;
+    let mut unroller = Unroller::new(binder, bindings, sample_surface);
+    unroller.nodes.reserve(2 + ast.nodes.len());
+    unroller.run(&ast.routines[0], None)
 }
 
 impl<'a> Unroller<'a> {
-    fn new(binder: Binder<'a>, bindings: &'a Bindings) -> Self {
-        let (mut nodes, material) =
-            (Vec::with_capacity(2 + binder.ast.nodes.len()), binder.ast.materials.len() as u32);
-        nodes.push(Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() });
+    fn new(binder: Binder<'a>, bindings: &'a Bindings, sample_surface: SurfaceSampler) -> Self {
+        let material = binder.ast.materials.len() as u32;
         Self {
             binder,
             tasks: Vec::new(),
-            nodes,
+            nodes: vec![Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() }],
             parents: vec![0],
             pieces: Vec::new(),
             turns: 0,
+            max_nodes: MAX_NODES,
             calls: Vec::new(),
-            colors: Vec::new(),
+            colors: Colors::default(),
+            sites: Vec::new(),
             parts: 0,
             media: Vec::new(),
             clouds: Vec::new(),
-            is_in_cloud: false,
+            nesting: Nesting::default(),
+            is_fork: false,
+            sample_surface,
             named: Vec::new(),
             bindings,
             has_vanished_shapes: false,
@@ -133,22 +151,49 @@ impl<'a> Unroller<'a> {
         }
     }
 
-    fn run(mut self, roots: &[AstNodeId], call: Option<u32>) -> Result<Unrolled, Diagnostic> {
+    /// An unroller that sees the same variables and calls, and has no nodes yet.
+    fn nested(&self, nesting: Nesting) -> Self {
+        Self {
+            nesting,
+            calls: self.calls.clone(),
+            ..Self::new(self.binder.clone(), self.bindings, self.sample_surface)
+        }
+    }
+
+    fn finish_tasks(&mut self) -> Result<(), Diagnostic> {
+        while let Some(task) = self.tasks.pop() {
+            self.carry_out(task).map_err(|diagnostic| self.traced(diagnostic))?;
+        }
+        Ok(())
+    }
+
+    fn set_ends(&mut self) {
+        let mut ends: Vec<_> = (1..=self.nodes.len() as u32).collect();
+        for (index, &parent) in self.parents.iter().enumerate().rev() {
+            ends[parent as usize] = ends[parent as usize].max(ends[index]);
+        }
+        self.nodes
+            .par_iter_mut()
+            .zip(ends)
+            .with_min_len(GRAIN)
+            .for_each(|(node, end)| node.end = end);
+    }
+
+    fn run(mut self, roots: &'a [AstNodeId], call: Option<u32>) -> Result<Unrolled, Diagnostic> {
         self.schedule(
             roots,
             Place { material: self.nodes[0].material, anchor: Some(0), call, ..Place::default() },
         );
-        while let Some(task) = self.tasks.pop() {
-            self.carry_out(task).map_err(|diagnostic| self.traced(diagnostic))?;
-        }
-        for (index, &parent) in self.parents.iter().enumerate().rev() {
-            let (end, parent) = (self.nodes[index].end, &mut self.nodes[parent as usize]);
-            parent.end = parent.end.max(end);
-        }
+        self.finish_tasks()?;
+        self.set_ends();
         let has_shapes = self.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
-        if has_shapes || self.has_vanished_shapes || self.media_count() > 0 || self.is_in_cloud {
-            let Self { nodes, media, clouds, named, colors, .. } = self;
-            return Ok(Unrolled { nodes, media, clouds, named, colors });
+        if has_shapes
+            || self.has_vanished_shapes
+            || self.media_count() > 0
+            || self.nesting.depth > 0
+        {
+            let Self { nodes, media, clouds, named, colors, sites, .. } = self;
+            return Ok(Unrolled { nodes, media, clouds, named, tints: colors.into_tints(), sites });
         }
         let hint = |ast_node: &AstNode| match ast_node.kind {
             AstKind::For { .. } if self.turns == 0 && !ast_node.children.is_empty() => {
@@ -168,11 +213,6 @@ impl<'a> Unroller<'a> {
         }))
     }
 
-    fn schedule(&mut self, nodes: &[AstNodeId], place: Place) {
-        let arena = &self.binder.ast.nodes;
-        self.tasks.extend(nodes.iter().rev().map(|&id| Task::Visit(&arena[id as usize], place)));
-    }
-
     /// Adds a solid, and returns the place inside it.
     fn add(
         &mut self,
@@ -181,18 +221,13 @@ impl<'a> Unroller<'a> {
         place: Place,
     ) -> Result<Place, Diagnostic> {
         let index = self.nodes.len();
-        if index > MAX_NODES {
+        if index > self.max_nodes {
             return Err(too_many_nodes(ast_node.span));
         }
+        self.binder.scope.earn();
         let (material, anchor) = (place.material, place.anchor.unwrap_or(index as u32));
         self.parents.push(place.parent as u32);
-        self.nodes.push(Node {
-            kind,
-            end: index as u32 + 1,
-            material,
-            anchor,
-            span: ast_node.span,
-        });
+        self.nodes.push(Node { kind, end: 0, material, anchor, span: ast_node.span });
         Ok(Place { parent: index, anchor: Some(anchor), ..place })
     }
 
@@ -225,28 +260,16 @@ impl<'a> Unroller<'a> {
     fn carry_out(&mut self, task: Task<'a>) -> Result<(), Diagnostic> {
         match task {
             Task::Visit(ast_node, place) => self.visit(ast_node, place)?,
-            Task::Turn(turn) => self.take_turn(turn)?,
-            Task::Copy { ast_node, place, index, count } if index < count => {
-                self.tasks.push(Task::Copy { ast_node, place, index: index + 1, count });
-                let inside = self.add(
-                    NodeKind::Rotate(copy_to_local(
-                        ast_node,
-                        place.takes_flat_shapes,
-                        index,
-                        count,
-                    )),
-                    ast_node,
-                    place,
-                )?;
-                self.schedule(&ast_node.children, inside);
-            }
-            Task::Copy { .. } => {}
+            Task::Run(run) => self.go_on(run)?,
             Task::Profile(ast_node, place) => self.begin_collapse(ast_node, place)?,
             Task::Collapse(ast_node, place, first, path) => {
                 self.collapse(ast_node, place, first, &path)?
             }
             Task::Assemble(ast_node, place, numbers) => self.assemble(ast_node, place, &numbers)?,
-            Task::Return(_, locals) => self.set_locals(locals),
+            Task::Return(_, locals, calls) => {
+                self.set_locals(locals);
+                self.calls.truncate(calls);
+            }
         }
         Ok(())
     }
@@ -322,10 +345,10 @@ impl<'a> Unroller<'a> {
                 };
                 let union = NodeKind::Combine(Operator::Union, blend(ast_node, &numbers)?);
                 let place = self.add(union, ast_node, place)?;
-                self.tasks.push(Task::Copy { ast_node, place, index: 0, count });
+                self.begin_run(Items::Symmetric(ast_node, count), count as usize, place);
             }
             AstKind::Construct(Construct::Polygon | Construct::Tube) | AstKind::Fractal(_) => {
-                self.tasks.push(Task::Assemble(ast_node, place, numbers));
+                self.tasks.push(Task::Assemble(ast_node, place, Box::new(numbers)));
                 self.schedule(&ast_node.children, place);
             }
             AstKind::Part(_) | AstKind::Fold(_) => {
@@ -365,11 +388,13 @@ impl<'a> Unroller<'a> {
                 let terrain = Terrain {
                     map: map.clone(),
                     half_sides: Vec3::from_column_slice(&numbers) / 2.0,
-                    is_sign_enough: !self.is_in_cloud
+                    is_sign_enough: self.nesting.depth == 0
                         && !self.around(place).any(NodeKind::reads_value),
                 };
                 self.add_shape(Geometry::Heightmap(Box::new(terrain)), ast_node, place)?;
             }
+            AstKind::Points(points) => self.add_points(points, ast_node, place, &numbers)?,
+            AstKind::Scatter(scatter) => self.begin_scatter(scatter, ast_node, place, &numbers)?,
             &AstKind::Modify(modifier) => self.modify(modifier, ast_node, place, numbers)?,
             _ => {
                 let kind = kind(ast_node, &numbers)?;
@@ -403,8 +428,12 @@ impl<'a> Unroller<'a> {
 
     /// The nodes that a place lies in, from the innermost outwards.
     fn around(&self, place: Place) -> impl Iterator<Item = &NodeKind> {
+        self.indices_around(place).map(|node| &self.nodes[node].kind)
+    }
+
+    fn indices_around(&self, place: Place) -> impl Iterator<Item = usize> {
         let parent = |&node: &usize| (node > 0).then(|| self.parents[node] as usize);
-        std::iter::successors(Some(place.parent), parent).map(|node| &self.nodes[node].kind)
+        std::iter::successors(Some(place.parent), parent)
     }
 
     fn modify(

@@ -104,11 +104,7 @@ impl<'a> Unroller<'a> {
         let mut pending = vec![(solid, place)];
         while let Some((solid, mut place)) = pending.pop() {
             if let Some(color) = solid.color.filter(|_| ast_node.material.is_none()) {
-                let known = self.colors.iter().position(|own| *own == color);
-                place.material = (self.binder.ast.materials.len()
-                    + 1
-                    + known.unwrap_or(self.colors.len())) as u32;
-                self.colors.extend(known.is_none().then_some(color));
+                place.material = self.tinted(self.default_material(), color);
             }
             if let NodeKind::Shape(geometry) = &solid.kind {
                 self.add_shape(geometry.clone(), ast_node, place)?;

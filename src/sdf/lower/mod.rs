@@ -3,14 +3,21 @@
 //! The negative of a smooth minimum is the smooth maximum of the negatives, so the sign of a
 //! subtraction sinks to the leaves and the domain ops, and pruning never has a sign to repair.
 
+mod fork;
+
+use rayon::prelude::*;
+
 use super::domain_op::{DomainOp, OpAction};
 use super::shape::{self, LeafKind, Shape};
 use super::transform::Transform;
 use super::tree::{BlendOp, BlendStyle, Repeat, Term, Tree};
 use super::{FEW_SHAPES, bounds};
 use crate::math::{Aabb, Vec3};
-use crate::scene::graph::{Blend, Geometry, Node, NodeKind, Repetition, SceneGraph};
-use crate::scene::limits::{self, MAX_NODES};
+use crate::parallel::GRAIN;
+use crate::scene::graph::{
+    self, Blend, Geometry, Material, Node, NodeKind, Repetition, SceneGraph, Section,
+};
+use crate::scene::limits::{self, MAX_SHAPES};
 use crate::scene::schema::{Operator, Primitive};
 use crate::scene::{Diagnostic, Span};
 
@@ -21,6 +28,20 @@ const UNROLLED_TERMS: usize = 4096;
 const UNROLLED_NODES: usize = 8 * UNROLLED_TERMS;
 /// ...while the whole tree stays under this one.
 const MAX_TERMS_BY_UNROLLING: usize = 1 << 17;
+
+/// All that lowering needs of a scene graph.
+#[derive(Clone, Copy)]
+pub(super) struct Shapes<'a> {
+    pub nodes: &'a [Node],
+    pub materials: &'a [Material],
+    pub section: Option<Section>,
+}
+
+impl<'a> Shapes<'a> {
+    pub fn of(graph: &'a SceneGraph) -> Self {
+        Self { nodes: &graph.nodes, materials: &graph.materials, section: graph.section }
+    }
+}
 
 /// What a node inherits from those above it.
 #[derive(Clone, Copy)]
@@ -37,6 +58,7 @@ struct Context {
 }
 
 /// A node whose children are being visited.
+#[derive(Clone)]
 struct Visit {
     node: usize,
     /// Tells apart the visits to one node in the copies of a repeat.
@@ -60,8 +82,10 @@ struct Lengths {
     repeats: usize,
 }
 
-struct Lowerer<'a> {
-    graph: &'a SceneGraph,
+struct Lowerer<'a, 'e> {
+    shapes: Shapes<'a>,
+    /// Which nodes are nothing.
+    empty: &'e [bool],
     tree: Tree<'a>,
     /// The nodes that are being visited, from the root down.
     visits: Vec<Visit>,
@@ -69,34 +93,35 @@ struct Lowerer<'a> {
     /// Whether the scene graph has too many shapes for generated code, even with each repeat as one
     /// copy.
     has_many_shapes: bool,
+    /// The children before this node are known not to be worth forking.
+    forks_from: usize,
 }
 
 /// Measures from `origin`, and leaves out the nodes that `omitted` marks.
 pub(super) fn lower<'a>(
-    graph: &'a SceneGraph,
+    shapes: Shapes<'a>,
     origin: Vec3,
     omitted: &[bool],
     is_glass: bool,
 ) -> Result<Tree<'a>, Diagnostic> {
-    let empty = empty_nodes(graph, omitted);
+    let empty = &empty_nodes(shapes.nodes, omitted);
     // Most planes are met analytically, and do not count towards a grid.
     let is_counted = |node: &&Node| match node.kind {
         NodeKind::Shape(Geometry::Primitive(Primitive::Plane, _)) => false,
         ref kind => matches!(kind, NodeKind::Shape(_)),
     };
-    let count = graph.nodes.iter().filter(is_counted).count();
-    let (terms, shapes) = (Vec::with_capacity(2 * count), Vec::with_capacity(count));
-    let tree = Tree {
-        origin,
-        is_glass,
-        terms,
+    let count = shapes.nodes.par_iter().with_min_len(GRAIN).filter(is_counted).count();
+    let tree = Tree { origin, is_glass, ..Tree::with_room(count) };
+    let has_many_shapes = count > FEW_SHAPES;
+    let mut lowerer = Lowerer {
         shapes,
-        min_lipschitz: 1.0,
-        flattening: 1.0,
-        ..Tree::default()
+        empty,
+        tree,
+        visits: Vec::new(),
+        serial: 0,
+        has_many_shapes,
+        forks_from: 0,
     };
-    let mut lowerer =
-        Lowerer { graph, tree, visits: Vec::new(), serial: 0, has_many_shapes: count > FEW_SHAPES };
     let root = Context {
         transform: Transform::scaled(1.0).inside(&NodeKind::Move(-origin)),
         negated: false,
@@ -110,22 +135,16 @@ pub(super) fn lower<'a>(
     if !empty[0] {
         lowerer.enter(0, root)?;
     }
-    while let Some(visit) = lowerer.visits.last_mut() {
-        let child = visit.next_child;
-        if child == graph.nodes[visit.node].end as usize {
-            lowerer.leave()?;
-            continue;
-        }
-        visit.next_child = graph.nodes[child].end as usize;
-        if !empty[child] {
-            let context = visit.context_of(child, &graph.nodes[visit.node].kind);
-            lowerer.enter(child, context)?;
+    while !lowerer.visits.is_empty() {
+        if !lowerer.lower_in_parallel()? {
+            lowerer.step()?;
         }
     }
     let mut tree = lowerer.tree;
-    if let Some(section) = graph.section {
-        tree.apply_section(section.measured_from(origin), &graph.materials);
+    if let Some(section) = shapes.section {
+        tree.apply_section(section.measured_from(origin), shapes.materials);
     }
+    tree.complex = tree.par_shapes().positions(|shape| shape.geometry.is_some()).collect();
     bounds::fit(&mut tree)?;
     Ok(tree)
 }
@@ -182,13 +201,35 @@ impl Visit {
     }
 }
 
-impl<'a> Lowerer<'a> {
-    fn enter(&mut self, node: usize, context: Context) -> Result<(), Diagnostic> {
-        let Tree { terms, shapes, ops, repeats, planes, .. } = &self.tree;
-        let Node { kind, span, .. } = &self.graph.nodes[node];
-        if shapes.len() + planes.len() + ops.len() > MAX_NODES {
-            return Err(limits::too_many_nodes(*span));
+impl<'a> Lowerer<'a, '_> {
+    /// Enters the innermost node's next child, or else leaves that node.
+    fn step(&mut self) -> Result<(), Diagnostic> {
+        let (nodes, visit) =
+            (self.shapes.nodes, self.visits.last_mut().expect("a solid is being visited"));
+        let child = visit.next_child;
+        if child == nodes[visit.node].end as usize {
+            return self.leave();
         }
+        visit.next_child = nodes[child].end as usize;
+        if self.empty[child] {
+            return Ok(());
+        }
+        let context = visit.context_of(child, &nodes[visit.node].kind);
+        self.enter(child, context)
+    }
+
+    fn check_size(&self, span: Span) -> Result<(), Diagnostic> {
+        let Tree { shapes, ops, planes, .. } = &self.tree;
+        if shapes.len() + planes.len() + ops.len() > MAX_SHAPES {
+            Err(limits::too_many_nodes(span))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn enter(&mut self, node: usize, context: Context) -> Result<(), Diagnostic> {
+        let Tree { terms, shapes, ops, repeats, .. } = &self.tree;
+        let Node { kind, span, .. } = &self.shapes.nodes[node];
         self.serial += 1;
         let visit = Visit {
             node,
@@ -213,11 +254,12 @@ impl<'a> Lowerer<'a> {
     /// Ends the innermost visit, unless a repeat's children are to be visited again.
     fn leave(&mut self) -> Result<(), Diagnostic> {
         let visit = self.visit();
-        let Node { ref kind, span, .. } = self.graph.nodes[visit.node];
+        let Node { ref kind, span, .. } = self.shapes.nodes[visit.node];
         let (first, joined) = (visit.before.terms, visit.joined);
         if !visit.context.transform.is_representable() {
             return Err(out_of_range(span));
         }
+        self.check_size(span)?;
         let term = match kind {
             NodeKind::Shape(geometry) => self.add_shape(geometry, span)?,
             NodeKind::Repeat(repetition) if self.takes_another_copy(repetition) => return Ok(()),
@@ -247,7 +289,7 @@ impl<'a> Lowerer<'a> {
     /// Folds one more child's term into its parent's.
     fn join(&mut self, right: usize) -> Result<(), Diagnostic> {
         let Some(visit) = self.visits.last_mut() else { return Ok(()) };
-        let node = &self.graph.nodes[visit.node];
+        let node = &self.shapes.nodes[visit.node];
         if let Some(left) = visit.joined {
             let blend = visit.blend(&node.kind);
             if blend.width() > 1e10 {
@@ -260,18 +302,18 @@ impl<'a> Lowerer<'a> {
     }
 
     fn material(&mut self) -> u32 {
-        let Node { material, anchor, .. } = self.graph.nodes[self.visit().node];
+        let Node { material, anchor, .. } = self.shapes.nodes[self.visit().node];
         self.material_at(material, anchor as usize)
     }
 
     /// The index of a material whose pattern lies in the space of the node `anchor`.
     fn material_at(&mut self, material: u32, anchor: usize) -> u32 {
-        if self.graph.materials[material as usize].layers.is_empty() {
+        if self.shapes.materials[material as usize].layers.is_empty() {
             return material;
         }
         let anchor = &self.visits[self.visits.partition_point(|visit| visit.node < anchor)];
         let space = (anchor.context.transform, anchor.context.op_depth);
-        self.tree.material_table.index(&self.graph.materials, material, anchor.serial, space)
+        self.tree.material_table.index(self.shapes.materials, material, anchor.serial, space)
     }
 
     fn add_shape(
@@ -327,7 +369,7 @@ impl<'a> Lowerer<'a> {
     fn add_op(&mut self, action: OpAction, first: usize) -> usize {
         let &Visit { node, context: Context { transform, negated, is_rebased, .. }, .. } =
             self.visit();
-        let Node { ref kind, span, .. } = self.graph.nodes[node];
+        let Node { ref kind, span, .. } = self.shapes.nodes[node];
         let mut shift = Vec3::zeros();
         let transform = match action {
             OpAction::Repeat(Repetition { spacing, counts, is_wound: false }) => transform.modulo(
@@ -384,7 +426,7 @@ impl<'a> Lowerer<'a> {
             && context.is_pruned
             && count > 1.0
             && unrolled(self.tree.terms.len() - before.terms + 1) <= room as f64
-            && unrolled(self.graph.nodes[node].end as usize - node) <= UNROLLED_NODES as f64
+            && unrolled(self.shapes.nodes[node].end as usize - node) <= UNROLLED_NODES as f64
             && !self.children_box().is_infinite()
     }
 
@@ -432,10 +474,20 @@ fn out_of_range(span: Span) -> Diagnostic {
 }
 
 /// Which nodes are nothing, because of an empty block, or a loop or a repeat with no turns.
-fn empty_nodes(graph: &SceneGraph, omitted: &[bool]) -> Vec<bool> {
-    let mut empty = vec![false; graph.nodes.len()];
-    for (index, node) in graph.nodes.iter().enumerate().rev() {
-        let mut children = graph.children(index).map(|child| empty[child]);
+fn empty_nodes(nodes: &[Node], omitted: &[bool]) -> Vec<bool> {
+    let mut empty = vec![false; nodes.len()];
+    let is_nothing_itself = |(index, node): (usize, &Node)| match &node.kind {
+        NodeKind::Shape(_) => false,
+        NodeKind::Repeat(repetition) if repetition.counts.min() == 0.0 => true,
+        _ => node.end as usize == index + 1,
+    };
+    if omitted.is_empty()
+        && !nodes.par_iter().enumerate().with_min_len(GRAIN).any(is_nothing_itself)
+    {
+        return empty;
+    }
+    for (index, node) in nodes.iter().enumerate().rev() {
+        let mut children = graph::children(nodes, index).map(|child| empty[child]);
         empty[index] = match (&node.kind, node.kind.join().0) {
             _ if omitted.get(index) == Some(&true) => true,
             (NodeKind::Shape(_), _) => false,

@@ -1,0 +1,271 @@
+//! Makes one level of the grid, by splitting the cells of the level above.
+
+use std::sync::LazyLock;
+
+use super::{Attempt, CELLS_PER_BRICK, Grid, MAX_DEPTH};
+use crate::accel::grid_extent::{MIN_CELLS, ROUNDING};
+use crate::gpu::batches::Batches;
+use crate::gpu::cl::{self, Argument};
+use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, kernel_arguments};
+
+const CHOICES_PER_WORD: u32 = 16;
+/// A small cell is split again if this many of its blends are undecided.
+const CROWDED: u32 = 6;
+/// [`CROWDED`] for a level that has so few cells that splitting them all costs little.
+const CROWDED_IF_SPARSE: u32 = 2;
+/// `precull` cuts a tape into about this many parts, of at least this many instructions.
+const PRECULL_PARTS: u32 = 48;
+const SHORTEST_PART: u32 = 128;
+/// Bounds a launch's scratch memory.
+const SCRATCH_WORDS_PER_UNIT: usize = 640 << 10;
+/// About how many levels of bricks take long to build.
+const SLOW_BRICK_LEVELS: i32 = 2;
+
+// What `prune` does with the cells of a level.
+const UPPER_LEVEL: u32 = 0;
+const COARSE_LEVEL: u32 = 1;
+const BRICK_LEVEL: u32 = 2;
+
+// Places in the buffer of counters.
+pub(in crate::accel) const POOL_USED: usize = 0;
+const CHILD_COUNT: usize = 1;
+const LONGEST_TAPE: usize = 2;
+
+device_struct! {
+    /// A cell that is to be split.
+    struct ParentCell {
+        centre: [f32; 4],
+        tape: u32,
+        length: u32,
+        /// The SDF at its centre, and how far from there no surface is.
+        value: f32,
+        clearance: f32,
+    }
+}
+
+device_struct! {
+    struct PruneLevel {
+        /// The grid's least corner.
+        origin: [f32; 3],
+        /// The side of the grid's coarse cells.
+        coarse_size: f32,
+        /// How many of this level's cells it has, unless they are in bricks.
+        cells: [u32; 4],
+        size: f32,
+        role: u32,
+        first_parent: u32,
+        /// Scratch words for each cell.
+        choice_words: u32,
+        pool_capacity: u32,
+        child_capacity: u32,
+        /// Where this level's bricks start, and the next level's.
+        first_brick: u32,
+        next_brick: u32,
+        crowded: u32,
+        /// How far from the SDF's value an operand can be, and still shape it.
+        reach: f32,
+        is_first: u32,
+        /// The instructions that a work-item of `precull` takes, or 0 if the tapes are not preculled.
+        part_length: u32,
+    }
+}
+
+kernel_arguments! {
+    struct PrecullArguments as PRECULL {
+        leaves: "global const Leaf* restrict",
+        pool: "global const Instruction* restrict",
+        parents: "global const ParentCell*",
+        scratch: "global uint*",
+        level: "PruneLevel",
+    }
+}
+
+kernel_arguments! {
+    struct PruneArguments as PRUNE {
+        leaves: "global const Leaf* restrict",
+        pool: "global Instruction*",
+        parents: "global const ParentCell*",
+        children: "global ParentCell*",
+        cells: "global uint*",
+        scratch: "global uint*",
+        counters: "global uint*",
+        level: "PruneLevel",
+    }
+}
+
+pub(super) static LAYOUT: LazyLock<String> = LazyLock::new(|| {
+    let constants = defines(&[
+        ("CHOICES_PER_WORD", CHOICES_PER_WORD),
+        ("UPPER_LEVEL", UPPER_LEVEL),
+        ("BRICK_LEVEL", BRICK_LEVEL),
+        ("POOL_USED", POOL_USED as u32),
+        ("CHILD_COUNT", CHILD_COUNT as u32),
+        ("LONGEST_TAPE", LONGEST_TAPE as u32),
+    ]);
+    [
+        constants,
+        format!("#define ROUNDING {ROUNDING:e}f\n"),
+        ParentCell::typedef(),
+        PruneLevel::typedef(),
+        PrecullArguments::declaration(),
+        PruneArguments::declaration(),
+    ]
+    .concat()
+});
+
+impl Grid {
+    /// Makes the cells at `height`. What they need shows only in making them, so it tries again
+    /// with fewer cells to be split, until they fit.
+    pub(super) fn descend(&mut self, attempt: &mut Attempt, height: i32) -> cl::Result<()> {
+        let (queue, grid_extent) = (attempt.queue, attempt.grid_extent);
+        let is_first = height + 1 == attempt.top;
+        let mut level = PruneLevel {
+            origin: float3(grid_extent.aabb().min),
+            coarse_size: grid_extent.size(0) as f32,
+            size: grid_extent.size(height) as f32,
+            is_first: is_first.into(),
+            choice_words: attempt.longest_tape.div_ceil(CHOICES_PER_WORD).max(1),
+            reach: attempt.reach,
+            ..PruneLevel::default()
+        };
+        if is_first && !attempt.has_lipschitz && attempt.longest_tape > 2 * SHORTEST_PART {
+            level.part_length = (attempt.longest_tape / PRECULL_PARTS)
+                .max(SHORTEST_PART)
+                .next_multiple_of(CHOICES_PER_WORD);
+        }
+        let most_children = if height >= 0 {
+            level.role = if height == 0 { COARSE_LEVEL } else { UPPER_LEVEL };
+            level.cells = grid_extent.cells(height);
+            grid_extent.cell_count(height)
+        } else {
+            (level.role, level.first_brick) = (BRICK_LEVEL, attempt.bricks_used as u32);
+            attempt.bricks_used += attempt.parent_count;
+            level.next_brick = attempt.bricks_used as u32;
+            self.bricks.grow(queue, attempt.bricks_used * CELLS_PER_BRICK)?;
+
+            let spare = attempt.budget.saturating_sub(attempt.bricks_used) / 2;
+            level.crowded = match attempt.parent_count * CELLS_PER_BRICK {
+                _ if height == -MAX_DEPTH => u32::MAX,
+                cells if cells <= spare => CROWDED_IF_SPARSE,
+                _ => CROWDED,
+            };
+            spare
+        };
+        self.children.reserve(queue.context(), most_children)?;
+        level.child_capacity = most_children as u32;
+
+        let counters = loop {
+            let counters = self.split(attempt, level, attempt.top - height)?;
+            if counters[CHILD_COUNT] <= level.child_capacity {
+                break counters;
+            }
+            level.crowded = level.crowded.saturating_mul(2);
+        };
+        std::mem::swap(&mut self.parents, &mut self.children);
+        attempt.parent_count = counters[CHILD_COUNT] as usize;
+        attempt.longest_tape = counters[LONGEST_TAPE];
+        attempt.pool_used = counters[POOL_USED] as usize;
+        Ok(())
+    }
+
+    /// Runs `prune` over the parents, and returns the counters. It stops once its work is bound to be thrown away.
+    fn split(
+        &mut self,
+        attempt: &mut Attempt,
+        mut level: PruneLevel,
+        depth: i32,
+    ) -> cl::Result<Vec<u32>> {
+        let Attempt { queue, parent_count, .. } = *attempt;
+        let (mut start, mut counters) = (0, vec![attempt.pool_used as u32, 0, 0]);
+        self.counters.write(queue, &counters)?;
+        while start < parent_count {
+            cl::Error::if_interrupted()?;
+            let levels = f64::from(depth - 1) + start as f64 / parent_count as f64;
+            attempt.stage.reach((levels / f64::from(attempt.top + SLOW_BRICK_LEVELS)).min(0.99));
+
+            let capacity = attempt.pool.capacity();
+            (level.first_parent, level.pool_capacity) = (start as u32, capacity as u32);
+            let end = self.launch(attempt, level, depth)?;
+            let found = self.read_counters(attempt, &level)?;
+            let is_full = found[POOL_USED] as usize >= capacity;
+            // Only the launch that has filled the pool is made again.
+            if is_full && capacity < self.pool_limit() {
+                attempt.pool.grow(queue, (2 * capacity).min(self.pool_limit()))?;
+                self.counters.write(queue, &counters)?;
+                continue;
+            }
+            (start, counters) = (end, found);
+            if counters[CHILD_COUNT] > level.child_capacity || is_full && attempt.budget > MIN_CELLS
+            {
+                break;
+            }
+        }
+        Ok(counters)
+    }
+
+    /// Splits some parents, from the level's first on. Returns the first that is left.
+    fn launch(&mut self, attempt: &Attempt, level: PruneLevel, depth: i32) -> cl::Result<usize> {
+        let Attempt { queue, parent_count, .. } = *attempt;
+        let words_per_parent = level.choice_words as usize * CELLS_PER_BRICK;
+        let words = (SCRATCH_WORDS_PER_UNIT * queue.context().device().compute_units as usize)
+            .min(self.memory / 4 / size_of::<u32>());
+        let batch = (words / words_per_parent).clamp(1, parent_count);
+        self.scratch.reserve(queue.context(), batch * words_per_parent)?;
+
+        let ([precull, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
+        let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
+        let batches = self.batches.entry((depth, attempt.longest_tape.leading_zeros()));
+        let batches = batches.or_insert_with(|| Batches::new(queue.context().device()));
+        batches.run_one(
+            queue,
+            level.first_parent as usize..parent_count,
+            CELLS_PER_BRICK,
+            batch,
+            |run| {
+                let (leaves, pool, parents) =
+                    (attempt.leaves.argument(), attempt.pool.argument(), self.parents.argument());
+                let (scratch, own) = (self.scratch.argument(), Argument::value(&level));
+                let (items, mut events) = (run.len() * CELLS_PER_BRICK, Vec::new());
+                if level.part_length > 0 {
+                    let parts = attempt.longest_tape.div_ceil(level.part_length) as usize;
+                    events.push(precull.launch(
+                        queue,
+                        &PrecullArguments { leaves, pool, parents, scratch, level: own }.to_vec(),
+                        [items, parts],
+                        [CELLS_PER_BRICK, 1],
+                    )?);
+                }
+                let (children, counters) = (self.children.argument(), self.counters.argument());
+                let cells = cells.argument();
+                let arguments = PruneArguments {
+                    leaves,
+                    pool,
+                    parents,
+                    children,
+                    cells,
+                    scratch,
+                    counters,
+                    level: own,
+                }
+                .to_vec();
+                events.push(prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?);
+                Ok(events)
+            },
+        )
+    }
+
+    /// They size the next level's buffers and end the retries, so a driver's are checked.
+    fn read_counters(&self, attempt: &Attempt, level: &PruneLevel) -> cl::Result<Vec<u32>> {
+        let counters = self.counters.read(attempt.queue)?;
+        let may_overflow = level.role == BRICK_LEVEL && level.crowded < u32::MAX;
+        let max_children = if may_overflow {
+            attempt.parent_count * CELLS_PER_BRICK
+        } else {
+            level.child_capacity as usize
+        };
+        let is_possible = counters[CHILD_COUNT] as usize <= max_children
+            && counters[LONGEST_TAPE] <= attempt.longest_tape
+            && counters[POOL_USED] as usize >= attempt.pool_used.min(attempt.pool.capacity());
+        if is_possible { Ok(counters) } else { Err(cl::Error::Impossible("counts for the grid")) }
+    }
+}

@@ -1,0 +1,48 @@
+//! Spreads the work on a large scene over the cores. A small scene's stays on its own thread.
+
+use rayon::prelude::*;
+
+/// Fewer nodes, terms or shapes than this are not worth handing to another core.
+pub(crate) const GRAIN: usize = 8192;
+/// The most nodes that are shared out at once. Their results are held twice while they are joined.
+pub(crate) const MAX_BATCH: usize = 1 << 20;
+
+/// How many parts work of this size is split into. There are more than cores, since parts differ.
+pub(crate) fn part_count(size: usize) -> usize {
+    (4 * size / GRAIN).clamp(1, 4 * rayon::current_num_threads())
+}
+
+/// Runs both, and at once if the work has the `size` for it.
+pub(crate) fn both<A: Send, B: Send>(
+    size: usize,
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if size < GRAIN { (a(), b()) } else { rayon::join(a, b) }
+}
+
+/// Appends the items of all `parts` in order. `convert` gets the index of an item's part, too.
+pub(crate) fn append<T: Sync, U: Send>(
+    all: &mut Vec<U>,
+    parts: &[&[T]],
+    convert: impl Fn(usize, &T) -> U + Sync + Send,
+) {
+    let starts = starts(0, parts.iter().map(|part| part.len()));
+    all.par_extend((0..starts[parts.len()]).into_par_iter().with_min_len(GRAIN / 4).map(|index| {
+        let part = starts.partition_point(|&start| start <= index) - 1;
+        convert(part, &parts[part][index - starts[part]])
+    }));
+}
+
+/// Where each of some parts starts if the first does at `first`, and then where the last ends.
+pub(crate) fn starts(first: usize, lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    lengths.fold(vec![first], |mut starts, length| {
+        starts.push(starts[starts.len() - 1] + length);
+        starts
+    })
+}
+
+/// Dropping items reads each one, which for millions takes as long as making them.
+pub(crate) fn drop_all<T: Send>(items: Vec<T>) {
+    items.into_par_iter().with_min_len(GRAIN).for_each(drop);
+}

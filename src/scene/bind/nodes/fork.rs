@@ -1,0 +1,118 @@
+//! Unrolls a long run on all cores.
+//!
+//! Each part goes to a fork: an unroller whose first nodes stand for the run's ancestors. If any fork fails, or makes
+//! anything but nodes, all are dropped and the run goes on in order. So the nodes and the errors are those of one thread.
+
+use rayon::prelude::*;
+
+use super::run::Run;
+use super::{Place, Task, Unroller};
+use crate::parallel::{self, GRAIN, MAX_BATCH};
+use crate::scene::graph::Node;
+use crate::scene::limits::{MAX_WORK, PARTS};
+
+/// A run's size is judged from its first items, once they have made so many nodes.
+const SAMPLE_NODES: usize = 64;
+
+impl<'a> Unroller<'a> {
+    /// Takes items off the front of `run`, if it is worth that. Returns whether it has.
+    pub(super) fn unroll_in_parallel(&mut self, run: &mut Run<'a>) -> bool {
+        if run.left.start == 0 {
+            run.nodes_before = run.nodes_before.map(|_| self.nodes.len());
+        }
+        let made = run.nodes_before.map_or(0, |before| self.nodes.len() - before);
+        if made < SAMPLE_NODES {
+            return false;
+        }
+        let nodes_each = made.div_ceil(run.left.start);
+        let count = run.left.len().min(MAX_BATCH / nodes_each);
+        // Few large items are better split within.
+        if count * nodes_each < GRAIN
+            || (nodes_each > GRAIN && count < rayon::current_num_threads())
+        {
+            return false;
+        }
+        let (parts, mut rest) = (parallel::part_count(count * nodes_each).min(count), run.clone());
+        let ancestors = self.ancestors(run.place);
+        let runs = (0..parts)
+            .map(|part| rest.split_off(count * (part + 1) / parts - count * part / parts));
+        let forks: Vec<_> = runs.map(|own| self.fork(own, &ancestors, parts, nodes_each)).collect();
+        let (colors, baked) = (self.colors.len(), self.baked.len());
+        let finish = |mut fork: Self| {
+            fork.finish_tasks().ok()?;
+            let has_only_nodes = fork.media_count() + fork.named.len() + fork.pieces.len() == 0
+                && (fork.colors.len(), fork.baked.len()) == (colors, baked);
+            has_only_nodes.then_some(fork)
+        };
+        let forks: Option<Vec<_>> = forks.into_par_iter().with_max_len(1).map(finish).collect();
+        let is_joined = forks.is_some_and(|forks| self.join(forks, &ancestors));
+        *run = if is_joined { rest } else { Run { nodes_before: None, ..run.clone() } };
+        is_joined
+    }
+
+    /// The nodes around a place, from the root down.
+    fn ancestors(&self, place: Place) -> Vec<u32> {
+        let mut all: Vec<_> = self.indices_around(place).map(|index| index as u32).collect();
+        all.reverse();
+        all
+    }
+
+    /// Each of `parts` forks gets its share of what the limits have left.
+    fn fork(&self, mut run: Run<'a>, ancestors: &[u32], parts: usize, nodes_each: usize) -> Self {
+        let mut nodes = Vec::with_capacity(ancestors.len() + nodes_each * run.left.len());
+        nodes.extend(ancestors.iter().map(|&index| self.nodes[index as usize].clone()));
+        let anchor =
+            run.place.anchor.map(|own| ancestors.partition_point(|&index| index < own) as u32);
+        run.place = Place { parent: ancestors.len() - 1, anchor, ..run.place };
+        let binder = self.binder.clone();
+        binder.scope.work.update(|work| MAX_WORK - MAX_WORK.saturating_sub(work) / parts);
+        Self {
+            tasks: vec![Task::Run(Box::new(run))],
+            parents: (0..nodes.len() as u32).map(|index| index.saturating_sub(1)).collect(),
+            nodes,
+            max_nodes: self.max_nodes.saturating_sub(self.nodes.len().max(self.turns)) / parts,
+            calls: self.calls.clone(),
+            colors: self.colors.clone(),
+            baked: self.baked.clone(),
+            nesting: self.nesting,
+            is_fork: true,
+            ..Self::new(binder, self.bindings, self.sample_surface)
+        }
+    }
+
+    /// Returns whether they are within the limits, and so have been joined.
+    fn join(&mut self, forks: Vec<Self>, ancestors: &[u32]) -> bool {
+        let parts = self.parts + forks.iter().map(|fork| fork.parts).sum::<usize>();
+        if parts > PARTS.0 {
+            return false;
+        }
+        let own = ancestors.len();
+        let starts =
+            parallel::starts(self.nodes.len(), forks.iter().map(|fork| fork.nodes.len() - own));
+        let moved = |fork: usize, index: u32| {
+            ancestors
+                .get(index as usize)
+                .copied()
+                .unwrap_or_else(|| (starts[fork] + index as usize - own) as u32)
+        };
+        let (nodes, parents): (Vec<_>, Vec<_>) =
+            forks.iter().map(|fork| (&fork.nodes[own..], &fork.parents[own..])).unzip();
+        parallel::append(&mut self.nodes, &nodes, |fork, node| Node {
+            anchor: moved(fork, node.anchor),
+            ..node.clone()
+        });
+        parallel::append(&mut self.parents, &parents, |fork, &parent| moved(fork, parent));
+
+        self.parts = parts;
+        let work = &self.binder.scope.work;
+        let given = MAX_WORK - MAX_WORK.saturating_sub(work.get()) / forks.len();
+        for fork in &forks {
+            work.update(|work| work + fork.binder.scope.work.get().saturating_sub(given));
+            self.turns += fork.turns;
+            self.has_vanished_shapes |= fork.has_vanished_shapes;
+            self.sites.extend_from_slice(&fork.sites);
+        }
+        forks.into_par_iter().for_each(drop);
+        true
+    }
+}
