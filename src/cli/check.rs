@@ -108,5 +108,7 @@ fn about_points((path, points): (&Path, &Points)) -> String {
     let colors: BTreeSet<_> = points.all.iter().filter_map(|own| own.color).collect();
     let (count, colors) =
         (counted(points.all.len(), "point", "points"), counted(colors.len(), "colour", "colours"));
-    format!("\n  {}: {count}, in {}; {radii}; {colors}", path.printable(), corners(&aabb))
+    let [x, y, z] =
+        [0, 1, 2].map(|axis| [aabb.min, aabb.max].map(|end| spell_value(end[axis])).join(" to "));
+    format!("\n  {}: {count}; x {x}, y {y}, z {z}; {radii}; {colors}", path.printable())
 }

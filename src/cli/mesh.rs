@@ -25,7 +25,7 @@ const BUILDING: &str = "compiling and building";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A scene, OpenSCAD, shader, mesh or volume file, or - for standard input
+    /// A scene, OpenSCAD, shader, mesh, volume or point file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
     /// The .stl to write, or a .3mf, .ply or .obj, which have colours

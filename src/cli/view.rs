@@ -13,7 +13,7 @@ use crate::viewer::{self, Opened, Settings, Source};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A scene, OpenSCAD, shader, mesh or volume file, or - for standard input [default: the built-in showpiece]
+    /// A scene, OpenSCAD, shader, mesh, volume or point file, or - for standard input [default: the built-in showpiece]
     #[arg(value_name = "SCENE")]
     path: Option<PathBuf>,
     /// The window's size before the display's scaling: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k

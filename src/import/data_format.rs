@@ -32,14 +32,14 @@ pub(super) enum PointFormat {
 
 impl PointFormat {
     pub const ENDINGS: &str =
-        ".csv, .tsv, .txt, .xyz, .ply, .pdb, .ent, .cif or .mmcif, and perhaps .gz";
+        ".csv, .tsv, .txt, .xyz, .pts, .asc, .ply, .pdb, .ent or .cif, and perhaps .gz";
 
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
-            "csv" | "tsv" | "txt" | "xyz" => Some(Self::Table),
+            "csv" | "tsv" | "txt" | "xyz" | "extxyz" | "pts" | "asc" => Some(Self::Table),
             "ply" => Some(Self::Ply),
-            "pdb" | "ent" => Some(Self::Pdb),
+            "pdb" | "pdb1" | "ent" => Some(Self::Pdb),
             "cif" | "mmcif" => Some(Self::Mmcif),
             _ => None,
         }

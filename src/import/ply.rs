@@ -111,6 +111,17 @@ impl<'a> PlyFile<'a> {
         Ok(file)
     }
 
+    /// The parser reads no `nan` in text, and scanners write it.
+    pub fn with_nans_as_infinite(mut self) -> Self {
+        if let (Cow::Owned(bytes), true) =
+            (&mut self.bytes, self.header.encoding == Encoding::Ascii)
+        {
+            let text = String::from_utf8_lossy(bytes);
+            *bytes = text.replace("nan", "1e999").replace("NaN", "1e999").into_bytes();
+        }
+        self
+    }
+
     pub fn count(&self, element: &str) -> usize {
         self.header.elements.get(element).map_or(0, |own| own.count)
     }

@@ -39,17 +39,17 @@ pub struct Allocator;
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: The caller's promises are those that `System` asks for.
-        checked(unsafe { System.alloc(layout) }, layout.size())
+        prepared(unsafe { System.alloc(layout) }, layout.size())
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: The caller's promises are those that `System` asks for.
-        checked(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        prepared(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
         // SAFETY: The block is `System`'s, and the caller's promises are those that it asks for.
-        checked(unsafe { System.realloc(block, layout, bytes) }, bytes)
+        prepared(unsafe { System.realloc(block, layout, bytes) }, bytes)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -61,9 +61,9 @@ unsafe impl GlobalAlloc for Allocator {
 /// Faulting in a large scene's arrays a small page at a time takes a third of its build.
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages(block: *mut u8, bytes: usize) {
-    const PAGE: usize = 4096;
     if bytes >= 4 << 20 && !block.is_null() {
-        let before = block.addr() % PAGE;
+        // SAFETY: It has no preconditions.
+        let before = block.addr() % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         // SAFETY: Those pages are mapped, and this advice changes neither them nor what they hold. Where it is
         // refused, pages stay small.
         unsafe {
@@ -72,7 +72,8 @@ fn ask_for_huge_pages(block: *mut u8, bytes: usize) {
     }
 }
 
-fn checked(block: *mut u8, bytes: usize) -> *mut u8 {
+/// Ends the process if an allocation has failed and nothing handles that.
+fn prepared(block: *mut u8, bytes: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
     ask_for_huge_pages(block, bytes);
     if block.is_null() && !IS_FALLIBLE.get() {

@@ -8,8 +8,8 @@ pub(crate) const MAX_SHAPES: usize = 16_000_000;
 /// Nodes in a file, nodes once loops are unrolled, and turns of all loops: each at most this.
 pub(crate) const MAX_NODES: usize = 4 * MAX_SHAPES;
 /// Steps of expressions and visits of nodes: what a scene spends before it is refused.
-pub(crate) const MAX_WORK: usize = 200_000_000;
-/// Each node and each turn earns so many steps back. A large scene then has room, and endless work is still soon refused.
+pub(crate) const MAX_WORK: isize = 200_000_000;
+/// Each node and each turn earns so many steps back, so that the limit grows with the scene.
 pub(crate) const WORK_PER_NODE: usize = 200;
 
 /// A limit on how many there may be of something.

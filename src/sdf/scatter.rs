@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::lower::{Shapes, lower};
 use super::shape::LeafKind;
 use super::{boundary, bounds, redistance};
+use crate::console::log;
 use crate::error::Result;
 use crate::math::Vec3;
 use crate::scene::graph::{self, Material, Node, Purpose, SceneGraph, Site, SiteRequest};
@@ -69,11 +70,17 @@ fn sample_surface(
             tree.complex_shapes().any(|shape| matches!(shape.kind, LeafKind::Fractal { .. }));
         let level = if has_fractals { FRACTAL_LEVEL * aabb.finite_size() } else { 0.0 };
         let aabb = aabb.hull(&bounds::of_solid(&tree, &tree.terms)).grown(level);
-        boundary::sites(&tree, &aabb, level, request).ok_or_else(|| {
+        let sites = boundary::sites(&tree, &aabb, level, request).ok_or_else(|| {
             refusal(
                 "a solid that is so intricate",
                 "scatter over a simpler shape that lies in the same place",
             )
-        })
+        })?;
+        if sites.is_empty() && request.count > 0 {
+            log!(
+                "warning: a `scatter` has found no surface within its `steepest`, `lowest` and `highest`"
+            );
+        }
+        Ok(sites)
     })
 }

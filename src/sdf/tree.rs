@@ -23,7 +23,7 @@ pub(super) struct Tree<'a> {
     /// For each term, how far from zero its value can be and still shape the surface.
     pub reaches: Vec<f64>,
     pub shapes: Vec<Shape<'a>>,
-    /// The indices of the shapes that are no primitives. Most of a large scene's are, and few passes need those.
+    /// The indices of the shapes that are not primitives. A large scene has few, and most passes need only these.
     pub complex: Vec<usize>,
     pub ops: Vec<DomainOp>,
     /// Planes that are only ever united sharply with the rest. No term mentions them.

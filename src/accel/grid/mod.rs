@@ -184,8 +184,9 @@ impl Grid {
         let tapes = super::followed(&[&sdf.body, &sdf.far_field]);
         let wanted = cells_for(sdf, queue.context().device().is_gpu);
         let mut budget = wanted.min(self.memory / 4 / BYTES_PER_BRICK).max(MIN_CELLS);
-        let expected =
-            (8 * budget + 64 * tapes.len()).max(self.last_pool_used + self.last_pool_used / 8);
+        let is_packed = sdf.shape_count >= self.many_shapes;
+        let last_pool_used = std::mem::take(&mut self.last_pool_used) * usize::from(is_packed);
+        let expected = (8 * budget + 64 * tapes.len()).max(last_pool_used + last_pool_used / 8);
         pool.reserve(queue.context(), expected.min(self.pool_limit()))?;
         let mut stage = Stage::start("building the grid");
         pool.write(queue, &tapes)?;
@@ -209,8 +210,7 @@ impl Grid {
                 stage: &mut stage,
             };
             if self.fits(&mut attempt)? {
-                self.last_pool_used = 0;
-                if sdf.shape_count >= self.many_shapes {
+                if is_packed {
                     self.pack(attempt, &tapes)?;
                 }
                 return Ok(grid_extent);

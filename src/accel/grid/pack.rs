@@ -13,6 +13,8 @@ use crate::gpu::layout::{defines, kernel_arguments};
 use crate::sdf::Instruction;
 
 const GROUP: usize = 64;
+/// Far cells cost nothing, so the time of one launch says little of the next.
+const MAX_ITEMS_PER_UNIT: usize = 1 << 15;
 /// A cell has 30 bits for its slot.
 const MAX_SLOTS: usize = 1 << 30;
 
@@ -63,10 +65,11 @@ impl Packer {
         let slot_count = (cell_count + cell_count / 8 + 1).min(MAX_SLOTS);
         let (slots, used) =
             (Buffer::<u32>::new(context, slot_count)?, Buffer::with(queue, &[0u32])?);
+        let max_run = MAX_ITEMS_PER_UNIT * context.device().compute_units as usize;
         let mut run =
             |pass: usize, name: &CStr, packed: &Buffer<Instruction>, (cells, count): Cells| {
                 let (mut kernel, slot_count) = (self.program.kernel(name)?, slot_count as u32);
-                self.batches[pass].run(queue, count, 1, count, |run| {
+                self.batches[pass].run(queue, count, 1, max_run, |run| {
                     cl::Error::if_interrupted()?;
                     let range = [run.start as u32, run.end as u32];
                     let arguments = PackArguments {

@@ -39,7 +39,7 @@ const CONVERGED: u32 = 4;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// Scene, shader, mesh or volume files, or - for standard input [default: the built-in suite]
+    /// Scene, shader, mesh, volume or point files, or - for standard input [default: the built-in suite]
     #[arg(value_name = "SCENE")]
     paths: Vec<PathBuf>,
     /// Sizes with commas between them: WIDTHxHEIGHT, 720p, 1080p, 1440p, 4k or 8k

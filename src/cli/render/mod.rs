@@ -25,7 +25,7 @@ const LAST_FRAME: u32 = 999_999;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A scene, shader, mesh or volume file, or - for standard input
+    /// A scene, shader, mesh, volume or point file, or - for standard input
     #[arg(value_name = "SCENE")]
     path: PathBuf,
     /// The .png, .jpg or .exr to write; for an animation, a name like out/####.png, or an .mp4

@@ -61,6 +61,7 @@ impl<'a> Reader<'a, '_> {
                 node.span,
             ));
         }
+        // Only its `scatter` reads this node, so its kind is never looked at.
         let (kind, children) =
             (AstKind::Construct(Construct::Scatter), self.block(node.children(), Block::Shapes)?);
         Ok(self.ast.add(AstNode { kind, numbers, material: None, children, span: node.span }))

@@ -41,6 +41,13 @@ impl AtomStyle {
         ALL.get(symbol).or_else(|| ALL.get(&symbol.to_uppercase())).copied()
     }
 
+    /// The names that CHARMM gives to ions.
+    pub fn of_ion(name: &str) -> Option<Self> {
+        let ions =
+            [("SOD", Element::Na), ("POT", Element::K), ("CLA", Element::Cl), ("CAL", Element::Ca)];
+        ions.into_iter().find(|own| own.0 == name).map(|own| Self::of_element(own.1))
+    }
+
     pub fn of_number(atomic_number: usize) -> Option<Self> {
         Element::list().get(atomic_number.checked_sub(1)?).copied().map(Self::of_element)
     }

@@ -4,6 +4,7 @@ mod columns;
 mod elements;
 mod molecule;
 mod numbers;
+mod rows;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -56,7 +57,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
 
 fn checked(mut points: Vec<Point>) -> Result<Points, Reason> {
     // Scanners write NaN where a ray has met nothing.
-    let unplaced = points.extract_if(.., |own| own.position.iter().any(|x| x.is_nan())).count();
+    let unplaced = points.extract_if(.., |own| !own.position.iter().all(|x| x.is_finite())).count();
     let vanished = points.extract_if(.., |own| own.radius == Some(0.0)).count();
     for (number, Point { position, radius, .. }) in (1..).zip(&points) {
         if position.amax() > 1e9 {
@@ -93,7 +94,7 @@ fn paint(points: &mut [Point], levels: &[Levels]) -> Result<(), Reason> {
 }
 
 fn read_ply(bytes: &[u8]) -> Result<Vec<Point>, Reason> {
-    let file = PlyFile::new(bytes)?;
+    let file = PlyFile::new(bytes)?.with_nans_as_infinite();
     check_count(file.count("vertex"))?;
     let vertices = file.elements()?.vertices;
     let mut points: Vec<_> = vertices

@@ -8,7 +8,9 @@ use std::hash::{BuildHasher, Hash};
 use pdbrust::core::MmcifParser;
 use rayon::prelude::*;
 
+use super::columns::Columns;
 use super::elements::AtomStyle;
+use super::numbers::is_number;
 use super::{check_count, lines};
 use crate::import::data_format::Reason;
 use crate::math::Vec3;
@@ -116,7 +118,8 @@ fn style_by_name(line: &str) -> Option<AtomStyle> {
     let is_ion = residue.trim_end_matches(['+', '-']) == name;
     let is_aligned = line.starts_with("HETATM") && field.starts_with(name) && field.ends_with(' ');
     let pair = name.get(..2).filter(|_| is_ion || is_aligned);
-    pair.and_then(AtomStyle::of).or_else(|| AtomStyle::of(name.get(..1)?))
+    let ion = AtomStyle::of_ion(name).filter(|_| is_ion);
+    ion.or_else(|| AtomStyle::of(pair?)).or_else(|| AtomStyle::of(name.get(..1)?))
 }
 
 pub(super) fn read_mmcif(text: &str) -> Result<Vec<Point>, Reason> {
@@ -144,8 +147,12 @@ pub(super) fn read_mmcif(text: &str) -> Result<Vec<Point>, Reason> {
 }
 
 fn mmcif_atoms(header: &str, run: &[Line]) -> Result<Vec<Atom>, Reason> {
-    let text: String =
-        [header].into_iter().chain(run.iter().flat_map(|own| [own.1, "\n"])).collect();
+    // The parser splits a value in single quotes at its spaces.
+    let requoted = |(_, line): &Line| match line.contains(" '") {
+        true => format!("{line} ").replace(" '", " \"").replace("' ", "\" ") + "\n",
+        false => format!("{line}\n"),
+    };
+    let text = header.to_owned() + &run.iter().map(requoted).collect::<String>();
     let mut parser = MmcifParser::new();
     parser.parse_reader(text.as_bytes()).map_err(|error| error.to_string())?;
     let table = parser.get_category("atom_site").ok_or(NO_ATOMS)?;
@@ -186,35 +193,55 @@ fn mmcif_atoms(header: &str, run: &[Line]) -> Result<Vec<Atom>, Reason> {
 pub(super) fn read_xyz(text: &str) -> Option<Result<Vec<Point>, Reason>> {
     let mut lines = (1..).zip(lines(text)).skip_while(|(_, line)| line.trim().is_empty());
     let count: usize = lines.next()?.1.trim().parse().ok()?;
-    let has_words = lines.next()?.1.split_whitespace().any(|word| word.parse::<f64>().is_err());
-    let is_blank = |(_, line): &Line| line.trim().is_empty();
-    let has_comment = has_words || text.lines().nth(1)?.split_whitespace().count() < 3;
+    let comment = lines.next()?.1;
+    let remarks: Vec<_> = comment.split_whitespace().collect();
+    // A table of points may start with their number, too.
+    let is_table = Columns::named(&remarks).is_some()
+        || remarks.len() > 2 && remarks.iter().all(|own| is_number(own));
+    let (place, is_from_vmd) = (place_of_position(comment), comment.contains("VMD"));
     let atom = |line: &str| {
         let mut words = line.split_whitespace();
         let label = words.next()?;
         let style = match label.parse() {
-            Ok(number) if has_comment && words.clone().count() == 3 => {
-                AtomStyle::of_number(number)?
-            }
+            Ok(number) if !is_table && words.clone().count() == 3 => AtomStyle::of_number(number)?,
             _ if !label.starts_with(char::is_alphabetic) => return None,
+            // VMD writes a force field's names, where `CA` is a carbon.
             _ => AtomStyle::of(label.trim_end_matches(|last: char| !last.is_alphabetic()))
+                .filter(|_| !is_from_vmd || label.contains(char::is_lowercase))
+                .or_else(|| AtomStyle::of_ion(label))
+                .or_else(|| AtomStyle::of(label.get(..1)?))
                 .unwrap_or(AtomStyle::UNKNOWN),
         };
-        let [x, y, z] = [(); 3].map(|()| words.next()?.parse().ok());
+        let mut numbers = words.skip(place - 1);
+        let [x, y, z] = [(); 3].map(|()| numbers.next()?.parse().ok());
         Some(style.at(Vec3::new(x?, y?, z?)))
     };
-    let mut lines = lines.filter(|own| !is_blank(own)).take(count).peekable();
+    let mut lines = lines.filter(|(_, line)| !line.trim().is_empty()).peekable();
     atom(lines.peek()?.1)?;
-    let read = || {
+    let mut read = || {
         check_count(count)?;
         let wrong = |number| format!("line {number} is not an element and three coordinates");
-        let points = lines.map(|(number, line)| atom(line).ok_or_else(|| wrong(number)));
-        match points.collect::<Result<Vec<_>, _>>()? {
-            points if points.len() == count => Ok(points),
-            points => {
-                Err(format!("it is cut short: it claims {count} atoms, and holds {}", points.len()))
-            }
+        let points = lines
+            .by_ref()
+            .take(count)
+            .map(|(number, line)| atom(line).ok_or_else(|| wrong(number)));
+        let points = points.collect::<Result<Vec<_>, _>>()?;
+        match points.len() + lines.by_ref().take_while(|(_, line)| atom(line).is_some()).count() {
+            held if held == count => Ok(points),
+            held => Err(format!("it claims {count} atoms, and holds {held}")),
         }
     };
     Some(read())
+}
+
+/// How many words stand before an atom's position. Extended XYZ lists them, as in `Properties=species:S:1:pos:R:3`.
+fn place_of_position(comment: &str) -> usize {
+    let list = comment.split_whitespace().find_map(|word| word.strip_prefix("Properties="));
+    let words: Vec<_> = list.unwrap_or_default().trim_matches('"').split(':').collect();
+    let before = words.as_chunks().0.iter().take_while(|[name, ..]: &&[_; 3]| *name != "pos");
+    before
+        .filter_map(|[_, _, count]| count.parse::<u16>().ok())
+        .map(usize::from)
+        .sum::<usize>()
+        .max(1)
 }

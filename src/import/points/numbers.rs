@@ -17,7 +17,8 @@ impl DecimalMark {
         {
             return Some(number);
         }
-        let field = field.replace('−', "-");
+        // A comma at the end parts two fields.
+        let field = Some(field).filter(|own| !own.ends_with(','))?.replace('−', "-");
         let (whole, fraction) = field.split_once(mark).unwrap_or((&field, ""));
         let digits = whole.trim_start_matches(['-', '+']);
         let groups: Vec<_> =

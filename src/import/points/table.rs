@@ -1,125 +1,107 @@
 //! Tables of points, as spreadsheets and scanners save them.
 
-use std::ops::ControlFlow::{self, Break, Continue};
-
-use smallvec::SmallVec;
+use std::ops::ControlFlow::{Break, Continue};
 
 use super::columns::{Columns, NAMING_HINT};
 use super::numbers::{DecimalMark, is_number};
-use super::{Levels, check_count, lines, paint};
+use super::rows::{COMMENT_MARKS, Rows};
+use super::{Levels, check_count, paint};
 use crate::import::data_format::Reason;
 use crate::math::Vec3;
-use crate::scene::assets::Point;
+use crate::scene::assets::{Point, median, usual_spacing};
 use crate::scene::diagnostic::abridged;
 
-/// A space stands for any run of white space. A comma comes late, since numbers may hold one.
-const DELIMITERS: [u8; 5] = *b";\t|, ";
-/// The points start within so many rows.
-const MAX_TITLE_ROWS: usize = 100;
+/// In the order in which they are tried. A comma comes last, since numbers may hold one.
+const DELIMITERS: [u8; 5] = *b";\t| ,";
+/// Numbers with no name that are so many times the points' spacing are no radii.
+const MAX_UNNAMED_RADIUS: f64 = 5.0;
 
 struct Table<'a> {
-    text: &'a str,
-    delimiter: u8,
-    /// The line after which the points start.
-    title_lines: usize,
+    rows: Rows<'a>,
+    columns: Columns,
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<Point>, Reason> {
-    let tables = DELIMITERS.map(|delimiter| Table { text, delimiter, title_lines: 0 });
-    let found =
-        tables.iter().find_map(Table::named).or_else(|| tables.iter().find_map(Table::unnamed));
-    let (table, columns) =
-        found.ok_or_else(|| format!("no row starts with three numbers; {NAMING_HINT}"))??;
-    table.points(&columns)
+    let splits = DELIMITERS.map(|delimiter| Rows { text, delimiter, title_lines: 0 });
+    // Names such as `X (mm), Y (mm)` have spaces too, so the comma comes first for those.
+    let named = [0, 1, 2, 4, 3].into_iter().find_map(|index| Table::named(splits[index]));
+    let found = named.or_else(|| splits.into_iter().find_map(Table::unnamed));
+    found.ok_or_else(|| format!("no row starts with three numbers; {NAMING_HINT}"))??.points()
 }
 
-impl Table<'_> {
-    /// Calls `visit` with the line and the fields of each row that has any.
-    fn rows<T>(&self, mut visit: impl FnMut(usize, &[&str]) -> ControlFlow<T>) -> Option<T> {
-        let mut visit = |line: usize, mut fields: SmallVec<[&str; 12]>| {
-            fields.truncate(
-                fields.iter().rposition(|own| !own.is_empty()).map_or(0, |last| last + 1),
-            );
-            if fields.is_empty() || line <= self.title_lines {
-                Continue(())
-            } else {
-                visit(line, &fields)
-            }
-        };
-        if self.delimiter == b' ' {
-            return (1..).zip(lines(self.text)).find_map(|(line, text)| {
-                let words = text.trim_start_matches(['#', '/', '%']).split_whitespace();
-                let is_comment = self.title_lines > 0 && text.starts_with(['#', '/']);
-                (!is_comment).then(|| visit(line, words.collect()).break_value())?
-            });
-        }
-        let mut reader = csv::ReaderBuilder::new()
-            .delimiter(self.delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(self.text.as_bytes());
-        let (mut record, mut line, mut counted) = (csv::StringRecord::new(), 1, 0);
-        // A flexible reader of UTF-8 in memory has nothing to fail on.
-        while reader.read_record(&mut record).unwrap_or(false) {
-            // The reader's own count of lines knows no lone carriage return.
-            let from = record.position().map_or(counted, |own| own.byte() as usize);
-            let start = self.text.len() - self.text[from..].trim_start_matches(['\r', '\n']).len();
-            let passed = &self.text[counted..start];
-            line += lines(passed).count() - usize::from(passed.ends_with('\r'));
-            counted = start;
-            let fields = record.iter().map(|field| field.trim().trim_matches('"'));
-            if let Break(found) = visit(line, fields.collect()) {
-                return Some(found);
-            }
-        }
-        None
+impl<'a> Table<'a> {
+    fn named(mut rows: Rows<'a>) -> Option<Result<Self, Reason>> {
+        let (line, columns) =
+            rows.find_among_first(|line, row| match Columns::named(&rows.headings(row)) {
+                None if starts_with_position(row) => Some(None),
+                found => found.map(|columns| Some((line, columns))),
+            })??;
+        rows.title_lines = line;
+        Some(columns.map(|columns| {
+            // A row of units, or the number of points, may follow the names.
+            let is_title =
+                |row: &[&str]| row.len() == 1 && is_number(row[0]) || columns.are_units(row);
+            let next =
+                rows.find_among_first(|line, row| Some(is_title(row).then_some(line))).flatten();
+            Self { rows: Rows { title_lines: next.unwrap_or(line), ..rows }, columns }
+        }))
     }
 
-    /// Gives `visit` the first rows, until it returns something.
-    fn first_rows<T>(&self, mut visit: impl FnMut(usize, &[&str]) -> Option<T>) -> Option<T> {
-        let mut count = 0;
-        self.rows(|line, row| {
-            count += 1;
-            match visit(line, row) {
-                None if count < MAX_TITLE_ROWS => Continue(()),
-                found => Break(found),
-            }
-        })?
-    }
-
-    fn named(&self) -> Option<Result<(Self, Columns), Reason>> {
-        let (line, columns) = self.first_rows(|line, row| match Columns::named(row) {
-            None if starts_with_position(row) => Some(None),
-            found => found.map(|columns| Some((line, columns))),
-        })??;
-        Some(columns.map(|columns| (Self { title_lines: line, ..*self }, columns)))
-    }
-
-    fn unnamed(&self) -> Option<Result<(Self, Columns), Reason>> {
-        // The last title's line, its number of fields, and how many are numbers.
-        let mut title = (0, 0, 0);
-        self.first_rows(|line, row| {
+    fn unnamed(rows: Rows<'a>) -> Option<Result<Self, Reason>> {
+        // The last title's line, whether it may be a damaged point, and its fields.
+        let mut title = (0, false, Vec::<String>::new());
+        rows.find_among_first(|line, row| {
             if !starts_with_position(row) {
-                title = (line, row.len(), row.iter().filter(|own| is_number(own)).count());
+                let has_numbers = row.iter().filter(|own| is_number(own)).count() > 1;
+                let fields = rows.headings(row).into_iter().map(str::to_owned).collect();
+                let is_comment = row[0].starts_with(COMMENT_MARKS);
+                title = (
+                    line,
+                    has_numbers && !is_comment,
+                    if has_numbers { Vec::new() } else { fields },
+                );
                 return None;
             }
-            Some(match title {
-                (line, _, 2..) => Err(format!("line {line} does not start with three numbers")),
-                (line, count @ 4.., _) if count == row.len() => Err(format!(
-                    "line {line} does not say which columns are the position; {NAMING_HINT}"
-                )),
-                _ => {
-                    Columns::unnamed(row).map(|own| (Self { title_lines: line - 1, ..*self }, own))
+            let (before, is_damaged, headings) = &title;
+            let is_counted = rows.delimiter == b','
+                && (0..).zip(row).all(|(place, own)| *own == place.to_string());
+            Some(match () {
+                () if *is_damaged => {
+                    Err(format!("line {before} does not start with three numbers; {NAMING_HINT}"))
                 }
+                () if headings.len() == row.len() && !Columns::may_be_position(headings) => {
+                    Err(format!(
+                        "line {before} does not say which columns are the position; {NAMING_HINT}"
+                    ))
+                }
+                () if is_counted && line == 1 => Err(format!(
+                    "line 1 may be a point, or the numbers of the columns; {NAMING_HINT}"
+                )),
+                () => Columns::unnamed(row)
+                    .map(|columns| Self { rows: Rows { title_lines: line - 1, ..rows }, columns }),
             })
         })
     }
 
+    /// A name such as `#7`, a colour, or a spreadsheet's `#N/A` starts no comment.
+    fn is_comment(&self, row: &[&str]) -> bool {
+        let is_error = row[0] == "#N/A" || row[0].ends_with(['!', '?']) && !row[0].contains(' ');
+        let has_position = || {
+            self.columns.position.iter().all(|&own| row.get(own).is_some_and(|own| is_number(own)))
+        };
+        row[0].starts_with(COMMENT_MARKS) && !is_error && !(row[0].len() > 1 && has_position())
+    }
+
     /// The mark that the first number to show one has.
-    fn decimal_mark(&self, columns: &Columns) -> Result<DecimalMark, Reason> {
+    fn decimal_mark(&self) -> Result<DecimalMark, Reason> {
         let mut doubt = None;
-        let shown = self.rows(|line, row| {
-            for field in columns.numeric().filter_map(|column| row.get(column)) {
+        let shown = self.rows.visit(|line, row| {
+            for field in self
+                .columns
+                .numeric()
+                .filter_map(|column| row.get(column))
+                .filter(|_| !self.is_comment(row))
+            {
                 if let Some(mark) = DecimalMark::shown_by(field) {
                     return Break(mark);
                 }
@@ -133,20 +115,20 @@ impl Table<'_> {
             (Some(mark), _) => Ok(mark),
             (None, None) => Ok(DecimalMark::Point),
             // Spreadsheets use semicolons where the comma is the decimal mark.
-            _ if self.delimiter == b';' => Ok(DecimalMark::Comma),
+            _ if self.rows.delimiter == b';' => Ok(DecimalMark::Comma),
             (None, Some((line, field))) => Err(format!(
                 "`{field}` in line {line} may have a decimal comma or a thousands separator; save it with decimal points"
             )),
         }
     }
 
-    fn points(&self, columns: &Columns) -> Result<Vec<Point>, Reason> {
-        let (mark, mut points, mut levels) = (self.decimal_mark(columns)?, Vec::new(), Vec::new());
-        let failure = self.rows(|line, row| {
-            if row[0].starts_with("//") || row[0].starts_with('#') && columns.color != Some(0) {
+    fn points(&self) -> Result<Vec<Point>, Reason> {
+        let (mark, mut points, mut levels) = (self.decimal_mark()?, Vec::new(), Vec::new());
+        let failure = self.rows.visit(|line, row| {
+            if self.is_comment(row) {
                 return Continue(());
             }
-            match (point_of(row, columns, mark), check_count(points.len() + 1)) {
+            match (point_of(row, &self.columns, mark), check_count(points.len() + 1)) {
                 (Err(reason), _) => return Break(format!("line {line} {reason}")),
                 (_, Err(reason)) => return Break(reason),
                 (Ok((point, own)), _) => {
@@ -157,20 +139,43 @@ impl Table<'_> {
             Continue(())
         });
         failure.map_or(Ok(()), Err)?;
-        let all = || levels.as_flattened().iter();
-        // Scanners write normals where others write colours.
-        let are_normals = all().any(|&own| own < 0.0) && all().all(|own| own.abs() < 1.001);
-        let are_levels =
-            all().all(|own| (0.0..=1.0).contains(own)) || all().all(|own| own.fract() == 0.0);
-        match columns.is_named {
-            false if are_normals && columns.radius.is_none() => {}
-            false if !are_levels => {
+        if !self.columns.is_named {
+            check_unnamed_radii(&points)?;
+            if self.columns.count == 6 && are_normals(&levels) {
+                return Ok(points);
+            }
+            let all = || levels.as_flattened().iter();
+            if !all().all(|own| (0.0..=1.0).contains(own)) && !all().all(|own| own.fract() == 0.0) {
                 return Err(format!("its last three columns are no colours; {NAMING_HINT}"));
             }
-            _ => paint(&mut points, &levels)?,
         }
-        Ok(points)
+        paint(&mut points, &levels).map(|()| points)
     }
+}
+
+/// Scanners write normals where others write colours. Pure red, green and blue have a length of 1 too.
+fn are_normals(levels: &[Levels]) -> bool {
+    let is_unit =
+        |own: &Levels| (own.iter().map(|part| part * part).sum::<f32>() - 1.0).abs() < 0.02;
+    let all = || levels.as_flattened().iter();
+    all().all(|own| own.abs() < 1.001)
+        && (all().any(|&own| own < 0.0)
+            || levels.iter().all(is_unit) && all().any(|own| own.fract() != 0.0))
+}
+
+/// Scanners write an intensity where others write a radius, and surveyors put a point's number first.
+fn check_unnamed_radii(points: &[Point]) -> Result<(), Reason> {
+    let Some(radius) = median(points.iter().filter_map(|own| own.radius).collect()) else {
+        return Ok(());
+    };
+    if radius < 0.0
+        || usual_spacing(points).is_some_and(|spacing| radius > MAX_UNNAMED_RADIUS * spacing)
+    {
+        return Err(format!(
+            "its fourth column, at about {radius}, seems to be no radius; {NAMING_HINT}"
+        ));
+    }
+    Ok(())
 }
 
 fn starts_with_position(row: &[&str]) -> bool {
@@ -190,6 +195,9 @@ fn point_of(
             row.len(),
             columns.count
         ));
+    }
+    if row[0].eq_ignore_ascii_case("total") {
+        return Err("is a total, and no point; take it out".to_owned());
     }
     let field = |column: usize| row.get(column).copied().filter(|own| !own.is_empty());
     let number = |column: usize| {

@@ -32,6 +32,11 @@ fn a_table_is_the_same_however_it_is_saved() {
         "\"x\", \"y\", \"z\", \"r\", \"color\"\n\"1,234.5\", -2, 2.5E-01, .5,\"rgb(255, 0, 0)\"\n4, 5, 6, 1.5, #336699",
         ",pos_x,pos_y,pos_z,radius,r,g,b\n0,1234.5,-2,0.25,0.5,1,0,0\n1,4,5,6,1.5,0.2,0.4,0.6",
         "//X Y Z Radius Red Green Blue\n1234.5 -2 0.25 0.5 65535 0 0\n# a note\n4  5  6  1.5 13107 26214 39321",
+        "name,x,y,z,r,color\n,mm,mm,mm,mm\n#1,1234.5,-2,0.25,0.5,red\n# a note\n#2,4,5,6,1.5,#336699",
+        "# X (m) Y (m) Z (m) Radius Rf Gf Bf\n2\n1234.5 -2 0.25 0.5 1 0 0\n4 5 6 1.5 0.2 0.4 0.6",
+        "2\nx y z r color\n1234.5 -2 0.25 0.5 red\n4 5 6 1.5 #336699",
+        "# 7 8 9\n1234.5 -2 0.25 0.5 red\n# 7 8 9 1 red\n% a note\n4 5 6 1.5 #336699",
+        "1234.5, -2, 0.25, 0.5, red\n4, 5, 6, 1.5, #336699",
         "1234.5 -2 0.25 0.5 255 0 0\n4 5 6 1.5 51 102 153",
         "2\n1234,5 -2 0,25 0,5 red\n4 5 6 1,5 #336699",
     ] {
@@ -50,6 +55,10 @@ fn a_table_with_no_names_is_read_by_its_number_of_columns() {
     let extras =
         |text| points(Table, text).iter().map(|own| (own.radius, own.color)).next().unwrap();
     assert_eq!(extras("east,north,up\n1,2,3"), (None, None));
+    assert_eq!(extras("1 2 3 0 0.6 0.8"), (None, None));
+    assert_eq!(extras("1 2 3 51 102 153 0 0 1"), (None, Some(SLATE)));
+    assert_eq!(points(Table, "1,5 200,5 300,5")[0].position, Vec3::new(1.5, 200.5, 300.5));
+    assert_eq!(points(Table, "1, 2, 3\n4.5, 5, 6")[1].position.x, 4.5);
     assert_eq!(extras("1 2 3 4"), (Some(4.0), None));
     assert_eq!(extras("1 2 3 red"), (None, Some(RED)));
     assert_eq!(extras("1 2 3 51 102 153"), (None, Some(SLATE)));
@@ -65,7 +74,13 @@ fn what_is_unclear_or_wrong_is_named() {
         (Table, "x\ty\tz\n1,234\t2\t3", "`1,234` in line 2 may have a decimal comma"),
         (Table, "x;y;z\n1,5;2;3\n\n1.5;2;3", "line 4 has `1.5` where a number belongs"),
         (Table, "x,y,z\r\n1,2,3\r\n\r\n1,5,2,5,3,5", "line 4 has 6 fields"),
-        (Table, "x,y,z\r1,2,3\rTotal,2,3", "line 3 has `Total`"),
+        (Table, "x,y,z\r1,2,3\r#N/A,2,3", "line 3 has `#N/A`"),
+        (Table, "name,x,y,z\na,1,2,3\nTotal,1,2,3", "line 3 is a total"),
+        (Table, "0,1,2\n1.5,2.5,3.5", "or the numbers of the columns"),
+        (Table, "x,y,radius\n1,2,3", "does not say which columns"),
+        (Table, "x_m,y_m,z_m,Diameter (mm)\n1,2,3,4", "in m and in mm"),
+        (Table, "1 2 3 1200\n1.1 2 3 860", "seems to be no radius"),
+        (Table, "1\n\nO 0 0 0\nH 1 0 0", "it claims 1 atoms, and holds 2"),
         (Table, "x,y,z\n1,,3", "line 2 has no coordinate in column 2"),
         (Table, "1,oops,3\n1,2,3", "line 1 does not start with three numbers"),
         (Table, "id,a,b,c\n1,2,3,4", "does not say which columns are the position"),
@@ -73,7 +88,7 @@ fn what_is_unclear_or_wrong_is_named() {
         (Table, "1 2 3 4 5", "it has 5 columns"),
         (Table, "1 2 3 255 0 0 17.5", "are no colours"),
         (Table, "x,y,z,color\n1,2,3,tomatoe", "`tomatoe` for a colour"),
-        (Table, "1 2 3 -1", "point 1 has the radius -1"),
+        (Table, "x y z r\n1 2 3 -1", "point 1 has the radius -1"),
         (Table, "1 2 1e12", "beyond"),
         (Table, "3\nwater\nO 0 0 0\nH 1 0 0", "it claims 3 atoms, and holds 2"),
         (Pdb, "HEADER\nEND", "no atoms"),
@@ -130,6 +145,7 @@ fn a_ply_with_no_faces_is_points() {
         assert_eq!(read(Ply, bytes).unwrap().all, pair());
         assert_eq!(scene_of(&[("scan.ply", bytes)]).unwrap().points().count(), 1);
     }
+    assert_eq!(points(Ply, &text.replace("4 5 6", "nan -nan NaN")), pair()[..1]);
     assert_refused(compiled_with("mesh \"a.ply\"", &[("a.ply", &binary)]), "1:6", "`points` shows");
 }
 
@@ -161,11 +177,12 @@ ATOM N N . 1 1.000 -2.500 3.000 1
 ATOM C \"C5'\" B 1 -100.125
   -200.250 0.000 1
 ATOM C \"C5'\" C 1 0 0 0 1
-HETATM CA CA . . 9 9 9 1
+HETATM CA 'CA 1' . . 9 9 9 1
 ATOM N N . 1 7 7 7 2
 #\nloop_\n_other.id\n1";
+    let named = "3\nVMD Properties=species:S:1:id:I:1:pos:R:3\nNZ 1 1 -2.5 3\nCA 2 -100.125 -200.25 0\nCAL 3 9 9 9";
     let xyz = "3\n\nN 1 -2.5 3\n6 -100.125 -200.25 0\nCa1 9 9 9 0.5\n3\n\nN 7 7 7";
-    for (format, text) in [(Pdb, pdb), (Pdb, &bare), (Mmcif, mmcif), (Table, xyz)] {
+    for (format, text) in [(Pdb, pdb), (Pdb, &bare), (Mmcif, mmcif), (Table, xyz), (Table, named)] {
         assert_eq!(points(format, text), three_atoms(), "{text}");
     }
 }
@@ -195,6 +212,10 @@ fn points_are_the_spheres_that_could_be_written_out() {
         (
             "points \"a.csv\" smooth=2 factor=2",
             "union smooth=2 { sphere 1; move x=3 { sphere 2 } }",
+        ),
+        (
+            "extrude 1 { scatter \"a.csv\" turn=360 { circle 1 } }",
+            "extrude 1 { circle 0.5; move x=3 { circle 1 } }",
         ),
         ("points \"a.csv\" radius=0.2", "sphere 0.2; move x=3 { sphere 0.2 }"),
         (

@@ -65,6 +65,7 @@ fn a_steep_heightmap_and_a_far_mesh_take_copies_too() {
 fn copies_keep_to_their_slope_their_heights_and_their_spacing() {
     let cap = sites_over("500 steepest=60 highest=0.9 { sphere 1 }");
     assert!(cap.len() == 500 && cap.iter().all(|site| (0.499..=0.9).contains(&site.y)));
+    assert_eq!(sites_over("50 lowest=3 { box 1000 1 1000; move y=2 { box 2 4 2 } }").len(), 50);
     assert!(sites_over("5 lowest=2 { sphere 1 }").is_empty());
 
     // Random discs jam when they cover 55% of a plane.
@@ -116,6 +117,11 @@ fn a_scatter_that_cannot_be_is_refused_at_its_line() {
         ("scatter { over 5 { formula \"p.y\" { bounds 1 1 1 } }; sphere 1 }", "1:11", "a formula"),
         ("scatter { over 5 { cloud { sphere 1 } }; sphere 1 }", "1:20", "only solid shapes"),
         ("scatter \"a.png\" { sphere 1 }", "1:9", "must end with .csv"),
+        (
+            "for i 0 99 { scatter { over 0 { for j 0 \"1e6 + i\" { } }; sphere 1 } }",
+            "1:33",
+            "too large",
+        ),
         ("over 5 { sphere 1 }", "1:1", "right in a `scatter`"),
         (
             "define a { if 1 { scatter { over 1 { a }; sphere 1 } } }; a",
@@ -140,7 +146,7 @@ fn a_large_scene_is_the_same_on_all_cores_as_on_one() {
              define pair n {{ if \"n % 3 < 1\" {{ twist n material=b {{ children }} }}; sphere 1; if \"n % 500 < 1\" {{ plane }} }}
              rotate x=10 material=a {{ subtract smooth=0.1 {{ box 9 9 9; for i 0.1 3000 {{ {item} }} }} }}
              for i 0 3000 {{ {item} }}
-             union chamfer=0.2 {{ let i=7; {} }}; {listed}",
+             union chamfer=0.2 {{ let i=7; {} }}; union {{ {listed} }}",
             format!("{item}\n").repeat(2000)
         ))
         .sdf

@@ -132,6 +132,13 @@ mod device_tests {
     }
 
     #[test]
+    fn a_design_can_first_be_met_late_in_a_long_loop() {
+        let kdl = "for i 0 20000 { move x=i { sphere 0.3; if \"i % 5000 == 4999\" { include \"a.scad\" } } }";
+        let design = b"linear_extrude(1) { text(\"I\"); translate([9, 0]) text(\"L\"); }";
+        assert!(compiled_with(kdl, &[("a.scad", design)]).unwrap().sdf.shape_count > 20_003);
+    }
+
+    #[test]
     fn variables_are_params_that_are_set_and_saved_and_the_files_that_it_uses_count() {
         let design =
             "use <lib.scad>\r\nt = 2; // [1:5]\r\nbig = false;\r\nblock(big == true ? 2 * t : t);";

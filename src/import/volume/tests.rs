@@ -420,7 +420,7 @@ fn a_volume_that_is_misused_says_how_to_use_it() {
         (r#"volume "a.nrrd" mode="maximun""#, "did you mean `maximum`?"),
         (r#"for i 0 9 { volume "a.nrrd" }"#, "the limit is 8"),
         (r#"mesh "a.nrrd""#, "must end with .stl"),
-        (r#"include "a.nrrd""#, "use `mesh`, `volume` or `formula`"),
+        (r#"include "a.nrrd""#, "use `mesh`, `volume`, `points` or `formula`"),
     ] {
         let message = compiled_with(kdl, &[("a.nrrd", &scan)]).expect_err(words).to_string();
         assert!(message.contains(words) && message.contains("test.kdl:1:"), "{message}");

@@ -1,6 +1,7 @@
 //! `preview` in rooms, against `path`.
 
 use super::path::{PATH, PREVIEW, Picture, assert_within};
+use crate::render::{RenderSettings, Tonemap};
 
 /// A room with a window and a glowing strip, each of which can be put out of the way.
 fn room(has_window: bool, has_strip: bool, eye: &str) -> String {
@@ -53,8 +54,12 @@ fn a_room_is_about_as_bright_as_in_path_wherever_the_camera_stands() {
     for (has_window, has_strip) in [(true, false), (false, true), (true, true)] {
         for eye in ["0 0 0", "-2.8 1.2 2.8"] {
             let kdl = room(has_window, has_strip, eye);
-            let [preview, path] = [(PREVIEW, 16), (PATH, 256)]
-                .map(|(settings, samples)| Picture::of(&kdl, settings, samples).mean().x);
+            // With no tone map, no sample is weighted down, and the mean is that of the light.
+            let [preview, path] = [(PREVIEW, 16), (PATH, 256)].map(|(settings, samples)| {
+                Picture::of(&kdl, RenderSettings { tonemap: Tonemap::None, ..settings }, samples)
+                    .mean()
+                    .x
+            });
             assert_within(25.0, preview, path, &kdl);
         }
     }

@@ -29,18 +29,21 @@ pub(crate) struct Points {
 
 impl Points {
     pub fn new(all: Vec<Point>, warnings: Vec<String>) -> Self {
-        let mut radii: Vec<_> = all.iter().filter_map(|point| point.radius).collect();
-        if radii.is_empty() {
-            let samples = all.par_iter().step_by(all.len().div_ceil(SPACING_SAMPLES).max(1));
-            radii = samples.filter_map(|own| Some(spacing(&all, own.position)? / 2.0)).collect();
-        }
-        let middle = radii.len() / 2;
-        let usual_radius = match radii.is_empty() {
-            true => 1.0,
-            false => *radii.select_nth_unstable_by(middle, f64::total_cmp).1,
-        };
+        let radius = median(all.iter().filter_map(|point| point.radius).collect());
+        let usual_radius = radius.or_else(|| Some(usual_spacing(&all)? / 2.0)).unwrap_or(1.0);
         Self { all, usual_radius, warnings }
     }
+}
+
+pub(crate) fn median(mut numbers: Vec<f64>) -> Option<f64> {
+    let middle = numbers.len() / 2;
+    (!numbers.is_empty()).then(|| *numbers.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// How far typical neighbours are apart. `None` if all the points are at one place.
+pub(crate) fn usual_spacing(points: &[Point]) -> Option<f64> {
+    let samples = points.par_iter().step_by(points.len().div_ceil(SPACING_SAMPLES).max(1));
+    median(samples.filter_map(|own| spacing(points, own.position)).collect())
 }
 
 /// `None` if all the points are at `centre`.

@@ -63,7 +63,7 @@ pub(crate) struct Scope<'a> {
     pub variables: Vec<Value>,
     pub functions: &'a [Expression],
     /// The steps that have been run so far, less those earned back.
-    pub work: Cell<usize>,
+    pub work: Cell<isize>,
 }
 
 pub(crate) fn is_name(text: &str) -> bool {
@@ -115,7 +115,7 @@ impl Expression {
 impl Scope<'_> {
     /// Counts work, and fails once there has been too much.
     pub fn spend(&self, steps: usize) -> Result<(), Fault> {
-        self.work.update(|work| work.saturating_add(steps));
+        self.work.update(|work| work.saturating_add_unsigned(steps));
         match self.work.get() {
             ..=MAX_WORK => Ok(()),
             _ => {
@@ -126,7 +126,7 @@ impl Scope<'_> {
 
     /// Called for each node that is made, and for each turn.
     pub fn earn(&self) {
-        self.work.update(|work| work.saturating_sub(WORK_PER_NODE));
+        self.work.update(|work| work.saturating_sub_unsigned(WORK_PER_NODE));
     }
 
     fn run(&self, steps: &[Step]) -> Result<Value, Fault> {

@@ -51,7 +51,12 @@ pub(in crate::sdf) fn sites(
     let (subtree, root) =
         (Subtree::new(tree, 0..=tree.terms.len() - 1, hairline)?, octree::root(aabb, false));
     let steps = subtree.steps(root.centre(), BALL * root.radius())?;
-    let cells = cells_near_surface(Cell { aabb: root, steps, lipschitz: 1.0 }, level);
+    let is_at_height = |aabb: &Aabb| {
+        let (height, radius) =
+            ((aabb.centre() + tree.origin).dot(&request.up), BALL * aabb.radius());
+        height + radius >= *request.heights.start() && height - radius <= *request.heights.end()
+    };
+    let cells = cells_near_surface(Cell { aabb: root, steps, lipschitz: 1.0 }, level, is_at_height);
 
     let is_wanted = |site: &Site| {
         site.normal.angle(&request.up).to_degrees() <= request.steepest + 1e-3
@@ -85,8 +90,12 @@ pub(in crate::sdf) fn sites(
     Some(kept.all)
 }
 
-/// They all have one size.
-fn cells_near_surface(root: Cell, level: f64) -> Vec<Cell> {
+/// They all have one size, and `is_wanted` holds for their boxes.
+fn cells_near_surface(
+    root: Cell,
+    level: f64,
+    is_wanted: impl Fn(&Aabb) -> bool + Sync,
+) -> Vec<Cell> {
     let mut cells = vec![root];
     for _ in 0..MAX_DEPTH {
         if cells.len() >= ENOUGH_CELLS
@@ -97,7 +106,7 @@ fn cells_near_surface(root: Cell, level: f64) -> Vec<Cell> {
         let child = |index: usize| {
             let parent = &cells[index / 8];
             let aabb = Aabb::of_points([parent.aabb.centre(), parent.aabb.corners()[index % 8]]);
-            let radius = BALL * aabb.radius();
+            let radius = is_wanted(&aabb).then(|| BALL * aabb.radius())?;
             let (steps, bound) = prune(&parent.steps, aabb.centre(), radius);
             ((bound.value - level).abs() <= bound.change).then_some(Cell {
                 aabb,

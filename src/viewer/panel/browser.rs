@@ -68,9 +68,9 @@ impl Browser {
             }
             match &self.entries {
                 Err(error) => drop(ui.colored_label(ERROR, format!("cannot list it: {error}"))),
-                Ok(_) if listed.is_empty() => {
-                    drop(ui.colored_label(FAINT, "No scene, design, shader, mesh or volume"))
-                }
+                Ok(_) if listed.is_empty() => drop(
+                    ui.colored_label(FAINT, "No scene, design, shader, mesh, volume or points"),
+                ),
                 Ok(_) => {}
             }
             for (is_file, path) in listed {

@@ -94,14 +94,11 @@ impl<'a> Unroller<'a> {
         let refusal =
             || ("a `cloud`", "put that node inside the cloud, around its shapes".to_owned());
         let (origin, basis) = data::placement(self.around(place), ast_node, refusal)?;
-        let shapes = self
-            .nested(Nesting { depth: 1, name: "a cloud" })
-            .run(&ast_node.children, place.call)?;
-        self.sites.extend(shapes.sites);
+        let nodes = self.unroll_apart(ast_node, "a cloud", place)?;
         let material = self.binder.ast.materials.get(place.material as usize);
         let color = material.map(|own| self.binder.triple(&own.color)).transpose()?.flatten();
         let cloud = Cloud {
-            nodes: shapes.nodes,
+            nodes,
             origin,
             basis,
             color: color.unwrap_or(Vec3::repeat(CLOUD_WHITE)),

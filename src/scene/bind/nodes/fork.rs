@@ -17,10 +17,7 @@ const SAMPLE_NODES: usize = 64;
 impl<'a> Unroller<'a> {
     /// Takes items off the front of `run`, if it is worth that. Returns whether it has.
     pub(super) fn unroll_in_parallel(&mut self, run: &mut Run<'a>) -> bool {
-        if run.left.start == 0 {
-            run.nodes_before = run.nodes_before.map(|_| self.nodes.len());
-        }
-        let made = run.nodes_before.map_or(0, |before| self.nodes.len() - before);
+        let made = self.nodes.len() - run.nodes_before;
         if made < SAMPLE_NODES {
             return false;
         }
@@ -46,7 +43,7 @@ impl<'a> Unroller<'a> {
         };
         let forks: Option<Vec<_>> = forks.into_par_iter().with_max_len(1).map(finish).collect();
         let is_joined = forks.is_some_and(|forks| self.join(forks, &ancestors));
-        *run = if is_joined { rest } else { Run { nodes_before: None, ..run.clone() } };
+        *run = if is_joined { rest } else { Run { may_fork: false, ..run.clone() } };
         is_joined
     }
 
@@ -65,12 +62,12 @@ impl<'a> Unroller<'a> {
             run.place.anchor.map(|own| ancestors.partition_point(|&index| index < own) as u32);
         run.place = Place { parent: ancestors.len() - 1, anchor, ..run.place };
         let binder = self.binder.clone();
-        binder.scope.work.update(|work| MAX_WORK - MAX_WORK.saturating_sub(work) / parts);
+        binder.scope.work.set(self.work_of_forks(parts));
         Self {
             tasks: vec![Task::Run(Box::new(run))],
             parents: (0..nodes.len() as u32).map(|index| index.saturating_sub(1)).collect(),
             nodes,
-            max_nodes: self.max_nodes.saturating_sub(self.nodes.len().max(self.turns)) / parts,
+            budget: self.budget.share(parts),
             calls: self.calls.clone(),
             colors: self.colors.clone(),
             baked: self.baked.clone(),
@@ -78,6 +75,11 @@ impl<'a> Unroller<'a> {
             is_fork: true,
             ..Self::new(binder, self.bindings, self.sample_surface)
         }
+    }
+
+    /// The count of steps that each of `parts` forks starts from.
+    fn work_of_forks(&self, parts: usize) -> isize {
+        MAX_WORK - (MAX_WORK - self.binder.scope.work.get()) / parts as isize
     }
 
     /// Returns whether they are within the limits, and so have been joined.
@@ -104,11 +106,10 @@ impl<'a> Unroller<'a> {
         parallel::append(&mut self.parents, &parents, |fork, &parent| moved(fork, parent));
 
         self.parts = parts;
-        let work = &self.binder.scope.work;
-        let given = MAX_WORK - MAX_WORK.saturating_sub(work.get()) / forks.len();
+        let (work, budget) = (self.work_of_forks(forks.len()), self.budget.share(forks.len()));
         for fork in &forks {
-            work.update(|work| work + fork.binder.scope.work.get().saturating_sub(given));
-            self.turns += fork.turns;
+            self.binder.scope.work.update(|own| own + fork.binder.scope.work.get() - work);
+            self.budget = self.budget.minus(budget.minus(fork.budget));
             self.has_vanished_shapes |= fork.has_vanished_shapes;
             self.sites.extend_from_slice(&fork.sites);
         }

@@ -1,6 +1,7 @@
 //! Nodes to solids: unrolls loops, calls, mirrors and rings of copies.
 
 mod assets;
+mod budget;
 mod colors;
 mod control;
 mod fork;
@@ -24,10 +25,11 @@ use crate::scene::graph::{
     BakedShape, Blend, Cloud, Edge, Geometry, Medium, Node, NodeKind, Repetition, Site, Terrain,
     Up, Values,
 };
-use crate::scene::limits::{self, MAX_DEPTH, MAX_NODES, too_many_nodes};
+use crate::scene::limits::{self, MAX_DEPTH, too_many_nodes};
 use crate::scene::number::given;
 use crate::scene::schema::{Construct, Modifier, Operator, Primitive};
 use crate::scene::{Diagnostic, Span};
+use budget::{Budget, take};
 use colors::{Colors, Tint};
 use control::Call;
 use run::{Items, Run};
@@ -81,9 +83,7 @@ struct Unroller<'a> {
     nodes: Vec<Node>,
     parents: Vec<u32>,
     pieces: Vec<Piece<'a>>,
-    turns: usize,
-    /// The most nodes, and the most turns.
-    max_nodes: usize,
+    budget: Budget,
     calls: Vec<Call<'a>>,
     colors: Colors,
     sites: Vec<Arc<Vec<Site>>>,
@@ -121,7 +121,8 @@ pub(super) fn unroll<'a>(
     let ast = binder.ast;
     let mut unroller = Unroller::new(binder, bindings, sample_surface);
     unroller.nodes.reserve(2 + ast.nodes.len());
-    unroller.run(&ast.routines[0], None)
+    unroller.run(&ast.routines[0], None)?;
+    unroller.finish()
 }
 
 impl<'a> Unroller<'a> {
@@ -133,8 +134,7 @@ impl<'a> Unroller<'a> {
             nodes: vec![Node { kind: UNION, end: 1, material, anchor: 0, span: Span::default() }],
             parents: vec![0],
             pieces: Vec::new(),
-            turns: 0,
-            max_nodes: MAX_NODES,
+            budget: Budget::FULL,
             calls: Vec::new(),
             colors: Colors::default(),
             sites: Vec::new(),
@@ -151,13 +151,24 @@ impl<'a> Unroller<'a> {
         }
     }
 
-    /// An unroller that sees the same variables and calls, and has no nodes yet.
-    fn nested(&self, nesting: Nesting) -> Self {
-        Self {
-            nesting,
+    /// Unrolls the children of a node that is called `name`, apart from the scene's nodes.
+    fn unroll_apart(
+        &mut self,
+        ast_node: &'a AstNode,
+        name: &'static str,
+        place: Place,
+    ) -> Result<Vec<Node>, Diagnostic> {
+        let mut nested = Self {
+            nesting: Nesting { depth: self.nesting.depth + 1, name },
             calls: self.calls.clone(),
+            budget: self.budget,
+            is_fork: self.is_fork,
             ..Self::new(self.binder.clone(), self.bindings, self.sample_surface)
-        }
+        };
+        nested.run(&ast_node.children, place.call)?;
+        (self.budget, self.binder.scope.work) = (nested.budget, nested.binder.scope.work);
+        self.sites.extend(nested.sites);
+        Ok(nested.nodes)
     }
 
     fn finish_tasks(&mut self) -> Result<(), Diagnostic> {
@@ -179,24 +190,26 @@ impl<'a> Unroller<'a> {
             .for_each(|(node, end)| node.end = end);
     }
 
-    fn run(mut self, roots: &'a [AstNodeId], call: Option<u32>) -> Result<Unrolled, Diagnostic> {
+    fn run(&mut self, roots: &'a [AstNodeId], call: Option<u32>) -> Result<(), Diagnostic> {
         self.schedule(
             roots,
             Place { material: self.nodes[0].material, anchor: Some(0), call, ..Place::default() },
         );
         self.finish_tasks()?;
         self.set_ends();
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Unrolled, Diagnostic> {
         let has_shapes = self.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
-        if has_shapes
-            || self.has_vanished_shapes
-            || self.media_count() > 0
-            || self.nesting.depth > 0
-        {
+        if has_shapes || self.has_vanished_shapes || self.media_count() > 0 {
             let Self { nodes, media, clouds, named, colors, sites, .. } = self;
             return Ok(Unrolled { nodes, media, clouds, named, tints: colors.into_tints(), sites });
         }
         let hint = |ast_node: &AstNode| match ast_node.kind {
-            AstKind::For { .. } if self.turns == 0 && !ast_node.children.is_empty() => {
+            AstKind::For { .. }
+                if self.budget.turns == Budget::FULL.turns && !ast_node.children.is_empty() =>
+            {
                 Some("this loop has no turns")
             }
             AstKind::If { .. } if !ast_node.children.is_empty() => {
@@ -221,9 +234,7 @@ impl<'a> Unroller<'a> {
         place: Place,
     ) -> Result<Place, Diagnostic> {
         let index = self.nodes.len();
-        if index > self.max_nodes {
-            return Err(too_many_nodes(ast_node.span));
-        }
+        take(&mut self.budget.nodes, 1, ast_node.span)?;
         self.binder.scope.earn();
         let (material, anchor) = (place.material, place.anchor.unwrap_or(index as u32));
         self.parents.push(place.parent as u32);
@@ -249,6 +260,7 @@ impl<'a> Unroller<'a> {
                 hint,
             ));
         }
+        take(&mut self.budget.shapes, 1, ast_node.span)?;
         self.add(NodeKind::Shape(geometry), ast_node, place).map(drop)
     }
 

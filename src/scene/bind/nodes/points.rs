@@ -8,8 +8,9 @@ use nalgebra::{Rotation3, Unit};
 use rayon::prelude::*;
 use smallvec::smallvec;
 
+use super::budget::take;
 use super::run::Items;
-use super::{Nesting, Place, Unroller};
+use super::{Place, Unroller};
 use crate::math::{Vec3, rotation_between};
 use crate::parallel::GRAIN;
 use crate::scene::Diagnostic;
@@ -18,7 +19,7 @@ use crate::scene::ast::{AstNode, AstNodeId, AstScatter, Places};
 use crate::scene::bind::node_kinds::blend;
 use crate::scene::expression::{Value, random};
 use crate::scene::graph::{Geometry, Node, NodeKind, Site, SiteRequest, seeded};
-use crate::scene::limits::{self, too_many_nodes};
+use crate::scene::limits;
 use crate::scene::number::given;
 use crate::scene::schema::{Operator, Primitive};
 
@@ -56,9 +57,8 @@ impl<'a> Unroller<'a> {
             place,
         )?;
         let (first, count) = (self.nodes.len(), 2 * points.all.len());
-        if first + count > self.max_nodes {
-            return Err(too_many_nodes(ast_node.span));
-        }
+        take(&mut self.budget.shapes, points.all.len(), ast_node.span)?;
+        take(&mut self.budget.nodes, count, ast_node.span)?;
         let materials = self.materials_of(points, place.material);
         let (anchor, span) = (place.anchor.unwrap_or_default(), ast_node.span);
         // Each point is a `move` around a `sphere`.
@@ -145,10 +145,12 @@ impl<'a> Unroller<'a> {
             seed,
         };
         limits::NESTED_SURFACES.check(self.nesting.depth + 1, over.span)?;
-        let nesting = Nesting { depth: self.nesting.depth + 1, name: "an `over`" };
-        let shapes = self.nested(nesting).run(&over.children, place.call)?;
-        let sites = (self.sample_surface)(shapes.nodes, &request, over.span)?;
-        self.sites.extend(shapes.sites.into_iter().chain([sites.clone()]));
+        let sites = (self.sample_surface)(
+            self.unroll_apart(over, "an `over`", place)?,
+            &request,
+            over.span,
+        )?;
+        self.sites.push(sites.clone());
         Ok((sites.len(), Layout::Surface { sites, is_upright: numbers[2] != 0.0 }))
     }
 
@@ -159,7 +161,8 @@ impl<'a> Unroller<'a> {
         index: usize,
         mut place: Place,
     ) -> Result<(&'a [AstNodeId], Place), Diagnostic> {
-        let (ast_node, up) = (copies.ast_node, self.binder.ast.up.direction());
+        let ast_node = copies.ast_node;
+        let up = if place.takes_flat_shapes { Vec3::z() } else { self.binder.ast.up.direction() };
         let (position, size, tilt) = match &copies.layout {
             Layout::Points(points, materials) => {
                 place.material = materials[index];

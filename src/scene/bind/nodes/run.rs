@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::budget::take;
 use super::points::Copies;
 use super::{Place, Task, Unroller};
 use crate::scene::Diagnostic;
@@ -21,8 +22,9 @@ pub(super) struct Run<'a> {
     pub place: Place,
     /// The items that are left.
     pub left: Range<usize>,
-    /// How many nodes there were before its first item. `None` if it is not to be split.
-    pub nodes_before: Option<usize>,
+    /// How many nodes there were before its first item.
+    pub nodes_before: usize,
+    pub may_fork: bool,
 }
 
 #[derive(Clone)]
@@ -45,7 +47,7 @@ impl Run<'_> {
     pub fn split_off(&mut self, count: usize) -> Self {
         let first = Self {
             left: self.left.start..self.left.start + count,
-            nodes_before: None,
+            may_fork: false,
             ..self.clone()
         };
         self.pass(count);
@@ -81,13 +83,16 @@ impl<'a> Unroller<'a> {
     }
 
     pub(super) fn begin_run(&mut self, items: Items<'a>, count: usize, place: Place) {
-        let nodes_before = (!self.is_fork).then_some(self.nodes.len());
-        self.tasks.push(Task::Run(Box::new(Run { items, place, left: 0..count, nodes_before })));
+        let run = Run { items, place, left: 0..count, nodes_before: 0, may_fork: !self.is_fork };
+        self.tasks.push(Task::Run(Box::new(run)));
     }
 
     /// Begins a run's next item.
     pub(super) fn go_on(&mut self, mut run: Box<Run<'a>>) -> Result<(), Diagnostic> {
-        while self.unroll_in_parallel(&mut run) {}
+        if run.left.start == 0 {
+            run.nodes_before = self.nodes.len();
+        }
+        while run.may_fork && self.unroll_in_parallel(&mut run) {}
         let (index, place) = (run.left.start, run.place);
         if run.left.is_empty() {
             return Ok(());
@@ -95,10 +100,7 @@ impl<'a> Unroller<'a> {
         let (children, inside) = match &run.items {
             &Items::Block(nodes) => (&nodes[index..=index], place),
             &Items::Turns { ast_node, variable, value, ref list } => {
-                self.turns += 1;
-                if self.turns > self.max_nodes {
-                    return Err(too_many_nodes(ast_node.span));
-                }
+                take(&mut self.budget.turns, 1, ast_node.span)?;
                 self.binder.scope.earn();
                 self.set_variable(
                     variable,

@@ -34,6 +34,11 @@ impl<'a> Unroller<'a> {
         path: &[Piece],
     ) -> Result<(), Diagnostic> {
         let (nodes, parents) = (self.nodes.split_off(first), self.parents.split_off(first));
+        // The nodes that are dropped keep none of the steps that they have earned.
+        self.binder
+            .scope
+            .spend(limits::WORK_PER_NODE * nodes.len())
+            .map_err(|_| limits::too_many_nodes(ast_node.span))?;
         let mut depths = vec![0];
         for &parent in &parents[1..] {
             limits::HULL_DEPTH
@@ -86,6 +91,14 @@ impl<'a> Unroller<'a> {
         place: Place,
         numbers: &[f64],
     ) -> Result<(), Diagnostic> {
+        // A design holds a lock while it waits for other cores, and forks would keep those waiting for the lock.
+        if self.is_fork {
+            return Err(Diagnostic::new(
+                "a fork cannot bind a design",
+                ast_node.span,
+                "its run is unrolled in order",
+            ));
+        }
         let variant = Variant {
             values: numbers[1..].to_vec(),
             time: self.binder.time,
