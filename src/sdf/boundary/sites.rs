@@ -19,7 +19,8 @@ use crate::scene::graph::{Site, SiteRequest, seeded};
 use crate::sdf::tree::Tree;
 
 /// Cells are split until there are so many, they are so deep, or their tapes have so many steps.
-const ENOUGH_CELLS: usize = 16_384;
+/// The second count is for a search that has failed with the first, as where a small part alone is high enough.
+const ENOUGH_CELLS: [usize; 2] = [1 << 14, 1 << 20];
 const MAX_DEPTH: usize = 16;
 const MAX_STEPS: usize = 1 << 24;
 /// A segment's length, as a share of a cell's side.
@@ -52,12 +53,32 @@ pub(in crate::sdf) fn sites(
         (Subtree::new(tree, 0..=tree.terms.len() - 1, hairline)?, octree::root(aabb, false));
     let steps = subtree.steps(root.centre(), BALL * root.radius())?;
     let is_at_height = |aabb: &Aabb| {
-        let (height, radius) =
-            ((aabb.centre() + tree.origin).dot(&request.up), BALL * aabb.radius());
-        height + radius >= *request.heights.start() && height - radius <= *request.heights.end()
+        let (height, reach) =
+            ((aabb.centre() + tree.origin).dot(&request.up), (1.0 + SEGMENT) * aabb.size().x / 2.0);
+        height + reach >= *request.heights.start() && height - reach <= *request.heights.end()
     };
-    let cells = cells_near_surface(Cell { aabb: root, steps, lipschitz: 1.0 }, level, is_at_height);
+    let search_among = |enough: usize| {
+        let root = Cell { aabb: root, steps: steps.clone(), lipschitz: 1.0 };
+        search(
+            &cells_near_surface(root, level, enough, is_at_height),
+            tree.origin,
+            level,
+            hairline,
+            request,
+        )
+    };
+    let found = search_among(ENOUGH_CELLS[0]).or_else(|_| search_among(ENOUGH_CELLS[1]));
+    Some(found.unwrap_or_else(|few| few))
+}
 
+/// The error has the sites so far, if segments have ceased to find any.
+fn search(
+    cells: &[Cell],
+    origin: Vec3,
+    level: f64,
+    hairline: f64,
+    request: &SiteRequest,
+) -> Result<Vec<Site>, Vec<Site>> {
     let is_wanted = |site: &Site| {
         site.normal.angle(&request.up).to_degrees() <= request.steepest + 1e-3
             && request.heights.contains(&site.position.dot(&request.up))
@@ -66,39 +87,40 @@ pub(in crate::sdf) fn sites(
         let draws = std::array::from_fn(|draw| {
             random(seeded(DRAWS_PER_TRIAL * trial + draw, request.seed))
         });
-        let found = crossings(&cells, level, hairline, draws).into_iter().flatten();
+        let found = crossings(cells, level, hairline, draws).into_iter().flatten();
         found
-            .map(|site| Site { position: site.position + tree.origin, ..site })
+            .map(|site| Site { position: site.position + origin, ..site })
             .filter(is_wanted)
             .map(move |site| (trial, site))
     };
     let mut kept = SpacedSites { spacing: request.spacing, ..SpacedSites::default() };
     let (mut trials, mut last_kept, mut crowded) = (0, 0, 0);
-    while !cells.is_empty()
-        && kept.all.len() < request.count
-        && trials - last_kept < MAX_BARREN_TRIALS
-    {
+    while !cells.is_empty() && kept.all.len() < request.count {
+        if trials - last_kept >= MAX_BARREN_TRIALS {
+            return Err(kept.all);
+        }
         let batch = trials..trials + trials.clamp(1 << 12, 1 << 20);
         trials = batch.end;
         for (trial, site) in batch.into_par_iter().flat_map_iter(try_once).collect::<Vec<_>>() {
             if kept.all.len() == request.count || crowded > MAX_CROWDED * (kept.all.len() + 10) {
-                return Some(kept.all);
+                return Ok(kept.all);
             }
             if kept.add(site) { last_kept = trial } else { crowded += 1 }
         }
     }
-    Some(kept.all)
+    Ok(kept.all)
 }
 
 /// They all have one size, and `is_wanted` holds for their boxes.
 fn cells_near_surface(
     root: Cell,
     level: f64,
+    enough: usize,
     is_wanted: impl Fn(&Aabb) -> bool + Sync,
 ) -> Vec<Cell> {
     let mut cells = vec![root];
     for _ in 0..MAX_DEPTH {
-        if cells.len() >= ENOUGH_CELLS
+        if cells.len() >= enough
             || cells.iter().map(|cell| cell.steps.len()).sum::<usize>() > MAX_STEPS
         {
             break;

@@ -77,7 +77,8 @@ fn the_mouse_orbits_pans_and_zooms_and_the_picture_follows_a_resize() {
     await_render(&mut window, &dir, "--size 160x120 --from 5,0,0");
     window.input("key shift+y key o");
     await_render(&mut window, &dir, "--size 160x120 --from 0,-5,0 --projection orthographic");
-    window.input("key o key ctrl+z");
+    // The first undoes the projection, and the second the move.
+    window.input("key ctrl+z key ctrl+z");
     await_render(&mut window, &dir, "--size 160x120 --from 5,0,0");
 
     // A drag does not wait for the picker to be compiled, and a click does.
