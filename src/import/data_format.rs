@@ -6,6 +6,8 @@ use super::formula::is_glsl;
 use super::ply;
 use super::volume::nrrd;
 
+pub(super) const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+
 /// Why a file cannot be read, as the end of a sentence about it.
 pub(super) type Reason = String;
 

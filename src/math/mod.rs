@@ -5,6 +5,7 @@ mod bvh;
 mod convex_hull;
 pub(crate) mod cube;
 mod loft;
+mod quantile;
 pub(crate) mod region;
 mod size;
 mod union_find;
@@ -13,6 +14,7 @@ pub(crate) use aabb::Aabb;
 pub(crate) use bvh::Bvh;
 pub(crate) use convex_hull::convex_hull;
 pub(crate) use loft::loft;
+pub(crate) use quantile::quantile;
 pub(crate) use size::Size;
 pub(crate) use union_find::UnionFind;
 

@@ -7,9 +7,8 @@
 use nalgebra::{Matrix3, vector};
 
 use super::sampler::ViewRay;
-use super::samples::quantile;
 use crate::gpu::layout::float3;
-use crate::math::Vec3;
+use crate::math::{Vec3, quantile};
 use crate::scene::graph::{Formula, Geometry, LocalLight, NodeKind, SceneGraph, Viewpoint};
 use crate::scene::schema::{LightKind, Operator};
 

@@ -1,7 +1,7 @@
 //! What the samples of a formula say of where its shape is.
 
 use super::sampler::CellSample;
-use crate::math::Aabb;
+use crate::math::{Aabb, quantile};
 use crate::scene::graph::NestedCells;
 
 /// Stands for a value that was not seen.
@@ -84,13 +84,6 @@ impl Samples {
     pub fn endless_loop(&self) -> Option<usize> {
         self.cells.iter().map(|cell| cell.endless_loop as usize).find(|&number| number > 0)
     }
-}
-
-/// The value that this share of `values` lies below.
-pub(super) fn quantile(values: &[f32], share: f64) -> Option<f32> {
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f32::total_cmp);
-    sorted.get((share * sorted.len() as f64) as usize).copied()
 }
 
 fn has_both_sides(cell: &CellSample) -> bool {

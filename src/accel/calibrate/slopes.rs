@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::samples::{Samples, quantile};
+use super::samples::Samples;
+use crate::math::quantile;
 use crate::scene::graph::{Calibration, Implicit, NestedCells, SlopeGrid};
 
 /// Rounding makes the sampled slopes of a true distance differ by up to this factor.

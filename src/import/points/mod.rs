@@ -11,15 +11,13 @@ mod tests;
 
 use std::borrow::Cow;
 
-use super::data_format::{PointFormat, Reason};
+use super::data_format::{GZIP_MAGIC, PointFormat, Reason};
 use super::loader::{MAX_FILE_BYTES, read_at_most};
 use super::mesh::count_of;
 use super::ply::PlyFile;
 use crate::math::Vec3;
 use crate::scene::assets::{Point, Points};
 use crate::scene::limits::MAX_SHAPES;
-
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 /// Red, green and blue, on a scale that only the whole file shows.
 type Levels = [f32; 3];

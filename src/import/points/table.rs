@@ -8,7 +8,7 @@ use super::rows::{COMMENT_MARKS, Rows};
 use super::{Levels, check_count, paint};
 use crate::import::data_format::Reason;
 use crate::math::Vec3;
-use crate::scene::assets::{Point, median, usual_spacing};
+use crate::scene::assets::{Point, median_radius, usual_spacing};
 use crate::scene::diagnostic::abridged;
 
 /// In the order in which they are tried. A comma comes last, since numbers may hold one.
@@ -165,7 +165,7 @@ fn are_normals(levels: &[Levels]) -> bool {
 
 /// Scanners write an intensity where others write a radius, and surveyors put a point's number first.
 fn check_unnamed_radii(points: &[Point]) -> Result<(), Reason> {
-    let Some(radius) = median(points.iter().filter_map(|own| own.radius).collect()) else {
+    let Some(radius) = median_radius(points) else {
         return Ok(());
     };
     if radius < 0.0

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use bzip2::bufread::BzDecoder;
 use flate2::bufread::GzDecoder;
 
-pub(super) const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+use crate::import::data_format::GZIP_MAGIC;
+
 const BZIP2_MAGIC: &[u8] = b"BZh";
 
 pub(super) struct Decompressor<'a> {

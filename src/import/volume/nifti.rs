@@ -6,9 +6,9 @@ use nalgebra::{Matrix3, Quaternion, UnitQuaternion};
 use nifti::{Endianness, NiftiHeader, NiftiType};
 
 use super::Header;
-use super::decompress::{Decompressor, GZIP_MAGIC};
+use super::decompress::Decompressor;
 use super::voxels::{Encoding, Scalar, Storage};
-use crate::import::data_format::Reason;
+use crate::import::data_format::{GZIP_MAGIC, Reason};
 use crate::math::Vec3;
 
 const HEADER_BYTES: usize = 348;

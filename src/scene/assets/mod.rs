@@ -14,7 +14,7 @@ pub(crate) mod volume;
 pub(crate) use heightmap::Heightmap;
 pub(crate) use mesh::{MAX_TRIANGLES, Mesh, Triangle};
 pub(crate) use panorama::Panorama;
-pub(crate) use points::{Point, Points, median, usual_spacing};
+pub(crate) use points::{Point, Points, median_radius, usual_spacing};
 pub(crate) use polyhedron::Polyhedron;
 pub(crate) use texels::Texels;
 pub(crate) use texture::Texture;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rayon::prelude::*;
 
-use crate::math::Vec3;
+use crate::math::{Vec3, quantile};
 
 /// How many points the usual spacing is measured at.
 const SPACING_SAMPLES: usize = 63;
@@ -29,21 +29,21 @@ pub(crate) struct Points {
 
 impl Points {
     pub fn new(all: Vec<Point>, warnings: Vec<String>) -> Self {
-        let radius = median(all.iter().filter_map(|point| point.radius).collect());
+        let radius = median_radius(&all);
         let usual_radius = radius.or_else(|| Some(usual_spacing(&all)? / 2.0)).unwrap_or(1.0);
         Self { all, usual_radius, warnings }
     }
 }
 
-pub(crate) fn median(mut numbers: Vec<f64>) -> Option<f64> {
-    let middle = numbers.len() / 2;
-    (!numbers.is_empty()).then(|| *numbers.select_nth_unstable_by(middle, f64::total_cmp).1)
+/// `None` if no point has a radius.
+pub(crate) fn median_radius(points: &[Point]) -> Option<f64> {
+    quantile(&points.iter().filter_map(|point| point.radius).collect::<Vec<_>>(), 0.5)
 }
 
 /// How far typical neighbours are apart. `None` if all the points are at one place.
 pub(crate) fn usual_spacing(points: &[Point]) -> Option<f64> {
     let samples = points.par_iter().step_by(points.len().div_ceil(SPACING_SAMPLES).max(1));
-    median(samples.filter_map(|own| spacing(points, own.position)).collect())
+    quantile(&samples.filter_map(|own| spacing(points, own.position)).collect::<Vec<_>>(), 0.5)
 }
 
 /// `None` if all the points are at `centre`.

@@ -107,6 +107,11 @@ pub(super) struct Isolevel {
     grid: Arc<DistanceGrid>,
 }
 
+/// Faces in this box that are this near each other touch.
+fn hairline(aabb: &Aabb) -> f64 {
+    HAIRLINE * (aabb.finite_size() + aabb.magnitude())
+}
+
 /// What is to be contoured: a subtree, perhaps measured from an isolevel of its own.
 #[derive(Clone)]
 pub(super) struct Solid<'a> {
@@ -138,7 +143,7 @@ impl Solid<'_> {
     }
 
     pub fn hairline(&self) -> f64 {
-        HAIRLINE * (self.aabb.finite_size() + self.aabb.magnitude())
+        hairline(&self.aabb)
     }
 
     /// Gives `work` the surface on which the value is `level`, as far as it lies in `region`.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::host_tape::{Step, Subtree, prune};
 use super::level_set::LevelSet;
-use super::{HAIRLINE, octree};
+use super::{hairline, octree};
 use crate::math::{Aabb, Vec3};
 use crate::scene::expression::random;
 use crate::scene::graph::{Site, SiteRequest, seeded};
@@ -48,7 +48,7 @@ pub(in crate::sdf) fn sites(
     level: f64,
     request: &SiteRequest,
 ) -> Option<Vec<Site>> {
-    let hairline = HAIRLINE * (aabb.finite_size() + aabb.magnitude());
+    let hairline = hairline(aabb);
     let (subtree, root) =
         (Subtree::new(tree, 0..=tree.terms.len() - 1, hairline)?, octree::root(aabb, false));
     let steps = subtree.steps(root.centre(), BALL * root.radius())?;

@@ -242,6 +242,16 @@ impl<'a> Unroller<'a> {
         Ok(Place { parent: index, anchor: Some(anchor), ..place })
     }
 
+    /// Adds a union with the node's own blend, and returns the place inside it.
+    fn add_union(
+        &mut self,
+        ast_node: &AstNode,
+        place: Place,
+        numbers: &[f64],
+    ) -> Result<Place, Diagnostic> {
+        self.add(NodeKind::Combine(Operator::Union, blend(ast_node, numbers)?), ast_node, place)
+    }
+
     fn add_shape(
         &mut self,
         geometry: Geometry,
@@ -355,8 +365,7 @@ impl<'a> Unroller<'a> {
                     AstKind::Mirror { axes } => 1 << axes.len(),
                     _ => numbers[2] as u32,
                 };
-                let union = NodeKind::Combine(Operator::Union, blend(ast_node, &numbers)?);
-                let place = self.add(union, ast_node, place)?;
+                let place = self.add_union(ast_node, place, &numbers)?;
                 self.begin_run(Items::Symmetric(ast_node, count), count as usize, place);
             }
             AstKind::Construct(Construct::Polygon | Construct::Tube) | AstKind::Fractal(_) => {

@@ -16,12 +16,11 @@ use crate::parallel::GRAIN;
 use crate::scene::Diagnostic;
 use crate::scene::assets::Points;
 use crate::scene::ast::{AstNode, AstNodeId, AstScatter, Places};
-use crate::scene::bind::node_kinds::blend;
 use crate::scene::expression::{Value, random};
 use crate::scene::graph::{Geometry, Node, NodeKind, Site, SiteRequest, seeded};
 use crate::scene::limits;
 use crate::scene::number::given;
-use crate::scene::schema::{Operator, Primitive};
+use crate::scene::schema::Primitive;
 
 /// All that the copies of one `scatter` depend on.
 pub(super) struct Copies<'a> {
@@ -51,11 +50,7 @@ impl<'a> Unroller<'a> {
         place: Place,
         numbers: &[f64],
     ) -> Result<(), Diagnostic> {
-        let place = self.add(
-            NodeKind::Combine(Operator::Union, blend(ast_node, numbers)?),
-            ast_node,
-            place,
-        )?;
+        let place = self.add_union(ast_node, place, numbers)?;
         let (first, count) = (self.nodes.len(), 2 * points.all.len());
         take(&mut self.budget.shapes, points.all.len(), ast_node.span)?;
         take(&mut self.budget.nodes, count, ast_node.span)?;
@@ -117,11 +112,7 @@ impl<'a> Unroller<'a> {
         self.has_vanished_shapes |= count == 0;
         let [turn, vary] = [2, 3]
             .map(|index| (!ast_node.numbers[index].is_always_zero()).then_some(numbers[index]));
-        let place = self.add(
-            NodeKind::Combine(Operator::Union, blend(ast_node, numbers)?),
-            ast_node,
-            place,
-        )?;
+        let place = self.add_union(ast_node, place, numbers)?;
         let copies = Copies { ast_node, variable: scatter.variable, layout, turn, vary, seed };
         self.begin_run(Items::Scattered(Arc::new(copies)), count, place);
         Ok(())
