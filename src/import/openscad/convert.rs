@@ -1,7 +1,7 @@
 //! CSG nodes to solids with the same faces.
 
 use std::collections::HashMap;
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use nalgebra::{Matrix3, Matrix4, vector};
@@ -11,8 +11,7 @@ use super::csg::{Constant, Node};
 use super::program::{MISSING, Mesher};
 use crate::import::data_format::{MeshFormat, Reason};
 use crate::import::loader::{MAX_FILE_BYTES, read_file};
-use crate::import::mesh::{self, Faces};
-use crate::math::region::circle;
+use crate::import::mesh;
 use crate::math::{Aabb, Vec3, Vec4, convex_hull};
 use crate::scene::assets::Mesh;
 use crate::scene::ast::Variant;
@@ -22,8 +21,6 @@ use crate::scene::{baked_mesh, limits};
 
 /// A circle with an `$fn` up to this is meant as a polygon, such as a nut's.
 const MOST_DELIBERATE_SIDES: f64 = 8.0;
-/// A `prism` has at most this many.
-const MOST_SIDES: usize = 1000;
 /// CSG text has six digits, so factors that differ by less than this share are the same.
 const ROUNDING: f64 = 2e-5;
 /// A Minkowski sum of more pairs of convex pieces is left to OpenSCAD.
@@ -274,88 +271,6 @@ impl Converter<'_> {
         solid.moved(matrix.column(3).xyz())
     }
 
-    fn cube(&self, node: &Node) -> Solid {
-        let size @ [x, y, z] = node.get("size").numbers();
-        if !self.are_sizes(&size) {
-            return Solid::nothing();
-        }
-        Solid::primitive(Primitive::Box, &[x, y, z, 0.0]).moved(if node.is("center") {
-            Vec3::zeros()
-        } else {
-            Vec3::from(size) / 2.0
-        })
-    }
-
-    fn sphere(&self, node: &Node) -> Result<Solid, Reason> {
-        let radius = node.number("r");
-        if !self.are_sizes(&[radius]) {
-            return Ok(Solid::nothing());
-        }
-        if self.is_round(node) {
-            return Ok(Solid::primitive(Primitive::Sphere, &[radius]));
-        }
-        let sides = self.sides(node, radius)?;
-        check_triangles(node, (sides as f64).powi(2))?;
-        let ring = |ring: usize| {
-            let (sine, cosine) = (PI * (ring as f64 + 0.5) / sides.div_ceil(2) as f64).sin_cos();
-            circle(sine, sides).into_iter().map(move |point| point.push(cosine))
-        };
-        let rings: Vec<Vec<_>> =
-            (0..sides.div_ceil(2)).map(|index| ring(index).collect()).collect();
-        Ok(Solid::polyhedron(&stacked(&rings), true).within(NodeKind::Scale(radius)))
-    }
-
-    fn cylinder(&self, node: &Node) -> Result<Solid, Reason> {
-        let [height, foot, top] = ["h", "r1", "r2"].map(|name| node.number(name));
-        if !self.are_sizes(&[height, foot.max(top)]) || foot.min(top) < 0.0 {
-            return Ok(Solid::nothing());
-        }
-        let sides = self.sides(node, foot.max(top))?;
-        let solid = match (self.is_round(node) || sides > MOST_SIDES, foot == top) {
-            (true, true) => Solid::primitive(Primitive::Cylinder, &[foot, height, 0.0]).along_z(),
-            (true, false) if foot > top => {
-                Solid::primitive(Primitive::Cone, &[foot, height, top]).along_z()
-            }
-            (true, false) => {
-                let flip = NodeKind::Rotate(Matrix3::from_diagonal(&vector![1.0, -1.0, -1.0]));
-                Solid::primitive(Primitive::Cone, &[top, height, foot]).along_z().within(flip)
-            }
-            (false, true) => {
-                Solid::primitive(Primitive::Prism, &[sides as f64, foot, height]).along_z()
-            }
-            (false, false) => {
-                let ring = |(radius, z): (f64, f64)| {
-                    circle(radius, sides).iter().map(|point| point.push(z * height)).collect()
-                };
-                Solid::polyhedron(&stacked(&[(foot, -0.5), (top, 0.5)].map(ring)), true)
-            }
-        };
-        Ok(solid.moved(if node.is("center") { Vec3::zeros() } else { height / 2.0 * Vec3::z() }))
-    }
-
-    fn polyhedron(&self, node: &Node) -> Result<Solid, Reason> {
-        let (points, mut faces) = (node.get("points").items(), Faces::default());
-        if self.is_in_hull {
-            let indices = node.get("faces").items().iter().flat_map(Constant::items);
-            let used = indices.filter_map(|index| {
-                Some(Vec3::from(points.get(index.number()? as usize)?.numbers()))
-            });
-            return Ok(Solid::polyhedron(
-                &used.filter(|own| own.norm() < 1e9).map(|own| [own; 3]).collect::<Vec<_>>(),
-                false,
-            ));
-        }
-        for face in node.get("faces").items() {
-            // OpenSCAD's faces are clockwise from outside.
-            let corners =
-                face.items().iter().rev().filter_map(|index| points.get(index.number()? as usize));
-            faces
-                .add(&corners.map(Constant::numbers).collect::<Vec<_>>())
-                .map_err(|why| format!("in a `polyhedron`, {why}"))?;
-        }
-        Ok(mesh::repaired(faces).map_or(Solid::nothing(), |mesh| self.of_mesh(&Arc::new(mesh))))
-    }
-
     fn stl(&self, node: &Node) -> Option<Mesh> {
         let name = Some(node.get("file").text())
             .filter(|name| name.to_lowercase().ends_with(".stl") && !node.is("center"))?;
@@ -364,7 +279,7 @@ impl Converter<'_> {
     }
 
     /// Only a baked mesh can have its holes closed.
-    fn of_mesh(&self, mesh: &Arc<Mesh>) -> Solid {
+    pub(super) fn of_mesh(&self, mesh: &Arc<Mesh>) -> Solid {
         if !mesh.rim.is_empty() {
             (self.tell)("a polyhedron or a mesh in it is not closed; its holes are closed by a guess, and its edges are rounded a little".to_owned());
             return Solid::shape(Geometry::BakedShape(Arc::new(baked_mesh(mesh, f64::NAN))))
@@ -447,25 +362,6 @@ impl Converter<'_> {
         });
         code
     }
-}
-
-/// The closed surface through convex rings with equally many corners.
-fn stacked(rings: &[Vec<Vec3>]) -> Vec<[Vec3; 3]> {
-    let (sides, last) = (rings[0].len(), &rings[rings.len() - 1]);
-    let mut triangles = Vec::new();
-    for (side, next) in (0..sides).map(|side| (side, (side + 1) % sides)) {
-        for pair in rings.windows(2) {
-            let [a, b, c, d] = [pair[0][side], pair[0][next], pair[1][next], pair[1][side]];
-            triangles.extend([[a, b, c], [a, c, d]]);
-        }
-        // Slivers from the middle are told apart sooner than those from one corner.
-        let middle = |ring: &[Vec3]| ring[0].z * Vec3::z();
-        triangles.extend([
-            [middle(&rings[0]), rings[0][next], rings[0][side]],
-            [middle(last), last[side], last[next]],
-        ]);
-    }
-    triangles
 }
 
 /// What lies within its outer moves, and their sum.

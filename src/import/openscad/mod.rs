@@ -7,6 +7,7 @@ mod convert;
 mod csg;
 mod extrude;
 mod flat;
+mod primitives;
 mod program;
 mod variables;
 
