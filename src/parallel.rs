@@ -1,5 +1,7 @@
 //! Spreads the work on a large scene over the cores. A small scene's stays on its own thread.
 
+use std::ops::{Deref, DerefMut};
+
 use rayon::prelude::*;
 
 /// Fewer nodes, terms or shapes than this are not worth handing to another core.
@@ -45,4 +47,31 @@ pub(crate) fn starts(first: usize, lengths: impl Iterator<Item = usize>) -> Vec<
 /// Dropping items reads each one, which for millions takes as long as making them.
 pub(crate) fn drop_all<T: Send>(items: Vec<T>) {
     items.into_par_iter().with_min_len(GRAIN).for_each(drop);
+}
+
+/// Items that nothing waits for the dropping of, if they are many.
+#[derive(Debug)]
+pub(crate) struct Disposable<T: Send + 'static>(pub Vec<T>);
+
+impl<T: Send> Drop for Disposable<T> {
+    fn drop(&mut self) {
+        if self.0.len() >= GRAIN {
+            let items = std::mem::take(&mut self.0);
+            rayon::spawn(|| drop(items));
+        }
+    }
+}
+
+impl<T: Send> Deref for Disposable<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T: Send> DerefMut for Disposable<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
 }

@@ -47,9 +47,9 @@ typedef struct {
 // The tape that a cell is pruned from, and where the choices go.
 typedef struct {
     global const Leaf* leaves;
-    global const Instruction* tape;
+    global const Instruction* pool;
     global uint* choices;
-    uint length;
+    uint start, length;
     float2 levels;
 } PruneInput;
 
@@ -66,19 +66,19 @@ uint record_choice(const PruneInput* input, VmState* vm, EvalContext* context,
 }
 
 // Runs a tape without domain ops at the ball's centre, and notes a choice on each blend. If it
-// `is_preculled`, only the instructions that have a choice already are run.
+// `is_repeated`, only the instructions that have a choice already are run.
 PruneResult classify_straight(const PruneInput* input, float3 centre, EvalContext* context,
-                              bool is_preculled) {
+                              bool is_repeated) {
     VmStacks stacks;
     VmState vm = vm_start(centre, 0, &stacks);
     uint undecided = 0;
     for (uint first = 0; first < input->length; first += CHOICES_PER_WORD) {
         global uint* word = choice_word(input->choices, first);
         uint left = min(input->length - first, CHOICES_PER_WORD), choices = 0;
-        for (uint due = is_preculled ? *word : UINT_MAX >> (32 - 2 * left); due;) {
+        for (uint due = is_repeated ? *word : UINT_MAX >> (32 - 2 * left); due;) {
             uint shift = (31 - clz(due & -due)) & ~1u;
             due &= ~(BOTH_MATTER << shift);
-            Instruction instruction = fetch(input->tape + first + shift / 2);
+            Instruction instruction = fetch(input->pool, input->start + first + shift / 2);
             uint choice = record_choice(input, &vm, context, instruction, &undecided);
             bool is_idle =
                 choice == ACCUMULATOR_MATTERS && !opens(instruction) && !closes(instruction);
@@ -100,7 +100,7 @@ PruneResult classify_with_ops(const PruneInput* input, float3 centre, EvalContex
     uint undecided = 0;
     while (vm.position < input->length) {
         uint position = vm.position++;
-        Instruction instruction = fetch(input->tape + position);
+        Instruction instruction = fetch(input->pool, input->start + position);
         if (!run_control(&vm, context, instruction, input->leaves)) {
             uint choice = record_choice(input, &vm, context, instruction, &undecided);
             *choice_word(input->choices, position) |= choice << choice_shift(position);

@@ -36,6 +36,9 @@ SdfSample eval_sdf(const SdfData* sdf, CellLookup cell, float3 p, float side, fl
     float value = side * result.value, clearance = value;
     if (HAS_LIPSCHITZ)
         clearance = min(fast_divide(value, result.lipschitz), max(result.valid_radius, tolerance));
+#if HAS_INSTANCES
+    clearance = min(clearance, result.instance.cell_radius);
+#endif
     if (HAS_CUTS && result.cut_distance < 4.0f * tolerance + cut_epsilon)
         tolerance = cut_epsilon / 3.0f;
     return (SdfSample){value, tolerance * sdf->info.min_lipschitz, clearance, tolerance};

@@ -3,9 +3,6 @@
 #include "accel/cell.cl"
 #include "accel/sdf_data.cl"
 
-// Just under 4, so that a point on a brick's face stays in it.
-#define BRICK_SIDE 0x1.fffff0p1f
-
 // How far a point in a ball is from its surface: against the direction, then along it.
 float2 chord(float3 from_centre, float radius, float3 direction) {
     float along = dot(from_centre, direction);
@@ -38,15 +35,8 @@ CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float sid
     float3 rounded = place + rounder, from_centre = place - (rounded - rounder);
     uint index = place_in_level(as_uint3(rounded), info->grid_cells.xyz) -
                  place_in_level((uint3)(as_uint(ROUNDER)), info->grid_cells.xyz);
-    uint cell = sdf->cells[min(index, sdf_info_last_cell(*info))];
-    while (cell_tag(cell) == CELL_BRICK) {
-        place = BRICK_SIDE * from_centre + 1.5f;
-        rounded = place + ROUNDER;
-        from_centre = place - (rounded - ROUNDER);
-        size *= 0.25f;
-        cell =
-            sdf->bricks[64 * cell_index(cell) + place_in_level(as_uint3(rounded), (uint3)(4)) % 64];
-    }
+    uint cell = smallest_cell(sdf->cells[min(index, sdf_info_last_cell(*info))], sdf->bricks,
+                              &from_centre, &size);
 
     bool is_far = cell_tag(cell) == CELL_FAR;
     float radius = is_far ? side * as_float(cell) : VALID_RADIUS_SHARE * HALF_DIAGONAL;
@@ -55,7 +45,6 @@ CellLookup lookup_cell(const SdfData* sdf, float3 p, float3 direction, float sid
         is_empty || HAS_LIPSCHITZ ? size * chord(from_centre, radius, direction) : FAR_AWAY;
     float around =
         is_far || HAS_LIPSCHITZ ? size * (fabs(radius) - length_3d(from_centre)) : FAR_AWAY;
-    // Further than 0.3 of a cell from a flush cut, it may have dropped one of the two faces.
-    return (CellLookup){is_empty,   is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y, around,
-                        0.3f * size};
+    return (CellLookup){is_empty, is_far ? NO_TAPE : cell_index(cell), ways.x, ways.y,
+                        around,   CUT_TOLERANCE_SHARE * size};
 }

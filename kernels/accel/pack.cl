@@ -3,32 +3,44 @@
 
 #include "accel/cell.cl"
 #include "common/kernel.cl"
+#include "common/warp.cl"
 #include "generated/pack_layout.h"
+#include "sdf/instruction.cl"
 
 #define NO_START UINT_MAX
 
-uint tape_length(global const uint2* tape) {
-    uint length = 1;
-    while (!(tape[length - 1].y & LAST)) length++;
-    return length;
-}
+typedef struct {
+    uint length, hash;
+} TapeKey;
 
-uint tape_hash(global const uint2* tape, uint length) {
-    uint hash = 0;
-    for (uint position = 0; position < length; position++) {
-        hash = (hash ^ tape[position].x) * 0x9e3779b1u;
-        hash = (hash ^ (hash >> 15) ^ tape[position].y) * 0x85ebca6bu;
-        hash ^= hash >> 13;
+TapeKey key_of(global const Instruction* pool, uint start) {
+    for (TapeKey key = {0};;) {
+        Instruction instruction = fetch(pool, start + key.length++);
+        key.hash = (key.hash ^ instruction.code) * 0x9e3779b1u;
+        key.hash = (key.hash ^ (key.hash >> 15) ^ instruction.blend) * 0x85ebca6bu;
+        key.hash ^= key.hash >> 13;
+        if (is_last(instruction)) return key;
     }
-    return hash;
 }
 
 // Only a tape's last instruction has LAST, so a shorter `other` differs before its end is passed.
-bool are_equal(global const uint2* tape, uint length, global const uint2* other) {
+bool are_equal(global const Instruction* pool, uint start, uint length, uint other) {
     for (uint position = 0; position < length; position++) {
-        if (any(tape[position] != other[position])) return false;
+        Instruction a = fetch(pool, start + position), b = fetch(pool, other + position);
+        if (a.code != b.code || a.blend != b.blend) return false;
     }
     return true;
+}
+
+// One work-item in so many counts for them all, which spares atomics.
+#define COUNTED_CELLS 128
+
+KERNEL void count_tapes(PACK_PARAMETERS()) {
+    if (get_global_id(0) % COUNTED_CELLS > 0) return;
+    uint first = range.x + get_global_id(0), count = 0;
+    for (uint index = first; index < min(first + COUNTED_CELLS, range.y); index++)
+        count += cell_tag(cells[index]) == CELL_TAPE;
+    atomic_add(used, count);
 }
 
 KERNEL void clear_slots(PACK_PARAMETERS()) {
@@ -40,23 +52,25 @@ KERNEL void clear_slots(PACK_PARAMETERS()) {
 KERNEL void find_slots(PACK_PARAMETERS()) {
     uint index = range.x + get_global_id(0);
     if (index >= range.y || cell_tag(cells[index]) != CELL_TAPE) return;
-    uint start = cell_index(cells[index]), length = tape_length(pool + start);
-    uint slot = mul_hi(tape_hash(pool + start, length), slot_count);
+    uint start = cell_index(cells[index]), other;
+    TapeKey key = key_of(pool, start);
+    uint slot = mul_hi(key.hash, slot_count);
     for (;; slot = slot + 1 < slot_count ? slot + 1 : 0) {
-        uint other = atomic_cmpxchg(slots + slot, NO_START, start);
-        if (other == NO_START) atomic_add(used, length);
-        if (other == NO_START || other == start || are_equal(pool + start, length, pool + other))
-            break;
+        other = set_once(slots + slot, NO_START, start);
+        if (other == NO_START || other == start || are_equal(pool, start, key.length, other)) break;
     }
+    add_for_warp(used, other == NO_START ? key.length : 0);
     cells[index] = make_cell(CELL_TAPE, slot);
 }
 
 KERNEL void move_tapes(PACK_PARAMETERS()) {
     uint slot = range.x + get_global_id(0);
     if (slot >= range.y || slots[slot] == NO_START) return;
-    global const uint2* tape = pool + slots[slot];
-    uint length = tape_length(tape), start = atomic_add(used, length);
-    for (uint position = 0; position < length; position++) packed[start + position] = tape[position];
+    uint from = slots[slot], length = key_of(pool, from).length, start = add_for_warp(used, length);
+    for (uint position = 0; position < length; position++) {
+        Stored source = stored_at(pool, from + position);
+        store(packed, start + position, decode(pool, source), source);
+    }
     slots[slot] = start;
 }
 

@@ -1,4 +1,4 @@
-// The kernels that build the pruned grid. src/accel/grid/level.rs runs them.
+// The kernel that builds the pruned grid. src/accel/grid/level.rs runs it.
 
 #include "accel/cell.cl"
 #include "accel/simplify.cl"
@@ -8,10 +8,20 @@
 // bounds how short a step through it can be.
 #define FAR_MARGIN 1.1f
 
-uint parent_of_item(void) { return get_global_id(0) / 64; }
-uint child_of_item(void) { return get_global_id(0) % 64; }
+// An upper cell that is this far, and has such a long tape, hands down only its empty ball. Far
+// from a large scene's surface, thousands of shapes are about as near as the nearest.
+#define UPPER_FAR_MARGIN 1.5f
+#define LONG_TAPE 256
 
-// A work-item's cell, among the 4 x 4 x 4 of its parent.
+// With so many blends that a smaller ball could drop, a second pass over a tape pays.
+#define MANY_UNDECIDED 2
+
+// A parent has 4 x 4 x 4 children, or at the first level maybe 2 x 2 x 2.
+uint parent_of_item(PruneLevel level) {
+    return (64 * level.first_group + get_global_id(0)) >> 3 * level.side_bits;
+}
+
+// A work-item's cell, among the children of its parent.
 typedef struct {
     float3 centre;
     float off_centre; // the distance from its parent's centre
@@ -21,9 +31,9 @@ typedef struct {
 } CellBall;
 
 CellBall ball_in(ParentCell parent, PruneLevel level) {
-    uint child = child_of_item();
-    float3 offset =
-        level.size * (convert_float3((uint3)(child, child >> 2, child >> 4) & 3u) - 1.5f);
+    uint last = (1 << level.side_bits) - 1;
+    uint3 child = (uint3)((uint)get_global_id(0)) >> (uint3)(0, 1, 2) * level.side_bits & last;
+    float3 offset = level.size * (convert_float3(child) - 0.5f * last);
     float3 centre = parent.centre.xyz + offset;
     float rounding = ROUNDING * (max_component(fabs(centre)) + prune_level_coarse_size(level)) +
                      1e-4f * level.size;
@@ -31,49 +41,14 @@ CellBall ball_in(ParentCell parent, PruneLevel level) {
 }
 
 global uint* choices_in(global uint* scratch, PruneLevel level) {
-    return scratch + 64 * parent_of_item() * level.choice_words + child_of_item();
+    return scratch + get_global_id(0) / 64 * 64 * level.choice_words + get_global_id(0) % 64;
 }
 
-// A long tape without slopes would keep a few work-items busy for long, so first many share it out.
-// In a run of leaves that all take the minimum, or all the maximum, any leaf limits the result,
-// whatever came before. Each work-item leaves a choice only on those that no such limit rules out.
-KERNEL void precull(PRECULL_PARAMETERS()) {
-    ParentCell own = parents[level.first_parent + parent_of_item()];
-    CellBall ball = ball_in(own, level);
-    EvalContext context = eval_context(0.0f, 0.0f);
-    uint first = get_global_id(1) * level.part_length,
-         end = min(first + level.part_length, own.length);
-    float best = FAR_AWAY, sense = 0.0f; // as for a minimum, and the sign of the run's widths
-    for (uint position = first, word = 0; position < end; position++) {
-        Instruction instruction = fetch(pool + own.tape + position);
-        float own_sense =
-            opens(instruction) || closes(instruction) ? 0.0f : sign(width_of(instruction));
-        if (own_sense != sense) best = FAR_AWAY;
-        sense = own_sense;
-
-        float value = -FAR_AWAY;
-        if (sense != 0.0f) {
-            global const Leaf* leaf = leaf_of(leaves, instruction);
-            value = eval_leaf(&context, kind_of(instruction), leaf, (LocalPoint)(ball.centre, 1.0f))
-                        .value;
-            value *= cuts(instruction) ? -sense : sense;
-        }
-        bool is_idle = value - best > fabs(width_of(instruction)) + 2.0f * ball.radius;
-        best = min(best, value);
-        word |= (is_idle ? 0 : BOTH_MATTER) << choice_shift(position);
-        if ((position + 1) % CHOICES_PER_WORD == 0 || position + 1 == end) {
-            *choice_word(choices_in(scratch, level), position) = word;
-            word = 0;
-        }
-    }
-}
-
-// Splits each parent into 4 x 4 x 4 cells, one work-item a cell.
+// Splits each parent into cells, one work-item a cell.
 KERNEL void prune(PRUNE_PARAMETERS()) {
     // A launch with no cells only makes the driver finish compiling.
     if (level.size == 0.0f) return;
-    uint parent_index = level.first_parent + parent_of_item(), child = child_of_item();
-    ParentCell own = parents[parent_index];
+    ParentCell own = parents[parent_of_item(level)];
     CellBall ball = ball_in(own, level);
     float3 centre = ball.centre;
     float size = level.size, radius = ball.radius, rounding = ball.rounding,
@@ -81,47 +56,51 @@ KERNEL void prune(PRUNE_PARAMETERS()) {
     global uint* choices = choices_in(scratch, level);
     EvalContext context = eval_context(VALID_RADIUS_SHARE * radius, 0.0f);
 
-    // With guards only the surface is kept right, and without them every value. The first level has
-    // no parent's value to go by, so it goes over its tape again with its own.
+    // With guards only the surface is kept right, and without them every value. A cell goes by its
+    // parent's value, if that has one, and then over what is left again with its own.
     float2 spread = (float2)(-1.0f, 1.0f);
-    PruneInput input = {leaves, pool + own.tape, choices, own.length};
+    PruneInput input = {leaves, pool, choices, own.tape, own.length};
     input.levels = HAS_LIPSCHITZ    ? level.reach * spread
                    : level.is_first ? INFINITY * spread
                                     : own.value + (level.reach + off_centre + radius) * spread;
     PruneResult found;
 #pragma unroll 1
     for (uint pass = 0;; pass++) {
-        found = OP_DEPTH > 0
-                    ? classify_with_ops(&input, centre, &context)
-                    : classify_straight(&input, centre, &context, level.part_length || pass > 0);
-        if (HAS_LIPSCHITZ || !level.is_first || pass > 0 ||
-            found.undecided < max(own.length / 8, 64u))
-            break;
+        found = OP_DEPTH > 0 ? classify_with_ops(&input, centre, &context)
+                             : classify_straight(&input, centre, &context, pass > 0);
+        bool is_far = level.role != UPPER_LEVEL && fabs(found.distance.value) > FAR_MARGIN * radius;
+        if (HAS_LIPSCHITZ || pass > 0 || is_far || found.undecided < MANY_UNDECIDED) break;
         input.levels = found.distance.value + (level.reach + radius) * spread;
     }
-    float value = found.distance.value, clearance = fabs(value);
+    float value = own.length > 0 ? found.distance.value : copysign(FAR_AWAY, own.value);
+    float within_parent = parent_cell_valid_radius(own) - off_centre,
+          clearance = min(fabs(value), within_parent);
     if (HAS_LIPSCHITZ) {
-        float within_parent = VALID_RADIUS_SHARE * HALF_DIAGONAL * 4.0f * size - off_centre;
         clearance =
-            min(clearance / found.distance.lipschitz, min(context.valid_radius, within_parent));
+            min(fabs(value) / found.distance.lipschitz, min(context.valid_radius, within_parent));
         // The parent's empty ball may well be larger.
         clearance = max(clearance, own.clearance - off_centre);
     }
 
-    uint place = 64 * (level.first_brick + parent_index) + child;
+    uint place = 64 * (level.first_brick + level.first_group) + get_global_id(0);
     if (level.role != BRICK_LEVEL) {
         uint3 cell = convert_uint3((centre - level.origin.xyz) / size);
         if (any(cell >= level.cells.xyz)) return;
         place = place_in_level(cell, level.cells.xyz);
     }
-    // The upper levels split every cell, so that each far cell gets a value of its own.
+    // The upper levels split every cell, so that each far cell gets a ball of its own.
     bool is_stored = level.role != UPPER_LEVEL;
     if (is_stored && clearance > FAR_MARGIN * radius) {
         cells[place] = make_far_cell(copysign(clearance - rounding, value) / size);
         return;
     }
 
-    simplify_tape(&own, pool, level.pool_capacity, choices, counters);
+    float valid_radius = HAS_LIPSCHITZ ? VALID_RADIUS_SHARE * HALF_DIAGONAL * size : within_parent;
+    if (own.length == 0 || (own.length > LONG_TAPE && clearance > UPPER_FAR_MARGIN * radius)) {
+        own.length = 0, valid_radius = clearance;
+    } else {
+        simplify_tape(&own, pool, level.pool_capacity, choices, counters);
+    }
     bool is_split =
         level.role == BRICK_LEVEL
             ? min(found.undecided, own.length - 1) >= level.crowded && size > 64.0f * rounding
@@ -134,6 +113,7 @@ KERNEL void prune(PRUNE_PARAMETERS()) {
     uint index = atomic_inc(counters + CHILD_COUNT);
     if (index >= level.child_capacity) return;
     atomic_max(counters + LONGEST_TAPE, own.length);
-    children[index] = (ParentCell){(float4)(centre, 0.0f), own.tape, own.length, value, clearance};
+    children[index] =
+        (ParentCell){(float4)(centre, valid_radius), own.tape, own.length, value, clearance};
     if (is_stored) cells[place] = make_cell(CELL_BRICK, level.next_brick + index);
 }

@@ -1,6 +1,7 @@
 // Writes the shorter tape that a cell's choices leave.
 
 #include "accel/classify.cl"
+#include "common/warp.cl"
 
 #if STACK_SIZE < 32
 typedef uint Bits;
@@ -15,9 +16,8 @@ typedef struct {
 } OpEnd;
 
 // Walks back from the result and counts the instructions that it depends on. Unless `end` is
-// null, also writes them, so that they finish there.
-uint emit_tape(global const Instruction* tape, uint length, global uint* choices,
-               global Instruction* end) {
+// 0, also writes them, so that they finish there.
+uint emit_tape(global Instruction* pool, uint start, uint length, global uint* choices, uint end) {
     bool needed = true;      // whether the accumulator matters at this point
     Bits needed_outside = 0; // the same for each enclosing bracket, a bit each
     uint count = 0, depth = 0;
@@ -32,7 +32,8 @@ uint emit_tape(global const Instruction* tape, uint length, global uint* choices
             position -= min(clz(rest) / 2, position % CHOICES_PER_WORD);
             if (!rest) continue;
         }
-        Instruction instruction = fetch(tape + position);
+        Stored source = stored_at(pool, start + position);
+        Instruction instruction = decode(pool, source);
         uint choice = word >> choice_shift(position);
         bool needs_operand = needed && (choice & OPERAND_MATTERS);
         bool needs_accumulator = needed && (choice & ACCUMULATOR_MATTERS) && !opens(instruction);
@@ -58,7 +59,7 @@ uint emit_tape(global const Instruction* tape, uint length, global uint* choices
             will_open = op.opens || (did_open && op.needs_accumulator);
             blend = (count - op.count) << LENGTH_SHIFT;
             // Entering starts a new value, so the body's first instruction need not.
-            if (end && is_kept && !was_needed && count > op.count) (end - count)->blend &= ~OPEN;
+            if (end && is_kept && !was_needed && count > op.count) pool[end - count].blend &= ~OPEN;
         } else if (is_kept && !needs_accumulator) {
             // A bracket around one operand is just that operand, with the bracket's blend.
             will_open = !closes(following) || is_op(following);
@@ -72,26 +73,30 @@ uint emit_tape(global const Instruction* tape, uint length, global uint* choices
         if (!is_kept) continue;
 
         instruction.blend = blend | flags | (will_open ? OPEN : 0) | (count++ == 0 ? LAST : 0);
-        if (end) *(end - count) = instruction;
+        if (end) store(pool, end - count, instruction, source);
         following = instruction;
     }
     return count;
 }
 
-// Gives a cell its own tape, unless little can be dropped or the pool is full. It then keeps its
-// parent's, which is slower and as correct.
+// The start of room for a tape that is to replace one of `old_length`. It is 0 if little would be
+// gained or the pool is full: the old tape is slower, and as correct.
+uint allocate_tape(uint length, uint old_length, uint capacity, global uint* counters) {
+    if (length + length / 8 >= old_length) return 0;
+    uint start = add_for_warp(counters + POOL_USED, length);
+    // The interpreter reads one instruction past a tape.
+    if (start + length < capacity) return start;
+    atomic_min(counters + POOL_USED, capacity); // still full, but never wrapping round
+    return 0;
+}
+
+// Gives a cell its own tape, if that gets room.
 void simplify_tape(ParentCell* cell, global Instruction* pool, uint capacity, global uint* choices,
                    global uint* counters) {
-    uint length = emit_tape(pool + cell->tape, cell->length, choices, 0);
-    if (length + length / 8 >= cell->length) return;
-
-    uint start = atomic_add(counters + POOL_USED, length);
-    // The interpreter reads one instruction past a tape.
-    if (start + length >= capacity) {
-        atomic_min(counters + POOL_USED, capacity); // still full, but never wrapping round
-        return;
-    }
-    emit_tape(pool + cell->tape, cell->length, choices, pool + start + length);
+    uint length = emit_tape(pool, cell->tape, cell->length, choices, 0);
+    uint start = allocate_tape(length, cell->length, capacity, counters);
+    if (start == 0) return;
+    emit_tape(pool, cell->tape, cell->length, choices, start + length);
     cell->tape = start;
     cell->length = length;
 }

@@ -25,26 +25,48 @@ typedef struct {
 typedef float4 LocalPoint;
 #define point_jacobian_bound(point) ((point).w)
 
+// What an evaluation has found of the instances in a tape.
+typedef struct {
+    float value;
+    uint leaf;
+    float cell_radius; // how far the cells of all their prototypes hold; no step goes further
+    uint unused;       // in place of padding; see `LocalPoint`
+} NearestInstance;
+
 // What holds for a whole evaluation.
 typedef struct {
     float radius;       // slopes must hold at least this far; 0 except when pruning
     float cut_epsilon;  // how much the cutters are grown
     float valid_radius; // comes back as the distance to which slopes do hold
     float cut_distance; // comes back as how near both operands of any maximum are to zero
+#if HAS_INSTANCES
+    NearestInstance instance;
+#endif
 } EvalContext;
 
 EvalContext eval_context(float radius, float cut_epsilon) {
-    return (EvalContext){radius, cut_epsilon, FAR_AWAY, FAR_AWAY};
+    EvalContext context = {radius, cut_epsilon, FAR_AWAY, FAR_AWAY};
+#if HAS_INSTANCES
+    context.instance = (NearestInstance){FAR_AWAY, 0, FAR_AWAY};
+#endif
+    return context;
 }
 
 // All that an evaluation finds.
 typedef struct {
     float value, lipschitz, valid_radius, cut_distance;
+#if HAS_INSTANCES
+    NearestInstance instance;
+#endif
 } EvalResult;
 
 EvalResult eval_result(Distance operand, const EvalContext* context) {
-    return (EvalResult){operand.value, operand.lipschitz, context->valid_radius,
-                        context->cut_distance};
+    EvalResult result = {operand.value, operand.lipschitz, context->valid_radius,
+                         context->cut_distance};
+#if HAS_INSTANCES
+    result.instance = context->instance;
+#endif
+    return result;
 }
 
 void limit_valid_radius(EvalContext* context, LocalPoint point, float local_distance) {

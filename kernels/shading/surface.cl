@@ -156,12 +156,12 @@ Surface blended_surface(const SdfData* sdf, uint tape, float3 p, float spacing) 
     EvalContext context = eval_context(0.0f, 0.0f);
     Surface result = {0}, stack[STACK_SIZE + 1];
     for (;;) {
-        Instruction instruction = fetch(sdf->tapes + vm.position++);
+        Instruction instruction = fetch(sdf->tapes, vm.position++);
         if (opens(instruction)) stack[vm.brackets] = result;
         if (enters(instruction)) stack[vm.brackets + opens(instruction)] = result;
         if (run_control(&vm, &context, instruction, sdf->leaves)) continue;
 
-        Distance leaf_value = eval_operand(&vm, &context, instruction, sdf->leaves);
+        Distance leaf_value = eval_own_operand(&vm, &context, instruction, sdf->leaves);
         float2 weights = blend_weights(vm.distance.value, leaf_value.value, width_of(instruction));
         Surface operand = result;
         if (closes(instruction)) {
@@ -240,8 +240,8 @@ SurfaceParams material_at(const SdfData* sdf, float3 p) {
     return apply_layers(&surface, sdf, NO_TAPE, p, 0.0f), surface.material;
 }
 
-// A surface that lacks its layers. `spacing` is the distance over which gradients are measured.
-Surface bare_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+// The surface of the tape's own leaves, and not of its instances.
+Surface own_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     if (BLENDS_GRADIENTS) return blended_surface(sdf, tape, p, spacing);
 
     Differential measure = finite_differences(sdf, tape, p, spacing);
@@ -264,6 +264,34 @@ Surface bare_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) 
     surface.gradient = measure.gradient;
     surface.value = measure.value;
     return surface;
+}
+
+// A surface that lacks its layers. `spacing` is the distance over which gradients are measured.
+Surface bare_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+#if HAS_INSTANCES
+    EvalResult found = eval_tape(sdf, tape, p, 0.0f);
+    bool is_instance = found.instance.value <= min(found.value, 0.5f * FAR_AWAY);
+    global const Leaf* instance = sdf->leaves + found.instance.leaf;
+    SdfData own = *sdf;
+    if (is_instance) {
+        global const PrototypeHeader* prototype = prototype_of(instance);
+        own.leaves = prototype_buffer(prototype, prototype->leaves);
+        own.tapes = prototype_buffer(prototype, prototype->tapes);
+        p = point_in_prototype(instance, p), spacing /= instance_scale(*instance);
+        tape = prototype_cell(prototype, p).tape;
+    }
+    Surface surface = own_surface_at(&own, tape, p, spacing);
+    if (!is_instance) return surface;
+    float3 local_gradient = surface.gradient;
+    surface.gradient = local_gradient.x * instance->x_axis.xyz +
+                       local_gradient.y * instance->y_axis.xyz +
+                       local_gradient.z * instance->z_axis.xyz;
+    surface.value *= instance_scale(*instance);
+    surface.leaf += prototype_header_first_leaf(*prototype_of(instance));
+    return surface;
+#else
+    return own_surface_at(sdf, tape, p, spacing);
+#endif
 }
 
 Surface bare_surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {

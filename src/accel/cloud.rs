@@ -14,7 +14,7 @@ use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3};
 use crate::scene::assets::Volume;
 use crate::scene::graph::{Cloud, Medium, SceneGraph, Stop};
 use crate::scene::{Diagnostic, limits};
-use crate::sdf::{Generality, Sdf};
+use crate::sdf::{Generality, Instances, Sdf};
 use crate::shared::shared;
 
 /// About how many voxels a cloud has by default, and the most that lie along a side.
@@ -48,7 +48,7 @@ pub(super) fn medium(
     cloud: &Cloud,
     shapes: &SceneGraph,
 ) -> Result<Option<Medium>> {
-    let sdf = Sdf::new(shapes, Generality::Specialized, |subject| subject)?;
+    let sdf = Sdf::new(shapes, &Instances::default(), Generality::Specialized, |subject| subject)?;
     if sdf.plane_count > 0 || sdf.bounds.is_infinite() {
         let hint = "cut its shapes to size with `intersect`";
         return Err(

@@ -21,7 +21,7 @@ const CPU_COARSENING: usize = 8;
 /// How many coarse cells pay for their building.
 pub(super) fn cells_for(sdf: &Sdf, is_gpu: bool) -> usize {
     let shapes = sdf.shape_count;
-    let cells = (CELLS_PER_SHAPE * shapes).min(DEFAULT_CELLS + 4 * shapes).min(MAX_CELLS);
+    let cells = (CELLS_PER_SHAPE * shapes).min(DEFAULT_CELLS + 3 * shapes).min(MAX_CELLS);
     match (is_gpu, sdf.shader_key.is_general) {
         (true, _) => cells,
         (false, false) => cells / CPU_COARSENING,
@@ -31,7 +31,7 @@ pub(super) fn cells_for(sdf: &Sdf, is_gpu: bool) -> usize {
 }
 
 /// Cubic cells at several heights. The coarse cells are at height 0, and each height joins
-/// 4 x 4 x 4 of the one below.
+/// 4 x 4 x 4 of the one below. A block is a cube of coarse cells, whose side is doubled so many times.
 ///
 /// Cells are counted from the world's origin, and their side has only a few bits. So their centres
 /// are exact in a `float`, and a far-away shape costs those near the origin no precision.
@@ -74,27 +74,62 @@ impl GridExtent {
         Aabb { min, max: min + self.coarse_cells.cast() * self.coarse_size }
     }
 
+    /// The number of blocks along each axis.
+    fn blocks(&self, doublings: u32) -> [u32; 4] {
+        let blocks = self.coarse_cells.map(|count| count.div_ceil(1 << doublings));
+        [blocks.x, blocks.y, blocks.z, 1]
+    }
+
+    pub fn block_count(&self, doublings: u32) -> usize {
+        self.blocks(doublings).iter().map(|&count| count as usize).product()
+    }
+
+    pub fn block_size(&self, doublings: u32) -> f64 {
+        self.coarse_size * f64::from(1 << doublings)
+    }
+
     /// The number of cells along each axis, at height 0 or above.
     pub fn cells(&self, height: i32) -> [u32; 4] {
-        let cells = self.coarse_cells.map(|count| count.div_ceil(1 << (2 * height)));
-        [cells.x, cells.y, cells.z, 1]
+        self.blocks(2 * height as u32)
     }
 
     pub fn cell_count(&self, height: i32) -> usize {
-        self.cells(height).iter().map(|&count| count as usize).product()
+        self.block_count(2 * height as u32)
     }
 
-    /// The least height that has no more than `count` cells, and is above the coarse ones.
-    pub fn height_with(&self, count: usize) -> i32 {
-        (1..)
-            .find(|&height| self.cell_count(height) <= count.max(1))
-            .expect("each height has fewer cells")
+    /// The doublings of the least blocks of which there are at most `count`. Those are above the coarse cells by a
+    /// height at least, and by a multiple of `step` doublings.
+    pub fn doublings_with(&self, count: usize, step: usize) -> u32 {
+        let mut all = (2..).step_by(step);
+        all.find(|&own| self.block_count(own) <= count.max(1)).expect("larger blocks are fewer")
     }
 
-    /// The centres of the cells at height 0 or above.
-    pub fn centres(&self, height: i32) -> impl Iterator<Item = Vec3> {
-        let ([x, y, z, _], min, size) = (self.cells(height), self.aabb().min, self.size(height));
-        let index = move |place: u32| Vector3::new(place % x, place / x % y, place / x / y);
-        (0..x * y * z).map(move |place| min + index(place).cast().add_scalar(0.5) * size)
+    /// The centre of the block that has this place. Places past the last lie beyond the grid.
+    pub fn centre(&self, doublings: u32, place: usize) -> Vec3 {
+        let [x, y, ..] = self.blocks(doublings).map(|count| count as usize);
+        let index = Vector3::new(place % x, place / x % y, place / x / y);
+        self.aabb().min + index.cast().add_scalar(0.5) * self.block_size(doublings)
+    }
+
+    /// The places of the cells at height 0 or above that overlap a box.
+    pub fn places_in(&self, height: i32, aabb: &Aabb) -> impl Iterator<Item = usize> + use<> {
+        let counts = self.cells(height).map(|count| count as usize);
+        let cells = aabb.moved(-self.aabb().min).scaled(self.size(height).recip());
+        let along = move |axis: usize| {
+            cells.min[axis] as usize..(cells.max[axis].ceil() as usize).min(counts[axis])
+        };
+        let rows = along(2).flat_map(move |z| along(1).map(move |y| z * counts[1] + y));
+        rows.flat_map(move |row| along(0).map(move |x| row * counts[0] + x))
+    }
+
+    /// A point, in coarse cells from the centre of the first.
+    pub fn in_coarse_cells(&self, point: Vec3) -> Vec3 {
+        (point / self.coarse_size - self.first.cast()).add_scalar(-0.5)
+    }
+
+    /// Whether a box is clear of the spare cells.
+    pub fn covers(&self, aabb: &Aabb) -> bool {
+        let inner = self.aabb().grown(-self.coarse_size);
+        inner.holds(aabb.min) && inner.holds(aabb.max)
     }
 }

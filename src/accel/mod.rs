@@ -10,16 +10,20 @@ mod cloud;
 mod device_tests;
 mod grid;
 mod grid_extent;
+mod info;
+mod pool;
+mod prototypes;
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use crate::gpu::cl::{self, Argument, Buffer, Context, Program, Queue};
-use crate::gpu::layout::{DeviceStruct, device_struct, float3, float4, kernel_arguments};
+use crate::gpu::layout::{DeviceStruct, kernel_arguments};
 use crate::gpu::{ProgramKey, Switch};
-use crate::math::{Aabb, Vec3};
-use crate::sdf::{FEW_SHAPES, GlassNode, Instruction, Material, Sdf, Tape, source, unrolled};
+use crate::sdf::{
+    Encoding, FEW_SHAPES, GlassNode, Instruction, Material, Revision, Sdf, Tape, source, unrolled,
+};
 use bake::LeafBuffer;
 #[cfg(test)]
 pub(crate) use bake::{BakeLevel, BrickSeed, BvhNode};
@@ -30,47 +34,13 @@ pub(crate) use calibrate::{CellSample, Sampling, ViewRay};
 pub(crate) use cloud::CloudLattice;
 use grid::Grid;
 #[cfg(test)]
-pub(crate) use grid::{ParentCell, PruneLevel};
-use grid_extent::GridExtent;
+pub(crate) use grid::{CullPass, ParentCell, PruneLevel};
+pub(crate) use info::SdfInfo;
+use info::padded;
+use pool::Pool;
 
 /// Up to this many instructions, straight-line code compiles in seconds.
 const MAX_UNROLLED: usize = 64;
-/// Stands for the bounds of an infinite SDF.
-const INFINITE: f64 = 1e16;
-
-device_struct! {
-    /// An SDF's bounds, and where its grid lies.
-    struct SdfInfo {
-        bounds_min: [f32; 4],
-        bounds_max: [f32; 4],
-        /// A ball that also holds the body. With a radius of 0, there is none.
-        ball_centre: [f32; 3],
-        ball_radius: f32,
-        /// The centre of the grid's first coarse cell.
-        grid_min: [f32; 3],
-        cell_size: f32,
-        /// The centre of the grid's last coarse cell.
-        grid_max: [f32; 3],
-        cells_per_unit: f32,
-        /// The index of the first, counted from the origin.
-        grid_first: [f32; 4],
-        /// How many coarse cells there are along each axis.
-        grid_cells: [u32; 3],
-        last_cell: u32,
-        plane_count: u32,
-        /// Where the tape for points outside the grid starts.
-        far_field_tape: u32,
-        /// See [`Sdf::min_lipschitz`].
-        min_lipschitz: f32,
-        has_grid: u32,
-        has_far_field: u32,
-        /// See [`Sdf::glass_nodes`]. It is 0 if there are none.
-        glass_nodes: u32,
-        /// See [`Sdf::secant_tolerance`]. It is 0 if there is none.
-        secant_tolerance: f32,
-        unused: u32,
-    }
-}
 
 kernel_arguments! {
     struct SdfArguments as SDF {
@@ -90,19 +60,6 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         + &SdfArguments::declaration()
 });
 
-impl SdfInfo {
-    fn place_grid(&mut self, grid_extent: &GridExtent) {
-        let centres = grid_extent.aabb().grown(-grid_extent.size(0) / 2.0);
-        (self.grid_min, self.grid_max) = (float3(centres.min), float3(centres.max));
-        (self.cell_size, self.cells_per_unit) =
-            (grid_extent.size(0) as f32, grid_extent.size(0).recip() as f32);
-        self.grid_first = float4(grid_extent.first.cast());
-        let [cells @ .., _] = grid_extent.cells(0);
-        (self.grid_cells, self.last_cell) = (cells, grid_extent.cell_count(0) as u32 - 1);
-        self.has_grid = 1;
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum EvalMethod {
     /// The whole tree at every step, with no clipping to its box and no analytic planes.
@@ -115,7 +72,7 @@ pub(crate) enum EvalMethod {
 
 impl EvalMethod {
     pub fn fastest_for(sdf: &Sdf) -> Self {
-        if sdf.shape_count <= FEW_SHAPES || sdf.detail.is_empty() {
+        if sdf.unrolled_shapes - sdf.plane_count <= FEW_SHAPES || sdf.detail.is_empty() {
             Self::Generated
         } else {
             Self::Grid
@@ -142,7 +99,8 @@ pub(crate) fn configure(key: &mut ProgramKey, parts: &[(&Sdf, EvalMethod)]) {
         .set(Switch::HasFarField, parts.iter().any(has_far_field))
         .generate("generated/evaluator_layout.h", LAYOUT.clone());
     for (name, part) in [("eval_opaque_tape", parts.first()), ("eval_glass_tape", parts.get(1))] {
-        let tape = part.filter(|part| !has_grid(part)).map(|(sdf, method)| method.tape(sdf));
+        let tape = part.filter(|part| !has_grid(part) && part.0.prototypes.is_empty());
+        let tape = tape.map(|(sdf, method)| method.tape(sdf));
         let function = match tape {
             Some(tape) if tape.instructions.len() <= MAX_UNROLLED => unrolled::whole(&tape, name),
             _ => format!("#define {name} interpret_tape\n"),
@@ -156,8 +114,10 @@ pub(crate) struct Evaluator {
     leaves: LeafBuffer,
     materials: Buffer<Material>,
     /// The whole tape comes first. A grid keeps its pruned tapes here too.
-    tapes: Buffer<Instruction>,
+    tapes: Pool,
     grid: Grid,
+    /// What builds the grids of any prototypes.
+    builder: Option<Box<Evaluator>>,
     info: SdfInfo,
 }
 
@@ -167,8 +127,9 @@ impl Evaluator {
         Ok(Self {
             leaves: LeafBuffer::new(context)?,
             materials: Buffer::new(context, 0)?,
-            tapes: Buffer::new(context, 0)?,
+            tapes: Pool::new(context, Encoding::Full, 0)?,
             grid: Grid::new(context)?,
+            builder: None,
             info: SdfInfo::default(),
         })
     }
@@ -178,36 +139,62 @@ impl Evaluator {
     pub fn load(&mut self, queue: &Queue, sdf: &Sdf, method: EvalMethod) -> cl::Result<Duration> {
         self.materials.write(queue, &sdf.materials)?;
         self.leaves.load(queue, sdf)?;
+        self.tapes.encoding = sdf.shader_key.encoding;
 
-        let is_plain = method == EvalMethod::Plain;
-        let bounds =
-            if is_plain && !sdf.records.is_empty() { Aabb::INFINITE } else { padded(sdf.bounds) };
-        let corner = |corner: Vec3| float4(corner.map(|x| x.clamp(-INFINITE, INFINITE)));
-        let radius = sdf.radius.filter(|_| !is_plain);
-        self.info = SdfInfo {
-            bounds_min: corner(bounds.min),
-            bounds_max: corner(bounds.max),
-            ball_centre: radius.map_or([0.0; 3], |_| float3(sdf.bounds.centre())),
-            ball_radius: radius.map_or(0.0, |radius| radius + 2.0 * padding(&sdf.bounds)) as f32,
-            plane_count: if is_plain { 0 } else { sdf.plane_count as u32 },
-            far_field_tape: sdf.body.instructions.len() as u32,
-            has_far_field: (!sdf.far_field.instructions.is_empty()).into(),
-            glass_nodes: sdf.glass_nodes.unwrap_or(0),
-            min_lipschitz: sdf.min_lipschitz as f32,
-            secant_tolerance: sdf.secant_tolerance.unwrap_or(0.0) as f32,
-            ..SdfInfo::default()
-        };
-
+        self.info = SdfInfo::of(sdf, method);
         if method != EvalMethod::Grid {
+            self.load_prototypes(queue, sdf, method)?;
             self.tapes.write(queue, &followed(&[&method.tape(sdf)]))?;
             return Ok(Duration::ZERO);
         }
         let start = Instant::now();
         self.grid.compile(queue, sdf)?;
         let compiling = start.elapsed();
+        self.load_prototypes(queue, sdf, method)?;
         let grid_extent = self.grid.build(queue, sdf, &self.leaves.words, &mut self.tapes)?;
         self.info.place_grid(&grid_extent);
         Ok(compiling)
+    }
+
+    fn load_prototypes(&mut self, queue: &Queue, sdf: &Sdf, method: EvalMethod) -> cl::Result<()> {
+        let Some(builder) = (!sdf.prototypes.is_empty()).then(|| self.builder.take()) else {
+            return Ok(());
+        };
+        let builder = builder.map_or_else(|| Self::new(queue.context()).map(Box::new), Ok)?;
+        let end = self.leaves.end(sdf);
+        prototypes::load(
+            queue,
+            (sdf, method),
+            self.builder.insert(builder),
+            &mut self.leaves.words,
+            end,
+        )
+    }
+
+    /// Like [`Self::load`], where it holds what `sdf` was before `revision`.
+    pub fn revise(
+        &mut self,
+        queue: &Queue,
+        sdf: &Sdf,
+        method: EvalMethod,
+        revision: &Revision,
+    ) -> cl::Result<()> {
+        let Revision { leaves, footprints } = revision;
+        if leaves.is_empty() {
+            return Ok(());
+        }
+        self.leaves.revise(queue, sdf, leaves)?;
+        self.info = SdfInfo::of(sdf, method);
+        if method == EvalMethod::Grid {
+            let (leaves, pool) = (&self.leaves.words, &mut self.tapes);
+            let grid_extent = match self.grid.revise(queue, sdf, leaves, pool, footprints) {
+                Ok(Some(grid_extent)) => grid_extent,
+                Err(error) if !error.is_lack_of_memory() => return Err(error),
+                _ => self.grid.build(queue, sdf, leaves, pool)?,
+            };
+            self.info.place_grid(&grid_extent);
+        }
+        Ok(())
     }
 
     /// Gets the kernels that would build this SDF's grid, and loads nothing.
@@ -238,21 +225,15 @@ impl Evaluator {
     }
 
     pub fn device_bytes(&self) -> usize {
-        self.leaves.words.bytes() + self.materials.bytes() + self.tapes.bytes() + self.grid.bytes()
+        let buffers = self.leaves.words.bytes() + self.materials.bytes() + self.tapes.bytes();
+        buffers + self.grid.bytes() + self.builder.as_ref().map_or(0, |own| own.device_bytes())
     }
 }
 
 /// The tapes in a row, then the spare instruction that the interpreter reads ahead.
 fn followed(tapes: &[&Tape]) -> Vec<Instruction> {
-    let instructions = tapes.iter().flat_map(|tape| &tape.instructions).copied();
-    instructions.chain([Instruction::default()]).collect()
-}
-
-/// Grown so that a ray clipped to it starts clear of the surface, whatever the rounding.
-fn padded(bounds: Aabb) -> Aabb {
-    bounds.grown(padding(&bounds))
-}
-
-fn padding(bounds: &Aabb) -> f64 {
-    1e-3 * bounds.finite_size() + 1e-6 * bounds.magnitude()
+    let mut parts: Vec<_> = tapes.iter().map(|tape| &tape.instructions[..]).collect();
+    let spare = [Instruction::default()];
+    parts.push(&spare);
+    parts.concat()
 }

@@ -47,7 +47,7 @@ fn summary(path: &Path, arguments: &Arguments) -> Result<String> {
         with_spinner("building", || CompiledScene::new(&scene, &arguments.scene.bindings))?;
     compiled.camera(Viewpoint::default(), Size::FULL_HD.aspect())?;
     let if_any = |count: usize, one, several| (count > 0).then(|| counted(count, one, several));
-    let count = compiled.sdf.plane_count + compiled.sdf.shape_count;
+    let count = compiled.sdf.unrolled_shapes;
     let counts = [
         if_any(count, "shape", "shapes"),
         if_any(compiled.graph.media.len(), "volume", "volumes"),

@@ -10,7 +10,7 @@ use super::cl::{self, Device, Event, Queue};
 pub(crate) const TARGET: Duration = Duration::from_millis(40);
 /// Easy work says little about what follows it, so launches grow by no more than this.
 const MAX_GROWTH: f64 = 4.0;
-/// Where one work-group alone takes long, more of them cost nothing, and a launch may take up to this.
+/// Where the fewest work-items take long, more of them cost little, and a launch may take up to this.
 const MAX_TARGET: Duration = Duration::from_millis(250);
 const GROUP_ITEMS: usize = 64;
 /// The work-items that a first launch has for each compute unit of a graphics card.
@@ -22,6 +22,8 @@ pub(crate) struct Batches {
     target: Duration,
     /// How many work-items should take that long.
     items: f64,
+    /// With fewer, a launch leaves the device idle and takes as long.
+    least_items: usize,
 }
 
 impl Batches {
@@ -32,7 +34,7 @@ impl Batches {
         } else {
             GROUP_ITEMS
         };
-        Self { target: TARGET, items: items as f64 }
+        Self { target: TARGET, items: items as f64, least_items: items }
     }
 
     /// Calls `launch` for runs of `0..count`, and waits for each. Each index takes `items_each`
@@ -61,7 +63,7 @@ impl Batches {
         max_run: usize,
         launch: impl FnOnce(Range<usize>) -> cl::Result<Vec<Event>>,
     ) -> cl::Result<usize> {
-        let min_run = GROUP_ITEMS.div_ceil(items_each);
+        let min_run = self.least_items.div_ceil(items_each);
         let length = (self.items as usize / items_each).max(min_run).min(max_run).min(left.len());
         let time = queue.timed(|| launch(left.start..left.start + length))?.wait()?;
         if length <= min_run {

@@ -30,6 +30,8 @@ switches! {
     OpDepth = "OP_DEPTH",
     /// The most repeats that a tape has open at once.
     LoopDepth = "LOOP_DEPTH",
+    /// An instruction takes one word.
+    HasShortTapes = "HAS_SHORT_TAPES",
     /// Lipschitz bounds can be other than 1, and guard boxes can leave values out.
     HasLipschitz = "HAS_LIPSCHITZ",
     /// The interpreter is so large that it is called and not inlined.
@@ -38,6 +40,8 @@ switches! {
     HasDomainOps = "HAS_DOMAIN_OPS",
     /// A domain op measures true distances from a boundary.
     HasBoundaries = "HAS_BOUNDARIES",
+    /// Some leaves are copies of a prototype, which has a grid of its own.
+    HasInstances = "HAS_INSTANCES",
     /// There is a `tube`.
     HasCurves = "HAS_CURVES",
     /// There is a `polygon` or a `text`.

@@ -8,10 +8,12 @@ use crate::gpu::cl;
 use crate::math::{Aabb, Vec3};
 use crate::scene::graph::{SceneGraph, SurfaceParams, Viewpoint, coincide};
 use crate::scene::{Bindings, Scene};
-use crate::sdf::{Generality, Sdf, cpu};
+use crate::sdf::{Generality, Instances, Moves, Revision, Sdf, cpu};
 
 /// A target this far away may only give a direction, past shapes that are near the camera.
 const DISTANT_TARGET: f64 = 1e3;
+/// A smaller scene is built in a millisecond or two.
+const MIN_REVISED_SHAPES: usize = 1000;
 
 #[derive(Debug)]
 pub(crate) struct CompiledScene {
@@ -42,22 +44,31 @@ impl CompiledScene {
         calibrator: &Calibrator,
     ) -> Result<Self> {
         let graph = calibrator.calibrated(scene.bind(bindings)?)?;
-        let Viewpoint { from, to, .. } = bindings.viewpoint.or(graph.viewpoint);
-        let at = |point| Aabb { min: point, max: point };
-        Self::focused(graph, generality, |subject| {
-            let aim = match (from, to) {
-                (Some(_), Some(to)) => at(to),
-                _ => to.map_or(subject, |to| subject.hull(&at(to))),
-            };
-            match from {
-                Some(from) if (aim.centre() - from).norm() > DISTANT_TARGET => at(from),
-                _ => from.map_or(aim, |from| aim.hull(&at(from))),
-            }
-        })
+        let viewpoint = bindings.viewpoint.or(graph.viewpoint);
+        let instances = Instances::of(&graph);
+        Self::focused(graph, &instances, generality, |subject| focus_of(viewpoint, subject))
+    }
+
+    /// Gives a large scene other bindings, if they change only its lights, its camera and a few primitives. Returns
+    /// what has changed in [`Self::sdf`], and in the opaque one. With `None`, it must be compiled anew.
+    ///
+    /// Hits then differ within the tolerance from those of a new build, so no picture that is saved comes of this.
+    pub fn revise(&mut self, scene: &Scene, bindings: &Bindings) -> Option<[Revision; 2]> {
+        if self.sdf.unrolled_shapes < MIN_REVISED_SHAPES {
+            return None;
+        }
+        let rebinding = scene.rebind(&self.graph, bindings)?;
+        let moves = Moves::of(&self.graph, &self.sdf, &rebinding.subtrees)?;
+        self.graph.apply(rebinding);
+        let opaque = self.opaque_and_glass.as_mut().map(|[opaque, _]| opaque.revise(&moves));
+        let revisions = [self.sdf.revise(&moves), opaque.unwrap_or_default()];
+        let viewpoint = bindings.viewpoint.or(self.graph.viewpoint);
+        let has_origin = self.sdf.suits(&self.graph, |subject| focus_of(viewpoint, subject));
+        (has_origin && moves.are_all_in(&revisions[0])).then_some(revisions)
     }
 
     /// Compiles a scene so that it is most precise for the shapes in `region`, whatever the camera
-    /// does.
+    /// does. It has no instances, so its values are right away from their surfaces too.
     pub fn within(
         scene: &Scene,
         bindings: &Bindings,
@@ -67,17 +78,19 @@ impl CompiledScene {
         let focus = |subject: Aabb| {
             Some(subject.overlap(region)).filter(|both| !both.is_empty()).unwrap_or(*region)
         };
-        Self::focused(calibrator.calibrated(scene.bind(bindings)?)?, Generality::Specialized, focus)
+        let graph = calibrator.calibrated(scene.bind(bindings)?)?;
+        Self::focused(graph, &Instances::default(), Generality::Specialized, focus)
     }
 
     fn focused(
         graph: SceneGraph,
+        instances: &Instances,
         generality: Generality,
         focus: impl FnOnce(Aabb) -> Aabb,
     ) -> Result<Self> {
-        let sdf = Sdf::new(&graph, generality, focus)?;
+        let sdf = Sdf::new(&graph, instances, generality, focus)?;
         Ok(Self {
-            opaque_and_glass: Sdf::opaque_and_glass(&graph, generality, sdf.origin)?,
+            opaque_and_glass: Sdf::opaque_and_glass(&graph, instances, generality, sdf.origin)?,
             sdf,
             graph,
             motion: Motion::default(),
@@ -189,5 +202,18 @@ impl CompiledScene {
             }
             _ => error.into(),
         }
+    }
+}
+
+/// What must be precise for a camera, where a default one would show `subject`.
+fn focus_of(Viewpoint { from, to, .. }: Viewpoint, subject: Aabb) -> Aabb {
+    let at = |point| Aabb { min: point, max: point };
+    let aim = match (from, to) {
+        (Some(_), Some(to)) => at(to),
+        _ => to.map_or(subject, |to| subject.hull(&at(to))),
+    };
+    match from {
+        Some(from) if (aim.centre() - from).norm() > DISTANT_TARGET => at(from),
+        _ => from.map_or(aim, |from| aim.hull(&at(from))),
     }
 }

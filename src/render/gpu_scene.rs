@@ -13,6 +13,7 @@ use crate::accel::Evaluator;
 use crate::gpu::cl::{self, Argument, Context, Program, Queue};
 use crate::math::{Aabb, Size, Vec3};
 use crate::scene::graph::Lens;
+use crate::sdf::Revision;
 
 #[derive(Debug)]
 pub(super) struct GpuScene {
@@ -52,16 +53,32 @@ impl GpuScene {
     /// Replaces the scene with one that has the same program, and reuses the buffers. Returns the
     /// time that went on compiling the grid's kernels.
     pub fn load(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<Duration> {
+        self.media.load(queue, config.compiled)?;
+        self.load_lights_and_view(queue, config)?;
+        let parts = self.evaluators.iter_mut().zip(&config.parts);
+        parts.map(|(evaluator, &(sdf, method))| evaluator.load(queue, sdf, method)).sum()
+    }
+
+    /// Like [`Self::load`], where it holds what the scene was before [`CompiledScene::revise`](super::CompiledScene::revise).
+    pub fn revise(
+        &mut self,
+        queue: &Queue,
+        config: &KernelConfig,
+        revisions: &[Revision; 2],
+    ) -> cl::Result<()> {
+        self.load_lights_and_view(queue, config)?;
+        let ((sdf, method), has_glass) = (config.parts[0], config.parts.len() > 1);
+        self.evaluators[0].revise(queue, sdf, method, &revisions[usize::from(has_glass)])
+    }
+
+    fn load_lights_and_view(&mut self, queue: &Queue, config: &KernelConfig) -> cl::Result<()> {
         let compiled = config.compiled;
         (self.lens, self.origin) = (compiled.graph.lens, compiled.sdf.origin);
         (self.motion, self.backdrop) = (compiled.motion, compiled.graph.backdrop());
         self.subject = compiled.sdf.subject;
         let opaque = config.parts[0].0;
         self.indoors = if opaque.plane_count > 1 { Aabb::INFINITE } else { opaque.bounds };
-        self.media.load(queue, compiled)?;
-        self.lights.load(queue, compiled, config.settings)?;
-        let parts = self.evaluators.iter_mut().zip(&config.parts);
-        parts.map(|(evaluator, &(sdf, method))| evaluator.load(queue, sdf, method)).sum()
+        self.lights.load(queue, compiled, config.settings)
     }
 
     /// Makes it fit for a launch that casts no ray.

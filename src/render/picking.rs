@@ -185,7 +185,7 @@ fn surface_of(hit: &PickHit, config: &KernelConfig) -> Option<PickedSurface> {
             ..surface
         });
     }
-    let origin = config.parts.get(hit.is_glass as usize)?.0.leaf_sources.get(hit.leaf as usize)?;
+    let origin = config.parts.get(hit.is_glass as usize)?.0.leaf_source(hit.leaf as usize)?;
     let node = &compiled.graph.nodes[origin.node as usize];
     let span = (origin.node > 0).then_some(origin.group.unwrap_or(node.span));
     Some(PickedSurface { material: node.material, node: span, ..surface })

@@ -22,6 +22,7 @@ use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Event, Image, Program, Queue};
 use crate::math::Size;
 use crate::process::memory;
+use crate::scene::{Bindings, Scene};
 
 #[derive(Debug)]
 pub(crate) struct Renderer {
@@ -155,6 +156,24 @@ impl Renderer {
         }
         (self.settings, self.film.tonemapper.glow.source) = (settings, None);
         Ok(self.scene.load(queue, &config).map(drop)?)
+    }
+
+    /// Gives `compiled`, which it shows, other bindings without building it again, if [that can be
+    /// done](CompiledScene::revise). Returns whether it has. If not, `compiled` is of no further use.
+    pub fn revise(
+        &mut self,
+        queue: &Queue,
+        compiled: &mut CompiledScene,
+        scene: &Scene,
+        bindings: &Bindings,
+    ) -> Result<bool> {
+        let Some(revisions) = compiled.revise(scene, bindings) else { return Ok(false) };
+        let config = KernelConfig::new(compiled, self.settings, self.method);
+        if config.trace_key() != self.pipeline.key {
+            return Ok(false);
+        }
+        self.film.tonemapper.glow.source = None;
+        Ok(self.scene.revise(queue, &config, &revisions).map(|()| true)?)
     }
 
     /// Takes over from a renderer of another scene. Two that take turns need only one film's memory,

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::domain_op::{DomainOp, OpAction};
 use super::extent::Extent;
 use super::modifier;
+use super::row::Row;
 use super::shape::Shape;
 use super::tree::{BlendOp, BlendStyle, Term, Tree};
 use crate::math::{Aabb, Vec3};
@@ -198,7 +199,8 @@ fn reaches(tree: &Tree) -> Vec<f64> {
 
 /// Gives each term its reach, each domain op its guard, and each repeat its window.
 pub(super) fn fit(tree: &mut Tree) -> Result<(), Diagnostic> {
-    tree.reaches = reaches(tree);
+    tree.row = Row::of(tree);
+    tree.reaches = tree.row.as_ref().map_or_else(|| reaches(tree), |row| row.reaches(tree));
     if tree.ops.is_empty() {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use crate::scene::graph::Blend;
 use crate::scene::limits::MAX_SHAPES;
 
 const KIND_SHIFT: u32 = 24;
-const LEAF_MASK: u32 = (1 << KIND_SHIFT) - 1;
+pub(super) const LEAF_MASK: u32 = (1 << KIND_SHIFT) - 1;
 const _: () = assert!(MAX_SHAPES <= LEAF_MASK as usize && kind::COUNT <= 1 << (32 - KIND_SHIFT));
 
 // The styles of blend. Pruning keeps both operands of the last two.
@@ -51,9 +51,6 @@ pub(super) enum Operation {
 }
 
 impl Instruction {
-    /// The bit of `blend` that ends a tape.
-    pub const LAST: u32 = LAST;
-
     pub(super) fn new(kind: u32, leaf: usize, flags: u32, blend: BlendOp) -> Self {
         let wide = |width: f64| (width as f32).max(2.0 * SHARP);
         let (width, style) = match blend.style {
@@ -75,6 +72,14 @@ impl Instruction {
 
     pub(super) fn set_body_length(&mut self, length: usize) {
         self.blend |= (length as u32) << LENGTH_SHIFT;
+    }
+
+    pub(super) fn body_length(self) -> usize {
+        (self.blend >> LENGTH_SHIFT) as usize
+    }
+
+    pub(super) fn leaf_index(self) -> usize {
+        (self.code & LEAF_MASK) as usize
     }
 
     pub(super) fn has(self, flag: u32) -> bool {

@@ -9,6 +9,7 @@ use crate::scene::limits::PROGRAMS;
 use crate::scene::schema::{Modifier, Primitive};
 
 // Below these, each primitive has two numbers: without its own axes, and with them.
+pub(super) const INSTANCE: u32 = 106;
 pub(super) const CURVE: u32 = 107;
 pub(super) const OUTLINE: u32 = 108;
 pub(super) const POLYHEDRON: u32 = 109;
@@ -22,7 +23,7 @@ pub(super) const COUNT: u32 = 256;
 pub(super) const REPEAT: u32 = OpKind::Repeat.number();
 
 const _: () = assert!(
-    2 * Primitive::ALL.len() <= CURVE as usize
+    2 * Primitive::ALL.len() <= INSTANCE as usize
         && PROGRAMS.0 <= (FIRST_COMPOUND - FIRST_ESTIMATE) as usize
         && 2 + Modifier::ALL.len() <= (COUNT - FIRST_OP) as usize
 );
@@ -32,6 +33,7 @@ impl LeafKind {
     pub fn number(&self, kinds: &[Self]) -> u32 {
         match *self {
             Self::Primitive { primitive, uses_axes } => 2 * primitive as u32 + u32::from(uses_axes),
+            Self::Instance => INSTANCE,
             Self::Curve => CURVE,
             Self::Outline => OUTLINE,
             Self::Polyhedron => POLYHEDRON,

@@ -41,6 +41,8 @@ device_struct! {
 }
 
 impl Leaf {
+    pub const WORDS: usize = size_of::<Self>() / size_of::<Word>();
+
     pub(super) fn new(transform: &Transform, numbers: &Numbers, material: u32) -> Self {
         let [number_0, number_1, number_2, number_3, numbers_4_to_7 @ .., number_8] =
             numbers.map(|number| number as f32);
@@ -111,6 +113,10 @@ macro_rules! leaf_numbers {
 }
 
 leaf_numbers! {
+    struct InstanceNumbers as instance {
+        scale = 0,
+        prototype = 1,
+    }
     struct CurveNumbers as curve {
         scale = 0,
     }
@@ -167,8 +173,6 @@ leaf_numbers! {
     }
 }
 
-const WORDS_PER_LEAF: usize = size_of::<Leaf>() / size_of::<Word>();
-
 /// One buffer: all the leaves, then the words that they and the materials point to.
 #[derive(Debug)]
 pub(crate) struct Records {
@@ -185,7 +189,7 @@ impl Records {
     /// leaf points to comes later.
     pub(super) fn new(tree: &Tree) -> Self {
         let (first_slot, slots) = (tree.planes.len(), tree.shapes.len() + tree.ops.len());
-        let mut words = vec![[0.0; 4]; WORDS_PER_LEAF * (first_slot + slots)];
+        let mut words = vec![[0.0; 4]; Leaf::WORDS * (first_slot + slots)];
         let (planes, rest) =
             bytemuck::cast_slice_mut::<_, Leaf>(&mut words).split_at_mut(first_slot);
         planes.iter_mut().zip(&tree.planes).for_each(|(leaf, plane)| *leaf = plane.leaf);
@@ -234,8 +238,8 @@ impl Records {
 
     /// `words` is where the leaf's further numbers start.
     pub(super) fn set_leaf(&mut self, slot: usize, leaf: Leaf, words: usize) {
-        let start = WORDS_PER_LEAF * (self.first_slot + slot);
+        let start = Leaf::WORDS * (self.first_slot + slot);
         let leaf = Leaf { words: (words - start) as u32, ..leaf };
-        self.words[start..][..WORDS_PER_LEAF].copy_from_slice(bytemuck::cast_slice(&[leaf]));
+        self.words[start..][..Leaf::WORDS].copy_from_slice(bytemuck::cast_slice(&[leaf]));
     }
 }

@@ -12,7 +12,7 @@ use crate::console::log;
 use crate::error::Result;
 use crate::math::Vec3;
 use crate::scene::graph::{self, Material, Node, Purpose, SceneGraph, Site, SiteRequest};
-use crate::scene::{Bindings, Diagnostic, Scene, Span};
+use crate::scene::{Bindings, Diagnostic, Rebinding, Scene, Span};
 use crate::shared::shared;
 
 /// A surface that is so many times its size away is measured from its own middle.
@@ -25,6 +25,11 @@ impl Scene {
     pub(crate) fn bind(&self, bindings: &Bindings) -> Result<SceneGraph> {
         self.bind_with(bindings, sample_surface)
     }
+
+    /// What differs from `graph` under other bindings, if that is little.
+    pub(crate) fn rebind(&self, graph: &SceneGraph, bindings: &Bindings) -> Option<Rebinding> {
+        self.rebind_with(graph, bindings, sample_surface)
+    }
 }
 
 fn sample_surface(
@@ -36,7 +41,8 @@ fn sample_surface(
     let refusal = |what: &str, hint: &str| {
         Diagnostic::new(format!("nothing can be scattered over {what}"), span, hint)
     };
-    let shapes = Shapes { nodes: &nodes, materials: &[Material::default()], section: None };
+    let materials = [Material::default()];
+    let shapes = Shapes::bare(&nodes, &materials);
     if graph::has_formulas(&nodes) {
         return Err(refusal(
             "a formula",

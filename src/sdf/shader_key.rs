@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::compound;
 use super::domain_op::OpKind;
+use super::encoding::Encoding;
 use super::formulas::Formulas;
 use super::shape::{LeafKind, Shape};
 use super::tape::{Tape, VmRequirements};
@@ -27,6 +28,7 @@ pub(crate) enum Generality {
 pub(crate) struct ShaderKey {
     pub is_general: bool,
     pub formulas: Formulas,
+    pub encoding: Encoding,
     /// Whether a formula gives a colour, an id or an orbit.
     pub(super) has_formula_surfaces: bool,
     pub(super) has_implicit: bool,
@@ -52,7 +54,7 @@ pub(crate) struct ShaderKey {
 }
 
 impl ShaderKey {
-    /// Fuses the trees' small domain ops. `requirements` is left for when their tapes are written.
+    /// Fuses the trees' small domain ops. `requirements` and `encoding` are left for when their tapes are written.
     pub(super) fn of(trees: &mut [Tree], materials: &[Material]) -> Result<Self, Diagnostic> {
         let kinds: Vec<_> = kinds_of(trees).into_iter().cloned().collect();
         let estimates = kinds.iter().filter(|kind| kind.is_estimate()).count();
@@ -75,6 +77,7 @@ impl ShaderKey {
         Ok(Self {
             is_general: false,
             formulas: formulas_of(trees),
+            encoding: Encoding::Full,
             has_formula_surfaces,
             has_implicit: trees.iter().any(|tree| tree.implicit().next().is_some()),
             has_jumps: has_jumps(trees),
@@ -88,7 +91,8 @@ impl ShaderKey {
             has_patterns: patterned(trees, materials).next().is_some(),
             has_layers: has_layers(trees, materials),
             reads_shape: reads_shape(trees, materials),
-            has_checker: trees.iter().any(is_checkered),
+            has_checker: materials.iter().any(|own| own.has(Pattern::Checker))
+                && trees.iter().any(is_checkered),
         })
     }
 
@@ -99,12 +103,15 @@ impl ShaderKey {
             *kind > LeafKind::AnyFractal
                 || matches!(kind, LeafKind::Polyhedron | LeafKind::Heightmap)
         });
-        let kinds: BTreeSet<_> = LeafKind::built_in().chain(rare.cloned()).collect();
+        let instance = trees.iter().any(|tree| tree.has_instances).then_some(LeafKind::Instance);
+        let kinds: BTreeSet<_> =
+            LeafKind::built_in().chain(rare.cloned()).chain(instance).collect();
         let has_formulas = shapes().any(|shape| shape.formula().is_some());
         let modifiers = Modifier::ALL.iter().copied().map(OpKind::Modify);
         Self {
             is_general: true,
             formulas: formulas_of(trees),
+            encoding: Encoding::Full,
             has_formula_surfaces: has_formulas,
             has_implicit: has_formulas,
             has_jumps: has_jumps(trees),
@@ -129,7 +136,14 @@ impl ShaderKey {
 
     /// Whether slopes can be other than 1, and guards can leave values out.
     pub fn has_lipschitz(&self) -> bool {
-        self.requirements.ops > 0 || self.compound_requirements.has_guards || self.has_boundaries()
+        self.requirements.ops > 0
+            || self.compound_requirements.has_guards
+            || self.has_boundaries()
+            || self.has_instances()
+    }
+
+    pub(super) fn has_instances(&self) -> bool {
+        self.kinds.contains(&LeafKind::Instance)
     }
 
     pub(super) fn has_boundaries(&self) -> bool {

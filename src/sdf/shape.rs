@@ -4,8 +4,8 @@ use nalgebra::Matrix3;
 
 use super::formulas;
 use super::leaf::{
-    BakedNumbers, CurveNumbers, FractalNumbers, HeightmapNumbers, Leaf, Numbers, OutlineNumbers,
-    PolyhedronNumbers, Records, Resident, Word,
+    BakedNumbers, CurveNumbers, FractalNumbers, HeightmapNumbers, InstanceNumbers, Leaf, Numbers,
+    OutlineNumbers, PolyhedronNumbers, Records, Resident, Word,
 };
 use super::transform::Transform;
 use crate::math::{Aabb, Vec2, Vec3};
@@ -25,6 +25,7 @@ pub(super) enum LeafKind {
         primitive: Primitive,
         uses_axes: bool,
     },
+    Instance,
     Curve,
     Outline,
     Polyhedron,
@@ -65,6 +66,20 @@ impl LeafKind {
     }
 }
 
+/// A box around a shape, and how fast that box grows with the value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Footprint {
+    aabb: Aabb,
+    growth: Vec3,
+}
+
+impl Footprint {
+    /// A box around every point where the shape's value is at most `level`.
+    pub fn bounds(&self, level: f64) -> Aabb {
+        self.aabb.grown_by(level * self.growth)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Shape<'a> {
     pub kind: LeafKind,
@@ -77,9 +92,7 @@ pub(super) struct Shape<'a> {
     pub slot: usize,
     /// The scene graph's solid that it comes from.
     pub node: u32,
-    /// A box around the shape, and how fast that box grows with the value.
-    aabb: Aabb,
-    growth: Vec3,
+    pub footprint: Footprint,
     pub is_stretched: bool,
     /// Whether single precision can hold the shape, and the squares of its lengths.
     pub is_representable: bool,
@@ -103,8 +116,7 @@ impl<'a> Shape<'a> {
             picked_materials: Box::default(),
             slot: 0,
             node: 0,
-            aabb,
-            growth,
+            footprint: Footprint { aabb, growth },
             is_stretched: transform.is_stretched,
             is_representable,
         }
@@ -127,6 +139,18 @@ impl<'a> Shape<'a> {
         Self::transformed(kind, Leaf::new(transform, &numbers, material), extent, transform)
     }
 
+    /// A copy of the prototype with this index, which lies in `bounds`. `material` is never seen.
+    pub fn instance(prototype: usize, bounds: &Aabb, material: u32, transform: &Transform) -> Self {
+        let numbers = InstanceNumbers { scale: transform.scale, prototype: prototype as f64 };
+        let leaf = Leaf::new(transform, &numbers.into(), material);
+        Self::transformed(LeafKind::Instance, leaf, bounds.scaled(transform.scale), transform)
+    }
+
+    /// The index of its prototype, if it is an instance.
+    pub fn prototype(&self) -> Option<usize> {
+        (self.kind == LeafKind::Instance).then_some(self.leaf.number_1 as usize)
+    }
+
     /// What a section keeps. It has no box, so that the bounds and the grid stay as it moves.
     pub fn section(section: Section, material: u32) -> Self {
         let (normal, next) = (section.normal(), Vec3::ith((section.axis + 1) % 3, 1.0));
@@ -139,7 +163,7 @@ impl<'a> Shape<'a> {
             material,
             &moved.inside(&NodeKind::Rotate(turn)),
         );
-        Self { aabb: Aabb::INFINITE, ..plane }
+        Self { footprint: Footprint { aabb: Aabb::INFINITE, ..plane.footprint }, ..plane }
     }
 
     /// Only a section has the scene graph's root for its node.
@@ -246,9 +270,8 @@ impl<'a> Shape<'a> {
         self.formula().is_some_and(|it| it.code.has_color || !it.materials.is_empty())
     }
 
-    /// A box around every point where the shape's value is at most `level`.
     pub fn bounds(&self, level: f64) -> Aabb {
-        self.aabb.grown_by(level * self.growth)
+        self.footprint.bounds(level)
     }
 
     /// The radius of a sphere, or of a fractal's ball.
@@ -258,7 +281,7 @@ impl<'a> Shape<'a> {
             LeafKind::Primitive { primitive: Primitive::Sphere, uses_axes: false }
                 | LeafKind::Fractal { is_in_ball: true, .. }
         );
-        is_round.then(|| self.aabb.size().x / 2.0)
+        is_round.then(|| self.footprint.aabb.size().x / 2.0)
     }
 
     /// Writes the words that its leaf points to.

@@ -11,7 +11,9 @@ use super::leaf::number_macros;
 use super::material::{ColorRamp, ColorStop};
 use super::modifier::NARROWEST;
 use super::shape::{EDGES_PER_GROUP, LeafKind};
-use super::{Instruction, Leaf, Sdf, ShaderKey, formulas, kind, layers, unrolled};
+use super::{
+    Encoding, Instruction, Leaf, PrototypeHeader, Sdf, ShaderKey, formulas, kind, layers, unrolled,
+};
 use crate::gpu::layout::{DeviceStruct, defines};
 use crate::gpu::{ProgramKey, Switch};
 use crate::scene::assets::Heightmap;
@@ -23,6 +25,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
     let (requirements, inner) = (shader_key.requirements, shader_key.compound_requirements);
     let has_curves = has(|kind| *kind == LeafKind::Curve);
     key.preamble = shader_key.formulas.source();
+    configure_encoding(key, shader_key.encoding);
     key.set(Switch::IsGeneral, shader_key.is_general)
         .set(Switch::StackSize, requirements.brackets)
         .set(Switch::OpDepth, requirements.ops)
@@ -31,6 +34,7 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::IsLarge, shader_key.has_lipschitz() || has_curves)
         .set(Switch::HasDomainOps, !shader_key.op_kinds.is_empty())
         .set(Switch::HasBoundaries, shader_key.has_boundaries())
+        .set(Switch::HasInstances, shader_key.has_instances())
         .set(Switch::HasCurves, has_curves)
         .set(Switch::HasOutlines, has(|kind| *kind == LeafKind::Outline))
         .set(Switch::HasPolyhedra, has(|kind| *kind == LeafKind::Polyhedron))
@@ -53,16 +57,22 @@ pub(crate) fn configure(key: &mut ProgramKey, Sdf { shader_key, .. }: &Sdf) {
         .set(Switch::HasLayers, shader_key.has_layers)
         .set(Switch::ReadsShape, shader_key.reads_shape)
         .set(Switch::HasChecker, shader_key.has_checker)
-        .generate("generated/sdf_layout.h", LAYOUT.clone())
         .generate(
             "generated/leaves.cl",
             leaf_functions(&shader_key.kinds) + &op_functions(shader_key) + &dispatch(shader_key),
         );
 }
 
+/// Gives `key` what `kernels/sdf/instruction.cl` needs.
+pub(crate) fn configure_encoding(key: &mut ProgramKey, encoding: Encoding) {
+    key.set(Switch::HasShortTapes, encoding == Encoding::Short)
+        .generate("generated/sdf_layout.h", LAYOUT.clone());
+}
+
 /// The structs and the constants that are the same for every scene.
 static LAYOUT: LazyLock<String> = LazyLock::new(|| {
     let constants = defines(&[
+        ("INSTANCE_KIND", kind::INSTANCE),
         ("BAKED_KIND", kind::BAKED),
         ("HEIGHTMAP_KIND", kind::HEIGHTMAP),
         ("FINEST_HEIGHT_CELL", Heightmap::FINEST_CELL as u32),
@@ -80,8 +90,10 @@ static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         constants,
         format!("#define NARROWEST {NARROWEST:e}f\n#define COPY_MARGIN {COPY_MARGIN:e}f\n"),
         Instruction::declaration(),
+        Encoding::declaration(),
         Leaf::typedef(),
         number_macros(),
+        PrototypeHeader::typedef(),
         GuardBox::typedef(),
         RepeatGrid::typedef(),
         BakedHeader::typedef(),
@@ -118,6 +130,7 @@ fn leaf_functions(kinds: &[LeafKind]) -> String {
                 let declaration = primitive.declaration();
                 format!("{}({point}{})", declaration.name, arguments(declaration))
             }
+            LeafKind::Instance => "FAR_AWAY".to_owned(),
             LeafKind::Curve => "curve(to_local(leaf, offset), words_of(leaf))".to_owned(),
             LeafKind::Outline => {
                 "outline(offset, words_of(leaf), outline_scale(copy), outline_groups(copy))"

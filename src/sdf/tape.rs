@@ -39,7 +39,7 @@ pub(crate) struct VmRequirements {
     /// Whether a domain op among them is guarded even in a compound.
     pub has_guards: bool,
     /// A bit for each kind of leaf.
-    kinds: [u128; 2],
+    kinds: [u64; 4],
     pub has_styles: bool,
 }
 
@@ -175,7 +175,7 @@ impl Tape {
         self.instructions.chunks(2).map(word).collect()
     }
 
-    fn ended(mut instructions: Vec<Instruction>) -> Self {
+    pub(super) fn ended(mut instructions: Vec<Instruction>) -> Self {
         if let Some(last) = instructions.last_mut() {
             last.blend |= LAST;
         }
@@ -193,41 +193,39 @@ impl VmRequirements {
             has_cuts: true,
             has_maxima: true,
             has_guards: true,
-            kinds: [u128::MAX; 2],
+            kinds: [u64::MAX; 4],
             has_styles: true,
         }
     }
 
     pub fn has_kind(&self, kind: u32) -> bool {
-        self.kinds[kind as usize / 128] >> (kind % 128) & 1 == 1
+        self.kinds[kind as usize / 64] >> (kind % 64) & 1 == 1
     }
 
     pub fn of<'a>(tapes: impl IntoIterator<Item = &'a Tape>) -> Self {
         let (mut requirements, mut open) = (Self::default(), [0u32; 3]);
         for instruction in tapes.into_iter().flat_map(|tape| &tape.instructions) {
             let operation = instruction.operation();
-            let change = match operation {
-                Operation::Leaf { .. } => [0, 0, 0],
-                Operation::Close => [-1, 0, 0],
-                Operation::Enter { kind, .. } => [1, 1, i32::from(kind == REPEAT)],
-                Operation::Leave { kind, .. } => [-1, -1, -i32::from(kind == REPEAT)],
-            };
             open[0] += u32::from(instruction.has(OPEN));
-            open = [0, 1, 2].map(|stack| open[stack].strict_add_signed(change[stack]));
-            if let Operation::Leaf { kind, .. } = operation {
-                requirements.kinds[kind as usize / 128] |= 1 << (kind % 128);
+            match operation {
+                Operation::Leaf { kind, .. } => {
+                    requirements.kinds[kind as usize / 64] |= 1 << (kind % 64)
+                }
+                Operation::Close => open[0] -= 1,
+                Operation::Enter { kind, .. } => {
+                    open = [open[0] + 1, open[1] + 1, open[2] + u32::from(kind == REPEAT)];
+                    requirements.ops = requirements.ops.max(open[1]);
+                    requirements.loops = requirements.loops.max(open[2]);
+                    requirements.has_guards |= needs_guard(kind);
+                }
+                Operation::Leave { kind, .. } => {
+                    open = [open[0] - 1, open[1] - 1, open[2] - u32::from(kind == REPEAT)]
+                }
             }
-            requirements = Self {
-                brackets: requirements.brackets.max(open[0]),
-                ops: requirements.ops.max(open[1]),
-                loops: requirements.loops.max(open[2]),
-                has_cuts: requirements.has_cuts || instruction.has(NEGATE),
-                has_maxima: requirements.has_maxima || !instruction.is_minimum(),
-                has_guards: requirements.has_guards
-                    || matches!(operation, Operation::Enter { kind, .. } if needs_guard(kind)),
-                kinds: requirements.kinds,
-                has_styles: requirements.has_styles || instruction.is_styled(),
-            };
+            requirements.brackets = requirements.brackets.max(open[0]);
+            requirements.has_cuts |= instruction.has(NEGATE);
+            requirements.has_maxima |= !instruction.is_minimum();
+            requirements.has_styles |= instruction.is_styled();
         }
         requirements
     }

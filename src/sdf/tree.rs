@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::domain_op::DomainOp;
 use super::material::MaterialTable;
+use super::row::Row;
 use super::shape::Shape;
 use crate::math::Vec3;
 use crate::parallel::GRAIN;
@@ -18,10 +19,13 @@ pub(super) struct Tree<'a> {
     pub origin: Vec3,
     /// Whether it has only the scene's glass.
     pub is_glass: bool,
+    pub has_instances: bool,
     /// The terms, in postfix order.
     pub terms: Vec<Term>,
     /// For each term, how far from zero its value can be and still shape the surface.
     pub reaches: Vec<f64>,
+    /// Set if the terms are a long row.
+    pub row: Option<Row>,
     pub shapes: Vec<Shape<'a>>,
     /// The indices of the shapes that are not primitives. A large scene has few, and most passes need only these.
     pub complex: Vec<usize>,

@@ -1,6 +1,7 @@
 //! Turns what is wanted into something to trace, away from the window's thread.
 //!
 //! The binder puts new numbers into a spare renderer, which then takes turns with the one on show.
+//! Where they move only a few shapes of a large scene, it revises what that renderer last showed.
 //! What needs another program goes on to the compiler, and a general program shows it meanwhile.
 //! Where none can, and after a mistake, the binder keeps the scene on show moving with the time and the
 //! sliders.
@@ -67,6 +68,13 @@ impl Built {
     }
 }
 
+/// A renderer that is no longer on show, and what it holds.
+struct Spare {
+    renderer: Renderer,
+    compiled: Arc<CompiledScene>,
+    render_settings: RenderSettings,
+}
+
 /// A request that has been bound.
 struct BoundRequest {
     request: Request,
@@ -109,10 +117,28 @@ impl Tools {
             Some(mut spare) => spare.update(queue, &compiled, settings).map(|()| spare),
             None => Renderer::new(queue, &compiled, settings, self.method),
         }?;
-        queue.finish()?;
+        self.finish(request, compiled, renderer)
+    }
+
+    fn finish(
+        &self,
+        request: Request,
+        compiled: Arc<CompiledScene>,
+        renderer: Renderer,
+    ) -> Result<Built> {
+        self.queue.finish()?;
         self.recent.add(renderer.programs());
-        let pick_key = Picker::key_for(&compiled, settings, self.method);
+        let pick_key = Picker::key_for(&compiled, request.render_settings, self.method);
         Ok(Built { request, compiled, renderer, pick_key, picker: None })
+    }
+
+    /// Returns whether `spare` now holds what is wanted.
+    fn revise(&self, wanted: &Request, spare: &mut Spare) -> Result<bool> {
+        let is_fit =
+            spare.render_settings == wanted.render_settings && !spare.compiled.is_general();
+        Arc::get_mut(&mut spare.compiled).filter(|_| is_fit).map_or(Ok(false), |compiled| {
+            spare.renderer.revise(&self.queue, compiled, &wanted.scene, &wanted.bindings)
+        })
     }
 
     /// Builds what is wanted if its program is at hand, and else the nearest thing that has one.
@@ -120,15 +146,18 @@ impl Tools {
         &self,
         wanted: Request,
         shown: Option<Shown>,
-        spare: Option<Renderer>,
+        mut spare: Option<Spare>,
     ) -> Bound {
-        let bound = match self.bind(wanted.clone(), Generality::Specialized) {
-            Ok(bound) if self.recent.has(&bound.program) => {
-                return self.build(bound, spare).map_or_else(
-                    |error| Bound::Otherwise { bound: Err(error), meanwhile: None },
-                    |built| Bound::Exactly(Box::new(built)),
-                );
+        let revised = spare.as_mut().map_or(Ok(false), |spare| self.revise(&wanted, spare));
+        let spare = match (revised, spare) {
+            (Ok(true), Some(Spare { renderer, compiled, .. })) => {
+                return self.finish(wanted, compiled, renderer).into();
             }
+            (Err(error), _) => return Err(error).into(),
+            (_, spare) => spare.map(|spare| spare.renderer),
+        };
+        let bound = match self.bind(wanted.clone(), Generality::Specialized) {
+            Ok(bound) if self.recent.has(&bound.program) => return self.build(bound, spare).into(),
             bound => bound,
         };
         let is_new = shown.as_ref().is_none_or(|shown| shown.request != wanted);
@@ -163,6 +192,15 @@ enum Bound {
     Otherwise { bound: Result<Box<BoundRequest>>, meanwhile: Option<Box<Built>> },
 }
 
+impl From<Result<Built>> for Bound {
+    fn from(built: Result<Built>) -> Self {
+        built.map_or_else(
+            |error| Self::Otherwise { bound: Err(error), meanwhile: None },
+            |built| Self::Exactly(Box::new(built)),
+        )
+    }
+}
+
 pub(super) struct Builder {
     binder: Worker<Bound>,
     compiler: Worker<Result<Built>>,
@@ -177,7 +215,7 @@ pub(super) struct Builder {
     failed: Option<(Key, String)>,
     is_binding_stale: bool,
     ready: Option<Built>,
-    spare: Option<Renderer>,
+    spare: Option<Spare>,
     pub error: Option<String>,
 }
 
@@ -319,9 +357,13 @@ impl Builder {
         let mut built = self.ready.take()?;
         built.picker =
             shown.as_mut().and_then(|old| old.picker.take_if(|it| it.key == built.pick_key));
-        let mut old = shown.take().map(|old| old.renderer);
-        old.iter_mut().for_each(|old| built.renderer.take_film(old));
-        self.spare = old.filter(|old| old.key() == built.renderer.key());
+        let mut old = shown.take().map(|Built { renderer, compiled, request, .. }| Spare {
+            renderer,
+            compiled,
+            render_settings: request.render_settings,
+        });
+        old.iter_mut().for_each(|old| built.renderer.take_film(&mut old.renderer));
+        self.spare = old.filter(|old| old.renderer.key() == built.renderer.key());
         *shown = Some(built);
         Some(self.spare.is_none())
     }

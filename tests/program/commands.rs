@@ -188,6 +188,19 @@ fn bench_times_the_baseline_in_the_same_run_and_writes_csv_and_a_chart() {
 }
 
 #[test]
+fn bench_times_a_sliders_rebuilds() {
+    let dir = TestDir::with(&[("ball.kdl", "param \"size\" 1 min=1; sphere size")]);
+    let bench = |flags: &str| dir.run(&format!("bench ball.kdl --size 32x16 --runs 1 {flags}"));
+    let slide = &bench("--slide size --json").succeeded().json()["results"][0]["slide_ms"];
+    assert!(slide["min"].as_f64().unwrap() > 0.0, "{slide}");
+    let csv = bench("--slide size --csv").succeeded().stdout;
+    let row: HashMap<String, String> =
+        csv::Reader::from_reader(csv.as_bytes()).deserialize().next().unwrap().unwrap();
+    assert!(row["slide_ms_p95"].parse::<f64>().unwrap() > 0.0);
+    bench("--slide sise").failed_with(1, "`size`");
+}
+
+#[test]
 fn bench_judges_an_orbits_draft_against_the_converged_picture() {
     let dir = TestDir::with(&[BALL]);
     let bench = |flags: &str| dir.run(&format!("bench ball.kdl --size 32x16 --runs 1 {flags}"));

@@ -50,9 +50,12 @@ fn the_grid_and_its_build_run_clean() {
 }
 
 #[test]
-fn thinning_a_long_tape_runs_clean() {
-    let scene = "subtract { sphere 1; for i 0 270 { move x=\"1 + 20 * i\" { sphere 0.5 } } }";
-    assert_runs_clean("render -o out.png --pass mask", scene);
+fn culling_a_long_tape_runs_clean() {
+    let scene = "for i 0 4100 { move x=\"20 * i\" { sphere 0.5 } }";
+    let dir = TestDir::with(&[("scene.kdl", scene)]);
+    let mut command = simulated(&dir, "render -o out.png --pass mask");
+    Outcome::of(command.env("OCLGRIND_GLOBAL_MEM_SIZE", "1600000")).succeeded();
+    assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "");
 }
 
 #[test]

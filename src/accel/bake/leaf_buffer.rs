@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::BakedBricks;
 use crate::gpu::cache::Cache;
 use crate::gpu::cl::{self, Buffer, Queue};
-use crate::sdf::{BakedHeader, Resident, Sdf, Word};
+use crate::sdf::{BakedHeader, Leaf, Resident, Sdf, Word};
 use crate::shared::{Digest, shared};
 
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub(in crate::accel) struct LeafBuffer {
     pub words: Buffer<Word>,
     /// They stay for as long as the records fit before them.
     residents: Vec<Placed>,
+    residents_end: usize,
     /// What has gone on baking, or on reading from the cache.
     pub bake_time: Duration,
 }
@@ -32,6 +33,7 @@ impl LeafBuffer {
         Ok(Self {
             words: Buffer::new(context, 0)?,
             residents: Vec::new(),
+            residents_end: 0,
             bake_time: Duration::ZERO,
         })
     }
@@ -55,6 +57,19 @@ impl LeafBuffer {
             records[*slot] = bytemuck::cast(BakedHeader { children, values, unused: [0; 2] });
         }
         self.words.write(queue, &records)
+    }
+
+    /// The word after all that [`Self::load`] has written for `sdf`.
+    pub fn end(&self, sdf: &Sdf) -> usize {
+        if self.residents.is_empty() { sdf.records.len() } else { self.residents_end }
+    }
+
+    /// Writes only the leaves that have these indices, which are in order.
+    pub fn revise(&self, queue: &Queue, sdf: &Sdf, leaves: &[usize]) -> cl::Result<()> {
+        leaves.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| {
+            let start = Leaf::WORDS * run[0];
+            self.words.write_at(queue, start, &sdf.records[start..][..Leaf::WORDS * run.len()])
+        })
     }
 
     fn arrange(&mut self, queue: &Queue, sdf: &Sdf) -> cl::Result<()> {
@@ -83,6 +98,7 @@ impl LeafBuffer {
             self.words.write_at(queue, *start, bricks.as_ref().map_or(words, |own| &own.0))?;
         }
         self.residents = all.into_iter().map(|(placed, _)| placed).collect();
+        self.residents_end = end;
         self.bake_time += began.elapsed();
         Ok(())
     }

@@ -71,10 +71,10 @@ impl Calibrator {
         let Some(context) = &self.context else { return Ok(graph) };
         for mut cloud in std::mem::take(&mut graph.clouds) {
             let (section, nodes) = (graph.section.take(), std::mem::take(&mut cloud.nodes));
-            let nodes = std::mem::replace(&mut graph.nodes, nodes);
+            let nodes = std::mem::replace(&mut graph.nodes.0, nodes);
             self.calibrate_formulas(context, &mut graph)?;
             let medium = cloud::medium(context, &cloud, &graph)?;
-            (graph.section, graph.nodes) = (section, nodes);
+            (graph.section, graph.nodes.0) = (section, nodes);
             graph.media.extend(medium);
         }
         self.calibrate_formulas(context, &mut graph)?;

@@ -2,20 +2,20 @@
 
 use std::sync::LazyLock;
 
+use super::cull::{CullArguments, CullPass};
+use super::revise::ShrinkArguments;
 use super::{Attempt, CELLS_PER_BRICK, Grid, MAX_DEPTH};
 use crate::accel::grid_extent::{MIN_CELLS, ROUNDING};
 use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3, kernel_arguments};
+use crate::sdf::TapeSegment;
 
 const CHOICES_PER_WORD: u32 = 16;
 /// A small cell is split again if this many of its blends are undecided.
 const CROWDED: u32 = 6;
 /// [`CROWDED`] for a level that has so few cells that splitting them all costs little.
 const CROWDED_IF_SPARSE: u32 = 2;
-/// `precull` cuts a tape into about this many parts, of at least this many instructions.
-const PRECULL_PARTS: u32 = 48;
-const SHORTEST_PART: u32 = 128;
 /// Bounds a launch's scratch memory.
 const SCRATCH_WORDS_PER_UNIT: usize = 640 << 10;
 /// About how many levels of bricks take long to build.
@@ -29,13 +29,16 @@ const BRICK_LEVEL: u32 = 2;
 // Places in the buffer of counters.
 pub(in crate::accel) const POOL_USED: usize = 0;
 const CHILD_COUNT: usize = 1;
-const LONGEST_TAPE: usize = 2;
+pub(super) const LONGEST_TAPE: usize = 2;
 
 device_struct! {
     /// A cell that is to be split.
     struct ParentCell {
-        centre: [f32; 4],
+        centre: [f32; 3],
+        /// How far from there its tape is right.
+        valid_radius: f32,
         tape: u32,
+        /// It is 0 for an upper cell that is far from all surfaces.
         length: u32,
         /// The SDF at its centre, and how far from there no surface is.
         value: f32,
@@ -53,7 +56,8 @@ device_struct! {
         cells: [u32; 4],
         size: f32,
         role: u32,
-        first_parent: u32,
+        /// The first of the groups of 64 cells that this launch makes.
+        first_group: u32,
         /// Scratch words for each cell.
         choice_words: u32,
         pool_capacity: u32,
@@ -65,18 +69,8 @@ device_struct! {
         /// How far from the SDF's value an operand can be, and still shape it.
         reach: f32,
         is_first: u32,
-        /// The instructions that a work-item of `precull` takes, or 0 if the tapes are not preculled.
-        part_length: u32,
-    }
-}
-
-kernel_arguments! {
-    struct PrecullArguments as PRECULL {
-        leaves: "global const Leaf* restrict",
-        pool: "global const Instruction* restrict",
-        parents: "global const ParentCell*",
-        scratch: "global uint*",
-        level: "PruneLevel",
+        /// A parent has 2 to this power of them along a side.
+        side_bits: u32,
     }
 }
 
@@ -107,7 +101,10 @@ pub(super) static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         format!("#define ROUNDING {ROUNDING:e}f\n"),
         ParentCell::typedef(),
         PruneLevel::typedef(),
-        PrecullArguments::declaration(),
+        TapeSegment::typedef(),
+        CullPass::typedef(),
+        CullArguments::declaration(),
+        ShrinkArguments::declaration(),
         PruneArguments::declaration(),
     ]
     .concat()
@@ -118,21 +115,19 @@ impl Grid {
     /// with fewer cells to be split, until they fit.
     pub(super) fn descend(&mut self, attempt: &mut Attempt, height: i32) -> cl::Result<()> {
         let (queue, grid_extent) = (attempt.queue, attempt.grid_extent);
-        let is_first = height + 1 == attempt.top;
+        let is_first = height + 1 == attempt.top();
         let mut level = PruneLevel {
             origin: float3(grid_extent.aabb().min),
             coarse_size: grid_extent.size(0) as f32,
             size: grid_extent.size(height) as f32,
             is_first: is_first.into(),
+            side_bits: if is_first { 2 - attempt.top_doublings % 2 } else { 2 },
             choice_words: attempt.longest_tape.div_ceil(CHOICES_PER_WORD).max(1),
-            reach: attempt.reach,
+            reach: attempt.sdf.reach as f32,
             ..PruneLevel::default()
         };
-        if is_first && !attempt.has_lipschitz && attempt.longest_tape > 2 * SHORTEST_PART {
-            level.part_length = (attempt.longest_tape / PRECULL_PARTS)
-                .max(SHORTEST_PART)
-                .next_multiple_of(CHOICES_PER_WORD);
-        }
+        // From here on, this counts the groups of cells to make.
+        attempt.parent_count >>= 3 * (2 - level.side_bits);
         let most_children = if height >= 0 {
             level.role = if height == 0 { COARSE_LEVEL } else { UPPER_LEVEL };
             level.cells = grid_extent.cells(height);
@@ -140,7 +135,6 @@ impl Grid {
         } else {
             (level.role, level.first_brick) = (BRICK_LEVEL, attempt.bricks_used as u32);
             attempt.bricks_used += attempt.parent_count;
-            level.next_brick = attempt.bricks_used as u32;
             self.bricks.grow(queue, attempt.bricks_used * CELLS_PER_BRICK)?;
 
             let spare = attempt.budget.saturating_sub(attempt.bricks_used) / 2;
@@ -152,10 +146,11 @@ impl Grid {
             spare
         };
         self.children.reserve(queue.context(), most_children)?;
-        level.child_capacity = most_children as u32;
+        (level.child_capacity, level.next_brick) =
+            (most_children as u32, attempt.bricks_used as u32);
 
         let counters = loop {
-            let counters = self.split(attempt, level, attempt.top - height)?;
+            let counters = self.split(attempt, level, attempt.top() - height)?;
             if counters[CHILD_COUNT] <= level.child_capacity {
                 break counters;
             }
@@ -181,10 +176,10 @@ impl Grid {
         while start < parent_count {
             cl::Error::if_interrupted()?;
             let levels = f64::from(depth - 1) + start as f64 / parent_count as f64;
-            attempt.stage.reach((levels / f64::from(attempt.top + SLOW_BRICK_LEVELS)).min(0.99));
+            attempt.stage.reach((levels / f64::from(attempt.top() + SLOW_BRICK_LEVELS)).min(0.99));
 
             let capacity = attempt.pool.capacity();
-            (level.first_parent, level.pool_capacity) = (start as u32, capacity as u32);
+            (level.first_group, level.pool_capacity) = (start as u32, capacity as u32);
             let end = self.launch(attempt, level, depth)?;
             let found = self.read_counters(attempt, &level)?;
             let is_full = found[POOL_USED] as usize >= capacity;
@@ -212,44 +207,28 @@ impl Grid {
         let batch = (words / words_per_parent).clamp(1, parent_count);
         self.scratch.reserve(queue.context(), batch * words_per_parent)?;
 
-        let ([precull, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
+        let prune = &mut self.kernels.as_mut().expect("`compile` comes first").prune;
         let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
         let batches = self.batches.entry((depth, attempt.longest_tape.leading_zeros()));
         let batches = batches.or_insert_with(|| Batches::new(queue.context().device()));
         batches.run_one(
             queue,
-            level.first_parent as usize..parent_count,
+            level.first_group as usize..parent_count,
             CELLS_PER_BRICK,
             batch,
             |run| {
-                let (leaves, pool, parents) =
-                    (attempt.leaves.argument(), attempt.pool.argument(), self.parents.argument());
-                let (scratch, own) = (self.scratch.argument(), Argument::value(&level));
-                let (items, mut events) = (run.len() * CELLS_PER_BRICK, Vec::new());
-                if level.part_length > 0 {
-                    let parts = attempt.longest_tape.div_ceil(level.part_length) as usize;
-                    events.push(precull.launch(
-                        queue,
-                        &PrecullArguments { leaves, pool, parents, scratch, level: own }.to_vec(),
-                        [items, parts],
-                        [CELLS_PER_BRICK, 1],
-                    )?);
-                }
-                let (children, counters) = (self.children.argument(), self.counters.argument());
-                let cells = cells.argument();
                 let arguments = PruneArguments {
-                    leaves,
-                    pool,
-                    parents,
-                    children,
-                    cells,
-                    scratch,
-                    counters,
-                    level: own,
-                }
-                .to_vec();
-                events.push(prune.launch(queue, &arguments, [items], [CELLS_PER_BRICK])?);
-                Ok(events)
+                    leaves: attempt.leaves.argument(),
+                    pool: attempt.pool.argument(),
+                    parents: self.parents.argument(),
+                    children: self.children.argument(),
+                    cells: cells.argument(),
+                    scratch: self.scratch.argument(),
+                    counters: self.counters.argument(),
+                    level: Argument::value(&level),
+                };
+                let items = [run.len() * CELLS_PER_BRICK];
+                Ok(vec![prune.launch(queue, &arguments.to_vec(), items, [CELLS_PER_BRICK])?])
             },
         )
     }

@@ -4,26 +4,32 @@
 //! what matters in it of its parent's tape (`kernels/accel/prune.cl`). The upper levels are not
 //! stored. Below them is a dense array of coarse cells, and a brick of smaller cells for each one
 //! near a surface. A cell that is still crowded gets a brick in turn, so detail is found at any
-//! scale.
+//! scale. A long tape is culled first, for more and smaller cells to start from.
 
+mod cull;
 mod level;
 mod pack;
+mod revise;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::grid_extent::{GridExtent, MIN_CELLS, cells_for};
+use super::pool::Pool;
 use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Program, Queue};
-use crate::gpu::layout::float4;
+use crate::gpu::layout::float3;
 use crate::progress::Stage;
-use crate::sdf::{Instruction, Sdf, Word, source};
+use crate::sdf::{Instruction, Sdf, TapeSegment, Word, source};
+#[cfg(test)]
+pub(crate) use cull::CullPass;
 #[cfg(test)]
 pub(super) use level::POOL_USED;
 use level::{LAYOUT, PruneArguments};
 pub(crate) use level::{ParentCell, PruneLevel};
 use pack::Packer;
+use revise::{Built, Usage};
 
 const CELLS_PER_BRICK: usize = 64;
 /// Levels of bricks. Single precision ends the splitting sooner.
@@ -32,6 +38,11 @@ const MAX_DEPTH: i32 = 10;
 const MAX_POOL_INSTRUCTIONS: usize = 1 << 30;
 /// With so many shapes, packing the tapes and giving back the scratch memory is worth its time.
 const MANY_SHAPES: usize = 32_768;
+/// The most cells that a tape is culled for. Each runs all of it, and with few their own tapes stay long.
+const CULLED_CELLS_PER_UNIT: usize = 32;
+const MIN_CULLED_CELLS: usize = 512;
+/// Stands for the radius in which the whole tape is right.
+const EVERYWHERE: f32 = 1e30;
 /// A device that cannot spare this much has no room for a picture either.
 const MIN_MEMORY: usize = 1 << 16;
 /// What one coarse cell of the budget can take, if it has a brick: all but tapes and scratch.
@@ -45,6 +56,8 @@ pub(super) struct Grid {
     pub memory: usize,
     /// A grid of so many shapes is packed.
     pub many_shapes: usize,
+    /// It has so many times fewer cells than its SDF would get alone.
+    pub coarsening: usize,
     packer: Option<Packer>,
     /// The instructions that the last packed grid took to build.
     last_pool_used: usize,
@@ -52,17 +65,30 @@ pub(super) struct Grid {
     children: Buffer<ParentCell>,
     scratch: Buffer<u32>,
     pub counters: Buffer<u32>,
-    /// `precull` and `prune`, with the key that they were built from.
-    kernels: Option<([Kernel; 2], ProgramKey)>,
+    segments: Buffer<TapeSegment>,
+    built: Option<Built>,
+    kernels: Option<Kernels>,
     /// What launches have cost, by their level's depth and the bits of its longest tape's length.
     batches: HashMap<(i32, u32), Batches>,
+    cull_batches: Batches,
+}
+
+#[derive(Debug)]
+struct Kernels {
+    cull: Kernel,
+    place_tapes: Kernel,
+    prune: Kernel,
+    shrink_far_cells: Kernel,
+    /// What they were built from.
+    key: ProgramKey,
 }
 
 /// One try at building a grid.
 struct Attempt<'a> {
     queue: &'a Queue,
+    sdf: &'a Sdf,
     leaves: &'a Buffer<Word>,
-    pool: &'a mut Buffer<Instruction>,
+    pool: &'a mut Pool,
     grid_extent: GridExtent,
     /// How many bricks there may be.
     budget: usize,
@@ -70,11 +96,20 @@ struct Attempt<'a> {
     longest_tape: u32,
     pool_used: usize,
     bricks_used: usize,
-    /// The height of the cells that start with the whole tape.
-    top: i32,
-    has_lipschitz: bool,
-    reach: f32,
+    /// The size of the blocks that start with the whole tape; see [`GridExtent`].
+    top_doublings: u32,
     stage: &'a mut Stage,
+}
+
+impl Attempt<'_> {
+    /// The height above the first cells that are made.
+    fn top(&self) -> i32 {
+        self.top_doublings.div_ceil(2) as i32
+    }
+
+    fn usage(&self) -> Usage {
+        Usage { instructions: self.pool_used, bricks: self.bricks_used }
+    }
 }
 
 impl Grid {
@@ -85,31 +120,49 @@ impl Grid {
             bricks: Buffer::new(context, 0)?,
             memory: (2 * device.max_buffer_bytes).min(device.memory_bytes / 2) as usize,
             many_shapes: MANY_SHAPES,
+            coarsening: 1,
             packer: None,
             last_pool_used: 0,
             parents: Buffer::new(context, 0)?,
             children: Buffer::new(context, 0)?,
             scratch: Buffer::new(context, 0)?,
             counters: Buffer::new(context, 3)?,
+            segments: Buffer::new(context, 0)?,
+            built: None,
             kernels: None,
             batches: HashMap::new(),
+            cull_batches: Batches::new(device),
         })
     }
 
     pub fn bytes(&self) -> usize {
         let words = [&self.cells, &self.bricks, &self.scratch, &self.counters].map(Buffer::bytes);
-        words.iter().sum::<usize>() + self.parents.bytes() + self.children.bytes()
+        let cells = [&self.parents, &self.children].map(Buffer::bytes);
+        words.iter().chain(&cells).sum::<usize>() + self.segments.bytes()
+    }
+
+    /// The buffers of the coarse cells and of the bricks, each with how many cells it has.
+    pub fn used(&self) -> [(&Buffer<u32>, usize); 2] {
+        let [cells, bricks] = self.built.map_or([0; 2], |own| own.cell_counts());
+        [(&self.cells, cells), (&self.bricks, bricks)]
     }
 
     /// Gets the kernels for this SDF's structure.
     pub fn compile(&mut self, queue: &Queue, sdf: &Sdf) -> cl::Result<()> {
-        let mut key = ProgramKey::new("accel/prune.cl");
+        let mut key = ProgramKey::new("accel/grid.cl");
         source::configure(&mut key, sdf);
         key.generate("generated/prune_layout.h", LAYOUT.clone());
-        if self.kernels.as_ref().is_none_or(|(_, built)| *built != key) {
+        if self.kernels.as_ref().is_none_or(|own| own.key != key) {
             let program = queue.context().program(&key.link())?;
-            self.kernels = Some(([program.kernel(c"precull")?, program.kernel(c"prune")?], key));
+            self.kernels = Some(Kernels {
+                cull: program.kernel(c"cull")?,
+                place_tapes: program.kernel(c"place_tapes")?,
+                prune: program.kernel(c"prune")?,
+                shrink_far_cells: program.kernel(c"shrink_far_cells")?,
+                key,
+            });
             self.batches.clear();
+            self.cull_batches = Batches::new(queue.context().device());
         }
         Ok(())
     }
@@ -119,9 +172,9 @@ impl Grid {
         &mut self,
         queue: &Queue,
         leaves: &Buffer<Word>,
-        pool: &Buffer<Instruction>,
+        pool: &Pool,
     ) -> cl::Result<()> {
-        let ([_, prune], _) = self.kernels.as_mut().expect("`compile` comes first");
+        let prune = &mut self.kernels.as_mut().expect("`compile` comes first").prune;
         let level = PruneLevel::default();
         let arguments = PruneArguments {
             leaves: leaves.argument(),
@@ -137,7 +190,7 @@ impl Grid {
     }
 
     pub fn program(&self) -> Option<Arc<Program>> {
-        self.kernels.as_ref().map(|([_, prune], _)| prune.program())
+        self.kernels.as_ref().map(|own| own.prune.program())
     }
 
     /// Builds the grid, with its tapes in `pool`, after the SDF's own. Follows [`Self::compile`].
@@ -146,7 +199,7 @@ impl Grid {
         queue: &Queue,
         sdf: &Sdf,
         leaves: &Buffer<Word>,
-        pool: &mut Buffer<Instruction>,
+        pool: &mut Pool,
     ) -> cl::Result<GridExtent> {
         self.with_free_memory(queue, pool, |grid, pool| {
             grid.build_within_limit(queue, sdf, leaves, pool)
@@ -158,8 +211,8 @@ impl Grid {
     pub fn with_free_memory<T>(
         &mut self,
         queue: &Queue,
-        pool: &mut Buffer<Instruction>,
-        mut build: impl FnMut(&mut Self, &mut Buffer<Instruction>) -> cl::Result<T>,
+        pool: &mut Pool,
+        mut build: impl FnMut(&mut Self, &mut Pool) -> cl::Result<T>,
     ) -> cl::Result<T> {
         loop {
             match build(self, pool) {
@@ -167,8 +220,15 @@ impl Grid {
                 other => return other,
             }
             let memory = (self.bytes() + pool.bytes()).clamp(self.memory / 64, self.memory) / 2;
-            *self = Self { memory, kernels: self.kernels.take(), ..Self::new(queue.context())? };
-            *pool = Buffer::new(queue.context(), 0)?;
+            let Self { many_shapes, coarsening, .. } = *self;
+            *self = Self {
+                memory,
+                many_shapes,
+                coarsening,
+                kernels: self.kernels.take(),
+                ..Self::new(queue.context())?
+            };
+            *pool = Pool::new(queue.context(), pool.encoding, 0)?;
         }
     }
 
@@ -179,10 +239,11 @@ impl Grid {
         queue: &Queue,
         sdf: &Sdf,
         leaves: &Buffer<Word>,
-        pool: &mut Buffer<Instruction>,
+        pool: &mut Pool,
     ) -> cl::Result<GridExtent> {
+        self.built = None;
         let tapes = super::followed(&[&sdf.body, &sdf.far_field]);
-        let wanted = cells_for(sdf, queue.context().device().is_gpu);
+        let wanted = cells_for(sdf, queue.context().device().is_gpu) / self.coarsening;
         let mut budget = wanted.min(self.memory / 4 / BYTES_PER_BRICK).max(MIN_CELLS);
         let is_packed = sdf.shape_count >= self.many_shapes;
         let last_pool_used = std::mem::take(&mut self.last_pool_used) * usize::from(is_packed);
@@ -190,49 +251,59 @@ impl Grid {
         pool.reserve(queue.context(), expected.min(self.pool_limit()))?;
         let mut stage = Stage::start("building the grid");
         pool.write(queue, &tapes)?;
+        let units = queue.context().device().compute_units as usize;
+        // Every cell of the first level runs its parent's tape. Until they fill the device, many take no longer
+        // than few.
+        let (top_cells, step) = match sdf.segments.is_empty() {
+            true => (2 * units, 2),
+            false => ((CULLED_CELLS_PER_UNIT * units).max(MIN_CULLED_CELLS), 1),
+        };
         loop {
             let grid_extent = GridExtent::covering(super::padded(sdf.detail), budget);
+            let top_doublings = grid_extent.doublings_with(top_cells, step);
+            // Where each has 8 children, 8 of them make a group.
+            let roots = grid_extent
+                .block_count(top_doublings)
+                .next_multiple_of(1 << (top_doublings % 2 * 3));
             let mut attempt = Attempt {
                 queue,
+                sdf,
                 leaves,
                 pool,
                 grid_extent,
                 budget,
                 parent_count: 0,
-                longest_tape: sdf.body.instructions.len() as u32,
+                longest_tape: 0,
                 pool_used: tapes.len(),
                 bricks_used: 0,
-                // Every cell of the first level runs the whole tape. Until they fill the device, many
-                // take no longer than few.
-                top: grid_extent.height_with(2 * queue.context().device().compute_units as usize),
-                reach: sdf.reach as f32,
-                has_lipschitz: sdf.shader_key.has_lipschitz(),
+                top_doublings,
                 stage: &mut stage,
             };
-            if self.fits(&mut attempt)? {
+            if self.fits(&mut attempt, 0..roots)? {
                 if is_packed {
-                    self.pack(attempt, &tapes)?;
+                    self.pack(&mut attempt, tapes.len())?;
                 }
+                self.built = Some(Built::new(grid_extent, attempt.usage()));
                 return Ok(grid_extent);
             }
             budget = (budget / 4).max(MIN_CELLS);
         }
     }
 
-    /// Gives back all the memory that tracing does not need. The pool is to start with `first`.
-    fn pack(&mut self, attempt: Attempt, first: &[Instruction]) -> cl::Result<()> {
+    /// Gives back all the memory that tracing does not need. The pool's first `kept` instructions stay where they are.
+    fn pack(&mut self, attempt: &mut Attempt, kept: usize) -> cl::Result<()> {
         let (queue, context) = (attempt.queue, attempt.queue.context());
         (self.parents, self.children) = (Buffer::new(context, 0)?, Buffer::new(context, 0)?);
         (self.scratch, self.last_pool_used) = (Buffer::new(context, 0)?, attempt.pool_used);
-        let packer = match &mut self.packer {
-            Some(packer) => packer,
-            none => none.insert(Packer::new(context)?),
-        };
+        let encoding = attempt.pool.encoding;
+        let known = self.packer.take().filter(|own| own.encoding == encoding);
+        let packer = self.packer.insert(known.map_or_else(|| Packer::new(context, encoding), Ok)?);
         let cells = [
             (&self.cells, attempt.grid_extent.cell_count(0)),
             (&self.bricks, attempt.bricks_used * CELLS_PER_BRICK),
         ];
-        *attempt.pool = packer.pack(queue, attempt.pool, first, cells)?;
+        *attempt.pool = packer.pack(queue, attempt.pool, kept, cells)?;
+        attempt.pool_used = attempt.pool.capacity();
         Ok(())
     }
 
@@ -240,19 +311,29 @@ impl Grid {
         (self.memory / 2 / size_of::<Instruction>()).min(MAX_POOL_INSTRUCTIONS)
     }
 
-    fn fits(&mut self, attempt: &mut Attempt) -> cl::Result<bool> {
+    /// Builds all that lies in the blocks of the attempt's top that have these places.
+    fn fits(
+        &mut self,
+        attempt: &mut Attempt,
+        places: impl Iterator<Item = usize>,
+    ) -> cl::Result<bool> {
         let (queue, grid_extent) = (attempt.queue, attempt.grid_extent);
-        let root = |centre| ParentCell {
-            centre: float4(centre),
+        attempt.longest_tape = attempt.sdf.body.instructions.len() as u32;
+        let root = |place| ParentCell {
+            centre: float3(grid_extent.centre(attempt.top_doublings, place)),
+            valid_radius: EVERYWHERE,
             length: attempt.longest_tape,
             ..ParentCell::default()
         };
-        let roots: Vec<_> = grid_extent.centres(attempt.top).map(root).collect();
+        let roots: Vec<_> = places.map(root).collect();
         attempt.parent_count = roots.len();
         self.parents.write(queue, &roots)?;
         self.cells.reserve(queue.context(), grid_extent.cell_count(0))?;
+        if !attempt.sdf.segments.is_empty() {
+            self.cull(attempt)?;
+        }
 
-        for height in (-MAX_DEPTH..attempt.top).rev() {
+        for height in (-MAX_DEPTH..attempt.top()).rev() {
             if attempt.parent_count == 0 {
                 break;
             }

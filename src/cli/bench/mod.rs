@@ -5,6 +5,7 @@ mod frame_sink;
 mod frames;
 mod orbit;
 mod report;
+mod slide;
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ use crate::job::with_spinner;
 use crate::math::Size;
 use crate::output::{self, Inputs};
 use crate::render::{self, CompiledScene, RenderSettings, Renderer};
-use crate::scene::Scene;
+use crate::scene::{Scene, Slider};
 use chart::Abscissa;
 use frame_sink::FrameSink;
 use frames::{FrameTime, Frames, Still};
@@ -71,6 +72,9 @@ pub(super) struct Arguments {
     /// picture, which gets --samples
     #[arg(long, value_name = "DEGREES_A_SECOND", value_parser = orbit_speed, allow_negative_numbers = true, conflicts_with = "chart")]
     orbit: Option<f64>,
+    /// Also time the rebuilds of a window in which this param's slider is dragged
+    #[arg(long, value_name = "PARAM")]
+    slide: Option<String>,
     #[command(flatten)]
     device: DeviceFlag,
     #[command(flatten)]
@@ -99,6 +103,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             &CompiledScene::new(scene, &arguments.settings.bindings)?,
             arguments.sizes()[0],
         )?;
+        arguments.slider(scene)?;
     }
     if let Some(path) = &arguments.chart {
         output::check(path, "svg")?;
@@ -147,6 +152,13 @@ impl Arguments {
         }
     }
 
+    fn slider(&self, scene: &Scene) -> Result<Option<Slider>> {
+        self.slide
+            .as_ref()
+            .map(|name| slide::slider(scene, &self.settings.bindings, name))
+            .transpose()
+    }
+
     fn measure(
         &self,
         (scene, reading): &(Scene, Duration),
@@ -167,6 +179,12 @@ impl Arguments {
             renderer.update(sink.queue(), &compile()?, render_settings)?;
             builds.push(start.elapsed());
         }
+        let slide = |slider| {
+            let (queue, compiled) = (sink.queue(), compile()?);
+            let renderer = Renderer::new(queue, &compiled, render_settings, method)?;
+            slide::times(queue, (renderer, compiled), (scene, bindings, render_settings), &slider)
+        };
+        let slide_ms = self.slider(scene)?.map(slide).transpose()?;
 
         let measure = |&size: &Size| {
             let camera = compiled.camera(bindings.viewpoint, size.aspect())?;
@@ -211,7 +229,7 @@ impl Arguments {
                 overlap: self.overlap,
                 longest_launch_ms: milliseconds(longest_launch),
                 plain: method == Some(EvalMethod::Plain),
-                shapes: compiled.sdf.plane_count + compiled.sdf.shape_count,
+                shapes: compiled.sdf.unrolled_shapes,
                 compile_ms: milliseconds(renderer.compile_time()),
                 bake_ms: milliseconds(renderer.bake_time()),
                 read_ms: milliseconds(*reading),
@@ -220,6 +238,7 @@ impl Arguments {
                 trace_ms: Spread::of(&traces),
                 frame_ms: Spread::of(&frames),
                 orbit,
+                slide_ms,
             })
         };
         self.sizes().iter().map(measure).collect()

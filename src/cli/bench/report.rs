@@ -36,6 +36,8 @@ pub(super) struct Measurement {
     pub bake_ms: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub orbit: Option<OrbitResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slide_ms: Option<Spread>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -95,7 +97,10 @@ impl Report<'_> {
             trace_ms_median,trace_ms_min,trace_ms_p95,frame_ms_median,frame_ms_min,frame_ms_p95,overlap,longest_launch_ms,read_ms,bake_ms";
         const OF_ORBITS: &str =
             ",degrees_per_second,draft_width,draft_height,draft_samples,psnr_db";
-        let titles = format!("{TITLES}{}\n", if self.has_orbits() { OF_ORBITS } else { "" });
+        const OF_SLIDES: &str = ",slide_ms_median,slide_ms_min,slide_ms_p95";
+        let of_orbits = if self.has_orbits() { OF_ORBITS } else { "" };
+        let of_slides = if self.has_slides() { OF_SLIDES } else { "" };
+        let titles = format!("{TITLES}{of_orbits}{of_slides}\n");
         let mut writer =
             csv::WriterBuilder::new().has_headers(false).from_writer(titles.into_bytes());
         for row in &self.results {
@@ -126,6 +131,14 @@ impl Report<'_> {
         ];
         let mut rows = vec![titles.map(str::to_owned).to_vec()];
         rows.extend(self.results.iter().map(|result| result.cells().to_vec()));
+        if self.has_slides() {
+            rows[0].extend(["slide ms", "min-p95"].map(str::to_owned));
+            for (row, slide) in
+                rows[1..].iter_mut().zip(self.results.iter().flat_map(|it| it.slide_ms))
+            {
+                row.extend(slide.cells());
+            }
+        }
         if self.has_orbits() {
             rows[0].extend(["draft", "samples", "dB"].map(str::to_owned));
             for (row, orbit) in
@@ -161,6 +174,10 @@ impl Report<'_> {
 
     fn has_orbits(&self) -> bool {
         self.results.iter().any(|result| result.orbit.is_some())
+    }
+
+    fn has_slides(&self) -> bool {
+        self.results.iter().any(|result| result.slide_ms.is_some())
     }
 
     /// How many times as fast as its baseline, which comes before it, a result is traced.
@@ -243,6 +260,7 @@ pub(super) mod tests {
             read_ms: 0.0,
             bake_ms: 0.0,
             orbit: None,
+            slide_ms: None,
             shapes: 7,
             compile_ms: 1234.6,
             build_ms: 1.0,

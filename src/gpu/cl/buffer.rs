@@ -52,16 +52,33 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         }
         let larger = Self::new(queue.context(), capacity)?;
-        let (from, to) = (self.memory.raw(), larger.memory.raw());
-        // SAFETY: both buffers hold that many bytes, and OpenCL keeps the old one alive until it
-        // has been read.
-        unsafe {
-            queue.enqueue("clEnqueueCopyBuffer", |queue| {
-                enqueue_copy_buffer(queue, from, to, 0, 0, self.bytes(), 0, ptr::null())
-            })
-        }?;
+        larger.copy_from(queue, 0, self, self.capacity())?;
         *self = larger;
         Ok(())
+    }
+
+    /// Writes the first `count` elements of `source` from element `start` on. Both must have them.
+    pub fn copy_from<U: Pod>(
+        &self,
+        queue: &Queue,
+        start: usize,
+        source: &Buffer<U>,
+        count: usize,
+    ) -> Result<()> {
+        let (offset, bytes) = (start * size_of::<T>(), count * size_of::<U>());
+        assert!(bytes <= source.bytes() && offset + bytes <= self.bytes());
+        if bytes == 0 {
+            return Ok(());
+        }
+        let (from, to) = (source.memory.raw(), self.memory.raw());
+        // SAFETY: both buffers hold those bytes, as asserted, and OpenCL keeps the source alive until it
+        // has been read.
+        let event = unsafe {
+            queue.enqueue("clEnqueueCopyBuffer", |queue| {
+                enqueue_copy_buffer(queue, from, to, 0, offset, bytes, 0, ptr::null())
+            })
+        };
+        event.map(drop)
     }
 
     /// Puts `data` at the start, growing if need be.

@@ -52,6 +52,14 @@ impl AtomStyle {
         Element::list().get(atomic_number.checked_sub(1)?).copied().map(Self::of_element)
     }
 
+    /// The same, if `name` starts with the element's symbol or its name.
+    pub fn of_named_number(name: &str, atomic_number: usize) -> Option<Self> {
+        let element = *Element::list().get(atomic_number.checked_sub(1)?)?;
+        let starts_with = |word: &str| name.to_uppercase().starts_with(&word.to_uppercase());
+        (starts_with(element.symbol()) || starts_with(element.name()))
+            .then(|| Self::of_element(element))
+    }
+
     fn of_element(element: Element) -> Self {
         let radius = RADII.iter().find(|(symbol, _)| *symbol == element.symbol());
         let color = element.jmol_color().map_or(OTHER_COLOR, |own| [own.r, own.g, own.b]);

@@ -199,10 +199,15 @@ pub(super) fn read_xyz(text: &str) -> Option<Result<Vec<Point>, Reason>> {
     let is_table = Columns::named(&remarks).is_some()
         || remarks.len() > 2 && remarks.iter().all(|own| is_number(own));
     let (place, is_from_vmd) = (place_of_position(comment), comment.contains("VMD"));
+    let mut lines = lines.filter(|(_, line)| !line.trim().is_empty()).peekable();
+    let is_from_gamess =
+        count > 0 && lines.clone().take(count).all(|(_, line)| style_by_charge(line).is_some());
+    let place = if is_from_gamess { 2 } else { place };
     let atom = |line: &str| {
         let mut words = line.split_whitespace();
         let label = words.next()?;
         let style = match label.parse() {
+            _ if is_from_gamess => style_by_charge(line)?,
             Ok(number) if !is_table && words.clone().count() == 3 => AtomStyle::of_number(number)?,
             _ if !label.starts_with(char::is_alphabetic) => return None,
             // VMD writes a force field's names, where `CA` is a carbon.
@@ -216,7 +221,6 @@ pub(super) fn read_xyz(text: &str) -> Option<Result<Vec<Point>, Reason>> {
         let [x, y, z] = [(); 3].map(|()| numbers.next()?.parse().ok());
         Some(style.at(Vec3::new(x?, y?, z?)))
     };
-    let mut lines = lines.filter(|(_, line)| !line.trim().is_empty()).peekable();
     atom(lines.peek()?.1)?;
     let mut read = || {
         check_count(count)?;
@@ -232,6 +236,15 @@ pub(super) fn read_xyz(text: &str) -> Option<Result<Vec<Point>, Reason>> {
         }
     };
     Some(read())
+}
+
+/// GAMESS writes a name, the nuclear charge and the position, as in `CARBON 6.0 0 0 1.2`.
+fn style_by_charge(line: &str) -> Option<AtomStyle> {
+    let [name, charge, _, _, _] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let charge = charge.parse().ok().filter(|own: &f64| own.fract() == 0.0)?;
+    AtomStyle::of_named_number(name, charge as usize)
 }
 
 /// How many words stand before an atom's position. Extended XYZ lists them, as in `Properties=species:S:1:pos:R:3`.

@@ -182,6 +182,8 @@ ATOM N N . 1 7 7 7 2
 #\nloop_\n_other.id\n1";
     let named = "3\nVMD Properties=species:S:1:id:I:1:pos:R:3\nNZ 1 1 -2.5 3\nCA 2 -100.125 -200.25 0\nCAL 3 9 9 9";
     let xyz = "3\n\nN 1 -2.5 3\n6 -100.125 -200.25 0\nCa1 9 9 9 0.5\n3\n\nN 7 7 7";
+    let gamess = "3\n\nN 7.0 1 -2.5 3\nCARBON 6.0 -100.125 -200.25 0\nCA1 20 9 9 9";
+    assert_eq!(points(Table, gamess), three_atoms());
     for (format, text) in [(Pdb, pdb), (Pdb, &bare), (Mmcif, mmcif), (Table, xyz), (Table, named)] {
         assert_eq!(points(format, text), three_atoms(), "{text}");
     }

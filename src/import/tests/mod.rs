@@ -1,5 +1,6 @@
 mod bulk;
 mod construction;
+mod large;
 mod manual;
 mod openscad;
 mod programming;
@@ -19,11 +20,16 @@ use crate::testing::assert_near;
 fn bound(format: Format, bytes: &[u8]) -> Result<SceneGraph> {
     let graph = Scene::parse(Sources::new("s".as_ref(), bytes), format, &|_| {})?
         .bind(&Bindings::default())?;
-    Sdf::new(&graph, Generality::Specialized, identity).map(|_| graph)
+    Sdf::new(&graph, &Default::default(), Generality::Specialized, identity).map(|_| graph)
 }
 
 fn value_in(graph: &SceneGraph, p: [f64; 3]) -> f64 {
-    cpu::sample(graph, &Sdf::new(graph, Generality::Specialized, identity).unwrap(), p.into()).0
+    cpu::sample(
+        graph,
+        &Sdf::new(graph, &Default::default(), Generality::Specialized, identity).unwrap(),
+        p.into(),
+    )
+    .0
 }
 
 /// The scene graph without its source and spans, to compare two spellings of one scene.
@@ -212,7 +218,8 @@ fn the_examples_and_the_benchmarks_are_valid() {
     for folder in ["scenes", "benchmarks"] {
         for file in std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
             let graph = Scene::load(file.unwrap().path()).unwrap().bind(&Bindings::default());
-            Sdf::new(&graph.unwrap(), Generality::Specialized, identity).unwrap();
+            Sdf::new(&graph.unwrap(), &Default::default(), Generality::Specialized, identity)
+                .unwrap();
         }
     }
     let gallery = builtin::GALLERY.iter().map(|(scene, _)| scene);

@@ -5,6 +5,7 @@ mod far;
 mod glass;
 mod history;
 mod indoors;
+mod instances;
 mod landscape;
 mod language;
 mod looks;
@@ -29,8 +30,8 @@ use super::sums::{Accumulator, Guides};
 use super::view::View;
 use super::{Frame, Pass, RenderSettings, Renderer, Shading, Tonemap};
 use crate::accel::{
-    BakeLevel, BrickSeed, BvhNode, CellSample, CloudLattice, EvalMethod, ParentCell, PruneLevel,
-    Sampling, SdfInfo, ViewRay,
+    BakeLevel, BrickSeed, BvhNode, CellSample, CloudLattice, CullPass, EvalMethod, ParentCell,
+    PruneLevel, Sampling, SdfInfo, ViewRay,
 };
 use crate::gpu::cl::{Buffer, Image};
 use crate::gpu::layout::DeviceStruct;
@@ -40,7 +41,8 @@ use crate::scene::graph::Viewpoint;
 use crate::sdf::formulas::record::{CellLayout, FormulaHeader, PickedMaterial};
 use crate::sdf::{
     BakedHeader, ColorRamp, ColorStop, GlassNode, GuardBox, Instruction, IsolevelHeader, Layer,
-    LayerStop, LayeredMaterial, Leaf, Material, Patch, PatchNode, PatternTerm, RepeatGrid,
+    LayerStop, LayeredMaterial, Leaf, Material, Patch, PatchNode, PatternTerm, PrototypeHeader,
+    RepeatGrid, TapeSegment,
 };
 use crate::testing::{assert_near, calibrated, compiled, picture, queue};
 
@@ -293,6 +295,7 @@ fn the_device_lays_out_each_shared_struct_as_rust_does() {
         )*};
     }
     measure!(Leaf, Instruction, Material, SdfInfo, PruneLevel, ParentCell, View, Launch);
+    measure!(CullPass, TapeSegment, PrototypeHeader);
     measure!(LayeredMaterial, Layer, LayerStop, PatternTerm);
     measure!(BakedHeader, ColorRamp, ColorStop, GuardBox, RepeatGrid, GlassNode);
     measure!(

@@ -12,6 +12,7 @@ mod node_kinds;
 mod nodes;
 mod overhead;
 mod parts;
+mod rebind;
 mod sliders;
 mod sweep;
 mod tube;
@@ -30,8 +31,12 @@ use super::number::Number;
 use super::{Diagnostic, Scene, Span};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
+use crate::parallel::Disposable;
+use crate::progress::is_interrupted;
 pub(crate) use data::baked_mesh;
+pub(crate) use nodes::Subtree;
 pub(crate) use parts::{PartChoice, part_name};
+pub(crate) use rebind::{Dependencies, Rebinding};
 pub(crate) use sliders::{ParamSliders, Slider, slider_range};
 
 /// Finds sites on the surface of these nodes, which are the children of the `over` at that span.
@@ -72,9 +77,11 @@ impl Scene {
         sample_surface: SurfaceSampler,
     ) -> Result<SceneGraph> {
         self.check_names(bindings)?;
-        let graph = self
-            .graph(bindings, sample_surface)
-            .map_err(|diagnostic| diagnostic.report(&self.sources))?;
+        let graph =
+            self.graph(bindings, sample_surface).map_err(|diagnostic| match is_interrupted() {
+                true => ErrorKind::Interrupted.error("interrupted while the scene was being built"),
+                false => diagnostic.report(&self.sources),
+            })?;
         let names: Vec<_> = graph.parts.iter().map(|name| &**name).collect();
         match &bindings.part {
             Some(PartChoice::Named(name)) if !names.contains(&name.as_str()) => {
@@ -120,7 +127,19 @@ impl Scene {
         for number in &self.ast.lets {
             outcome = outcome.and(binder.push(number.value(&binder.scope)));
         }
+        binder.scope.global_count = binder.scope.variables.len();
         (binder, outcome)
+    }
+
+    /// The viewpoint, those as the shutter opens and closes, and the lens.
+    fn view(&self, bindings: &Bindings) -> Result<(Viewpoint, [Viewpoint; 2], Lens), Diagnostic> {
+        let (viewpoint, lens) = self.camera(bindings, bindings.time)?;
+        let lens = bindings.lens.or(lens);
+        let shutter_end = |side: f64| {
+            let time = lens.shutter.filter(|&own| own > 0.0).map(|own| bindings.time + side * own);
+            time.and_then(|time| self.camera(bindings, time).ok()).map_or(viewpoint, |own| own.0)
+        };
+        Ok((viewpoint, [-0.5, 0.5].map(shutter_end), lens))
     }
 
     fn graph(
@@ -131,16 +150,21 @@ impl Scene {
         let (binder, outcome) = self.binder(bindings, bindings.time);
         outcome?;
         let mut materials = binder.materials()?;
-        let (viewpoint, lens) = self.camera(bindings, bindings.time)?;
-        let lens = bindings.lens.or(lens);
-        let shutter_end = |side: f64| {
-            let time = lens.shutter.filter(|&own| own > 0.0).map(|own| bindings.time + side * own);
-            time.and_then(|time| self.camera(bindings, time).ok()).map_or(viewpoint, |own| own.0)
-        };
-        let lighting = binder.lighting()?;
+        let (viewpoint, shutter_ends, lens) = self.view(bindings)?;
+        // A rebinding makes the lights anew, so what they read is not noted.
+        let lighting = binder.clone().lighting()?;
+        let globals = binder.scope.variables.clone();
         binder.check_least_size()?;
-        let nodes::Unrolled { nodes, mut media, mut clouds, named, tints, sites } =
-            nodes::unroll(binder, bindings, sample_surface)?;
+        let nodes::Unrolled {
+            nodes,
+            mut media,
+            mut clouds,
+            named,
+            tints,
+            sites,
+            reads,
+            dependents,
+        } = nodes::unroll(binder, bindings, sample_surface)?;
         for (index, color) in tints {
             let Material { params, layers, .. } = &materials[index as usize];
             materials.push(Material::new(SurfaceParams { color, ..*params }, layers.clone()));
@@ -151,16 +175,17 @@ impl Scene {
             up: self.ast.up,
             viewpoint,
             first_view: Viewpoint::default(),
-            shutter_ends: [-0.5, 0.5].map(shutter_end),
+            shutter_ends,
             lens,
             lighting,
             materials,
             section: bindings.section,
-            nodes,
+            nodes: Disposable(nodes),
             media: Vec::new(),
             clouds: Vec::new(),
             parts: Vec::new(),
             purpose: bindings.purpose,
+            dependencies: Dependencies { bindings: bindings.clone(), globals, reads, dependents },
             sites,
         };
         let bodies = parts::bodies(&graph, named);

@@ -64,6 +64,16 @@ pub(crate) struct Scope<'a> {
     pub functions: &'a [Expression],
     /// The steps that have been run so far, less those earned back.
     pub work: Cell<isize>,
+    /// How many of the variables hold everywhere, and which of those have been read.
+    pub global_count: usize,
+    pub reads: Cell<Globals>,
+}
+
+/// A set of global variables. Those that share a bit are taken for one.
+pub(crate) type Globals = u128;
+
+pub(crate) fn global_bit(index: usize) -> Globals {
+    1 << (index % Globals::BITS as usize)
 }
 
 pub(crate) fn is_name(text: &str) -> bool {
@@ -107,7 +117,10 @@ impl Expression {
         match self {
             Self::Absent => Ok(Value::Number(f64::NAN)),
             Self::Literal(value) => Ok(Value::Number(*value)),
-            Self::Steps(steps) => scope.run(steps),
+            Self::Steps(steps) => match scope.run_arithmetic(steps) {
+                Some(number) => scope.spend(steps.len()).map(|()| Value::Number(number)),
+                None => scope.run(steps),
+            },
         }
     }
 }
@@ -129,6 +142,40 @@ impl Scope<'_> {
         self.work.update(|work| work.saturating_sub_unsigned(WORK_PER_NODE));
     }
 
+    pub fn note_reads(&self, reads: Globals) {
+        self.reads.update(|all| all | reads);
+    }
+
+    fn variable(&self, index: usize) -> Option<&Value> {
+        if index < self.global_count {
+            self.note_reads(global_bit(index));
+        }
+        self.variables.get(index)
+    }
+
+    /// What [`Self::run`] gives where the steps only apply functions to a few numbers, as most do. It takes a third
+    /// of the time.
+    fn run_arithmetic(&self, steps: &[Step]) -> Option<f64> {
+        let (mut stack, mut depth) = ([0.0; 8], 0);
+        for step in steps {
+            let number = match *step {
+                Step::Constant(number) => number,
+                Step::Variable(index) => match self.variable(index)? {
+                    &Value::Number(number) => number,
+                    Value::List(_) => return None,
+                },
+                Step::Apply((count, function)) => {
+                    depth -= count;
+                    function(&stack[depth..])
+                }
+                _ => return None,
+            };
+            *stack.get_mut(depth)? = number;
+            depth += 1;
+        }
+        Some(stack[0])
+    }
+
     fn run(&self, steps: &[Step]) -> Result<Value, Fault> {
         let mut stack = SmallVec::<[Value; 8]>::new();
         // The steps that are left, and where the arguments start: of this function, and of those that wait for it.
@@ -146,13 +193,10 @@ impl Scope<'_> {
             let last = |count: usize| &stack[stack.len() - count..];
             let (taken, value) = match step {
                 Step::Constant(value) => (0, Value::Number(value)),
-                Step::Variable(index) => (
-                    0,
-                    self.variables
-                        .get(index)
-                        .ok_or("a function in it uses a value that is set only later")?
-                        .clone(),
-                ),
+                Step::Variable(index) => {
+                    let unset = "a function in it uses a value that is set only later";
+                    (0, self.variable(index).ok_or(unset)?.clone())
+                }
                 Step::Argument(index) => (0, stack[base + index].clone()),
                 Step::Apply(function) => (function.0, self.apply(function, last(function.0))?),
                 Step::List(count) => (count, Value::list(last(count).to_vec())?),
@@ -236,6 +280,7 @@ mod tests {
             variables: [2.0, 10.0, 3.0, 20.0].map(Value::Number).into(),
             functions: &functions,
             work: Cell::new(MAX_WORK - 1_000_000),
+            ..Scope::default()
         };
         Expression::parse(text, &names, Span::default()).unwrap().evaluate(&scope)?.as_number()
     }

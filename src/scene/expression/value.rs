@@ -5,13 +5,13 @@ use std::sync::Arc;
 /// Lists lie at most this deep inside one another.
 const MAX_DEPTH: usize = 64;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
     Number(f64),
     List(Arc<List>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct List {
     pub items: Vec<Value>,
     depth: usize,

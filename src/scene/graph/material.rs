@@ -51,6 +51,11 @@ pub(crate) struct LayerStop {
 }
 
 impl Material {
+    /// Whether it is neither a light nor glass.
+    pub fn is_ordinary(&self) -> bool {
+        self.most.emission == 0.0 && self.most.transmission == 0.0
+    }
+
     pub fn new(params: SurfaceParams, layers: Vec<Layer>) -> Self {
         let stops = layers.iter().flat_map(|layer| &layer.stops);
         let most = stops.fold(params, |most, stop| {

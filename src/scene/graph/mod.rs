@@ -25,11 +25,12 @@ pub(crate) use site::{Site, SiteRequest, seeded};
 pub(crate) use solid::Solid;
 
 use super::assets::Polyhedron;
+use super::bind::Dependencies;
 pub(crate) use super::schema::SurfaceParams;
 use super::schema::{Fold, Modifier, Operator, Primitive};
 use super::{Sources, Span};
 use crate::math::{Aabb, Vec2, Vec3, Vec4};
-use crate::parallel::GRAIN;
+use crate::parallel::{Disposable, GRAIN};
 
 /// A node's numbers. Most have so few that they need no allocation.
 pub(crate) type Values = SmallVec<[f64; 6]>;
@@ -50,13 +51,14 @@ pub(crate) struct SceneGraph {
     pub section: Option<Section>,
     /// The nodes in depth-first order from the root, so a loop forwards walks down the tree and a
     /// loop backwards walks up it.
-    pub nodes: Vec<Node>,
+    pub nodes: Disposable<Node>,
     pub media: Vec<Medium>,
     /// A device turns each of these into a medium.
     pub clouds: Vec<Cloud>,
     /// The names of the scene's parts, also of those that are left out.
     pub parts: Vec<Arc<str>>,
     pub purpose: Purpose,
+    pub dependencies: Dependencies,
     #[expect(
         dead_code,
         reason = "while the sites of each `scatter` are held, the next graph shares them"
@@ -167,7 +169,7 @@ pub(crate) enum NodeKind {
 }
 
 /// `Sharp` only where no param or time can make it otherwise.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Blend {
     Sharp,
     Smooth(f64),

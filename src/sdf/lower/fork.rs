@@ -47,9 +47,14 @@ impl<'a> Lowerer<'a, '_> {
     fn parts(&self, children: Range<usize>) -> Vec<Range<usize>> {
         let size = children.len().min(MAX_BATCH);
         let (length, mut parts) = (size / parallel::part_count(size), Vec::<Range<usize>>::new());
-        let mut child = children.start;
+        let (mut child, nodes) = (children.start, &self.shapes.nodes[children.start..][..size]);
+        if nodes[0].end as usize - child >= GRAIN {
+            return parts;
+        }
+        // Going from child to child among the nodes themselves would wait for memory at each.
+        let ends: Vec<_> = nodes.par_iter().with_min_len(GRAIN).map(|node| node.end).collect();
         while child < children.start + size {
-            let end = self.shapes.nodes[child].end as usize;
+            let end = ends[child - children.start] as usize;
             match parts.last_mut() {
                 _ if end - child >= GRAIN => break,
                 Some(last) if last.len() < length => last.end = end,

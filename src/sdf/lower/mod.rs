@@ -4,11 +4,13 @@
 //! subtraction sinks to the leaves and the domain ops, and pruning never has a sign to repair.
 
 mod fork;
+mod instance;
 mod repeat;
 
 use rayon::prelude::*;
 
 use super::domain_op::{DomainOp, OpAction};
+use super::instances::Instances;
 use super::shape::{self, LeafKind, Shape};
 use super::transform::Transform;
 use super::tree::{BlendOp, BlendStyle, Term, Tree};
@@ -28,11 +30,17 @@ pub(super) struct Shapes<'a> {
     pub nodes: &'a [Node],
     pub materials: &'a [Material],
     pub section: Option<Section>,
+    pub instances: Option<&'a Instances>,
 }
 
 impl<'a> Shapes<'a> {
-    pub fn of(graph: &'a SceneGraph) -> Self {
-        Self { nodes: &graph.nodes, materials: &graph.materials, section: graph.section }
+    pub fn of(graph: &'a SceneGraph, instances: &'a Instances) -> Self {
+        let instances = Some(instances).filter(|own| !own.prototypes.is_empty());
+        Self { section: graph.section, instances, ..Self::bare(&graph.nodes, &graph.materials) }
+    }
+
+    pub fn bare(nodes: &'a [Node], materials: &'a [Material]) -> Self {
+        Self { nodes, materials, section: None, instances: None }
     }
 }
 
@@ -104,7 +112,9 @@ pub(super) fn lower<'a>(
         ref kind => matches!(kind, NodeKind::Shape(_)),
     };
     let count = shapes.nodes.par_iter().with_min_len(GRAIN).filter(is_counted).count();
-    let tree = Tree { origin, is_glass, ..Tree::with_room(count) };
+    let has_instances = shapes.instances.is_some();
+    let room = shapes.instances.map_or(count, |own| own.of_node.len());
+    let tree = Tree { origin, is_glass, has_instances, ..Tree::with_room(room) };
     let has_many_shapes = count > FEW_SHAPES;
     let mut lowerer = Lowerer {
         shapes,
@@ -208,7 +218,12 @@ impl<'a> Lowerer<'a, '_> {
             return Ok(());
         }
         let context = visit.context_of(child, &nodes[visit.node].kind);
-        self.enter(child, context)
+        let instance =
+            |all: &'a Instances| all.of_node.get(&child).map(|&own| (own, &all.prototypes[own]));
+        match self.shapes.instances.and_then(instance) {
+            Some((index, prototype)) => self.add_instance(child, context, index, prototype),
+            None => self.enter(child, context),
+        }
     }
 
     fn check_size(&self, span: Span) -> Result<(), Diagnostic> {

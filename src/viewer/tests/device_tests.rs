@@ -105,6 +105,20 @@ fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_o
 }
 
 #[test]
+fn one_shape_of_many_moves_in_the_scene_that_the_spare_renderer_holds() {
+    let text = "for i 0 1000 { move i 9 0 { sphere 0.4 } }; move z=\"t / 10\" { sphere 1 }";
+    let (mut fixture, scene, mut shown) = (Fixture::new(), scene(text).unwrap(), Vec::new());
+    for time in [0.0, 1.0, 2.0, 3.0, 4.0] {
+        fixture.settle(&request(&scene, time));
+        let front = fixture.look_at(Vec2::zeros()).surface.unwrap().position.z;
+        assert!((front - 1.0 - time / 10.0).abs() < 0.01);
+        // Unlike a new build's, a revised SDF's bounds keep where the shape has been.
+        shown.push(fixture.shown.as_ref().unwrap().compiled.sdf.bounds.min.z);
+    }
+    assert_eq!(shown[2..], [shown[0], shown[1], shown[0]]);
+}
+
+#[test]
 fn a_general_program_shows_a_new_shape_or_pass_until_its_own_is_compiled() {
     let (mut fixture, ball) = (Fixture::new(), scene(BALL).unwrap());
     fixture.settle(&request(&ball, 0.0));

@@ -35,10 +35,12 @@ impl<'a> Unroller<'a> {
         routine: usize,
         defaults: u64,
     ) -> Result<(), Diagnostic> {
-        let given = |(index, number): (u32, &Number)| {
-            (defaults >> index & 1 == 0).then(|| number.value(&self.binder.scope)).transpose()
-        };
-        let given = (0..).zip(&ast_node.numbers).map(given).collect::<Result<Vec<_>, _>>()?;
+        let given = self.tracked(ast_node, place, |binder| {
+            let given = |(index, number): (u32, &Number)| {
+                (defaults >> index & 1 == 0).then(|| number.value(&binder.scope)).transpose()
+            };
+            (0..).zip(&ast_node.numbers).map(given).collect::<Result<Vec<_>, _>>()
+        })?;
         let (mut inside, locals) = (self.add(UNION, ast_node, place)?, self.take_locals());
         let calls = self.calls.len();
         inside.call = (!ast_node.children.is_empty()).then(|| {
@@ -78,8 +80,7 @@ impl<'a> Unroller<'a> {
     }
 
     fn take_locals(&mut self) -> Vec<Value> {
-        let ast = self.binder.ast;
-        self.binder.scope.variables.split_off(1 + ast.params.len() + ast.lets.len())
+        self.binder.scope.variables.split_off(self.binder.scope.global_count)
     }
 
     pub(super) fn set_locals(&mut self, locals: Vec<Value>) {

@@ -37,9 +37,7 @@ impl<'a> Unroller<'a> {
         let (colors, baked) = (self.colors.len(), self.baked.len());
         let finish = |mut fork: Self| {
             fork.finish_tasks().ok()?;
-            let has_only_nodes = fork.media_count() + fork.named.len() + fork.pieces.len() == 0
-                && (fork.colors.len(), fork.baked.len()) == (colors, baked);
-            has_only_nodes.then_some(fork)
+            fork.has_only_nodes(colors, baked).then_some(fork)
         };
         let forks: Option<Vec<_>> = forks.into_par_iter().with_max_len(1).map(finish).collect();
         let is_joined = forks.is_some_and(|forks| self.join(forks, &ancestors));
@@ -47,8 +45,28 @@ impl<'a> Unroller<'a> {
         is_joined
     }
 
+    /// Whether it has made nothing else, where it began with so many colours and baked shapes.
+    pub(super) fn has_only_nodes(&self, colors: usize, baked: usize) -> bool {
+        self.media_count() + self.named.len() + self.pieces.len() == 0
+            && (self.colors.len(), self.baked.len()) == (colors, baked)
+    }
+
+    /// Makes its first nodes stand for the `ancestors` of a place among `nodes`, and returns that place among its own.
+    pub(super) fn stand_in_for(
+        &mut self,
+        nodes: &[Node],
+        ancestors: &[u32],
+        place: Place,
+    ) -> Place {
+        self.nodes = ancestors.iter().map(|&index| nodes[index as usize].clone()).collect();
+        self.parents = (0..ancestors.len() as u32).map(|index| index.saturating_sub(1)).collect();
+        self.is_fork = true;
+        let anchor = place.anchor.map(|own| ancestors.partition_point(|&index| index < own) as u32);
+        Place { parent: ancestors.len() - 1, anchor, ..place }
+    }
+
     /// The nodes around a place, from the root down.
-    fn ancestors(&self, place: Place) -> Vec<u32> {
+    pub(super) fn ancestors(&self, place: Place) -> Vec<u32> {
         let mut all: Vec<_> = self.indices_around(place).map(|index| index as u32).collect();
         all.reverse();
         all
@@ -56,25 +74,20 @@ impl<'a> Unroller<'a> {
 
     /// Each of `parts` forks gets its share of what the limits have left.
     fn fork(&self, mut run: Run<'a>, ancestors: &[u32], parts: usize, nodes_each: usize) -> Self {
-        let mut nodes = Vec::with_capacity(ancestors.len() + nodes_each * run.left.len());
-        nodes.extend(ancestors.iter().map(|&index| self.nodes[index as usize].clone()));
-        let anchor =
-            run.place.anchor.map(|own| ancestors.partition_point(|&index| index < own) as u32);
-        run.place = Place { parent: ancestors.len() - 1, anchor, ..run.place };
         let binder = self.binder.clone();
         binder.scope.work.set(self.work_of_forks(parts));
-        Self {
-            tasks: vec![Task::Run(Box::new(run))],
-            parents: (0..nodes.len() as u32).map(|index| index.saturating_sub(1)).collect(),
-            nodes,
+        let mut fork = Self {
             budget: self.budget.share(parts),
             calls: self.calls.clone(),
             colors: self.colors.clone(),
             baked: self.baked.clone(),
             nesting: self.nesting,
-            is_fork: true,
             ..Self::new(binder, self.bindings, self.sample_surface)
-        }
+        };
+        run.place = fork.stand_in_for(&self.nodes, ancestors, run.place);
+        fork.nodes.reserve(nodes_each * run.left.len());
+        fork.tasks.push(Task::Run(Box::new(run)));
+        fork
     }
 
     /// The count of steps that each of `parts` forks starts from.
@@ -91,12 +104,7 @@ impl<'a> Unroller<'a> {
         let own = ancestors.len();
         let starts =
             parallel::starts(self.nodes.len(), forks.iter().map(|fork| fork.nodes.len() - own));
-        let moved = |fork: usize, index: u32| {
-            ancestors
-                .get(index as usize)
-                .copied()
-                .unwrap_or_else(|| (starts[fork] + index as usize - own) as u32)
-        };
+        let moved = |fork: usize, index: u32| outer_index(ancestors, starts[fork], index);
         let (nodes, parents): (Vec<_>, Vec<_>) =
             forks.iter().map(|fork| (&fork.nodes[own..], &fork.parents[own..])).unzip();
         parallel::append(&mut self.nodes, &nodes, |fork, node| Node {
@@ -107,7 +115,11 @@ impl<'a> Unroller<'a> {
 
         self.parts = parts;
         let (work, budget) = (self.work_of_forks(forks.len()), self.budget.share(forks.len()));
-        for fork in &forks {
+        for (index, fork) in forks.iter().enumerate() {
+            self.binder.scope.note_reads(fork.binder.scope.reads.get());
+            for dependent in &fork.dependents {
+                self.keep_dependent(dependent.moved(|node| moved(index, node)));
+            }
             self.binder.scope.work.update(|own| own + fork.binder.scope.work.get() - work);
             self.budget = self.budget.minus(budget.minus(fork.budget));
             self.has_vanished_shapes |= fork.has_vanished_shapes;
@@ -116,4 +128,10 @@ impl<'a> Unroller<'a> {
         forks.into_par_iter().for_each(drop);
         true
     }
+}
+
+/// The scene's index for a node of a fork, whose own nodes go from `start` on.
+pub(super) fn outer_index(ancestors: &[u32], start: usize, index: u32) -> u32 {
+    let own = || (start + index as usize - ancestors.len()) as u32;
+    ancestors.get(index as usize).copied().unwrap_or_else(own)
 }

@@ -4,6 +4,7 @@ mod assets;
 mod budget;
 mod colors;
 mod control;
+mod dependents;
 mod fork;
 mod points;
 mod run;
@@ -19,7 +20,7 @@ use super::node_kinds::blend;
 use super::{Binder, Bindings, SurfaceSampler};
 use crate::parallel::GRAIN;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
-use crate::scene::expression::Value;
+use crate::scene::expression::{Globals, Value};
 use crate::scene::graph::{
     BakedShape, Blend, Cloud, Geometry, Medium, Node, NodeKind, Site, Values,
 };
@@ -28,6 +29,8 @@ use crate::scene::{Diagnostic, Span, limits};
 use budget::{Budget, take};
 use colors::{Colors, Tint};
 use control::Call;
+pub(super) use dependents::Dependent;
+pub(crate) use dependents::Subtree;
 use run::Run;
 
 pub(super) const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sharp);
@@ -36,7 +39,7 @@ pub(super) const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sha
 pub(super) type Piece<'a> = (&'a AstNode, Values);
 
 /// What a node inherits from those around it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Place {
     parent: usize,
     depth: usize,
@@ -91,6 +94,9 @@ struct Unroller<'a> {
     has_vanished_shapes: bool,
     /// The baked shapes, by their data's address, level and resolution.
     baked: HashMap<(usize, [u64; 2]), Arc<BakedShape>>,
+    dependents: Vec<Dependent>,
+    /// How many dependents each global variable has had.
+    reader_counts: [u16; Globals::BITS as usize],
 }
 
 pub(super) struct Unrolled {
@@ -103,6 +109,9 @@ pub(super) struct Unrolled {
     /// The further materials.
     pub tints: Vec<Tint>,
     pub sites: Vec<Arc<Vec<Site>>>,
+    pub dependents: Vec<Dependent>,
+    /// The global variables that anything else has read.
+    pub reads: Globals,
 }
 
 pub(super) fn unroll<'a>(
@@ -140,6 +149,8 @@ impl<'a> Unroller<'a> {
             bindings,
             has_vanished_shapes: false,
             baked: HashMap::new(),
+            dependents: Vec::new(),
+            reader_counts: [0; _],
         }
     }
 
@@ -158,6 +169,8 @@ impl<'a> Unroller<'a> {
             ..Self::new(self.binder.clone(), self.bindings, self.sample_surface)
         };
         nested.run(&ast_node.children, place.call)?;
+        nested.drop_dependents(0);
+        self.binder.scope.note_reads(nested.binder.scope.reads.get());
         (self.budget, self.binder.scope.work) = (nested.budget, nested.binder.scope.work);
         self.sites.extend(nested.sites);
         Ok(nested.nodes)
@@ -195,8 +208,9 @@ impl<'a> Unroller<'a> {
     fn finish(self) -> Result<Unrolled, Diagnostic> {
         let has_shapes = self.nodes.iter().any(|node| matches!(node.kind, NodeKind::Shape(_)));
         if has_shapes || self.has_vanished_shapes || self.media_count() > 0 {
-            let Self { nodes, media, clouds, named, colors, sites, .. } = self;
-            return Ok(Unrolled { nodes, media, clouds, named, tints: colors.into_tints(), sites });
+            let Self { nodes, media, clouds, named, colors, sites, dependents, binder, .. } = self;
+            let (tints, reads) = (colors.into_tints(), binder.scope.reads.get());
+            return Ok(Unrolled { nodes, media, clouds, named, tints, sites, dependents, reads });
         }
         let hint = |ast_node: &AstNode| match ast_node.kind {
             AstKind::For { .. }

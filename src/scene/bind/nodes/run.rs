@@ -6,12 +6,14 @@ use std::sync::Arc;
 use super::budget::take;
 use super::points::Copies;
 use super::{Place, Task, Unroller};
-use crate::scene::Diagnostic;
+use crate::parallel::GRAIN;
+use crate::progress::is_interrupted;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
 use crate::scene::bind::node_kinds::copy_to_local;
 use crate::scene::expression::Value;
 use crate::scene::graph::NodeKind;
 use crate::scene::limits::{MAX_NODES, too_many_nodes};
+use crate::scene::{Diagnostic, Span};
 
 /// A longer block is a run.
 const LONG_BLOCK: usize = 64;
@@ -92,7 +94,10 @@ impl<'a> Unroller<'a> {
         if run.left.start == 0 {
             run.nodes_before = self.nodes.len();
         }
-        while run.may_fork && self.unroll_in_parallel(&mut run) {}
+        while run.may_fork && !is_interrupted() && self.unroll_in_parallel(&mut run) {}
+        if self.nodes.len() >= GRAIN && is_interrupted() {
+            return Err(Diagnostic::new("interrupted", Span::default(), "the scene is not built"));
+        }
         let (index, place) = (run.left.start, run.place);
         if run.left.is_empty() {
             return Ok(());

@@ -3,6 +3,7 @@
 use super::{Piece, Place, Task, UNION, Unroller};
 use crate::scene::ast::{AstKind, AstNode, Design, Variant};
 use crate::scene::bind::sweep;
+use crate::scene::expression::global_bit;
 use crate::scene::graph::{NodeKind, Purpose, Solid};
 use crate::scene::schema::Modifier;
 use crate::scene::{Diagnostic, limits};
@@ -44,6 +45,7 @@ impl<'a> Unroller<'a> {
             limits::HULL_DEPTH
                 .check(*depths.push_mut(depths[parent as usize - first] + 1), ast_node.span)?;
         }
+        self.drop_dependents(first);
         self.named.retain(|&(node, _)| node < first);
         let mut media =
             self.media.iter().map(|own| own.1).chain(self.clouds.iter().map(|own| own.1));
@@ -99,6 +101,7 @@ impl<'a> Unroller<'a> {
                 "its run is unrolled in order",
             ));
         }
+        self.binder.scope.note_reads(global_bit(0));
         let variant = Variant {
             values: numbers[1..].to_vec(),
             time: self.binder.time,

@@ -48,7 +48,7 @@ impl<'a> Unroller<'a> {
             }
             _ => {}
         }
-        let numbers = self.binder.numbers(&ast_node.numbers)?;
+        let numbers = self.tracked(ast_node, place, |binder| binder.numbers(&ast_node.numbers))?;
         match &ast_node.kind {
             AstKind::If { otherwise } => {
                 self.schedule(if numbers[0] != 0.0 { &ast_node.children } else { otherwise }, place)

@@ -1,5 +1,7 @@
 //! Every method faces the same checks against the CPU evaluator.
 
+mod large;
+
 use super::grid::POOL_USED;
 use super::{EvalMethod, Evaluator};
 use crate::gpu::ProgramKey;
@@ -47,7 +49,7 @@ kernel void answer(SDF_PARAMETERS(), global Query* queries) {
     query->behind = min(sample.clearance, cell.behind);
     query->ahead = min(sample.clearance, cell.ahead);
     if (fabs(sample.value) == FAR_AWAY) return;
-    while (!is_last(tapes[cell.tape + query->length++])) {}
+    while (!is_last(fetch(tapes, cell.tape + query->length++))) {}
     Surface surface = surface_at(&sdf, cell.tape, p, 1e-4f);
     query->gradient.xyz = surface.gradient;
     query->color = (float4)(surface.material.albedo, surface.material.metallic);
@@ -70,8 +72,15 @@ fn answers(
     memory: usize,
     queries: &[Query],
 ) -> Vec<Query> {
+    answers_of(compiled, (&loaded(&queue(), compiled, method, memory), method), queries)
+}
+
+fn answers_of(
+    compiled: &CompiledScene,
+    (evaluator, method): (&Evaluator, EvalMethod),
+    queries: &[Query],
+) -> Vec<Query> {
     let queue = &queue();
-    let evaluator = loaded(queue, compiled, method, memory);
     let mut key = ProgramKey::new("generated/answer.cl");
     super::configure(&mut key, &[(&compiled.sdf, method)]);
     let source = key.generate("generated/answer.cl", Query::typedef() + ANSWER).link();
@@ -110,15 +119,26 @@ fn xyz(lanes: [f32; 4]) -> Vec3 {
 fn check_against_cpu(text: &str, method: EvalMethod, memory: usize) -> usize {
     let on_device =
         Some(compiled(&with_formulas(text))).filter(|compiled| !compiled.sdf.detail.is_empty());
-    let (compiled, mut generator) = (compiled(text), SceneGenerator::new(7));
+    let compiled = compiled(text);
     let on_device = on_device.as_ref().unwrap_or(&compiled);
-    let truth = |p: Vec3| compiled.sample(p).0;
+    let evaluator = loaded(&queue(), on_device, method, memory);
+    check_loaded([&compiled, on_device], (&evaluator, method), (Aabb::cube(8.0), POINTS), text)
+}
+
+/// The same at so many points of a box, for an evaluator that holds `on_device`.
+fn check_loaded(
+    [compiled, on_device]: [&CompiledScene; 2],
+    (evaluator, method): (&Evaluator, EvalMethod),
+    (space, count): (Aabb, usize),
+    text: &str,
+) -> usize {
+    let (truth, mut generator) = (|p: Vec3| compiled.sample(p).0, SceneGenerator::new(7));
     // Rays are clipped to the bounds, so an evaluator is asked about nothing else.
-    let space = compiled.sdf.bounds.overlap(&Aabb::cube(8.0));
-    let queries: Vec<_> = (0..POINTS)
+    let space = compiled.sdf.bounds.overlap(&space);
+    let queries: Vec<_> = (0..count)
         .map(|index| match index % 2 {
             0 => generator.point_in(&space),
-            _ => generator.point_near_surface(&compiled, &space).sup(&space.min).inf(&space.max),
+            _ => generator.point_near_surface(compiled, &space).sup(&space.min).inf(&space.max),
         })
         .zip(0..)
         .map(|(p, seed)| Query {
@@ -130,7 +150,7 @@ fn check_against_cpu(text: &str, method: EvalMethod, memory: usize) -> usize {
 
     let has_guards = on_device.sdf.shader_key.has_lipschitz();
     let mut compared = 0;
-    for answer in answers(on_device, method, memory, &queries) {
+    for answer in answers_of(on_device, (evaluator, method), &queries) {
         let (p, side) = (xyz(answer.point), f64::from(answer.point[3]));
         let (value, params) = compiled.sample(p);
         let context = || format!("{method:?}: {answer:?} against {value} in\n{text}");
@@ -340,24 +360,6 @@ fn a_far_away_shape_leaves_the_rest_well_pruned() {
         assert!(mean_tape_length(&text, Aabb::UNIT) < 4.0, "{place}");
         assert!(check_against_cpu(&text, EvalMethod::Grid, usize::MAX) > POINTS / 8);
     }
-}
-
-#[test]
-fn a_long_tape_that_is_thinned_first_agrees_with_the_cpu() {
-    let scattered = |count, shape| {
-        format!(
-            "for i 0 {count} {{ move \"2 * rand(i) - 1\" \"2 * rand(-i) - 1\" \"rand(i + 0.5) / 4\" {{ {shape} }} }}"
-        )
-    };
-    let (balls, pairs) = (
-        scattered(1500, "sphere 0.03"),
-        scattered(200, "intersect { box 0.1 0.1 0.1; sphere 0.06 }"),
-    );
-    let text = format!(
-        "subtract smooth=0.01 {{ union smooth=0.03 {{ {balls}; {pairs} }}; {} }}",
-        scattered(1100, "box 0.03 0.03 0.2")
-    );
-    assert!(check_against_cpu(&text, EvalMethod::Grid, usize::MAX) > POINTS / 2);
 }
 
 #[test]

@@ -1,0 +1,58 @@
+//! Builds the grid of each prototype that an SDF's instances share, and puts it behind that SDF's records. Kernels
+//! then need no more arguments.
+
+use super::{EvalMethod, Evaluator};
+use crate::gpu::cl::{self, Buffer, Queue};
+use crate::sdf::{PrototypeHeader, Sdf, Word};
+
+/// So many prototypes get grids as fine as a whole scene's. More share those cells.
+const FULL_GRIDS: usize = 4;
+
+/// `words` has the SDF's own up to `end`. `builder` is left with the last prototype.
+pub(super) fn load(
+    queue: &Queue,
+    (sdf, method): (&Sdf, EvalMethod),
+    builder: &mut Evaluator,
+    words: &mut Buffer<Word>,
+    mut end: usize,
+) -> cl::Result<()> {
+    let method = if method == EvalMethod::Plain { method } else { EvalMethod::Grid };
+    builder.grid.many_shapes = 0;
+    builder.grid.coarsening = sdf.prototypes.len().div_ceil(FULL_GRIDS);
+    let mut first_leaf = sdf.leaf_sources.len();
+    for prototype in &sdf.prototypes {
+        builder.load(queue, &prototype.sdf, method)?;
+        let Evaluator { tapes, grid, info, .. } = &*builder;
+        let [cells, bricks] = grid.used();
+        let buffers = [tapes.words(), cells, bricks];
+        let lengths =
+            buffers.map(|(_, count)| count.div_ceil(size_of::<Word>() / size_of::<u32>()));
+        let records = &prototype.sdf.records;
+        let total = end + records.len() + lengths.iter().sum::<usize>();
+        queue.context().device().check_room("the scene's copies", total * size_of::<Word>())?;
+        words.grow(queue, total)?;
+
+        words.write_at(queue, end, records)?;
+        let mut starts = [end; 4];
+        end += records.len();
+        for (index, (buffer, count)) in buffers.into_iter().enumerate() {
+            words.copy_from(queue, end, buffer, count)?;
+            starts[index + 1] = end;
+            end += lengths[index];
+        }
+        let [leaves, tapes, cells, bricks] = starts.map(|start| (start - prototype.header) as u32);
+        let header = PrototypeHeader {
+            grid_min: info.grid_min,
+            cell_size: info.cell_size,
+            grid_cells: info.grid_cells,
+            first_leaf: first_leaf as u32,
+            leaves,
+            tapes,
+            cells,
+            bricks,
+        };
+        words.write_at(queue, prototype.header, bytemuck::cast_slice(&[header]))?;
+        first_leaf += prototype.sdf.leaf_sources.len();
+    }
+    Ok(())
+}
