@@ -65,8 +65,8 @@ KERNEL void cull(CULL_PARAMETERS()) {
     }
     if (pass.is_writing) return;
     *slot = count;
-    // Positive floats are in the order of their bits.
-    atomic_min((global uint*)(cells + index) + 3, as_uint(valid_radius));
+    // The valid radius is the centre's `w`, and positive floats are in the order of their bits.
+    atomic_min((global uint*)&cells[index].centre + 3, as_uint(valid_radius));
 }
 
 // Turns each segment's count into its place in the cell's tape, and finds that tape room. Where

@@ -3,8 +3,8 @@
 //! A switch is a macro whose value is a number, and is 0 unless a [`ProgramKey`](super::ProgramKey)
 //! sets it. Kernels test most with a plain `if`, so that the compiler checks both branches. A switch
 //! follows from a scene's structure and not from its numbers, so that a slider compiles nothing.
-//! Only [`Switch::HasBoundaries`], [`Switch::HasImplicit`] and [`Switch::HasJumps`] can change with a
-//! number, as when an `offset` turns inwards.
+//! Only [`Switch::HasBoundaries`], [`Switch::HasImplicit`], [`Switch::HasJumps`], [`Switch::HasInstances`] and
+//! [`Switch::HasShortTapes`] can change with a number, as when an `offset` turns inwards.
 
 macro_rules! switches {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {

@@ -60,6 +60,7 @@ impl CompiledScene {
         let rebinding = scene.rebind(&self.graph, bindings)?;
         let moves = Moves::of(&self.graph, &self.sdf, &rebinding.subtrees)?;
         self.graph.apply(rebinding);
+        self.sdf.reframe(&self.graph, &moves)?;
         let opaque = self.opaque_and_glass.as_mut().map(|[opaque, _]| opaque.revise(&moves));
         let revisions = [self.sdf.revise(&moves), opaque.unwrap_or_default()];
         let viewpoint = bindings.viewpoint.or(self.graph.viewpoint);

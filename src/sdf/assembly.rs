@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::domain_op::DomainOp;
 use super::mixed_glass::MixedGlass;
 use super::redistance::{self, NodeRedistancing};
+use super::revision::MovedBodies;
 use super::shader_key::ShaderKey;
 use super::shape::{self, LeafKind};
 use super::tape::VmRequirements;
@@ -140,6 +141,7 @@ impl Sdf {
             glass_nodes,
             may_have_panes: tree.is_glass && glass::may_have_panes(tree, &graph.materials),
             shader_key,
+            moved: MovedBodies::default(),
             repeated: tree.repeats.iter().map(repeated).collect(),
             redistanced: tree
                 .ops

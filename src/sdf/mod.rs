@@ -73,6 +73,7 @@ pub(crate) use material::Material;
 pub(crate) use mixed_glass::GlassNode;
 use redistance::NodeRedistancing;
 pub(crate) use resident::Resident;
+use revision::MovedBodies;
 pub(crate) use revision::{Moves, Revision};
 pub(crate) use segments::TapeSegment;
 pub(crate) use shader_key::Generality;
@@ -140,6 +141,7 @@ pub(crate) struct Sdf {
     /// Whether it is glass, of which some is smooth and may have flat faces.
     pub may_have_panes: bool,
     pub shader_key: Arc<ShaderKey>,
+    moved: MovedBodies,
     /// What is known of each repeat, by its index among the scene graph's nodes.
     repeated: BTreeMap<usize, Repeated>,
     /// The boundaries of each node, by the same index. While they are held, the next SDF shares them.

@@ -1,9 +1,13 @@
 //! Moves, turns and resizes a few primitives of a large SDF, and lowers nothing else again.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::assembly::split_bounds;
 use super::leaf::Leaf;
+use super::lower::{Shapes, lower};
 use super::shape::{Footprint, Shape};
 use super::transform::Transform;
 use super::{Sdf, render_space};
@@ -27,7 +31,26 @@ struct Move {
     leaf: Leaf,
     /// Where it was, and where it is.
     footprints: [Footprint; 2],
-    is_cutter: bool,
+    role: Role,
+}
+
+/// How a shape bears on the box around the SDF.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Role {
+    /// Its own box is part of that.
+    Body,
+    /// It has no bearing.
+    Cutter,
+    /// It is intersected, or cuts a cutter.
+    Other,
+}
+
+/// The bodies that have moved since an SDF was lowered.
+#[derive(Debug, Default)]
+pub(super) struct MovedBodies {
+    footprints: HashMap<u32, Footprint>,
+    /// The subject without them, once it has been needed.
+    rest: Option<Aabb>,
 }
 
 /// What a device's copy of an SDF lacks.
@@ -43,7 +66,7 @@ pub(crate) struct Revision {
 #[derive(Clone, Copy)]
 struct Context {
     transforms: [Transform; 2],
-    is_cutter: bool,
+    role: Role,
 }
 
 impl Moves {
@@ -51,9 +74,11 @@ impl Moves {
     pub fn of(graph: &SceneGraph, sdf: &Sdf, subtrees: &[Subtree]) -> Option<Self> {
         let (mut moves, nodes) = (Self::default(), &graph.nodes);
         let root = Transform::scaled(1.0).inside(&NodeKind::Move(-sdf.origin));
+        let solids: BTreeSet<_> =
+            subtrees.iter().map(|own| solid_around(nodes, &own.path)).collect();
+        solids.into_iter().all(|first| is_ordinary(graph, first)).then_some(())?;
         for subtree in subtrees {
-            is_among_ordinary_shapes(graph, &subtree.path).then_some(())?;
-            let mut context = Context { transforms: [root; 2], is_cutter: false };
+            let mut context = Context { transforms: [root; 2], role: Role::Body };
             for pair in subtree.path.windows(2) {
                 let (parent, kind) = (pair[0] as usize, &nodes[pair[0] as usize].kind);
                 context = context.inside([kind; 2])?.of_child(pair[1] as usize, parent, kind);
@@ -75,7 +100,8 @@ impl Moves {
                 }
             }
         }
-        Some(moves)
+        // A morph's reach has no end, and so nor would the region to build again.
+        (moves.0.is_empty() || sdf.reach.is_finite()).then_some(moves)
     }
 
     /// Whether each has been given to a leaf. A shape in an instance has none.
@@ -96,18 +122,22 @@ impl Moves {
         };
         let (old, new) = (shape(0)?, shape(1)?);
         if old.leaf != new.leaf {
-            let (footprints, is_cutter) = ([old.footprint, new.footprint], context.is_cutter);
-            self.0.insert(index as u32, Move { leaf: new.leaf, footprints, is_cutter });
+            let footprints = [old.footprint, new.footprint];
+            self.0.insert(index as u32, Move { leaf: new.leaf, footprints, role: context.role });
         }
         (old.kind == new.kind && self.0.len() <= MAX_SHAPES).then_some(())
     }
 }
 
-/// Whether a subtree has no light and no glass, and is cut or blended with none. Those have structures of their own.
-fn is_among_ordinary_shapes(graph: &SceneGraph, path: &[u32]) -> bool {
-    let (nodes, last) = (&graph.nodes, path[path.len() - 1]);
+/// The outermost node on a path that cuts or blends, or else its last.
+fn solid_around(nodes: &[Node], path: &[u32]) -> usize {
     let joins = |&&node: &&u32| nodes[node as usize].kind.join() != (Operator::Union, Blend::Sharp);
-    let first = *path.iter().find(joins).unwrap_or(&last) as usize;
+    *path.iter().find(joins).unwrap_or(&path[path.len() - 1]) as usize
+}
+
+/// Whether a subtree has no light and no glass. Those have structures of their own.
+fn is_ordinary(graph: &SceneGraph, first: usize) -> bool {
+    let nodes = &graph.nodes;
     let is_ordinary = |node: &Node| graph.materials[node.material as usize].is_ordinary();
     graph.materials.iter().all(Material::is_ordinary)
         || nodes[first..nodes[first].end as usize].par_iter().with_min_len(GRAIN).all(is_ordinary)
@@ -132,8 +162,13 @@ impl Context {
     }
 
     fn of_child(self, child: usize, parent: usize, kind: &NodeKind) -> Self {
-        let is_subtracted = kind.join().0 == Operator::Subtract && child > parent + 1;
-        Self { is_cutter: self.is_cutter != is_subtracted, ..self }
+        let role = match (kind.join().0, self.role) {
+            (Operator::Subtract, Role::Body) if child > parent + 1 => Role::Cutter,
+            (Operator::Subtract, _) if child > parent + 1 => Role::Other,
+            (Operator::Intersect, Role::Body) => Role::Other,
+            (_, role) => role,
+        };
+        Self { role, ..self }
     }
 }
 
@@ -143,7 +178,43 @@ impl Sdf {
         render_space::origin(graph, &focus(self.subject.moved(self.origin))) == self.origin
     }
 
-    /// Its boxes only grow, since finding the least ones would take all the other shapes.
+    /// Gives it the subject that a new build would, which sets the scale of occlusion and of the depth pass. `None` if
+    /// only a new build can tell.
+    pub fn reframe(&mut self, graph: &SceneGraph, Moves(moves): &Moves) -> Option<()> {
+        let (is_endless, mut may_differ) = (self.bounds.is_infinite(), false);
+        for (&node, own) in moves {
+            let is_within = |footprint: &Footprint| {
+                let aabb = footprint.bounds(self.reach);
+                self.subject.min < aabb.min && aabb.max < self.subject.max
+            };
+            let is_at_edge = !own.footprints.iter().all(is_within);
+            match own.role {
+                Role::Body if !is_endless => {
+                    let is_new = self.moved.footprints.insert(node, own.footprints[1]).is_none();
+                    self.moved.rest.take_if(|_| is_new);
+                    may_differ |= is_at_edge;
+                }
+                Role::Cutter if !is_endless => {}
+                _ => (!is_at_edge).then_some(())?,
+            }
+        }
+        if may_differ {
+            let rest = self.moved.rest.or_else(|| self.subject_without_moved(graph))?;
+            let boxes = self.moved.footprints.values().map(|own| own.bounds(0.0));
+            (self.subject, self.moved.rest) = (boxes.fold(rest, |a, b| a.hull(&b)), Some(rest));
+        }
+        Some(())
+    }
+
+    fn subject_without_moved(&self, graph: &SceneGraph) -> Option<Aabb> {
+        let mut omitted = vec![false; graph.nodes.len()];
+        self.moved.footprints.keys().for_each(|&node| omitted[node as usize] = true);
+        let shapes = Shapes::bare(&graph.nodes, &graph.materials);
+        let tree = lower(shapes, self.origin, &omitted, false).ok()?;
+        Some(split_bounds(&tree).1.hull(&graph.media_bounds().moved(-self.origin)))
+    }
+
+    /// Its `bounds` and `detail` only grow, so that its grid can stay.
     pub fn revise(&mut self, Moves(moves): &Moves) -> Revision {
         let mut revision = Revision::default();
         let Some((least, most)) = moves.keys().min().zip(moves.keys().max()) else {
@@ -160,8 +231,7 @@ impl Sdf {
 
             // Among endless shapes, a cutter is detail too.
             let aabb = own.footprints[1].bounds(self.reach);
-            if !own.is_cutter || self.bounds.is_infinite() {
-                self.subject = self.subject.hull(&own.footprints[1].bounds(0.0));
+            if own.role != Role::Cutter || self.bounds.is_infinite() {
                 if !aabb.corners().iter().all(|&corner| self.detail.holds(corner)) {
                     self.detail =
                         self.detail.hull(&aabb.grown_by(SLACK * self.detail.hull(&aabb).size()));

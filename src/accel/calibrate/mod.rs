@@ -49,7 +49,7 @@ pub(crate) struct Calibrator {
 }
 
 /// The nodes that have one code with the same numbers, and the same role.
-struct Instance<'a> {
+struct Occurrence<'a> {
     formula: &'a Formula,
     role: Role,
     nodes: Vec<usize>,
@@ -84,7 +84,7 @@ impl Calibrator {
 
     /// Prints the compiler's warnings when a code is new.
     fn calibrate_formulas(&self, context: &Context, graph: &mut SceneGraph) -> Result<()> {
-        let by_code = instances(graph);
+        let by_code = occurrences(graph);
         let codes: Vec<_> = by_code
             .values()
             .filter_map(|all| all.values().next())
@@ -107,20 +107,20 @@ impl Calibrator {
             let sampler = samplers.get_mut(&code.text).expect("it has just been made");
             let (common, mut unknown) =
                 (digest(code).chain_update(format!("{density:?}")), Vec::new());
-            let mut give = |instance: &Instance, own: Arc<Calibration>| {
-                found.extend(instance.nodes.iter().map(|&node| (node, own.clone())));
+            let mut give = |occurrence: &Occurrence, own: Arc<Calibration>| {
+                found.extend(occurrence.nodes.iter().map(|&node| (node, own.clone())));
             };
-            for (numbers, instance) in all {
+            for (numbers, occurrence) in all {
                 let digest = common.clone().chain_update(bytemuck::cast_slice(numbers)).finalize();
                 match shared::find(digest.into()).filter(|_| !self.is_timed) {
-                    Some(known) => give(instance, known),
-                    None => unknown.push((instance, digest.into())),
+                    Some(known) => give(occurrence, known),
+                    None => unknown.push((occurrence, digest.into())),
                 }
             }
             let fits = unknown.iter().map(|(own, _)| Fit::new(own.formula, own.role, density));
             for (index, own) in calibrations(sampler, fits.collect(), &graph.sources)? {
-                let (instance, digest) = unknown[index];
-                give(instance, shared::share(digest, own));
+                let (occurrence, digest) = unknown[index];
+                give(occurrence, shared::share(digest, own));
             }
         }
         for (node, calibration) in found {
@@ -151,7 +151,7 @@ impl Calibrator {
 }
 
 /// The scene's formulas by their code, and then by the bits of all else that a calibration depends on.
-fn instances(graph: &SceneGraph) -> BTreeMap<usize, BTreeMap<Vec<u64>, Instance<'_>>> {
+fn occurrences(graph: &SceneGraph) -> BTreeMap<usize, BTreeMap<Vec<u64>, Occurrence<'_>>> {
     let mut by_code = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (node, formula, role) in role::of_formulas(graph) {
         let [x, y, z] = formula.half_extent.unwrap_or_default().into();
@@ -160,7 +160,7 @@ fn instances(graph: &SceneGraph) -> BTreeMap<usize, BTreeMap<Vec<u64>, Instance<
         let numbers = formula.values.iter().chain(&others).map(|number| number.to_bits());
         let all = by_code.entry(formula.code.id).or_default();
         all.entry(numbers.collect())
-            .or_insert(Instance { formula, role, nodes: Vec::new() })
+            .or_insert(Occurrence { formula, role, nodes: Vec::new() })
             .nodes
             .push(node);
     }

@@ -68,11 +68,13 @@ fn a_mended_grid_agrees_with_the_cpu_where_a_shape_was_and_is() {
     let mut compiled = CompiledScene::new(&scene, &Bindings::default()).unwrap();
     let mut evaluator = loaded(&queue, &compiled, EvalMethod::Grid, usize::MAX);
     let packed = evaluator.tapes.capacity();
-    // Into empty space, into a solid and out again, and beyond the grid, which is then built anew.
+    // Into empty space, into a solid and out again. A cutter may leave the grid, but for a body it is built anew.
     for (x, y, looked_at, is_mended) in [
         (0.6, 0.0, [0.6, 0.0, 0.6], true),
         (0.6, 0.6, [0.0, 0.6, 0.6], true),
         (0.6, 0.0, [0.0, 0.6, 0.7], true),
+        (0.6, 20.0, [0.0, 0.0, 0.2], true),
+        (0.6, 30.0, [0.0, 0.0, 0.2], true),
         (3.0, 0.0, [3.0, 0.0, 0.6], false),
     ] {
         let params = vec![("x".to_owned(), x), ("y".to_owned(), y)];

@@ -11,7 +11,7 @@ use crate::gpu::layout::{device_struct, kernel_arguments};
 
 /// A culled tape is right in a ball of so many half-diagonals of its cell. That holds the ball of each cell
 /// below, and all the values that one near a surface can have.
-const VALID_RADIUS_SHARE: f64 = 1.6;
+const CULLED_RADIUS_SHARE: f64 = 1.6;
 
 device_struct! {
     struct CullPass {
@@ -43,7 +43,7 @@ impl Grid {
         let (queue, segments) = (attempt.queue, &attempt.sdf.segments);
         let (size, aabb) =
             (attempt.grid_extent.block_size(attempt.top_doublings), attempt.grid_extent.aabb());
-        let radius = VALID_RADIUS_SHARE * size * 0.75f64.sqrt() + ROUNDING * aabb.magnitude();
+        let radius = CULLED_RADIUS_SHARE * size * 0.75f64.sqrt() + ROUNDING * aabb.magnitude();
         self.segments.write(queue, segments)?;
         self.scratch.reserve(queue.context(), attempt.parent_count * segments.len())?;
         self.counters.write(queue, &[attempt.pool_used as u32, 0, 0])?;

@@ -126,7 +126,6 @@ impl Grid {
             reach: attempt.sdf.reach as f32,
             ..PruneLevel::default()
         };
-        // From here on, this counts the groups of cells to make.
         attempt.parent_count >>= 3 * (2 - level.side_bits);
         let most_children = if height >= 0 {
             level.role = if height == 0 { COARSE_LEVEL } else { UPPER_LEVEL };

@@ -92,6 +92,7 @@ struct Attempt<'a> {
     grid_extent: GridExtent,
     /// How many bricks there may be.
     budget: usize,
+    /// How many cells are to be split. While a level is made, 8 that have 8 children each count as one.
     parent_count: usize,
     longest_tape: u32,
     pool_used: usize,
@@ -329,7 +330,7 @@ impl Grid {
         attempt.parent_count = roots.len();
         self.parents.write(queue, &roots)?;
         self.cells.reserve(queue.context(), grid_extent.cell_count(0))?;
-        if !attempt.sdf.segments.is_empty() {
+        if !attempt.sdf.segments.is_empty() && !roots.is_empty() {
             self.cull(attempt)?;
         }
 

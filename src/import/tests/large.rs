@@ -23,6 +23,12 @@ fn revised_leaves(text: &str) -> Option<usize> {
         };
         assert!(bits(&revised) == bits(&new) && revised.sdf.body == new.sdf.body, "{text}");
         assert!(graph(&revised) == graph(&new), "{text}");
+        // A new build leaves room for blends.
+        let [found, wanted] = [&revised, &new].map(|own| own.sdf.subject);
+        assert!(
+            (found.min - wanted.min).amax().max((found.max - wanted.max).amax()) < 0.3,
+            "{text}"
+        );
         assert_eq!(revised.sdf.bounds.hull(&new.sdf.bounds), revised.sdf.bounds, "{text}");
     }
     Some(count)
@@ -42,6 +48,7 @@ fn a_param_that_reaches_a_few_primitives_changes_only_their_leaves() {
         ("subtract { box 9 9 9; move x=a { sphere 1 } }", 1),
         ("material m { noise }; union material=m { move y=a { sphere 1 } }", 1),
         ("material m emission=1; sphere 1 material=m; subtract { box 9 9 9; sphere a }", 1),
+        ("move y=\"a == 2 ? 900 : 9 - a\" { sphere 1 }", 1),
         ("camera { from a 5 5; to 0 0 0 }; sun intensity=a", 0),
     ] {
         assert_eq!(revised_leaves(&format!("{text}; {CLOUD}")), Some(leaves), "{text}");
@@ -70,6 +77,9 @@ fn a_param_that_reaches_anything_else_builds_the_scene_anew() {
         "material m transmission=1; subtract { box 9 9 9 material=m; sphere a }",
         "material m { noise }; move y=a { sphere 1 material=m }",
         "for j 0 300 { sphere a }",
+        "define mist b { if \"b < 2\" { cloud { sphere 1 } } }; mist a",
+        "morph 0.5 { sphere 1; box 1 1 1 }; sphere a",
+        "intersect { move y=9 { box 9 9 9 }; move y=9 { sphere a } }",
     ] {
         assert_eq!(revised_leaves(&format!("{text}; {CLOUD}")), None, "{text}");
     }

@@ -143,6 +143,15 @@ impl<'a> Unroller<'a> {
         }
     }
 
+    /// Stops following the nodes around a place, where something is made that is no node.
+    pub(super) fn drop_dependents_around(&self, place: Place) {
+        for node in self.indices_around(place).take_while(|_| !self.dependents.is_empty()) {
+            if let Ok(index) = self.dependents.binary_search_by_key(&node, Dependent::first) {
+                self.binder.scope.note_reads(self.dependents[index].reads);
+            }
+        }
+    }
+
     /// Stops following the nodes from `first` on, which are not the scene's own.
     pub(super) fn drop_dependents(&mut self, first: usize) {
         while let Some(dropped) = self.dependents.pop_if(|own| own.first() >= first) {

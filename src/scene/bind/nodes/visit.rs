@@ -46,6 +46,10 @@ impl<'a> Unroller<'a> {
             AstKind::Call { routine, defaults } => {
                 return self.call(ast_node, place, routine, defaults);
             }
+            AstKind::Part(_)
+            | AstKind::Fold(_)
+            | AstKind::Volume(_)
+            | AstKind::Construct(Construct::Cloud) => self.drop_dependents_around(place),
             _ => {}
         }
         let numbers = self.tracked(ast_node, place, |binder| binder.numbers(&ast_node.numbers))?;
