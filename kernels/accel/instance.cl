@@ -17,6 +17,11 @@ float3 point_in_prototype(global const Leaf* instance, float3 p) {
     return to_local(instance, p - instance->origin.xyz) * reciprocal(instance_scale(*instance));
 }
 
+float3 gradient_in_world(global const Leaf* instance, float3 gradient) {
+    return gradient.x * instance->x_axis.xyz + gradient.y * instance->y_axis.xyz +
+           gradient.z * instance->z_axis.xyz;
+}
+
 // What a prototype's grid knows of a point, in the prototype's units.
 typedef struct {
     uint tape;    // the whole one, for a far cell

@@ -240,8 +240,8 @@ SurfaceParams material_at(const SdfData* sdf, float3 p) {
     return apply_layers(&surface, sdf, NO_TAPE, p, 0.0f), surface.material;
 }
 
-// The surface of the tape's own leaves, and not of its instances.
-Surface own_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+// A surface that lacks its layers. `spacing` is the distance over which gradients are measured.
+Surface bare_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     if (BLENDS_GRADIENTS) return blended_surface(sdf, tape, p, spacing);
 
     Differential measure = finite_differences(sdf, tape, p, spacing);
@@ -266,34 +266,6 @@ Surface own_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
     return surface;
 }
 
-// A surface that lacks its layers. `spacing` is the distance over which gradients are measured.
-Surface bare_surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
-#if HAS_INSTANCES
-    EvalResult found = eval_tape(sdf, tape, p, 0.0f);
-    bool is_instance = found.instance.value <= min(found.value, 0.5f * FAR_AWAY);
-    global const Leaf* instance = sdf->leaves + found.instance.leaf;
-    SdfData own = *sdf;
-    if (is_instance) {
-        global const PrototypeHeader* prototype = prototype_of(instance);
-        own.leaves = prototype_buffer(prototype, prototype->leaves);
-        own.tapes = prototype_buffer(prototype, prototype->tapes);
-        p = point_in_prototype(instance, p), spacing /= instance_scale(*instance);
-        tape = prototype_cell(prototype, p).tape;
-    }
-    Surface surface = own_surface_at(&own, tape, p, spacing);
-    if (!is_instance) return surface;
-    float3 local_gradient = surface.gradient;
-    surface.gradient = local_gradient.x * instance->x_axis.xyz +
-                       local_gradient.y * instance->y_axis.xyz +
-                       local_gradient.z * instance->z_axis.xyz;
-    surface.value *= instance_scale(*instance);
-    surface.leaf += prototype_header_first_leaf(*prototype_of(instance));
-    return surface;
-#else
-    return own_surface_at(sdf, tape, p, spacing);
-#endif
-}
-
 Surface bare_surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {
     global const Leaf* leaf = sdf->leaves + index;
     Surface surface = {leaf->y_axis.xyz};
@@ -303,9 +275,57 @@ Surface bare_surface_of_plane(const SdfData* sdf, uint index, float3 p, float sp
     return surface;
 }
 
+// Where a surface is worked out: in the world, or in the prototype of the instance that it is on.
+typedef struct {
+    float3 p;
+    float pixel_spacing, gradient_spacing;
+    uint tape;
+    uint instance; // its leaf, or NO_INSTANCE
+} SurfaceSpace;
+
+#define NO_INSTANCE UINT_MAX
+
+// In a prototype, `sdf` becomes that prototype's.
+SurfaceSpace enter_surface_space(SdfData* sdf, uint tape, float3 p, float spacing) {
+#if HAS_INSTANCES
+    EvalResult found = eval_tape(sdf, tape, p, 0.0f);
+    if (found.instance.value <= min(found.value, 0.5f * FAR_AWAY)) {
+        global const Leaf* instance = sdf->leaves + found.instance.leaf;
+        global const PrototypeHeader* prototype = prototype_of(instance);
+        sdf->leaves = prototype_buffer(prototype, prototype->leaves);
+        sdf->tapes = prototype_buffer(prototype, prototype->tapes);
+        sdf->materials = prototype_buffer(prototype, prototype->materials);
+        p = point_in_prototype(instance, p);
+        // A far instance's cells are smaller than a pixel, and their tapes hold no further.
+        PrototypeCell cell = prototype_cell(prototype, p);
+        spacing /= instance_scale(*instance);
+        return (SurfaceSpace){p, spacing, min(spacing, 0.25f * cell.size), cell.tape,
+                              found.instance.leaf};
+    }
+#endif
+    return (SurfaceSpace){p, spacing, spacing, tape, NO_INSTANCE};
+}
+
+// Takes a surface back to the world, which has the SDF `sdf`.
+void leave_surface_space(Surface* surface, const SdfData* sdf, SurfaceSpace space) {
+#if HAS_INSTANCES
+    if (space.instance == NO_INSTANCE) return;
+    global const Leaf* instance = sdf->leaves + space.instance;
+    surface->gradient = gradient_in_world(instance, surface->gradient);
+    surface->value *= instance_scale(*instance);
+    surface->leaf += prototype_header_first_leaf(*prototype_of(instance));
+#if HAS_LAYERS
+    surface->bump_gradient = gradient_in_world(instance, surface->bump_gradient);
+#endif
+#endif
+}
+
 Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
-    Surface surface = bare_surface_at(sdf, tape, p, spacing);
-    return apply_layers(&surface, sdf, tape, p, spacing), surface;
+    SdfData own = *sdf;
+    SurfaceSpace space = enter_surface_space(&own, tape, p, spacing);
+    Surface surface = bare_surface_at(&own, space.tape, space.p, space.gradient_spacing);
+    apply_layers(&surface, &own, space.tape, space.p, space.pixel_spacing);
+    return leave_surface_space(&surface, sdf, space), surface;
 }
 
 Surface surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {

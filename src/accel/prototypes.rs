@@ -3,6 +3,7 @@
 
 use super::{EvalMethod, Evaluator};
 use crate::gpu::cl::{self, Buffer, Queue};
+use crate::parallel;
 use crate::sdf::{PrototypeHeader, Sdf, Word};
 
 /// So many prototypes get grids as fine as a whole scene's. More share those cells.
@@ -24,32 +25,34 @@ pub(super) fn load(
         builder.load(queue, &prototype.sdf, method)?;
         let Evaluator { tapes, grid, info, .. } = &*builder;
         let [cells, bricks] = grid.used();
-        let buffers = [tapes.words(), cells, bricks];
+        let of_host = [&prototype.sdf.records[..], bytemuck::cast_slice(&prototype.sdf.materials)];
+        let of_device = [tapes.words(), cells, bricks];
         let lengths =
-            buffers.map(|(_, count)| count.div_ceil(size_of::<Word>() / size_of::<u32>()));
-        let records = &prototype.sdf.records;
-        let total = end + records.len() + lengths.iter().sum::<usize>();
-        queue.context().device().check_room("the scene's copies", total * size_of::<Word>())?;
-        words.grow(queue, total)?;
-
-        words.write_at(queue, end, records)?;
-        let mut starts = [end; 4];
-        end += records.len();
-        for (index, (buffer, count)) in buffers.into_iter().enumerate() {
-            words.copy_from(queue, end, buffer, count)?;
-            starts[index + 1] = end;
-            end += lengths[index];
+            of_device.map(|(_, count)| count.div_ceil(size_of::<Word>() / size_of::<u32>()));
+        let starts = parallel::starts(end, of_host.map(<[_]>::len).into_iter().chain(lengths));
+        end = starts[starts.len() - 1];
+        queue.context().device().check_room("the scene's copies", end * size_of::<Word>())?;
+        words.grow(queue, end)?;
+        for (own, &start) in of_host.into_iter().zip(&starts) {
+            words.write_at(queue, start, own)?;
         }
-        let [leaves, tapes, cells, bricks] = starts.map(|start| (start - prototype.header) as u32);
+        for ((buffer, count), &start) in of_device.into_iter().zip(&starts[of_host.len()..]) {
+            words.copy_from(queue, start, buffer, count)?;
+        }
+
+        let [leaves, materials, tapes, cells, bricks] =
+            std::array::from_fn(|index| (starts[index] - prototype.header) as u32);
         let header = PrototypeHeader {
             grid_min: info.grid_min,
             cell_size: info.cell_size,
             grid_cells: info.grid_cells,
             first_leaf: first_leaf as u32,
             leaves,
+            materials,
             tapes,
             cells,
             bricks,
+            ..PrototypeHeader::default()
         };
         words.write_at(queue, prototype.header, bytemuck::cast_slice(&[header]))?;
         first_leaf += prototype.sdf.leaf_sources.len();

@@ -52,7 +52,7 @@ impl CompiledScene {
     /// Gives a large scene other bindings, if they change only its lights, its camera and a few primitives. Returns
     /// what has changed in [`Self::sdf`], and in the opaque one. With `None`, it must be compiled anew.
     ///
-    /// Hits then differ within the tolerance from those of a new build, so no picture that is saved comes of this.
+    /// Hits then differ within the tolerance from those of a new build, so only a window's drafts come of this.
     pub fn revise(&mut self, scene: &Scene, bindings: &Bindings) -> Option<[Revision; 2]> {
         if self.sdf.unrolled_shapes < MIN_REVISED_SHAPES {
             return None;

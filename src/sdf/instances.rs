@@ -41,9 +41,12 @@ device_struct! {
         first_leaf: u32,
         /// How many words after this its buffers start.
         leaves: u32,
+        materials: u32,
         tapes: u32,
         cells: u32,
         bricks: u32,
+        unused: u32,
+        spare: [u32; 2],
     }
 }
 
@@ -71,7 +74,11 @@ type Candidate = (usize, Transform);
 impl PrototypeNodes {
     /// `None` if it has no end, or no surface.
     fn new(graph: &SceneGraph, first: usize) -> Option<Self> {
-        let own = |node: &Node| Node { end: node.end - first as u32, anchor: 0, ..node.clone() };
+        let own = |node: &Node| Node {
+            end: node.end - first as u32,
+            anchor: node.anchor.saturating_sub(first as u32),
+            ..node.clone()
+        };
         let mut nodes: Vec<_> = subtree(&graph.nodes, first).iter().map(own).collect();
         let (operator, blend) = nodes[0].kind.join();
         nodes[0].kind = NodeKind::Combine(operator, blend);
@@ -192,8 +199,8 @@ fn hash(graph: &SceneGraph, first: usize) -> Option<u64> {
     (shape_count(subtree(&graph.nodes, first)) >= MIN_SHAPES).then(|| hasher.finish())
 }
 
-/// A node's kind and variant, the length of its subtree, its material, and the bits of its numbers.
-type Key = ([u32; 4], SmallVec<[u64; 9]>);
+/// A node's kind and variant, the length of its subtree, its material with any pattern's anchor, and the bits of its numbers.
+type Key = ([u32; 5], SmallVec<[u64; 9]>);
 
 /// The keys of a node, without any transform of its own, and of its descendants.
 fn keys(graph: &SceneGraph, first: usize) -> impl Iterator<Item = Option<Key>> {
@@ -201,17 +208,13 @@ fn keys(graph: &SceneGraph, first: usize) -> impl Iterator<Item = Option<Key>> {
     (first..).zip(subtree(&graph.nodes, first)).map(move |(index, node)| {
         let root = NodeKind::Combine(operator, blend);
         let kind = if index == first { &root } else { &node.kind };
-        // Lights, glass and patterns each need to know where their shapes are in the world.
-        let is_plain = |own: &Material| own.is_ordinary() && own.layers.is_empty();
-        let material = match kind {
-            NodeKind::Shape(_) => {
-                is_plain(&graph.materials[node.material as usize]).then_some(node.material)?
-            }
-            _ => 0,
+        let (material, anchor) = match kind {
+            NodeKind::Shape(_) => material_key(graph, node, first)?,
+            _ => (0, 0),
         };
         let key = |kind: u32, variant: u32, numbers: &[f64]| {
             let bits = numbers.iter().map(|number| number.to_bits()).collect();
-            Some(([kind, variant, node.end - index as u32, material], bits))
+            Some(([kind, variant, node.end - index as u32, material, anchor], bits))
         };
         match kind {
             NodeKind::Move(offset) => key(0, 0, offset.as_slice()),
@@ -237,4 +240,17 @@ fn keys(graph: &SceneGraph, first: usize) -> impl Iterator<Item = Option<Key>> {
             _ => None,
         }
     })
+}
+
+/// A shape's material, and the anchor of any pattern, counted from `first`. `None` if it needs to know where the shape is
+/// in the world, as lights, glass, and patterns do that lie outside the copy or look at its neighbours.
+fn material_key(graph: &SceneGraph, shape: &Node, first: usize) -> Option<(u32, u32)> {
+    let material =
+        Some(&graph.materials[shape.material as usize]).filter(|own| own.is_ordinary())?;
+    if material.layers.is_empty() {
+        return Some((shape.material, 0));
+    }
+    let anchor = shape.anchor.checked_sub(first as u32)?;
+    let is_within = anchor > 0 || matches!(graph.nodes[first].kind, NodeKind::Combine(..));
+    (is_within && !material.reads_shape()).then_some((shape.material, anchor))
 }

@@ -187,6 +187,5 @@ fn has_layers(trees: &[Tree], materials: &[Material]) -> bool {
 }
 
 fn reads_shape(trees: &[Tree], materials: &[Material]) -> bool {
-    patterned(trees, materials)
-        .any(|own| own.has(Pattern::Curvature) || own.has(Pattern::Occlusion))
+    patterned(trees, materials).any(Material::reads_shape)
 }

@@ -1,12 +1,14 @@
 //! Turns what is wanted into something to trace, away from the window's thread.
 //!
 //! The binder puts new numbers into a spare renderer, which then takes turns with the one on show.
-//! Where they move only a few shapes of a large scene, it revises what that renderer last showed.
+//! Where they move only a few shapes of a large scene, it revises what that renderer last showed, and builds
+//! all of it again once they rest.
 //! What needs another program goes on to the compiler, and a general program shows it meanwhile.
 //! Where none can, and after a mistake, the binder keeps the scene on show moving with the time and the
 //! sliders.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::standby::{RecentPrograms, Standby};
 use super::worker::{Waker, Worker};
@@ -17,6 +19,9 @@ use crate::gpu::cl::{Context, Queue};
 use crate::render::{CompiledScene, Picker, RenderSettings, Renderer};
 use crate::scene::{Bindings, Scene};
 use crate::sdf::Generality;
+
+/// A revised scene is built anew after so long, so that its last picture is the one that `render` gives.
+const REST: Duration = Duration::from_millis(400);
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -59,6 +64,7 @@ pub(super) struct Built {
     pub renderer: Renderer,
     pub pick_key: ProgramKey,
     pub picker: Option<Picker>,
+    is_revised: bool,
 }
 
 impl Built {
@@ -129,7 +135,7 @@ impl Tools {
         self.queue.finish()?;
         self.recent.add(renderer.programs());
         let pick_key = Picker::key_for(&compiled, request.render_settings, self.method);
-        Ok(Built { request, compiled, renderer, pick_key, picker: None })
+        Ok(Built { request, compiled, renderer, pick_key, picker: None, is_revised: false })
     }
 
     /// Returns whether `spare` now holds what is wanted.
@@ -148,10 +154,15 @@ impl Tools {
         shown: Option<Shown>,
         mut spare: Option<Spare>,
     ) -> Bound {
-        let revised = spare.as_mut().map_or(Ok(false), |spare| self.revise(&wanted, spare));
+        let is_new = shown.as_ref().is_none_or(|shown| shown.request != wanted);
+        let revised = spare
+            .as_mut()
+            .filter(|_| is_new)
+            .map_or(Ok(false), |spare| self.revise(&wanted, spare));
         let spare = match (revised, spare) {
             (Ok(true), Some(Spare { renderer, compiled, .. })) => {
-                return self.finish(wanted, compiled, renderer).into();
+                let built = self.finish(wanted, compiled, renderer);
+                return built.map(|built| Built { is_revised: true, ..built }).into();
             }
             (Err(error), _) => return Err(error).into(),
             (_, spare) => spare.map(|spare| spare.renderer),
@@ -160,7 +171,6 @@ impl Tools {
             Ok(bound) if self.recent.has(&bound.program) => return self.build(bound, spare).into(),
             bound => bound,
         };
-        let is_new = shown.as_ref().is_none_or(|shown| shown.request != wanted);
         let stand_in = (bound.is_ok() && is_new && !self.recent.is_empty())
             .then(|| self.bind(wanted.clone(), Generality::General).ok())
             .flatten()
@@ -216,6 +226,8 @@ pub(super) struct Builder {
     is_binding_stale: bool,
     ready: Option<Built>,
     spare: Option<Spare>,
+    /// When the scene on show was delivered, if it is revised and nothing has been asked for since.
+    revised_at: Option<Instant>,
     pub error: Option<String>,
 }
 
@@ -241,6 +253,7 @@ impl Builder {
             is_binding_stale: false,
             ready: None,
             spare: None,
+            revised_at: None,
             error: None,
         })
     }
@@ -251,7 +264,10 @@ impl Builder {
 
     /// Whether anything more is on its way.
     pub fn is_busy(&self) -> bool {
-        self.is_compiling() || !self.binder.is_idle() || self.has_update()
+        self.is_compiling()
+            || !self.binder.is_idle()
+            || self.has_update()
+            || self.revised_at.is_some()
     }
 
     pub fn has_update(&self) -> bool {
@@ -261,17 +277,21 @@ impl Builder {
     /// Nothing that has been asked for so far will be delivered.
     pub fn forget(&mut self) {
         self.cancel_compiling();
-        (self.asked, self.ready, self.spare) = (None, None, None);
+        (self.asked, self.ready, self.spare, self.revised_at) = (None, None, None, None);
         self.is_binding_stale = !self.binder.is_idle();
     }
 
     /// Call it as often as you like. Only the latest wish is worked on.
     pub fn ask(&mut self, wanted: Request, shown: Option<&Built>) {
-        if !self.binder.is_idle() || self.has_update() || self.asked.as_ref() == Some(&wanted) {
+        let has_rested = self.revised_at.is_some_and(|time| time.elapsed() >= REST);
+        let is_asked = self.asked.as_ref() == Some(&wanted) && !has_rested;
+        if !self.binder.is_idle() || self.has_update() || is_asked {
             return;
         }
-        self.asked = Some(wanted.clone());
-        if shown.is_some_and(|shown| shown.request == wanted && !shown.is_stand_in()) {
+        (self.asked, self.revised_at) = (Some(wanted.clone()), None);
+        if shown.is_some_and(|shown| {
+            shown.request == wanted && !shown.is_stand_in() && !shown.is_revised
+        }) {
             return self.cancel_compiling();
         }
         let shown = shown.map(|shown| Shown {
@@ -364,6 +384,7 @@ impl Builder {
         });
         old.iter_mut().for_each(|old| built.renderer.take_film(&mut old.renderer));
         self.spare = old.filter(|old| old.renderer.key() == built.renderer.key());
+        self.revised_at = built.is_revised.then(Instant::now);
         *shown = Some(built);
         Some(self.spare.is_none())
     }

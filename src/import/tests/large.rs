@@ -88,7 +88,7 @@ fn a_param_that_reaches_anything_else_builds_the_scene_anew() {
 /// The shapes of each prototype, where `copy` stands 1,100 times at `place`, within `around`.
 fn prototypes(around: &str, place: &str, copy: &str) -> Vec<usize> {
     let sdf = compiled(&format!(
-        "material lamp emission=1; define row size {{ for j 0 100 {{ move y=j {{ sphere size }} }} }}
+        "material lamp emission=1; material wood {{ noise }}; material worn {{ curvature }}; define row size {{ for j 0 100 {{ move y=j {{ sphere size }} }} }}
         {around} {{ for i 0 1100 {{ move x=\"{place}\" {{ rotate y=i {{ {copy} }} }} }} }}"
     ))
     .sdf;
@@ -101,7 +101,10 @@ fn many_equal_subtrees_that_are_only_united_become_instances() {
     assert_eq!(prototypes("union", "i", "row \"0.3 + i % 2 / 9\""), [100, 100]);
     assert_eq!(prototypes("union", "i", "row 0.4; row 0.3"), [200]);
     assert_eq!(prototypes("union", "i", "row 0.4; sphere \"1 + i\" material=lamp"), [100]);
+    assert_eq!(prototypes("union", "i", "row 0.4 material=wood"), [100]);
     for (around, place, copy) in [
+        ("union material=wood", "i", "row 0.4"),
+        ("union", "i", "row 0.4 material=worn"),
         ("union smooth=0.1", "i", "row 0.4"),
         ("subtract", "i", "row 0.4"),
         ("twist 1", "i", "row 0.4"),

@@ -11,7 +11,7 @@ use crate::testing::picture;
 fn instances_look_like_their_shapes_unrolled() {
     // Far behind the camera, a long row makes instances pay.
     let text = r#"camera { from 0 2.5 4; to 0 0.4 0 }
-        material "red" color="red"
+        material "red" { gradient y=1 { stop -0.3 color="red"; stop 0.3 color="blue" } }
         define "post" {
             subtract { union smooth=0.1 { box 0.3 1 0.2; sphere 0.3 material="red" }; cylinder 0.08 1 }
             for "j" 0 14 { rotate y="25 * j" { move 0.4 "j / 14" 0 { sphere 0.07 } } }

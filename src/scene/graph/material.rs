@@ -51,6 +51,11 @@ pub(crate) struct LayerStop {
 }
 
 impl Material {
+    /// Whether some pattern looks at the shapes around a point.
+    pub fn reads_shape(&self) -> bool {
+        self.has(Pattern::Curvature) || self.has(Pattern::Occlusion)
+    }
+
     /// Whether it is neither a light nor glass.
     pub fn is_ordinary(&self) -> bool {
         self.most.emission == 0.0 && self.most.transmission == 0.0

@@ -13,15 +13,22 @@ use crate::viewer::progressive::View;
 use crate::viewer::watch::Watch;
 
 /// A screenshot waits for the picture's last sample, unless the picture is about to be lost.
-#[derive(Clone, Copy, Default)]
 pub(super) struct Screenshot {
+    /// The time and the params that it is of.
+    moment: Option<Moment>,
     /// Whether the progressive renderer has got to the view that it is of.
     is_aimed: bool,
     /// Whether it has been asked for twice.
     is_urgent: bool,
 }
 
+type Moment = (f64, Vec<(String, f64)>);
+
 impl Session {
+    fn moment(&self) -> Option<Moment> {
+        self.state.request().map(|own| (own.bindings.time, own.bindings.params))
+    }
+
     pub(super) fn run(&mut self, effect: Effect) -> Result<()> {
         match (effect, self.capture()) {
             (Effect::Open(source), _) => self.switch_to(source)?,
@@ -38,9 +45,10 @@ impl Session {
             }
             (Effect::CopyCommand, Some(capture)) => self.writer.submit(|| capture.copy_command()),
             (Effect::Screenshot, _) => {
-                self.screenshot = Some(self.screenshot.map_or(Screenshot::default(), |asked| {
-                    Screenshot { is_urgent: true, ..asked }
-                }));
+                let new = Screenshot { moment: self.moment(), is_aimed: false, is_urgent: false };
+                let asked = self.screenshot.take();
+                self.screenshot =
+                    Some(asked.map_or(new, |asked| Screenshot { is_urgent: true, ..asked }));
             }
         }
         Ok(())
@@ -79,12 +87,13 @@ impl Session {
 
     pub(super) fn take_screenshot_if_due(&mut self) -> Result<()> {
         let (view, done) = (self.view(), self.progressive.samples_shown().unwrap_or(0));
+        let moment = self.screenshot.is_some().then(|| self.moment()).flatten();
         let Some(screenshot) = &mut self.screenshot else { return Ok(()) };
         let is_leaving = self.builder.has_update() || self.progressive.view() != Some(view);
         screenshot.is_aimed |= !is_leaving && !self.builder.is_busy();
         let is_due = match screenshot.is_aimed {
             true if is_leaving || done == view.samples => true,
-            _ => screenshot.is_urgent && done > 0,
+            _ => (screenshot.is_urgent || screenshot.moment != moment) && done > 0,
         };
         if is_due { self.take_screenshot() } else { Ok(()) }
     }

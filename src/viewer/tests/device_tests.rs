@@ -105,17 +105,28 @@ fn numbers_compile_nothing_and_the_old_scene_moves_on_while_a_new_one_compiles_o
 }
 
 #[test]
-fn one_shape_of_many_moves_in_the_scene_that_the_spare_renderer_holds() {
+fn a_scene_of_many_shapes_is_revised_while_one_moves_and_built_anew_at_rest() {
     let text = "for i 0 1000 { move i 9 0 { sphere 0.4 } }; move z=\"t / 10\" { sphere 1 }";
-    let (mut fixture, scene, mut shown) = (Fixture::new(), scene(text).unwrap(), Vec::new());
-    for time in [0.0, 1.0, 2.0, 3.0, 4.0] {
+    let (mut fixture, scene) = (Fixture::new(), scene(text).unwrap());
+    for time in [0.0, 1.0] {
         fixture.settle(&request(&scene, time));
-        let front = fixture.look_at(Vec2::zeros()).surface.unwrap().position.z;
-        assert!((front - 1.0 - time / 10.0).abs() < 0.01);
-        // Unlike a new build's, a revised SDF's bounds keep where the shape has been.
-        shown.push(fixture.shown.as_ref().unwrap().compiled.sdf.bounds.min.z);
     }
-    assert_eq!(shown[2..], [shown[0], shown[1], shown[0]]);
+    // Unlike a new build's, a revised SDF's bounds keep where the shape has been.
+    let check = |fixture: &mut Fixture, time: f64, is_revised: bool| {
+        let front = fixture.look_at(Vec2::zeros()).surface.unwrap().position.z;
+        let back = fixture.shown.as_ref().unwrap().compiled.sdf.bounds.min.z;
+        assert!((front - 1.0 - time / 10.0).abs() < 0.01);
+        assert_eq!(back < time / 10.0 - 1.01, is_revised);
+    };
+    for time in [2.0, 3.0, 4.0, 5.0] {
+        fixture.builder.ask(request(&scene, time), fixture.shown.as_ref());
+        while fixture.builder.deliver(&mut fixture.shown).is_none() {
+            fixture.builder.poll(fixture.shown.as_ref());
+        }
+        check(&mut fixture, time, true);
+    }
+    fixture.settle(&request(&scene, 5.0));
+    check(&mut fixture, 5.0, false);
 }
 
 #[test]
