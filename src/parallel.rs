@@ -30,6 +30,10 @@ pub(crate) fn append<T: Sync, U: Send>(
     convert: impl Fn(usize, &T) -> U + Sync + Send,
 ) {
     let starts = starts(0, parts.iter().map(|part| part.len()));
+    // What follows a long run should not move all of it.
+    if all.capacity() < all.len() + starts[parts.len()] {
+        all.reserve(starts[parts.len()] + GRAIN);
+    }
     all.par_extend((0..starts[parts.len()]).into_par_iter().with_min_len(GRAIN / 4).map(|index| {
         let part = starts.partition_point(|&start| start <= index) - 1;
         convert(part, &parts[part][index - starts[part]])

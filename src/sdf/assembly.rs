@@ -5,16 +5,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::domain_op::DomainOp;
+use super::leaf::Records;
 use super::mixed_glass::MixedGlass;
 use super::redistance::{self, NodeRedistancing};
 use super::revision::MovedBodies;
 use super::shader_key::ShaderKey;
 use super::shape::{self, LeafKind};
 use super::tape::VmRequirements;
-use super::tree::{Repeat, Term, Tree};
+use super::tree::{LeafSource, Repeat, Term, Tree};
 use super::{
     Emitters, Encoding, Generality, Instances, Prototype, PrototypeHeader, Repeated, Sdf, Tape,
-    TapeSegment, bounds, emitters, far_field, glass, leaf, segments,
+    TapeSegment, bounds, emitters, far_field, glass, segments,
 };
 use crate::math::Aabb;
 use crate::parallel::{self, GRAIN};
@@ -43,26 +44,23 @@ impl Sdf {
             Generality::Specialized => ShaderKey::of(&mut trees, &graph.materials)?,
             Generality::General => ShaderKey::general(&trees, &graph.materials),
         };
-        let mut layouts: Vec<_> =
-            trees.iter().map(|tree| TapeLayout::of(tree, &shader_key.kinds)).collect();
-        for (layout, tree) in layouts.iter_mut().zip(&trees) {
-            layout.mixed_glass = MixedGlass::of(tree, &graph.materials, &shader_key.kinds)?;
-        }
-        shader_key.requirements = VmRequirements::of(layouts.iter().flat_map(TapeLayout::tapes));
-        if shader_key.is_general {
-            shader_key.requirements = shader_key.requirements.generalized();
-        }
-        if let [layout] = &layouts[..] {
-            shader_key.encoding = Encoding::of(&layout.body, &shader_key.requirements);
-        }
-        limits::BRACKETS.check(shader_key.requirements.brackets as usize, Span::default())?;
+        let (layouts, leaves) = parallel::both(
+            trees[0].terms.len(),
+            || TapeLayout::of_all(graph, &trees, &mut shader_key),
+            || {
+                trees
+                    .iter()
+                    .map(|tree| (Records::new(tree), tree.leaf_sources()))
+                    .collect::<Vec<_>>()
+            },
+        );
         let shader_key = Arc::new(shader_key);
-        let assemble = |(tree, layout): (Tree, _), prototypes| {
-            let sdf = Self::assemble(graph, &tree, layout, prototypes, shader_key.clone());
+        let assemble = |(tree, parts): (Tree, _), prototypes| {
+            let sdf = Self::assemble(graph, &tree, parts, prototypes, shader_key.clone());
             parallel::drop_all(tree.shapes);
             sdf
         };
-        let mut parts: Vec<_> = trees.into_iter().zip(layouts).collect();
+        let mut parts: Vec<_> = trees.into_iter().zip(layouts?.into_iter().zip(leaves)).collect();
         let mut prototypes: Vec<_> =
             parts.drain(N..).map(|part| assemble(part, Vec::new())).collect();
         for (sdf, nodes) in prototypes.iter_mut().zip(&instances.prototypes) {
@@ -76,11 +74,10 @@ impl Sdf {
     fn assemble(
         graph: &SceneGraph,
         tree: &Tree,
-        layout: TapeLayout,
+        (layout, (mut records, leaf_sources)): (TapeLayout, (Records, Vec<LeafSource>)),
         prototypes: Vec<Self>,
         shader_key: Arc<ShaderKey>,
     ) -> Self {
-        let mut records = leaf::Records::new(tree);
         tree.complex_shapes().for_each(|shape| shape.record(&mut records));
         tree.ops.iter().for_each(|op| op.record(&mut records));
         let placed =
@@ -113,10 +110,14 @@ impl Sdf {
             tree.min_lipschitz * tree.flattening * least_slope.map_or(1.0, |it| it.min(1.0));
         Self {
             origin: tree.origin,
-            furthest_infinite: furthest_infinite(tree),
+            furthest_infinite: if tree.row.is_some() && !bounds.is_infinite() {
+                0.0
+            } else {
+                furthest_infinite(tree)
+            },
             records: records.words,
             residents: records.residents,
-            leaf_sources: tree.leaf_sources(),
+            leaf_sources,
             plane_count: tree.planes.len(),
             shape_count: tree.shapes.len(),
             unrolled_shapes,
@@ -163,6 +164,27 @@ struct TapeLayout {
 }
 
 impl TapeLayout {
+    /// Completes `key` with what the tapes need.
+    fn of_all(
+        graph: &SceneGraph,
+        trees: &[Tree],
+        key: &mut ShaderKey,
+    ) -> Result<Vec<Self>, Diagnostic> {
+        let mut layouts: Vec<_> = trees.iter().map(|tree| Self::of(tree, &key.kinds)).collect();
+        for (layout, tree) in layouts.iter_mut().zip(trees) {
+            layout.mixed_glass = MixedGlass::of(tree, &graph.materials, &key.kinds)?;
+        }
+        key.requirements = VmRequirements::of(layouts.iter().flat_map(Self::tapes));
+        if key.is_general {
+            key.requirements = key.requirements.generalized();
+        }
+        if let [layout] = &layouts[..] {
+            key.encoding = Encoding::of(&layout.body, &key.requirements);
+        }
+        limits::BRACKETS.check(key.requirements.brackets as usize, Span::default())?;
+        Ok(layouts)
+    }
+
     fn of(tree: &Tree, kinds: &[LeafKind]) -> Self {
         let ((bounds, detail, far_field), (segments, body)) = parallel::both(
             tree.terms.len(),

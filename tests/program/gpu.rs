@@ -33,7 +33,10 @@ fn every_example_scene_agrees_with_plain() {
         fs::copy(&path, dir.path("scene.kdl")).unwrap();
         // A fractal's shading is noise at the scale of a pixel, and takes many samples to average out.
         let is_fractal = fs::read_to_string(&path).unwrap().contains("iterations=");
-        let flags = format!("--shading classic --samples {}", if is_fractal { 64 } else { 4 });
+        // `--plain` takes many minutes over all of the forest's shapes.
+        let detail = if path.ends_with("forest.kdl") { "--set trees=200" } else { "" };
+        let flags =
+            format!("--shading classic {detail} --samples {}", if is_fractal { 64 } else { 4 });
         let [fast, plain] =
             ["", "--plain"].map(|method| dir.render(&format!("scene.kdl {flags} {method}")));
         let share = share_that_differs(&fast, &plain);

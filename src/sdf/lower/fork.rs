@@ -30,7 +30,7 @@ impl<'a> Lowerer<'a, '_> {
         // Whether a repeat is unrolled depends on all the terms before it.
         let has_repeats =
             || nodes[row.clone()].par_iter().any(|node| matches!(node.kind, NodeKind::Repeat(_)));
-        if row.len() < GRAIN || has_repeats() {
+        if row.len() < GRAIN || self.census.has_repeats && has_repeats() {
             self.forks_from = row.end;
             return Ok(false);
         }

@@ -3,26 +3,27 @@
 //! The negative of a smooth minimum is the smooth maximum of the negatives, so the sign of a
 //! subtraction sinks to the leaves and the domain ops, and pruning never has a sign to repair.
 
+mod census;
 mod fork;
 mod instance;
 mod repeat;
 
 use rayon::prelude::*;
 
+use super::bounds;
 use super::domain_op::{DomainOp, OpAction};
 use super::instances::Instances;
 use super::shape::{self, LeafKind, Shape};
 use super::transform::Transform;
 use super::tree::{BlendOp, BlendStyle, Term, Tree};
-use super::{FEW_SHAPES, bounds};
 use crate::math::Vec3;
-use crate::parallel::GRAIN;
 use crate::scene::graph::{
-    self, Blend, Geometry, Material, Node, NodeKind, Repetition, SceneGraph, Section,
+    Blend, Geometry, Material, Node, NodeKind, Repetition, SceneGraph, Section,
 };
 use crate::scene::limits::{self, MAX_SHAPES};
 use crate::scene::schema::{Operator, Primitive};
 use crate::scene::{Diagnostic, Span};
+use census::Census;
 
 /// All that lowering needs of a scene graph.
 #[derive(Clone, Copy)]
@@ -91,9 +92,7 @@ struct Lowerer<'a, 'e> {
     /// The nodes that are being visited, from the root down.
     visits: Vec<Visit>,
     serial: u32,
-    /// Whether the scene graph has too many shapes for generated code, even with each repeat as one
-    /// copy.
-    has_many_shapes: bool,
+    census: Census,
     /// The children before this node are known not to be worth forking.
     forks_from: usize,
 }
@@ -105,26 +104,13 @@ pub(super) fn lower<'a>(
     omitted: &[bool],
     is_glass: bool,
 ) -> Result<Tree<'a>, Diagnostic> {
-    let empty = &empty_nodes(shapes.nodes, omitted);
-    // Most planes are met analytically, and do not count towards a grid.
-    let is_counted = |node: &&Node| match node.kind {
-        NodeKind::Shape(Geometry::Primitive(Primitive::Plane, _)) => false,
-        ref kind => matches!(kind, NodeKind::Shape(_)),
-    };
-    let count = shapes.nodes.par_iter().with_min_len(GRAIN).filter(is_counted).count();
+    let census = Census::of(shapes.nodes);
+    let empty = &census.empty_nodes(shapes.nodes, omitted);
     let has_instances = shapes.instances.is_some();
-    let room = shapes.instances.map_or(count, |own| own.of_node.len());
+    let room = shapes.instances.map_or(census.shapes, |own| own.of_node.len());
     let tree = Tree { origin, is_glass, has_instances, ..Tree::with_room(room) };
-    let has_many_shapes = count > FEW_SHAPES;
-    let mut lowerer = Lowerer {
-        shapes,
-        empty,
-        tree,
-        visits: Vec::new(),
-        serial: 0,
-        has_many_shapes,
-        forks_from: 0,
-    };
+    let mut lowerer =
+        Lowerer { shapes, empty, tree, visits: Vec::new(), serial: 0, census, forks_from: 0 };
     let root = Context {
         transform: Transform::scaled(1.0).inside(&NodeKind::Move(-origin)),
         negated: false,
@@ -407,31 +393,4 @@ impl<'a> Lowerer<'a, '_> {
 fn out_of_range(span: Span) -> Diagnostic {
     let hint = "after `scale` and `move`, sizes must be over 1e-9 and under 1e10";
     Diagnostic::new("this is out of range", span, hint)
-}
-
-/// Which nodes are nothing, because of an empty block, or a loop or a repeat with no turns.
-fn empty_nodes(nodes: &[Node], omitted: &[bool]) -> Vec<bool> {
-    let mut empty = vec![false; nodes.len()];
-    let is_nothing_itself = |(index, node): (usize, &Node)| match &node.kind {
-        NodeKind::Shape(_) => false,
-        NodeKind::Repeat(repetition) if repetition.counts.min() == 0.0 => true,
-        _ => node.end as usize == index + 1,
-    };
-    if omitted.is_empty()
-        && !nodes.par_iter().enumerate().with_min_len(GRAIN).any(is_nothing_itself)
-    {
-        return empty;
-    }
-    for (index, node) in nodes.iter().enumerate().rev() {
-        let mut children = graph::children(nodes, index).map(|child| empty[child]);
-        empty[index] = match (&node.kind, node.kind.join().0) {
-            _ if omitted.get(index) == Some(&true) => true,
-            (NodeKind::Shape(_), _) => false,
-            (NodeKind::Repeat(repetition), _) if repetition.counts.min() == 0.0 => true,
-            (_, Operator::Union) => children.all(|is_empty| is_empty),
-            (_, Operator::Intersect) => children.reduce(|a, b| a || b).unwrap_or(true),
-            (_, Operator::Subtract) => children.next().unwrap_or(true),
-        };
-    }
-    empty
 }

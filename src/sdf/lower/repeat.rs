@@ -49,7 +49,7 @@ impl Lowerer<'_, '_> {
         let unrolled = |each: usize| count * each as f64;
         let room = UNROLLED_TERMS.min(MAX_TERMS_BY_UNROLLING.saturating_sub(before.terms));
         // A few shapes get generated code, which must not change with the count.
-        let gets_a_grid = self.has_many_shapes
+        let gets_a_grid = self.census.shapes > FEW_SHAPES
             || unrolled(self.tree.shapes.len() - before.shapes) > FEW_SHAPES as f64;
         gets_a_grid
             && context.is_pruned

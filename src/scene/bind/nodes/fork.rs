@@ -125,7 +125,8 @@ impl<'a> Unroller<'a> {
             self.has_vanished_shapes |= fork.has_vanished_shapes;
             self.sites.extend_from_slice(&fork.sites);
         }
-        forks.into_par_iter().for_each(drop);
+        let nodes: Vec<_> = forks.into_iter().map(|fork| fork.nodes).collect();
+        rayon::spawn(|| drop(nodes));
         true
     }
 }
