@@ -296,11 +296,11 @@ SurfaceSpace enter_surface_space(SdfData* sdf, uint tape, float3 p, float spacin
         sdf->tapes = prototype_buffer(prototype, prototype->tapes);
         sdf->materials = prototype_buffer(prototype, prototype->materials);
         p = point_in_prototype(instance, p);
-        // A far instance's cells are smaller than a pixel, and their tapes hold no further.
         PrototypeCell cell = prototype_cell(prototype, p);
-        spacing /= instance_scale(*instance);
-        return (SurfaceSpace){p, spacing, min(spacing, 0.25f * cell.size), cell.tape,
-                              found.instance.leaf};
+        // A cell's tape may not hold for a whole pixel, but a checker must get beneath the surface.
+        float scale = instance_scale(*instance), pixel = spacing / scale;
+        float near = max(0.25f * cell.size, fabs(found.instance.value) / scale);
+        return (SurfaceSpace){p, pixel, min(pixel, near), cell.tape, found.instance.leaf};
     }
 #endif
     return (SurfaceSpace){p, spacing, spacing, tape, NO_INSTANCE};
