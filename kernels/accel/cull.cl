@@ -36,8 +36,10 @@ float idle_radius(global const Leaf* leaves, global const Instruction* tape, uin
 KERNEL void cull(CULL_PARAMETERS()) {
     uint index = get_global_id(0), segment_index = pass.first_segment + get_global_id(1);
     if (index >= pass.cell_count) return;
-    ParentCell cell = cells[index];
-    if (pass.is_writing && cell.tape == 0) return;
+    // Other work-items lower the cell's valid radius meanwhile, so that is not read.
+    float3 centre = vload3(0, (global const float*)&cells[index].centre);
+    uint tape = cells[index].tape, length = cells[index].length;
+    if (pass.is_writing && tape == 0) return;
     TapeSegment segment = segments[segment_index];
     global uint* slot = counts + segment_index * pass.cell_count + index;
 
@@ -47,8 +49,7 @@ KERNEL void cull(CULL_PARAMETERS()) {
         if (segment.reach >= FAR_AWAY) {
             end = segment.end;
         } else {
-            float idle =
-                idle_radius(leaves, pool, &end, cell.centre.xyz, pass.radius, segment.reach);
+            float idle = idle_radius(leaves, pool, &end, centre, pass.radius, segment.reach);
             if (idle > pass.radius) {
                 valid_radius = min(valid_radius, idle);
                 continue;
@@ -57,9 +58,8 @@ KERNEL void cull(CULL_PARAMETERS()) {
         for (uint position = first; pass.is_writing && position < end; position++) {
             uint place = count + position - first;
             Instruction instruction = fetch(pool, position);
-            instruction.blend |= place + 1 == cell.length ? LAST : 0;
-            if (place < cell.length)
-                store(pool, cell.tape + place, instruction, stored_at(pool, position));
+            instruction.blend |= place + 1 == length ? LAST : 0;
+            if (place < length) store(pool, tape + place, instruction, stored_at(pool, position));
         }
         count += end - first;
     }

@@ -51,10 +51,10 @@ fn the_grid_and_its_build_run_clean() {
 
 #[test]
 fn culling_a_long_tape_runs_clean() {
-    let scene = "for i 0 4100 { move x=\"20 * i\" { sphere 0.5 } }";
+    let scene = "subtract { sphere 1; for i 0 4100 { move x=\"1 + 20 * i\" { sphere 0.5 } } }";
     let dir = TestDir::with(&[("scene.kdl", scene)]);
     let mut command = simulated(&dir, "render -o out.png --pass mask");
-    Outcome::of(command.env("OCLGRIND_GLOBAL_MEM_SIZE", "1600000")).succeeded();
+    Outcome::of(command.env("OCLGRIND_GLOBAL_MEM_SIZE", "900000")).succeeded();
     assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "");
 }
 
