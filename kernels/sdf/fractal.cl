@@ -69,8 +69,7 @@ float linear_estimate(Orbit orbit, float2 core) {
     return fast_divide(cubeball(orbit.z.xyz, core), orbit.derivative);
 }
 
-// Douady and Hubbard's potential over its gradient. Near a critical point that gradient vanishes,
-// and the estimate would leap.
+// Douady and Hubbard's potential over its gradient, which is taken to be no less than at the start.
 float polynomial_estimate(Orbit orbit, float2 core) {
     float radius = fast_sqrt(clamp(dot(orbit.z, orbit.z), 1e-30f, 1e36f));
     float potential =
@@ -141,7 +140,7 @@ float2 complex_product(float2 a, float2 b) {
 float2 complex_square(float2 a) { return (float2)(a.x * a.x - a.y * a.y, 2.0f * (a.x * a.y)); }
 
 // The usual power is three squarings, and needs no angle.
-void step_power_8(Orbit* orbit) {
+void step_power_8(Orbit* orbit, float min_stretch) {
     float3 z = orbit->z.xyz;
     float across_squared = max(z.x * z.x + z.z * z.z, 1e-36f), squared = across_squared + z.y * z.y;
     float inverse = fast_rsqrt(across_squared);
@@ -152,22 +151,24 @@ void step_power_8(Orbit* orbit) {
         around = 2.0f * around.x * around - (float2)(1.0f, 0.0f);
     }
     orbit->z.xyz = (float3)(polar.y * around.y, polar.x, polar.y * around.x);
-    orbit->derivative *= 8.0f * squared * square(squared) * fast_sqrt(squared);
+    orbit->derivative *= max(8.0f * squared * square(squared) * fast_sqrt(squared), min_stretch);
 }
 
 // Raises the length to the power, and multiplies both spherical angles by it. The pole is on Y.
 // Each angle is a unit complex number, so a whole power takes only a few products.
-void step_power(Orbit* orbit, float4 exponent) {
-    if (exponent.x == 8.0f) {
-        step_power_8(orbit);
+// `numbers` has the exponent, and in `w` the least factor on the derivative.
+void step_power(Orbit* orbit, float4 numbers) {
+    float exponent = numbers.x;
+    if (exponent == 8.0f) {
+        step_power_8(orbit, numbers.w);
         return;
     }
     float3 z = orbit->z.xyz;
     float radius = max(length_3d(z), 1e-18f), across = max(length_2d(z.xz), 1e-18f),
           raised = radius;
     float2 polar = (float2)(z.y, across) * reciprocal(radius), around = z.zx * reciprocal(across);
-    uint whole = exponent.x;
-    if (exponent.x == whole) {
+    uint whole = exponent;
+    if (exponent == whole) {
         float2 polar_base = polar, around_base = around;
         for (uint bit = 0x40000000u >> clz(whole); bit; bit >>= 1) {
             raised *= raised;
@@ -180,19 +181,19 @@ void step_power(Orbit* orbit, float4 exponent) {
             }
         }
     } else {
-        float2 angles = exponent.x * (float2)(atan2(across, z.y), atan2(z.x, z.z));
-        raised = native_powr(radius, exponent.x);
+        float2 angles = exponent * (float2)(atan2(across, z.y), atan2(z.x, z.z));
+        raised = native_powr(radius, exponent);
         polar = (float2)(native_cos(angles.x), native_sin(angles.x));
         around = (float2)(native_cos(angles.y), native_sin(angles.y));
     }
     orbit->z.xyz = raised * (float3)(polar.y * around.y, polar.x, polar.y * around.x);
-    orbit->derivative *= exponent.x * fast_divide(raised, radius);
+    orbit->derivative *= max(exponent * fast_divide(raised, radius), numbers.w);
 }
 
-// Squares the quaternion whose real part is x.
-void step_square(Orbit* orbit, float4 unused) {
+// Squares the quaternion whose real part is x. `numbers.w` is as for `step_power`.
+void step_square(Orbit* orbit, float4 numbers) {
     float4 z = orbit->z;
-    orbit->derivative *= 2.0f * fast_sqrt(dot(z, z));
+    orbit->derivative *= max(2.0f * fast_sqrt(dot(z, z)), numbers.w);
     orbit->z = (float4)(square(z.x) - dot(z.yzw, z.yzw), 2.0f * z.x * z.yzw);
 }
 

@@ -133,6 +133,41 @@ fn the_default_slopes_tear_no_holes_in_fractals() {
     }
 }
 
+/// A Julia set may be dust, so this compares where rays end with where far shorter steps take them.
+#[test]
+fn rays_leap_over_no_part_of_a_julia_set_or_of_a_low_power() {
+    for kdl in [
+        "juliabulb",
+        "juliabulb -0.4 -0.03 0.87 power=5",
+        "juliabulb 0.6 0.6 0.5 power=3",
+        "hybrid radius=1.2 { power 8; move 0.5 0.55 0.6 }",
+        "mandelbulb power=1.1",
+    ] {
+        let (compiled, mut generator) = (compiled(kdl), SceneGenerator::new(1));
+        let NodeKind::Shape(Geometry::Fractal(fractal)) = &compiled.graph.nodes[1].kind else {
+            panic!("{kdl}")
+        };
+        let (radius, mut hits, mut leaps) = (fractal.container.ball, 0, 0);
+        for _ in 0..300 {
+            let from = radius * generator.direction();
+            let direction = (0.1 * generator.point_in(&compiled.sdf.bounds) - from).normalize();
+            let [found, truth] = [fractal.slope, 16.0].map(|slope| {
+                let mut t = 0.0;
+                while t < 2.0 * radius {
+                    match compiled.sample(from + t * direction).0 {
+                        value if value < 5e-4 * radius => break,
+                        value => t += value / slope,
+                    }
+                }
+                t.min(2.0 * radius)
+            });
+            hits += usize::from(truth < 2.0 * radius);
+            leaps += usize::from(found > truth + 0.02 * radius);
+        }
+        assert!(hits > 60 && 50 * leaps <= hits, "{kdl}: {hits} hits, {leaps} leaps");
+    }
+}
+
 #[test]
 fn a_pattern_moves_with_the_node_that_names_it() {
     let red = |shapes: &str| {

@@ -17,6 +17,10 @@ const LINEAR_ESCAPE: f64 = 100.0;
 /// Below power 2 the radius that provably holds a bulb is far larger than the bulb.
 const LARGEST_BULB: f64 = 2.0;
 
+/// Near its critical point a power hardly stretches, so the estimate would leap over the surface. A derivative is
+/// taken to shrink no faster than this. Where a step adds the point, that keeps it up.
+const MIN_STRETCH: f64 = 0.5;
+
 fn step(fold: Fold, numbers: &[f64]) -> Step {
     let mut numbers = Vec4::from_fn(|index, _| numbers.get(index).copied().unwrap_or(0.0));
     match fold {
@@ -29,6 +33,14 @@ fn step(fold: Fold, numbers: &[f64]) -> Step {
 
 fn only_in(round: u32, step: Step) -> Step {
     Step { schedule: Some(Schedule { first: round, last: round, every: 1 }), ..step }
+}
+
+fn with_min_stretch(mut steps: Vec<Step>) -> Vec<Step> {
+    if steps.iter().all(|step| step.fold != Fold::AddPoint) {
+        let powers = steps.iter_mut().filter(|step| step.fold.is_polynomial());
+        powers.for_each(|step| step.numbers.w = MIN_STRETCH);
+    }
+    steps
 }
 
 const fn ball(radius: f64) -> RoundedCube {
@@ -49,6 +61,8 @@ pub(super) fn of(
     // Beyond `radius` an orbit only grows. Low powers take longer to leave the constant behind.
     let polynomial = |steps, power: f64, radius: f64| {
         let escape = radius * (4.0 / (power - 1.0)).exp2().clamp(1.8, 1e3);
+        // Below power 2, the estimate is up to twice the distance.
+        let (steps, slope) = (with_min_stretch(steps), slope * if power < 2.0 { 2.0 } else { 1.0 });
         Fractal { steps, iterations, container: ball(radius), core: ball(radius), escape, slope }
     };
     let refuse = |index: usize, message: &str, hint: &str| {
@@ -131,7 +145,7 @@ pub(super) fn of(
             let size = n[0].max(core.cube + core.ball);
             let escape =
                 given(n[3]).unwrap_or(size * if is_polynomial { 4.0 } else { LINEAR_ESCAPE });
-            Fractal { escape, ..linear(steps, ball(n[0]), core) }
+            Fractal { escape, ..linear(with_min_stretch(steps), ball(n[0]), core) }
         }
     })
 }

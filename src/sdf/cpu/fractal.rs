@@ -121,11 +121,15 @@ fn apply(
             let (polar, around) = (n.x * v.xz().norm().atan2(v.y), n.x * v.x.atan2(v.z));
             let direction =
                 vector![polar.sin() * around.sin(), polar.cos(), polar.sin() * around.cos()];
-            ((radius.powf(n.x) * direction).push(z.w), n.x * radius.powf(n.x - 1.0) * derivative)
+            let stretch = (n.x * radius.powf(n.x - 1.0)).max(n.w);
+            ((radius.powf(n.x) * direction).push(z.w), stretch * derivative)
         }
         Fold::Square => {
             let square = Quaternion::new(z.x, z.y, z.z, z.w).squared();
-            (vector![square.w, square.i, square.j, square.k], 2.0 * z.norm() * derivative)
+            (
+                vector![square.w, square.i, square.j, square.k],
+                (2.0 * z.norm()).max(n.w) * derivative,
+            )
         }
         Fold::Scale => (n.x * z, n.x.abs() * derivative),
         Fold::Move => (z + n, derivative),
