@@ -116,6 +116,8 @@ static ShadowRay next_shadow_ray(const SceneData* scene, Path* path, Sampler sam
     if (path->next_light >= path->end_light) return NO_SHADOW_RAY;
     SurfacePoint point = path->point;
     uint dimension = first_dimension(path) + DIMENSION_FIRST_LIGHT, index = path->next_light++;
+    if (is_probing(scene) && is_traced_from_light(scene, index, point.position))
+        return IDLE_SHADOW_RAY;
     bool is_shared = shares_shadow_ray(path);
     uint end = is_shared ? light_count(scene) : index + 1;
     PreviewLight light;

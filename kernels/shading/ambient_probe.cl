@@ -3,13 +3,15 @@
 // ambient term of Cohen et al., "A Progressive Refinement Approach to Fast Radiosity" (1988).
 
 #include "common/directions.cl"
-#include "common/ray.cl"
-#include "shading/scene_data.cl"
+#include "shading/light_cone.cl"
 
 // The share of light that stays among the walls where a place begins to count as indoors, and where
 // it wholly does.
 #define HALF_OPEN 0.55f
 #define CLOSED 0.9f
+// A light this many times as far from a wall as the eye is lights it evenly, and few of its paths
+// would come there.
+#define LIGHT_PATH_RANGE 4.0f
 
 bool is_probing(const SceneData* scene) { return scene->view.probe == PROBE_MEASURES; }
 
@@ -27,17 +29,29 @@ Ray begin_probe_ray(const SceneData* scene, uint2 pixel) {
 
 // A wall counts for the area that its ray stands for, so that the one beside the eye does not
 // decide the result. Ground that is seen through a window counts for no more than the scene's size.
+// The area is for a steradian, in squares of that size.
+float counted_area(const SceneData* scene, float distance, float cosine) {
+    return clamp(square(fast_divide(distance, scene->view.far)) / max(cosine, 0.2f), 1e-12f, 1.0f);
+}
+
 void record_wall(const SceneData* scene, uint2 pixel, float3 position, float cosine,
                  float3 albedo) {
-    float distance = fast_divide(length_3d(position - scene->view.eye.xyz), scene->view.far);
-    float area = clamp(square(distance) / max(cosine, 0.2f), 1e-12f, 1.0f);
+    float area = counted_area(scene, length_3d(position - scene->view.eye.xyz), cosine);
     probe_sample(scene, pixel)->albedo = area * (float4)(albedo, 1.0f);
+}
+
+// Whether integrators/light_path.cl measures what a light gives a wall, and not the eye's rays.
+bool is_traced_from_light(const SceneData* scene, uint index, float3 p) {
+    if (light_kind(scene, index) == SUN_LIGHT) return false;
+    LocalLight light = local_light(scene, index);
+    return length_3d(p - light.centre.xyz) - local_light_radius(light) <
+           LIGHT_PATH_RANGE * length_3d(p - scene->view.eye.xyz);
 }
 
 void record_sky(const SceneData* scene, uint2 pixel, bool is_occluded, float3 radiance) {
     global ProbeSample* own = probe_sample(scene, pixel);
-    own->sky = probe_sample_area(*own) *
-               (is_occluded ? (float4)(0.0f, 0.0f, 0.0f, 1.0f) : (float4)(radiance, 0.0f));
+    own->incoming = probe_sample_area(*own) *
+                    (is_occluded ? (float4)(0.0f, 0.0f, 0.0f, 1.0f) : (float4)(radiance, 0.0f));
     probe_sample_enclosed(*own) = is_occluded;
 }
 
@@ -56,6 +70,7 @@ float4 indoor_ambient(const SceneData* scene) {
     // White walls all around would gather light without end.
     float3 returned = min(kept * per_area * sum.albedo.xyz, 0.9f);
     float enclosed = probe_sample_enclosed(sum) / PROBE_RAYS;
-    return (float4)(per_area * (sum.sky.xyz + kept * sum.direct.xyz) * reciprocals(1.0f - returned),
+    float3 first_bounce = per_area * (sum.incoming.xyz + kept * sum.direct.xyz);
+    return (float4)(first_bounce * reciprocals(1.0f - returned),
                     saturate((enclosed - HALF_OPEN) / (CLOSED - HALF_OPEN)));
 }

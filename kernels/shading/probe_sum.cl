@@ -10,7 +10,7 @@ KERNEL void sum_probe(PROBE_SUM_PARAMETERS()) {
     ProbeSample sum = samples[first];
     for (uint step = 1; step < count; step++) {
         ProbeSample own = samples[first + step * stride];
-        sum.direct += own.direct, sum.albedo += own.albedo, sum.sky += own.sky;
+        sum.direct += own.direct, sum.albedo += own.albedo, sum.incoming += own.incoming;
     }
     samples[first] = sum;
 }

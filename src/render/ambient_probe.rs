@@ -29,8 +29,8 @@ device_struct! {
         albedo: [f32; 3],
         /// How much wall the ray stands for, or 0 if it has met none.
         area: f32,
-        /// What the second ray brings of the sky.
-        sky: [f32; 3],
+        /// What the second ray brings of the sky, and what a [light path](super::light_paths) brings.
+        incoming: [f32; 3],
         occluded_area: f32,
     }
 }

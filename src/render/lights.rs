@@ -174,13 +174,16 @@ impl Lights {
         .concat()
     }
 
+    /// Whether the scene's programs take local lights.
+    pub fn may_be_local(compiled: &CompiledScene) -> bool {
+        !compiled.graph.lighting.local_lights.is_empty() || may_have_emitters(compiled)
+    }
+
     /// Sets the switches that leave out the code for lights which the scene lacks.
     pub fn configure(key: &mut ProgramKey, compiled: &CompiledScene, is_path: bool) {
         let graph::Lighting { environment, suns, local_lights, .. } = &compiled.graph.lighting;
         let (has_map, has_emitters) =
-            (!matches!(environment.kind, EnvironmentKind::Gradient), compiled.graph.has_emitters());
-        // A general program takes any scene's lamps.
-        let has_emitters = has_emitters || compiled.is_general();
+            (!matches!(environment.kind, EnvironmentKind::Gradient), may_have_emitters(compiled));
         let has_shafts = environment.shafts > 0.0 && environment.fog > 0.0;
         let may_have_panes = compiled.is_general() || compiled.may_have_panes();
         let has_area_lights_only = !local_lights.is_empty()
@@ -189,7 +192,7 @@ impl Lights {
             && !has_map
             && !has_emitters;
         key.set(Switch::HasAreaLightsOnly, has_area_lights_only)
-            .set(Switch::HasLocalLights, !local_lights.is_empty() || has_emitters)
+            .set(Switch::HasLocalLights, Self::may_be_local(compiled))
             .set(Switch::HasEmitters, has_emitters)
             .set(Switch::HasEnvironmentMap, has_map)
             .set(Switch::HasFogHeight, environment.fog_height.is_some())
@@ -358,4 +361,9 @@ impl Lights {
             + self.cdf.bytes()
             + self.ggx_albedos.bytes()
     }
+}
+
+/// A general program takes any scene's lamps.
+fn may_have_emitters(compiled: &CompiledScene) -> bool {
+    compiled.graph.has_emitters() || compiled.is_general()
 }

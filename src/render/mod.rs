@@ -24,6 +24,7 @@ mod kernel_config;
 mod launch;
 mod launch_budget;
 mod light_bvh;
+mod light_paths;
 mod lights;
 mod media;
 #[cfg(feature = "cli")]

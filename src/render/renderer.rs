@@ -12,6 +12,7 @@ use super::film::{Display, Film, WriteBack};
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
+use super::light_paths::LightPaths;
 use super::pipeline::{Outputs, Pipeline};
 use super::sums::{SumBuffers, Sums};
 use super::view::View;
@@ -28,6 +29,8 @@ use crate::scene::{Bindings, Scene};
 pub(crate) struct Renderer {
     pub(super) scene: GpuScene,
     pipeline: Pipeline,
+    /// Only `preview` has them, and only with local lights.
+    light_paths: Option<LightPaths>,
     pub(super) film: Film,
     /// What the tracer writes to while it runs the ambient probe, or traces the source of the glow.
     spare_sums: SumBuffers,
@@ -80,6 +83,7 @@ impl Renderer {
     pub fn programs(&self) -> Programs {
         let held =
             self.scene.programs().chain(self.film.programs()).chain([self.pipeline.program()]);
+        let held = held.chain(self.light_paths.as_ref().and_then(LightPaths::program));
         Programs { key: self.pipeline.key.clone(), _held: held.collect() }
     }
 
@@ -113,8 +117,18 @@ impl Renderer {
         let (film, settings, budget) =
             (Film::new(queue)?, config.settings, LaunchBudget::on(context.device()));
         let spare_sums = SumBuffers::new(context)?;
-        let mut renderer =
-            Self { scene, pipeline, film, spare_sums, settings, method, budget, compile_time };
+        let light_paths = config.light_path_key().map(LightPaths::new);
+        let mut renderer = Self {
+            scene,
+            pipeline,
+            light_paths,
+            film,
+            spare_sums,
+            settings,
+            method,
+            budget,
+            compile_time,
+        };
         // Some drivers finish compiling at the first launch, so make empty ones now.
         let (start, image) = (Instant::now(), Image::new(context, Size { width: 1, height: 1 })?);
         renderer.launch(queue, &View::default(), &Launch::default(), Size::FULL_HD, &image)?;
@@ -123,7 +137,7 @@ impl Renderer {
         }
         if settings.has_history() && !settings.is_path() {
             renderer.scene.lights.probe.reserve(context)?;
-            renderer.scene.lights.probe.sum(queue)?;
+            renderer.finish_probe(queue, &View::default())?;
         }
         queue.finish()?;
         renderer.compile_time += start.elapsed();
@@ -381,6 +395,14 @@ impl Renderer {
         let launch = Launch::of_rows(size.width, 0..size.height, 1);
         let outputs = Outputs { sums: &self.spare_sums, dropped: &self.film.dropped, image };
         let mut events = vec![self.pipeline.trace(queue, &self.scene, &view, &launch, outputs)?];
+        events.extend(self.finish_probe(queue, &view)?);
+        Ok(events)
+    }
+
+    /// All that follows the probe's rays from the eye.
+    fn finish_probe(&mut self, queue: &Queue, view: &View) -> cl::Result<Vec<Event>> {
+        let light_paths = self.light_paths.as_mut().map(|own| own.trace(queue, &self.scene, view));
+        let mut events = Vec::from_iter(light_paths.transpose()?);
         events.extend(self.scene.lights.probe.sum(queue)?);
         Ok(events)
     }

@@ -66,6 +66,32 @@ fn a_room_is_about_as_bright_as_in_path_wherever_the_camera_stands() {
 }
 
 #[test]
+fn a_hidden_lamp_lights_a_room_and_one_behind_a_wall_does_not() {
+    // The same shapes as the room, for the same programs. The box that cut its window now cuts a cove or a cupboard.
+    let with_lamp = |lamp: &str, cove_x: f64, eye: &str| {
+        room(false, false, eye)
+            .replace("box 6.4 3.4 6.4", "box 9 3.4 6.4")
+            .replace("-3 50 0 { box 1 1.4 2 }", &format!("{cove_x} 1 0 {{ box 0.6 1 4 }}"))
+            + lamp
+    };
+    let mean = |kdl: &str, (settings, samples)| {
+        Picture::of(kdl, RenderSettings { tonemap: Tonemap::None, ..settings }, samples).mean().x
+    };
+    let lamps = [
+        "; area_light intensity=60 width=0.3 height=0.3 { at -3.4 0.6 0; to -3.4 2 0 }",
+        "; point_light intensity=3 radius=0.02 { at -3.4 0.6 0 }",
+        "; point_light intensity=3 { at 0 1.47 0 }",
+    ];
+    for lamp in lamps {
+        for eye in ["0 0 0", "-2.8 -1.2 2.8"] {
+            let kdl = with_lamp(lamp, -3.29, eye);
+            assert_within(25.0, mean(&kdl, (PREVIEW, 16)), mean(&kdl, (PATH, 1024)), &kdl);
+        }
+    }
+    assert_eq!(mean(&with_lamp(lamps[1], -3.5, "0 0 0"), (PREVIEW, 16)), 0.0);
+}
+
+#[test]
 fn a_strip_lights_a_floor_by_its_length_and_with_little_noise() {
     // The same shapes as the room, for the same programs. The camera is on its flat roof.
     let kdl = room(false, true, "0 0 0")
