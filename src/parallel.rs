@@ -14,13 +14,22 @@ pub(crate) fn part_count(size: usize) -> usize {
     (4 * size / GRAIN).clamp(1, 4 * rayon::current_num_threads())
 }
 
-/// Runs both, and at once if the work has the `size` for it.
-pub(crate) fn both<A: Send, B: Send>(
+/// Runs both, and at once if the work has the `size` for it. `b` stays on this thread, whose heap has the room that
+/// the last build has freed.
+pub(crate) fn both<A: Send, B>(
     size: usize,
     a: impl FnOnce() -> A + Send,
-    b: impl FnOnce() -> B + Send,
+    b: impl FnOnce() -> B,
 ) -> (A, B) {
-    if size < GRAIN { (a(), b()) } else { rayon::join(a, b) }
+    if size < GRAIN {
+        return (a(), b());
+    }
+    let mut of_a = None;
+    let of_b = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| of_a = Some(a()));
+        b()
+    });
+    (of_a.expect("a scope waits for its work"), of_b)
 }
 
 /// Appends the items of all `parts` in order. `convert` gets the index of an item's part, too.
@@ -48,20 +57,24 @@ pub(crate) fn starts(first: usize, lengths: impl Iterator<Item = usize>) -> Vec<
     })
 }
 
-/// Dropping items reads each one, which for millions takes as long as making them.
+/// Dropping items reads each one, which for millions takes as long as making them. So another thread does it.
+pub(crate) fn drop_later(value: impl Send + 'static) {
+    rayon::spawn(|| drop(value));
+}
+
+/// Items that borrow cannot be dropped later, so all cores drop them now.
 pub(crate) fn drop_all<T: Send>(items: Vec<T>) {
     items.into_par_iter().with_min_len(GRAIN).for_each(drop);
 }
 
-/// Items that nothing waits for the dropping of, if they are many.
+/// Items that are dropped later, if they are many.
 #[derive(Debug)]
 pub(crate) struct Disposable<T: Send + 'static>(pub Vec<T>);
 
 impl<T: Send> Drop for Disposable<T> {
     fn drop(&mut self) {
         if self.0.len() >= GRAIN {
-            let items = std::mem::take(&mut self.0);
-            rayon::spawn(|| drop(items));
+            drop_later(std::mem::take(&mut self.0));
         }
     }
 }

@@ -32,15 +32,16 @@ bool are_equal(global const Instruction* pool, uint start, uint length, uint oth
     return true;
 }
 
-// One work-item in so many counts for them all, which spares atomics.
-#define COUNTED_CELLS 128
+// Of each run of work-items, the first few count for all, which spares atomics.
+#define RUN 2048
+#define COUNTERS 32
 
 KERNEL void count_tapes(PACK_PARAMETERS()) {
-    if (get_global_id(0) % COUNTED_CELLS > 0) return;
+    if (get_global_id(0) % RUN >= COUNTERS) return;
     uint first = range.x + get_global_id(0), count = 0;
-    for (uint index = first; index < min(first + COUNTED_CELLS, range.y); index++)
+    for (uint index = first; index < min(first + RUN, range.y); index += COUNTERS)
         count += cell_tag(cells[index]) == CELL_TAPE;
-    atomic_add(used, count);
+    add_for_warp(used, count);
 }
 
 KERNEL void clear_slots(PACK_PARAMETERS()) {

@@ -58,6 +58,20 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
+/// A large scene that moves frees and takes the same arrays for each frame. By default glibc gives them back in
+/// between, and the system then clears them again.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(super) fn keep_freed_blocks() {
+    // Larger blocks are mapped, and go back at once. This is the most that glibc allows.
+    const LARGEST_KEPT: i32 = 32 << 20;
+    const MOST_KEPT: i32 = 256 << 20;
+    // SAFETY: It has no preconditions, and a setting that is refused stays as it was.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_KEPT);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, MOST_KEPT);
+    }
+}
+
 /// Faulting in a large scene's arrays a small page at a time takes a third of its build.
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages(block: *mut u8, bytes: usize) {

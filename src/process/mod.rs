@@ -23,6 +23,8 @@ pub(crate) struct Prepared {
 pub(crate) fn prepare(uses_device: bool) -> Result<Prepared> {
     #[cfg(unix)]
     hangup::block_if_ignored();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    memory::keep_freed_blocks();
     suspects::enable();
     let pocl_cache = uses_device.then(pocl_cache::replace_if_unusable).flatten();
     // Rayon would start its threads on first use, and panic if it could not.

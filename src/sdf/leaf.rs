@@ -189,18 +189,16 @@ impl Records {
     /// leaf points to comes later.
     pub(super) fn new(tree: &Tree) -> Self {
         let (first_slot, slots) = (tree.planes.len(), tree.shapes.len() + tree.ops.len());
-        let mut words = vec![[0.0; 4]; Leaf::WORDS * (first_slot + slots)];
-        let (planes, rest) =
-            bytemuck::cast_slice_mut::<_, Leaf>(&mut words).split_at_mut(first_slot);
-        planes.iter_mut().zip(&tree.planes).for_each(|(leaf, plane)| *leaf = plane.leaf);
-        rest.par_chunks_mut(GRAIN).enumerate().for_each(|(chunk, leaves)| {
-            let slots = chunk * GRAIN..chunk * GRAIN + leaves.len();
-            let shapes =
-                &tree.shapes[tree.shapes.partition_point(|shape| shape.slot < slots.start)..];
-            for shape in shapes.iter().take_while(|shape| shape.slot < slots.end) {
-                leaves[shape.slot - slots.start] = shape.leaf;
-            }
-        });
+        let leaf_in = |slot: usize| {
+            let near =
+                &tree.shapes[slot.saturating_sub(tree.ops.len())..tree.shapes.len().min(slot + 1)];
+            let found = near.binary_search_by_key(&slot, |shape| shape.slot);
+            found.map_or(Leaf::default(), |index| near[index].leaf)
+        };
+        let mut leaves = Vec::with_capacity(first_slot + slots);
+        leaves.extend(tree.planes.iter().map(|plane| plane.leaf));
+        leaves.par_extend((0..slots).into_par_iter().with_min_len(GRAIN).map(leaf_in));
+        let words = bytemuck::cast_vec(leaves);
         Self { words, residents: Vec::new(), first_slot, shared: HashMap::new() }
     }
 

@@ -125,8 +125,7 @@ impl<'a> Unroller<'a> {
             self.has_vanished_shapes |= fork.has_vanished_shapes;
             self.sites.extend_from_slice(&fork.sites);
         }
-        let nodes: Vec<_> = forks.into_iter().map(|fork| fork.nodes).collect();
-        rayon::spawn(|| drop(nodes));
+        parallel::drop_later(forks.into_iter().map(|fork| fork.nodes).collect::<Vec<_>>());
         true
     }
 }
