@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 /// A shorter stage is never shown, so that an animation's builds do not flicker.
 const SHORTEST_SHOWN: Duration = Duration::from_millis(300);
 
+pub(crate) const INTERRUPTED: &str = "interrupted while the scene was being built";
+
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Asks all long work to stop. Returns whether that had been asked before.

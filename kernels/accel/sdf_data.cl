@@ -31,3 +31,9 @@ typedef struct {
 
 #define EVERYWHERE ((CellLookup){false, 0, FAR_AWAY, FAR_AWAY, FAR_AWAY, FAR_AWAY})
 #define NO_PLANE UINT_MAX
+
+// The index of a plane's leaf, which is valid even for NO_PLANE. NVIDIA 580 has read that leaf on
+// the branch that needs none.
+uint plane_leaf(const SdfData* sdf, uint plane) {
+    return min(plane, sdf->info.plane_count - (sdf->info.plane_count > 0));
+}

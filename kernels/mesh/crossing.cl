@@ -88,7 +88,7 @@ Crossing find_crossing(const SdfData* sdf, const MeshLattice* lattice, float3 in
     float3 gradient = measure.is_smooth ? measure.gradient : 0.0f;
     float slope = length_3d(measure.gradient), cell = mesh_lattice_cell_size(*lattice);
     if (found.plane != NO_PLANE)
-        gradient = sdf->leaves[plane_of(sdf, found)].y_axis.xyz, slope = cell;
+        gradient = sdf->leaves[plane_leaf(sdf, found.plane)].y_axis.xyz, slope = cell;
 
     float3 out = max(lattice->low.xyz - beyond, beyond - lattice->high.xyz);
     if (max_component(out) >= 0.0f) {

@@ -70,18 +70,12 @@ PointClass classify_point(const SdfData* sdf, const MeshLattice* lattice, float3
     return beyond >= 0.0f ? outside_box(found, beyond) : found;
 }
 
-// NVIDIA 580 has read a plane's leaf even on the branch that needs none, so the index is always
-// valid.
-uint plane_of(const SdfData* sdf, PointClass found) {
-    return min(found.plane, sdf->info.plane_count - (sdf->info.plane_count > 0));
-}
-
 // The surface at a point just inside it. Deep inside a solid, a grid has no tape to say what is
 // there.
 Surface surface_of(const SdfData* sdf, const MeshLattice* lattice, PointClass found, float3 p,
                    float spacing) {
-    if (found.plane != NO_PLANE) return surface_of_plane(sdf, plane_of(sdf, found), p, spacing);
-    if (found.tape != NO_TAPE) return surface_at(sdf, found.tape, p, spacing);
+    if (found.plane != NO_PLANE || found.tape != NO_TAPE)
+        return surface_at(sdf, found.tape, found.plane, p, spacing);
     return (Surface){0.0f,
                      surface_params(sdf->materials + sdf->leaves[lattice->first_shape].material)};
 }

@@ -51,16 +51,7 @@ static SurfaceInteraction interaction_at(const SdfData* sdf, Ray ray, Hit hit, f
 
     float3 p = point_on(ray, hit.t);
     si.point.tolerance = tolerance_at(ray, hit.t);
-    // NVIDIA 580 has read a plane's leaf even for rays that take the other branch.
-    uint plane = min(hit.plane, sdf->info.plane_count - (sdf->info.plane_count > 0));
-    SdfData own = *sdf;
-    SurfaceSpace space = {p, si.point.tolerance, si.point.tolerance, NO_TAPE, NO_INSTANCE};
-    if (hit.plane == NO_PLANE) space = enter_surface_space(&own, hit.tape, p, si.point.tolerance);
-    Surface surface = hit.plane == NO_PLANE
-                          ? bare_surface_at(&own, space.tape, space.p, space.gradient_spacing)
-                          : bare_surface_of_plane(sdf, plane, p, si.point.tolerance);
-    apply_layers(&surface, &own, space.tape, space.p, space.pixel_spacing);
-    leave_surface_space(&surface, sdf, space);
+    Surface surface = surface_at(sdf, hit.tape, hit.plane, p, si.point.tolerance);
     if (hit.plane != NO_PLANE && dot(surface.gradient, ray.direction) > 0.0f) {
         si.is_inside = true;
     }
@@ -101,7 +92,7 @@ static SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cas
         return (SurfaceInteraction){.t = is_glass ? glass.t : opaque.t,
                                     .found = is_glass || opaque.found};
 
-    // A loop, so that `interaction_at` is compiled once for both SDFs.
+        // A loop, so that `interaction_at` is compiled once for both SDFs.
 #pragma unroll 1
     for (;; is_glass = false) {
         SdfData sdf = sdf_of(scene, is_glass);

@@ -320,15 +320,15 @@ void leave_surface_space(Surface* surface, const SdfData* sdf, SurfaceSpace spac
 #endif
 }
 
-Surface surface_at(const SdfData* sdf, uint tape, float3 p, float spacing) {
+// The surface of a plane or, with NO_PLANE, that of a tape.
+static Surface surface_at(const SdfData* sdf, uint tape, uint plane, float3 p, float spacing) {
+    uint leaf = plane_leaf(sdf, plane);
     SdfData own = *sdf;
-    SurfaceSpace space = enter_surface_space(&own, tape, p, spacing);
-    Surface surface = bare_surface_at(&own, space.tape, space.p, space.gradient_spacing);
+    SurfaceSpace space = {p, spacing, spacing, NO_TAPE, NO_INSTANCE};
+    if (plane == NO_PLANE) space = enter_surface_space(&own, tape, p, spacing);
+    Surface surface = plane == NO_PLANE
+                          ? bare_surface_at(&own, space.tape, space.p, space.gradient_spacing)
+                          : bare_surface_of_plane(sdf, leaf, p, spacing);
     apply_layers(&surface, &own, space.tape, space.p, space.pixel_spacing);
     return leave_surface_space(&surface, sdf, space), surface;
-}
-
-Surface surface_of_plane(const SdfData* sdf, uint index, float3 p, float spacing) {
-    Surface surface = bare_surface_of_plane(sdf, index, p, spacing);
-    return apply_layers(&surface, sdf, NO_TAPE, p, spacing), surface;
 }

@@ -157,18 +157,14 @@ impl Evaluator {
     }
 
     fn load_prototypes(&mut self, queue: &Queue, sdf: &Sdf, method: EvalMethod) -> cl::Result<()> {
-        let Some(builder) = (!sdf.prototypes.is_empty()).then(|| self.builder.take()) else {
+        if sdf.prototypes.is_empty() {
             return Ok(());
+        }
+        let builder = match &mut self.builder {
+            Some(builder) => builder,
+            none => none.insert(Box::new(Self::new(queue.context())?)),
         };
-        let builder = builder.map_or_else(|| Self::new(queue.context()).map(Box::new), Ok)?;
-        let end = self.leaves.end(sdf);
-        prototypes::load(
-            queue,
-            (sdf, method),
-            self.builder.insert(builder),
-            &mut self.leaves.words,
-            end,
-        )
+        prototypes::load(queue, sdf, method, builder, &mut self.leaves)
     }
 
     /// Like [`Self::load`], where it holds what `sdf` was before `revision`.

@@ -1,22 +1,23 @@
 //! Builds the grid of each prototype that an SDF's instances share, and puts it behind that SDF's records. Kernels
 //! then need no more arguments.
 
-use super::{EvalMethod, Evaluator};
-use crate::gpu::cl::{self, Buffer, Queue};
+use super::{EvalMethod, Evaluator, LeafBuffer};
+use crate::gpu::cl::{self, Queue};
 use crate::parallel;
 use crate::sdf::{PrototypeHeader, Sdf, Word};
 
 /// So many prototypes get grids as fine as a whole scene's. More share those cells.
 const FULL_GRIDS: usize = 4;
 
-/// `words` has the SDF's own up to `end`. `builder` is left with the last prototype.
+/// `leaves` has the SDF's own words. `builder` is left with the last prototype.
 pub(super) fn load(
     queue: &Queue,
-    (sdf, method): (&Sdf, EvalMethod),
+    sdf: &Sdf,
+    method: EvalMethod,
     builder: &mut Evaluator,
-    words: &mut Buffer<Word>,
-    mut end: usize,
+    leaves: &mut LeafBuffer,
 ) -> cl::Result<()> {
+    let (mut end, words) = (leaves.end(sdf), &mut leaves.words);
     let method = if method == EvalMethod::Plain { method } else { EvalMethod::Grid };
     builder.grid.many_shapes = 0;
     builder.grid.coarsening = sdf.prototypes.len().div_ceil(FULL_GRIDS);

@@ -24,8 +24,8 @@ use std::sync::Arc;
 use assets::{Mesh, Points, Volume};
 use ast::Ast;
 pub(crate) use bind::{
-    Bindings, ParamSliders, PartChoice, Rebinding, Slider, Subtree, baked_mesh, part_name,
-    slider_range,
+    Bindings, NodePath, ParamSliders, PartChoice, Rebinding, Slider, Subtree, baked_mesh,
+    part_name, slider_range,
 };
 pub(crate) use code::{Code, Language};
 pub(crate) use diagnostic::Diagnostic;

@@ -154,8 +154,8 @@ fn candidates(nodes: &[Node]) -> Vec<Candidate> {
     for index in large {
         while above.pop_if(|(end, _)| *end <= index).is_some() {}
         let Node { kind, end, .. } = &nodes[index];
-        let is_op = matches!(kind, NodeKind::Morph(_) | NodeKind::Modify(..) | NodeKind::Repeat(_));
-        let inside = above[above.len() - 1].1.filter(|_| !is_op).map(|outer| outer.inside(kind));
+        let outer = above[above.len() - 1].1.filter(|_| !kind.is_domain_op());
+        let inside = outer.map(|own| own.inside(kind));
         found.extend(inside.filter(|_| nodes[index + 1].end < *end).map(|own| (index, own)));
         above.push((
             *end as usize,

@@ -15,14 +15,23 @@ const MIN_GAIN: f64 = 16.0;
 /// The world's own origin, unless that of a shape or a volume is much nearer to `focus`. Any other
 /// point would gain nothing, since each shape is evaluated about its own.
 pub(super) fn origin(graph: &SceneGraph, focus: &Aabb) -> Vec3 {
-    let reach = |origin: Vec3| (focus.centre() - origin).norm() + focus.radius();
-    let is_gain = |origin: &Vec3| MIN_GAIN * reach(*origin) < reach(Vec3::zeros());
-    if focus.is_empty() || focus.is_infinite() || !is_gain(&focus.centre()) {
+    if is_near(Vec3::zeros(), focus) {
         return Vec3::zeros();
     }
+    let reach = |origin: Vec3| reach(origin, focus);
     let media = graph.media.iter().map(|medium| medium.voxel_axes().0);
     let nearest = node_origins(graph).chain(media).min_by(|a, b| reach(*a).total_cmp(&reach(*b)));
-    nearest.filter(is_gain).unwrap_or_default()
+    nearest.filter(|&own| MIN_GAIN * reach(own) < reach(Vec3::zeros())).unwrap_or_default()
+}
+
+/// Whether no origin could be much nearer to `focus`.
+pub(super) fn is_near(origin: Vec3, focus: &Aabb) -> bool {
+    focus.is_empty() || focus.is_infinite() || reach(origin, focus) <= MIN_GAIN * focus.radius()
+}
+
+/// How large positions in `focus` are.
+fn reach(origin: Vec3, focus: &Aabb) -> f64 {
+    (focus.centre() - origin).norm() + focus.radius()
 }
 
 /// The world-space origin of each shape, or of the outermost domain op around it that has a centre.
@@ -40,7 +49,7 @@ fn node_origins(graph: &SceneGraph) -> impl Iterator<Item = Vec3> {
                 NodeKind::Shape(geometry) => {
                     return Some(transform.inside(&NodeKind::Move(shape::anchor(geometry))).origin);
                 }
-                kind @ (NodeKind::Morph(_) | NodeKind::Modify(..) | NodeKind::Repeat(_)) => {
+                kind if kind.is_domain_op() => {
                     if kind.free_axes() == Vec3::zeros() {
                         index = node.end as usize;
                         return Some(transform.origin);

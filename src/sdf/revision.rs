@@ -13,9 +13,9 @@ use super::transform::Transform;
 use super::{Sdf, render_space};
 use crate::math::Aabb;
 use crate::parallel::GRAIN;
-use crate::scene::Subtree;
 use crate::scene::graph::{Blend, Geometry, Material, Node, NodeKind, SceneGraph};
 use crate::scene::schema::Operator;
+use crate::scene::{NodePath, Subtree};
 
 /// The most shapes that are moved at once.
 const MAX_SHAPES: usize = 256;
@@ -79,11 +79,11 @@ impl Moves {
         solids.into_iter().all(|first| is_ordinary(graph, first)).then_some(())?;
         for subtree in subtrees {
             let mut context = Context { transforms: [root; 2], role: Role::Body };
-            for pair in subtree.path.windows(2) {
+            for pair in subtree.path.0.windows(2) {
                 let (parent, kind) = (pair[0] as usize, &nodes[pair[0] as usize].kind);
                 context = context.inside([kind; 2])?.of_child(pair[1] as usize, parent, kind);
             }
-            let (first, mut above) = (subtree.first(), Vec::<(usize, Context)>::new());
+            let (first, mut above) = (subtree.path.node(), Vec::<(usize, Context)>::new());
             for (index, new) in (first..).zip(&subtree.nodes) {
                 let old = &nodes[index];
                 while above.pop_if(|(parent, _)| nodes[*parent].end as usize <= index).is_some() {}
@@ -130,9 +130,9 @@ impl Moves {
 }
 
 /// The outermost node on a path that cuts or blends, or else its last.
-fn solid_around(nodes: &[Node], path: &[u32]) -> usize {
+fn solid_around(nodes: &[Node], path: &NodePath) -> usize {
     let joins = |&&node: &&u32| nodes[node as usize].kind.join() != (Operator::Union, Blend::Sharp);
-    *path.iter().find(joins).unwrap_or(&path[path.len() - 1]) as usize
+    path.0.iter().find(joins).map_or(path.node(), |&node| node as usize)
 }
 
 /// Whether a subtree has no light and no glass. Those have structures of their own.
@@ -173,9 +173,11 @@ impl Context {
 }
 
 impl Sdf {
-    /// Whether its origin is still the one that [`Self::new`] would choose.
+    /// Whether its origin is about as good as the one that [`Self::new`] would choose.
     pub fn suits(&self, graph: &SceneGraph, focus: impl FnOnce(Aabb) -> Aabb) -> bool {
-        render_space::origin(graph, &focus(self.subject.moved(self.origin))) == self.origin
+        let focus = focus(self.subject.moved(self.origin));
+        render_space::is_near(self.origin, &focus)
+            || render_space::origin(graph, &focus) == self.origin
     }
 
     /// Gives it the subject that a new build would, which sets the scale of occlusion and of the depth pass. `None` if

@@ -54,6 +54,7 @@ fn culling_a_long_tape_runs_clean() {
     let scene = "subtract { sphere 1; for i 0 4100 { move x=\"1 + 20 * i\" { sphere 0.5 } } }";
     let dir = TestDir::with(&[("scene.kdl", scene)]);
     let mut command = simulated(&dir, "render -o out.png --pass mask");
+    // A tape is culled from 4,096 shapes on, and their leaves alone take most of the usual memory.
     Outcome::of(command.env("OCLGRIND_GLOBAL_MEM_SIZE", "900000")).succeeded();
     assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "");
 }

@@ -1,15 +1,12 @@
 //! Culled tapes, short instructions, instances and mended grids.
 
-use super::{check_loaded, loaded, readings};
+use super::{POINTS, check_loaded, loaded, readings};
 use crate::accel::EvalMethod;
 use crate::math::{Aabb, Vec3};
 use crate::render::CompiledScene;
 use crate::scene::{Bindings, Scene};
 use crate::sdf::Encoding;
 use crate::testing::{compiled, queue};
-
-/// The CPU goes through every shape for each.
-const POINTS: usize = 60;
 
 fn scattered(count: usize, seed: f64, shape: &str) -> String {
     let place = r#""2 * rand(k) - 1" "2 * rand(-k) - 1" "rand(k + 0.5) / 4""#;
@@ -20,7 +17,7 @@ fn check(compiled: &CompiledScene) {
     assert!(!compiled.sdf.segments.is_empty());
     let evaluator = loaded(&queue(), compiled, EvalMethod::Grid, usize::MAX);
     let points = (Aabb::cube(8.0), POINTS);
-    assert!(check_loaded([compiled; 2], (&evaluator, EvalMethod::Grid), points, "") > POINTS / 3);
+    assert!(check_loaded([compiled; 2], (&evaluator, EvalMethod::Grid), points, "") > POINTS / 2);
 }
 
 #[test]
@@ -85,7 +82,7 @@ fn a_mended_grid_agrees_with_the_cpu_where_a_shape_was_and_is() {
         // A new build would leave a packed pool, which has no room to spare.
         let has_room = evaluator.tapes.capacity() > packed + packed / 5;
         assert_eq!(evaluator.info.grid_max == before && has_room, is_mended);
-        let points = (Aabb::around(looked_at.into(), Vec3::repeat(0.2)), POINTS / 2);
+        let points = (Aabb::around(looked_at.into(), Vec3::repeat(0.2)), POINTS / 8);
         assert!(check_loaded([&compiled; 2], (&evaluator, EvalMethod::Grid), points, "") > 2);
     }
 }

@@ -50,7 +50,7 @@ kernel void answer(SDF_PARAMETERS(), global Query* queries) {
     query->ahead = min(sample.clearance, cell.ahead);
     if (fabs(sample.value) == FAR_AWAY) return;
     while (!is_last(fetch(tapes, cell.tape + query->length++))) {}
-    Surface surface = surface_at(&sdf, cell.tape, p, 1e-4f);
+    Surface surface = surface_at(&sdf, cell.tape, NO_PLANE, p, 1e-4f);
     query->gradient.xyz = surface.gradient;
     query->color = (float4)(surface.material.albedo, surface.material.metallic);
     query->leaf = surface.leaf;

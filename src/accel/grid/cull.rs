@@ -1,17 +1,20 @@
 //! Gives each cell that a grid starts from the part of a long tape that is near it.
 //!
-//! `prune` has one work-item go through a whole tape, which for a million shapes takes a third of a second.
+//! `prune` has one work-item go through a whole tape, which is slow for a million shapes.
 //! `kernels/accel/cull.cl` has one for each segment, and needs no value of the whole SDF.
 
 use super::level::{LONGEST_TAPE, POOL_USED};
-use super::{Attempt, CELLS_PER_BRICK, Grid};
+use super::{Attempt, CELLS_PER_BRICK, Grid, Kernels};
 use crate::accel::grid_extent::ROUNDING;
-use crate::gpu::cl::{self, Argument};
+use crate::gpu::cl::{self, Argument, Kernel};
 use crate::gpu::layout::{device_struct, kernel_arguments};
 
 /// A culled tape is right in a ball of so many half-diagonals of its cell. That holds the ball of each cell
 /// below, and all the values that one near a surface can have.
-const CULLED_RADIUS_SHARE: f64 = 1.6;
+const RADIUS_SHARE: f64 = 1.6;
+/// The most cells that a tape is culled for. Each runs all of it, and with few their own tapes stay long.
+const CELLS_PER_UNIT: usize = 32;
+const MIN_CELLS: usize = 512;
 
 device_struct! {
     struct CullPass {
@@ -38,25 +41,30 @@ kernel_arguments! {
 }
 
 impl Grid {
+    /// How many cells to cull a tape for, on a device with so many compute units. Each has a word of scratch for each segment.
+    pub(super) fn culled_cells(&self, segment_count: usize, units: usize) -> usize {
+        (CELLS_PER_UNIT * units).max(MIN_CELLS).min(self.scratch_limit() / segment_count)
+    }
+
     /// Culls the whole tape for each of the parents, which are at the attempt's top.
     pub(super) fn cull(&mut self, attempt: &mut Attempt) -> cl::Result<()> {
-        let (queue, segments) = (attempt.queue, &attempt.sdf.segments);
-        let (size, aabb) =
-            (attempt.grid_extent.block_size(attempt.top_doublings), attempt.grid_extent.aabb());
-        let radius = CULLED_RADIUS_SHARE * size * 0.75f64.sqrt() + ROUNDING * aabb.magnitude();
-        self.segments.write(queue, segments)?;
-        self.scratch.reserve(queue.context(), attempt.parent_count * segments.len())?;
+        let Attempt { queue, sdf, parent_count, grid_extent, .. } = *attempt;
+        let half_diagonal = grid_extent.block_size(attempt.top_doublings) * 0.75f64.sqrt();
+        let radius = RADIUS_SHARE * half_diagonal + ROUNDING * grid_extent.aabb().magnitude();
+        self.segments.write(queue, &sdf.segments)?;
+        self.scratch.reserve(queue.context(), parent_count * sdf.segments.len())?;
         self.counters.write(queue, &[attempt.pool_used as u32, 0, 0])?;
-        let pass = CullPass {
-            cell_count: attempt.parent_count as u32,
-            segment_count: segments.len() as u32,
+        let counting = CullPass {
+            cell_count: parent_count as u32,
+            segment_count: sdf.segments.len() as u32,
             pool_capacity: attempt.pool.capacity() as u32,
             radius: radius as f32,
             ..CullPass::default()
         };
 
-        let kernels = self.kernels.as_mut().expect("`compile` comes first");
-        let mut launch = |pass: &CullPass, segment_count: Option<usize>| {
+        let Kernels { cull, place_tapes, .. } =
+            self.kernels.as_mut().expect("`compile` comes first");
+        let launch = |kernel: &mut Kernel, pass: CullPass, segment_count: usize| {
             let arguments = CullArguments {
                 leaves: attempt.leaves.argument(),
                 pool: attempt.pool.argument(),
@@ -64,30 +72,26 @@ impl Grid {
                 cells: self.parents.argument(),
                 counts: self.scratch.argument(),
                 counters: self.counters.argument(),
-                pass: Argument::value(pass),
+                pass: Argument::value(&pass),
             };
-            let kernel = segment_count.map_or(&mut kernels.place_tapes, |_| &mut kernels.cull);
-            let items = [attempt.parent_count, segment_count.unwrap_or(1)];
+            let items = [parent_count, segment_count];
             kernel.launch(queue, &arguments.to_vec(), items, [CELLS_PER_BRICK, 1])
         };
-        for is_writing in [0, 1] {
-            if is_writing == 1 {
-                launch(&pass, None)?;
-            }
-            let count = segments.len();
-            self.cull_batches.run(queue, count, attempt.parent_count, count, |run| {
+        let mut cull_segments = |pass: CullPass| {
+            let count = sdf.segments.len();
+            self.cull_batches.run(queue, count, parent_count, count, |run| {
                 cl::Error::if_interrupted()?;
-                let pass = CullPass { first_segment: run.start as u32, is_writing, ..pass };
-                Ok(vec![launch(&pass, Some(run.len()))?])
-            })?;
-        }
+                let pass = CullPass { first_segment: run.start as u32, ..pass };
+                Ok(vec![launch(cull, pass, run.len())?])
+            })
+        };
+        cull_segments(counting)?;
+        launch(place_tapes, counting, 1)?;
+        cull_segments(CullPass { is_writing: 1, ..counting })?;
 
-        let counters = self.counters.read(queue)?;
-        let used = counters[POOL_USED] as usize;
-        if used < attempt.pool_used || counters[LONGEST_TAPE] > attempt.longest_tape {
-            return Err(cl::Error::Impossible("counts for the grid"));
-        }
-        (attempt.pool_used, attempt.longest_tape) = (used, counters[LONGEST_TAPE]);
+        let counters = self.read_counters(attempt, 0)?;
+        attempt.pool_used = counters[POOL_USED] as usize;
+        attempt.longest_tape = counters[LONGEST_TAPE];
         Ok(())
     }
 }

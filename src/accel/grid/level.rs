@@ -1,5 +1,6 @@
 //! Makes one level of the grid, by splitting the cells of the level above.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::cull::{CullArguments, CullPass};
@@ -74,6 +75,13 @@ device_struct! {
     }
 }
 
+impl PruneLevel {
+    /// How many groups of 64 cells these parents have. Where each has 8 cells, 8 of them share a group.
+    fn group_count(&self, parent_count: usize) -> usize {
+        (parent_count << (3 * self.side_bits)) / CELLS_PER_BRICK
+    }
+}
+
 kernel_arguments! {
     struct PruneArguments as PRUNE {
         leaves: "global const Leaf* restrict",
@@ -126,7 +134,6 @@ impl Grid {
             reach: attempt.sdf.reach as f32,
             ..PruneLevel::default()
         };
-        attempt.parent_count >>= 3 * (2 - level.side_bits);
         let most_children = if height >= 0 {
             level.role = if height == 0 { COARSE_LEVEL } else { UPPER_LEVEL };
             level.cells = grid_extent.cells(height);
@@ -169,18 +176,24 @@ impl Grid {
         mut level: PruneLevel,
         depth: i32,
     ) -> cl::Result<Vec<u32>> {
-        let Attempt { queue, parent_count, .. } = *attempt;
+        let (queue, group_count) = (attempt.queue, level.group_count(attempt.parent_count));
+        let may_overflow = level.role == BRICK_LEVEL && level.crowded < u32::MAX;
+        let max_children = if may_overflow {
+            group_count * CELLS_PER_BRICK
+        } else {
+            level.child_capacity as usize
+        };
         let (mut start, mut counters) = (0, vec![attempt.pool_used as u32, 0, 0]);
         self.counters.write(queue, &counters)?;
-        while start < parent_count {
+        while start < group_count {
             cl::Error::if_interrupted()?;
-            let levels = f64::from(depth - 1) + start as f64 / parent_count as f64;
+            let levels = f64::from(depth - 1) + start as f64 / group_count as f64;
             attempt.stage.reach((levels / f64::from(attempt.top() + SLOW_BRICK_LEVELS)).min(0.99));
 
             let capacity = attempt.pool.capacity();
             (level.first_group, level.pool_capacity) = (start as u32, capacity as u32);
-            let end = self.launch(attempt, level, depth)?;
-            let found = self.read_counters(attempt, &level)?;
+            let end = self.launch(attempt, level, start..group_count, depth)?;
+            let found = self.read_counters(attempt, max_children)?;
             let is_full = found[POOL_USED] as usize >= capacity;
             // Only the launch that has filled the pool is made again.
             if is_full && capacity < self.pool_limit() {
@@ -197,50 +210,48 @@ impl Grid {
         Ok(counters)
     }
 
-    /// Splits some parents, from the level's first on. Returns the first that is left.
-    fn launch(&mut self, attempt: &Attempt, level: PruneLevel, depth: i32) -> cl::Result<usize> {
-        let Attempt { queue, parent_count, .. } = *attempt;
-        let words_per_parent = level.choice_words as usize * CELLS_PER_BRICK;
+    /// Makes the first few of these groups of cells. Returns the first that is left.
+    fn launch(
+        &mut self,
+        attempt: &Attempt,
+        level: PruneLevel,
+        groups: Range<usize>,
+        depth: i32,
+    ) -> cl::Result<usize> {
+        let (queue, group_count) = (attempt.queue, level.group_count(attempt.parent_count));
+        let words_per_group = level.choice_words as usize * CELLS_PER_BRICK;
         let words = (SCRATCH_WORDS_PER_UNIT * queue.context().device().compute_units as usize)
-            .min(self.memory / 4 / size_of::<u32>());
-        let batch = (words / words_per_parent).clamp(1, parent_count);
-        self.scratch.reserve(queue.context(), batch * words_per_parent)?;
+            .min(self.scratch_limit());
+        let batch = (words / words_per_group).clamp(1, group_count);
+        self.scratch.reserve(queue.context(), batch * words_per_group)?;
 
         let prune = &mut self.kernels.as_mut().expect("`compile` comes first").prune;
         let cells = if level.role == BRICK_LEVEL { &self.bricks } else { &self.cells };
         let batches = self.batches.entry((depth, attempt.longest_tape.leading_zeros()));
         let batches = batches.or_insert_with(|| Batches::new(queue.context().device()));
-        batches.run_one(
-            queue,
-            level.first_group as usize..parent_count,
-            CELLS_PER_BRICK,
-            batch,
-            |run| {
-                let arguments = PruneArguments {
-                    leaves: attempt.leaves.argument(),
-                    pool: attempt.pool.argument(),
-                    parents: self.parents.argument(),
-                    children: self.children.argument(),
-                    cells: cells.argument(),
-                    scratch: self.scratch.argument(),
-                    counters: self.counters.argument(),
-                    level: Argument::value(&level),
-                };
-                let items = [run.len() * CELLS_PER_BRICK];
-                Ok(vec![prune.launch(queue, &arguments.to_vec(), items, [CELLS_PER_BRICK])?])
-            },
-        )
+        batches.run_one(queue, groups, CELLS_PER_BRICK, batch, |run| {
+            let arguments = PruneArguments {
+                leaves: attempt.leaves.argument(),
+                pool: attempt.pool.argument(),
+                parents: self.parents.argument(),
+                children: self.children.argument(),
+                cells: cells.argument(),
+                scratch: self.scratch.argument(),
+                counters: self.counters.argument(),
+                level: Argument::value(&level),
+            };
+            let items = [run.len() * CELLS_PER_BRICK];
+            Ok(vec![prune.launch(queue, &arguments.to_vec(), items, [CELLS_PER_BRICK])?])
+        })
     }
 
     /// They size the next level's buffers and end the retries, so a driver's are checked.
-    fn read_counters(&self, attempt: &Attempt, level: &PruneLevel) -> cl::Result<Vec<u32>> {
+    pub(super) fn read_counters(
+        &self,
+        attempt: &Attempt,
+        max_children: usize,
+    ) -> cl::Result<Vec<u32>> {
         let counters = self.counters.read(attempt.queue)?;
-        let may_overflow = level.role == BRICK_LEVEL && level.crowded < u32::MAX;
-        let max_children = if may_overflow {
-            attempt.parent_count * CELLS_PER_BRICK
-        } else {
-            level.child_capacity as usize
-        };
         let is_possible = counters[CHILD_COUNT] as usize <= max_children
             && counters[LONGEST_TAPE] <= attempt.longest_tape
             && counters[POOL_USED] as usize >= attempt.pool_used.min(attempt.pool.capacity());

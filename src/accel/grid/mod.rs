@@ -38,9 +38,6 @@ const MAX_DEPTH: i32 = 10;
 const MAX_POOL_INSTRUCTIONS: usize = 1 << 30;
 /// With so many shapes, packing the tapes and giving back the scratch memory is worth its time.
 const MANY_SHAPES: usize = 32_768;
-/// The most cells that a tape is culled for. Each runs all of it, and with few their own tapes stay long.
-const CULLED_CELLS_PER_UNIT: usize = 32;
-const MIN_CULLED_CELLS: usize = 512;
 /// Stands for the radius in which the whole tape is right.
 const EVERYWHERE: f32 = 1e30;
 /// A device that cannot spare this much has no room for a picture either.
@@ -92,7 +89,7 @@ struct Attempt<'a> {
     grid_extent: GridExtent,
     /// How many bricks there may be.
     budget: usize,
-    /// How many cells are to be split. While a level is made, 8 that have 8 children each count as one.
+    /// How many cells are to be split.
     parent_count: usize,
     longest_tape: u32,
     pool_used: usize,
@@ -255,9 +252,9 @@ impl Grid {
         let units = queue.context().device().compute_units as usize;
         // Every cell of the first level runs its parent's tape. Until they fill the device, many take no longer
         // than few.
-        let (top_cells, step) = match sdf.segments.is_empty() {
-            true => (2 * units, 2),
-            false => ((CULLED_CELLS_PER_UNIT * units).max(MIN_CULLED_CELLS), 1),
+        let (top_cells, step) = match sdf.segments.len() {
+            0 => (2 * units, 2),
+            segment_count => (self.culled_cells(segment_count, units), 1),
         };
         loop {
             let grid_extent = GridExtent::covering(super::padded(sdf.detail), budget);
@@ -306,6 +303,11 @@ impl Grid {
         *attempt.pool = packer.pack(queue, attempt.pool, kept, cells)?;
         attempt.pool_used = attempt.pool.capacity();
         Ok(())
+    }
+
+    /// The most words of scratch.
+    fn scratch_limit(&self) -> usize {
+        self.memory / 4 / size_of::<u32>()
     }
 
     fn pool_limit(&self) -> usize {

@@ -51,7 +51,7 @@ pub(crate) enum Error {
     Build { log: String },
     #[error("a kernel has not finished")]
     Stalled,
-    #[error("interrupted while the scene was being built")]
+    #[error("{}", crate::progress::INTERRUPTED)]
     Interrupted,
     #[error("{0}")]
     Unsupported(&'static str),

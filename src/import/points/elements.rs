@@ -49,12 +49,12 @@ impl AtomStyle {
     }
 
     pub fn of_number(atomic_number: usize) -> Option<Self> {
-        Element::list().get(atomic_number.checked_sub(1)?).copied().map(Self::of_element)
+        element(atomic_number).map(Self::of_element)
     }
 
     /// The same, if `name` starts with the element's symbol or its name.
     pub fn of_named_number(name: &str, atomic_number: usize) -> Option<Self> {
-        let element = *Element::list().get(atomic_number.checked_sub(1)?)?;
+        let element = element(atomic_number)?;
         let starts_with = |word: &str| name.to_uppercase().starts_with(&word.to_uppercase());
         (starts_with(element.symbol()) || starts_with(element.name()))
             .then(|| Self::of_element(element))
@@ -69,4 +69,8 @@ impl AtomStyle {
     pub fn at(self, position: Vec3) -> Point {
         Point { position, radius: Some(self.0), color: Some(self.1) }
     }
+}
+
+fn element(atomic_number: usize) -> Option<Element> {
+    Element::list().get(atomic_number.checked_sub(1)?).copied()
 }

@@ -32,9 +32,9 @@ use super::{Diagnostic, Scene, Span};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
 use crate::parallel::Disposable;
-use crate::progress::is_interrupted;
+use crate::progress::{INTERRUPTED, is_interrupted};
 pub(crate) use data::baked_mesh;
-pub(crate) use nodes::Subtree;
+pub(crate) use nodes::{NodePath, Subtree};
 pub(crate) use parts::{PartChoice, part_name};
 pub(crate) use rebind::{Dependencies, Rebinding};
 pub(crate) use sliders::{ParamSliders, Slider, slider_range};
@@ -79,7 +79,7 @@ impl Scene {
         self.check_names(bindings)?;
         let graph =
             self.graph(bindings, sample_surface).map_err(|diagnostic| match is_interrupted() {
-                true => ErrorKind::Interrupted.error("interrupted while the scene was being built"),
+                true => ErrorKind::Interrupted.error(INTERRUPTED),
                 false => diagnostic.report(&self.sources),
             })?;
         let names: Vec<_> = graph.parts.iter().map(|name| &**name).collect();

@@ -56,9 +56,9 @@ impl Scene {
 
         let (mut subtrees, mut done) = (Vec::new(), 0);
         for dependent in old.dependents.iter().filter(|own| own.reads & changed != 0) {
-            if dependent.first() >= done {
+            if dependent.path.node() >= done {
                 subtrees.push(dependent.unroll(&graph.nodes, &binder, bindings, sample_surface)?);
-                done = graph.nodes[dependent.first()].end as usize;
+                done = graph.nodes[dependent.path.node()].end as usize;
             }
         }
         let (view, lighting) = (self.view(bindings).ok()?, binder.lighting().ok()?);
@@ -73,9 +73,9 @@ impl SceneGraph {
         (self.viewpoint, self.shutter_ends, self.lens) = rebinding.view;
         self.lighting = rebinding.lighting;
         for subtree in rebinding.subtrees {
-            let nodes = subtree.first()..subtree.first() + subtree.nodes.len();
+            let nodes = subtree.path.node()..subtree.path.node() + subtree.nodes.len();
             let [first, end] = [nodes.start, nodes.end]
-                .map(|node| dependents.partition_point(|own| own.first() < node));
+                .map(|node| dependents.partition_point(|own| own.path.node() < node));
             dependents.splice(first..end, subtree.dependents);
             self.nodes[nodes].clone_from_slice(&subtree.nodes);
             *reads |= subtree.reads;

@@ -153,8 +153,8 @@ impl Scope<'_> {
         self.variables.get(index)
     }
 
-    /// What [`Self::run`] gives where the steps only apply functions to a few numbers, as most do. It takes a third
-    /// of the time.
+    /// What [`Self::run`] gives where the steps only apply functions to a few numbers, as most do. It is faster,
+    /// since its stack holds no lists and so nothing to drop.
     fn run_arithmetic(&self, steps: &[Step]) -> Option<f64> {
         let (mut stack, mut depth) = ([0.0; 8], 0);
         for step in steps {

@@ -186,6 +186,10 @@ impl NodeKind {
         }
     }
 
+    pub fn is_domain_op(&self) -> bool {
+        matches!(self, Self::Morph(_) | Self::Modify(..) | Self::Repeat(_))
+    }
+
     /// How the children are joined, unless this morphs them.
     pub fn join(&self) -> (Operator, Blend) {
         match *self {
@@ -267,7 +271,7 @@ pub(crate) struct Fractal {
 pub(crate) struct Step {
     pub fold: Fold,
     /// The step's numbers as declared, except that a rotation is a unit quaternion and a plane's
-    /// normal is a unit.
+    /// normal is a unit. A power's or a square's `w` is the least that it multiplies the derivative by.
     pub numbers: Vec4,
     /// `None` runs in every round, whatever the params are.
     pub schedule: Option<Schedule>,

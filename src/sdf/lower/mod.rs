@@ -140,8 +140,7 @@ pub(super) fn lower<'a>(
 
 impl Visit {
     fn is_op(&self, kind: &NodeKind) -> bool {
-        matches!(kind, NodeKind::Morph(_) | NodeKind::Modify(..) | NodeKind::Repeat(_))
-            && self.copy.is_none()
+        kind.is_domain_op() && self.copy.is_none()
     }
 
     fn context_of(&self, child: usize, kind: &NodeKind) -> Context {

@@ -16,6 +16,20 @@ const MAX_READERS: u16 = 256;
 /// Nor is one that a larger subtree depends on.
 const MAX_NODES: usize = 2048;
 
+/// A graph's nodes, from the root down to one of them.
+#[derive(Clone, Debug)]
+pub(crate) struct NodePath(pub Vec<u32>);
+
+impl NodePath {
+    pub fn node(&self) -> usize {
+        self.0[self.0.len() - 1] as usize
+    }
+
+    fn ancestors(&self) -> &[u32] {
+        &self.0[..self.0.len() - 1]
+    }
+}
+
 /// A visit to a node whose numbers have read global variables.
 #[derive(Clone, Debug)]
 pub(in crate::scene::bind) struct Dependent {
@@ -23,38 +37,28 @@ pub(in crate::scene::bind) struct Dependent {
     place: Place,
     locals: Vec<Value>,
     pub reads: Globals,
-    /// The graph's nodes from the root down to the one that the visit has made.
-    pub path: Vec<u32>,
+    /// It leads to the node that the visit has made.
+    pub path: NodePath,
 }
 
 /// Nodes that are to replace those of a graph. Their indices are the graph's.
 #[derive(Debug)]
 pub(crate) struct Subtree {
-    /// The graph's nodes from the root down to its first.
-    pub path: Vec<u32>,
+    /// It leads to the first of them.
+    pub path: NodePath,
     pub nodes: Vec<Node>,
     pub(in crate::scene::bind) dependents: Vec<Dependent>,
     /// What it has read apart from those.
     pub(in crate::scene::bind) reads: Globals,
 }
 
-impl Subtree {
-    pub fn first(&self) -> usize {
-        self.path[self.path.len() - 1] as usize
-    }
-}
-
 impl Dependent {
-    pub fn first(&self) -> usize {
-        self.path[self.path.len() - 1] as usize
-    }
-
     /// The same, once the nodes have these indices.
     pub(super) fn moved(&self, moved: impl Fn(u32) -> u32) -> Self {
         let parent = moved(self.place.parent as u32) as usize;
         Self {
             place: Place { parent, anchor: self.place.anchor.map(&moved), ..self.place },
-            path: self.path.iter().copied().map(moved).collect(),
+            path: NodePath(self.path.0.iter().copied().map(moved).collect()),
             ..self.clone()
         }
     }
@@ -67,7 +71,7 @@ impl Dependent {
         bindings: &Bindings,
         sample_surface: SurfaceSampler,
     ) -> Option<Subtree> {
-        let (first, ancestors) = (self.first(), &self.path[..self.path.len() - 1]);
+        let (first, ancestors) = (self.path.node(), self.path.ancestors());
         let old =
             Some(&nodes[first..nodes[first].end as usize]).filter(|it| it.len() <= MAX_NODES)?;
         let mut unroller = Unroller::new(binder.clone(), bindings, sample_surface);
@@ -124,8 +128,8 @@ impl<'a> Unroller<'a> {
         let Some(id) = id.filter(|_| is_one_subtree && place.call.is_none()) else {
             return self.binder.scope.note_reads(reads);
         };
-        let mut path = self.ancestors(place);
-        path.push(self.nodes.len() as u32);
+        let mut path = NodePath(self.ancestors(place));
+        path.0.push(self.nodes.len() as u32);
         let locals = self.binder.scope.variables[self.binder.scope.global_count..].to_vec();
         let place = Place { depth: place.depth - 1, ..place };
         self.keep_dependent(Dependent { ast_node: id as AstNodeId, place, locals, reads, path });
@@ -143,10 +147,11 @@ impl<'a> Unroller<'a> {
         }
     }
 
-    /// Stops following the nodes around a place, where something is made that is no node.
+    /// Stops following the nodes around a place, where something is made that is no node. A fork need not tell of
+    /// its ancestors, whose subtrees are larger than [`MAX_NODES`].
     pub(super) fn drop_dependents_around(&self, place: Place) {
         for node in self.indices_around(place).take_while(|_| !self.dependents.is_empty()) {
-            if let Ok(index) = self.dependents.binary_search_by_key(&node, Dependent::first) {
+            if let Ok(index) = self.dependents.binary_search_by_key(&node, |own| own.path.node()) {
                 self.binder.scope.note_reads(self.dependents[index].reads);
             }
         }
@@ -154,7 +159,7 @@ impl<'a> Unroller<'a> {
 
     /// Stops following the nodes from `first` on, which are not the scene's own.
     pub(super) fn drop_dependents(&mut self, first: usize) {
-        while let Some(dropped) = self.dependents.pop_if(|own| own.first() >= first) {
+        while let Some(dropped) = self.dependents.pop_if(|own| own.path.node() >= first) {
             self.binder.scope.note_reads(dropped.reads);
         }
     }

@@ -30,7 +30,7 @@ use budget::{Budget, take};
 use colors::{Colors, Tint};
 use control::Call;
 pub(super) use dependents::Dependent;
-pub(crate) use dependents::Subtree;
+pub(crate) use dependents::{NodePath, Subtree};
 use run::Run;
 
 pub(super) const UNION: NodeKind = NodeKind::Combine(Operator::Union, Blend::Sharp);
