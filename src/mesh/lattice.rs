@@ -72,6 +72,11 @@ impl Lattice {
         let position = self.origin + self.cell * (Vec3::from(point.map(f64::from)) + offset);
         position.sup(&self.region.min).inf(&self.region.max)
     }
+
+    /// How many cells a position is from a point.
+    pub(super) fn offset(&self, point: Point, position: Vec3) -> Vec3 {
+        (position - self.origin) / self.cell - Vec3::from(point.map(f64::from))
+    }
 }
 
 fn finest_cell(region: &Aabb) -> f64 {

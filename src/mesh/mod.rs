@@ -1,9 +1,10 @@
-//! An SDF to triangles, in one of two ways.
+//! An SDF to triangles, none of which cross, in one of two ways.
 //!
-//! [`AdaptiveMesher`] keeps within a tolerance with few triangles, none of which cross. [`DualContourer`]
+//! [`AdaptiveMesher`] keeps within a tolerance with few triangles. [`DualContourer`]
 //! takes one lattice of cells, and is for surfaces that have detail everywhere, such as fractals and scans.
 
 mod adaptive;
+mod crossing;
 #[cfg(test)]
 mod device_tests;
 mod dual_contouring;

@@ -147,13 +147,8 @@ impl TriangleMesh {
         self
     }
 
-    pub(super) fn cleaned(mut self, cell: f64) -> Self {
-        self.drop_specks();
-        while self.split_duplicate_vertices(cell) {}
-        self
-    }
-
-    fn drop_specks(&mut self) {
+    /// Sets the volumes too.
+    pub(super) fn drop_specks(&mut self) {
         let position = |index: u32| self.vertices[index as usize].position.map(f64::from).into();
         let (labels, volumes) = components(&self.triangles, self.vertices.len(), position);
         let mut sizes = vec![0; volumes.len()];
@@ -173,23 +168,5 @@ impl TriangleMesh {
         self.triangles.as_flattened_mut().par_iter_mut().for_each(|index| {
             *index -= specks.partition_point(|speck| speck < index) as u32;
         });
-    }
-
-    /// An STL has no indices, so its readers join whatever coincides. Returns whether anything did.
-    fn split_duplicate_vertices(&mut self, cell: f64) -> bool {
-        let key = |(vertex, index): (&Vertex, u32)| {
-            (vertex.position.map(|part| (part + 0.0).to_bits()), index)
-        };
-        let mut order: Vec<_> = self.vertices.iter().zip(0..).map(key).collect();
-        order.par_sort_unstable();
-        let mut has_twins = false;
-        for twins in order.chunk_by(|a, b| a.0 == b.0) {
-            for (rank, &(_, index)) in twins.iter().enumerate().skip(1) {
-                let part = &mut self.vertices[index as usize].position[rank % 3];
-                *part = (*part + (1e-3 * cell * rank as f64) as f32).next_up();
-                has_twins = true;
-            }
-        }
-        has_twins
     }
 }

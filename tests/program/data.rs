@@ -53,19 +53,30 @@ const ASSEMBLY: &str = r##"material "red" color="#c00000"; material "blue" color
 
 #[test]
 fn tetgen_finds_no_crossing_triangles_with_or_without_colours() {
-    const TO_TEXT: &str = "import sys, trimesh
-mesh = trimesh.load(sys.argv[1], force='mesh')
-print(mesh.is_volume, len(mesh.faces) < 20000)
-open(sys.argv[2], 'w').write(trimesh.exchange.off.export_off(mesh, digits=20))";
     let dir = TestDir::with(&[("a.kdl", ASSEMBLY)]);
     for name in ["a.stl", "a.ply"] {
         let told = dir.run(&format!("mesh a.kdl -o {name}")).succeeded();
         assert!(told.stdout.ends_with("  5 bodies, 0 sealed voids\n"), "{told:?}");
-        let found = Outcome::of(python(TO_TEXT).args([dir.path(name), dir.path("a.off")]));
-        assert_eq!(found.stdout, "True True\n", "{found:?}");
-        let judged = Outcome::of(Command::new("tetgen").arg("-dNEF").arg(dir.path("a.off")));
-        assert!(judged.stdout.contains("No faces are intersecting"), "{judged:?}");
+        assert_is_small_and_uncrossed(&dir, name);
     }
+}
+
+#[test]
+fn tetgen_finds_no_crossing_triangles_in_a_fractal_that_is_meshed_by_cells() {
+    let dir = TestDir::with(&[("a.kdl", "mandelbulb")]);
+    dir.run("mesh a.kdl -o a.stl --resolution 32").succeeded();
+    assert_is_small_and_uncrossed(&dir, "a.stl");
+}
+
+fn assert_is_small_and_uncrossed(dir: &TestDir, name: &str) {
+    const TO_TEXT: &str = "import sys, trimesh
+mesh = trimesh.load(sys.argv[1], force='mesh')
+print(mesh.is_volume, len(mesh.faces) < 20000)
+open(sys.argv[2], 'w').write(trimesh.exchange.off.export_off(mesh, digits=20))";
+    let found = Outcome::of(python(TO_TEXT).args([dir.path(name), dir.path("a.off")]));
+    assert_eq!(found.stdout, "True True\n", "{found:?}");
+    let judged = Outcome::of(Command::new("tetgen").arg("-dNEF").arg(dir.path("a.off")));
+    assert!(judged.stdout.contains("No faces are intersecting"), "{judged:?}");
 }
 
 #[test]

@@ -17,7 +17,9 @@ fn check(compiled: &CompiledScene) {
     assert!(!compiled.sdf.segments.is_empty());
     let evaluator = loaded(&queue(), compiled, EvalMethod::Grid, usize::MAX);
     let points = (Aabb::cube(8.0), POINTS);
-    assert!(check_loaded([compiled; 2], (&evaluator, EvalMethod::Grid), points, "") > POINTS / 2);
+    // With guards, values are promised only at the half of the points that are sought near the surface.
+    let least = if compiled.sdf.shader_key.has_lipschitz() { POINTS / 3 } else { POINTS / 2 };
+    assert!(check_loaded([compiled; 2], (&evaluator, EvalMethod::Grid), points, "") > least);
 }
 
 #[test]

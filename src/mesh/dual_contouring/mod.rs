@@ -3,12 +3,15 @@
 //! The device finds the blocks of a lattice that the surface passes through, and where it crosses
 //! their edges. Each sheet of surface in a cell gets a vertex where its tangent planes meet, which
 //! keeps creases sharp, and each crossed edge joins the four vertices around it. The mesh follows
-//! from the signs at the lattice's points, so it is closed and manifold whatever the SDF is like.
+//! from the signs at the lattice's points, so it is closed and manifold whatever the SDF is like. Last,
+//! triangles that cross are parted.
 
 mod block;
+mod box_index;
 mod patch;
 mod qef;
 mod stitch;
+mod untangle;
 
 use std::collections::HashSet;
 
@@ -114,11 +117,12 @@ impl<'a> DualContourer<'a> {
         if patches.is_empty() {
             return Ok(TriangleMesh::default());
         }
-        let triangle_mesh =
-            TriangleMesh { origin: self.lattice.sdf_origin, ..stitch::stitch(patches) };
-        let triangle_mesh =
-            if self.lattice.fits_in_world() { triangle_mesh.in_world() } else { triangle_mesh };
-        Ok(triangle_mesh.cleaned(self.lattice.cell))
+        let (mesh, retreats, blocks) = stitch::stitch(patches);
+        let mesh = TriangleMesh { origin: self.lattice.sdf_origin, ..mesh };
+        let mut mesh = if self.lattice.fits_in_world() { mesh.in_world() } else { mesh };
+        untangle::untangle(&mut mesh, retreats, &blocks, self.lattice.cell);
+        mesh.drop_specks();
+        Ok(mesh)
     }
 
     fn blocks_near_surface(&mut self) -> cl::Result<Vec<Point>> {

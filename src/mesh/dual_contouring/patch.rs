@@ -4,13 +4,14 @@ use smallvec::SmallVec;
 
 use super::block::{self, Block, CELLS, Local, POINTS, corner_of};
 use super::qef::{self, HermitePlane};
+use super::untangle::Retreat;
 use super::{EdgeCrossing, Lattice, Point, Vertex};
 use crate::math::Vec3;
 use crate::math::cube::{self, Edge};
 
 pub(super) struct Patch {
     pub first: Point,
-    pub vertices: Vec<Vertex>,
+    pub vertices: Vec<(Vertex, Retreat)>,
     /// The crossed cells, in the order of their numbers.
     cells: Vec<Cell>,
     splits: Vec<Split>,
@@ -48,6 +49,11 @@ fn number([x, y, z]: Local) -> u16 {
 
 fn xyz([x, y, z, _]: [f32; 4]) -> Vec3 {
     Vec3::new(x.into(), y.into(), z.into())
+}
+
+/// The point of a cell that is a share `t` along this edge.
+fn point_on(edge: Edge, t: f64) -> Vec3 {
+    Vec3::from(cube::offset(edge.start()).map(|part| part as f64)) + Vec3::ith(edge.axis(), t)
 }
 
 impl Patch {
@@ -97,15 +103,16 @@ impl Patch {
     ) {
         let plane = |edge: Edge| {
             let EdgeCrossing { normal, t, .. } = crossing(edge);
-            let mut point = Vec3::from(cube::offset(edge.start()).map(|part| part as f64));
-            point[edge.axis()] = t.into();
-            HermitePlane { point, normal: normal.map(f64::from).into() }
+            HermitePlane { point: point_on(edge, t.into()), normal: normal.map(f64::from).into() }
         };
         let vertex = |edges: &[Edge], place: fn(&[HermitePlane]) -> Vec3| {
             let planes: SmallVec<[_; 12]> = edges.iter().map(|&edge| plane(edge)).collect();
             let color: Vec3 = edges.iter().map(|&edge| xyz(crossing(edge).color)).sum();
-            let position = lattice.position(block.point(cell), place(&planes));
-            Vertex::new(position, color / edges.len() as f64)
+            let middles: Vec3 = edges.iter().map(|&edge| point_on(edge, 0.5)).sum();
+            let (count, corner) = (edges.len() as f64, block.point(cell));
+            let position = lattice.position(corner, place(&planes));
+            let retreat = Retreat::new(middles / count - lattice.offset(corner, position));
+            (Vertex::new(position, color / count), retreat)
         };
         let loops = cube::loops(block.corners(cell), |axis, side| {
             bulges(cube::face(axis, side).1.map(plane), axis)

@@ -8,23 +8,27 @@ use smallvec::SmallVec;
 
 use super::block::CELLS;
 use super::patch::{CrossedEdge, Patch};
+use super::untangle::{BlockTriangles, Retreat};
 use super::{Point, TriangleMesh, Vertex};
 use crate::math::cube::{self, Edge};
+use crate::parallel;
 
 /// A patch, with the index of its first vertex in the whole mesh.
 type Placed<'a> = (&'a Patch, u32);
 
-pub(super) fn stitch(mut patches: Vec<Patch>) -> TriangleMesh {
+pub(super) fn stitch(mut patches: Vec<Patch>) -> (TriangleMesh, Vec<Retreat>, BlockTriangles) {
     // The file is then the same however the work was batched.
     patches.sort_unstable_by_key(|Patch { first: [x, y, z], .. }| [*z, *y, *x]);
-    let mut vertices = Vec::with_capacity(patches.iter().map(|patch| patch.vertices.len()).sum());
-    let mut starts = Vec::new();
-    for patch in &mut patches {
-        starts.push(vertices.len() as u32);
-        vertices.extend(std::mem::take(&mut patch.vertices));
-    }
-    let placed: HashMap<Point, Placed> =
-        patches.iter().zip(starts).map(|(patch, start)| (patch.first, (patch, start))).collect();
+    let starts = parallel::starts(0, patches.iter().map(|patch| patch.vertices.len()));
+    let mut all =
+        (Vec::with_capacity(starts[patches.len()]), Vec::with_capacity(starts[patches.len()]));
+    patches.iter_mut().for_each(|patch| all.extend(std::mem::take(&mut patch.vertices)));
+    let (vertices, retreats) = all;
+    let placed: HashMap<Point, Placed> = patches
+        .iter()
+        .zip(starts)
+        .map(|(patch, start)| (patch.first, (patch, start as u32)))
+        .collect();
 
     let triangles_of = |patch: &Patch| {
         // The neighbouring patches, indexed by the axes along which each lies below this one.
@@ -44,11 +48,15 @@ pub(super) fn stitch(mut patches: Vec<Patch>) -> TriangleMesh {
         }
         triangles
     };
-    let mut triangles = Vec::new();
+    let (mut triangles, mut blocks) = (Vec::new(), BlockTriangles::new());
     for batch in patches.chunks(4096) {
-        triangles.par_extend(batch.par_iter().flat_map_iter(triangles_of));
+        for (patch, own) in batch.iter().zip(batch.par_iter().map(triangles_of).collect::<Vec<_>>())
+        {
+            blocks.insert(patch.first, triangles.len()..triangles.len() + own.len());
+            triangles.extend(own);
+        }
     }
-    TriangleMesh { vertices, triangles, ..TriangleMesh::default() }
+    (TriangleMesh { vertices, triangles, ..TriangleMesh::default() }, retreats, blocks)
 }
 
 /// The polygon around a crossed edge: its corners anticlockwise about the edge's axis, and the

@@ -8,10 +8,10 @@ use std::ops::Range;
 use foldhash::{HashMap, HashMapExt};
 use smallvec::SmallVec;
 
-use super::crossing::Triangle;
 use super::partition::{Bounds, Region};
 use super::{Limits, Node, Surface};
 use crate::math::Vec3;
+use crate::mesh::crossing::Triangle;
 
 /// So many neighbouring triangles share a box, for the search for crossings, and so many of those boxes
 /// share another.

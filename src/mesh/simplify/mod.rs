@@ -9,7 +9,6 @@
 mod cavity;
 mod chunk;
 mod collapse;
-mod crossing;
 mod deviation;
 mod facet;
 mod flats;

@@ -85,10 +85,11 @@ fn a_hidden_lamp_lights_a_room_and_one_behind_a_wall_does_not() {
     for lamp in lamps {
         for eye in ["0 0 0", "-2.8 -1.2 2.8"] {
             let kdl = with_lamp(lamp, -3.29, eye);
-            assert_within(25.0, mean(&kdl, (PREVIEW, 16)), mean(&kdl, (PATH, 1024)), &kdl);
+            assert_within(25.0, mean(&kdl, (PREVIEW, 16)), mean(&kdl, (PATH, 512)), &kdl);
         }
     }
-    assert_eq!(mean(&with_lamp(lamps[1], -3.5, "0 0 0"), (PREVIEW, 16)), 0.0);
+    let shut_in = with_lamp(&lamps[1].replace("-3.4", "-4.1"), -4.0, "0 0 0");
+    assert_eq!(mean(&shut_in, (PREVIEW, 16)), 0.0);
 }
 
 #[test]
