@@ -32,14 +32,14 @@ bool are_equal(global const Instruction* pool, uint start, uint length, uint oth
     return true;
 }
 
-// Of each run of work-items, the first few count for all, which spares atomics.
-#define RUN 2048
+// A few work-items count for each so many cells, which spares atomics.
+#define COUNTED_CELLS 2048
 #define COUNTERS 32
 
 KERNEL void count_tapes(PACK_PARAMETERS()) {
-    if (get_global_id(0) % RUN >= COUNTERS) return;
+    if (get_global_id(0) % COUNTED_CELLS >= COUNTERS) return;
     uint first = range.x + get_global_id(0), count = 0;
-    for (uint index = first; index < min(first + RUN, range.y); index += COUNTERS)
+    for (uint index = first; index < min(first + COUNTED_CELLS, range.y); index += COUNTERS)
         count += cell_tag(cells[index]) == CELL_TAPE;
     add_for_warp(used, count);
 }

@@ -15,10 +15,11 @@
 #define LIGHT_PATH_TOLERANCE 3e-4f
 #define LIGHT_PATH_SPREAD 1e-3f
 // From so many radii away, all of an emitter's proxies are seen from one direction.
-#define DISTANT 1e3f
+#define VIEWER_RADII 1e3f
 
 #define DIMENSION_LIGHT_POINT 0u
 #define DIMENSION_LIGHT_BOUNCE 1u
+#define DIMENSION_LIGHT_MEDIA 2u
 
 typedef struct {
     float3 origin;
@@ -39,7 +40,7 @@ LightEmission sample_le(const SceneData* scene, uint index, float3 direction, fl
     }
     if (HAS_EMITTERS && light_kind(scene, index) == EMITTER_LIGHT) {
         float pmf;
-        float3 viewer = centre + DISTANT * radius * direction;
+        float3 viewer = centre + VIEWER_RADII * radius * direction;
         global const EmitterNode* root = emitter_root(scene, index);
         global const EmitterNode* proxy = choose_proxy(root, viewer, &u, &pmf);
         intensity *= fast_divide(proxy->intensity, max(pmf * root->intensity, FLT_MIN));
@@ -101,7 +102,9 @@ KERNEL void trace_light_paths(SCENE_PARAMETERS, View view) {
         // A hit at the very start is in the wall that a lamp is sunk into.
         if (depth == 2 || !si.found || si.t <= 0.0f) return;
 
-        next.weight *= native_exp(-lighting.fog * optical_length(&scene, next.ray, si.t, OUTSIDE));
+        MediaShadow media = {sobol_2d(sampler, DIMENSION_LIGHT_MEDIA + depth).x, 1.0f};
+        next.weight *=
+            transmittance_along(&scene, voxels, next.ray, si.t, OUTSIDE, lighting.fog, media);
         if (depth == 1) {
             next = connect_to_eye(&scene, si.point, next.weight);
         } else if (is_traced_from_light(&scene, index, si.point.position)) {

@@ -69,7 +69,8 @@ float linear_estimate(Orbit orbit, float2 core) {
     return fast_divide(cubeball(orbit.z.xyz, core), orbit.derivative);
 }
 
-// Douady and Hubbard's potential over its gradient, which is taken to be no less than at the start.
+// Douady and Hubbard's potential over its gradient. Near a critical point that gradient vanishes,
+// and the estimate would leap.
 float polynomial_estimate(Orbit orbit, float2 core) {
     float radius = fast_sqrt(clamp(dot(orbit.z, orbit.z), 1e-30f, 1e36f));
     float potential =

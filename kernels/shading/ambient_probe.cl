@@ -29,7 +29,7 @@ Ray begin_probe_ray(const SceneData* scene, uint2 pixel) {
 
 // A wall counts for the area that its ray stands for, so that the one beside the eye does not
 // decide the result. Ground that is seen through a window counts for no more than the scene's size.
-// The area is for a steradian, in squares of that size.
+// The result is the area for each steradian, over the square of the scene's size.
 float counted_area(const SceneData* scene, float distance, float cosine) {
     return clamp(square(fast_divide(distance, scene->view.far)) / max(cosine, 0.2f), 1e-12f, 1.0f);
 }

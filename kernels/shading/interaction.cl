@@ -92,7 +92,7 @@ static SurfaceInteraction interaction_of(const SceneData* scene, const Cast* cas
         return (SurfaceInteraction){.t = is_glass ? glass.t : opaque.t,
                                     .found = is_glass || opaque.found};
 
-        // A loop, so that `interaction_at` is compiled once for both SDFs.
+    // A loop, so that `interaction_at` is compiled once for both SDFs.
 #pragma unroll 1
     for (;; is_glass = false) {
         SdfData sdf = sdf_of(scene, is_glass);

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::lazy_kernel::LazyKernel;
 use crate::gpu::ProgramKey;
-use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Kernel, Program, Queue};
+use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_enum, device_struct, kernel_arguments};
 use crate::math::Size;
 
@@ -29,7 +30,7 @@ device_struct! {
         albedo: [f32; 3],
         /// How much wall the ray stands for, or 0 if it has met none.
         area: f32,
-        /// What the second ray brings of the sky, and what a [light path](super::light_paths) brings.
+        /// What the second ray brings of the sky, and what a light path brings.
         incoming: [f32; 3],
         occluded_area: f32,
     }
@@ -51,13 +52,14 @@ pub(super) fn declaration() -> String {
 #[derive(Debug)]
 pub(super) struct AmbientProbe {
     pub samples: Buffer<ProbeSample>,
-    /// It is compiled when it is first needed.
-    sum: Option<Kernel>,
+    sum: LazyKernel,
 }
 
 impl AmbientProbe {
     pub fn new(context: &Context) -> cl::Result<Self> {
-        Ok(Self { samples: Buffer::new(context, 0)?, sum: None })
+        let mut key = ProgramKey::new("shading/probe_sum.cl");
+        key.generate("generated/probe_layout.h", declaration() + &SumArguments::declaration());
+        Ok(Self { samples: Buffer::new(context, 0)?, sum: LazyKernel::new(key, c"sum_probe") })
     }
 
     pub fn reserve(&mut self, context: &Context) -> cl::Result<()> {
@@ -66,17 +68,7 @@ impl AmbientProbe {
 
     /// Leaves the sum of all samples in the first.
     pub fn sum(&mut self, queue: &Queue) -> cl::Result<Vec<Event>> {
-        let kernel = match &mut self.sum {
-            Some(kernel) => kernel,
-            none => {
-                let mut key = ProgramKey::new("shading/probe_sum.cl");
-                key.generate(
-                    "generated/probe_layout.h",
-                    declaration() + &SumArguments::declaration(),
-                );
-                none.insert(queue.context().program(&key.link())?.kernel(c"sum_probe")?)
-            }
-        };
+        let kernel = self.sum.get(queue.context())?;
         let pass = |[stride, count]: [u32; 2]| {
             let arguments = SumArguments {
                 samples: self.samples.argument(),
@@ -89,6 +81,6 @@ impl AmbientProbe {
     }
 
     pub fn program(&self) -> Option<Arc<Program>> {
-        self.sum.as_ref().map(Kernel::program)
+        self.sum.program()
     }
 }

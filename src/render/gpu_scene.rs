@@ -104,7 +104,7 @@ impl GpuScene {
         picture: Size,
     ) -> View {
         let camera = camera.measured_from(self.origin);
-        let is_probed = settings.is_lit() && !settings.is_path() && self.indoors.holds(camera.from);
+        let is_probed = settings.is_preview() && self.indoors.holds(camera.from);
         let probe = if is_probed { ProbeUse::IsRead } else { ProbeUse::None };
         let view = View::new(&camera, lens, settings, picture, &self.subject);
         View { probe: probe as u32, ..view.moving(self.motion) }

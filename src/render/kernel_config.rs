@@ -92,11 +92,7 @@ impl<'a> KernelConfig<'a> {
     /// The side of the squares of pixels that share out their sample points. Strata set a work-group's
     /// pixels apart, so a scene of media alone has none: it gains more from reading the same voxels.
     pub fn strata(&self) -> u32 {
-        if self.is_preview() && !self.has_media_alone() { 4 } else { 1 }
-    }
-
-    fn is_preview(&self) -> bool {
-        self.settings.is_lit() && !self.settings.is_path()
+        if self.settings.is_preview() && !self.has_media_alone() { 4 } else { 1 }
     }
 
     fn has_media_alone(&self) -> bool {
@@ -128,7 +124,7 @@ impl<'a> KernelConfig<'a> {
         let has_catcher = settings.is_lit() && compiled.graph.backdrop().is_some();
         let mut key = self.ray_cast_key("integrators/trace.cl");
         key.set(Switch::IsLit, settings.is_lit())
-            .set(Switch::IsPreview, self.is_preview())
+            .set(Switch::IsPreview, self.settings.is_preview())
             .set(Switch::IsPath, settings.is_path())
             .set(Switch::IsTransparent, settings.is_transparent || has_catcher)
             .set(Switch::HasShadowCatcher, has_catcher)
@@ -159,7 +155,7 @@ impl<'a> KernelConfig<'a> {
 
     /// `None` where the ambient probe has no light paths.
     pub fn light_path_key(&self) -> Option<ProgramKey> {
-        (self.is_preview() && Lights::may_be_local(self.compiled)).then(|| {
+        (self.settings.is_preview() && Lights::may_be_local(self.compiled)).then(|| {
             let mut key = self.ray_cast_key("integrators/light_path.cl");
             Lights::configure(&mut key, self.compiled, false);
             key

@@ -23,8 +23,8 @@ mod history;
 mod kernel_config;
 mod launch;
 mod launch_budget;
+mod lazy_kernel;
 mod light_bvh;
-mod light_paths;
 mod lights;
 mod media;
 #[cfg(feature = "cli")]

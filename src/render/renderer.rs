@@ -12,7 +12,7 @@ use super::film::{Display, Film, WriteBack};
 use super::gpu_scene::GpuScene;
 use super::kernel_config::KernelConfig;
 use super::launch::Launch;
-use super::light_paths::LightPaths;
+use super::lazy_kernel::LazyKernel;
 use super::pipeline::{Outputs, Pipeline};
 use super::sums::{SumBuffers, Sums};
 use super::view::View;
@@ -20,7 +20,7 @@ use super::{Camera, CompiledScene, Frame, LARGEST_TILE, LaunchBudget, RenderSett
 use crate::accel::EvalMethod;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::ProgramKey;
-use crate::gpu::cl::{self, Event, Image, Program, Queue};
+use crate::gpu::cl::{self, Argument, Event, Image, Program, Queue};
 use crate::math::Size;
 use crate::process::memory;
 use crate::scene::{Bindings, Scene};
@@ -29,8 +29,8 @@ use crate::scene::{Bindings, Scene};
 pub(crate) struct Renderer {
     pub(super) scene: GpuScene,
     pipeline: Pipeline,
-    /// Only `preview` has them, and only with local lights.
-    light_paths: Option<LightPaths>,
+    /// Adds local lights to the ambient probe. As part of the tracer, it would slow every picture by up to a tenth.
+    light_paths: Option<LazyKernel>,
     pub(super) film: Film,
     /// What the tracer writes to while it runs the ambient probe, or traces the source of the glow.
     spare_sums: SumBuffers,
@@ -70,7 +70,12 @@ impl Renderer {
         may_compile: bool,
     ) -> cl::Result<Option<Programs>> {
         let config = KernelConfig::new(compiled, settings, None);
-        if !may_compile && !Pipeline::is_cached(queue.context(), &config) {
+        let is_cached = |key: ProgramKey| queue.context().has_cached(&key.link(), cl::REGISTERS);
+        let has_all = || {
+            Pipeline::is_cached(queue.context(), &config)
+                && config.light_path_key().is_none_or(is_cached)
+        };
+        if !may_compile && !has_all() {
             return Ok(None);
         }
         let renderer = Self::compile(queue, &config, None, |scene| {
@@ -83,7 +88,7 @@ impl Renderer {
     pub fn programs(&self) -> Programs {
         let held =
             self.scene.programs().chain(self.film.programs()).chain([self.pipeline.program()]);
-        let held = held.chain(self.light_paths.as_ref().and_then(LightPaths::program));
+        let held = held.chain(self.light_paths.as_ref().and_then(LazyKernel::program));
         Programs { key: self.pipeline.key.clone(), _held: held.collect() }
     }
 
@@ -96,6 +101,16 @@ impl Renderer {
     ) -> cl::Result<Self> {
         let context = queue.context();
         let mut scene = GpuScene::new(context, config)?;
+        let mut light_paths =
+            config.light_path_key().map(|key| LazyKernel::new(key, c"trace_light_paths"));
+        let load = |scene: &mut GpuScene| {
+            let (time, start) = (load(scene)?, Instant::now());
+            // A window cannot wait for the compiler when its camera goes indoors.
+            if let Some(kernel) = light_paths.as_mut().filter(|_| config.settings.has_history()) {
+                kernel.get(context)?;
+            }
+            cl::Result::Ok(time + start.elapsed())
+        };
         let compile = || {
             let start = Instant::now();
             Pipeline::compile(queue, config).map(|pipeline| (pipeline, start.elapsed()))
@@ -117,7 +132,6 @@ impl Renderer {
         let (film, settings, budget) =
             (Film::new(queue)?, config.settings, LaunchBudget::on(context.device()));
         let spare_sums = SumBuffers::new(context)?;
-        let light_paths = config.light_path_key().map(LightPaths::new);
         let mut renderer = Self {
             scene,
             pipeline,
@@ -135,7 +149,7 @@ impl Renderer {
         if settings.has_history() {
             renderer.prepare_filters(queue, &image)?;
         }
-        if settings.has_history() && !settings.is_path() {
+        if settings.has_history() && settings.is_preview() {
             renderer.scene.lights.probe.reserve(context)?;
             renderer.finish_probe(queue, &View::default())?;
         }
@@ -399,10 +413,19 @@ impl Renderer {
         Ok(events)
     }
 
-    /// All that follows the probe's rays from the eye.
+    /// Adds the light paths to what the probe's rays from the eye have found, and sums it all.
     fn finish_probe(&mut self, queue: &Queue, view: &View) -> cl::Result<Vec<Event>> {
-        let light_paths = self.light_paths.as_mut().map(|own| own.trace(queue, &self.scene, view));
-        let mut events = Vec::from_iter(light_paths.transpose()?);
+        let (size, mut events) = (ambient_probe::SIZE, Vec::new());
+        if let Some(light_paths) = &mut self.light_paths {
+            let arguments = [self.scene.arguments(), vec![Argument::value(view)]].concat();
+            let kernel = light_paths.get(queue.context())?;
+            events.push(kernel.launch(
+                queue,
+                &arguments,
+                [size.pixels()],
+                [size.width as usize],
+            )?);
+        }
         events.extend(self.scene.lights.probe.sum(queue)?);
         Ok(events)
     }

@@ -121,6 +121,10 @@ impl RenderSettings {
         self.is_lit() && self.shading == Shading::Path
     }
 
+    pub fn is_preview(self) -> bool {
+        self.is_lit() && !self.is_path()
+    }
+
     /// Whether colours are dithered. Without a tone map they are not, so that values are exact.
     pub(super) fn is_dithered(self) -> bool {
         self.dithers && self.tonemap != Tonemap::None

@@ -140,6 +140,7 @@ fn rays_leap_over_no_part_of_a_julia_set_or_of_a_low_power() {
         "juliabulb",
         "juliabulb -0.4 -0.03 0.87 power=5",
         "juliabulb 0.6 0.6 0.5 power=3",
+        "quaternion_julia 0.3 0.6 0.1 0",
         "hybrid radius=1.2 { power 8; move 0.5 0.55 0.6 }",
         "mandelbulb power=1.1",
     ] {

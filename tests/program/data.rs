@@ -66,6 +66,9 @@ fn tetgen_finds_no_crossing_triangles_in_a_fractal_that_is_meshed_by_cells() {
     let dir = TestDir::with(&[("a.kdl", "mandelbulb")]);
     dir.run("mesh a.kdl -o a.stl --resolution 32").succeeded();
     assert_is_small_and_uncrossed(&dir, "a.stl");
+    let told = dir.run("mesh a.kdl -o cut.stl --resolution 24 --bounds 1.5,1.5,1.5").succeeded();
+    assert!(told.stdout.contains(" 1.5 x 1.5 x 1.5,"), "{told:?}");
+    assert_is_small_and_uncrossed(&dir, "cut.stl");
 }
 
 fn assert_is_small_and_uncrossed(dir: &TestDir, name: &str) {

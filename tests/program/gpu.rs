@@ -46,3 +46,16 @@ fn every_example_scene_agrees_with_plain() {
     }
     assert!(scenes >= 12);
 }
+
+#[test]
+#[ignore = "needs a GPU: `--plain` goes through 100,000 shapes at each step"]
+fn instances_agree_with_plain() {
+    let dir = TestDir::with(&[("scene.kdl", include_str!("../../benchmarks/copies.kdl"))]);
+    // The middle of the picture at 1080p, with just enough copies for them to be instances.
+    let flags = "--set n=529 --shading classic --samples 1 --size 480x270 --fov 10.4";
+    let [fast, plain] =
+        ["", "--plain"].map(|method| dir.render(&format!("scene.kdl {flags} {method}")));
+    let share = share_that_differs(&fast, &plain);
+    println!("{:.3}% of pixels differ", 100.0 * share);
+    assert!(share <= 0.005);
+}

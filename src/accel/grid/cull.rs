@@ -41,7 +41,7 @@ kernel_arguments! {
 }
 
 impl Grid {
-    /// How many cells to cull a tape for, on a device with so many compute units. Each has a word of scratch for each segment.
+    /// How many cells to cull a tape for, on a device with so many compute units. A cell takes a word of scratch for each segment.
     pub(super) fn culled_cells(&self, segment_count: usize, units: usize) -> usize {
         (CELLS_PER_UNIT * units).max(MIN_CELLS).min(self.scratch_limit() / segment_count)
     }

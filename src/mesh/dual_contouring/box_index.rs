@@ -1,7 +1,7 @@
 //! Finds which of a few thousand boxes may meet another.
 //!
-//! Space is cut into slabs along each axis. Each slab has a bit for each box that starts by its end, and one for each
-//! that ends from its start on. So a search is six sets of bits, taken together.
+//! Space is cut into slabs along each axis. Each slab has two sets of bits: the boxes whose least side is in it or
+//! before it, and those whose greatest side is in it or after it. A search intersects six such sets.
 
 use crate::math::{Aabb, Vec3};
 
@@ -9,7 +9,7 @@ const SLABS: usize = 64;
 
 pub(super) struct BoxIndex {
     region: Aabb,
-    /// For each 64 boxes, each axis and each slab: those that start by it, and those that end from it on.
+    /// For each 64 boxes, each axis and each slab, the two sets.
     words: Vec<[[[u64; 2]; SLABS]; 3]>,
 }
 
@@ -53,4 +53,26 @@ impl BoxIndex {
 fn slabs(region: &Aabb, point: Vec3) -> [usize; 3] {
     let shares = (point - region.min).component_div(&region.size());
     shares.map(|share| ((share * SLABS as f64) as usize).min(SLABS - 1)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sdf::random_scene::SceneGenerator;
+
+    #[test]
+    fn a_search_finds_every_box_that_meets_its_own_and_few_others() {
+        let mut generator = SceneGenerator::new(1);
+        let boxes: Vec<_> =
+            (0..300).map(|_| Aabb::cube(0.1).moved(generator.point_in(&Aabb::cube(1.1)))).collect();
+        let (index, mut found_in_all) = (BoxIndex::new(Aabb::cube(1.0), &boxes), 0);
+        for own in &boxes {
+            let found: Vec<_> = index.near(own).collect();
+            let mut meeting =
+                (0..boxes.len()).filter(|&other| !own.overlap(&boxes[other]).is_empty());
+            assert!(meeting.all(|other| found.contains(&other)));
+            found_in_all += found.len();
+        }
+        assert!(found_in_all < 4 * boxes.len(), "{found_in_all}");
+    }
 }

@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use super::sampler::{EdgeCrossing, Query, Sampler};
 use super::{Lattice, Point, TriangleMesh, Vertex};
 use crate::accel::EvalMethod;
+use crate::console::log;
 use crate::error::{ErrorKind, Result};
 use crate::gpu::cl::{self, Queue};
 use crate::sdf::Sdf;
@@ -117,10 +118,15 @@ impl<'a> DualContourer<'a> {
         if patches.is_empty() {
             return Ok(TriangleMesh::default());
         }
-        let (mesh, retreats, blocks) = stitch::stitch(patches);
+        let (mesh, fallbacks, blocks) = stitch::stitch(patches);
         let mesh = TriangleMesh { origin: self.lattice.sdf_origin, ..mesh };
         let mut mesh = if self.lattice.fits_in_world() { mesh.in_world() } else { mesh };
-        untangle::untangle(&mut mesh, retreats, &blocks, self.lattice.cell);
+        let is_uncrossed = untangle::untangle(&mut mesh, fallbacks, &blocks, self.lattice.cell);
+        // An interruption ends the search for crossings, and must end the export too.
+        advance(0.0)?;
+        if !is_uncrossed {
+            log!("warning: single precision cannot part all of the triangles; lower --resolution");
+        }
         mesh.drop_specks();
         Ok(mesh)
     }

@@ -4,14 +4,14 @@ use smallvec::SmallVec;
 
 use super::block::{self, Block, CELLS, Local, POINTS, corner_of};
 use super::qef::{self, HermitePlane};
-use super::untangle::Retreat;
+use super::untangle::Fallback;
 use super::{EdgeCrossing, Lattice, Point, Vertex};
 use crate::math::Vec3;
 use crate::math::cube::{self, Edge};
 
 pub(super) struct Patch {
     pub first: Point,
-    pub vertices: Vec<(Vertex, Retreat)>,
+    pub vertices: Vec<(Vertex, Fallback)>,
     /// The crossed cells, in the order of their numbers.
     cells: Vec<Cell>,
     splits: Vec<Split>,
@@ -111,8 +111,10 @@ impl Patch {
             let middles: Vec3 = edges.iter().map(|&edge| point_on(edge, 0.5)).sum();
             let (count, corner) = (edges.len() as f64, block.point(cell));
             let position = lattice.position(corner, place(&planes));
-            let retreat = Retreat::new(middles / count - lattice.offset(corner, position));
-            (Vertex::new(position, color / count), retreat)
+            let in_box = lattice.position(corner, middles / count);
+            let [placed, in_box] = [position, in_box].map(|own| lattice.offset(corner, own));
+            let fallback = Fallback::new([in_box - placed, middles / count - in_box]);
+            (Vertex::new(position, color / count), fallback)
         };
         let loops = cube::loops(block.corners(cell), |axis, side| {
             bulges(cube::face(axis, side).1.map(plane), axis)

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::block::CELLS;
 use super::patch::{CrossedEdge, Patch};
-use super::untangle::{BlockTriangles, Retreat};
+use super::untangle::{BlockTriangles, Fallback};
 use super::{Point, TriangleMesh, Vertex};
 use crate::math::cube::{self, Edge};
 use crate::parallel;
@@ -16,14 +16,14 @@ use crate::parallel;
 /// A patch, with the index of its first vertex in the whole mesh.
 type Placed<'a> = (&'a Patch, u32);
 
-pub(super) fn stitch(mut patches: Vec<Patch>) -> (TriangleMesh, Vec<Retreat>, BlockTriangles) {
+pub(super) fn stitch(mut patches: Vec<Patch>) -> (TriangleMesh, Vec<Fallback>, BlockTriangles) {
     // The file is then the same however the work was batched.
     patches.sort_unstable_by_key(|Patch { first: [x, y, z], .. }| [*z, *y, *x]);
     let starts = parallel::starts(0, patches.iter().map(|patch| patch.vertices.len()));
     let mut all =
         (Vec::with_capacity(starts[patches.len()]), Vec::with_capacity(starts[patches.len()]));
     patches.iter_mut().for_each(|patch| all.extend(std::mem::take(&mut patch.vertices)));
-    let (vertices, retreats) = all;
+    let (vertices, fallbacks) = all;
     let placed: HashMap<Point, Placed> = patches
         .iter()
         .zip(starts)
@@ -56,7 +56,7 @@ pub(super) fn stitch(mut patches: Vec<Patch>) -> (TriangleMesh, Vec<Retreat>, Bl
             triangles.extend(own);
         }
     }
-    (TriangleMesh { vertices, triangles, ..TriangleMesh::default() }, retreats, blocks)
+    (TriangleMesh { vertices, triangles, ..TriangleMesh::default() }, fallbacks, blocks)
 }
 
 /// The polygon around a crossed edge: its corners anticlockwise about the edge's axis, and the

@@ -18,7 +18,7 @@ const LINEAR_ESCAPE: f64 = 100.0;
 const LARGEST_BULB: f64 = 2.0;
 
 /// Near its critical point a power hardly stretches, so the estimate would leap over the surface. A derivative is
-/// taken to shrink no faster than this. Where a step adds the point, that keeps it up.
+/// taken to shrink no faster than this. An `add_point` in every round needs no such floor, since it adds 1.
 const MIN_STRETCH: f64 = 0.5;
 
 fn step(fold: Fold, numbers: &[f64]) -> Step {
@@ -36,7 +36,7 @@ fn only_in(round: u32, step: Step) -> Step {
 }
 
 fn with_min_stretch(mut steps: Vec<Step>) -> Vec<Step> {
-    if steps.iter().all(|step| step.fold != Fold::AddPoint) {
+    if steps.iter().all(|step| step.fold != Fold::AddPoint || step.schedule.is_some()) {
         let powers = steps.iter_mut().filter(|step| step.fold.is_polynomial());
         powers.for_each(|step| step.numbers.w = MIN_STRETCH);
     }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use isolume::Error;
 use isolume::interop::{Gl, Link, LinkOptions, Origin, Route, Writer};
 
-use super::rig::{ROUTES, clean, kernel, open, paint, painted, scenario, tiles};
+use super::rig::{ROUTES, clean, in_own_process, kernel, open, paint, painted, scenario, tiles};
 
 /// Makes each function a test against the double, and all of them one test on a GPU.
 macro_rules! behaviours {
@@ -20,13 +20,15 @@ macro_rules! behaviours {
         #[test]
         #[ignore = "needs a GPU with all three routes, and an X display on it"]
         fn a_real_driver_behaves_the_same_on_every_route() {
-            for &route in Route::ALL {
-                let (gl, link) = open(Some(route));
-                $(
-                    println!("{link:?}: {}", stringify!($name));
-                    $name(&gl, &link);
-                )*
-            }
+            in_own_process(|| {
+                for &route in Route::ALL {
+                    let (gl, link) = open(Some(route));
+                    $(
+                        println!("{link:?}: {}", stringify!($name));
+                        $name(&gl, &link);
+                    )*
+                }
+            });
         }
     };
 }

@@ -42,6 +42,19 @@ pub fn with_double<'a>(command: &'a mut Command, dir: &TestDir, plays: &str) -> 
         .env("ISOLUME_PATIENCE", if plays.contains("Stalls") { "0.4" } else { "600" })
 }
 
+/// Runs an ignored test's `act` in a process of its own. Only one thread of a process ever gets a window, and so GLX.
+pub fn in_own_process(act: impl Fn()) {
+    const VARIABLE: &str = "ISOLUME_TEST_IS_ALONE";
+    if std::env::var_os(VARIABLE).is_some() {
+        return act();
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--ignored", "--nocapture"]);
+    let outcome = Outcome::of(command.env(VARIABLE, "1")).succeeded();
+    assert!(outcome.stdout.contains("1 passed"), "{outcome:?}");
+    print!("{}", outcome.stdout);
+}
+
 /// For each case, runs `act` in a process of its own, against the double with the case's faults,
 /// and then gives `judge` the outcome. A test calls this once.
 pub fn scenario<Case>(cases: &[(&str, Case)], act: impl Fn(&Case), judge: impl Fn(&Case, Outcome)) {

@@ -3,7 +3,7 @@
 use isolume::interop::{Link, Origin, Route, Writer};
 use rand::{Rng, SeedableRng};
 
-use super::rig::{ROUTES, clean, kernel, open, paint, painted, scenario};
+use super::rig::{ROUTES, clean, in_own_process, kernel, open, paint, painted, scenario};
 
 /// What a process holds.
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +59,10 @@ fn objects_and_files_do_not_pile_up() {
 #[test]
 #[ignore = "needs an NVIDIA GPU to itself, and an X display on it"]
 fn twenty_thousand_frames_by_each_zero_copy_route_are_right_and_memory_stays_flat() {
+    in_own_process(soak_zero_copy_routes);
+}
+
+fn soak_zero_copy_routes() {
     const CURRENT_AVAILABLE_VIDMEM_NVX: u32 = 0x9049;
     for route in [Route::Shared, Route::External] {
         let ((_gl, link), mut samples) = (open(Some(route)), Vec::new());
