@@ -17,6 +17,8 @@ const CHOICES_PER_WORD: u32 = 16;
 const CROWDED: u32 = 6;
 /// [`CROWDED`] for a level that has so few cells that splitting them all costs little.
 const CROWDED_IF_SPARSE: u32 = 2;
+/// Where there is room to split fewer than one cell in so many, [`CROWDED`] would most likely overflow it, and is doubled.
+const SCARCE_SHARE: usize = 256;
 /// Bounds a launch's scratch memory.
 const SCRATCH_WORDS_PER_UNIT: usize = 640 << 10;
 /// About how many levels of bricks take long to build.
@@ -147,7 +149,8 @@ impl Grid {
             level.crowded = match attempt.parent_count * CELLS_PER_BRICK {
                 _ if height == -MAX_DEPTH => u32::MAX,
                 cells if cells <= spare => CROWDED_IF_SPARSE,
-                _ => CROWDED,
+                cells if cells <= SCARCE_SHARE * spare => CROWDED,
+                _ => 2 * CROWDED,
             };
             spare
         };
