@@ -13,8 +13,8 @@ use crate::test_dir::{Outcome, TestDir};
 /// Each shading, with its samples. Among a fractal's dust, a driver that rounds differently gets other
 /// noise in `path`, which must stay within the tolerance.
 const SHADINGS: [(&str, u32); 3] = [("classic", 8), ("preview", 8), ("path", 128)];
-/// Rays among its glass are chaotic, so this picture needs more samples for that.
-const NOISIEST: [&str; 2] = ["paperweight", "path"];
+/// These pictures need more samples for that: rays among glass are chaotic, and the snow is far finer than a pixel.
+const NOISIEST: [[&str; 2]; 2] = [["paperweight", "path"], ["fjord", "preview"]];
 /// These take minutes to path-trace on a CPU, so they are held to `preview` alone.
 const HEAVY: [&str; 6] = ["dragon", "fjord", "forest", "nave", "study", "winch"];
 const SIZE: [u32; 2] = [64, 36];
@@ -35,7 +35,7 @@ fn render(scene: &str, driver: fn(&mut Command)) -> RgbImage {
         .unwrap();
     let mut strip = RgbImage::new(shadings(scene).len() as u32 * width, height);
     for (place, &(shading, samples)) in (0..).zip(shadings(scene)) {
-        let samples = samples * if [scene, shading] == NOISIEST { 4 } else { 1 };
+        let samples = samples * if NOISIEST.contains(&[scene, shading]) { 4 } else { 1 };
         let flags =
             format!("--shading {shading} --size {width}x{height} --samples {samples} --no-dither");
         // A CPU takes minutes over detail that is far below these pixels.
