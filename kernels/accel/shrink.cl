@@ -3,7 +3,7 @@
 
 #include "accel/cell.cl"
 #include "common/kernel.cl"
-#include "generated/prune_layout.h"
+#include "generated/shrink_layout.h"
 
 // Shrinks each empty ball until it touches none of the boxes. Those are pairs of corners, in cells
 // from the centre of the grid's first.

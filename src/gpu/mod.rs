@@ -4,8 +4,10 @@ pub(crate) mod batches;
 pub(crate) mod cache;
 pub(crate) mod cl;
 pub(crate) mod layout;
+mod lazy_kernel;
 mod linker;
 mod switch;
 
+pub(crate) use lazy_kernel::LazyKernel;
 pub(crate) use linker::ProgramKey;
 pub(crate) use switch::Switch;

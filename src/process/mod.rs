@@ -26,6 +26,10 @@ pub(crate) fn prepare(uses_device: bool) -> Result<Prepared> {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     memory::keep_freed_blocks();
     suspects::enable();
+    // The binary for the program cache has code for work-groups of any size. PoCL would compile each
+    // kernel again for the size of its first launch, and run it no faster.
+    // SAFETY: the process has one thread, so no other reads the environment.
+    unsafe { std::env::set_var("POCL_WORK_GROUP_SPECIALIZATION", "0") };
     let pocl_cache = uses_device.then(pocl_cache::replace_if_unusable).flatten();
     // Rayon would start its threads on first use, and panic if it could not.
     rayon::ThreadPoolBuilder::new().build_global().map_err(|error| {

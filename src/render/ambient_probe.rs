@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::lazy_kernel::LazyKernel;
-use crate::gpu::ProgramKey;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Event, Program, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_enum, device_struct, kernel_arguments};
+use crate::gpu::{LazyKernel, ProgramKey};
 use crate::math::Size;
 
 /// The tracer takes the probe's rays for the pixels of a picture of this size.

@@ -23,7 +23,6 @@ mod history;
 mod kernel_config;
 mod launch;
 mod launch_budget;
-mod lazy_kernel;
 mod light_bvh;
 mod lights;
 mod media;

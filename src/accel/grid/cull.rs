@@ -4,10 +4,11 @@
 //! `kernels/accel/cull.cl` has one for each segment, and needs no value of the whole SDF.
 
 use super::level::{LONGEST_TAPE, POOL_USED};
-use super::{Attempt, CELLS_PER_BRICK, Grid, Kernels};
+use super::{Attempt, CELLS_PER_BRICK, Grid, program_key};
 use crate::accel::grid_extent::ROUNDING;
-use crate::gpu::cl::{self, Argument, Kernel};
+use crate::gpu::cl::{self, Argument, Context, Kernel};
 use crate::gpu::layout::{device_struct, kernel_arguments};
+use crate::sdf::Sdf;
 
 /// A culled tape is right in a ball of so many half-diagonals of its cell. That holds the ball of each cell
 /// below, and all the values that one near a surface can have.
@@ -40,6 +41,19 @@ kernel_arguments! {
     }
 }
 
+#[derive(Debug)]
+pub(super) struct CullKernels {
+    cull: Kernel,
+    place_tapes: Kernel,
+}
+
+impl CullKernels {
+    pub fn new(context: &Context, sdf: &Sdf) -> cl::Result<Self> {
+        let program = context.program(&program_key("accel/cull.cl", sdf).link())?;
+        Ok(Self { cull: program.kernel(c"cull")?, place_tapes: program.kernel(c"place_tapes")? })
+    }
+}
+
 impl Grid {
     /// How many cells to cull a tape for, on a device with so many compute units. A cell takes a word of scratch for each segment.
     pub(super) fn culled_cells(&self, segment_count: usize, units: usize) -> usize {
@@ -62,8 +76,8 @@ impl Grid {
             ..CullPass::default()
         };
 
-        let Kernels { cull, place_tapes, .. } =
-            self.kernels.as_mut().expect("`compile` comes first");
+        let kernels = self.kernels.as_mut().and_then(|own| own.culling.as_mut());
+        let CullKernels { cull, place_tapes } = kernels.expect("`compile` comes first");
         let launch = |kernel: &mut Kernel, pass: CullPass, segment_count: usize| {
             let arguments = CullArguments {
                 leaves: attempt.leaves.argument(),

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::cull::{CullArguments, CullPass};
-use super::revise::ShrinkArguments;
 use super::{Attempt, CELLS_PER_BRICK, Grid, MAX_DEPTH};
 use crate::accel::grid_extent::{MIN_CELLS, ROUNDING};
 use crate::gpu::batches::Batches;
@@ -114,7 +113,6 @@ pub(super) static LAYOUT: LazyLock<String> = LazyLock::new(|| {
         TapeSegment::typedef(),
         CullPass::typedef(),
         CullArguments::declaration(),
-        ShrinkArguments::declaration(),
         PruneArguments::declaration(),
     ]
     .concat()

@@ -16,12 +16,13 @@ use std::sync::Arc;
 
 use super::grid_extent::{GridExtent, MIN_CELLS, cells_for};
 use super::pool::Pool;
-use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Kernel, Program, Queue};
 use crate::gpu::layout::float3;
+use crate::gpu::{LazyKernel, ProgramKey};
 use crate::progress::Stage;
 use crate::sdf::{Instruction, Sdf, TapeSegment, Word, source};
+use cull::CullKernels;
 #[cfg(test)]
 pub(crate) use cull::CullPass;
 #[cfg(test)]
@@ -65,6 +66,7 @@ pub(super) struct Grid {
     segments: Buffer<TapeSegment>,
     built: Option<Built>,
     kernels: Option<Kernels>,
+    shrink: LazyKernel,
     /// What launches have cost, by their level's depth and the bits of its longest tape's length.
     batches: HashMap<(i32, u32), Batches>,
     cull_batches: Batches,
@@ -72,12 +74,19 @@ pub(super) struct Grid {
 
 #[derive(Debug)]
 struct Kernels {
-    cull: Kernel,
-    place_tapes: Kernel,
     prune: Kernel,
-    shrink_far_cells: Kernel,
-    /// What they were built from.
+    /// Only long tapes are culled, and these take as long to compile as `prune`.
+    culling: Option<CullKernels>,
+    /// What `prune` was built from.
     key: ProgramKey,
+}
+
+/// The key of a program that runs the tapes of SDFs with this one's structure.
+fn program_key(entry: &'static str, sdf: &Sdf) -> ProgramKey {
+    let mut key = ProgramKey::new(entry);
+    source::configure(&mut key, sdf);
+    key.generate("generated/prune_layout.h", LAYOUT.clone());
+    key
 }
 
 /// One try at building a grid.
@@ -128,6 +137,7 @@ impl Grid {
             segments: Buffer::new(context, 0)?,
             built: None,
             kernels: None,
+            shrink: revise::shrink_kernel(),
             batches: HashMap::new(),
             cull_batches: Batches::new(device),
         })
@@ -147,20 +157,18 @@ impl Grid {
 
     /// Gets the kernels for this SDF's structure.
     pub fn compile(&mut self, queue: &Queue, sdf: &Sdf) -> cl::Result<()> {
-        let mut key = ProgramKey::new("accel/grid.cl");
-        source::configure(&mut key, sdf);
-        key.generate("generated/prune_layout.h", LAYOUT.clone());
-        if self.kernels.as_ref().is_none_or(|own| own.key != key) {
-            let program = queue.context().program(&key.link())?;
-            self.kernels = Some(Kernels {
-                cull: program.kernel(c"cull")?,
-                place_tapes: program.kernel(c"place_tapes")?,
-                prune: program.kernel(c"prune")?,
-                shrink_far_cells: program.kernel(c"shrink_far_cells")?,
-                key,
-            });
-            self.batches.clear();
-            self.cull_batches = Batches::new(queue.context().device());
+        let (context, key) = (queue.context(), program_key("accel/prune.cl", sdf));
+        let kernels = match &mut self.kernels {
+            Some(kernels) if kernels.key == key => kernels,
+            other => {
+                let prune = context.program(&key.link())?.kernel(c"prune")?;
+                self.batches.clear();
+                self.cull_batches = Batches::new(context.device());
+                other.insert(Kernels { prune, culling: None, key })
+            }
+        };
+        if kernels.culling.is_none() && !sdf.segments.is_empty() {
+            kernels.culling = Some(CullKernels::new(context, sdf)?);
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use crate::accel::grid_extent::GridExtent;
 use crate::accel::pool::Pool;
 use crate::gpu::cl::{self, Argument, Buffer, Queue};
 use crate::gpu::layout::{float4, kernel_arguments};
+use crate::gpu::{LazyKernel, ProgramKey};
 use crate::progress::Stage;
 use crate::sdf::{Footprint, Sdf, Word};
 
@@ -25,6 +26,13 @@ kernel_arguments! {
         counts: "uint4",
         box_count: "uint",
     }
+}
+
+/// `shrink_far_cells`, which is the same for every SDF.
+pub(super) fn shrink_kernel() -> LazyKernel {
+    let mut key = ProgramKey::new("accel/shrink.cl");
+    key.generate("generated/shrink_layout.h", ShrinkArguments::declaration());
+    LazyKernel::new(key, c"shrink_far_cells")
 }
 
 /// How many instructions and bricks a grid has.
@@ -127,7 +135,7 @@ impl Grid {
             counts: Argument::value(&counts),
             box_count: Argument::value(&box_count),
         };
-        let kernel = &mut self.kernels.as_mut().expect("a grid has been built").shrink_far_cells;
+        let kernel = self.shrink.get(queue.context())?;
         let items = [x, y, z].map(|count| count as usize);
         kernel.launch(queue, &arguments.to_vec(), items, [16, 4, 1])?.complete()
     }

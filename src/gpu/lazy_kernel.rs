@@ -3,11 +3,11 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use crate::gpu::ProgramKey;
-use crate::gpu::cl::{self, Context, Kernel, Program};
+use super::ProgramKey;
+use super::cl::{self, Context, Kernel, Program};
 
 #[derive(Debug)]
-pub(super) struct LazyKernel {
+pub(crate) struct LazyKernel {
     key: ProgramKey,
     name: &'static CStr,
     kernel: Option<Kernel>,
