@@ -1,4 +1,4 @@
-//! How far a bake or a grid is, for another thread to show, and whether the user has stopped the work. Both
+//! How far a stage of a build is, for another thread to show, and whether the user has stopped the work. Both
 //! happen deep within any call that loads a scene.
 
 use std::fmt;

@@ -41,22 +41,37 @@ float billows(float3 p, uint seed) {
     return sum;
 }
 
+// The density at a point that is so far inside the shapes.
+float cloud_density(CloudLattice lattice, float3 p, float distance_inside) {
+    float depth = distance_inside / (WORN_DEPTH * lattice.billow_size);
+    // The cover runs beyond the noise's usual range, so that 1 leaves no holes.
+    float level = min(depth, 1.0f) * (1.3f * lattice.cover - 0.1f);
+    float noise = billows(p / lattice.billow_size, cloud_lattice_seed(lattice));
+    return saturate(min((level - noise) / EDGE_WIDTH, 8.0f * depth));
+}
+
+// A work-item fills a span of voxels, from span `first` up to `end`. Most of a sky is clear, so the
+// shapes are not evaluated within the last empty ball.
 KERNEL void fill_cloud(SDF_PARAMETERS(), CloudLattice lattice, uint first, uint end,
                        global ushort* codes) {
-    uint index = first + get_global_id(0);
-    if (index >= end) return;
+    uint span = first + get_global_id(0);
+    if (span >= end) return;
     SdfData sdf = {SDF_VALUES()};
     uint3 counts = lattice.counts.xyz;
-    uint3 place = (uint3)(index, index / counts.x, index / (counts.x * counts.y)) % counts;
-    float3 p = lattice.origin.xyz + cloud_lattice_spacing(lattice) * convert_float3(place);
-    float depth = -eval_tape(&sdf, 0, p, 0.0f).value / (WORN_DEPTH * lattice.billow_size),
-          density = 0.0f;
-    if (depth > 0.0f) {
-        // The cover runs beyond the noise's usual range, so that 1 leaves no holes.
-        float level = min(depth, 1.0f) * (1.3f * lattice.cover - 0.1f);
-        density = min((level - billows(p / lattice.billow_size, cloud_lattice_seed(lattice))) /
-                          EDGE_WIDTH,
-                      8.0f * depth);
+    uint stop = min((span + 1) * SPAN, counts.x * counts.y * counts.z);
+    float3 centre = 0.0f;
+    float clearance = 0.0f;
+#pragma unroll 1
+    for (uint index = span * SPAN; index < stop; index++) {
+        uint3 place = (uint3)(index, index / counts.x, index / (counts.x * counts.y)) % counts;
+        float3 p = lattice.origin.xyz + cloud_lattice_spacing(lattice) * convert_float3(place);
+        codes[index] = 0;
+        if (length_3d(p - centre) < clearance) continue;
+        EvalResult result = eval_tape(&sdf, 0, p, 0.0f);
+        centre = p, clearance = result.value;
+        if (HAS_LIPSCHITZ)
+            clearance = min(fast_divide(clearance, result.lipschitz), result.valid_radius);
+        if (result.value < 0.0f)
+            codes[index] = THICKEST * cloud_density(lattice, p, -result.value) + 0.5f;
     }
-    codes[index] = THICKEST * saturate(density) + 0.5f;
 }

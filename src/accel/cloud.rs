@@ -11,6 +11,7 @@ use crate::gpu::ProgramKey;
 use crate::gpu::batches::Batches;
 use crate::gpu::cl::{self, Argument, Buffer, Context, Queue};
 use crate::gpu::layout::{DeviceStruct, defines, device_struct, float3};
+use crate::progress::Stage;
 use crate::scene::assets::Volume;
 use crate::scene::graph::{Cloud, Medium, SceneGraph, Stop};
 use crate::scene::{Diagnostic, limits};
@@ -28,6 +29,8 @@ const BILLOWS: f64 = 2.0;
 /// Stops are linear in opacity, and one this low is almost linear in extinction too.
 const OPACITY: f64 = 0.05;
 const GROUP: usize = 64;
+/// The voxels that one work-item fills.
+const SPAN: usize = 16;
 
 device_struct! {
     struct CloudLattice {
@@ -78,7 +81,8 @@ pub(super) fn medium(
 
     let mut key = ProgramKey::new("accel/cloud.cl");
     super::configure(&mut key, &[(&sdf, EvalMethod::Generated)]);
-    let layout = CloudLattice::typedef() + &defines(&[("THICKEST", THICKEST.into())]);
+    let layout =
+        CloudLattice::typedef() + &defines(&[("THICKEST", THICKEST.into()), ("SPAN", SPAN as u32)]);
     let source = key.generate("generated/cloud_layout.h", layout).link();
     let mut digest = Sha256::new().chain_update(&source).chain_update(bytemuck::bytes_of(&lattice));
     digest.update(bytemuck::cast_slice(&sdf.records));
@@ -128,7 +132,10 @@ fn fill(
     evaluator.load(&queue, sdf, EvalMethod::Generated)?;
     let (mut kernel, codes) =
         (context.program(source)?.kernel(c"fill_cloud")?, Buffer::new(context, count)?);
-    Batches::new(context.device()).run(&queue, count, 1, count, |run| {
+    let (spans, mut stage) = (count.div_ceil(SPAN), Stage::start("filling a cloud"));
+    Batches::new(context.device()).run(&queue, spans, 1, spans, |run| {
+        cl::Error::if_interrupted()?;
+        stage.reach(run.start as f64 / spans as f64);
         let ends = [run.start as u32, run.end as u32];
         let own = [
             Argument::value(lattice),

@@ -57,7 +57,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let scene = load(path)?;
     Inputs::of(&scene).refuse(output)?;
     let device = LazyDevice::new(&scene, || arguments.device.choose())?;
-    let solids = solids(&scene, format, arguments, &device.calibrator)?;
+    let solids =
+        job::with_spinner("building", || solids(&scene, format, arguments, &device.calibrator))?;
 
     let queue = device.queue()?;
     job::catch_interrupts();

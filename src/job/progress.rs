@@ -27,7 +27,7 @@ pub(crate) fn catch_interrupts() {
 }
 
 /// Runs `work`. If it takes a while, as a first compile does, a terminal shows `what` meanwhile.
-/// During a bake or a long build it shows how far that is, and a log gets that too.
+/// During a long build it shows how far that is, and a log gets that too.
 pub(crate) fn with_spinner<T>(what: &'static str, work: impl FnOnce() -> T) -> T {
     let (running, ended) = channel::<()>();
     let spin = move || {

@@ -136,7 +136,8 @@ fn meshing_to_a_tolerance_runs_clean() {
 
 #[test]
 fn media_run_clean() {
-    let scene = r#"plane; volume "ramp.nrrd"; move x=0.5 { volume "ramp.nrrd" mode="maximum" }"#;
+    let scene = r#"plane; volume "ramp.nrrd"; move x=0.5 { volume "ramp.nrrd" mode="maximum" }
+        cloud resolution=9 { sphere 0.5 }"#;
     assert_runs_clean("render -o out.png --section x=1", scene);
 }
 

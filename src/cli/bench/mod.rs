@@ -99,10 +99,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     };
     // A mistake in the last scene, or in the chart's name, should not wait for the timing.
     for (scene, _) in &scenes {
-        arguments.settings.camera(
-            &CompiledScene::new(scene, &arguments.settings.bindings)?,
-            arguments.sizes()[0],
-        )?;
+        let compile = || CompiledScene::new(scene, &arguments.settings.bindings);
+        arguments.settings.camera(&with_spinner("building", compile)?, arguments.sizes()[0])?;
         arguments.slider(scene)?;
     }
     if let Some(path) = &arguments.chart {
@@ -169,7 +167,7 @@ impl Arguments {
         let render_settings = RenderSettings { is_live: self.orbit.is_some(), ..still_settings };
         let calibrator = Calibrator::new(sink.queue().context()).timed();
         let compile = || CompiledScene::calibrated(scene, bindings, &calibrator);
-        let compiled = compile()?;
+        let compiled = with_spinner("building", compile)?;
         let mut renderer = with_spinner("compiling and building", || {
             Renderer::new(sink.queue(), &compiled, render_settings, method)
         })?;

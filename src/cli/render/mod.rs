@@ -65,9 +65,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let scene = load(&arguments.path)?;
     let device = LazyDevice::new(&scene, || arguments.device.choose())?;
     let shots = ShotList::new(arguments, &spec, &scene, &device.calibrator)?;
-    let first = job::with_spinner("building", || {
-        shots.shot(arguments.frames().map_or(0, |frames| *frames.start()))
-    })?;
+    let first = shots.shot(arguments.frames().map_or(0, |frames| *frames.start()))?;
     first.compiled.note_if_enclosed(&first.camera);
     let inputs = Inputs::of(&scene);
     match arguments.frames() {

@@ -4,7 +4,7 @@ use super::Arguments;
 use crate::accel::Calibrator;
 use crate::error::Result;
 use crate::job::command::{self, camera_flags};
-use crate::job::{JobSpec, PictureSettings, Recipe, Shot};
+use crate::job::{JobSpec, PictureSettings, Recipe, Shot, with_spinner};
 use crate::output::Format;
 use crate::render::CompiledScene;
 use crate::scene::graph::Viewpoint;
@@ -60,7 +60,9 @@ impl<'a> ShotList<'a> {
     }
 
     fn compiled(&self, frame: u32) -> Result<CompiledScene> {
-        CompiledScene::calibrated(self.scene, &self.bindings(frame), self.calibrator)
+        with_spinner("building", || {
+            CompiledScene::calibrated(self.scene, &self.bindings(frame), self.calibrator)
+        })
     }
 
     /// A picture that does not move is frame 0.

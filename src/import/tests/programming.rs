@@ -149,8 +149,8 @@ fn a_part_is_kept_with_what_cuts_it() {
         assert_eq!(places.map(|p| value_in(&graph, p) < 0.0), expected);
         assert_eq!(graph.parts, ["left".into(), "ends".into(), "right".into()]);
     }
-    let accented = compiled("part \"e\u{301}\" { sphere 1 }");
-    assert_eq!(accented.graph.parts, ["é".into()]);
+    let accented = compiled("part \"e\u{301}\u{a0}1\" { sphere 1 }");
+    assert_eq!(accented.graph.parts, ["é 1".into()]);
     let error = bind(named("rigt")).unwrap_err().to_string();
     assert!(error.contains("no part `rigt`") && error.contains("`right`"), "{error}");
 }

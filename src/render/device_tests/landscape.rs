@@ -6,8 +6,10 @@ use super::path::{PATH, Picture, assert_within};
 use super::{ABOVE, CENTRE, LINEAR, MASK, SIZE, light, render, share_that_differs};
 use crate::accel::EvalMethod;
 use crate::import::testing::{compiled_with, png};
+use crate::math::Vec3;
 use crate::render::{CompiledScene, Pass, RenderSettings};
-use crate::testing::{assert_near, calibrated, picture};
+use crate::sdf::cpu;
+use crate::testing::{assert_near, calibrated, compiled, picture};
 
 fn with_heights(kdl: &str, side: u32, height: impl Fn(u32, u32) -> f64) -> CompiledScene {
     let heights = ImageBuffer::from_fn(side, side, |x, y| Luma([(65_535.0 * height(x, y)) as u16]));
@@ -61,4 +63,23 @@ fn a_furnace_hides_a_white_cloud_and_a_thin_one_is_brightest_against_the_sun() {
     let [behind, before] = ["0.3 0 -1", "0.3 0 1"]
         .map(|way| cloud(&format!("environment intensity=0; sun {{ direction {way} }}"), 0.5));
     assert!(behind > 10.0 * before && before > 0.0, "{behind} {before}");
+}
+
+#[test]
+fn a_cloud_fills_its_shapes_and_no_more_however_thin_and_warped_they_are() {
+    let shapes = "twist 400 { box 3 2 0.2 }; move x=3 { sphere 0.2 }";
+    let cloudy = calibrated(&format!("cloud cover=1 size=0.02 resolution=64 {{ {shapes} }}"));
+    let (volume, solid) = (&cloudy.graph.media[0].volume, compiled(shapes));
+    let ([width, height, _], mut deep, mut holes) = (volume.size, 0, 0);
+    for (index, &code) in volume.codes.iter().enumerate() {
+        let place = [index % width, index / width % height, index / width / height];
+        let p = volume.origin + volume.basis * Vec3::from(place.map(|part| part as f64));
+        let value = cpu::sample(&solid.graph, &solid.sdf, p).0;
+        assert!(code == 0 || value < 1e-5, "{p}");
+        // The noise wears away half of a billow's size, and beyond that only its rare peaks show.
+        if value < -0.01 {
+            (deep, holes) = (deep + 1, holes + usize::from(code == 0));
+        }
+    }
+    assert!(deep > 2000 && holes < deep / 50, "{holes} of {deep}");
 }

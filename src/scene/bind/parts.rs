@@ -16,9 +16,9 @@ pub(crate) enum PartChoice {
     Rest,
 }
 
-/// Editors and terminals differ in whether they join an accent to its letter.
+/// Editors and terminals differ in whether they join an accent to its letter, and pasted text has no-break spaces.
 pub(crate) fn part_name(text: &str) -> String {
-    text.nfc().collect()
+    text.nfc().map(|own| if own.is_whitespace() { ' ' } else { own }).collect()
 }
 
 /// Keeps the parts that are bodies: those in no cutter and in no other part.

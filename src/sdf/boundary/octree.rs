@@ -11,6 +11,7 @@ use super::host_tape::{Step, evaluate, prune};
 use super::level_set::LevelSet;
 use super::patch::Patch;
 use crate::math::{Aabb, Vec3};
+use crate::progress::Stage;
 
 /// The most cells that may hold surface, which limits the memory.
 const MAX_CELLS: usize = 2_000_000;
@@ -66,7 +67,10 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
     let children = if surface.is_flat { 4 } else { 8 };
     let mut contour = Contour { patches: Vec::new(), tolerance: surface.tolerance, lipschitz: 1.0 };
     let mut parents = vec![(root, Arc::<[Step]>::from(surface.steps))];
+    let (mut stage, last_depth) =
+        (Stage::start("contouring a surface"), (root.size().x / (4.0 * surface.tolerance)).log2());
     for depth in 1.. {
+        stage.reach((f64::from(depth - 1) / last_depth).min(0.99));
         if parents.is_empty() {
             break;
         }
