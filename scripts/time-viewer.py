@@ -20,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NEW_SHAPES = ["octahedron 0.2", "pyramid 0.3 0.3", "link 0.2 0.05 0.2"]
 PATCH_SIDE = 96
+PANEL_WIDTH = 314
 # A patch has changed once its bytes differ by this much on average.
 CHANGE = 12
 PATIENCE = 60
@@ -82,6 +83,12 @@ def with_first_radius(text: str, factor: float) -> str:
     return re.sub(radius, lambda it: f"{it[1]}{factor * float(it[2])}", text, count=1)
 
 
+def middle_patch(size: str) -> tuple[int, int]:
+    """The corner of a patch in the middle of the picture, in a window of this size."""
+    width, height = map(int, size.split("x"))
+    return (width + PANEL_WIDTH - PATCH_SIDE) // 2, (height - PATCH_SIDE) // 2
+
+
 def await_compiles(cache: Path, quiet: float) -> float:
     """Waits until no program has been cached for a while. Returns when the last was."""
     while True:
@@ -122,7 +129,6 @@ def main() -> None:
         "--quiet", type=float, default=10, help="seconds that no compile outlasts"
     )
     options, display = parser.parse_args(), Display()
-    width, height = map(int, options.size.split("x"))
 
     def print_times(what: str, times: Iterator[int]) -> None:
         found = []
@@ -137,7 +143,7 @@ def main() -> None:
             text = viewer.scene.read_text()
             numbers = (with_first_radius(text, 1 + at / 100) for at in range(1, 11))
             print_times("changed numbers", map(viewer.time_save, numbers))
-            keys = (display.time_key("p", width // 3, height // 2) for _ in range(6))
+            keys = (display.time_key("p", *middle_patch(options.size)) for _ in range(6))
             print_times("a key for the pass", keys)
             for shape in NEW_SHAPES:
                 text = f"{viewer.scene.read_text()}\nmove y=1 {{ {shape} }}"
@@ -145,7 +151,7 @@ def main() -> None:
                 time.sleep(options.quiet)
         flags = "--size 1280x720 --shading path"
         with opened(folder, "scenes/orrery.kdl", flags, options.quiet):
-            keys = (display.time_key(key, 440, 310) for key in "yz" * 6)
+            keys = (display.time_key(key, *middle_patch("1280x720")) for key in "yz" * 6)
             print_times("a key for the camera", keys)
 
 

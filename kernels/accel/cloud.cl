@@ -68,7 +68,8 @@ KERNEL void fill_cloud(SDF_PARAMETERS(), CloudLattice lattice, uint first, uint 
         codes[index] = 0;
         if (length_3d(p - centre) < clearance) continue;
         EvalResult result = eval_tape(&sdf, 0, p, 0.0f);
-        centre = p, clearance = result.value;
+        // A formula's sampled slope may be too low to leap by.
+        centre = p, clearance = is_implicit(&sdf) ? 0.0f : result.value;
         if (HAS_LIPSCHITZ)
             clearance = min(fast_divide(clearance, result.lipschitz), result.valid_radius);
         if (result.value < 0.0f)

@@ -29,8 +29,8 @@ const BILLOWS: f64 = 2.0;
 /// Stops are linear in opacity, and one this low is almost linear in extinction too.
 const OPACITY: f64 = 0.05;
 const GROUP: usize = 64;
-/// The voxels that one work-item fills.
-const SPAN: usize = 16;
+/// The voxels that one work-item fills on a CPU. A GPU's fills one, since a warp waits for its slowest lane.
+const CPU_SPAN: usize = 16;
 
 device_struct! {
     struct CloudLattice {
@@ -81,8 +81,8 @@ pub(super) fn medium(
 
     let mut key = ProgramKey::new("accel/cloud.cl");
     super::configure(&mut key, &[(&sdf, EvalMethod::Generated)]);
-    let layout =
-        CloudLattice::typedef() + &defines(&[("THICKEST", THICKEST.into()), ("SPAN", SPAN as u32)]);
+    let constants = [("THICKEST", THICKEST.into()), ("SPAN", span_on(context) as u32)];
+    let layout = CloudLattice::typedef() + &defines(&constants);
     let source = key.generate("generated/cloud_layout.h", layout).link();
     let mut digest = Sha256::new().chain_update(&source).chain_update(bytemuck::bytes_of(&lattice));
     digest.update(bytemuck::cast_slice(&sdf.records));
@@ -121,6 +121,10 @@ pub(super) fn medium(
     Ok((medium.volume.landmarks.most > 0.0).then_some(medium))
 }
 
+fn span_on(context: &Context) -> usize {
+    if context.device().is_gpu { 1 } else { CPU_SPAN }
+}
+
 fn fill(
     context: &Context,
     source: &str,
@@ -132,7 +136,7 @@ fn fill(
     evaluator.load(&queue, sdf, EvalMethod::Generated)?;
     let (mut kernel, codes) =
         (context.program(source)?.kernel(c"fill_cloud")?, Buffer::new(context, count)?);
-    let (spans, mut stage) = (count.div_ceil(SPAN), Stage::start("filling a cloud"));
+    let (spans, mut stage) = (count.div_ceil(span_on(context)), Stage::start("filling a cloud"));
     Batches::new(context.device()).run(&queue, spans, 1, spans, |run| {
         cl::Error::if_interrupted()?;
         stage.reach(run.start as f64 / spans as f64);

@@ -199,8 +199,13 @@ impl Evaluator {
         self.grid.launch_empty(queue, &self.leaves.words, &self.tapes)
     }
 
-    pub fn program(&self) -> Option<Arc<Program>> {
-        self.grid.program()
+    /// If it has a grid, gets the kernels that edits of this SDF could need.
+    pub fn compile_for_edits(&mut self, context: &Context, sdf: &Sdf) -> cl::Result<()> {
+        self.grid.compile_for_edits(context, sdf)
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
+        self.grid.programs()
     }
 
     pub fn arguments(&self) -> Vec<Argument<'_>> {

@@ -14,6 +14,8 @@ use tempfile::TempDir;
 
 use crate::error::{ErrorKind, Result};
 
+const POCL_SPECIALIZATION: &str = "POCL_WORK_GROUP_SPECIALIZATION";
+
 /// Holds what [`prepare`] has set up, until the command ends.
 pub(crate) struct Prepared {
     _pocl_cache: Option<TempDir>,
@@ -28,8 +30,10 @@ pub(crate) fn prepare(uses_device: bool) -> Result<Prepared> {
     suspects::enable();
     // The binary for the program cache has code for work-groups of any size. PoCL would compile each
     // kernel again for the size of its first launch, and run it no faster.
-    // SAFETY: the process has one thread, so no other reads the environment.
-    unsafe { std::env::set_var("POCL_WORK_GROUP_SPECIALIZATION", "0") };
+    if std::env::var_os(POCL_SPECIALIZATION).is_none() {
+        // SAFETY: the process has one thread, so no other reads the environment.
+        unsafe { std::env::set_var(POCL_SPECIALIZATION, "0") };
+    }
     let pocl_cache = uses_device.then(pocl_cache::replace_if_unusable).flatten();
     // Rayon would start its threads on first use, and panic if it could not.
     rayon::ThreadPoolBuilder::new().build_global().map_err(|error| {

@@ -91,8 +91,18 @@ impl GpuScene {
         self.evaluators[0].compile(queue, config.parts[0].0)
     }
 
+    /// Gets the kernels that its grids would need after an edit that keeps the program.
+    pub fn compile_for_edits(
+        &mut self,
+        context: &Context,
+        config: &KernelConfig,
+    ) -> cl::Result<()> {
+        let mut parts = self.evaluators.iter_mut().zip(&config.parts);
+        parts.try_for_each(|(evaluator, &(sdf, _))| evaluator.compile_for_edits(context, sdf))
+    }
+
     pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
-        self.evaluators.iter().flat_map(Evaluator::program).chain(self.lights.probe.program())
+        self.evaluators.iter().flat_map(Evaluator::programs).chain(self.lights.probe.program())
     }
 
     /// `camera` is in the world.

@@ -104,7 +104,10 @@ impl Renderer {
             config.light_path_key().map(|key| LazyKernel::new(key, c"trace_light_paths"));
         let load = |scene: &mut GpuScene| {
             let (time, start) = (load(scene)?, Instant::now());
-            // A window cannot wait for the compiler when its camera goes indoors.
+            // A window cannot wait for the compiler when a slider moves, or its camera goes indoors.
+            if config.settings.is_live {
+                scene.compile_for_edits(context, config)?;
+            }
             if let Some(kernel) = light_paths.as_mut().filter(|_| config.settings.has_history()) {
                 kernel.get(context)?;
             }

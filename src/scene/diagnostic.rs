@@ -3,6 +3,7 @@
 use super::{Sources, Span};
 use crate::console::Printable;
 use crate::error::{Error, ErrorKind};
+use crate::progress::{INTERRUPTED, is_interrupted};
 
 /// Characters shown on each side of a mistake: a generated file may be one endless line.
 const CONTEXT: usize = 60;
@@ -25,6 +26,11 @@ impl Diagnostic {
 
     pub(crate) fn no_shapes() -> Self {
         Self::new("the scene has no shapes", Span::default(), "add one, such as `sphere 1`")
+    }
+
+    /// Ends a long build that the user has stopped.
+    pub(crate) fn if_interrupted() -> Result<(), Self> {
+        if is_interrupted() { Err(Self::new(INTERRUPTED, Span::default(), "")) } else { Ok(()) }
     }
 
     /// `name` is not among the `known` names of its kind.
@@ -51,6 +57,15 @@ impl Diagnostic {
 
     pub(crate) fn with_trace(self, trace: Vec<(String, Span)>) -> Self {
         Self { trace, ..self }
+    }
+
+    /// Like [`Self::report`], for a build. One that the user has stopped finds faults that are not there.
+    pub(crate) fn report_build(&self, sources: &Sources) -> Error {
+        if is_interrupted() {
+            ErrorKind::Interrupted.error(INTERRUPTED)
+        } else {
+            self.report(sources)
+        }
     }
 
     /// The message, over the line at fault with the hint beneath it.

@@ -187,7 +187,7 @@ impl Sdf {
             let origin = origin_for(sdf.subject);
             if origin == Vec3::zeros() { Ok(sdf) } else { around(origin) }
         };
-        build().map_err(|diagnostic: Diagnostic| diagnostic.report(&graph.sources))
+        build().map_err(|diagnostic: Diagnostic| diagnostic.report_build(&graph.sources))
     }
 
     /// The scene graph's opaque parts and its glass, for one program to run. Without glass there are
@@ -210,7 +210,7 @@ impl Sdf {
         };
         let sdfs = tree(false)
             .and_then(|opaque| Self::of(graph, instances, [opaque, tree(true)?], generality));
-        sdfs.map(Some).map_err(|diagnostic| diagnostic.report(&graph.sources))
+        sdfs.map(Some).map_err(|diagnostic| diagnostic.report_build(&graph.sources))
     }
 
     /// The host always measures from a boundary's patches, and a device only where it must. Their values

@@ -230,6 +230,7 @@ fn plan(
         if found.is_too_intricate() && purpose != Purpose::Picture {
             found = measure(Purpose::Picture);
         }
+        Diagnostic::if_interrupted()?;
         if found.is_too_intricate() {
             refusal("a solid that is so intricate or so thin", "leave fine lattices out of it")?;
             log!(

@@ -69,6 +69,16 @@ fn ctrl_c_ends_a_long_build() {
 }
 
 #[test]
+fn ctrl_c_ends_a_later_frames_contouring() {
+    let late = "if \"t > 0\" { offset 0.005 { intersect { box 2 2 2; gyroid 0.2 0.04 } } }";
+    let dir = TestDir::with(&[("late.kdl", &format!("{}; {late}", SCENE.1))]);
+    let render = "render late.kdl --size 16x16 --samples 1 --frames 0..1 -o #.png";
+    assert_eq!(stop(&dir, render, "0.png", "INT"), Some(1));
+    // Contouring that had run to its end would have been followed by the frame's checkpoint.
+    assert_eq!(dir.files(), ["0.png", "late.kdl"]);
+}
+
+#[test]
 fn ctrl_c_keeps_the_work_and_a_restart_discards_it() {
     let dir = TestDir::with(&[SCENE]);
     let render = format!("{PATH} --size 64x48 -o out.png");

@@ -3,10 +3,12 @@
 //! `prune` has one work-item go through a whole tape, which is slow for a million shapes.
 //! `kernels/accel/cull.cl` has one for each segment, and needs no value of the whole SDF.
 
+use std::sync::Arc;
+
 use super::level::{LONGEST_TAPE, POOL_USED};
 use super::{Attempt, CELLS_PER_BRICK, Grid, program_key};
 use crate::accel::grid_extent::ROUNDING;
-use crate::gpu::cl::{self, Argument, Context, Kernel};
+use crate::gpu::cl::{self, Argument, Context, Kernel, Program};
 use crate::gpu::layout::{device_struct, kernel_arguments};
 use crate::sdf::Sdf;
 
@@ -48,6 +50,10 @@ pub(super) struct CullKernels {
 }
 
 impl CullKernels {
+    pub fn program(&self) -> Arc<Program> {
+        self.cull.program()
+    }
+
     pub fn new(context: &Context, sdf: &Sdf) -> cl::Result<Self> {
         let program = context.program(&program_key("accel/cull.cl", sdf).link())?;
         Ok(Self { cull: program.kernel(c"cull")?, place_tapes: program.kernel(c"place_tapes")? })

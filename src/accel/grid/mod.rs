@@ -173,6 +173,15 @@ impl Grid {
         Ok(())
     }
 
+    /// Also gets those that only another SDF of this structure, or a revision, would need.
+    pub fn compile_for_edits(&mut self, context: &Context, sdf: &Sdf) -> cl::Result<()> {
+        let Some(kernels) = &mut self.kernels else { return Ok(()) };
+        if kernels.culling.is_none() {
+            kernels.culling = Some(CullKernels::new(context, sdf)?);
+        }
+        self.shrink.get(context).map(drop)
+    }
+
     /// Launches `prune` over nothing, as some drivers finish compiling only then. Follows [`Self::compile`].
     pub fn launch_empty(
         &mut self,
@@ -195,8 +204,12 @@ impl Grid {
         prune.launch(queue, &arguments.to_vec(), [1], [CELLS_PER_BRICK])?.wait().map(drop)
     }
 
-    pub fn program(&self) -> Option<Arc<Program>> {
-        self.kernels.as_ref().map(|own| own.prune.program())
+    pub fn programs(&self) -> impl Iterator<Item = Arc<Program>> {
+        let kernels = self.kernels.as_ref();
+        let culling = kernels.and_then(|own| own.culling.as_ref()).map(CullKernels::program);
+        [kernels.map(|own| own.prune.program()), culling, self.shrink.program()]
+            .into_iter()
+            .flatten()
     }
 
     /// Builds the grid, with its tapes in `pool`, after the SDF's own. Follows [`Self::compile`].
@@ -232,6 +245,7 @@ impl Grid {
                 many_shapes,
                 coarsening,
                 kernels: self.kernels.take(),
+                shrink: std::mem::replace(&mut self.shrink, revise::shrink_kernel()),
                 ..Self::new(queue.context())?
             };
             *pool = Pool::new(queue.context(), pool.encoding, 0)?;

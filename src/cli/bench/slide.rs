@@ -1,6 +1,6 @@
 //! Times what a window does while a slider is dragged.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::report::Spread;
 use super::{DEFAULT_RUNS, wants_more};
@@ -42,10 +42,7 @@ pub(super) fn times(
     slider: &Slider,
 ) -> Result<Spread> {
     let (calibrator, mut times) = (Calibrator::new(queue.context()), Vec::new());
-    for value in values(slider, bindings.param(&slider.name).unwrap_or(slider.own)) {
-        if !wants_more(&DEFAULT_RUNS, times.len(), times.iter().sum()) {
-            break;
-        }
+    let mut slide_to = |value| -> Result<Duration> {
         let mut bindings = bindings.clone();
         bindings.params.push((slider.name.clone(), value));
         let start = Instant::now();
@@ -54,7 +51,16 @@ pub(super) fn times(
             renderer.update(queue, &compiled, settings)?;
         }
         queue.finish()?;
-        times.push(start.elapsed());
+        Ok(start.elapsed())
+    };
+    let mut values = values(slider, bindings.param(&slider.name).unwrap_or(slider.own));
+    // The first move gets kernels that a window has from its start.
+    values.next().map(&mut slide_to).transpose()?;
+    for value in values {
+        if !wants_more(&DEFAULT_RUNS, times.len(), times.iter().sum()) {
+            break;
+        }
+        times.push(slide_to(value)?);
     }
     Ok(Spread::of(&times))
 }

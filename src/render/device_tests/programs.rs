@@ -45,6 +45,16 @@ fn refilling_gives_the_nested_schedules_picture_however_the_work_is_divided() {
 }
 
 #[test]
+fn a_window_holds_the_grids_programs_for_culling_and_revising_and_a_still_does_not() {
+    let compiled = compiled("for i 0 20 { move x=i { sphere 0.4 } }");
+    let [still, window] = [false, true].map(|is_live| {
+        let settings = RenderSettings { is_live, ..CLASSIC };
+        Renderer::new(&queue(), &compiled, settings, None).unwrap().scene.programs().count()
+    });
+    assert_eq!(window, still + 2);
+}
+
+#[test]
 fn a_general_program_draws_what_each_scenes_own_does() {
     // The two have different grids, so outlines differ within the hit tolerance.
     let size = Size { width: 260, height: 196 };

@@ -32,7 +32,6 @@ use super::{Diagnostic, Scene, Span};
 use crate::error::{ErrorKind, Result};
 use crate::math::Vec3;
 use crate::parallel::Disposable;
-use crate::progress::{INTERRUPTED, is_interrupted};
 pub(crate) use data::baked_mesh;
 pub(crate) use nodes::{NodePath, Subtree};
 pub(crate) use parts::{PartChoice, part_name};
@@ -77,11 +76,9 @@ impl Scene {
         sample_surface: SurfaceSampler,
     ) -> Result<SceneGraph> {
         self.check_names(bindings)?;
-        let graph =
-            self.graph(bindings, sample_surface).map_err(|diagnostic| match is_interrupted() {
-                true => ErrorKind::Interrupted.error(INTERRUPTED),
-                false => diagnostic.report(&self.sources),
-            })?;
+        let graph = self
+            .graph(bindings, sample_surface)
+            .map_err(|diagnostic| diagnostic.report_build(&self.sources))?;
         let names: Vec<_> = graph.parts.iter().map(|name| &**name).collect();
         match &bindings.part {
             Some(PartChoice::Named(name)) if !names.contains(&name.as_str()) => {

@@ -11,7 +11,7 @@ use super::host_tape::{Step, evaluate, prune};
 use super::level_set::LevelSet;
 use super::patch::Patch;
 use crate::math::{Aabb, Vec3};
-use crate::progress::Stage;
+use crate::progress::{Stage, is_interrupted};
 
 /// The most cells that may hold surface, which limits the memory.
 const MAX_CELLS: usize = 2_000_000;
@@ -60,7 +60,7 @@ pub(super) fn root(region: &Aabb, is_flat: bool) -> Aabb {
     Aabb::around(centre.component_mul(&axes), 0.531_416 * size * axes)
 }
 
-/// `None` if the surface is too intricate, or is no surface.
+/// `None` if the surface is too intricate or is no surface, or if the user has stopped the work.
 pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
     let (root, region) = (root(region, surface.is_flat), region.grown(4.0 * surface.tolerance));
     let depths = if surface.is_flat { IN_THE_PLANE } else { IN_SPACE };
@@ -85,12 +85,13 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
         let smooth_cosine = SMOOTH_COSINES[usize::from(is_loosest)];
         let surface = LevelSet { tolerance: share * contour.tolerance, smooth_cosine, ..surface };
         let kept_steps = AtomicUsize::new(0);
+        let gives_up = || kept_steps.load(Relaxed) > MAX_STEPS || is_interrupted();
         let outcomes: Vec<_> = (0..children * parents.len())
             .into_par_iter()
             .map(|index| {
                 let (parent, steps) = &parents[index / children];
                 let aabb = Aabb::of_points([parent.centre(), parent.corners()[index % children]]);
-                if aabb.overlap(&region).is_empty() || kept_steps.load(Relaxed) > MAX_STEPS {
+                if aabb.overlap(&region).is_empty() || gives_up() {
                     return Outcome::Empty;
                 }
                 let outcome = visit(surface, steps, aabb, depth, &depths);
@@ -101,7 +102,7 @@ pub(super) fn contour(surface: LevelSet, region: &Aabb) -> Option<Contour> {
             })
             .filter(|outcome| !matches!(outcome, Outcome::Empty))
             .collect();
-        if kept_steps.into_inner() > MAX_STEPS {
+        if gives_up() {
             return None;
         }
         parents = Vec::new();

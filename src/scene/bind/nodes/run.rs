@@ -8,12 +8,12 @@ use super::points::Copies;
 use super::{Place, Task, Unroller};
 use crate::parallel::GRAIN;
 use crate::progress::is_interrupted;
+use crate::scene::Diagnostic;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
 use crate::scene::bind::node_kinds::copy_to_local;
 use crate::scene::expression::Value;
 use crate::scene::graph::NodeKind;
 use crate::scene::limits::{MAX_NODES, too_many_nodes};
-use crate::scene::{Diagnostic, Span};
 
 /// A longer block is a run.
 const LONG_BLOCK: usize = 64;
@@ -95,8 +95,8 @@ impl<'a> Unroller<'a> {
             run.nodes_before = self.nodes.len();
         }
         while run.may_fork && !is_interrupted() && self.unroll_in_parallel(&mut run) {}
-        if self.nodes.len() >= GRAIN && is_interrupted() {
-            return Err(Diagnostic::new("interrupted", Span::default(), "the scene is not built"));
+        if self.nodes.len() >= GRAIN {
+            Diagnostic::if_interrupted()?;
         }
         let (index, place) = (run.left.start, run.place);
         if run.left.is_empty() {
