@@ -143,7 +143,9 @@ def main() -> None:
             text = viewer.scene.read_text()
             numbers = (with_first_radius(text, 1 + at / 100) for at in range(1, 11))
             print_times("changed numbers", map(viewer.time_save, numbers))
-            keys = (display.time_key("p", *middle_patch(options.size)) for _ in range(6))
+            keys = (
+                display.time_key("p", *middle_patch(options.size)) for _ in range(6)
+            )
             print_times("a key for the pass", keys)
             for shape in NEW_SHAPES:
                 text = f"{viewer.scene.read_text()}\nmove y=1 {{ {shape} }}"
@@ -151,7 +153,9 @@ def main() -> None:
                 time.sleep(options.quiet)
         flags = "--size 1280x720 --shading path"
         with opened(folder, "scenes/orrery.kdl", flags, options.quiet):
-            keys = (display.time_key(key, *middle_patch("1280x720")) for key in "yz" * 6)
+            keys = (
+                display.time_key(key, *middle_patch("1280x720")) for key in "yz" * 6
+            )
             print_times("a key for the camera", keys)
 
 
