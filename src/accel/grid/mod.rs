@@ -81,6 +81,15 @@ struct Kernels {
     key: ProgramKey,
 }
 
+impl Kernels {
+    fn compile_culling(&mut self, context: &Context, sdf: &Sdf) -> cl::Result<()> {
+        if self.culling.is_none() {
+            self.culling = Some(CullKernels::new(context, sdf)?);
+        }
+        Ok(())
+    }
+}
+
 /// The key of a program that runs the tapes of SDFs with this one's structure.
 fn program_key(entry: &'static str, sdf: &Sdf) -> ProgramKey {
     let mut key = ProgramKey::new(entry);
@@ -167,8 +176,8 @@ impl Grid {
                 other.insert(Kernels { prune, culling: None, key })
             }
         };
-        if kernels.culling.is_none() && !sdf.segments.is_empty() {
-            kernels.culling = Some(CullKernels::new(context, sdf)?);
+        if !sdf.segments.is_empty() {
+            kernels.compile_culling(context, sdf)?;
         }
         Ok(())
     }
@@ -176,9 +185,7 @@ impl Grid {
     /// Also gets those that only another SDF of this structure, or a revision, would need.
     pub fn compile_for_edits(&mut self, context: &Context, sdf: &Sdf) -> cl::Result<()> {
         let Some(kernels) = &mut self.kernels else { return Ok(()) };
-        if kernels.culling.is_none() {
-            kernels.culling = Some(CullKernels::new(context, sdf)?);
-        }
+        kernels.compile_culling(context, sdf)?;
         self.shrink.get(context).map(drop)
     }
 
