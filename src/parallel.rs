@@ -6,12 +6,14 @@ use rayon::prelude::*;
 
 /// Fewer nodes, terms or shapes than this are not worth handing to another core.
 pub(crate) const GRAIN: usize = 8192;
+/// The fewest items that a core takes in one pass over them. With more, 100,000 would leave half of 16 cores idle.
+pub(crate) const PIECE: usize = GRAIN / 4;
 /// The most nodes that are shared out at once. Their results are held twice while they are joined.
 pub(crate) const MAX_BATCH: usize = 1 << 20;
 
 /// How many parts work of this size is split into. There are more than cores, since parts differ.
 pub(crate) fn part_count(size: usize) -> usize {
-    (4 * size / GRAIN).clamp(1, 4 * rayon::current_num_threads())
+    (size / PIECE).clamp(1, 4 * rayon::current_num_threads())
 }
 
 /// Runs both, and at once if the work has the `size` for it. `b` stays on this thread, whose heap has the room that
@@ -43,7 +45,7 @@ pub(crate) fn append<T: Sync, U: Send>(
     if all.capacity() < all.len() + starts[parts.len()] {
         all.reserve(starts[parts.len()] + GRAIN);
     }
-    all.par_extend((0..starts[parts.len()]).into_par_iter().with_min_len(GRAIN / 4).map(|index| {
+    all.par_extend((0..starts[parts.len()]).into_par_iter().with_min_len(PIECE).map(|index| {
         let part = starts.partition_point(|&start| start <= index) - 1;
         convert(part, &parts[part][index - starts[part]])
     }));
@@ -64,7 +66,7 @@ pub(crate) fn drop_later(value: impl Send + 'static) {
 
 /// Items that borrow cannot be dropped later, so all cores drop them now.
 pub(crate) fn drop_all<T: Send>(items: Vec<T>) {
-    items.into_par_iter().with_min_len(GRAIN).for_each(drop);
+    items.into_par_iter().with_min_len(PIECE).for_each(drop);
 }
 
 /// Items that are dropped later, if they are many.

@@ -34,27 +34,32 @@ impl Transform {
     /// The transform of the children of a node that has this one.
     pub fn inside(&self, kind: &NodeKind) -> Self {
         let mut inner = *self;
+        inner.descend(kind);
+        inner
+    }
+
+    /// [`Self::inside`], in place.
+    pub fn descend(&mut self, kind: &NodeKind) {
         match kind {
-            NodeKind::Move(offset) => inner.origin += self.basis * offset * self.scale,
+            NodeKind::Move(offset) => self.origin += self.basis * offset * self.scale,
             NodeKind::Rotate(to_local) => {
-                inner.axes = to_local * self.axes;
-                inner.basis = self.basis * to_local.transpose();
-                inner.is_rotated = true;
+                self.axes = to_local * self.axes;
+                self.basis *= to_local.transpose();
+                self.is_rotated = true;
             }
-            NodeKind::Scale(factor) => inner.scale *= factor,
+            NodeKind::Scale(factor) => self.scale *= factor,
             NodeKind::Stretch(factors) => {
                 let relative = factors / factors.min();
-                inner.axes = Matrix3::from_diagonal(&relative.map(f64::recip)) * self.axes;
-                inner.basis = self.basis * Matrix3::from_diagonal(&relative);
-                inner.scale *= factors.min();
-                inner.is_stretched = true;
+                self.axes = Matrix3::from_diagonal(&relative.map(f64::recip)) * self.axes;
+                self.basis *= Matrix3::from_diagonal(&relative);
+                self.scale *= factors.min();
+                self.is_stretched = true;
             }
             NodeKind::Morph(_) | NodeKind::Modify(..) | NodeKind::Repeat(_) => {
-                inner = Self::scaled(self.scale)
+                *self = Self::scaled(self.scale)
             }
             NodeKind::Shape(_) | NodeKind::Combine(..) => {}
         }
-        inner
     }
 
     /// Hands the move along the `free` axes from a domain op on to its children, so that a move of

@@ -9,7 +9,7 @@ use super::material::MaterialTable;
 use super::row::Row;
 use super::shape::Shape;
 use crate::math::Vec3;
-use crate::parallel::GRAIN;
+use crate::parallel::PIECE;
 use crate::scene::Span;
 use crate::scene::graph::{Blend, Implicit, Material, Section};
 
@@ -55,7 +55,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn par_shapes(&self) -> impl IndexedParallelIterator<Item = &Shape<'a>> {
-        self.shapes.par_iter().with_min_len(GRAIN)
+        self.shapes.par_iter().with_min_len(PIECE)
     }
 
     pub fn complex_shapes(&self) -> impl Iterator<Item = &Shape<'a>> {

@@ -7,16 +7,16 @@ use crate::sdf::instances::PrototypeNodes;
 use crate::sdf::shape::Shape;
 
 impl Lowerer<'_, '_> {
+    /// Ends the visit that has just begun, without visiting its children.
     pub(super) fn add_instance(
         &mut self,
-        node: usize,
-        context: Context,
         index: usize,
         prototype: &PrototypeNodes,
     ) -> Result<(), Diagnostic> {
-        let Node { ref kind, span, .. } = self.shapes.nodes[node];
-        self.enter(node, context)?;
-        let Context { transform, min_lipschitz, .. } = self.visit().context_of(node + 1, kind);
+        let mut visit = *self.visit();
+        let Node { ref kind, span, .. } = self.shapes.nodes[visit.node];
+        visit.descend(visit.node + 1, kind);
+        let Context { transform, min_lipschitz, .. } = visit.context;
         let shape = Shape::instance(index, &prototype.bounds, prototype.material, &transform);
         if !transform.is_representable() || !shape.is_representable {
             return Err(out_of_range(span));

@@ -60,7 +60,7 @@ struct Context {
 }
 
 /// A node whose children are being visited.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Visit {
     node: usize,
     /// Tells apart the visits to one node in the copies of a repeat.
@@ -76,7 +76,7 @@ struct Visit {
 }
 
 /// The lengths of a tree's lists.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Lengths {
     terms: usize,
     shapes: usize,
@@ -109,9 +109,7 @@ pub(super) fn lower<'a>(
     let has_instances = shapes.instances.is_some();
     let room = shapes.instances.map_or(census.shapes, |own| own.of_node.len());
     let tree = Tree { origin, is_glass, has_instances, ..Tree::with_room(room) };
-    let mut lowerer =
-        Lowerer { shapes, empty, tree, visits: Vec::new(), serial: 0, census, forks_from: 0 };
-    let root = Context {
+    let context = Context {
         transform: Transform::scaled(1.0).inside(&NodeKind::Move(-origin)),
         negated: false,
         op_depth: 0,
@@ -121,9 +119,8 @@ pub(super) fn lower<'a>(
         is_pruned: true,
         is_rebased: origin != Vec3::zeros(),
     };
-    if !empty[0] {
-        lowerer.enter(0, root)?;
-    }
+    let visits = if empty[0] { Vec::new() } else { vec![Visit::of_root(context)] };
+    let mut lowerer = Lowerer { shapes, empty, tree, visits, serial: 1, census, forks_from: 0 };
     while !lowerer.visits.is_empty() {
         if !lowerer.lower_in_parallel()? {
             lowerer.step()?;
@@ -139,38 +136,49 @@ pub(super) fn lower<'a>(
 }
 
 impl Visit {
+    fn of_root(context: Context) -> Self {
+        let before = Lengths::default();
+        Self {
+            node: 0,
+            serial: 1,
+            context,
+            next_child: 1,
+            joined: None,
+            operands: 0,
+            before,
+            copy: None,
+        }
+    }
+
     fn is_op(&self, kind: &NodeKind) -> bool {
         kind.is_domain_op() && self.copy.is_none()
     }
 
-    fn context_of(&self, child: usize, kind: &NodeKind) -> Context {
-        let (outer, is_op, (operator, blend)) = (&self.context, self.is_op(kind), kind.join());
+    /// Turns its context into that of a child. `kind` is its own node's.
+    fn descend(&mut self, child: usize, kind: &NodeKind) {
+        let (is_op, (operator, blend)) = (self.is_op(kind), kind.join());
         let is_cutter = operator == Operator::Subtract && child > self.node + 1;
-        Context {
-            transform: match (kind, self.copy) {
-                (NodeKind::Repeat(repetition), Some(copy)) => {
-                    outer.transform.inside(&NodeKind::Move(repetition.offset(copy)))
-                }
-                _ if is_op && outer.is_rebased => {
-                    outer.transform.push_translation(kind.free_axes())[1]
-                }
-                _ => outer.transform.inside(kind),
-            },
-            negated: (outer.negated && !is_op) != is_cutter,
-            op_depth: outer.op_depth + usize::from(is_op),
-            min_lipschitz: match kind {
-                NodeKind::Stretch(factors) => outer.min_lipschitz * factors.min() / factors.max(),
-                _ => outer.min_lipschitz,
-            },
-            only_sharp_unions_above: outer.only_sharp_unions_above
-                && matches!((operator, blend, is_op), (Operator::Union, Blend::Sharp, false)),
-            is_rebased: outer.is_rebased,
-            is_pruned: outer.is_pruned
-                && match kind {
-                    NodeKind::Repeat(repetition) => repetition.is_wound || !is_op,
-                    _ => !matches!(kind, NodeKind::Morph(_)),
-                },
+        let context = &mut self.context;
+        match (kind, self.copy) {
+            (NodeKind::Repeat(repetition), Some(copy)) => {
+                context.transform.descend(&NodeKind::Move(repetition.offset(copy)))
+            }
+            _ if is_op && context.is_rebased => {
+                context.transform = context.transform.push_translation(kind.free_axes())[1]
+            }
+            _ => context.transform.descend(kind),
         }
+        context.negated = (context.negated && !is_op) != is_cutter;
+        context.op_depth += usize::from(is_op);
+        if let NodeKind::Stretch(factors) = kind {
+            context.min_lipschitz = context.min_lipschitz * factors.min() / factors.max();
+        }
+        context.only_sharp_unions_above &=
+            matches!((operator, blend, is_op), (Operator::Union, Blend::Sharp, false));
+        context.is_pruned &= match kind {
+            NodeKind::Repeat(repetition) => repetition.is_wound || !is_op,
+            _ => !matches!(kind, NodeKind::Morph(_)),
+        };
     }
 
     /// How the next operand joins those before it.
@@ -202,12 +210,12 @@ impl<'a> Lowerer<'a, '_> {
         if self.empty[child] {
             return Ok(());
         }
-        let context = visit.context_of(child, &nodes[visit.node].kind);
+        self.enter(child)?;
         let instance =
             |all: &'a Instances| all.of_node.get(&child).map(|&own| (own, &all.prototypes[own]));
         match self.shapes.instances.and_then(instance) {
-            Some((index, prototype)) => self.add_instance(child, context, index, prototype),
-            None => self.enter(child, context),
+            Some((index, prototype)) => self.add_instance(index, prototype),
+            None => Ok(()),
         }
     }
 
@@ -220,28 +228,26 @@ impl<'a> Lowerer<'a, '_> {
         }
     }
 
-    fn enter(&mut self, node: usize, context: Context) -> Result<(), Diagnostic> {
+    /// Begins a visit to a child of the innermost node.
+    fn enter(&mut self, child: usize) -> Result<(), Diagnostic> {
+        // A visit is large, so it is copied once and changed in place.
+        let (nodes, depth) = (self.shapes.nodes, self.visits.len());
+        self.visits.extend_from_within(depth - 1..);
+        let visit = &mut self.visits[depth];
+        visit.descend(child, &nodes[visit.node].kind);
+
         let Tree { terms, shapes, ops, repeats, .. } = &self.tree;
-        let Node { kind, span, .. } = &self.shapes.nodes[node];
         self.serial += 1;
-        let visit = Visit {
-            node,
-            serial: self.serial,
-            context,
-            next_child: node + 1,
-            joined: None,
-            operands: 0,
-            before: Lengths {
-                terms: terms.len(),
-                shapes: shapes.len(),
-                ops: ops.len(),
-                repeats: repeats.len(),
-            },
-            copy: None,
+        (visit.node, visit.serial, visit.next_child) = (child, self.serial, child + 1);
+        (visit.joined, visit.operands, visit.copy) = (None, 0, None);
+        visit.before = Lengths {
+            terms: terms.len(),
+            shapes: shapes.len(),
+            ops: ops.len(),
+            repeats: repeats.len(),
         };
-        limits::DOMAIN_OPS.check(context.op_depth + usize::from(visit.is_op(kind)), *span)?;
-        self.visits.push(visit);
-        Ok(())
+        let Node { kind, span, .. } = &nodes[child];
+        limits::DOMAIN_OPS.check(visit.context.op_depth + usize::from(visit.is_op(kind)), *span)
     }
 
     /// Ends the innermost visit, unless a repeat's children are to be visited again.
@@ -316,13 +322,14 @@ impl<'a> Lowerer<'a, '_> {
     ) -> Result<Option<usize>, Diagnostic> {
         let material = self.material();
         let context = &mut self.visits.last_mut().expect("a solid is being visited").context;
-        context.transform = match geometry {
+        match geometry {
             Geometry::Primitive(Primitive::Plane, _) if context.is_rebased => {
-                context.transform.modulo(Vec3::new(f64::INFINITY, 0.0, f64::INFINITY))
+                context.transform =
+                    context.transform.modulo(Vec3::new(f64::INFINITY, 0.0, f64::INFINITY))
             }
-            Geometry::Primitive(..) => context.transform,
-            _ => context.transform.inside(&NodeKind::Move(shape::anchor(geometry))),
-        };
+            Geometry::Primitive(..) => {}
+            _ => context.transform.descend(&NodeKind::Move(shape::anchor(geometry))),
+        }
         let Context { ref transform, negated, min_lipschitz, only_sharp_unions_above, .. } =
             self.visit().context;
         let mut shape = Shape::new(geometry, material, transform);
