@@ -375,6 +375,8 @@ impl Builder {
     /// that has another program.
     pub fn deliver(&mut self, shown: &mut Option<Built>) -> Option<bool> {
         let mut built = self.ready.take()?;
+        // Before the first picture there is nothing to hold up.
+        self.tools[0].queue.context().keep_responsive();
         built.picker =
             shown.as_mut().and_then(|old| old.picker.take_if(|it| it.key == built.pick_key));
         let mut old = shown.take().map(|Built { renderer, compiled, request, .. }| Spare {

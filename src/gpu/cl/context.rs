@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cl3::context::{create_context, release_context};
@@ -11,7 +12,7 @@ use cl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_WRITE_ONLY, get_supported_image_
 use super::program::Program;
 use super::sharing::is_rgba8;
 use super::timer::Timer;
-use super::{Device, Handle, Result, call};
+use super::{Device, Error, Handle, Result, call};
 use crate::gpu::cache::{Cache, Key};
 
 /// Our kernels wait on memory, so more work-items in flight are worth a few spilled registers.
@@ -30,6 +31,8 @@ struct Shared {
     timer: Mutex<Timer>,
     /// Programs that are still in use, so that a scene reloaded with new numbers builds nothing.
     live: Mutex<HashMap<Key, Weak<Program>>>,
+    /// Whether each program is compiled in a context of its own, and then loaded into this one.
+    compiles_apart: AtomicBool,
 }
 
 impl Context {
@@ -57,11 +60,17 @@ impl Context {
             cache: Cache::of_user("programs"),
             live: Mutex::default(),
             timer: Mutex::default(),
+            compiles_apart: AtomicBool::new(false),
         })))
     }
 
     pub fn device(&self) -> &Device {
         &self.0.device
+    }
+
+    /// Keeps later compiles from holding up other threads' calls. That can make each a fifth of a second longer.
+    pub fn keep_responsive(&self) {
+        self.0.compiles_apart.store(self.device().compiler_locks_context, Ordering::Relaxed);
     }
 
     /// The program for `source`: one in use, else one from the disk cache, else newly compiled.
@@ -95,8 +104,7 @@ impl Context {
             let program = self.load_or_compile(source, &options, &key)?;
             return Ok((Arc::new(program), String::from_utf8_lossy(&log).into_owned()));
         }
-        let program = self.compile_and_cache(source, &options, &key)?;
-        let log = program.log()?;
+        let (program, log) = self.compile_and_cache(source, &options, &key, Program::log)?;
         self.0.cache.iter().for_each(|cache| cache.store(&log_key, log.as_bytes()));
         Ok((Arc::new(program), log))
     }
@@ -115,17 +123,37 @@ impl Context {
     fn load_or_compile(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
         let binary = self.0.cache.as_ref().and_then(|cache| cache.load(key));
         let loaded = binary.and_then(|binary| Program::from_binary(self, &binary, options).ok());
-        loaded.map_or_else(|| self.compile_and_cache(source, options, key), Ok)
+        let compile = || Ok(self.compile_and_cache(source, options, key, |_| Ok(()))?.0);
+        loaded.map_or_else(compile, Ok)
     }
 
-    fn compile_and_cache(&self, source: &str, options: &str, key: &Key) -> Result<Program> {
-        let program = Program::compile(self, source, options)?;
-        if let Some(cache) = &self.0.cache
-            && let Ok(binary) = program.binary()
-        {
-            cache.store(key, &binary);
+    /// `inspect` gets the program that has come from the compiler, as only that has a log.
+    fn compile_and_cache<T>(
+        &self,
+        source: &str,
+        options: &str,
+        key: &Key,
+        inspect: impl Fn(&Program) -> Result<T>,
+    ) -> Result<(Program, T)> {
+        let compile_in = |context: &Self| {
+            let program = Program::compile(context, source, options)?;
+            if let Some(cache) = &self.0.cache
+                && let Ok(binary) = program.binary()
+            {
+                cache.store(key, &binary);
+            }
+            inspect(&program).map(|found| (program, found))
+        };
+        let compile_apart = || {
+            let context = Self::new(self.device())?;
+            let (program, found) = compile_in(&context)?;
+            Ok((Program::from_binary(self, &program.binary()?, options)?, found))
+        };
+        match self.0.compiles_apart.load(Ordering::Relaxed).then(compile_apart) {
+            Some(outcome @ (Ok(_) | Err(Error::Build { .. }))) => outcome,
+            // A device may have no room for another context.
+            _ => compile_in(self),
         }
-        Ok(program)
     }
 
     /// Whether kernels can write images of four 8-bit channels.

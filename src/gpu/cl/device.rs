@@ -40,6 +40,9 @@ pub(crate) struct Device {
     pub is_nvidia: bool,
     /// Whether its kernels can count the lanes of a warp, so that refilling them pays.
     pub counts_lanes: bool,
+    /// Whether its driver locks a context for the seconds that it takes to assemble a program, and caches the
+    /// result for all contexts.
+    pub(super) compiler_locks_context: bool,
     pub(super) lists_gl_sharing: bool,
     // Addresses, so that a device can cross threads. Neither is ever released.
     id: usize,
@@ -204,6 +207,7 @@ impl Device {
                 uuid: uuid.and_then(Result::ok).map(Uuid::from),
                 is_nvidia,
                 counts_lanes: is_nvidia,
+                compiler_locks_context: is_nvidia,
                 lists_gl_sharing: extensions.contains("cl_khr_gl_sharing"),
                 language,
                 extensions,
