@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -89,22 +90,21 @@ def middle_patch(size: str) -> tuple[int, int]:
     return (width + PANEL_WIDTH - PATCH_SIDE) // 2, (height - PATCH_SIDE) // 2
 
 
-def await_compiles(cache: Path, quiet: float) -> float:
-    """Waits until no program has been cached for a while. Returns when the last was."""
-    while True:
-        time.sleep(1)
-        times = [path.stat().st_mtime for path in cache.glob("isolume/programs/[!.]*")]
-        if times and time.time() - max(times) > quiet:
-            return max(times)
+def last_compile(cache: Path) -> float:
+    """When the newest program was cached, or now if there is none yet."""
+    times = (path.stat().st_mtime for path in cache.glob("isolume/programs/[!.]*"))
+    return max(times, default=time.time())
 
 
 @contextmanager
-def opened(folder: Path, scene: str, flags: str, quiet: float) -> Iterator[Viewer]:
-    copy, start = folder / Path(scene).name, time.time()
+def opened(folder: Path, scene: str, flags: str) -> Iterator[Viewer]:
+    print(scene, flags)
+    copy = folder / Path(scene).name
     copy.write_text((ROOT / scene).read_text())
+    caches = {"XDG_CACHE_HOME": str(folder), "CUDA_CACHE_PATH": str(folder / "nvidia")}
     process = subprocess.Popen(
         [os.environ.get("ISOLUME", "isolume"), "view", copy, *flags.split()],
-        env=os.environ | {"XDG_CACHE_HOME": str(folder)},
+        env=os.environ | caches,
         stderr=subprocess.PIPE,
         text=True,
     )
@@ -112,9 +112,6 @@ def opened(folder: Path, scene: str, flags: str, quiet: float) -> Iterator[Viewe
         viewer = Viewer(copy, process)
         place = "search --sync --onlyvisible --name isolume windowmove 0 0 windowfocus"
         subprocess.run(["xdotool", *place.split()], check=True, timeout=PATIENCE)
-        time.sleep(quiet)
-        ready = await_compiles(folder, quiet) - start
-        print(f"{scene} {flags}: all programs are ready after {max(ready, 0):.0f} s")
         yield viewer
     finally:
         process.kill()
@@ -126,7 +123,7 @@ def main() -> None:
     parser.add_argument("--scene", default="scenes/orrery.kdl", help="for saves")
     parser.add_argument("--size", default="1920x1080", help="for saves")
     parser.add_argument(
-        "--quiet", type=float, default=10, help="seconds that no compile outlasts"
+        "--quiet", type=float, default=15, help="seconds that no compile outlasts"
     )
     options, display = parser.parse_args(), Display()
 
@@ -138,8 +135,25 @@ def main() -> None:
         print(f"  {what}:", *found, flush=True)
 
     with tempfile.TemporaryDirectory() as name:
-        folder, flags = Path(name), f"--size {options.size}"
-        with opened(folder, options.scene, flags, options.quiet) as viewer:
+        folder, start = Path(name), time.time()
+        with opened(folder, "scenes/orrery.kdl", "--size 1280x720 --shading path"):
+            time.sleep(options.quiet / 2)
+            turns = (
+                display.time_key(key, *middle_patch("1280x720")) for key in cycle("yz")
+            )
+            # The first may have to wait for the first picture.
+            next(turns)
+            longest = 0
+            while time.time() - last_compile(folder) < options.quiet:
+                time.sleep(options.quiet / 100)
+                longest = max(longest, next(turns))
+            print(
+                f"  all programs are ready after {last_compile(folder) - start:.0f} s"
+            )
+            print("  the slowest key for the camera meanwhile:", longest)
+            print_times("a key for the camera", islice(turns, 12))
+        with opened(folder, options.scene, f"--size {options.size}") as viewer:
+            time.sleep(options.quiet)
             text = viewer.scene.read_text()
             numbers = (with_first_radius(text, 1 + at / 100) for at in range(1, 11))
             print_times("changed numbers", map(viewer.time_save, numbers))
@@ -151,12 +165,6 @@ def main() -> None:
                 text = f"{viewer.scene.read_text()}\nmove y=1 {{ {shape} }}"
                 print("  a new kind of shape:", viewer.time_save(text), flush=True)
                 time.sleep(options.quiet)
-        flags = "--size 1280x720 --shading path"
-        with opened(folder, "scenes/orrery.kdl", flags, options.quiet):
-            keys = (
-                display.time_key(key, *middle_patch("1280x720")) for key in "yz" * 6
-            )
-            print_times("a key for the camera", keys)
 
 
 if __name__ == "__main__":
