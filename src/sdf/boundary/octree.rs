@@ -14,7 +14,7 @@ use crate::math::{Aabb, Vec3};
 use crate::progress::{Stage, is_interrupted};
 
 /// The most cells that may hold surface, which limits the memory.
-const MAX_CELLS: usize = 2_000_000;
+const MAX_CELLS: usize = 3_000_000;
 /// The most steps in the tapes of all cells of one size, which limits the time.
 const MAX_STEPS: usize = 1 << 24;
 /// With more cells of one size than this, the tolerance is loosened in proportion, up to a limit.
