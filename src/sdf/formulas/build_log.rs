@@ -10,12 +10,22 @@ const MAX_MESSAGES: usize = 20;
 impl Formulas {
     /// All the errors of a build log that are in formulas, if any are.
     pub fn errors(&self, log: &str, sources: &Sources) -> Option<Error> {
-        let errors = self.messages(log, "error", "the formula does not compile", sources);
+        let log = self.unresolved_call(log).unwrap_or_else(|| log.to_owned());
+        let errors = self.messages(&log, "error", "the formula does not compile", sources);
         (!errors.is_empty()).then(|| ErrorKind::Scene.error(errors.join("\nerror: ")))
     }
 
     pub fn warnings(&self, log: &str, sources: &Sources) -> Vec<String> {
         self.messages(log, "warning", "the formula may have a mistake", sources)
+    }
+
+    /// NVIDIA finds an unknown function only when it assembles, and gives no line. This is the entry with one.
+    fn unresolved_call(&self, log: &str) -> Option<String> {
+        let (name, _) = log.split_once("Unresolved extern function '")?.1.split_once('\'')?;
+        let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let has_name = |line: &str| line.split(|letter| !is_name(letter)).any(|word| word == name);
+        let line = 1 + self.source().lines().position(has_name)?;
+        Some(format!(":{line}:1: error: use of undeclared identifier '{name}'"))
     }
 
     fn messages(&self, log: &str, severity: &str, heading: &str, sources: &Sources) -> Vec<String> {
@@ -55,6 +65,22 @@ fn message_in<'a>(entry: &'a str, severity: &str) -> Option<(usize, &'a str)> {
 #[cfg(test)]
 mod tests {
     use super::message_in;
+    use crate::gpu::cl;
+    use crate::testing::compiled;
+
+    #[test]
+    fn an_unknown_function_on_nvidia_is_placed_at_its_call() {
+        let compiled = compiled(
+            "sphere 1\nformula \"\"\"\nfloat lengt2 = 1;\nreturn lengt(p) - lengt2;\n\"\"\"",
+        );
+        let log = "(): Warning: Function cast is a kernel, so overriding noinline attribute.\n\
+                   ptxas fatal   : Unresolved extern function 'lengt'\n";
+        let error = compiled.explain(cl::Error::Build { log: log.to_owned() }).to_string();
+        assert!(
+            error.contains(":4:") && error.contains("undeclared identifier 'lengt'"),
+            "{error}"
+        );
+    }
 
     #[test]
     fn reads_the_logs_of_pocl_and_nvidia() {
