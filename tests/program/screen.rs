@@ -98,7 +98,10 @@ impl<'a> Window<'a> {
         command.env("DISPLAY", &screen.display).stderr(File::create(dir.path("stderr")).unwrap());
         let viewer = Process(command.spawn().unwrap());
         let mut window = Self { viewer, screen, dir, id: String::new() };
-        let search = || screen.xdotool(&format!("search --onlyvisible --name {title}"));
+        // The user's display may show another viewer.
+        let own =
+            format!("search --all --onlyvisible --pid {} --name {title}", window.viewer.0.id());
+        let search = || screen.xdotool(&own);
         window.await_that("the window has that title", |_| !search().is_empty());
         window.id = search();
         window.input(&format!("windowfocus --sync {}", window.id));
