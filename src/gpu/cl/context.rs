@@ -144,16 +144,22 @@ impl Context {
             }
             inspect(&program).map(|found| (program, found))
         };
-        let compile_apart = || {
-            let context = Self::new(self.device())?;
-            let (program, found) = compile_in(&context)?;
-            Ok((Program::from_binary(self, &program.binary()?, options)?, found))
-        };
-        match self.0.compiles_apart.load(Ordering::Relaxed).then(compile_apart) {
-            Some(outcome @ (Ok(_) | Err(Error::Build { .. }))) => outcome,
-            // A device may have no room for another context.
-            _ => compile_in(self),
+        // A device may have no room for another context, so only a mistake in the source is final there.
+        if self.0.compiles_apart.load(Ordering::Relaxed)
+            && let Ok(context) = Self::new(self.device())
+        {
+            match compile_in(&context) {
+                Ok((apart, found)) => {
+                    let load = |binary: Vec<u8>| Program::from_binary(self, &binary, options);
+                    if let Ok(own) = apart.binary().and_then(load) {
+                        return Ok((own, found));
+                    }
+                }
+                Err(error @ Error::Build { .. }) => return Err(error),
+                Err(_) => {}
+            }
         }
+        compile_in(self)
     }
 
     /// Whether kernels can write images of four 8-bit channels.

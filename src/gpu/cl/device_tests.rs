@@ -40,6 +40,7 @@ fn a_program_that_is_compiled_apart_runs_here_and_keeps_its_log() {
         format!("#warning heed this\nkernel void k(global uint* out) {{ *out = {number}; }}");
     let (program, log) = queue.context().program_with_log(&source).unwrap();
     assert!(log.contains("heed this"), "{log}");
+    assert!(!program.log().unwrap().contains("heed this"), "it should come from a binary");
 
     let out = Buffer::with(&queue, &[u32::MAX]).unwrap();
     program.kernel(c"k").unwrap().launch(&queue, &[out.argument()], [1], [1]).unwrap();

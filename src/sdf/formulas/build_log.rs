@@ -22,9 +22,13 @@ impl Formulas {
     /// NVIDIA finds an unknown function only when it assembles, and gives no line. This is the entry with one.
     fn unresolved_call(&self, log: &str) -> Option<String> {
         let (name, _) = log.split_once("Unresolved extern function '")?.1.split_once('\'')?;
-        let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let has_name = |line: &str| line.split(|letter| !is_name(letter)).any(|word| word == name);
-        let line = 1 + self.source().lines().position(has_name)?;
+        let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let has_call = |line: &str| {
+            let code = line.split_once("//").map_or(line, |(code, _)| code);
+            let before = code.match_indices('(').map(|(at, _)| code[..at].trim_end());
+            before.filter_map(|own| own.strip_suffix(name)).any(|own| !own.ends_with(is_in_name))
+        };
+        let line = 1 + self.source().lines().position(has_call)?;
         Some(format!(":{line}:1: error: use of undeclared identifier '{name}'"))
     }
 
@@ -71,7 +75,7 @@ mod tests {
     #[test]
     fn an_unknown_function_on_nvidia_is_placed_at_its_call() {
         let compiled = compiled(
-            "sphere 1\nformula \"\"\"\nfloat lengt2 = 1;\nreturn lengt(p) - lengt2;\n\"\"\"",
+            "sphere 1\nformula \"\"\"\nfloat r = 1; // for lengt(p)\nreturn lengt(p) - r;\n\"\"\"",
         );
         let log = "(): Warning: Function cast is a kernel, so overriding noinline attribute.\n\
                    ptxas fatal   : Unresolved extern function 'lengt'\n";
