@@ -1,3 +1,7 @@
+use cl3::kernel::{CL_KERNEL_PROGRAM, get_kernel_info};
+use cl3::program::{CL_PROGRAM_SOURCE, get_program_info};
+use cl3::types::cl_program;
+
 use super::context::key_of;
 use super::{Buffer, Context, Device, Error, Queue};
 use crate::testing::queue;
@@ -40,10 +44,13 @@ fn a_program_that_is_compiled_apart_runs_here_and_keeps_its_log() {
         format!("#warning heed this\nkernel void k(global uint* out) {{ *out = {number}; }}");
     let (program, log) = queue.context().program_with_log(&source).unwrap();
     assert!(log.contains("heed this"), "{log}");
-    assert!(!program.log().unwrap().contains("heed this"), "it should come from a binary");
+    let mut kernel = program.kernel(c"k").unwrap();
+    let raw = get_kernel_info(kernel.raw(), CL_KERNEL_PROGRAM).unwrap().to_ptr() as cl_program;
+    let own_source = get_program_info(raw, CL_PROGRAM_SOURCE).unwrap();
+    assert_eq!(String::from(own_source), "", "it should come from a binary");
 
     let out = Buffer::with(&queue, &[u32::MAX]).unwrap();
-    program.kernel(c"k").unwrap().launch(&queue, &[out.argument()], [1], [1]).unwrap();
+    kernel.launch(&queue, &[out.argument()], [1], [1]).unwrap();
     assert_eq!(out.read(&queue).unwrap(), [number]);
     let error = queue.context().program("kernel void k() { no_such_thing = 1; }").unwrap_err();
     assert!(matches!(&error, Error::Build { log } if log.contains("no_such_thing")), "{error}");
