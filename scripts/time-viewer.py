@@ -141,7 +141,7 @@ def main() -> None:
             turns = (
                 display.time_key(key, *middle_patch("1280x720")) for key in cycle("yz")
             )
-            # The first may have to wait for the first picture.
+            # The first key may have to wait for the first picture.
             next(turns)
             longest = 0
             while time.time() - last_compile(folder) < options.quiet:

@@ -4,16 +4,16 @@ use std::ops::{Deref, DerefMut};
 
 use rayon::prelude::*;
 
-/// Fewer nodes, terms or shapes than this are not worth handing to another core.
+/// Fewer nodes, terms or shapes than this are not worth a fork, or a task of their own.
 pub(crate) const GRAIN: usize = 8192;
-/// The fewest items that a core takes in one pass over them. With more, 100,000 would leave half of 16 cores idle.
-pub(crate) const PIECE: usize = GRAIN / 4;
+/// The fewest items that a core takes of a parallel pass. With `GRAIN`, 100,000 would leave half of 16 cores idle.
+pub(crate) const MIN_PER_CORE: usize = GRAIN / 4;
 /// The most nodes that are shared out at once. Their results are held twice while they are joined.
 pub(crate) const MAX_BATCH: usize = 1 << 20;
 
 /// How many parts work of this size is split into. There are more than cores, since parts differ.
 pub(crate) fn part_count(size: usize) -> usize {
-    (size / PIECE).clamp(1, 4 * rayon::current_num_threads())
+    (size / MIN_PER_CORE).clamp(1, 4 * rayon::current_num_threads())
 }
 
 /// Runs both, and at once if the work has the `size` for it. `b` stays on this thread, whose heap has the room that
@@ -45,10 +45,12 @@ pub(crate) fn append<T: Sync, U: Send>(
     if all.capacity() < all.len() + starts[parts.len()] {
         all.reserve(starts[parts.len()] + GRAIN);
     }
-    all.par_extend((0..starts[parts.len()]).into_par_iter().with_min_len(PIECE).map(|index| {
-        let part = starts.partition_point(|&start| start <= index) - 1;
-        convert(part, &parts[part][index - starts[part]])
-    }));
+    all.par_extend((0..starts[parts.len()]).into_par_iter().with_min_len(MIN_PER_CORE).map(
+        |index| {
+            let part = starts.partition_point(|&start| start <= index) - 1;
+            convert(part, &parts[part][index - starts[part]])
+        },
+    ));
 }
 
 /// Where each of some parts starts if the first does at `first`, and then where the last ends.
@@ -66,7 +68,7 @@ pub(crate) fn drop_later(value: impl Send + 'static) {
 
 /// Items that borrow cannot be dropped later, so all cores drop them now.
 pub(crate) fn drop_all<T: Send>(items: Vec<T>) {
-    items.into_par_iter().with_min_len(PIECE).for_each(drop);
+    items.into_par_iter().with_min_len(MIN_PER_CORE).for_each(drop);
 }
 
 /// Items that are dropped later, if they are many.

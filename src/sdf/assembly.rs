@@ -18,7 +18,7 @@ use super::{
     TapeSegment, bounds, emitters, far_field, glass, segments,
 };
 use crate::math::Aabb;
-use crate::parallel::{self, PIECE};
+use crate::parallel::{self, MIN_PER_CORE};
 use crate::scene::graph::SceneGraph;
 use crate::scene::{Diagnostic, Span, limits};
 
@@ -133,7 +133,12 @@ impl Sdf {
             min_lipschitz: min_lipschitz.max(MIN_LIPSCHITZ),
             secant_tolerance: least_slope
                 .map(|_| if is_solid() { SOLID_SECANT_TOLERANCE } else { 1.0 }),
-            reach: tree.reaches.par_iter().with_min_len(PIECE).copied().reduce(|| 0.0, f64::max),
+            reach: tree
+                .reaches
+                .par_iter()
+                .with_min_len(MIN_PER_CORE)
+                .copied()
+                .reduce(|| 0.0, f64::max),
             emitters: if graph.has_emitters() {
                 emitters::emitters(tree, &graph.materials)
             } else {

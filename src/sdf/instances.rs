@@ -15,7 +15,7 @@ use super::transform::Transform;
 use super::tree::Tree;
 use crate::gpu::layout::device_struct;
 use crate::math::{Aabb, Vec3};
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 use crate::scene::Diagnostic;
 use crate::scene::graph::{Blend, Geometry, Material, Node, NodeKind, SceneGraph};
 use crate::scene::schema::Operator;
@@ -133,7 +133,7 @@ fn subtree(nodes: &[Node], first: usize) -> &[Node] {
 fn shape_count(nodes: &[Node]) -> usize {
     nodes
         .par_iter()
-        .with_min_len(PIECE)
+        .with_min_len(MIN_PER_CORE)
         .filter(|own| matches!(own.kind, NodeKind::Shape(_)))
         .count()
 }
@@ -148,7 +148,7 @@ fn are_apart(boxes: &[Aabb]) -> bool {
 fn candidates(nodes: &[Node]) -> Vec<Candidate> {
     let is_large = |&index: &usize| subtree(nodes, index).len() > MIN_SHAPES;
     let large: Vec<_> =
-        (0..nodes.len()).into_par_iter().with_min_len(PIECE).filter(is_large).collect();
+        (0..nodes.len()).into_par_iter().with_min_len(MIN_PER_CORE).filter(is_large).collect();
     // The end of each ancestor, and the transform of its children if they may be instances.
     let (mut above, mut found) = (vec![(usize::MAX, Some(Transform::scaled(1.0)))], Vec::new());
     for index in large {

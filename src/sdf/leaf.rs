@@ -10,7 +10,7 @@ use super::transform::Transform;
 use super::tree::Tree;
 use crate::gpu::layout::{device_struct, float3};
 use crate::math::Vec3;
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 
 pub(crate) type Word = [f32; 4];
 pub(super) type Numbers = [f64; 9];
@@ -197,7 +197,7 @@ impl Records {
         };
         let mut leaves = Vec::with_capacity(first_slot + slots);
         leaves.extend(tree.planes.iter().map(|plane| plane.leaf));
-        leaves.par_extend((0..slots).into_par_iter().with_min_len(PIECE).map(leaf_in));
+        leaves.par_extend((0..slots).into_par_iter().with_min_len(MIN_PER_CORE).map(leaf_in));
         let words = bytemuck::cast_vec(leaves);
         Self { words, residents: Vec::new(), first_slot, shared: HashMap::new() }
     }

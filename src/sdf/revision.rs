@@ -12,7 +12,7 @@ use super::shape::{Footprint, Shape};
 use super::transform::Transform;
 use super::{Sdf, render_space};
 use crate::math::Aabb;
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 use crate::scene::graph::{Blend, Geometry, Material, Node, NodeKind, SceneGraph};
 use crate::scene::schema::Operator;
 use crate::scene::{NodePath, Subtree};
@@ -140,7 +140,10 @@ fn is_ordinary(graph: &SceneGraph, first: usize) -> bool {
     let nodes = &graph.nodes;
     let is_ordinary = |node: &Node| graph.materials[node.material as usize].is_ordinary();
     graph.materials.iter().all(Material::is_ordinary)
-        || nodes[first..nodes[first].end as usize].par_iter().with_min_len(PIECE).all(is_ordinary)
+        || nodes[first..nodes[first].end as usize]
+            .par_iter()
+            .with_min_len(MIN_PER_CORE)
+            .all(is_ordinary)
 }
 
 impl Context {

@@ -9,7 +9,7 @@ use super::shape::LeafKind;
 use super::tape::Tape;
 use super::tree::{BlendOp, BlendStyle, Term, Tree};
 use crate::math::Aabb;
-use crate::parallel::{GRAIN, PIECE};
+use crate::parallel::{GRAIN, MIN_PER_CORE};
 
 /// So many shapes in a row are taken to have the same reach.
 const CHUNK: usize = 1024;
@@ -64,7 +64,7 @@ impl Row {
 
     /// The reach of each term: that depth, and two widths beyond it.
     pub fn reaches(&self, tree: &Tree) -> Vec<f64> {
-        let terms = (0..tree.terms.len()).into_par_iter().with_min_len(PIECE);
+        let terms = (0..tree.terms.len()).into_par_iter().with_min_len(MIN_PER_CORE);
         terms.map(|term| 3.0 * self.widths[term.div_ceil(2) / CHUNK]).collect()
     }
 

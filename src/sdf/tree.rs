@@ -9,7 +9,7 @@ use super::material::MaterialTable;
 use super::row::Row;
 use super::shape::Shape;
 use crate::math::Vec3;
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 use crate::scene::Span;
 use crate::scene::graph::{Blend, Implicit, Material, Section};
 
@@ -55,7 +55,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn par_shapes(&self) -> impl IndexedParallelIterator<Item = &Shape<'a>> {
-        self.shapes.par_iter().with_min_len(PIECE)
+        self.shapes.par_iter().with_min_len(MIN_PER_CORE)
     }
 
     pub fn complex_shapes(&self) -> impl Iterator<Item = &Shape<'a>> {

@@ -375,7 +375,7 @@ impl Builder {
     /// that has another program.
     pub fn deliver(&mut self, shown: &mut Option<Built>) -> Option<bool> {
         let mut built = self.ready.take()?;
-        // Before the first picture there is nothing to hold up.
+        // Compiles can hold up the window only once it has a picture, and until then they should be quick.
         self.tools[0].queue.context().keep_responsive();
         built.picker =
             shown.as_mut().and_then(|old| old.picker.take_if(|it| it.key == built.pick_key));

@@ -68,7 +68,8 @@ impl Context {
         &self.0.device
     }
 
-    /// Keeps later compiles from holding up other threads' calls. That can make each a fifth of a second longer.
+    /// Keeps later compiles from holding up other threads' calls. Where that takes a second context, each
+    /// compile is a fifth of a second longer.
     pub fn keep_responsive(&self) {
         self.0.compiles_apart.store(self.device().compiler_locks_context, Ordering::Relaxed);
     }

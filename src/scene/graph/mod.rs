@@ -30,7 +30,7 @@ pub(crate) use super::schema::SurfaceParams;
 use super::schema::{Fold, Modifier, Operator, Primitive};
 use super::{Sources, Span};
 use crate::math::{Aabb, Vec2, Vec3, Vec4};
-use crate::parallel::{Disposable, PIECE};
+use crate::parallel::{Disposable, MIN_PER_CORE};
 
 /// A node's numbers. Most have so few that they need no allocation.
 pub(crate) type Values = SmallVec<[f64; 6]>;
@@ -132,7 +132,7 @@ impl SceneGraph {
 pub(crate) fn has_formulas(nodes: &[Node]) -> bool {
     nodes
         .par_iter()
-        .with_min_len(PIECE)
+        .with_min_len(MIN_PER_CORE)
         .any(|node| matches!(node.kind, NodeKind::Shape(Geometry::Formula(_))))
 }
 

@@ -19,7 +19,7 @@ impl Formulas {
         self.messages(log, "warning", "the formula may have a mistake", sources)
     }
 
-    /// NVIDIA finds an unknown function only when it assembles, and gives no line. This is the entry with one.
+    /// A log entry at the call of an unknown function. NVIDIA's assembler reports such a call with no line.
     fn unresolved_call(&self, log: &str) -> Option<String> {
         let (name, _) = log.split_once("Unresolved extern function '")?.1.split_once('\'')?;
         let is_in_name = |letter: char| letter.is_alphanumeric() || letter == '_';

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 use crate::scene::graph::{self, Geometry, Node, NodeKind};
 use crate::scene::schema::{Operator, Primitive};
 
@@ -27,7 +27,7 @@ impl Census {
                     || matches!(kind, NodeKind::Repeat(own) if own.counts.min() == 0.0),
             },
         };
-        let all = nodes.par_iter().enumerate().with_min_len(PIECE).map(of_node);
+        let all = nodes.par_iter().enumerate().with_min_len(MIN_PER_CORE).map(of_node);
         all.reduce(Self::default, |a, b| Self {
             shapes: a.shapes + b.shapes,
             has_repeats: a.has_repeats || b.has_repeats,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Lowerer, Visit};
-use crate::parallel::{self, GRAIN, MAX_BATCH, PIECE};
+use crate::parallel::{self, GRAIN, MAX_BATCH, MIN_PER_CORE};
 use crate::scene::Diagnostic;
 use crate::scene::graph::NodeKind;
 use crate::sdf::domain_op::DomainOp;
@@ -52,7 +52,8 @@ impl<'a> Lowerer<'a, '_> {
             return parts;
         }
         // Going from child to child among the nodes themselves would wait for memory at each.
-        let ends: Vec<_> = nodes.par_iter().with_min_len(PIECE).map(|node| node.end).collect();
+        let ends: Vec<_> =
+            nodes.par_iter().with_min_len(MIN_PER_CORE).map(|node| node.end).collect();
         while child < children.start + size {
             let end = ends[child - children.start] as usize;
             match parts.last_mut() {

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use super::node_kinds::blend;
 use super::{Binder, Bindings, SurfaceSampler};
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 use crate::scene::ast::{AstKind, AstNode, AstNodeId};
 use crate::scene::expression::{Globals, Value};
 use crate::scene::graph::{
@@ -191,7 +191,7 @@ impl<'a> Unroller<'a> {
         self.nodes
             .par_iter_mut()
             .zip(ends)
-            .with_min_len(PIECE)
+            .with_min_len(MIN_PER_CORE)
             .for_each(|(node, end)| node.end = end);
     }
 

@@ -12,7 +12,7 @@ use super::budget::take;
 use super::run::Items;
 use super::{Place, Unroller};
 use crate::math::{Vec3, rotation_between};
-use crate::parallel::PIECE;
+use crate::parallel::MIN_PER_CORE;
 use crate::scene::Diagnostic;
 use crate::scene::assets::Points;
 use crate::scene::ast::{AstNode, AstNodeId, AstScatter, Places};
@@ -67,7 +67,7 @@ impl<'a> Unroller<'a> {
             };
             Node { kind, end: 0, material: materials[index / 2], anchor, span }
         };
-        self.nodes.par_extend((0..count).into_par_iter().with_min_len(PIECE).map(node));
+        self.nodes.par_extend((0..count).into_par_iter().with_min_len(MIN_PER_CORE).map(node));
         self.parents.extend(
             (0..count)
                 .map(|index| [place.parent, first + index.saturating_sub(1)][index % 2] as u32),
